@@ -1,0 +1,45 @@
+//! Pairing items with their indices.
+
+use super::plumbing::{Source, driven_by_source};
+use super::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
+use crate::loops::Options;
+
+/// The iterator of [`IndexedParallelIterator::enumerate`].
+///
+/// ```
+/// use tussah::{iter::Enumerate, prelude::*};
+///
+/// let numbered: Enumerate<_> = ["a", "b"].par_iter().enumerate();
+/// assert_eq!(numbered.len(), 2);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "parallel iterators do nothing until they are consumed"]
+pub struct Enumerate<I> {
+    base: I,
+}
+
+impl<I> Enumerate<I> {
+    pub(super) fn new(base: I) -> Self {
+        Self { base }
+    }
+}
+
+impl<I: IndexedParallelIterator> ParallelIterator for Enumerate<I> {
+    type Item = (usize, I::Item);
+
+    driven_by_source!();
+
+    fn options(&self) -> Options {
+        self.base.options()
+    }
+}
+
+impl<I: IndexedParallelIterator> IndexedParallelIterator for Enumerate<I> {
+    fn len(&self) -> usize {
+        self.base.len()
+    }
+
+    fn into_source(self) -> impl Source<Item = Self::Item> {
+        (0..self.len()).into_par_iter().zip(self.base).into_source()
+    }
+}

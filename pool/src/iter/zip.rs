@@ -1,0 +1,68 @@
+//! Walking two indexed iterators in step.
+
+use std::ops::Range;
+
+use super::plumbing::{Source, driven_by_source};
+use super::{IndexedParallelIterator, ParallelIterator};
+use crate::loops::Options;
+
+/// The iterator of [`IndexedParallelIterator::zip`].
+///
+/// ```
+/// use tussah::{iter::Zip, prelude::*};
+///
+/// let pairs: Zip<_, _> = (0..3).into_par_iter().zip(0..9);
+/// assert_eq!(pairs.len(), 3);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "parallel iterators do nothing until they are consumed"]
+pub struct Zip<A, B> {
+    left: A,
+    right: B,
+}
+
+impl<A, B> Zip<A, B> {
+    pub(super) fn new(left: A, right: B) -> Self {
+        Self { left, right }
+    }
+}
+
+impl<A: IndexedParallelIterator, B: IndexedParallelIterator> ParallelIterator for Zip<A, B> {
+    type Item = (A::Item, B::Item);
+
+    driven_by_source!();
+
+    fn options(&self) -> Options {
+        self.left.options().and(self.right.options())
+    }
+}
+
+impl<A: IndexedParallelIterator, B: IndexedParallelIterator> IndexedParallelIterator for Zip<A, B> {
+    fn len(&self) -> usize {
+        self.left.len().min(self.right.len())
+    }
+
+    fn into_source(self) -> impl Source<Item = Self::Item> {
+        (self.left.into_source(), self.right.into_source())
+    }
+}
+
+// SAFETY: both sides yield one item for each index below the shorter one's length.
+unsafe impl<A: Source, B: Source> Source for (A, B) {
+    type Item = (A::Item, B::Item);
+    type Local = (A::Local, B::Local);
+
+    fn len(&self) -> usize {
+        self.0.len().min(self.1.len())
+    }
+
+    #[inline]
+    unsafe fn items(
+        &self,
+        local: &Self::Local,
+        range: Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = Self::Item> + ExactSizeIterator {
+        // SAFETY: the caller's promises hold for both sides, since neither is shorter than the pair.
+        unsafe { self.0.items(&local.0, range.clone()).zip(self.1.items(&local.1, range)) }
+    }
+}

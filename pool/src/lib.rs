@@ -1,0 +1,69 @@
+//! A work-stealing thread pool with rayon's API, a schedule for each loop, and waits that never run
+//! unrelated work.
+//!
+//! ```
+//! use tussah::{Schedule, prelude::*};
+//!
+//! let mut values: Vec<u64> = (0..10_000).into_par_iter().map(|n| n * n).collect();
+//! values.par_iter_mut().with_schedule(Schedule::Static).for_each(|value| *value %= 7);
+//!
+//! let (left, right) = values.split_at(5_000);
+//! let (a, b) = tussah::join(|| left.par_iter().sum::<u64>(), || right.par_iter().sum::<u64>());
+//! assert_eq!(a + b, values.iter().sum());
+//! ```
+//!
+//! | To run | Use |
+//! |---|---|
+//! | a loop | [`parallel_for`], or the iterators of [`iter`], with a [`Schedule`] |
+//! | two things at once | [`join`] |
+//! | any number of tasks that borrow | [`scope`], [`in_place_scope`] |
+//! | a task that nobody waits for | [`spawn`] |
+//! | any of these on other threads than the global pool's | [`ThreadPoolBuilder`], [`ThreadPool::install`] |
+//!
+//! A thread that waits in one of these calls runs only work that descends from that call. So
+//! holding a `Mutex`, a `RefCell` borrow or a `OnceLock` initialiser across it is as safe as in
+//! serial code. The caller works too, and can finish its call alone if every worker is busy.
+//!
+//! The global pool starts on first use, with one worker for each CPU that the process may use, or
+//! `TUSSAH_NUM_THREADS` workers. If that variable is not valid, the first use panics and says why.
+
+#[cfg(doctest)]
+mod compile_fail;
+pub mod iter;
+mod loops;
+mod scheduler;
+mod task;
+mod thread_pool;
+mod tuning;
+
+pub use iter::convert::parallel_for;
+pub use iter::sources::{range, slice, vec};
+pub use loops::{ParseScheduleError, Schedule};
+pub use scheduler::{ThreadBuilder, ThreadPoolBuildError};
+pub use task::{Scope, in_place_scope, join, scope, spawn};
+pub use thread_pool::{ThreadPool, ThreadPoolBuilder, current_num_threads, max_num_threads};
+pub use tussah_sync as sync;
+
+/// The parallel iterator over inclusive ranges, at rayon's path.
+pub mod range_inclusive {
+    pub use crate::range::Iter;
+}
+
+/// The traits that give collections and ranges their parallel methods.
+///
+/// ```
+/// use tussah::prelude::*;
+///
+/// assert_eq!([1, 2, 3].par_iter().sum::<i32>(), 6);
+/// ```
+pub mod prelude {
+    pub use crate::iter::{
+        FromParallelIterator, IndexedParallelIterator, IntoParallelIterator,
+        IntoParallelRefIterator, IntoParallelRefMutIterator, ParallelIterator,
+    };
+    pub use crate::slice::{ParallelSlice, ParallelSliceMut};
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -1,0 +1,101 @@
+//! What each call site's items have cost lately, as seen by this thread. It is only ever a hint.
+
+use std::cell::Cell;
+
+use crate::tuning::HISTORY_SITES;
+
+/// The share of a high cost that is still remembered after one cheap call. A site that was heavy
+/// lately keeps waking workers, and one stray interrupt is forgotten within a few calls.
+const DECAY: f32 = 0.75;
+
+#[derive(Clone, Copy)]
+struct Entry {
+    site: Site,
+    nanos_per_item: f32,
+}
+
+struct History {
+    /// Pairs of entries that hash alike, the newer first.
+    pairs: [[Cell<Entry>; 2]; HISTORY_SITES / 2],
+    last_loop_ended: Cell<u64>,
+}
+
+thread_local! {
+    static HISTORY: History = const {
+        const NONE: Entry = Entry { site: Site(0), nanos_per_item: 0.0 };
+        History {
+            pairs: [const { [Cell::new(NONE), Cell::new(NONE)] }; HISTORY_SITES / 2],
+            last_loop_ended: Cell::new(0),
+        }
+    };
+}
+
+/// Names a loop in the program.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Site(u64);
+
+impl Site {
+    /// Neither address is enough alone: a generic function has one location for all its instances,
+    /// and the compiler merges functions whose code is the same.
+    #[inline]
+    pub(super) fn new(code: usize, location: usize) -> Self {
+        // The multiplier is odd, and spreads the low bits to the high ones that pick the pair.
+        let mixed = code as u64 ^ (location as u64).rotate_left(24);
+        Self(mixed.wrapping_mul(0x9E37_79B9_7F4A_7C15))
+    }
+
+    /// The expected nanoseconds for `len` items, if this site has a history.
+    #[inline]
+    pub(super) fn estimate(self, len: usize) -> Option<u64> {
+        HISTORY.with(|history| {
+            let entry = self.pair(history).iter().find(|entry| entry.get().site == self)?;
+            Some((entry.get().nanos_per_item * len as f32) as u64)
+        })
+    }
+
+    /// Notes that `len` items took `nanos` in all, in a loop that ended at `now`.
+    #[inline]
+    pub(super) fn record(self, len: usize, nanos: u64, now: u64) {
+        let cost = nanos as f32 / len as f32;
+        HISTORY.with(|history| {
+            history.last_loop_ended.set(now);
+            let pair = self.pair(history);
+            if let Some(entry) = pair.iter().find(|entry| entry.get().site == self) {
+                let nanos_per_item = cost.max(entry.get().nanos_per_item * DECAY);
+                entry.set(Entry { site: self, nanos_per_item });
+            } else {
+                pair[1].set(pair[0].replace(Entry { site: self, nanos_per_item: cost }));
+            }
+        });
+    }
+
+    #[inline]
+    fn pair(self, history: &History) -> &[Cell<Entry>; 2] {
+        &history.pairs[(self.0 >> (u64::BITS - history.pairs.len().ilog2())) as usize]
+    }
+}
+
+/// The nanoseconds from the end of this thread's last loop to `now`.
+#[inline]
+pub(super) fn pause_before(now: u64) -> u64 {
+    now.saturating_sub(HISTORY.with(|history| history.last_loop_ended.get()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heavy_call_counts_at_once_and_fades_slowly() {
+        let site = Site::new(0x1000, 0x2000);
+        assert_eq!(site.estimate(10), None);
+        site.record(10, 100, 0);
+        assert_eq!(site.estimate(20), Some(200));
+        site.record(10, 1_000_000, 0);
+        site.record(10, 100, 0);
+        assert_eq!(site.estimate(10), Some(750_000));
+        (0..40).for_each(|_| site.record(10, 100, 0));
+        assert_eq!(site.estimate(10), Some(100));
+        assert_eq!(Site::new(0x1000, 0x2018).estimate(10), None);
+    }
+}

@@ -1,0 +1,35 @@
+//! `Interleaved`'s sharing: seat `s` of `n` is dealt the units `s`, `s + n`, `s + 2n` and so on.
+//!
+//! A seat's word counts the rounds that have been claimed from it. All accesses are `Relaxed`:
+//! units are only numbers, and carry no data.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::plan::{Cursor, Plan};
+use crate::tuning::INTERLEAVED_LEAD;
+
+/// Claims the next unit for the thread at `cursor`. `None` means that its seat is finished.
+pub(super) fn claim(plan: &Plan<'_>, cursor: &mut Cursor) -> Option<Range<usize>> {
+    if plan.options.keeps_runs {
+        // Every unit run ahead of a slow or absent thread is one more partial result to hold. So a
+        // thread that is too far ahead takes the slowest seat's next unit instead.
+        let round = |seat| plan.seat(seat).word.load(Relaxed);
+        while round(cursor.seat) >= cursor.round_limit {
+            let slowest = (0..plan.threads).min_by_key(|&seat| round(seat))?;
+            cursor.round_limit = round(slowest) + INTERLEAVED_LEAD;
+            if round(cursor.seat) >= cursor.round_limit {
+                if let Some(unit) = deal(plan, slowest) {
+                    return Some(unit);
+                }
+            }
+        }
+    }
+    deal(plan, cursor.seat)
+}
+
+fn deal(plan: &Plan<'_>, seat: usize) -> Option<Range<usize>> {
+    let round = usize::try_from(plan.seat(seat).word.fetch_add(1, Relaxed)).ok()?;
+    let unit = round.checked_mul(plan.threads)?.checked_add(seat)?;
+    (unit < plan.grid.units()).then(|| unit..unit + 1)
+}

@@ -1,0 +1,65 @@
+//! What a loop's user, source and consumer ask of the engine.
+
+use std::panic::Location;
+
+use super::Schedule;
+
+/// The settings of one loop. It is `pub` only to appear in the sealed methods of the iterators.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub(crate) schedule: Option<Schedule>,
+    /// The fewest items in a chunk; never zero. It wins over `max_len`.
+    pub(crate) min_len: usize,
+    /// The most items in a chunk; never zero.
+    pub(crate) max_len: usize,
+    pub(crate) max_threads: usize,
+    /// Whether something is kept for each finished run until its neighbours finish, so that the
+    /// number of separate runs has to stay bounded.
+    pub(crate) keeps_runs: bool,
+    /// The line of the program that started the loop.
+    pub(crate) location: Option<&'static Location<'static>>,
+}
+
+impl Options {
+    pub(crate) const DEFAULT: Self = Self {
+        schedule: None,
+        min_len: 1,
+        max_len: usize::MAX,
+        max_threads: usize::MAX,
+        keeps_runs: false,
+        location: None,
+    };
+
+    /// The defaults, for a loop that the calling line starts.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn at_caller() -> Self {
+        Self { location: Some(Location::caller()), ..Self::DEFAULT }
+    }
+
+    /// The tighter of each pair of bounds, and this one's schedule and location if it has them.
+    #[inline]
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self {
+            schedule: self.schedule.or(other.schedule),
+            min_len: self.min_len.max(other.min_len),
+            max_len: self.max_len.min(other.max_len),
+            max_threads: self.max_threads.min(other.max_threads),
+            keeps_runs: self.keeps_runs || other.keeps_runs,
+            location: self.location.or(other.location),
+        }
+    }
+
+    /// The allowed chunk length that is nearest to `len`.
+    #[inline]
+    pub(super) fn bound(&self, len: usize) -> usize {
+        len.min(self.max_len).max(self.min_len)
+    }
+
+    /// How many threads `len` items can use, in a pool of `num_threads`.
+    #[inline]
+    pub(super) fn threads_for(&self, len: usize, num_threads: usize) -> usize {
+        let chunks = if self.min_len == 1 { len } else { len / self.min_len };
+        num_threads.min(self.max_threads).min(chunks)
+    }
+}

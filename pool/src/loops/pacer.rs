@@ -1,0 +1,117 @@
+//! Sizing one thread's chunks by how long its earlier ones took.
+
+use super::clock;
+use crate::tuning::{
+    CHUNK_GROWTH, CHUNK_MULTIPLE, CHUNK_NANOS, SHORT_LOOP_NANOS, SMALLEST_CHUNK_NANOS, TAPER,
+};
+
+pub(super) struct Pacer {
+    /// The items that are expected to take `CHUNK_NANOS`, once it has grown that far.
+    step: usize,
+    /// The size below which tapering does not go.
+    floor: usize,
+    /// The items in the chunk that is running.
+    running: usize,
+    since: u64,
+    busy: u64,
+}
+
+impl Pacer {
+    /// The smallest chunk worth claiming, when `threads` share `len` items that are expected to
+    /// take `estimate` nanoseconds in all.
+    pub(super) fn floor(len: usize, threads: usize, estimate: Option<u64>) -> usize {
+        let Some(estimate) = estimate else { return 1 };
+        let estimate = estimate.max(1) as f32;
+        let nanos = SMALLEST_CHUNK_NANOS as f32 * (SHORT_LOOP_NANOS as f32 / estimate).min(1.0);
+        // The estimate may be wrong, so leave each thread several chunks whatever it says.
+        ((len as f32 * nanos / estimate) as usize).min(len / (2 * TAPER * threads)).max(1)
+    }
+
+    pub(super) fn new(floor: usize) -> Self {
+        Self { step: floor, floor, running: 0, since: clock::now(), busy: 0 }
+    }
+
+    /// The nanoseconds spent in chunks so far.
+    pub(super) fn busy(&self) -> u64 {
+        self.busy
+    }
+
+    /// The items to run before looking up again.
+    #[inline]
+    pub(super) fn step(&self) -> usize {
+        vectorisable(self.step)
+    }
+
+    /// The items to claim out of `left`, which this thread would otherwise do alone.
+    #[inline]
+    pub(super) fn share_of(&self, left: usize) -> usize {
+        vectorisable(self.step.min(self.floor.max(left / TAPER)))
+    }
+
+    /// Whether `left` items are too few to be worth splitting.
+    pub(super) fn is_crumb(&self, left: usize) -> bool {
+        left <= self.floor.min(self.step)
+    }
+
+    #[inline]
+    pub(super) fn start_chunk(&mut self, len: usize) {
+        self.running = len;
+    }
+
+    #[inline]
+    pub(super) fn end_chunk(&mut self) {
+        let len = std::mem::take(&mut self.running);
+        if len > 0 {
+            let now = clock::now();
+            self.learn(len, now.saturating_sub(self.since));
+            self.since = now;
+        }
+    }
+
+    /// Leaves the time since the last chunk ended out of the next one's.
+    pub(super) fn skip_time(&mut self) {
+        self.since = clock::now();
+    }
+
+    #[inline]
+    fn learn(&mut self, len: usize, nanos: u64) {
+        self.busy += nanos;
+        let ideal = (len as f32 * CHUNK_NANOS as f32 / nanos.max(1) as f32) as usize;
+        self.step = if nanos > CHUNK_NANOS {
+            ideal.max(1)
+        } else {
+            // A short chunk's time is mostly overhead, so it is no reason to shrink.
+            self.step.max(ideal.min(len.saturating_mul(CHUNK_GROWTH)))
+        };
+    }
+}
+
+#[inline]
+pub(super) fn vectorisable(len: usize) -> usize {
+    if len > CHUNK_MULTIPLE { len - len % CHUNK_MULTIPLE } else { len }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chunks_grow_by_steps_and_shrink_at_once() {
+        let mut pacer = Pacer::new(1);
+        let steps = [(); 6].map(|()| {
+            pacer.learn(pacer.step(), pacer.step() as u64);
+            pacer.step()
+        });
+        assert_eq!(steps, [8, 64, 512, 4000, 4000, 4000]);
+        assert_eq!(pacer.share_of(40), 10);
+        pacer.learn(10, 10_000_000);
+        assert_eq!(pacer.step(), 1);
+    }
+
+    #[test]
+    fn only_short_loops_have_a_floor() {
+        assert_eq!(Pacer::floor(100_000, 2, Some(10_000)), 5_000);
+        assert_eq!(Pacer::floor(1_000_000, 2, Some(20_000_000)), 1);
+        assert_eq!(Pacer::floor(100_000, 2, None), 1);
+    }
+}

@@ -1,0 +1,191 @@
+//! Who gets which items: the seats of a loop, and each schedule's way of claiming from them.
+//!
+//! A loop has one seat for each thread that may work on it, and the caller has seat 0. A seat is
+//! taken once, so no more threads than seats ever run the body. Under `Static` and `Interleaved` a
+//! seat stands for fixed items, and a thread that has finished its own takes any that is still free.
+
+use std::cell::Cell;
+use std::ops::{Deref, Range};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use crossbeam_utils::CachePadded;
+
+use super::grid::Grid;
+use super::pacer::Pacer;
+use super::{Options, Schedule, interleaved, stealing};
+use crate::scheduler::{Seat, Table};
+use crate::tuning::INTERLEAVED_ROUNDS;
+
+thread_local! {
+    /// The seat that this thread last took on entering a loop, whose items may be in its cache.
+    static LAST_SEAT: Cell<usize> = const { Cell::new(1) };
+}
+
+/// The part of a plan that is on the caller's stack.
+pub(super) struct Layout {
+    pub(super) options: Options,
+    pub(super) grid: Grid,
+    pub(super) threads: usize,
+    /// See `Pacer::floor`.
+    pub(super) floor: usize,
+    /// `Relaxed`, like the seats' flags: taking a seat hands over no data.
+    seated: CachePadded<AtomicUsize>,
+    /// The next unit under `Dynamic` and `Guided`, and the count of steals under `Auto`.
+    pub(super) shared: CachePadded<AtomicU64>,
+}
+
+/// A layout, and the pool's seats that go with it.
+#[derive(Clone, Copy)]
+pub(super) struct Plan<'a> {
+    pub(super) layout: &'a Layout,
+    pub(super) seats: &'a Table<CachePadded<Seat>>,
+}
+
+impl Deref for Plan<'_> {
+    type Target = Layout;
+
+    #[inline]
+    fn deref(&self) -> &Layout {
+        self.layout
+    }
+}
+
+/// One thread's position in a plan.
+pub(super) struct Cursor {
+    pub(super) seat: usize,
+    /// Under `Interleaved`, the round at which to look for a slower thread again.
+    pub(super) round_limit: u64,
+}
+
+impl Cursor {
+    pub(super) fn at(seat: usize) -> Self {
+        Self { seat, round_limit: 0 }
+    }
+}
+
+impl Layout {
+    pub(super) fn new(items: Range<usize>, options: Options, threads: usize, floor: usize) -> Self {
+        let schedule = options.schedule.unwrap_or_default();
+        let unit = match schedule {
+            Schedule::Auto => options.min_len.max(items.len().div_ceil(stealing::MAX_UNITS)),
+            Schedule::Static => 1,
+            Schedule::Interleaved => options.bound(items.len() / (threads * INTERLEAVED_ROUNDS)),
+            Schedule::Dynamic | Schedule::Guided => options.min_len,
+        };
+        Self {
+            options,
+            grid: Grid::new(items, unit, options.max_len),
+            threads,
+            floor,
+            seated: CachePadded::new(AtomicUsize::new(1)),
+            shared: CachePadded::default(),
+        }
+    }
+}
+
+impl Plan<'_> {
+    /// Clears the seats of their last loop. Nobody else may be using them.
+    pub(super) fn prepare_seats(&self) {
+        for index in 0..self.threads {
+            let word = match self.options.schedule.unwrap_or_default() {
+                Schedule::Auto => stealing::pack(self.grid.block(index, self.threads)),
+                _ => 0,
+            };
+            // Relaxed: the invitation releases these.
+            self.seat(index).word.store(word, Relaxed);
+            self.seat(index).taken.store(index == 0, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub(super) fn seat(&self, index: usize) -> &Seat {
+        self.seats.get_or_make(index, CachePadded::default)
+    }
+
+    /// Seats a thread that has just entered, and returns how many seats are still free.
+    pub(super) fn seat_visitor(&self) -> Option<(Cursor, usize)> {
+        let (seat, free) = self.take_seat(LAST_SEAT.get())?;
+        LAST_SEAT.set(seat);
+        Some((Cursor::at(seat), free))
+    }
+
+    fn take_seat(&self, preferred: usize) -> Option<(usize, usize)> {
+        let preferred = preferred.min(self.threads);
+        let seat = (preferred..self.threads).chain(1..preferred).find(|&index| {
+            let taken = &self.seat(index).taken;
+            !taken.load(Relaxed) && !taken.swap(true, Relaxed)
+        })?;
+        Some((seat, self.threads - 1 - self.seated.fetch_add(1, Relaxed)))
+    }
+
+    /// Claims items for the thread at `cursor`. `None` means that nothing is left for it, or for
+    /// any thread that has no seat yet.
+    #[inline]
+    pub(super) fn claim(&self, cursor: &mut Cursor, pacer: &mut Pacer) -> Option<Range<usize>> {
+        let units = match self.options.schedule.unwrap_or_default() {
+            Schedule::Auto => stealing::claim(self, cursor.seat, pacer),
+            Schedule::Static => self.in_any_seat(cursor, |cursor| self.claim_block(cursor.seat)),
+            Schedule::Interleaved => {
+                self.in_any_seat(cursor, |cursor| interleaved::claim(self, cursor))
+            }
+            Schedule::Dynamic => {
+                self.claim_next(|left| self.units_to_claim(left, self.threads, pacer))
+            }
+            Schedule::Guided => {
+                self.claim_next(|left| self.fit(left, |items| items / (2 * self.threads)))
+            }
+        };
+        units.map(|units| self.grid.items(units))
+    }
+
+    /// How many of the units `left`, which `sharers` threads draw on, to claim at the pacer's pace.
+    #[inline]
+    pub(super) fn units_to_claim(
+        &self,
+        left: Range<usize>,
+        sharers: usize,
+        pacer: &Pacer,
+    ) -> Option<usize> {
+        self.fit(left, |items| pacer.share_of(items / sharers))
+    }
+
+    /// How many of the units `left` make a chunk of about `wanted(items left)`, if any are left.
+    #[inline]
+    fn fit(&self, left: Range<usize>, wanted: impl FnOnce(usize) -> usize) -> Option<usize> {
+        let len = self.options.bound(wanted(self.grid.items(left.clone()).len()));
+        (!left.is_empty()).then(|| self.grid.units_in(len).min(left.len()))
+    }
+
+    fn in_any_seat(
+        &self,
+        cursor: &mut Cursor,
+        claim: impl Fn(&mut Cursor) -> Option<Range<usize>>,
+    ) -> Option<Range<usize>> {
+        loop {
+            if let Some(units) = claim(cursor) {
+                return Some(units);
+            }
+            *cursor = Cursor::at(self.take_seat(cursor.seat + 1)?.0);
+        }
+    }
+
+    /// The block of `seat`, once. Only the seat's holder touches its word.
+    fn claim_block(&self, seat: usize) -> Option<Range<usize>> {
+        let first_time = self.seat(seat).word.swap(1, Relaxed) == 0;
+        first_time.then(|| self.grid.block(seat, self.threads))
+    }
+
+    /// Claims the next `size(units left)` units in ascending order.
+    #[inline]
+    fn claim_next(&self, size: impl Fn(Range<usize>) -> Option<usize>) -> Option<Range<usize>> {
+        let mut taken = 0..0;
+        let advance = |next| {
+            let next = next as usize;
+            taken = next..next + size(next..self.grid.units())?;
+            Some(taken.end as u64)
+        };
+        // Relaxed: units are only numbers, and carry no data.
+        self.shared.fetch_update(Relaxed, Relaxed, advance).ok().map(|_| taken)
+    }
+}

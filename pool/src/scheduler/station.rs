@@ -1,0 +1,213 @@
+//! The pool-owned half of a loop or a scope: its gate, and storage that is reused from call to call.
+//!
+//! A slot has one station for each level of nesting. Its owner reserves the next one, sets an
+//! [`Offer`] there, invites other threads, and closes it once they have left.
+
+use std::ptr::NonNull;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+
+use crossbeam_utils::CachePadded;
+
+use super::gate::Gate;
+use super::search::Visit;
+use super::slot::Slot;
+use super::table::Table;
+use super::task_queue::TaskQueue;
+use super::wait::{self, Help};
+
+/// Work that several threads can take part in.
+pub(crate) trait Offer: Sync {
+    /// Does as much as this thread can get, and does not unwind. If it returns for lack of work, the
+    /// invitation must have been retracted.
+    fn work(&self, visit: &mut Visit<'_>);
+}
+
+/// A pointer to an offer on its owner's stack, valid for as long as its holder is inside the gate.
+#[derive(Clone, Copy)]
+pub(super) struct OfferRef(pub(super) NonNull<dyn Offer>);
+
+// SAFETY: it stands for a shared reference, and an `Offer` is `Sync`.
+unsafe impl Send for OfferRef {}
+
+/// One thread's share of a loop. The schedule gives the word its meaning.
+#[derive(Default)]
+pub(crate) struct Seat {
+    pub(crate) taken: AtomicBool,
+    pub(crate) word: AtomicU64,
+}
+
+pub(super) struct Station {
+    pub(super) gate: CachePadded<Gate<OfferRef>>,
+    seats: Table<CachePadded<Seat>>,
+    tasks: OnceLock<Box<TaskQueue>>,
+}
+
+impl Station {
+    fn new() -> Self {
+        Self { gate: CachePadded::new(Gate::new()), seats: Table::new(), tasks: OnceLock::new() }
+    }
+}
+
+/// A slot's stations, outermost first.
+pub(super) struct Stations {
+    first: Station,
+    deeper: Table<Station>,
+    /// How many of `deeper` a searcher must look at. `Relaxed`: it is raised before the invitation,
+    /// so the fence that ends `Gate::invite` covers both.
+    deeper_in_use: CachePadded<AtomicUsize>,
+    /// How many are reserved. Only the owner touches this.
+    reserved: AtomicUsize,
+}
+
+impl Stations {
+    pub(super) fn new() -> Self {
+        Self {
+            first: Station::new(),
+            deeper: Table::new(),
+            deeper_in_use: CachePadded::default(),
+            reserved: AtomicUsize::new(0),
+        }
+    }
+
+    pub(super) fn none_reserved(&self) -> bool {
+        self.reserved.load(Relaxed) == 0
+    }
+
+    /// The gates that invite, outermost first.
+    pub(super) fn inviting(&self) -> impl Iterator<Item = &Gate<OfferRef>> {
+        let deeper = (0..self.deeper_in_use.load(Relaxed)).filter_map(|at| self.deeper.get(at));
+        let all = std::iter::once(&self.first).chain(deeper);
+        all.map(|station| &*station.gate).filter(|gate| gate.is_inviting())
+    }
+}
+
+/// One call's hold on a station. Threads that work for the call share it.
+pub(crate) struct Reservation<'a> {
+    slot: &'a Slot,
+    station: &'a Station,
+    level: usize,
+}
+
+impl<'a> Reservation<'a> {
+    /// Reserves the next station of `slot`.
+    ///
+    /// # Safety
+    ///
+    /// This thread must own `slot`, and must drop the reservation itself, before any earlier one.
+    #[inline]
+    pub(crate) unsafe fn new(slot: &'a Slot) -> Self {
+        let stations = &slot.stations;
+        let level = stations.reserved.load(Relaxed);
+        let station = match level.checked_sub(1) {
+            None => &stations.first,
+            Some(deeper) => stations.deeper.get_or_make(deeper, Station::new),
+        };
+        stations.reserved.store(level + 1, Relaxed);
+        Self { slot, station, level }
+    }
+
+    #[inline]
+    pub(crate) fn slot(&self) -> &'a Slot {
+        self.slot
+    }
+
+    pub(crate) fn seats(&self) -> &'a Table<CachePadded<Seat>> {
+        &self.station.seats
+    }
+
+    pub(crate) fn tasks(&self) -> &'a TaskQueue {
+        self.station.tasks.get_or_init(|| Box::new(TaskQueue::new()))
+    }
+
+    /// Sets what invited threads will work on.
+    ///
+    /// # Safety
+    ///
+    /// Only the reserving thread may call this, once, before any invitation. `offer` must stay
+    /// valid, and the reservation alive, until that thread has seen the gate quiet for good.
+    pub(crate) unsafe fn set_offer(&self, offer: &(dyn Offer + '_)) {
+        let in_use = &self.slot.stations.deeper_in_use;
+        if in_use.load(Relaxed) < self.level {
+            in_use.store(self.level, Relaxed);
+        }
+        // SAFETY: this erases only the lifetime, which the caller upholds.
+        let offer = unsafe {
+            std::mem::transmute::<NonNull<dyn Offer + '_>, NonNull<dyn Offer>>(offer.into())
+        };
+        // SAFETY: the last call to use this station saw it quiet, and this one has not invited.
+        unsafe { self.station.gate.set_offer(OfferRef(offer)) };
+    }
+
+    /// Invites other threads, of which the offer can use `wanted`.
+    pub(crate) fn invite(&self, wanted: usize) {
+        self.station.gate.invite();
+        self.announce(wanted);
+    }
+
+    /// Makes sure that threads are invited for work that has just been queued.
+    #[inline]
+    pub(crate) fn invite_for_new_work(&self) {
+        if self.station.gate.invite_for_new_work() {
+            self.announce(1);
+        }
+    }
+
+    pub(crate) fn retract(&self) {
+        self.station.gate.retract();
+    }
+
+    /// Retracts the invitation unless `has_work`, and returns whether it stands.
+    pub(crate) fn retract_unless(&self, has_work: impl FnOnce() -> bool) -> bool {
+        let more = self.station.gate.retract_unless(has_work);
+        if more {
+            self.announce(1);
+        }
+        more
+    }
+
+    /// Waits until the gate is quiet, and returns `true`; or until it invites, and returns `false`.
+    ///
+    /// # Safety
+    ///
+    /// Only the reserving thread may call this.
+    pub(crate) unsafe fn wait_while_others_work(&self) -> bool {
+        let gate = &self.station.gate;
+        let has_news = || gate.is_quiet() || gate.is_inviting();
+        wait::until(self.slot, gate.call(), Help::Anywhere, &has_news);
+        gate.is_quiet()
+    }
+
+    /// Waits until the gate is quiet, doing none of this pool's work.
+    ///
+    /// # Safety
+    ///
+    /// Only the reserving thread may call this.
+    pub(crate) unsafe fn wait_without_working(&self) {
+        let gate = &self.station.gate;
+        wait::until(self.slot, gate.call(), Help::AtHomeOnly, &|| gate.is_quiet());
+    }
+
+    fn announce(&self, wanted: usize) {
+        self.slot.sleeper.wake(self.station.gate.call());
+        // SAFETY: the reservation is alive, so its call is unfinished, and the slot has its lineage.
+        unsafe { self.slot.registry().announce(self.slot.lineage.get(), wanted) };
+    }
+}
+
+impl Drop for Reservation<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.station.gate.is_quiet() {
+            // Only a panic in the scheduler leads here, with threads still using this stack.
+            drop(super::unwind::AbortOnUnwind);
+        }
+        let stations = &self.slot.stations;
+        stations.reserved.store(self.level, Relaxed);
+        let outer = self.level.saturating_sub(1);
+        if stations.deeper_in_use.load(Relaxed) > outer {
+            stations.deeper_in_use.store(outer, Relaxed);
+        }
+    }
+}

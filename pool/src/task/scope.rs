@@ -1,0 +1,126 @@
+//! Tasks that may borrow from the stack, because their scope waits for them.
+
+use std::marker::PhantomData;
+use std::{fmt, ptr};
+
+use super::scope_core::ScopeCore;
+use crate::scheduler::{Guest, Registry, Task, discard, with_registry, with_slot};
+
+/// Spawns tasks that may borrow anything that outlives `'scope`. See [`scope`].
+///
+/// ```
+/// fn visit<'scope>(scope: &tussah::Scope<'scope>, cells: &'scope mut [u32]) {
+///     if let Some((first, rest)) = cells.split_first_mut() {
+///         scope.spawn(|scope| visit(scope, rest));
+///         *first += 1;
+///     }
+/// }
+///
+/// let mut cells = [0; 4];
+/// tussah::scope(|scope| visit(scope, &mut cells));
+/// assert_eq!(cells, [1; 4]);
+/// ```
+pub struct Scope<'scope> {
+    /// Alive for as long as this value, which user code only ever borrows.
+    core: *const ScopeCore<'static>,
+    /// Invariant: a shorter `'scope` would let a task borrow from the body's own frame.
+    invariant: PhantomData<fn(&'scope ()) -> &'scope ()>,
+}
+
+// SAFETY: it stands for a shared reference to a `ScopeCore`, which is `Sync` as an `Offer`.
+unsafe impl Send for Scope<'_> {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Scope<'_> {}
+
+impl<'scope> Scope<'scope> {
+    fn at(core: *const ()) -> Self {
+        Self { core: core.cast(), invariant: PhantomData }
+    }
+
+    /// Queues `body` to run before the scope ends. It gets the scope, to spawn more.
+    ///
+    /// Tasks run in no promised order.
+    ///
+    /// ```
+    /// let (mut left, mut right) = (0, 0);
+    /// tussah::scope(|scope| {
+    ///     scope.spawn(|_| left = 1);
+    ///     scope.spawn(|_| right = 2);
+    /// });
+    /// assert_eq!(left + right, 3);
+    /// ```
+    #[inline]
+    pub fn spawn<BODY>(&self, body: BODY)
+    where
+        BODY: FnOnce(&Scope<'scope>) + Send + 'scope,
+    {
+        let task = Task::new(move |core| body(&Scope::at(core)));
+        // SAFETY: the core outlives `self`. The task borrows for `'scope`, which is a parameter of
+        // the call that waits for it, and so outlives that call.
+        unsafe { (*self.core).spawn(task) };
+    }
+}
+
+impl fmt::Debug for Scope<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scope").finish_non_exhaustive()
+    }
+}
+
+/// Calls `op` with a [`Scope`], and returns its result once every task spawned there has ended.
+///
+/// `op` runs on this thread, and may block on its own tasks: the workers run them meanwhile.
+/// Afterwards this thread runs the scope's tasks too, and no others.
+///
+/// # Panics
+///
+/// Every task always runs. If `op` or any task panics, the first panic is resumed at the end.
+///
+/// ```
+/// let mut squares = [0; 8];
+/// tussah::scope(|scope| {
+///     for (index, square) in squares.iter_mut().enumerate() {
+///         scope.spawn(move |_| *square = index * index);
+///     }
+/// });
+/// assert_eq!(squares[7], 49);
+/// ```
+pub fn scope<'scope, OP, R>(op: OP) -> R
+where
+    OP: FnOnce(&Scope<'scope>) -> R + Send,
+    R: Send,
+{
+    with_slot(|slot| scope_in(slot.registry(), op))
+}
+
+/// As [`scope`], but `op` need not be `Send`: it runs on this thread even if the pool has its
+/// callers [hand over](crate::ThreadPoolBuilder::caller_works).
+///
+/// ```
+/// let local = std::rc::Rc::new(20);
+/// let mut doubled = 0;
+/// tussah::in_place_scope(|scope| {
+///     let (value, doubled) = (*local, &mut doubled);
+///     scope.spawn(move |_| *doubled = 2 * value);
+/// });
+/// assert_eq!(doubled, 40);
+/// ```
+pub fn in_place_scope<'scope, OP, R>(op: OP) -> R
+where
+    OP: FnOnce(&Scope<'scope>) -> R,
+{
+    with_registry(|registry| scope_in(registry, op))
+}
+
+/// Runs `op` here, with a scope whose tasks go to `registry`.
+pub(crate) fn scope_in<'scope, R>(registry: &Registry, op: impl FnOnce(&Scope<'scope>) -> R) -> R {
+    let (mut op, mut result) = (Some(op), None);
+    let panic = ScopeCore::run(&Guest::arrive(registry), &mut |core| {
+        result = op.take().map(|op| op(&Scope::at(ptr::from_ref(core).cast())));
+    });
+    if let Some(payload) = panic {
+        discard(result);
+        std::panic::resume_unwind(payload);
+    }
+    result.expect("the body returned, since it did not panic")
+}

@@ -1,0 +1,186 @@
+//! The pool as its users hold it.
+
+mod builder;
+
+use std::fmt;
+
+pub use self::builder::ThreadPoolBuilder;
+use crate::iter::convert::parallel_for;
+use crate::iter::{IntoParallelIterator, Tuned};
+use crate::loops::{Options, Schedule};
+use crate::scheduler::{MAX_THREADS, Threads, enter, with_registry};
+use crate::task::{self, Scope};
+
+/// A set of worker threads, made by [`ThreadPoolBuilder`]. Any number of threads may call it at
+/// once.
+///
+/// Dropping it joins the threads. If detached tasks are outstanding, the drop does not wait: they
+/// finish, and the threads then exit. [`shutdown`](Self::shutdown) waits in both cases.
+///
+/// ```
+/// use tussah::prelude::*;
+///
+/// let pool = tussah::ThreadPoolBuilder::new().num_threads(3).build()?;
+/// let total: u64 = pool.install(|| (0..1000).into_par_iter().sum());
+/// assert_eq!(total, 499_500);
+/// # Ok::<(), tussah::ThreadPoolBuildError>(())
+/// ```
+pub struct ThreadPool {
+    threads: Threads,
+}
+
+impl ThreadPool {
+    /// Calls `op` with this as the current pool, so that the joins, scopes, loops and spawns within
+    /// it use this pool's threads.
+    ///
+    /// `op` runs on the calling thread, unless the pool has its callers
+    /// [hand over](ThreadPoolBuilder::caller_works).
+    ///
+    /// ```
+    /// # let pool = tussah::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    /// assert_eq!(pool.install(tussah::current_num_threads), 3);
+    /// ```
+    #[inline]
+    pub fn install<OP, R>(&self, op: OP) -> R
+    where
+        OP: FnOnce() -> R + Send,
+        R: Send,
+    {
+        enter(self.threads.registry(), |_| op())
+    }
+
+    /// [`join`](crate::join) in this pool.
+    ///
+    /// ```
+    /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
+    /// assert_eq!(pool.join(|| "warp", || "weft"), ("warp", "weft"));
+    /// ```
+    pub fn join<A, B, RA, RB>(&self, oper_a: A, oper_b: B) -> (RA, RB)
+    where
+        A: FnOnce() -> RA + Send,
+        B: FnOnce() -> RB + Send,
+        RA: Send,
+        RB: Send,
+    {
+        self.install(|| task::join(oper_a, oper_b))
+    }
+
+    /// [`scope`](crate::scope) in this pool.
+    ///
+    /// ```
+    /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
+    /// let mut done = false;
+    /// pool.scope(|scope| scope.spawn(|_| done = true));
+    /// assert!(done);
+    /// ```
+    pub fn scope<'scope, OP, R>(&self, op: OP) -> R
+    where
+        OP: FnOnce(&Scope<'scope>) -> R + Send,
+        R: Send,
+    {
+        self.install(|| task::scope(op))
+    }
+
+    /// [`in_place_scope`](crate::in_place_scope) with its tasks in this pool. As in rayon, the
+    /// current pool of `op` itself does not change.
+    ///
+    /// ```
+    /// # let pool = tussah::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    /// let mut size = 0;
+    /// pool.in_place_scope(|scope| scope.spawn(|_| size = tussah::current_num_threads()));
+    /// assert_eq!(size, 3);
+    /// ```
+    pub fn in_place_scope<'scope, OP, R>(&self, op: OP) -> R
+    where
+        OP: FnOnce(&Scope<'scope>) -> R,
+    {
+        task::scope_in(self.threads.registry(), op)
+    }
+
+    /// [`spawn`](crate::spawn) in this pool.
+    ///
+    /// ```
+    /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
+    /// let (sender, receiver) = std::sync::mpsc::channel();
+    /// pool.spawn(move || sender.send("done").unwrap());
+    /// assert_eq!(receiver.recv(), Ok("done"));
+    /// ```
+    pub fn spawn<OP>(&self, op: OP)
+    where
+        OP: FnOnce() + Send + 'static,
+    {
+        self.threads.registry().spawn(op);
+    }
+
+    /// [`parallel_for`](crate::parallel_for) in this pool.
+    ///
+    /// ```
+    /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
+    /// let mut values = vec![1, 2, 3];
+    /// pool.parallel_for(&mut values, tussah::Schedule::Dynamic, |value| *value *= 10);
+    /// assert_eq!(values, [10, 20, 30]);
+    /// ```
+    #[inline]
+    #[track_caller]
+    pub fn parallel_for<I, F>(&self, items: I, schedule: Schedule, body: F)
+    where
+        I: IntoParallelIterator,
+        F: Fn(I::Item) + Sync + Send,
+    {
+        // A closure does not pass its caller's location on, so the iterator carries it.
+        let iter = Tuned::new(items.into_par_iter(), Options::at_caller());
+        self.install(|| parallel_for(iter, schedule, body));
+    }
+
+    /// The number of workers, which is also the most threads that work on one loop.
+    ///
+    /// ```
+    /// let pool = tussah::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    /// assert_eq!(pool.current_num_threads(), 3);
+    /// ```
+    pub fn current_num_threads(&self) -> usize {
+        self.threads.registry().num_threads()
+    }
+
+    /// Waits for every detached task, those that they spawn included, and then joins the threads.
+    ///
+    /// On one of the pool's own workers, which cannot wait for itself, this is the same as a drop.
+    ///
+    /// ```
+    /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
+    /// let (sender, receiver) = std::sync::mpsc::channel();
+    /// pool.spawn(move || sender.send("done").unwrap());
+    /// pool.shutdown();
+    /// assert_eq!(receiver.try_recv(), Ok("done"));
+    /// ```
+    pub fn shutdown(self) {
+        self.threads.shutdown();
+    }
+}
+
+impl fmt::Debug for ThreadPool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ThreadPool")
+            .field("num_threads", &self.current_num_threads())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The size of the current pool: the one whose work this thread is running, or else the global one.
+///
+/// ```
+/// assert!(tussah::current_num_threads() >= 1);
+/// ```
+pub fn current_num_threads() -> usize {
+    with_registry(|registry| registry.num_threads())
+}
+
+/// The most threads that one pool can have: 4,096.
+///
+/// ```
+/// let too_many = tussah::max_num_threads() + 1;
+/// assert!(tussah::ThreadPoolBuilder::new().num_threads(too_many).build().is_err());
+/// ```
+pub fn max_num_threads() -> usize {
+    MAX_THREADS
+}

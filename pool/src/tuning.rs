@@ -1,0 +1,70 @@
+//! Every tuning constant, with the reason for its value. None of them affects correctness.
+
+use std::time::Duration;
+
+/// How long a thread with nothing to do polls before it parks, by default. Parking and being woken
+/// costs about as much, so polling at most doubles the price of a wrong guess.
+pub(crate) const SPIN: Duration = Duration::from_micros(50);
+
+/// How long a polling thread keeps its CPU when the pool has more threads than there are CPUs:
+/// just enough to bridge back-to-back loops.
+pub(crate) const CROWDED_SPIN: Duration = Duration::from_micros(2);
+
+/// How long a thief leaves a fork to its owner. A steal costs a few cache misses on each side, so
+/// a join that ends sooner than this is faster unstolen.
+pub(crate) const FORK_GRACE: Duration = Duration::from_nanos(500);
+
+/// Forks that a thread can have open before its array grows. Balanced recursion stays far below.
+pub(crate) const FORK_CAPACITY: usize = 256;
+
+/// Words of closure that a spawned task holds without allocating. With its function pointer, that
+/// makes a task 48 bytes on 64-bit targets.
+pub(crate) const INLINE_TASK_WORDS: usize = 5;
+
+/// The time that a chunk should take: a hundred times the cost of claiming it, and short enough
+/// that nobody waits long for the last one.
+pub(crate) const CHUNK_NANOS: u64 = 4_000;
+
+/// The most that a chunk may grow over the one before. A cheap first item says little of the rest.
+pub(crate) const CHUNK_GROWTH: usize = 8;
+
+/// A thread claims at most one part in this many of what it has left, so chunks shrink toward the
+/// end and a heavy tail is shared.
+pub(crate) const TAPER: usize = 4;
+
+/// A short loop stops shrinking its chunks at this much work, where claiming begins to show.
+pub(crate) const SMALLEST_CHUNK_NANOS: u64 = 500;
+
+/// Loops longer than this shrink their chunks further, in proportion, down to one item.
+pub(crate) const SHORT_LOOP_NANOS: u64 = 20_000;
+
+/// Chunks are cut to a multiple of this once they are larger, so a vectorised body has no remainder.
+pub(crate) const CHUNK_MULTIPLE: usize = 32;
+
+/// Under `Auto`, a loop that is expected to take less than this runs on its caller. Sharing a loop
+/// with a polling worker costs about a dozen cache misses.
+pub(crate) const TINY_NANOS: u64 = 2_500;
+
+/// The same, for a loop that follows a pause. The workers are asleep by then, and waking one costs
+/// the caller about half of this.
+pub(crate) const TINY_AFTER_PAUSE_NANOS: u64 = 25_000;
+
+/// The time since a thread's last loop that counts as a pause: the workers' default polling time.
+pub(crate) const PAUSE_NANOS: u64 = SPIN.as_nanos() as u64;
+
+/// A loop that is expected to be tiny looks at the clock after one part in this many of its items.
+pub(crate) const PROBE_SHARE: usize = 16;
+
+/// After that, it looks about this often: seldom enough that the clock costs a few percent.
+pub(crate) const PROBE_NANOS: u64 = 500;
+
+/// Call sites that a thread remembers. A power of two; 4 KiB in all.
+pub(crate) const HISTORY_SITES: usize = 256;
+
+/// Chunks that `Interleaved` deals to each thread by default. A cost that ramps with the index is
+/// then shared to within 2%.
+pub(crate) const INTERLEAVED_ROUNDS: usize = 64;
+
+/// Rounds by which a thread may lead the slowest one in an `Interleaved` loop that keeps results in
+/// order. Each round of lead holds one more partial result.
+pub(crate) const INTERLEAVED_LEAD: u64 = 8;
