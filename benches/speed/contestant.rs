@@ -1,0 +1,106 @@
+//! The contestants. rayon and tussah are built from the same source.
+
+use std::time::Duration;
+
+use crate::sample::Sample;
+use crate::work::Work;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Contestant {
+    Sequential,
+    RayonMain,
+    RayonInstall,
+    Tussah,
+}
+
+impl Contestant {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Sequential => "sequential",
+            Self::RayonMain => "rayon",
+            Self::RayonInstall => "rayon in `install`",
+            Self::Tussah => "tussah",
+        }
+    }
+
+    pub fn sample(self, work: Work, threads: usize, pace: f64, time: Duration) -> Sample {
+        let rayon = || rayon::ThreadPoolBuilder::new().num_threads(threads);
+        match self {
+            Self::Sequential => work.sample::<Sequential>(pace, time),
+            Self::RayonMain => {
+                rayon().build_global().expect("rayon starts");
+                work.sample::<Rayon>(pace, time)
+            }
+            Self::RayonInstall => {
+                rayon().build().expect("rayon starts").install(|| work.sample::<Rayon>(pace, time))
+            }
+            Self::Tussah => {
+                let tussah = tussah::ThreadPoolBuilder::new().num_threads(threads);
+                tussah.build_global().expect("tussah starts");
+                work.sample::<Tussah>(pace, time)
+            }
+        }
+    }
+}
+
+/// The calls that the work is written in, each in its library's default form.
+pub trait Library {
+    fn axpy(a: f32, xs: &[f32], ys: &mut [f32]);
+    fn for_each(cells: &mut [u64], op: impl Fn(usize, &mut u64) + Send + Sync);
+    fn join(a: impl FnOnce() -> u64 + Send, b: impl FnOnce() -> u64 + Send) -> (u64, u64);
+    /// Spawns one scoped task for each cell, which adds one to it.
+    fn count_in_tasks(cells: &mut [u64]);
+}
+
+struct Sequential;
+
+impl Library for Sequential {
+    fn axpy(a: f32, xs: &[f32], ys: &mut [f32]) {
+        ys.iter_mut().zip(xs).for_each(|(y, x)| *y += a * x);
+    }
+
+    fn for_each(cells: &mut [u64], op: impl Fn(usize, &mut u64) + Send + Sync) {
+        cells.iter_mut().enumerate().for_each(|(index, cell)| op(index, cell));
+    }
+
+    fn join(a: impl FnOnce() -> u64 + Send, b: impl FnOnce() -> u64 + Send) -> (u64, u64) {
+        (a(), b())
+    }
+
+    fn count_in_tasks(cells: &mut [u64]) {
+        cells.iter_mut().for_each(|cell| *cell += 1);
+    }
+}
+
+macro_rules! library {
+    ($name:ident, $crate_:ident) => {
+        struct $name;
+
+        impl Library for $name {
+            fn axpy(a: f32, xs: &[f32], ys: &mut [f32]) {
+                use $crate_::prelude::*;
+                ys.par_iter_mut().zip(xs).for_each(|(y, x)| *y += a * x);
+            }
+
+            fn for_each(cells: &mut [u64], op: impl Fn(usize, &mut u64) + Send + Sync) {
+                use $crate_::prelude::*;
+                cells.par_iter_mut().enumerate().for_each(|(index, cell)| op(index, cell));
+            }
+
+            fn join(a: impl FnOnce() -> u64 + Send, b: impl FnOnce() -> u64 + Send) -> (u64, u64) {
+                $crate_::join(a, b)
+            }
+
+            fn count_in_tasks(cells: &mut [u64]) {
+                $crate_::scope(|scope| {
+                    for cell in cells {
+                        scope.spawn(move |_| *cell += 1);
+                    }
+                });
+            }
+        }
+    };
+}
+
+library!(Rayon, rayon);
+library!(Tussah, tussah);

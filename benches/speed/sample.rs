@@ -1,0 +1,51 @@
+//! Timing one piece of work.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use cpu_time::ProcessTime;
+
+/// The mean nanoseconds of one call.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub wall: f64,
+    /// Summed over all threads, so it includes their spinning.
+    pub cpu: f64,
+}
+
+impl Sample {
+    /// Warms up for half of `time`, then times back-to-back calls for about `time`.
+    pub fn of(time: Duration, mut call: impl FnMut()) -> Self {
+        let (warm_up, mut calls) = (Instant::now(), 0);
+        while calls == 0 || warm_up.elapsed() < time / 2 {
+            call();
+            calls += 1;
+        }
+        let calls = 2 * calls;
+        let (cpu, wall) = (ProcessTime::now(), Instant::now());
+        for _ in 0..calls {
+            call();
+        }
+        let each = |total: Duration| total.as_nanos() as f64 / f64::from(calls);
+        Self { wall: each(wall.elapsed()), cpu: each(cpu.elapsed()) }
+    }
+}
+
+impl fmt::Display for Sample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.wall, self.cpu)
+    }
+}
+
+impl FromStr for Sample {
+    type Err = ();
+
+    fn from_str(line: &str) -> Result<Self, ()> {
+        let mut numbers = line.split_whitespace().map(str::parse);
+        match (numbers.next(), numbers.next()) {
+            (Some(Ok(wall)), Some(Ok(cpu))) => Ok(Self { wall, cpu }),
+            _ => Err(()),
+        }
+    }
+}
