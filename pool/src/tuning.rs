@@ -25,6 +25,9 @@ pub(crate) const INLINE_TASK_WORDS: usize = 5;
 /// that nobody waits long for the last one.
 pub(crate) const CHUNK_NANOS: u64 = 4_000;
 
+/// A chunk that has run this long is taken for a heavy item, rather than for a slow cache.
+pub(crate) const HEAVY_NANOS: u64 = 16 * CHUNK_NANOS;
+
 /// The most that a chunk may grow over the one before. A cheap first item says little of the rest.
 pub(crate) const CHUNK_GROWTH: usize = 8;
 
@@ -38,12 +41,13 @@ pub(crate) const SMALLEST_CHUNK_NANOS: u64 = 500;
 /// Loops longer than this shrink their chunks further, in proportion, down to one item.
 pub(crate) const SHORT_LOOP_NANOS: u64 = 20_000;
 
-/// Chunks are cut to a multiple of this once they are larger, so a vectorised body has no remainder.
-pub(crate) const CHUNK_MULTIPLE: usize = 32;
+/// Chunks are cut to a multiple of the largest of these that fits, so that a vectorised body has no
+/// remainder. They are the items in one unrolled step over 32-bit values with AVX and with SSE.
+pub(crate) const CHUNK_MULTIPLES: [usize; 2] = [32, 8];
 
 /// Under `Auto`, a loop that is expected to take less than this runs on its caller. Sharing a loop
-/// with a polling worker costs about a dozen cache misses.
-pub(crate) const TINY_NANOS: u64 = 2_500;
+/// with a polling worker costs a dozen cache misses, and moves half of its data to another core.
+pub(crate) const TINY_NANOS: u64 = 5_000;
 
 /// The same, for a loop that follows a pause. The workers are asleep by then, and waking one costs
 /// the caller about half of this.
@@ -53,13 +57,17 @@ pub(crate) const TINY_AFTER_PAUSE_NANOS: u64 = 25_000;
 pub(crate) const PAUSE_NANOS: u64 = SPIN.as_nanos() as u64;
 
 /// A loop that is expected to be tiny looks at the clock after one part in this many of its items.
-pub(crate) const PROBE_SHARE: usize = 16;
+pub(crate) const PROBE_SHARE: usize = 8;
 
 /// After that, it looks about this often: seldom enough that the clock costs a few percent.
-pub(crate) const PROBE_NANOS: u64 = 500;
+pub(crate) const PROBE_NANOS: u64 = 1_000;
 
 /// Call sites that a thread remembers. A power of two; 4 KiB in all.
 pub(crate) const HISTORY_SITES: usize = 256;
+
+/// A site's remembered cost loses one part in this many with each cheaper call. One that was heavy
+/// lately keeps waking workers, and one stray interrupt is forgotten within a few calls.
+pub(crate) const HISTORY_FADE: u64 = 4;
 
 /// Chunks that `Interleaved` deals to each thread by default. A cost that ramps with the index is
 /// then shared to within 2%.

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::clock;
 use super::engine::Loop;
-use super::pacer::{Pacer, vectorisable};
+use super::pacer::{Pacer, items_in, vectorisable};
 use super::plan::{Cursor, Plan};
-use crate::tuning::{CHUNK_GROWTH, PROBE_NANOS, PROBE_SHARE};
+use crate::tuning::{PROBE_NANOS, PROBE_SHARE};
 
 /// The ranges of indices that one thread is to run. Over all threads, no index comes twice, and
 /// every index comes unless the loop panics.
@@ -33,6 +33,10 @@ enum Supply<'a> {
 struct Alone<'a> {
     job: &'a Loop<'a>,
     done: usize,
+    /// The items in the next chunk.
+    next: usize,
+    /// The items in each chunk after the first.
+    stride: usize,
     started: u64,
     /// The nanoseconds after which the loop has proved not to be tiny.
     allowance: u64,
@@ -55,10 +59,14 @@ impl<'a> Chunks<'a> {
         Self { held: Some(0..len), ..Self::from(Supply::Spent) }
     }
 
-    /// The caller's chunks, in a loop that it shares only if `allowance` nanoseconds prove too few.
+    /// The caller's chunks, in a loop that is expected to take `estimate` nanoseconds from `started`,
+    /// and is shared only if it takes more than `allowance`.
     #[inline]
-    pub(super) fn alone(job: &'a Loop<'a>, started: u64, allowance: u64) -> Self {
-        Self::from(Supply::Alone(Alone { job, done: 0, started, allowance }))
+    pub(super) fn alone(job: &'a Loop<'a>, started: u64, estimate: u64, allowance: u64) -> Self {
+        let chunk = |len| job.options.bound(vectorisable(len));
+        let next = chunk(job.len / PROBE_SHARE);
+        let stride = chunk(items_in(PROBE_NANOS, job.len, estimate));
+        Self::from(Supply::Alone(Alone { job, done: 0, next, stride, started, allowance }))
     }
 
     /// The chunks of a thread that has a seat in `plan`.
@@ -87,25 +95,33 @@ impl<'a> Chunks<'a> {
 
     #[inline]
     fn fetch(&mut self) -> Option<Range<usize>> {
-        if matches!(self.supply, Supply::Spent) { None } else { self.draw() }
+        let chunk = if matches!(self.supply, Supply::Spent) { 0..0 } else { self.draw() };
+        (chunk.start < chunk.end).then_some(chunk)
     }
 
-    fn draw(&mut self) -> Option<Range<usize>> {
+    /// The next chunk, or an empty range at the end. Unlike an `Option`, it comes back in registers.
+    fn draw(&mut self) -> Range<usize> {
         let chunk = match &mut self.supply {
             Supply::Spent => None,
             Supply::Shared(shared) => shared.next(),
-            Supply::Alone(alone) => match alone.next() {
-                Ok(chunk) => chunk,
-                Err(shared) => {
-                    self.supply = Supply::Shared(shared);
-                    return self.draw();
+            Supply::Alone(alone) => match alone.look_up() {
+                None => alone.next(),
+                Some(plan) => {
+                    let job = alone.job;
+                    return self.go_on_shared(job, plan);
                 }
             },
         };
-        if chunk.is_none() {
+        chunk.unwrap_or_else(|| {
             self.supply = Supply::Spent;
-        }
-        chunk
+            0..0
+        })
+    }
+
+    #[cold]
+    fn go_on_shared(&mut self, job: &'a Loop<'a>, plan: Plan<'a>) -> Range<usize> {
+        self.supply = Supply::Shared(Shared::new(job, plan, Cursor::at(0)));
+        self.draw()
     }
 }
 
@@ -132,31 +148,27 @@ impl Iterator for Chunks<'_> {
 }
 
 impl<'a> Alone<'a> {
-    /// The next chunk, or the supply to go on with if the loop has had to be shared.
+    /// Looks at the clock after a chunk. Returns a plan if the loop has had to be shared.
     #[inline]
-    fn next(&mut self) -> Result<Option<Range<usize>>, Shared<'a>> {
-        let Self { job, done, .. } = *self;
-        let left = job.len - done;
-        let wanted = if done == 0 {
-            job.len / PROBE_SHARE
-        } else {
-            let now = clock::now();
-            let spent = now.saturating_sub(self.started);
-            if left == 0 {
-                job.site.record(job.len, spent, now);
-                return Ok(None);
-            }
-            if spent > self.allowance {
-                if let Some(plan) = job.share(done, None) {
-                    job.add_busy(spent);
-                    return Err(Shared::new(job, plan, Cursor::at(0)));
-                }
-            }
-            let at_this_pace = done as f32 * PROBE_NANOS as f32 / spent.max(1) as f32;
-            (at_this_pace as usize).min(done.saturating_mul(CHUNK_GROWTH))
-        };
-        self.done += job.options.bound(vectorisable(wanted)).min(left);
-        Ok(Some(done..self.done))
+    fn look_up(&self) -> Option<Plan<'a>> {
+        if self.done == 0 {
+            return None;
+        }
+        let now = clock::now();
+        let spent = now.saturating_sub(self.started);
+        if self.done == self.job.len {
+            self.job.site.record(self.job.len, spent, now);
+        } else if spent > self.allowance {
+            return self.job.share(self.done, None).inspect(|plan| plan.add_busy(spent));
+        }
+        None
+    }
+
+    #[inline]
+    fn next(&mut self) -> Option<Range<usize>> {
+        let len = std::mem::replace(&mut self.next, self.stride).min(self.job.len - self.done);
+        self.done += len;
+        (len > 0).then(|| self.done - len..self.done)
     }
 }
 
@@ -165,7 +177,7 @@ impl<'a> Shared<'a> {
         Self { job, plan, cursor, pacer: Pacer::new(plan.floor), claimed: 0..0 }
     }
 
-    #[inline]
+    #[inline(never)]
     fn next(&mut self) -> Option<Range<usize>> {
         self.pacer.end_chunk();
         if self.job.has_stopped() {
@@ -173,7 +185,7 @@ impl<'a> Shared<'a> {
         }
         if self.claimed.is_empty() {
             let Some(claimed) = self.plan.claim(&mut self.cursor, &mut self.pacer) else {
-                self.job.add_busy(self.pacer.busy());
+                self.plan.add_busy(self.pacer.busy());
                 return None;
             };
             self.claimed = claimed;

@@ -2,10 +2,8 @@
 
 use std::ptr;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
-
-use crossbeam_utils::CachePadded;
 
 use super::chunks::Chunks;
 use super::history::{self, Site};
@@ -53,7 +51,6 @@ fn run_in(slot: &Slot, len: usize, options: &Options, body: &dyn Body) {
         layout: OnceLock::new(),
         stopped: AtomicBool::new(false),
         panic: FirstPanic::default(),
-        busy: CachePadded::default(),
     };
     job.lead();
     if let Some(payload) = job.panic.take() {
@@ -73,8 +70,6 @@ pub(super) struct Loop<'a> {
     /// `Relaxed`: seeing it late costs a chunk. The gate carries it to the caller at the end.
     stopped: AtomicBool,
     panic: FirstPanic,
-    /// The nanoseconds that all threads spent in chunks. `Relaxed`: the gate carries it.
-    busy: CachePadded<AtomicU64>,
 }
 
 impl Loop<'_> {
@@ -87,17 +82,17 @@ impl Loop<'_> {
         let allowance = if paused { TINY_AFTER_PAUSE_NANOS } else { TINY_NANOS };
         let is_auto = self.options.schedule.unwrap_or_default() == Schedule::Auto;
 
-        if is_auto && estimate.is_some_and(|nanos| nanos < allowance) {
-            self.take_part(&mut Chunks::alone(self, now, allowance));
+        if let Some(estimate) = estimate.filter(|&nanos| is_auto && nanos < allowance) {
+            self.take_part(&mut Chunks::alone(self, now, estimate, allowance));
         } else {
             let plan = self.share(0, estimate).expect("`run_in` saw work for two threads");
             self.take_part(&mut Chunks::shared(self, plan, Cursor::at(0)));
         }
-        if self.layout.get().is_some() {
+        if let Some(layout) = self.layout.get() {
             // SAFETY: this thread reserved the station.
             let quiet = unsafe { self.station.wait_while_others_work() };
             assert!(quiet, "a loop invites only once");
-            self.site.record(self.len, self.busy.load(Relaxed), clock::now());
+            self.site.record(self.len, layout.busy(), clock::now());
         }
     }
 
@@ -135,10 +130,6 @@ impl Loop<'_> {
     #[inline]
     pub(super) fn has_stopped(&self) -> bool {
         self.stopped.load(Relaxed)
-    }
-
-    pub(super) fn add_busy(&self, nanos: u64) {
-        self.busy.fetch_add(nanos, Relaxed);
     }
 }
 

@@ -2,16 +2,16 @@
 
 use std::cell::Cell;
 
-use crate::tuning::HISTORY_SITES;
+use crate::tuning::{HISTORY_FADE, HISTORY_SITES};
 
-/// The share of a high cost that is still remembered after one cheap call. A site that was heavy
-/// lately keeps waking workers, and one stray interrupt is forgotten within a few calls.
-const DECAY: f32 = 0.75;
+/// Costs are fixed-point nanoseconds with this many bits of fraction. Converting floats would take
+/// as long as a tiny loop does.
+const FRACTION_BITS: u32 = 16;
 
 #[derive(Clone, Copy)]
 struct Entry {
     site: Site,
-    nanos_per_item: f32,
+    item_cost: u64,
 }
 
 struct History {
@@ -22,7 +22,7 @@ struct History {
 
 thread_local! {
     static HISTORY: History = const {
-        const NONE: Entry = Entry { site: Site(0), nanos_per_item: 0.0 };
+        const NONE: Entry = Entry { site: Site(0), item_cost: 0 };
         History {
             pairs: [const { [Cell::new(NONE), Cell::new(NONE)] }; HISTORY_SITES / 2],
             last_loop_ended: Cell::new(0),
@@ -49,22 +49,22 @@ impl Site {
     pub(super) fn estimate(self, len: usize) -> Option<u64> {
         HISTORY.with(|history| {
             let entry = self.pair(history).iter().find(|entry| entry.get().site == self)?;
-            Some((entry.get().nanos_per_item * len as f32) as u64)
+            Some(entry.get().item_cost.saturating_mul(len as u64) >> FRACTION_BITS)
         })
     }
 
     /// Notes that `len` items took `nanos` in all, in a loop that ended at `now`.
     #[inline]
     pub(super) fn record(self, len: usize, nanos: u64, now: u64) {
-        let cost = nanos as f32 / len as f32;
+        let cost = nanos.saturating_mul(1 << FRACTION_BITS).div_ceil(len as u64);
         HISTORY.with(|history| {
             history.last_loop_ended.set(now);
             let pair = self.pair(history);
             if let Some(entry) = pair.iter().find(|entry| entry.get().site == self) {
-                let nanos_per_item = cost.max(entry.get().nanos_per_item * DECAY);
-                entry.set(Entry { site: self, nanos_per_item });
+                let old = entry.get().item_cost;
+                entry.set(Entry { site: self, item_cost: cost.max(old - old / HISTORY_FADE) });
             } else {
-                pair[1].set(pair[0].replace(Entry { site: self, nanos_per_item: cost }));
+                pair[1].set(pair[0].replace(Entry { site: self, item_cost: cost }));
             }
         });
     }

@@ -2,7 +2,7 @@
 
 use super::clock;
 use crate::tuning::{
-    CHUNK_GROWTH, CHUNK_MULTIPLE, CHUNK_NANOS, SHORT_LOOP_NANOS, SMALLEST_CHUNK_NANOS, TAPER,
+    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, SHORT_LOOP_NANOS, SMALLEST_CHUNK_NANOS, TAPER,
 };
 
 pub(super) struct Pacer {
@@ -21,10 +21,9 @@ impl Pacer {
     /// take `estimate` nanoseconds in all.
     pub(super) fn floor(len: usize, threads: usize, estimate: Option<u64>) -> usize {
         let Some(estimate) = estimate else { return 1 };
-        let estimate = estimate.max(1) as f32;
-        let nanos = SMALLEST_CHUNK_NANOS as f32 * (SHORT_LOOP_NANOS as f32 / estimate).min(1.0);
+        let nanos = SMALLEST_CHUNK_NANOS * SHORT_LOOP_NANOS / estimate.max(SHORT_LOOP_NANOS);
         // The estimate may be wrong, so leave each thread several chunks whatever it says.
-        ((len as f32 * nanos / estimate) as usize).min(len / (2 * TAPER * threads)).max(1)
+        items_in(nanos, len, estimate).min(len / (2 * TAPER * threads)).max(1)
     }
 
     pub(super) fn new(floor: usize) -> Self {
@@ -34,6 +33,12 @@ impl Pacer {
     /// The nanoseconds spent in chunks so far.
     pub(super) fn busy(&self) -> u64 {
         self.busy
+    }
+
+    /// The clock when the last chunk ended.
+    #[inline]
+    pub(super) fn now(&self) -> u64 {
+        self.since
     }
 
     /// The items to run before looking up again.
@@ -76,7 +81,7 @@ impl Pacer {
     #[inline]
     fn learn(&mut self, len: usize, nanos: u64) {
         self.busy += nanos;
-        let ideal = (len as f32 * CHUNK_NANOS as f32 / nanos.max(1) as f32) as usize;
+        let ideal = items_in(CHUNK_NANOS, len, nanos);
         self.step = if nanos > CHUNK_NANOS {
             ideal.max(1)
         } else {
@@ -86,9 +91,20 @@ impl Pacer {
     }
 }
 
+/// The items that fit in `budget` nanoseconds, if `len` of them take `nanos`.
+#[inline]
+pub(super) fn items_in(budget: u64, len: usize, nanos: u64) -> usize {
+    usize::try_from((len as u64).saturating_mul(budget) / nanos.max(1)).unwrap_or(usize::MAX)
+}
+
 #[inline]
 pub(super) fn vectorisable(len: usize) -> usize {
-    if len > CHUNK_MULTIPLE { len - len % CHUNK_MULTIPLE } else { len }
+    let [wide, narrow] = CHUNK_MULTIPLES;
+    match len {
+        _ if len >= wide => len - len % wide,
+        _ if len >= narrow => len - len % narrow,
+        _ => len,
+    }
 }
 
 #[cfg(test)]
@@ -103,7 +119,7 @@ mod tests {
             pacer.step()
         });
         assert_eq!(steps, [8, 64, 512, 4000, 4000, 4000]);
-        assert_eq!(pacer.share_of(40), 10);
+        assert_eq!(pacer.share_of(24), 6);
         pacer.learn(10, 10_000_000);
         assert_eq!(pacer.step(), 1);
     }

@@ -29,10 +29,20 @@ pub(super) struct Layout {
     pub(super) threads: usize,
     /// See `Pacer::floor`.
     pub(super) floor: usize,
-    /// `Relaxed`, like the seats' flags: taking a seat hands over no data.
-    seated: CachePadded<AtomicUsize>,
-    /// The next unit under `Dynamic` and `Guided`, and the count of steals under `Auto`.
-    pub(super) shared: CachePadded<AtomicU64>,
+    pub(super) counters: CachePadded<Counters>,
+}
+
+/// What every thread writes. They share a line, since a thread mostly needs them together.
+#[derive(Default)]
+pub(super) struct Counters {
+    /// Seats taken, apart from the caller's. `Relaxed`, like their flags: a seat hands over no data.
+    seated: AtomicUsize,
+    /// Under `Dynamic` and `Guided`, the next unit.
+    next: AtomicUsize,
+    /// Under `Auto`, see `stealing`.
+    pub(super) steals: AtomicU64,
+    /// The nanoseconds that threads have spent in chunks. `Relaxed`: the gate carries it.
+    busy: AtomicU64,
 }
 
 /// A layout, and the pool's seats that go with it.
@@ -78,9 +88,16 @@ impl Layout {
             grid: Grid::new(items, unit, options.max_len),
             threads,
             floor,
-            seated: CachePadded::new(AtomicUsize::new(1)),
-            shared: CachePadded::default(),
+            counters: CachePadded::default(),
         }
+    }
+
+    pub(super) fn add_busy(&self, nanos: u64) {
+        self.counters.busy.fetch_add(nanos, Relaxed);
+    }
+
+    pub(super) fn busy(&self) -> u64 {
+        self.counters.busy.load(Relaxed)
     }
 }
 
@@ -116,7 +133,7 @@ impl Plan<'_> {
             let taken = &self.seat(index).taken;
             !taken.load(Relaxed) && !taken.swap(true, Relaxed)
         })?;
-        Some((seat, self.threads - 1 - self.seated.fetch_add(1, Relaxed)))
+        Some((seat, self.threads - 2 - self.counters.seated.fetch_add(1, Relaxed)))
     }
 
     /// Claims items for the thread at `cursor`. `None` means that nothing is left for it, or for
@@ -181,11 +198,10 @@ impl Plan<'_> {
     fn claim_next(&self, size: impl Fn(Range<usize>) -> Option<usize>) -> Option<Range<usize>> {
         let mut taken = 0..0;
         let advance = |next| {
-            let next = next as usize;
             taken = next..next + size(next..self.grid.units())?;
-            Some(taken.end as u64)
+            Some(taken.end)
         };
         // Relaxed: units are only numbers, and carry no data.
-        self.shared.fetch_update(Relaxed, Relaxed, advance).ok().map(|_| taken)
+        self.counters.next.fetch_update(Relaxed, Relaxed, advance).ok().map(|_| taken)
     }
 }

@@ -36,6 +36,8 @@ unsafe impl Send for OfferRef {}
 pub(crate) struct Seat {
     pub(crate) taken: AtomicBool,
     pub(crate) word: AtomicU64,
+    /// When its holder last claimed items. A hint for thieves.
+    pub(crate) claimed_at: AtomicU64,
 }
 
 pub(super) struct Station {
