@@ -28,6 +28,10 @@ pub(crate) const CHUNK_NANOS: u64 = 4_000;
 /// A chunk that has run this long is taken for a heavy item, rather than for a slow cache.
 pub(crate) const HEAVY_NANOS: u64 = 16 * CHUNK_NANOS;
 
+/// The most items in a thread's first chunk, however cheap they were last time. It bounds the harm
+/// of a history that is wrong, for two more chunks in a loop where it is right.
+pub(crate) const FIRST_CHUNK: usize = 64;
+
 /// The most that a chunk may grow over the one before. A cheap first item says little of the rest.
 pub(crate) const CHUNK_GROWTH: usize = 8;
 

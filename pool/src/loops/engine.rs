@@ -92,7 +92,10 @@ impl Loop<'_> {
             // SAFETY: this thread reserved the station.
             let quiet = unsafe { self.station.wait_while_others_work() };
             assert!(quiet, "a loop invites only once");
-            self.site.record(self.len, layout.busy(), clock::now());
+            // A loop that was cut short says nothing of what its items cost.
+            if !self.has_stopped() {
+                self.site.record(self.len, layout.busy(), clock::now());
+            }
         }
     }
 

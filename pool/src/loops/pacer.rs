@@ -2,7 +2,8 @@
 
 use super::clock;
 use crate::tuning::{
-    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, SHORT_LOOP_NANOS, SMALLEST_CHUNK_NANOS, TAPER,
+    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, FIRST_CHUNK, SHORT_LOOP_NANOS,
+    SMALLEST_CHUNK_NANOS, TAPER,
 };
 
 pub(super) struct Pacer {
@@ -27,7 +28,7 @@ impl Pacer {
     }
 
     pub(super) fn new(floor: usize) -> Self {
-        Self { step: floor, floor, running: 0, since: clock::now(), busy: 0 }
+        Self { step: floor.min(FIRST_CHUNK), floor, running: 0, since: clock::now(), busy: 0 }
     }
 
     /// The nanoseconds spent in chunks so far.

@@ -1,0 +1,13 @@
+//! The pool through its public API. Tests prove behaviour with counters and rendezvous, never with
+//! timings, and a watchdog turns a hang into a failure.
+#![cfg(not(loom))]
+
+mod builder;
+mod drops;
+mod edges;
+mod iterators;
+mod nesting;
+mod process;
+mod promises;
+mod schedules;
+mod support;

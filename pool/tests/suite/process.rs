@@ -1,0 +1,99 @@
+//! The global pool, which a process has only one of. Each case runs this test program again.
+
+use std::process::Command;
+use std::{env, thread};
+
+use tussah::ThreadPoolBuilder;
+use tussah::prelude::*;
+
+use crate::support::*;
+
+const IN_CHILD: &str = "TUSSAH_TEST_CHILD";
+
+/// Runs the current test again in a process with `variables` set, and returns what `report` gave
+/// there. In that process, this call prints the report and exits.
+fn in_child(variables: &[(&str, &str)], report: &dyn Fn() -> String) -> String {
+    if env::var_os(IN_CHILD).is_some() {
+        println!("\nreport: {}", watched("in the child", report));
+        std::process::exit(0);
+    }
+    let output = Command::new(env::current_exe().unwrap())
+        .args([thread::current().name().unwrap(), "--exact", "--nocapture"])
+        .env(IN_CHILD, "1")
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let report = stdout.lines().find_map(|line| line.strip_prefix("report: "));
+    report.unwrap_or_else(|| panic!("the child failed: {output:?}")).to_owned()
+}
+
+/// `in_child` for each of `values` of `TUSSAH_NUM_THREADS`.
+fn in_children<const N: usize>(values: [&str; N], report: impl Fn() -> String) -> [String; N] {
+    values.map(|value| in_child(&[("TUSSAH_NUM_THREADS", value)], &report))
+}
+
+#[test]
+fn the_variable_sizes_the_global_pool_and_default_ones() {
+    let sizes = in_children(["1", "5", " 3\r", "0", ""], || {
+        let size = tussah::current_num_threads();
+        let all = Visitors::default();
+        join_leaves(size, &|| all.meet(size));
+        assert_eq!(ThreadPoolBuilder::new().build().unwrap().current_num_threads(), size);
+        all.count().to_string()
+    });
+    let cpus = thread::available_parallelism().unwrap().to_string();
+    assert_eq!(sizes, ["1", "5", "3", &cpus, &cpus]);
+}
+
+#[test]
+fn junk_in_the_variable_is_named_every_time() {
+    let junk = ["many", "-1", "2.5", "4097", "99999999999999999999999"];
+    let reports = in_children(junk, || {
+        let error = ThreadPoolBuilder::new().build().unwrap_err().to_string();
+        for _ in 0..2 {
+            assert!(panic_of(|| tussah::join(|| (), || ())).ends_with(&error));
+        }
+        ThreadPoolBuilder::new().num_threads(2).build_global().unwrap();
+        assert_eq!(tussah::join(|| 1, || 2), (1, 2));
+        error
+    });
+    for (report, value) in reports.iter().zip(junk) {
+        let start =
+            format!("TUSSAH_NUM_THREADS is {value:?}, but must be a whole number from 1 to");
+        assert!(report.starts_with(&start), "{report}");
+    }
+}
+
+/// No system grants the stack that `RUST_MIN_STACK` asks for here.
+#[test]
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+fn the_global_pool_serves_though_the_system_refuses_every_thread() {
+    let work = || {
+        let (sender, spawned) = std::sync::mpsc::channel();
+        tussah::spawn(move || sender.send(thread::current().id()).unwrap());
+        assert_eq!(spawned.try_recv(), Ok(thread::current().id()));
+        let total = || (1..=100).into_par_iter().sum::<i32>();
+        assert_eq!(tussah::join(total, total), (5050, 5050));
+        ThreadPoolBuilder::new().build().unwrap_err().to_string()
+    };
+    let huge_stacks = [("RUST_MIN_STACK", "1000000000000000000")];
+    let report = in_child(&huge_stacks, &work);
+    assert!(report.starts_with("could not start thread 0: "), "{report}");
+}
+
+#[test]
+fn the_global_pool_is_built_once_and_may_hand_over() {
+    let [report] = in_children(["7"], || {
+        ThreadPoolBuilder::new().num_threads(3).stack_size(1 << 20).build_global().unwrap();
+        let caller = thread::current().id();
+        let elsewhere = || assert_ne!(thread::current().id(), caller);
+        (0..100).for_each(|_| (0..2).into_par_iter().for_each(|_| elsewhere()));
+        tussah::join(elsewhere, elsewhere);
+        tussah::scope(|_| elsewhere());
+        tussah::in_place_scope(|scope| scope.spawn(|_| elsewhere()));
+        let again = ThreadPoolBuilder::new().build_global().unwrap_err();
+        format!("{} threads; {again}", tussah::current_num_threads())
+    });
+    assert_eq!(report, "3 threads; the global pool has already been built");
+}

@@ -1,0 +1,102 @@
+//! Dropping a pool joins its threads.
+
+use std::cell::RefCell;
+use std::sync::{Arc, Barrier, mpsc};
+use std::thread;
+
+use tussah::{Schedule, ThreadPoolBuilder};
+
+use crate::support::*;
+
+/// Counts the workers whose threads have run their thread-local destructors, their very last act.
+fn counting_exits(builder: ThreadPoolBuilder) -> (ThreadPoolBuilder, mpsc::Receiver<()>) {
+    thread_local!(static LAST_ACT: RefCell<Option<Box<dyn std::any::Any>>> = RefCell::default());
+    let (sender, exits) = mpsc::channel();
+    let builder = builder.exit_handler(move |_| {
+        let sender = sender.clone();
+        LAST_ACT.set(Some(Box::new(OnDrop(move || sender.send(()).unwrap()))));
+    });
+    (builder, exits)
+}
+
+#[test]
+fn drop_joins_the_threads() {
+    each_builder(|builder, size| {
+        for round in 0..20 {
+            let (builder, exits) = counting_exits(builder());
+            let pool = builder.build().unwrap();
+            pool.parallel_for(0..round, Schedule::Static, |_| thread::yield_now());
+            drop(pool);
+            assert_eq!(exits.try_iter().count(), size);
+        }
+    });
+}
+
+#[test]
+fn drop_waits_for_the_workers_of_a_spawn_handler() {
+    each_builder(|builder, size| {
+        let (running, exits) = (Arc::new(Barrier::new(size + 1)), Arc::new(Counter::default()));
+        let (in_worker, counter) = (Arc::clone(&running), Arc::clone(&exits));
+        let pool = builder()
+            .start_handler(move |_| _ = in_worker.wait())
+            .exit_handler(move |_| _ = counter.bump())
+            .spawn_handler(|worker| thread::Builder::new().spawn(|| worker.run()).map(drop))
+            .build()
+            .unwrap();
+        running.wait();
+        drop(pool);
+        assert_eq!(exits.get(), size);
+    });
+}
+
+#[test]
+fn detached_tasks_outlive_the_drop_and_then_the_threads_exit() {
+    each_builder(|builder, size| {
+        let (builder, exits) = counting_exits(builder());
+        let pool = builder.build().unwrap();
+        let (dropped, ran) = (Arc::new(Signal::default()), Arc::new(Counter::default()));
+        for _ in 0..100 {
+            let (dropped, ran) = (Arc::clone(&dropped), Arc::clone(&ran));
+            pool.spawn(move || {
+                dropped.wait();
+                tussah::spawn(move || join_leaves(2, &|| _ = ran.bump()));
+            });
+        }
+        drop(pool);
+        dropped.raise();
+        assert_eq!(exits.iter().count(), size);
+        assert_eq!(ran.get(), 200);
+    });
+}
+
+#[test]
+fn shutdown_waits_for_tasks_and_threads() {
+    fn chain(left: usize, ran: Arc<Counter>) {
+        ran.bump();
+        if left > 1 {
+            tussah::spawn(move || chain(left - 1, ran));
+        }
+    }
+    each_builder(|builder, size| {
+        let (builder, exits) = counting_exits(builder());
+        let (pool, ran) = (builder.build().unwrap(), Arc::new(Counter::default()));
+        let counter = Arc::clone(&ran);
+        pool.spawn(|| chain(500, counter));
+        pool.shutdown();
+        assert_eq!((ran.get(), exits.try_iter().count()), (500, size));
+    });
+}
+
+#[test]
+fn a_task_may_end_its_own_pool() {
+    each_builder(|builder, size| {
+        for end in [drop, tussah::ThreadPool::shutdown] {
+            let (builder, exits) = counting_exits(builder());
+            let pool = builder.build().unwrap();
+            let (sender, receiver) = mpsc::channel();
+            pool.spawn(move || end(receiver.recv().unwrap()));
+            sender.send(pool).unwrap();
+            assert_eq!(exits.iter().count(), size);
+        }
+    });
+}

@@ -1,0 +1,206 @@
+//! Pools to test on, the watchdog, and things to count with.
+
+use std::any::Any;
+use std::collections::HashSet;
+use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Barrier, Condvar, Mutex};
+use std::thread::{self, ThreadId};
+use std::time::Duration;
+
+use tussah::{Schedule, ThreadPool, ThreadPoolBuilder};
+
+pub const SIZES: [usize; 5] = [1, 2, 3, 8, 64];
+
+/// Ends the process with a message if `body` hangs.
+pub fn watched<R>(what: &str, body: impl FnOnce() -> R) -> R {
+    let test = thread::current().name().unwrap_or_default().to_owned();
+    let (_alive, watch) = mpsc::channel::<()>();
+    let what = what.to_owned();
+    // The stack size is given, so that `RUST_MIN_STACK` has no say.
+    let watchdog = thread::Builder::new().stack_size(1 << 20).spawn(move || {
+        if watch.recv_timeout(Duration::from_secs(120)) == Err(RecvTimeoutError::Timeout) {
+            // The harness captures `eprintln`, and would not live to show it.
+            _ = writeln!(std::io::stderr(), "\n{test} hung: {what}");
+            std::process::abort();
+        }
+    });
+    watchdog.unwrap();
+    body()
+}
+
+/// Calls `test` with a builder for each size, with spinning on and off, and that size.
+pub fn each_builder(test: impl Fn(&dyn Fn() -> ThreadPoolBuilder, usize)) {
+    for size in SIZES {
+        for spins in [true, false] {
+            let what = format!("{size} threads, spinning {}", if spins { "on" } else { "off" });
+            println!("{what}");
+            let builder = || {
+                let builder = ThreadPoolBuilder::new().num_threads(size);
+                if spins { builder } else { builder.spin_time(Duration::ZERO) }
+            };
+            watched(&what, || test(&builder, size));
+        }
+    }
+}
+
+/// Calls `test` with a pool of each size, with spinning on and off, and that size.
+pub fn each_pool(test: impl Fn(&ThreadPool, usize)) {
+    each_builder(|builder, size| test(&builder().build().unwrap(), size));
+}
+
+/// As `each_pool`, for each schedule, inside `install`.
+pub fn each_schedule(test: impl Fn(Schedule, usize) + Sync) {
+    each_pool(|pool, size| {
+        for &schedule in Schedule::ALL {
+            println!("  {schedule}");
+            pool.install(|| test(schedule, size));
+        }
+    });
+}
+
+/// Runs `body` on a new thread, where no call site has a history.
+pub fn without_history<R: Send>(body: impl FnOnce() -> R + Send) -> R {
+    let outcome = thread::scope(|threads| threads.spawn(body).join());
+    outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
+}
+
+/// Runs `body` while every worker of `pool` is blocked on a lock that this thread holds.
+pub fn with_workers_blocked<R>(pool: &ThreadPool, body: impl FnOnce() -> R) -> R {
+    let size = pool.current_num_threads();
+    let shared = Arc::new((Mutex::new(()), Barrier::new(size + 1)));
+    let _held = shared.0.lock().unwrap();
+    for _ in 0..size {
+        let shared = Arc::clone(&shared);
+        pool.spawn(move || {
+            shared.1.wait();
+            drop(shared.0.lock());
+        });
+    }
+    shared.1.wait();
+    body()
+}
+
+/// A flag that threads can wait for.
+#[derive(Default)]
+pub struct Signal(Mutex<bool>, Condvar);
+
+impl Signal {
+    pub fn raise(&self) {
+        *self.0.lock().unwrap() = true;
+        self.1.notify_all();
+    }
+
+    pub fn wait(&self) {
+        drop(self.1.wait_while(self.0.lock().unwrap(), |raised| !*raised).unwrap());
+    }
+}
+
+/// The threads that have come by.
+#[derive(Default)]
+pub struct Visitors(Mutex<HashSet<ThreadId>>, Condvar);
+
+impl Visitors {
+    pub fn note(&self) {
+        if self.0.lock().unwrap().insert(thread::current().id()) {
+            self.1.notify_all();
+        }
+    }
+
+    /// Notes this thread, and blocks until `count` threads have come.
+    pub fn meet(&self, count: usize) {
+        self.note();
+        drop(self.1.wait_while(self.0.lock().unwrap(), |seen| seen.len() < count).unwrap());
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.lock().unwrap().len()
+    }
+}
+
+#[derive(Default)]
+pub struct Counter(AtomicUsize);
+
+impl Counter {
+    /// Adds one, and returns the new count.
+    pub fn bump(&self) -> usize {
+        self.0.fetch_add(1, SeqCst) + 1
+    }
+
+    pub fn get(&self) -> usize {
+        self.0.load(SeqCst)
+    }
+}
+
+/// Counts the values that it has made and that are still alive.
+#[derive(Default)]
+pub struct Census {
+    live: Mutex<HashSet<usize>>,
+    made: Counter,
+    peak: AtomicUsize,
+}
+
+pub struct Counted<'a>(&'a Census, usize);
+
+impl Census {
+    pub fn make(&self) -> Counted<'_> {
+        let id = self.made.bump();
+        let mut live = self.live.lock().unwrap();
+        live.insert(id);
+        self.peak.fetch_max(live.len(), SeqCst);
+        Counted(self, id)
+    }
+
+    pub fn many(&self, count: usize) -> Vec<Counted<'_>> {
+        (0..count).map(|_| self.make()).collect()
+    }
+
+    pub fn live(&self) -> usize {
+        self.live.lock().unwrap().len()
+    }
+
+    pub fn peak(&self) -> usize {
+        self.peak.load(SeqCst)
+    }
+}
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        assert!(self.0.live.lock().unwrap().remove(&self.1), "dropped twice");
+    }
+}
+
+/// Calls its closure when dropped.
+pub struct OnDrop<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+/// Panics with `message`, without the noise of the panic hook.
+pub fn fail(message: &'static str) -> ! {
+    panic::resume_unwind(Box::new(message))
+}
+
+pub fn message_of(payload: &(dyn Any + Send)) -> String {
+    let text = payload.downcast_ref::<&str>().map(|text| (*text).to_owned());
+    text.or_else(|| payload.downcast_ref::<String>().cloned()).expect("a text payload")
+}
+
+/// The message that `body` panics with.
+pub fn panic_of<R>(body: impl FnOnce() -> R) -> String {
+    message_of(&*panic::catch_unwind(AssertUnwindSafe(body)).err().expect("a panic"))
+}
+
+/// Joins `count` calls of `leaf` in a balanced tree.
+pub fn join_leaves(count: usize, leaf: &(impl Fn() + Sync)) {
+    if count == 1 {
+        return leaf();
+    }
+    tussah::join(|| join_leaves(count / 2, leaf), || join_leaves(count - count / 2, leaf));
+}
