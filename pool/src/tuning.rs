@@ -17,7 +17,7 @@ pub(crate) const FORK_GRACE: Duration = Duration::from_nanos(500);
 /// Forks that a thread can have open before its array grows. Balanced recursion stays far below.
 pub(crate) const FORK_CAPACITY: usize = 256;
 
-/// Words of closure that a spawned task holds without allocating. With its function pointer, that
+/// Words of closure that a scope's task holds without allocating. With its function pointer, that
 /// makes a task 48 bytes on 64-bit targets.
 pub(crate) const INLINE_TASK_WORDS: usize = 5;
 

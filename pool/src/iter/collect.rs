@@ -43,10 +43,10 @@ impl<T: Send> FromParallelIterator<T> for Vec<T> {
     fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
         let iter = par_iter.into_par_iter();
         let Some(len) = iter.opt_len() else {
-            return concatenate(plumbing::run(iter, &Pieces));
+            return concatenate(plumbing::run(iter, Pieces));
         };
         let mut vec = Vec::with_capacity(len);
-        let filled = plumbing::run(iter, &InPlace(Buffer(vec.as_mut_ptr())));
+        let filled = plumbing::run(iter, InPlace(Buffer(vec.as_mut_ptr())));
         assert!(filled.start == 0 && filled.len == len, "an iterator misreported its length");
         std::mem::forget(filled);
         // SAFETY: `filled` vouched for the first `len` elements, and no longer owns them.

@@ -3,7 +3,7 @@
 use std::{fmt, iter};
 
 use super::ParallelIterator;
-use super::plumbing::Consumer;
+use super::plumbing::{Consumer, drive_owned};
 use crate::loops::Options;
 
 /// The iterator of [`ParallelIterator::fold`].
@@ -49,7 +49,8 @@ where
 
     #[inline]
     fn drive<C: Consumer<T>>(self, options: Options, consumer: &C) -> C::Output {
-        self.base.drive(options, &Folding { inner: consumer, identity: self.identity, op: self.op })
+        let Self { base, identity, op } = self;
+        drive_owned(base, options, Folding { inner: consumer, identity, op })
     }
 }
 

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::ops::Range;
 
-use super::plumbing::{Consumer, Source};
+use super::plumbing::{Consumer, Source, drive_owned};
 use super::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -112,7 +112,7 @@ impl<I: ParallelIterator, F: Transform<I::Item, Out: Send>> ParallelIterator for
 
     #[inline]
     fn drive<C: Consumer<F::Out>>(self, options: Options, consumer: &C) -> C::Output {
-        self.base.drive(options, &Mapped { inner: consumer, transform: self.transform })
+        drive_owned(self.base, options, Mapped { inner: consumer, transform: self.transform })
     }
 }
 

@@ -146,7 +146,7 @@ pub trait ParallelIterator: Sized + Send {
     where
         OP: Fn(Self::Item) + Sync + Send,
     {
-        plumbing::run(self, &ForEach(op));
+        plumbing::run(self, ForEach(op));
     }
 
     /// As [`for_each`](Self::for_each), with state as in [`map_init`](Self::map_init).
@@ -186,7 +186,7 @@ pub trait ParallelIterator: Sized + Send {
         OP: Fn(Self::Item, Self::Item) -> Self::Item + Sync + Send,
         ID: Fn() -> Self::Item + Sync + Send,
     {
-        plumbing::run(self, &Reduce { identity, op })
+        plumbing::run(self, Reduce { identity, op })
     }
 
     /// Adds the items up. Float addition is not quite associative, so the last bits of such a sum
@@ -203,7 +203,7 @@ pub trait ParallelIterator: Sized + Send {
     where
         S: Send + Sum<Self::Item> + Sum<S>,
     {
-        plumbing::run(self, &Total::new())
+        plumbing::run(self, Total::new())
     }
 
     /// Gathers the items, in order.

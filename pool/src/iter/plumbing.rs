@@ -66,9 +66,24 @@ pub trait Consumer<T>: Sync {
 /// Runs `iter` into `consumer`, as a loop that the user's calling line started.
 #[inline]
 #[track_caller]
-pub(super) fn run<I: ParallelIterator, C: Consumer<I::Item>>(iter: I, consumer: &C) -> C::Output {
+pub(super) fn run<I: ParallelIterator, C: Consumer<I::Item>>(iter: I, consumer: C) -> C::Output {
     let options = iter.options().and(Options::at_caller());
-    iter.drive(options, consumer)
+    drive_owned(iter, options, consumer)
+}
+
+/// Drives `iter` into `consumer`, and then drops that.
+///
+/// The drop comes before the return, because Rust leaks a value that is being returned if a local's
+/// drop panics. The same goes for the source in `drive`.
+#[inline]
+pub(super) fn drive_owned<I: ParallelIterator, C: Consumer<I::Item>>(
+    iter: I,
+    options: Options,
+    consumer: C,
+) -> C::Output {
+    let output = iter.drive(options, &consumer);
+    drop(consumer);
+    output
 }
 
 /// Feeds all of `source` to `consumer`, on the loop engine.
@@ -95,6 +110,7 @@ pub(super) fn drive<S: Source, C: Consumer<S::Item>>(
             }
         }
     });
+    drop(source);
     C::CONSTANT.or_else(|| outputs.into_whole()).expect("a loop that returns has covered its range")
 }
 

@@ -159,7 +159,9 @@ impl<'a> Alone<'a> {
         if self.done == self.job.len {
             self.job.site.record(self.job.len, spent, now);
         } else if spent > self.allowance {
-            return self.job.share(self.done, None).inspect(|plan| plan.add_busy(spent));
+            // SAFETY: only `lead` makes an `Alone`, for its own thread, and `draw` replaces it as
+            // soon as this succeeds.
+            return unsafe { self.job.share(self.done, None) }.inspect(|plan| plan.add_busy(spent));
         }
         None
     }

@@ -33,11 +33,14 @@ impl<F: Fn(&mut Chunks<'_>) + Sync> Body for F {
 
 /// Runs `body` over `0..len` in the current pool, once on each thread that takes part.
 pub(crate) fn run(len: usize, options: &Options, body: &dyn Body) {
-    with_slot(|slot| run_in(slot, len, options, body));
+    // SAFETY: `with_slot` passes a slot that the running thread owns.
+    with_slot(|slot| unsafe { run_in(slot, len, options, body) });
 }
 
+/// # Safety
+///
 /// This thread must own `slot`.
-fn run_in(slot: &Slot, len: usize, options: &Options, body: &dyn Body) {
+unsafe fn run_in(slot: &Slot, len: usize, options: &Options, body: &dyn Body) {
     if options.threads_for(len, slot.registry().num_threads()) <= 1 {
         return body.run(&mut Chunks::whole(len));
     }
@@ -85,7 +88,9 @@ impl Loop<'_> {
         if let Some(estimate) = estimate.filter(|&nanos| is_auto && nanos < allowance) {
             self.take_part(&mut Chunks::alone(self, now, estimate, allowance));
         } else {
-            let plan = self.share(0, estimate).expect("`run_in` saw work for two threads");
+            // SAFETY: this is `lead`, and its first call.
+            let plan =
+                unsafe { self.share(0, estimate) }.expect("`run_in` saw work for two threads");
             self.take_part(&mut Chunks::shared(self, plan, Cursor::at(0)));
         }
         if let Some(layout) = self.layout.get() {
@@ -99,10 +104,13 @@ impl Loop<'_> {
         }
     }
 
-    /// Invites other threads to the items from `start` on, unless those are too few to share. Only
-    /// the caller may call this, until it succeeds.
+    /// Invites other threads to the items from `start` on, unless those are too few to share.
+    ///
+    /// # Safety
+    ///
+    /// Only the loop's caller may call this, within `lead`, and not again once it has succeeded.
     #[inline(never)]
-    pub(super) fn share(&self, start: usize, estimate: Option<u64>) -> Option<Plan<'_>> {
+    pub(super) unsafe fn share(&self, start: usize, estimate: Option<u64>) -> Option<Plan<'_>> {
         let items = start..self.len;
         let pool_size = self.station.slot().registry().num_threads();
         let threads = self.options.threads_for(items.len(), pool_size);

@@ -39,8 +39,7 @@ pub(super) struct Counters {
     seated: AtomicUsize,
     /// Under `Dynamic` and `Guided`, the next unit.
     next: AtomicUsize,
-    /// Under `Auto`, see `stealing`.
-    pub(super) steals: AtomicU64,
+    pub(super) steals: stealing::Steals,
     /// The nanoseconds that threads have spent in chunks. `Relaxed`: the gate carries it.
     busy: AtomicU64,
 }

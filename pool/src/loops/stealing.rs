@@ -15,21 +15,30 @@
 //! ```
 //!
 //! A compare-and-swap cannot be fooled by a value that comes back: the word is the whole truth of
-//! what the seat holds.
+//! what the seat holds. All accesses to it are `Relaxed`: units are only numbers, and carry no data.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::RwLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::pacer::Pacer;
 use super::plan::Plan;
+use crate::scheduler::Seat;
 use crate::tuning::HEAVY_NANOS;
 
 /// The most units that a word can tell apart, less one for a remainder.
 pub(super) const MAX_UNITS: usize = u32::MAX as usize - 1;
 
-/// `Counters::steals` counts steals: those under way in its low half, and finished ones in its high half.
-const STEAL_BEGINS: u64 = 1;
-const STEAL_ENDS: u64 = (1 << 32) - 1;
+/// Tells a loop that has no unclaimed units from one whose last ones are in mid-steal, in no seat.
+/// A thread that mistook the one for the other would leave, and be missed for the rest of the loop.
+#[derive(Default)]
+pub(super) struct Steals {
+    /// Thieves share it while they move units. With it held exclusively, every unit is in a seat.
+    moving: RwLock<()>,
+    /// Saves all but the first thread from taking that lock. `Relaxed`: it carries no data.
+    all_claimed: AtomicBool,
+}
 
 pub(super) fn pack(units: Range<usize>) -> u64 {
     (units.end as u64) << 32 | units.start as u64
@@ -50,7 +59,6 @@ pub(super) fn claim(plan: &Plan<'_>, seat: usize, pacer: &mut Pacer) -> Option<R
             taken = left.start..left.start + plan.units_to_claim(left.clone(), 1, pacer)?;
             Some(pack(taken.end..left.end))
         };
-        // Relaxed: units are only numbers, and carry no data.
         if own.word.fetch_update(Relaxed, Relaxed, take_front).is_ok() {
             own.claimed_at.store(pacer.now(), Relaxed);
             return Some(taken);
@@ -63,33 +71,30 @@ pub(super) fn claim(plan: &Plan<'_>, seat: usize, pacer: &mut Pacer) -> Option<R
 }
 
 /// Moves units from another seat into `seat`, which is empty. Returns `false` if there are none.
-///
-/// Units in mid-steal are in no seat. A thread that left because of that would be missed for the
-/// rest of the loop, so it concludes only from a look round that no steal overlapped.
 fn refill(plan: &Plan<'_>, seat: usize, pacer: &Pacer) -> bool {
+    let steals = &plan.counters.steals;
+    let others = || (seat + 1..plan.threads).chain(0..seat).map(|other| plan.seat(other));
+    let has_units = |seat: &&Seat| !unpack(seat.word.load(Relaxed)).is_empty();
     loop {
-        // Acquire: pairs with the Release that ends a steal, for the thief's seat.
-        let steals = plan.counters.steals.load(Acquire);
-        let mut others = (seat + 1..plan.threads).chain(0..seat);
-        if others.any(|victim| steal(plan, victim, seat, pacer)) {
-            return true;
-        }
-        if steals as u32 != 0 {
-            // The thief is between two instructions, and may have lost its CPU.
-            std::thread::yield_now();
-        } else if plan.counters.steals.load(Acquire) == steals {
+        if let Some(victim) = others().find(has_units) {
+            let _moving = steals.moving.read();
+            if let Some(loot) = steal(plan, victim, pacer) {
+                plan.seat(seat).word.store(pack(loot), Relaxed);
+                return true;
+            }
+        } else if steals.all_claimed.load(Relaxed) {
             return false;
+        } else {
+            let _still = steals.moving.write();
+            if others().find(has_units).is_none() {
+                steals.all_claimed.store(true, Relaxed);
+                return false;
+            }
         }
     }
 }
 
-fn steal(plan: &Plan<'_>, victim: usize, thief: usize, pacer: &Pacer) -> bool {
-    let victim = plan.seat(victim);
-    // Acquire: pairs with the Release below. Who sees a seat robbed sees that the steal began.
-    if unpack(victim.word.load(Acquire)).is_empty() {
-        return false;
-    }
-    plan.counters.steals.fetch_add(STEAL_BEGINS, Relaxed);
+fn steal(plan: &Plan<'_>, victim: &Seat, pacer: &Pacer) -> Option<Range<usize>> {
     let held_up = pacer.now().saturating_sub(victim.claimed_at.load(Relaxed)) > HEAVY_NANOS;
     let mut loot = 0..0;
     let split = |word| {
@@ -107,12 +112,5 @@ fn steal(plan: &Plan<'_>, victim: usize, thief: usize, pacer: &Pacer) -> bool {
         }
         Some(pack(kept))
     };
-    // Release: pairs with the Acquire above, in another thread.
-    let stolen = victim.word.fetch_update(AcqRel, Acquire, split).is_ok();
-    if stolen {
-        plan.seat(thief).word.store(pack(loot), Relaxed);
-    }
-    // Release: pairs with the Acquires in `refill`.
-    plan.counters.steals.fetch_add(STEAL_ENDS, Release);
-    stolen
+    victim.word.fetch_update(Relaxed, Relaxed, split).ok().map(|_| loot)
 }

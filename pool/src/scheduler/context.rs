@@ -73,7 +73,7 @@ fn hand_over<R: Send>(guest: &Guest<'_>, body: impl FnOnce(&Slot) -> R + Send) -
     // SAFETY: the reference stays within the closure.
     let job = StackJob::new(|| body(unsafe { current_slot() }.expect("a thief has a slot")));
     // SAFETY: a `Guest` is proof that this thread owns its slot.
-    guest.slot.lend_place(|| unsafe { job.hand_over(guest.slot) })
+    unsafe { job.hand_over(guest.slot) }
 }
 
 /// Calls `body` with `registry` as this thread's home.
@@ -94,20 +94,18 @@ pub(crate) struct Guest<'a> {
 }
 
 impl<'a> Guest<'a> {
-    /// Gets a slot in `registry` for a call that descends from whatever this thread is running.
+    /// Gets a slot in `registry` for a call that descends from whatever this thread is running. The
+    /// guest may share the current slot, so it must not leave the calling function.
     #[inline]
     pub(crate) fn arrive(registry: &'a Registry) -> Self {
-        // SAFETY: it is kept only if it is a slot of `registry`, which outlives the guest. Guests
-        // are never returned past the call that made the slot current.
+        // SAFETY: it is kept only if it is a slot of `registry`, which outlives the guest.
         let current = unsafe { current_slot() };
         if let Some(slot) = current.filter(|slot| ptr::eq(slot.registry(), registry)) {
             return Self { slot, took_slot: false, not_send: PhantomData };
         }
         let guest = Self::in_new_slot(registry);
-        guest.slot.lineage.set(match current {
-            Some(outer) => Lineage { root: guest.slot, ..outer.lineage.get() },
-            None => Lineage::rooted_at(guest.slot),
-        });
+        let outer = current.map(|outer| outer.lineage.get());
+        guest.slot.lineage.set(Lineage::entering(&guest.slot.places, outer));
         guest
     }
 

@@ -16,14 +16,14 @@
 use crossbeam_utils::CachePadded;
 use tussah_sync::{EventCount, Waiter};
 
-use super::shim::atomic::Ordering::{Relaxed, SeqCst};
+use super::shim::atomic::Ordering::{Relaxed, Release, SeqCst};
 use super::shim::atomic::{AtomicUsize, fence};
 
 /// The most that one thread wakes at a time. Each of those wakes as many again: a tree.
 const FAN_OUT: usize = 2;
 
 pub(super) struct Idle {
-    /// Always accessed `Relaxed`: the fences order it.
+    /// Accessed `Relaxed`, but for `stop_searching`: the fences order it.
     searchers: CachePadded<AtomicUsize>,
     event: EventCount,
 }
@@ -47,7 +47,9 @@ impl Idle {
 
     /// Stops searching because work was found. The last searcher passes the wake on if `more_work`.
     pub(super) fn stop_searching(&self, more_work: impl FnOnce() -> bool) {
-        if self.searchers.fetch_sub(1, Relaxed) == 1 {
+        // Release: pairs with the fence of the last searcher to stop or sleep. This one may have
+        // vacated a place since its own last fence, and so made work available.
+        if self.searchers.fetch_sub(1, Release) == 1 {
             // Pairs with the fence of a publisher that relied on this searcher.
             fence(SeqCst);
             if self.event.has_waiters() && more_work() {

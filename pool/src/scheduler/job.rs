@@ -36,12 +36,12 @@ impl<F: FnOnce() -> R + Send, R: Send> StackJob<F, R> {
     ///
     /// # Safety
     ///
-    /// This thread must own `slot`. It must call `reclaim` or `hand_over` for the job exactly once,
-    /// after doing so for every later fork, and must not move or drop the job before that returns.
+    /// This thread must own `slot`. It must call `reclaim` for the job exactly once, after doing so
+    /// for every later fork, and must not move or drop the job before that returns.
     #[inline]
     pub(crate) unsafe fn fork(&self, slot: &Slot) -> usize {
         // SAFETY: the caller owns the slot. The pointer is derived from the whole job, which stays
-        // in place until it is popped.
+        // in place until `reclaim` has popped it or seen its latch set.
         unsafe { slot.push_fork((&raw const *self).cast()) }
     }
 
@@ -68,7 +68,7 @@ impl<F: FnOnce() -> R + Send, R: Send> StackJob<F, R> {
     ///
     /// This thread must own `slot`.
     pub(super) unsafe fn hand_over(self, slot: &Slot) -> R {
-        // SAFETY: the job stays here until its thief is done, and the pop follows.
+        // SAFETY: the wait and the pop below do what `reclaim` does for a stolen job.
         let place = unsafe { self.fork(slot) };
         // SAFETY: nobody pops the job meanwhile, so only a thief can finish it.
         let outcome = catch(|| unsafe { self.await_thief(slot, Help::AtHomeOnly) });

@@ -8,11 +8,11 @@
 //! Hence whoever runs some work, or keeps it from ending, may walk its frames.
 
 use std::ptr;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use super::latch::{CallId, Sleeper};
-use super::slot::Slot;
+use super::places::{Lender, Places, Room};
 
 /// Says that this thread is running part of another thread's call.
 pub(super) struct Frame {
@@ -23,20 +23,53 @@ pub(super) struct Frame {
 }
 
 /// Where a slot's work comes from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Lineage {
     /// The innermost frame, or null.
     pub(super) frame: *const Frame,
-    /// The slot, in this pool, of the thread that made the outermost call into this pool.
-    pub(super) root: *const Slot,
-    /// The address of the outermost slot in any pool. Work of another origin is surely unrelated.
+    /// The places of the outermost call into this pool. Null only in a slot that was never used.
+    places: *const Places,
+    /// The enclosing scope in this pool that may be lending its place, or null.
+    lender: *const Lender,
+    /// The address of the outermost call's places in any pool. Work of another origin is unrelated.
     pub(super) origin: usize,
 }
 
 impl Lineage {
-    /// The lineage of a call that descends from nothing.
-    pub(super) fn rooted_at(slot: &Slot) -> Self {
-        Self { frame: ptr::null(), root: slot, origin: ptr::from_ref(slot).addr() }
+    /// The lineage of a call that enters a pool, where it has `places`, from `outer` or from nothing.
+    #[inline]
+    pub(super) fn entering(places: &Places, outer: Option<Self>) -> Self {
+        let own = (ptr::null(), ptr::from_ref(places).addr());
+        let (frame, origin) = outer.map_or(own, |outer| (outer.frame, outer.origin));
+        Self { frame, places, lender: ptr::null(), origin }
+    }
+
+    /// The lineage of work that is run in `frame`.
+    pub(super) fn within(self, frame: &Frame) -> Self {
+        Self { frame, ..self }
+    }
+
+    /// The lineage of the tasks of a scope that was opened here. Of two scopes that both lend, the
+    /// outer is kept, since its body is likely to run for longer.
+    ///
+    /// # Safety
+    ///
+    /// As for `room`.
+    pub(super) unsafe fn under(self, lender: &Lender) -> Self {
+        // SAFETY: passed on to the caller.
+        let outer_lends = || unsafe { self.lender.as_ref() }.is_some_and(Lender::lends);
+        if lender.lends() && !outer_lends() { Self { lender, ..self } } else { self }
+    }
+
+    /// How many workers may join the work.
+    ///
+    /// # Safety
+    ///
+    /// The lineage must have been read from a slot that has been used, in a pool that outlives `'a`.
+    pub(super) unsafe fn room<'a>(self) -> Room<'a> {
+        // SAFETY: both point into slots of that same pool, which live as long as it does, and the
+        // Acquires in `SharedLineage::get` have seen those slots made.
+        unsafe { Room { places: &*self.places, lender: self.lender.as_ref() } }
     }
 
     /// Whether the work descends from `call`.
@@ -74,13 +107,14 @@ impl Lineage {
 
 /// A slot's lineage. Its owner changes it only while the slot has no open work.
 ///
-/// All accesses are `Relaxed`: publishing a fork or an invitation releases them. A thread that has
-/// pinned such work reads the true lineage. Any other may read a mixture of several, and may use
-/// it only as a hint.
+/// Publishing a fork or an invitation releases it, so a thread that has pinned such work reads the
+/// true lineage. Any other may read a mixture of several. It may then use the parts that point into
+/// the pool as hints, and must not follow `frame`.
 #[derive(Default)]
 pub(super) struct SharedLineage {
     frame: AtomicPtr<Frame>,
-    root: AtomicPtr<Slot>,
+    places: AtomicPtr<Places>,
+    lender: AtomicPtr<Lender>,
     origin: AtomicUsize,
 }
 
@@ -89,18 +123,23 @@ impl SharedLineage {
     pub(super) fn get(&self) -> Lineage {
         Lineage {
             frame: self.frame.load(Relaxed),
-            root: self.root.load(Relaxed),
+            // Acquire: pairs with the Releases in `set`. A hint may point into a slot that is newer
+            // than the work that led this thread here.
+            places: self.places.load(Acquire),
+            lender: self.lender.load(Acquire),
             origin: self.origin.load(Relaxed),
         }
     }
 
     #[inline]
     pub(super) fn set(&self, lineage: Lineage) {
-        let old = self.get();
-        // A caller's next call mostly has the same lineage, and searchers have this line cached.
-        if old.frame != lineage.frame || old.root != lineage.root || old.origin != lineage.origin {
+        // An outside caller's next call has the same lineage, and searchers have this line cached.
+        // A frame is always stored: one at the old address is still another object.
+        if !lineage.frame.is_null() || lineage != self.get() {
             self.frame.store(lineage.frame.cast_mut(), Relaxed);
-            self.root.store(lineage.root.cast_mut(), Relaxed);
+            // Release: pairs with the Acquires in `get`.
+            self.places.store(lineage.places.cast_mut(), Release);
+            self.lender.store(lineage.lender.cast_mut(), Release);
             self.origin.store(lineage.origin, Relaxed);
         }
     }

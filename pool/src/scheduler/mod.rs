@@ -17,7 +17,9 @@ mod latch;
 mod lineage;
 #[cfg(all(test, loom))]
 mod models;
+mod places;
 mod registry;
+mod roster;
 mod search;
 mod shim;
 mod slot;

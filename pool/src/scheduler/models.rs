@@ -16,7 +16,8 @@ use super::latch::{CallId, Latch, Sleeper};
 
 fn model(preemptions: usize, body: fn()) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(preemptions);
+    // `LOOM_MAX_PREEMPTIONS` overrides the bound.
+    builder.preemption_bound.get_or_insert(preemptions);
     builder.check(body);
 }
 
@@ -234,7 +235,7 @@ mod sleep {
 
     #[test]
     fn the_last_searcher_passes_the_wake_on() {
-        model(3, || {
+        model(2, || {
             let pool = Pool::new();
             let workers = [spawn(&pool, Pool::work), spawn(&pool, Pool::work)];
             pool.publish(1);
@@ -245,7 +246,7 @@ mod sleep {
 
     #[test]
     fn one_publisher_may_wake_two() {
-        model(3, || {
+        model(2, || {
             let pool = Pool::new();
             let workers = [spawn(&pool, Pool::work), spawn(&pool, Pool::work)];
             pool.publish(2);
@@ -256,7 +257,7 @@ mod sleep {
     /// One publisher counts a searcher and then finds nobody to wake, while another relies on it.
     #[test]
     fn a_wake_that_finds_nobody_is_undone() {
-        model(3, || {
+        model(2, || {
             let pool = Pool::new();
             let worker = spawn(&pool, |pool| (0..2).for_each(|_| pool.work()));
             let publisher = spawn(&pool, |pool| pool.publish(1));

@@ -13,7 +13,6 @@ use super::idle::Idle;
 use super::lineage::Lineage;
 use super::slot::Slot;
 use super::table::Table;
-use super::task_queue::Task;
 use super::unwind::{Payload, catch, discard};
 use crate::tuning::{CROWDED_SPIN, SPIN};
 
@@ -52,7 +51,7 @@ pub(crate) struct Registry {
     /// Threads that sleep on a call and would help its descendants here. `Relaxed`: the fence in
     /// `Sleeper::sleep_unless` follows each increment.
     pub(super) sleeping_helpers: CachePadded<AtomicUsize>,
-    pub(super) detached: Injector<Task>,
+    pub(super) detached: Injector<Box<dyn FnOnce() + Send>>,
     /// One for the pool's handle, and one for each unfinished detached task. Workers exit at zero.
     holds: CachePadded<AtomicUsize>,
 }
@@ -127,10 +126,10 @@ impl Registry {
     /// `lineage` must be that of work in this pool that stays unfinished during the call.
     pub(super) unsafe fn announce(&self, lineage: Lineage, wanted: usize) {
         if self.idle.needs_wake(wanted) {
-            // SAFETY: the root of work in this pool is one of its slots.
-            let vacancies = unsafe { &*lineage.root }.vacancies();
+            // SAFETY: the lineage is that of work in this pool.
+            let room = unsafe { lineage.room() };
             // With no vacancy, the next worker to leave the call will search, and find this work.
-            self.idle.wake(wanted.min(vacancies.max(0) as usize));
+            self.idle.wake(wanted.min(room.vacancies()));
         }
         if self.sleeping_helpers.load(Relaxed) > 0 {
             // SAFETY: passed on to the caller.
@@ -139,12 +138,7 @@ impl Registry {
     }
 
     /// Queues a task that no call waits for.
-    pub(crate) fn spawn(&self, closure: impl FnOnce() + Send + 'static) {
-        self.spawn_task(Task::new(move |_| closure()));
-    }
-
-    /// `task` must borrow nothing and expect no context.
-    fn spawn_task(&self, task: Task) {
+    pub(crate) fn spawn(&self, task: Box<dyn FnOnce() + Send>) {
         let hold = |holds| (holds > 0).then(|| holds + 1);
         // Relaxed: the queue carries this to the worker that releases the hold.
         if self.holds.fetch_update(Relaxed, Relaxed, hold).is_ok() {
@@ -154,13 +148,8 @@ impl Registry {
             self.idle.wake(1);
         } else {
             // The workers are exiting, or never started, so nobody else would run it.
-            self.run_detached(task);
+            self.run_unobserved(task);
         }
-    }
-
-    pub(super) fn run_detached(&self, task: Task) {
-        // SAFETY: `spawn` made the task from a `'static` closure, and it ignores its context.
-        self.run_unobserved(|| unsafe { task.run(std::ptr::null()) });
     }
 
     /// Runs user code that has no caller to take its panic.

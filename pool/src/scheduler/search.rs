@@ -13,9 +13,10 @@ use super::gate::Gate;
 use super::job::Job;
 use super::latch::{CallId, Latch};
 use super::lineage::{Frame, Lineage};
+use super::places::Room;
 use super::registry::Registry;
 use super::slot::Slot;
-use super::station::OfferRef;
+use super::station::{OfferRef, Station};
 use crate::tuning::FORK_GRACE;
 
 /// Who is searching, which decides what it may take.
@@ -28,28 +29,43 @@ pub(super) enum Seeker {
 }
 
 impl Seeker {
-    /// Whether open work in `victim` is worth pinning.
-    fn may_want(self, victim: &Slot) -> bool {
-        match self {
-            Self::Worker => victim.root().vacancies() > 0,
-            Self::Waiter { origin, .. } => victim.lineage.get().origin == origin,
-        }
-    }
-
-    /// Decides whether to take work in `victim`, and returns its lineage if so. A worker fills a
-    /// vacancy by this.
+    /// Whether work that seems to have `lineage` is worth pinning.
     ///
     /// # Safety
     ///
-    /// The caller must have pinned the work.
-    unsafe fn admit(self, victim: &Slot) -> Option<Lineage> {
-        let lineage = victim.lineage.get();
+    /// `lineage` must have been read from a slot that is borrowed, after open work was seen there.
+    unsafe fn may_want(self, lineage: Lineage) -> bool {
+        match self {
+            // SAFETY: passed on to the caller.
+            Self::Worker => unsafe { lineage.room() }.vacancies() > 0,
+            Self::Waiter { origin, .. } => lineage.origin == origin,
+        }
+    }
+
+    /// Returns `lineage` if this seeker may take work that has it. A worker takes a place by this.
+    ///
+    /// # Safety
+    ///
+    /// `lineage` must have been read from a slot that is borrowed, with the work pinned.
+    unsafe fn admit(self, lineage: Lineage) -> Option<Lineage> {
         let admitted = match self {
-            Self::Worker => victim.root().fill_vacancy(),
+            // SAFETY: passed on to the caller.
+            Self::Worker => unsafe { lineage.room() }.fill(),
             // SAFETY: the work cannot finish while it is pinned.
             Self::Waiter { call, .. } => unsafe { lineage.descends_from(call) },
         };
         admitted.then_some(lineage)
+    }
+
+    /// The stations of `victim` that are worth entering.
+    fn wanted_stations(self, victim: &Slot) -> impl Iterator<Item = &Station> {
+        // SAFETY: an invitation is open work.
+        victim.stations.inviting().filter(move |at| unsafe { self.may_want(at.lineage(victim)) })
+    }
+
+    fn wants_fork(self, victim: &Slot) -> bool {
+        // SAFETY: a fork is open work.
+        !victim.forks.is_empty() && unsafe { self.may_want(victim.lineage.get()) }
     }
 
     /// Takes some work from the slots of `registry`, looking at the one numbered `start` first.
@@ -66,10 +82,11 @@ impl Seeker {
     }
 
     fn enter_gate(self, victim: &Slot) -> Option<(Work<'_>, Lineage)> {
-        victim.stations.inviting().filter(|_| self.may_want(victim)).find_map(|gate| {
+        self.wanted_stations(victim).find_map(|station| {
+            let gate = &*station.gate;
             let offer = gate.enter()?;
             // SAFETY: this thread is inside the gate.
-            let lineage = unsafe { self.admit(victim) };
+            let lineage = unsafe { self.admit(station.lineage(victim)) };
             if lineage.is_none() {
                 gate.leave(&victim.sleeper);
             }
@@ -78,14 +95,12 @@ impl Seeker {
     }
 
     fn steal(self, victim: &Slot, effort: Effort) -> Option<(Work<'_>, Lineage)> {
-        if victim.forks.is_empty() || !self.may_want(victim) {
-            return None;
-        }
-        if effort == Effort::Glance && !outlasts_grace(victim) {
+        if !self.wants_fork(victim) || effort == Effort::Glance && !outlasts_grace(victim) {
             return None;
         }
         // SAFETY: `steal` pins the fork around this closure.
-        let (job, lineage) = victim.forks.steal(effort, || unsafe { self.admit(victim) })?;
+        let admit = || unsafe { self.admit(victim.lineage.get()) };
+        let (job, lineage) = victim.forks.steal(effort, admit)?;
         Some((Work::Fork(job), lineage))
     }
 }
@@ -101,10 +116,9 @@ fn outlasts_grace(victim: &Slot) -> bool {
 /// Whether there is anything that a worker at top level could take. It pins nothing, and after a
 /// `SeqCst` fence it misses nothing.
 pub(super) fn has_work(registry: &Registry) -> bool {
-    let has_open_work =
-        |slot: &Slot| !slot.forks.is_empty() || slot.stations.inviting().next().is_some();
-    !registry.detached.is_empty()
-        || registry.slots_from(0).any(|slot| has_open_work(slot) && Seeker::Worker.may_want(slot))
+    let seeker = Seeker::Worker;
+    let offers = |slot| seeker.wants_fork(slot) || seeker.wanted_stations(slot).next().is_some();
+    !registry.detached.is_empty() || registry.slots_from(0).any(offers)
 }
 
 enum Work<'a> {
@@ -140,9 +154,10 @@ impl<'a> Found<'a> {
         };
         let frame = Frame { call, owner: &*victim.sleeper, parent: lineage.frame };
         let outer = slot.lineage.get();
-        slot.lineage.set(Lineage { frame: &frame, ..lineage });
-        let is_worker = matches!(seeker, Seeker::Worker);
-        let mut visit = Visit { slot, lineage, is_worker, begun: false };
+        slot.lineage.set(lineage.within(&frame));
+        // SAFETY: the lineage was read from `victim`, which is borrowed.
+        let place = matches!(seeker, Seeker::Worker).then(|| unsafe { lineage.room() });
+        let mut visit = Visit { registry: slot.registry(), lineage, place, begun: false };
 
         match work {
             Work::Fork(job) => {
@@ -167,9 +182,10 @@ impl<'a> Found<'a> {
 
 /// One thread's stay in another thread's call.
 pub(crate) struct Visit<'a> {
-    slot: &'a Slot,
+    registry: &'a Registry,
     lineage: Lineage,
-    is_worker: bool,
+    /// Where a worker from top level took its place. A waiter has one already.
+    place: Option<Room<'a>>,
     begun: bool,
 }
 
@@ -184,8 +200,8 @@ impl Visit<'_> {
     }
 
     fn pass_the_wake_on(&self, more: usize) {
-        let registry = self.slot.registry();
-        if self.is_worker {
+        let registry = self.registry;
+        if self.place.is_some() {
             registry.idle.stop_searching(|| has_work(registry));
         }
         if more > 0 {
@@ -199,16 +215,15 @@ impl Visit<'_> {
     /// Whether this worker is one too many for the call, and should leave when it can.
     #[inline]
     pub(crate) fn is_surplus(&self) -> bool {
-        self.is_worker && self.slot.root().vacancies() < 0
+        self.place.is_some_and(Room::is_overfull)
     }
 
     fn end(self) {
-        if self.is_worker {
+        if let Some(place) = self.place {
             if self.begun {
-                self.slot.registry().idle.start_searching();
+                self.registry.idle.start_searching();
             }
-            // Work that was passed over for lack of this vacancy is now this searcher's to find.
-            self.slot.root().vacate();
+            place.vacate();
         }
     }
 }

@@ -6,14 +6,15 @@
 //! work that its taker may not touch.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
 
 use super::forks::Forks;
 use super::job::Job;
 use super::latch::Sleeper;
-use super::lineage::{Lineage, SharedLineage};
+use super::lineage::SharedLineage;
+use super::places::Places;
 use super::registry::Registry;
 use super::station::Stations;
 use super::unwind::AbortOnUnwind;
@@ -24,10 +25,8 @@ pub(crate) struct Slot {
     pub(super) lineage: CachePadded<SharedLineage>,
     pub(super) stations: Stations,
     pub(super) sleeper: CachePadded<Sleeper>,
-    /// How many more workers may join the call that is rooted here: `n - 1` at rest, since the
-    /// caller works too. Negative after a lent place has been taken back. Always accessed
-    /// `Relaxed`: it guards no data, and the fences of `idle` order it.
-    vacancies: CachePadded<AtomicIsize>,
+    /// Those of the call that enters the pool at this slot.
+    pub(super) places: CachePadded<Places>,
     /// Changes whenever the oldest open fork is a new one. A hint for thieves.
     pub(super) fork_serial: CachePadded<AtomicUsize>,
     owned: AtomicBool,
@@ -47,7 +46,9 @@ impl Slot {
             lineage: CachePadded::default(),
             stations: Stations::new(),
             sleeper: CachePadded::default(),
-            vacancies: CachePadded::new(AtomicIsize::new(registry.num_threads() as isize - 1)),
+            places: CachePadded::new(Places::new(
+                registry.num_threads() - usize::from(registry.config.caller_works),
+            )),
             fork_serial: CachePadded::default(),
             owned: AtomicBool::new(false),
             registry,
@@ -81,7 +82,8 @@ impl Slot {
     ///
     /// # Safety
     ///
-    /// Only the owner may call this. `job` must stay valid until it is popped or its latch is set.
+    /// Only the owner may call this. `job` must stay valid until a pop of it succeeds, or else until
+    /// its latch is set.
     #[inline]
     pub(super) unsafe fn push_fork(&self, job: *const Job) -> usize {
         // SAFETY: the caller is the owner.
@@ -101,45 +103,5 @@ impl Slot {
         self.fork_serial.store(self.fork_serial.load(Relaxed).wrapping_add(1), Relaxed);
         // SAFETY: the owner is itself running work of the slot's lineage.
         AbortOnUnwind::around(|| unsafe { self.registry().announce(self.lineage.get(), 1) });
-    }
-
-    /// The root of `lineage`, which is a slot of this pool. `None` only for a hint from a slot that
-    /// has never been used.
-    #[inline]
-    pub(super) fn root_of(&self, lineage: Lineage) -> Option<&Slot> {
-        // SAFETY: a lineage that was read from a slot has a root in the same pool, or a null one,
-        // and slots live as long as their pool.
-        unsafe { lineage.root.as_ref() }
-    }
-
-    /// The root of the work that is open in this slot.
-    pub(super) fn root(&self) -> &Slot {
-        self.root_of(self.lineage.get()).unwrap_or(self)
-    }
-
-    pub(super) fn vacancies(&self) -> isize {
-        self.vacancies.load(Relaxed)
-    }
-
-    pub(super) fn fill_vacancy(&self) -> bool {
-        self.vacancies.fetch_update(Relaxed, Relaxed, |free| (free > 0).then(|| free - 1)).is_ok()
-    }
-
-    pub(super) fn vacate(&self) {
-        self.vacancies.fetch_add(1, Relaxed);
-    }
-
-    /// Lets one more worker join the current call while `body` runs, because this thread may not
-    /// work on it meanwhile.
-    pub(crate) fn lend_place<R>(&self, body: impl FnOnce() -> R) -> R {
-        struct Lent<'a>(&'a Slot);
-        impl Drop for Lent<'_> {
-            fn drop(&mut self) {
-                self.0.vacancies.fetch_sub(1, Relaxed);
-            }
-        }
-        let lent = Lent(self.root());
-        lent.0.vacate();
-        body()
     }
 }

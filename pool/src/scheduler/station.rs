@@ -11,6 +11,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use crossbeam_utils::CachePadded;
 
 use super::gate::Gate;
+use super::lineage::Lineage;
+use super::places::Lender;
 use super::search::Visit;
 use super::slot::Slot;
 use super::table::Table;
@@ -42,13 +44,26 @@ pub(crate) struct Seat {
 
 pub(super) struct Station {
     pub(super) gate: CachePadded<Gate<OfferRef>>,
+    lender: Lender,
     seats: Table<CachePadded<Seat>>,
     tasks: OnceLock<Box<TaskQueue>>,
 }
 
 impl Station {
     fn new() -> Self {
-        Self { gate: CachePadded::new(Gate::new()), seats: Table::new(), tasks: OnceLock::new() }
+        Self {
+            gate: CachePadded::new(Gate::new()),
+            lender: Lender::default(),
+            seats: Table::new(),
+            tasks: OnceLock::new(),
+        }
+    }
+
+    /// The lineage of the work behind the gate. This station must be one of `slot`'s, and have been
+    /// reserved at some time.
+    pub(super) fn lineage(&self, slot: &Slot) -> Lineage {
+        // SAFETY: the lineage is read from a slot that has been used, and is borrowed.
+        unsafe { slot.lineage.get().under(&self.lender) }
     }
 }
 
@@ -77,15 +92,16 @@ impl Stations {
         self.reserved.load(Relaxed) == 0
     }
 
-    /// The gates that invite, outermost first.
-    pub(super) fn inviting(&self) -> impl Iterator<Item = &Gate<OfferRef>> {
+    /// The stations whose gates invite, outermost first.
+    pub(super) fn inviting(&self) -> impl Iterator<Item = &Station> {
         let deeper = (0..self.deeper_in_use.load(Relaxed)).filter_map(|at| self.deeper.get(at));
-        let all = std::iter::once(&self.first).chain(deeper);
-        all.map(|station| &*station.gate).filter(|gate| gate.is_inviting())
+        std::iter::once(&self.first).chain(deeper).filter(|station| station.gate.is_inviting())
     }
 }
 
 /// One call's hold on a station. Threads that work for the call share it.
+///
+/// Nothing that invites may be called before `set_offer`.
 pub(crate) struct Reservation<'a> {
     slot: &'a Slot,
     station: &'a Station,
@@ -142,6 +158,13 @@ impl<'a> Reservation<'a> {
         unsafe { self.station.gate.set_offer(OfferRef(offer)) };
     }
 
+    /// Lends this thread's place to the offer while `body` runs, which must not unwind.
+    pub(crate) fn lend_place(&self, body: impl FnOnce()) {
+        self.station.lender.set(true);
+        body();
+        self.station.lender.set(false);
+    }
+
     /// Invites other threads, of which the offer can use `wanted`.
     pub(crate) fn invite(&self, wanted: usize) {
         self.station.gate.invite();
@@ -194,7 +217,7 @@ impl<'a> Reservation<'a> {
     fn announce(&self, wanted: usize) {
         self.slot.sleeper.wake(self.station.gate.call());
         // SAFETY: the reservation is alive, so its call is unfinished, and the slot has its lineage.
-        unsafe { self.slot.registry().announce(self.slot.lineage.get(), wanted) };
+        unsafe { self.slot.registry().announce(self.station.lineage(self.slot), wanted) };
     }
 }
 

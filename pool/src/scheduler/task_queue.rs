@@ -1,4 +1,4 @@
-//! Spawned tasks, and the crossbeam queues that hold those of one scope.
+//! A scope's tasks, and the crossbeam queues that hold them.
 //!
 //! Each scope has queues of its own. So its waiter can reach every one of its tasks, and finds no
 //! other there.
@@ -15,7 +15,7 @@ type Storage = MaybeUninit<[usize; INLINE_TASK_WORDS]>;
 
 /// A closure with its type and lifetime erased, held inline if it is small.
 ///
-/// It has no `Drop`: every task that is made gets run.
+/// It has no `Drop`: a scope runs every one of its tasks.
 pub(crate) struct Task {
     call: unsafe fn(&Storage, *const ()),
     storage: Storage,

@@ -9,12 +9,13 @@
 //! 4. If the handle's hold was the last, or on `shutdown`, the handle joins the threads.
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, RwLock};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::{env, fmt, io, mem, ptr};
 
 use super::error::{Cause, ThreadPoolBuildError};
 use super::registry::{Config, Registry};
+use super::roster::{Entry, Roster};
 use super::{context, worker};
 
 /// The most threads in one pool. Past this, a count is more likely a mistake than a machine.
@@ -43,9 +44,7 @@ pub(crate) fn default_thread_count() -> Result<usize, ThreadPoolBuildError> {
 pub(crate) struct Threads {
     registry: Arc<Registry>,
     handles: Vec<JoinHandle<()>>,
-    /// Each worker holds this for reading while it runs. It stands in for the join handles that a
-    /// spawn handler keeps to itself.
-    running: Arc<RwLock<()>>,
+    roster: Arc<Roster>,
     released: bool,
 }
 
@@ -56,7 +55,7 @@ impl Threads {
             return Err(Cause::TooManyThreads(count).into());
         }
         let registry = Registry::new(count, config);
-        Ok(Self { registry, handles: Vec::new(), running: Arc::default(), released: false })
+        Ok(Self { registry, handles: Vec::new(), roster: Arc::default(), released: false })
     }
 
     #[inline]
@@ -71,8 +70,8 @@ impl Threads {
         name: Option<String>,
         stack_size: Option<usize>,
     ) -> ThreadBuilder {
-        let (registry, running) = (Arc::clone(&self.registry), Arc::clone(&self.running));
-        ThreadBuilder { index, name, stack_size, registry, running }
+        let (registry, entry) = (Arc::clone(&self.registry), self.roster.enrol());
+        ThreadBuilder { index, name, stack_size, registry, entry }
     }
 
     /// Starts the worker numbered `index` on a new thread.
@@ -114,7 +113,7 @@ impl Threads {
         for handle in self.handles.drain(..) {
             handle.join().expect("a worker aborts rather than unwinds");
         }
-        drop(self.running.write());
+        self.roster.close(|| self.registry.has_ended());
     }
 }
 
@@ -143,7 +142,7 @@ pub struct ThreadBuilder {
     name: Option<String>,
     stack_size: Option<usize>,
     registry: Arc<Registry>,
-    running: Arc<RwLock<()>>,
+    entry: Entry,
 }
 
 impl ThreadBuilder {
@@ -180,16 +179,18 @@ impl ThreadBuilder {
         self.stack_size
     }
 
-    /// Makes the current thread this worker, and returns when the pool ends.
+    /// Makes the current thread this worker, and returns when the pool ends. If its owner has
+    /// finished dropping it already, this returns at once and calls no handler.
     ///
     /// ```
     /// fn start(worker: tussah::ThreadBuilder) {
     ///     std::thread::spawn(|| worker.run());
     /// }
     /// ```
-    pub fn run(self) {
-        let _running = self.running.read();
-        worker::run(&self.registry, self.index);
+    pub fn run(mut self) {
+        if self.entry.start() {
+            worker::run(&self.registry, self.index);
+        }
     }
 }
 

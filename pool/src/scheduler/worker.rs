@@ -18,7 +18,7 @@ pub(super) fn run(registry: &Registry, index: usize) {
         }
     };
     let live = |slot: &Slot| {
-        slot.lineage.set(Lineage::rooted_at(slot));
+        slot.lineage.set(Lineage::entering(&slot.places, None));
         call(&registry.config.start_handler);
         Worker { registry, slot, turn: index }.serve();
         call(&registry.config.exit_handler);
@@ -61,7 +61,7 @@ impl Worker<'_> {
             if self.run_one(Effort::Glance) {
                 return true;
             }
-            if registry.idle.searchers() > most || !backoff.snooze() {
+            if registry.idle.searchers() > most || registry.has_ended() || !backoff.snooze() {
                 return false;
             }
         }
@@ -89,7 +89,7 @@ impl Worker<'_> {
         // `Retry` is not empty, but `has_work` sees what is left before anyone sleeps.
         let Steal::Success(task) = registry.detached.steal() else { return false };
         registry.idle.stop_searching(|| has_work(registry));
-        registry.run_detached(task);
+        registry.run_unobserved(task);
         registry.idle.start_searching();
         registry.release();
         true

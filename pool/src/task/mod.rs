@@ -25,5 +25,5 @@ pub fn spawn<F>(func: F)
 where
     F: FnOnce() + Send + 'static,
 {
-    with_registry(|registry| registry.spawn(func));
+    with_registry(|registry| registry.spawn(Box::new(func)));
 }

@@ -32,20 +32,16 @@ impl ScopeCore<'_> {
         // SAFETY: this thread reserved the station. Both branches below end with the gate quiet, and
         // catch the panics of user code.
         unsafe { core.station.set_offer(&core) };
-        let mut run_body = || core.catching(|| body(&core));
+        core.station.lend_place(|| core.catching(|| body(&core)));
 
         if guest.may_work() {
-            slot.lend_place(run_body);
             // SAFETY: this thread reserved the station.
             while !unsafe { core.station.wait_while_others_work() } {
                 guest.work(|_| core.run_tasks(None));
             }
         } else {
-            slot.lend_place(|| {
-                run_body();
-                // SAFETY: this thread reserved the station.
-                unsafe { core.station.wait_without_working() };
-            });
+            // SAFETY: this thread reserved the station.
+            unsafe { core.station.wait_without_working() };
         }
         core.panic.take()
     }

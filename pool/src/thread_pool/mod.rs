@@ -109,7 +109,7 @@ impl ThreadPool {
     where
         OP: FnOnce() + Send + 'static,
     {
-        self.threads.registry().spawn(op);
+        self.threads.registry().spawn(Box::new(op));
     }
 
     /// [`parallel_for`](crate::parallel_for) in this pool.

@@ -83,6 +83,27 @@ fn an_item_whose_drop_panics_does_not_leak_the_others() {
 }
 
 #[test]
+fn a_finished_result_is_dropped_if_a_leftover_or_a_closure_panics_in_its_drop() {
+    each_schedule(|schedule, _| {
+        for form in 0..4 {
+            let census = Census::default();
+            let (bomb, make) = (OnDrop(|| fail("drop")), || census.make());
+            let inputs = census.many(LEN).into_par_iter().with_schedule(schedule);
+            let message = panic_of(|| match form {
+                0 => drop(inputs.map(move |item| (&bomb, item).1).collect::<Vec<_>>()),
+                1 => drop(inputs.reduce(make, move |left, _| (&bomb, left).1)),
+                2 => drop(inputs.fold(make, move |all, _| (&bomb, all).1).collect::<Vec<_>>()),
+                _ => {
+                    let longer = Vec::from_iter((0..LEN).map(|_| None).chain([Some(bomb)]));
+                    drop(inputs.zip(longer).collect::<Vec<_>>());
+                }
+            });
+            assert_eq!((message.as_str(), census.live()), ("drop", 0), "form {form}");
+        }
+    });
+}
+
+#[test]
 fn joins_and_scopes_drop_their_captures_and_results() {
     each_pool(|pool, _| {
         let census = Census::default();

@@ -34,7 +34,8 @@ impl World {
 
 fn model(preemptions: usize, body: fn(&Arc<World>)) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(preemptions);
+    // `LOOM_MAX_PREEMPTIONS` overrides the bound.
+    builder.preemption_bound.get_or_insert(preemptions);
     builder.check(move || {
         let world = Arc::new(World { event: EventCount::new(2), tickets: AtomicUsize::new(0) });
         body(&world);

@@ -50,6 +50,64 @@ fn drop_waits_for_the_workers_of_a_spawn_handler() {
 }
 
 #[test]
+fn shutdown_waits_for_workers_that_a_spawn_handler_starts_late() {
+    each_builder(|builder, size| {
+        let mut held = Vec::new();
+        let pool = builder()
+            .spawn_handler(|worker| {
+                held.push(worker);
+                Ok(())
+            })
+            .build()
+            .unwrap();
+        let all = Arc::new(Visitors::default());
+        for _ in 0..size {
+            let all = Arc::clone(&all);
+            pool.spawn(move || all.meet(size));
+        }
+        thread::spawn(|| held.into_iter().for_each(|worker| _ = thread::spawn(|| worker.run())));
+        pool.shutdown();
+        assert_eq!(all.count(), size);
+    });
+}
+
+#[test]
+fn workers_that_never_start_hold_nothing_up_and_leak_nothing() {
+    each_builder(|builder, _| {
+        let (starts, mut held) = (Arc::new(Counter::default()), Vec::new());
+        let counter = Arc::clone(&starts);
+        let counting = builder().start_handler(move |_| _ = counter.bump());
+        drop(
+            counting
+                .spawn_handler(|worker| {
+                    held.push(worker);
+                    Ok(())
+                })
+                .build(),
+        );
+        held.into_iter().for_each(tussah::ThreadBuilder::run);
+        assert_eq!(starts.get(), 0);
+
+        let pool = builder().spawn_handler(|_| Ok(())).build().unwrap();
+        let captured = Arc::clone(&starts);
+        pool.spawn(move || drop(captured));
+        pool.shutdown();
+        assert_eq!(Arc::strong_count(&starts), 1);
+    });
+}
+
+#[test]
+fn drop_does_not_wait_out_the_spin_time() {
+    each_builder(|builder, size| {
+        let (builder, exits) = counting_exits(builder().spin_time(std::time::Duration::MAX));
+        let (pool, all) = (builder.build().unwrap(), Visitors::default());
+        pool.install(|| join_leaves(size, &|| all.meet(size)));
+        drop(pool);
+        assert_eq!(exits.try_iter().count(), size);
+    });
+}
+
+#[test]
 fn detached_tasks_outlive_the_drop_and_then_the_threads_exit() {
     each_builder(|builder, size| {
         let (builder, exits) = counting_exits(builder());

@@ -61,14 +61,13 @@ fn n_threads_and_no_more_work_on_a_loop() {
         let pool = builder().build().unwrap();
         for &schedule in Schedule::ALL {
             let threads = Visitors::default();
-            // A scope's body lets all n workers into the call, so only the loop holds one back.
             let run = || {
                 parallel_for(0..size * 20, schedule, |_| {
                     threads.meet(size);
                     thread::yield_now();
                 });
             };
-            without_history(|| pool.scope(|_| run()));
+            without_history(|| pool.install(run));
             assert_eq!(threads.count(), size, "{schedule}");
         }
     });
@@ -99,6 +98,38 @@ fn a_scopes_body_may_block_on_its_own_tasks() {
             });
             assert_eq!(leaders.get(), 1);
         }
+    });
+}
+
+#[test]
+fn many_bodies_in_one_call_may_block_on_their_tasks() {
+    each_pool(|pool, size| {
+        let ran = Counter::default();
+        let leaf = || {
+            let done = Signal::default();
+            tussah::scope(|scope| {
+                scope.spawn(|_| done.raise());
+                done.wait();
+            });
+            ran.bump();
+        };
+        (0..10).for_each(|_| pool.install(|| join_leaves(4 * size + 20, &leaf)));
+        assert_eq!(ran.get(), 10 * (4 * size + 20));
+    });
+}
+
+#[test]
+fn all_n_workers_serve_the_task_that_a_body_blocks_on() {
+    each_pool(|pool, size| {
+        let (all, done) = (Visitors::default(), Signal::default());
+        pool.scope(|scope| {
+            scope.spawn(|_| {
+                join_leaves(size, &|| all.meet(size));
+                done.raise();
+            });
+            done.wait();
+        });
+        assert_eq!(all.count(), size);
     });
 }
 
