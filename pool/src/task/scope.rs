@@ -69,8 +69,9 @@ impl fmt::Debug for Scope<'_> {
 
 /// Calls `op` with a [`Scope`], and returns its result once every task spawned there has ended.
 ///
-/// `op` runs on this thread, and may block on its own tasks: the workers run them meanwhile.
-/// Afterwards this thread runs the scope's tasks too, and no others.
+/// `op` runs on this thread, unless the pool has its callers
+/// [hand over](crate::ThreadPoolBuilder::caller_works). It may block on its own tasks, which the
+/// workers run meanwhile. Afterwards its thread runs the scope's tasks too, and no others.
 ///
 /// # Panics
 ///

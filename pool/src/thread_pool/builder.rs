@@ -98,6 +98,9 @@ impl<S> ThreadPoolBuilder<S> {
     /// except with [`stack_size`](Self::stack_size), [`start_handler`](Self::start_handler) or
     /// [`spawn_handler`](Self::spawn_handler), whose users count on running on those threads.
     ///
+    /// A call that is handed over waits for a free worker. So two pools that both hand over can
+    /// deadlock if unrelated calls go from each into the other.
+    ///
     /// ```
     /// let pool = tussah::ThreadPoolBuilder::new().caller_works(false).build().unwrap();
     /// let caller = std::thread::current().id();

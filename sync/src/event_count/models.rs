@@ -128,9 +128,10 @@ fn a_stalled_pop_does_not_install_a_stale_link() {
         let once = spawn(world, |world| world.consume(1));
         let twice = spawn(world, |world| world.consume(2));
         let stalled = spawn(world, World::add_ticket);
-        world.tickets.fetch_add(2, Relaxed);
+        world.tickets.fetch_add(1, Relaxed);
         world.event.notify_all();
         stalled.join().unwrap();
+        world.add_ticket();
         once.join().unwrap();
         twice.join().unwrap();
     });
