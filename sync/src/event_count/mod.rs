@@ -243,3 +243,34 @@ impl fmt::Debug for EventCount {
             .finish()
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    /// A notifier may read the top and its link, and stall while that sleeper is woken and sleeps
+    /// again above another link. Its pop must then fail, so the state word must have changed.
+    #[test]
+    fn a_record_that_sleeps_again_changes_the_state_word() {
+        let event = EventCount::new(1);
+        event.records[0].epoch.store(state::LAST_EPOCH, Relaxed);
+        let wake_once_asleep = |()| loop {
+            let state = State::unpack(event.state.load(Acquire));
+            if state.top.index().is_some() {
+                assert!(event.notify_one());
+                return state;
+            }
+            thread::yield_now();
+        };
+        let [before_wrap, after_wrap] = thread::scope(|threads| {
+            threads.spawn(|| {
+                let mut waiter = event.waiter().unwrap();
+                (0..2).for_each(|_| waiter.prewait().commit_wait());
+            });
+            [(); 2].map(wake_once_asleep)
+        });
+        assert_ne!(before_wrap.pack(), after_wrap.pack());
+    }
+}

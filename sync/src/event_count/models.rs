@@ -119,24 +119,6 @@ fn no_wake_is_lost_across_the_epochs_wrap() {
     });
 }
 
-/// A notifier reads the top and its link, and stalls. Meanwhile both sleepers are woken and the top
-/// one sleeps again, with another link. Only the epoch makes the stalled pop fail.
-#[test]
-fn a_stalled_pop_does_not_install_a_stale_link() {
-    model(2, |world| {
-        world.event.records[1].epoch.store(LAST_EPOCH, Relaxed);
-        let once = spawn(world, |world| world.consume(1));
-        let twice = spawn(world, |world| world.consume(2));
-        let stalled = spawn(world, World::add_ticket);
-        world.tickets.fetch_add(1, Relaxed);
-        world.event.notify_all();
-        stalled.join().unwrap();
-        world.add_ticket();
-        once.join().unwrap();
-        twice.join().unwrap();
-    });
-}
-
 /// The limit that the type's docs state: with different predicates, one waiter can take another's
 /// signal.
 #[test]
