@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::clock;
 use super::engine::Loop;
 use super::pacer::{Pacer, items_in, vectorisable};
-use super::plan::{Cursor, Plan};
+use super::plan::Cursor;
+use super::shared::SharedLoop;
 use crate::tuning::{PROBE_NANOS, PROBE_SHARE};
 
 /// The ranges of indices that one thread is to run. Over all threads, no index comes twice, and
@@ -29,9 +30,14 @@ enum Supply<'a> {
     Shared(Shared<'a>),
 }
 
+/// Shares a loop's items from an index on, given the nanoseconds that the earlier ones took, unless
+/// too few are left.
+type ShareFrom<'a> = &'a dyn Fn(usize, u64) -> Option<&'a SharedLoop<'a>>;
+
 /// A caller that expects its loop to be tiny, and has invited nobody so far.
 struct Alone<'a> {
-    job: &'a Loop<'a>,
+    share_from: ShareFrom<'a>,
+    len: usize,
     done: usize,
     /// The items in the next chunk.
     next: usize,
@@ -43,8 +49,7 @@ struct Alone<'a> {
 }
 
 struct Shared<'a> {
-    job: &'a Loop<'a>,
-    plan: Plan<'a>,
+    job: &'a SharedLoop<'a>,
     cursor: Cursor,
     pacer: Pacer,
     /// Items that are claimed but not yet handed out. A long claim is run as many chunks, so that a
@@ -62,16 +67,35 @@ impl<'a> Chunks<'a> {
     /// The caller's chunks, in a loop that is expected to take `estimate` nanoseconds from `started`,
     /// and is shared only if it takes more than `allowance`.
     #[inline]
-    pub(super) fn alone(job: &'a Loop<'a>, started: u64, estimate: u64, allowance: u64) -> Self {
+    pub(super) fn alone(
+        job: &Loop<'_>,
+        share_from: ShareFrom<'a>,
+        started: u64,
+        estimate: u64,
+        allowance: u64,
+    ) -> Self {
         let chunk = |len| job.options.bound(vectorisable(len));
         let next = chunk(job.len / PROBE_SHARE);
-        let stride = chunk(items_in(PROBE_NANOS, job.len, estimate));
-        Self::from(Supply::Alone(Alone { job, done: 0, next, stride, started, allowance }))
+        let stride = if estimate <= PROBE_NANOS {
+            job.options.bound(job.len)
+        } else {
+            chunk(items_in(PROBE_NANOS, job.len, estimate))
+        };
+        let len = job.len;
+        Self::from(Supply::Alone(Alone {
+            share_from,
+            len,
+            done: 0,
+            next,
+            stride,
+            started,
+            allowance,
+        }))
     }
 
-    /// The chunks of a thread that has a seat in `plan`.
-    pub(super) fn shared(job: &'a Loop<'a>, plan: Plan<'a>, cursor: Cursor) -> Self {
-        Self::from(Supply::Shared(Shared::new(job, plan, cursor)))
+    /// The chunks of the thread that has `seat` in `job`.
+    pub(super) fn shared(job: &'a SharedLoop<'a>, seat: usize) -> Self {
+        Self::from(Supply::Shared(Shared::new(job, seat)))
     }
 
     #[inline]
@@ -106,10 +130,7 @@ impl<'a> Chunks<'a> {
             Supply::Shared(shared) => shared.next(),
             Supply::Alone(alone) => match alone.look_up() {
                 None => alone.next(),
-                Some(plan) => {
-                    let job = alone.job;
-                    return self.go_on_shared(job, plan);
-                }
+                Some(job) => return self.go_on_shared(job),
             },
         };
         chunk.unwrap_or_else(|| {
@@ -119,8 +140,8 @@ impl<'a> Chunks<'a> {
     }
 
     #[cold]
-    fn go_on_shared(&mut self, job: &'a Loop<'a>, plan: Plan<'a>) -> Range<usize> {
-        self.supply = Supply::Shared(Shared::new(job, plan, Cursor::at(0)));
+    fn go_on_shared(&mut self, job: &'a SharedLoop<'a>) -> Range<usize> {
+        self.supply = Supply::Shared(Shared::new(job, 0));
         self.draw()
     }
 }
@@ -148,35 +169,27 @@ impl Iterator for Chunks<'_> {
 }
 
 impl<'a> Alone<'a> {
-    /// Looks at the clock after a chunk. Returns a plan if the loop has had to be shared.
+    /// Looks at the clock between two chunks. Returns the loop if it has had to be shared.
     #[inline]
-    fn look_up(&self) -> Option<Plan<'a>> {
-        if self.done == 0 {
+    fn look_up(&self) -> Option<&'a SharedLoop<'a>> {
+        if self.done == 0 || self.done == self.len {
             return None;
         }
-        let now = clock::now();
-        let spent = now.saturating_sub(self.started);
-        if self.done == self.job.len {
-            self.job.site.record(self.job.len, spent, now);
-        } else if spent > self.allowance {
-            // SAFETY: only `lead` makes an `Alone`, for its own thread, and `draw` replaces it as
-            // soon as this succeeds.
-            return unsafe { self.job.share(self.done, None) }.inspect(|plan| plan.add_busy(spent));
-        }
-        None
+        let spent = clock::now().saturating_sub(self.started);
+        if spent > self.allowance { (self.share_from)(self.done, spent) } else { None }
     }
 
     #[inline]
     fn next(&mut self) -> Option<Range<usize>> {
-        let len = std::mem::replace(&mut self.next, self.stride).min(self.job.len - self.done);
+        let len = std::mem::replace(&mut self.next, self.stride).min(self.len - self.done);
         self.done += len;
         (len > 0).then(|| self.done - len..self.done)
     }
 }
 
 impl<'a> Shared<'a> {
-    fn new(job: &'a Loop<'a>, plan: Plan<'a>, cursor: Cursor) -> Self {
-        Self { job, plan, cursor, pacer: Pacer::new(plan.floor), claimed: 0..0 }
+    fn new(job: &'a SharedLoop<'a>, seat: usize) -> Self {
+        Self { job, cursor: Cursor::at(seat), pacer: Pacer::new(job.plan.floor), claimed: 0..0 }
     }
 
     #[inline(never)]
@@ -186,13 +199,13 @@ impl<'a> Shared<'a> {
             return None;
         }
         if self.claimed.is_empty() {
-            let Some(claimed) = self.plan.claim(&mut self.cursor, &mut self.pacer) else {
-                self.plan.add_busy(self.pacer.busy());
+            let Some(claimed) = self.job.plan.claim(&mut self.cursor, &mut self.pacer) else {
+                self.job.plan.add_busy(self.pacer.busy());
                 return None;
             };
             self.claimed = claimed;
         }
-        let len = self.plan.options.bound(self.pacer.step()).min(self.claimed.len());
+        let len = self.job.plan.options.bound(self.pacer.step()).min(self.claimed.len());
         self.pacer.start_chunk(len);
         self.claimed.start += len;
         Some(self.claimed.start - len..self.claimed.start)

@@ -1,16 +1,13 @@
-//! One loop from start to end: deciding whether to share it, letting threads in, and waiting.
+//! Deciding whether a loop is worth sharing, and running it alone for as long as it is not.
 
+use std::cell::OnceCell;
 use std::ptr;
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::chunks::Chunks;
 use super::history::{self, Site};
-use super::pacer::Pacer;
-use super::plan::{Cursor, Layout, Plan};
+use super::shared::SharedLoop;
 use super::{Options, Schedule, clock};
-use crate::scheduler::{FirstPanic, Offer, Reservation, Slot, Visit, catch, with_slot};
+use crate::scheduler::{Caller, Guest, catch, with_caller, with_slot};
 use crate::tuning::{PAUSE_NANOS, TINY_AFTER_PAUSE_NANOS, TINY_NANOS};
 
 /// One thread's part in a loop. It must draw on its chunks until there are no more.
@@ -31,130 +28,83 @@ impl<F: Fn(&mut Chunks<'_>) + Sync> Body for F {
     }
 }
 
-/// Runs `body` over `0..len` in the current pool, once on each thread that takes part.
-pub(crate) fn run(len: usize, options: &Options, body: &dyn Body) {
-    // SAFETY: `with_slot` passes a slot that the running thread owns.
-    with_slot(|slot| unsafe { run_in(slot, len, options, body) });
-}
-
-/// # Safety
-///
-/// This thread must own `slot`.
-unsafe fn run_in(slot: &Slot, len: usize, options: &Options, body: &dyn Body) {
-    if options.threads_for(len, slot.registry().num_threads()) <= 1 {
-        return body.run(&mut Chunks::whole(len));
-    }
-    let mut job = Loop {
-        len,
-        options,
-        body,
-        site: Site::new(body.code(), options.location.map_or(0, |at| ptr::from_ref(at).addr())),
-        // SAFETY: this thread owns the slot, and the reservation is a local of this call.
-        station: unsafe { Reservation::new(slot) },
-        layout: OnceLock::new(),
-        stopped: AtomicBool::new(false),
-        panic: FirstPanic::default(),
-    };
-    job.lead();
-    if let Some(payload) = job.panic.take() {
-        std::panic::resume_unwind(payload);
-    }
-}
-
-/// A loop's descriptor, on its caller's stack.
+/// What the user asked for.
+#[derive(Clone, Copy)]
 pub(super) struct Loop<'a> {
     pub(super) len: usize,
     pub(super) options: &'a Options,
+    pub(super) body: &'a dyn Body,
     pub(super) site: Site,
-    body: &'a dyn Body,
-    station: Reservation<'a>,
-    /// Set when the loop is shared.
-    layout: OnceLock<Layout>,
-    /// `Relaxed`: seeing it late costs a chunk. The gate carries it to the caller at the end.
-    stopped: AtomicBool,
-    panic: FirstPanic,
 }
 
-impl Loop<'_> {
-    /// The caller's part. It ends with the gate quiet.
-    #[inline]
-    fn lead(&self) {
-        let estimate = self.site.estimate(self.len);
+/// Runs `body` over `0..len` in the current pool, once on each thread that takes part.
+pub(crate) fn run(len: usize, options: &Options, body: &dyn Body) {
+    with_caller(|caller| {
+        if options.threads_for(len, caller.registry().num_threads()) <= 1 {
+            return body.run(&mut Chunks::whole(len));
+        }
+        let location = options.location.map_or(0, |location| ptr::from_ref(location).addr());
+        let job = Loop { len, options, body, site: Site::new(body.code(), location) };
+        let estimate = job.site.estimate(len);
         let now = clock::now();
         let paused = history::pause_before(now) > PAUSE_NANOS;
         let allowance = if paused { TINY_AFTER_PAUSE_NANOS } else { TINY_NANOS };
-        let is_auto = self.options.schedule.unwrap_or_default() == Schedule::Auto;
-
-        if let Some(estimate) = estimate.filter(|&nanos| is_auto && nanos < allowance) {
-            self.take_part(&mut Chunks::alone(self, now, estimate, allowance));
-        } else {
-            // SAFETY: this is `lead`, and its first call.
-            let plan =
-                unsafe { self.share(0, estimate) }.expect("`run_in` saw work for two threads");
-            self.take_part(&mut Chunks::shared(self, plan, Cursor::at(0)));
+        let is_auto = options.schedule.unwrap_or_default() == Schedule::Auto;
+        match estimate.filter(|&nanos| is_auto && nanos < allowance) {
+            Some(estimate) => job.run_alone(caller, now, estimate, allowance),
+            None => job.run_shared(estimate),
         }
-        if let Some(layout) = self.layout.get() {
-            // SAFETY: this thread reserved the station.
-            let quiet = unsafe { self.station.wait_while_others_work() };
-            assert!(quiet, "a loop invites only once");
-            // A loop that was cut short says nothing of what its items cost.
-            if !self.has_stopped() {
-                self.site.record(self.len, layout.busy(), clock::now());
-            }
-        }
-    }
-
-    /// Invites other threads to the items from `start` on, unless those are too few to share.
-    ///
-    /// # Safety
-    ///
-    /// Only the loop's caller may call this, within `lead`, and not again once it has succeeded.
-    #[inline(never)]
-    pub(super) unsafe fn share(&self, start: usize, estimate: Option<u64>) -> Option<Plan<'_>> {
-        let items = start..self.len;
-        let pool_size = self.station.slot().registry().num_threads();
-        let threads = self.options.threads_for(items.len(), pool_size);
-        if threads <= 1 {
-            return None;
-        }
-        let floor = Pacer::floor(items.len(), threads, estimate);
-        let layout = self.layout.get_or_init(|| Layout::new(items, *self.options, threads, floor));
-        let plan = Plan { layout, seats: self.station.seats() };
-        plan.prepare_seats();
-        // SAFETY: this is the reserving thread, and its first invitation. With the layout set, `lead`
-        // waits for the gate to be quiet; it catches the body's panics on the way.
-        unsafe { self.station.set_offer(self) };
-        self.station.invite(threads - 1);
-        Some(plan)
-    }
-
-    #[inline]
-    fn take_part(&self, chunks: &mut Chunks<'_>) {
-        if let Err(payload) = catch(|| self.body.run(chunks)) {
-            self.stopped.store(true, Relaxed);
-            self.panic.record(payload);
-        }
-        // Either way, nothing is left for a newcomer.
-        self.station.retract();
-    }
-
-    #[inline]
-    pub(super) fn has_stopped(&self) -> bool {
-        self.stopped.load(Relaxed)
-    }
+    });
 }
 
-impl Offer for Loop<'_> {
-    fn work(&self, visit: &mut Visit<'_>) {
-        let layout = self.layout.get().expect("the layout comes before the invitation");
-        let plan = Plan { layout, seats: self.station.seats() };
-        let Some((cursor, free_seats)) = plan.seat_visitor() else {
-            return self.station.retract();
+impl Loop<'_> {
+    #[inline(never)]
+    fn run_shared(self, estimate: Option<u64>) {
+        with_slot(|slot| {
+            // SAFETY: this thread owns the slot, and the loop is a local of this call.
+            let mut shared = unsafe { SharedLoop::new(self, slot, 0, estimate) };
+            // SAFETY: the loop stays here, and `finish` follows, since the body's panic is caught.
+            unsafe { shared.open() };
+            let outcome = catch(|| self.body.run(&mut Chunks::shared(&shared, 0)));
+            // SAFETY: this thread made the loop.
+            unsafe { shared.finish(outcome) };
+            shared.resume_panic();
+        });
+    }
+
+    /// Runs the loop without so much as a slot. If it overruns its `allowance`, the rest is shared
+    /// from within the body's one call on this thread, so that this thread's state is made once.
+    #[inline]
+    fn run_alone(self, caller: Caller<'_>, started: u64, estimate: u64, allowance: u64) {
+        // The loop comes first, so it is dropped before its slot is given up.
+        let mut late = OnceCell::<(SharedLoop<'_>, Guest<'_>)>::new();
+        let share_from = |start, spent| {
+            if self.options.threads_for(self.len - start, usize::MAX) <= 1 {
+                return None;
+            }
+            // The body may be inside a call of its own on the current slot, so this takes another.
+            let guest = caller.in_further_slot();
+            // SAFETY: this thread owns the slot, and nothing else reserves a station there first.
+            let shared = unsafe { SharedLoop::new(self, guest.slot(), start, None) };
+            assert!(late.set((shared, guest)).is_ok(), "a loop is shared once");
+            let (shared, _) = late.get()?;
+            shared.plan.add_busy(spent);
+            // SAFETY: the loop stays in `late`, and `finish` follows below.
+            unsafe { shared.open() };
+            Some(shared)
         };
-        if free_seats == 0 {
-            self.station.retract();
+        let mut chunks = Chunks::alone(&self, &share_from, started, estimate, allowance);
+        let outcome = catch(|| self.body.run(&mut chunks));
+
+        if let Some((shared, _)) = late.get() {
+            // SAFETY: this thread made the loop.
+            unsafe { shared.finish(outcome) };
+            late.get_mut().into_iter().for_each(|(shared, _)| shared.resume_panic());
+        } else if let Err(payload) = outcome {
+            std::panic::resume_unwind(payload);
+        } else {
+            let now = clock::now();
+            self.site.record(self.len, now.saturating_sub(started), now);
         }
-        visit.begin(|| free_seats);
-        self.take_part(&mut Chunks::shared(self, plan, cursor));
     }
 }

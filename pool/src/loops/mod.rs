@@ -1,6 +1,6 @@
 //! The loop engine: one descriptor that threads enter, for every schedule.
 //!
-//! A loop is a length and a [`Body`]. Each thread that takes part calls the body once, with the
+//! A loop is a length and a `Body`. Each thread that takes part calls the body once, with the
 //! [`Chunks`] from which it draws ranges of indices. A `plan` decides who gets which range, a
 //! `pacer` how much runs between looks at the rest of the world, and the `history` whether the loop
 //! is worth sharing at all. Nothing here is generic over user code.
@@ -15,6 +15,7 @@ mod options;
 mod pacer;
 mod plan;
 mod schedule;
+mod shared;
 mod stealing;
 
 pub(crate) use chunks::Chunks;

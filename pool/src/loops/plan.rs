@@ -5,7 +5,7 @@
 //! seat stands for fixed items, and a thread that has finished its own takes any that is still free.
 
 use std::cell::Cell;
-use std::ops::{Deref, Range};
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -22,13 +22,13 @@ thread_local! {
     static LAST_SEAT: Cell<usize> = const { Cell::new(1) };
 }
 
-/// The part of a plan that is on the caller's stack.
-pub(super) struct Layout {
+pub(super) struct Plan<'a> {
     pub(super) options: Options,
     pub(super) grid: Grid,
     pub(super) threads: usize,
     /// See `Pacer::floor`.
     pub(super) floor: usize,
+    seats: &'a Table<CachePadded<Seat>>,
     pub(super) counters: CachePadded<Counters>,
 }
 
@@ -44,22 +44,6 @@ pub(super) struct Counters {
     busy: AtomicU64,
 }
 
-/// A layout, and the pool's seats that go with it.
-#[derive(Clone, Copy)]
-pub(super) struct Plan<'a> {
-    pub(super) layout: &'a Layout,
-    pub(super) seats: &'a Table<CachePadded<Seat>>,
-}
-
-impl Deref for Plan<'_> {
-    type Target = Layout;
-
-    #[inline]
-    fn deref(&self) -> &Layout {
-        self.layout
-    }
-}
-
 /// One thread's position in a plan.
 pub(super) struct Cursor {
     pub(super) seat: usize,
@@ -73,8 +57,17 @@ impl Cursor {
     }
 }
 
-impl Layout {
-    pub(super) fn new(items: Range<usize>, options: Options, threads: usize, floor: usize) -> Self {
+impl<'a> Plan<'a> {
+    /// Lays `items`, which are expected to take `estimate` nanoseconds, out over `threads` of `seats`.
+    #[inline]
+    pub(super) fn new(
+        items: Range<usize>,
+        options: Options,
+        threads: usize,
+        estimate: Option<u64>,
+        seats: &'a Table<CachePadded<Seat>>,
+    ) -> Self {
+        let floor = Pacer::floor(items.len(), threads, estimate);
         let schedule = options.schedule.unwrap_or_default();
         let unit = match schedule {
             Schedule::Auto => options.min_len.max(items.len().div_ceil(stealing::MAX_UNITS)),
@@ -87,6 +80,7 @@ impl Layout {
             grid: Grid::new(items, unit, options.max_len),
             threads,
             floor,
+            seats,
             counters: CachePadded::default(),
         }
     }
@@ -98,9 +92,7 @@ impl Layout {
     pub(super) fn busy(&self) -> u64 {
         self.counters.busy.load(Relaxed)
     }
-}
 
-impl Plan<'_> {
     /// Clears the seats of their last loop. Nobody else may be using them.
     pub(super) fn prepare_seats(&self) {
         for index in 0..self.threads {
@@ -119,11 +111,9 @@ impl Plan<'_> {
         self.seats.get_or_make(index, CachePadded::default)
     }
 
-    /// Seats a thread that has just entered, and returns how many seats are still free.
-    pub(super) fn seat_visitor(&self) -> Option<(Cursor, usize)> {
-        let (seat, free) = self.take_seat(LAST_SEAT.get())?;
-        LAST_SEAT.set(seat);
-        Some((Cursor::at(seat), free))
+    /// Seats a thread that has just entered, and returns its seat and how many are still free.
+    pub(super) fn seat_visitor(&self) -> Option<(usize, usize)> {
+        self.take_seat(LAST_SEAT.get()).inspect(|&(seat, _)| LAST_SEAT.set(seat))
     }
 
     fn take_seat(&self, preferred: usize) -> Option<(usize, usize)> {

@@ -60,6 +60,43 @@ pub(crate) fn with_registry<R>(body: impl FnOnce(&Registry) -> R) -> R {
     body(unsafe { current_slot() }.map_or_else(global, Slot::registry))
 }
 
+/// Calls `body` on a thread that may work for the current pool, or else the global one. Unlike
+/// `with_slot`, it takes no slot unless the call has to be handed over.
+#[inline]
+pub(crate) fn with_caller(body: impl FnOnce(Caller<'_>) + Send) {
+    // SAFETY: the reference stays within this call.
+    let slot = unsafe { current_slot() };
+    let registry = slot.map_or_else(global, Slot::registry);
+    if slot.is_some() || registry.config.caller_works {
+        body(Caller { registry, slot, not_send: PhantomData });
+    } else {
+        enter(registry, |slot| body(Caller { registry, slot: Some(slot), not_send: PhantomData }));
+    }
+}
+
+/// Where a call was made: in which pool, and in which slot if any.
+#[derive(Clone, Copy)]
+pub(crate) struct Caller<'a> {
+    registry: &'a Registry,
+    slot: Option<&'a Slot>,
+    not_send: PhantomData<*const ()>,
+}
+
+impl<'a> Caller<'a> {
+    #[inline]
+    pub(crate) fn registry(self) -> &'a Registry {
+        self.registry
+    }
+
+    /// Takes a new slot for the call, with the lineage that it would have had where it was made.
+    pub(crate) fn in_further_slot(self) -> Guest<'a> {
+        let guest = Guest::in_new_slot(self.registry);
+        let own = Lineage::entering(&guest.slot.places, None);
+        guest.slot.lineage.set(self.slot.map_or(own, |slot| slot.lineage.get()));
+        guest
+    }
+}
+
 /// Calls `body` inside `registry`, with a slot that the thread it runs on owns. That is this
 /// thread, unless the pool wants its callers to hand over.
 #[inline]

@@ -31,7 +31,9 @@ mod unwind;
 mod wait;
 mod worker;
 
-pub(crate) use context::{Guest, current_slot, enter, with_registry, with_slot};
+pub(crate) use context::{
+    Caller, Guest, current_slot, enter, with_caller, with_registry, with_slot,
+};
 pub(crate) use error::Cause;
 pub use error::ThreadPoolBuildError;
 pub(crate) use global::init_global;

@@ -126,11 +126,6 @@ impl<'a> Reservation<'a> {
         Self { slot, station, level }
     }
 
-    #[inline]
-    pub(crate) fn slot(&self) -> &'a Slot {
-        self.slot
-    }
-
     pub(crate) fn seats(&self) -> &'a Table<CachePadded<Seat>> {
         &self.station.seats
     }

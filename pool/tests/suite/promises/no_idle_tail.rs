@@ -82,6 +82,30 @@ fn every_other_item_runs_while_one_is_stuck() {
     });
 }
 
+/// The global pool is used from outside any other, where a tiny loop has no slot until it is shared.
+#[test]
+fn a_loop_that_is_shared_late_keeps_order_state_and_panics() {
+    let check = || {
+        let size = tussah::current_num_threads();
+        let site = |inits: &Counter, item: &(dyn Fn(usize) + Sync)| -> Vec<_> {
+            let op = |_: &mut _, index| (item(index), index).1;
+            (0..64).into_par_iter().map_init(|| inits.bump(), op).collect()
+        };
+        let make_tiny = || (0..300).for_each(|_| drop(site(&Counter::default(), &|_| ())));
+        make_tiny();
+        let inits = Counter::default();
+        assert_eq!(site(&inits, &|_| join_leaves(2, &heavy_item)), Vec::from_iter(0..64));
+        assert!(inits.get() <= size);
+        for bad in [0, 8, 63] {
+            make_tiny();
+            let item = |index| if index == bad { fail("late") } else { heavy_item() };
+            assert_eq!(panic_of(|| site(&inits, &item)), "late");
+        }
+    };
+    watched("the global pool", check);
+    each_shared_pool(|pool| pool.install(check));
+}
+
 #[test]
 fn a_tiny_site_that_turns_heavy_shares_the_rest_and_forgets() {
     each_shared_pool(|pool| {
