@@ -39,8 +39,6 @@ struct Alone<'a> {
     share_from: ShareFrom<'a>,
     len: usize,
     done: usize,
-    /// The items in the next chunk.
-    next: usize,
     /// The items in each chunk after the first.
     stride: usize,
     started: u64,
@@ -65,7 +63,7 @@ impl<'a> Chunks<'a> {
     }
 
     /// The caller's chunks, in a loop that is expected to take `estimate` nanoseconds from `started`,
-    /// and is shared only if it takes more than `allowance`.
+    /// and is shared only if it takes more than `allowance`. It must have items for two threads.
     #[inline]
     pub(super) fn alone(
         job: &Loop<'_>,
@@ -75,22 +73,14 @@ impl<'a> Chunks<'a> {
         allowance: u64,
     ) -> Self {
         let chunk = |len| job.options.bound(vectorisable(len));
-        let next = chunk(job.len / PROBE_SHARE);
+        let done = chunk(job.len / PROBE_SHARE);
         let stride = if estimate <= PROBE_NANOS {
             job.options.bound(job.len)
         } else {
             chunk(items_in(PROBE_NANOS, job.len, estimate))
         };
-        let len = job.len;
-        Self::from(Supply::Alone(Alone {
-            share_from,
-            len,
-            done: 0,
-            next,
-            stride,
-            started,
-            allowance,
-        }))
+        let alone = Alone { share_from, len: job.len, done, stride, started, allowance };
+        Self { held: Some(0..done), ..Self::from(Supply::Alone(alone)) }
     }
 
     /// The chunks of the thread that has `seat` in `job`.
@@ -125,18 +115,18 @@ impl<'a> Chunks<'a> {
 
     /// The next chunk, or an empty range at the end. Unlike an `Option`, it comes back in registers.
     fn draw(&mut self) -> Range<usize> {
-        let chunk = match &mut self.supply {
-            Supply::Spent => None,
-            Supply::Shared(shared) => shared.next(),
+        let (chunk, is_last) = match &mut self.supply {
+            Supply::Spent => (0..0, true),
+            Supply::Shared(shared) => shared.next().map_or((0..0, true), |chunk| (chunk, false)),
             Supply::Alone(alone) => match alone.look_up() {
-                None => alone.next(),
+                None => (alone.next(), alone.done == alone.len),
                 Some(job) => return self.go_on_shared(job),
             },
         };
-        chunk.unwrap_or_else(|| {
+        if is_last {
             self.supply = Supply::Spent;
-            0..0
-        })
+        }
+        chunk
     }
 
     #[cold]
@@ -172,18 +162,15 @@ impl<'a> Alone<'a> {
     /// Looks at the clock between two chunks. Returns the loop if it has had to be shared.
     #[inline]
     fn look_up(&self) -> Option<&'a SharedLoop<'a>> {
-        if self.done == 0 || self.done == self.len {
-            return None;
-        }
         let spent = clock::now().saturating_sub(self.started);
         if spent > self.allowance { (self.share_from)(self.done, spent) } else { None }
     }
 
     #[inline]
-    fn next(&mut self) -> Option<Range<usize>> {
-        let len = std::mem::replace(&mut self.next, self.stride).min(self.len - self.done);
-        self.done += len;
-        (len > 0).then(|| self.done - len..self.done)
+    fn next(&mut self) -> Range<usize> {
+        let start = self.done;
+        self.done += self.stride.min(self.len - start);
+        start..self.done
     }
 }
 
