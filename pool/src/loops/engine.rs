@@ -7,7 +7,7 @@ use super::chunks::Chunks;
 use super::history::{self, Site};
 use super::shared::SharedLoop;
 use super::{Options, Schedule, clock};
-use crate::scheduler::{Caller, Guest, catch, with_caller, with_slot};
+use crate::scheduler::{Caller, LateGuest, catch, with_caller, with_slot};
 use crate::tuning::{PAUSE_NANOS, TINY_AFTER_PAUSE_NANOS, TINY_NANOS};
 
 /// One thread's part in a loop. It must draw on its chunks until there are no more.
@@ -77,13 +77,14 @@ impl Loop<'_> {
     #[inline]
     fn run_alone(self, caller: Caller<'_>, started: u64, estimate: u64, allowance: u64) {
         // The loop comes first, so it is dropped before its slot is given up.
-        let mut late = OnceCell::<(SharedLoop<'_>, Guest<'_>)>::new();
+        let mut late = OnceCell::<(SharedLoop<'_>, LateGuest<'_>)>::new();
         let share_from = |start, spent| {
             if self.options.threads_for(self.len - start, usize::MAX) <= 1 {
                 return None;
             }
             // The body may be inside a call of its own on the current slot, so this takes another.
-            let guest = caller.in_further_slot();
+            // SAFETY: the guest goes into `late`, a local of the function that `with_caller` called.
+            let guest = unsafe { caller.arrive_late() };
             // SAFETY: this thread owns the slot, and nothing else reserves a station there first.
             let shared = unsafe { SharedLoop::new(self, guest.slot(), start, None) };
             assert!(late.set((shared, guest)).is_ok(), "a loop is shared once");

@@ -29,7 +29,8 @@ thread_local! {
 /// The reference must not be used after the calling function returns.
 #[inline]
 pub(crate) unsafe fn current_slot<'a>() -> Option<&'a Slot> {
-    // SAFETY: only `Guest::work` sets the pointer, for a call that borrows the slot and encloses this.
+    // SAFETY: only `Guest::work` and `Caller::arrive_late` point it at a slot, each for the rest of a
+    // call that owns the slot and encloses this one.
     unsafe { CURRENT.get().as_ref() }
 }
 
@@ -68,18 +69,19 @@ pub(crate) fn with_caller(body: impl FnOnce(Caller<'_>) + Send) {
     let slot = unsafe { current_slot() };
     let registry = slot.map_or_else(global, Slot::registry);
     if slot.is_some() || registry.config.caller_works {
-        body(Caller { registry, slot, not_send: PhantomData });
+        body(Caller { registry, lineage: slot.map(|slot| slot.lineage.get()) });
     } else {
-        enter(registry, |slot| body(Caller { registry, slot: Some(slot), not_send: PhantomData }));
+        enter(registry, |slot| body(Caller { registry, lineage: Some(slot.lineage.get()) }));
     }
 }
 
-/// Where a call was made: in which pool, and in which slot if any.
+/// Where a call was made.
 #[derive(Clone, Copy)]
 pub(crate) struct Caller<'a> {
     registry: &'a Registry,
-    slot: Option<&'a Slot>,
-    not_send: PhantomData<*const ()>,
+    /// That of the current slot at the time, if there was one. It is copied then because the slot
+    /// may later be running other work, in a frame that ends before the call does.
+    lineage: Option<Lineage>,
 }
 
 impl<'a> Caller<'a> {
@@ -88,12 +90,41 @@ impl<'a> Caller<'a> {
         self.registry
     }
 
-    /// Takes a new slot for the call, with the lineage that it would have had where it was made.
-    pub(crate) fn in_further_slot(self) -> Guest<'a> {
+    /// Takes a new slot for the call, part of the way through it. If the thread is in no pool, the
+    /// slot becomes the current one, so that the calls nested in this one share its places.
+    ///
+    /// # Safety
+    ///
+    /// The result must be dropped by the function that `with_caller` called, before it returns.
+    pub(crate) unsafe fn arrive_late(self) -> LateGuest<'a> {
         let guest = Guest::in_new_slot(self.registry);
-        let own = Lineage::entering(&guest.slot.places, None);
-        guest.slot.lineage.set(self.slot.map_or(own, |slot| slot.lineage.get()));
-        guest
+        let slot = guest.slot;
+        slot.lineage.set(self.lineage.unwrap_or_else(|| Lineage::entering(&slot.places, None)));
+        let made_current = CURRENT.get().is_null();
+        if made_current {
+            CURRENT.set(slot);
+        }
+        LateGuest { guest, made_current }
+    }
+}
+
+/// The guest of `Caller::arrive_late`.
+pub(crate) struct LateGuest<'a> {
+    guest: Guest<'a>,
+    made_current: bool,
+}
+
+impl<'a> LateGuest<'a> {
+    pub(crate) fn slot(&self) -> &'a Slot {
+        self.guest.slot
+    }
+}
+
+impl Drop for LateGuest<'_> {
+    fn drop(&mut self) {
+        if self.made_current {
+            CURRENT.set(ptr::null());
+        }
     }
 }
 

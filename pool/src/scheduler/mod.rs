@@ -32,7 +32,7 @@ mod wait;
 mod worker;
 
 pub(crate) use context::{
-    Caller, Guest, current_slot, enter, with_caller, with_registry, with_slot,
+    Caller, Guest, LateGuest, current_slot, enter, with_caller, with_registry, with_slot,
 };
 pub(crate) use error::Cause;
 pub use error::ThreadPoolBuildError;

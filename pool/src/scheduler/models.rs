@@ -1,6 +1,8 @@
 //! Loom models of the scheduler's protocols, on the shipped code. A lost wake-up shows as a
 //! deadlock, and a missing acquire or release as a race on a cell.
 
+#![expect(clippy::arc_with_non_send_sync, reason = "loom's threads all run on one real thread")]
+
 use std::ptr;
 use std::sync::Arc;
 

@@ -10,7 +10,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize};
 
-/// The free places of one outermost call. Negative while a lent place is in use.
+/// The free places of one call from outside the pool. Negative while a lent place is in use.
 pub(super) struct Places(AtomicIsize);
 
 impl Places {

@@ -1,7 +1,7 @@
 //! One thread's place in a pool, where it publishes work.
 //!
-//! Slots belong to the pool and never move. A worker owns one for life, and a caller for the length
-//! of its call. Invariant: **all open work in a slot has the slot's lineage.** A thread that takes
+//! Slots belong to the pool and never move. A worker owns one for life, and a caller for as long as
+//! its call may publish work. Invariant: **all open work in a slot has the slot's lineage.** A thread that takes
 //! on other work while it has some open does so in a further slot, so nothing is ever buried under
 //! work that its taker may not touch.
 

@@ -179,8 +179,8 @@ impl ThreadBuilder {
         self.stack_size
     }
 
-    /// Makes the current thread this worker, and returns when the pool ends. If its owner has
-    /// finished dropping it already, this returns at once and calls no handler.
+    /// Makes the current thread this worker, and returns when the pool ends. If the pool has
+    /// joined its threads already, this returns at once and calls no handler.
     ///
     /// ```
     /// fn start(worker: tussah::ThreadBuilder) {

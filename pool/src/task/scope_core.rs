@@ -1,8 +1,8 @@
 //! The untyped half of a scope: queueing its tasks, running them, and knowing when they are done.
 //!
-//! Nothing counts tasks. The gate invites whenever a task may be queued, and a thread that runs one
-//! is inside the gate. Only the body and the tasks can spawn, so once the body has returned, a
-//! quiet gate means that the scope is complete.
+//! Nothing counts tasks. The gate invites whenever a task may be queued, and any thread but the
+//! owner that runs one is inside the gate. Only the body and the tasks can spawn, so when the owner
+//! is in neither and sees the gate quiet, the scope is complete.
 
 use std::cell::Cell;
 use std::ptr;

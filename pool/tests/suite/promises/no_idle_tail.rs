@@ -84,7 +84,7 @@ fn every_other_item_runs_while_one_is_stuck() {
 
 /// The global pool is used from outside any other, where a tiny loop has no slot until it is shared.
 #[test]
-fn a_loop_that_is_shared_late_keeps_order_state_and_panics() {
+fn a_loop_that_is_shared_late_keeps_the_other_promises() {
     let check = || {
         let size = tussah::current_num_threads();
         let site = |inits: &Counter, item: &(dyn Fn(usize) + Sync)| -> Vec<_> {
@@ -93,9 +93,14 @@ fn a_loop_that_is_shared_late_keeps_order_state_and_panics() {
         };
         let make_tiny = || (0..300).for_each(|_| drop(site(&Counter::default(), &|_| ())));
         make_tiny();
-        let inits = Counter::default();
-        assert_eq!(site(&inits, &|_| join_leaves(2, &heavy_item)), Vec::from_iter(0..64));
+        let (inits, inside) = (Counter::default(), Census::default());
+        let leaf = || {
+            let _inside = inside.make();
+            thread::sleep(Duration::from_micros(200));
+        };
+        assert_eq!(site(&inits, &|_| join_leaves(4, &leaf)), Vec::from_iter(0..64));
         assert!(inits.get() <= size);
+        assert!(inside.peak() <= size, "{} threads in the call", inside.peak());
         for bad in [0, 8, 63] {
             make_tiny();
             let item = |index| if index == bad { fail("late") } else { heavy_item() };
