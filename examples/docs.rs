@@ -1,4 +1,4 @@
 //! Compiles and runs the code in `docs/`, so that it stays true.
 #![cfg(doctest)]
-#![doc = include_str!("../../docs/promises.md")]
-#![doc = include_str!("../../docs/schedules.md")]
+#![doc = include_str!("../docs/promises.md")]
+#![doc = include_str!("../docs/schedules.md")]

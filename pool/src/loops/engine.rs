@@ -75,7 +75,7 @@ impl Loop<'_> {
     /// Runs the loop without so much as a slot. If it overruns its `allowance`, the rest is shared
     /// from within the body's one call on this thread, so that this thread's state is made once.
     #[inline]
-    fn run_alone(self, caller: Caller<'_>, started: u64, estimate: u64, allowance: u64) {
+    fn run_alone(self, caller: &Caller<'_>, started: u64, estimate: u64, allowance: u64) {
         // The loop comes first, so it is dropped before its slot is given up.
         let mut late = OnceCell::<(SharedLoop<'_>, LateGuest<'_>)>::new();
         let share_from = |start, spent| {

@@ -64,19 +64,18 @@ pub(crate) fn with_registry<R>(body: impl FnOnce(&Registry) -> R) -> R {
 /// Calls `body` on a thread that may work for the current pool, or else the global one. Unlike
 /// `with_slot`, it takes no slot unless the call has to be handed over.
 #[inline]
-pub(crate) fn with_caller(body: impl FnOnce(Caller<'_>) + Send) {
+pub(crate) fn with_caller(body: impl FnOnce(&Caller<'_>) + Send) {
     // SAFETY: the reference stays within this call.
     let slot = unsafe { current_slot() };
     let registry = slot.map_or_else(global, Slot::registry);
     if slot.is_some() || registry.config.caller_works {
-        body(Caller { registry, lineage: slot.map(|slot| slot.lineage.get()) });
+        body(&Caller { registry, lineage: slot.map(|slot| slot.lineage.get()) });
     } else {
-        enter(registry, |slot| body(Caller { registry, lineage: Some(slot.lineage.get()) }));
+        enter(registry, |slot| body(&Caller { registry, lineage: Some(slot.lineage.get()) }));
     }
 }
 
 /// Where a call was made.
-#[derive(Clone, Copy)]
 pub(crate) struct Caller<'a> {
     registry: &'a Registry,
     /// That of the current slot at the time, if there was one. It is copied then because the slot
@@ -86,7 +85,7 @@ pub(crate) struct Caller<'a> {
 
 impl<'a> Caller<'a> {
     #[inline]
-    pub(crate) fn registry(self) -> &'a Registry {
+    pub(crate) fn registry(&self) -> &'a Registry {
         self.registry
     }
 
@@ -96,7 +95,7 @@ impl<'a> Caller<'a> {
     /// # Safety
     ///
     /// The result must be dropped by the function that `with_caller` called, before it returns.
-    pub(crate) unsafe fn arrive_late(self) -> LateGuest<'a> {
+    pub(crate) unsafe fn arrive_late(&self) -> LateGuest<'a> {
         let guest = Guest::in_new_slot(self.registry);
         let slot = guest.slot;
         slot.lineage.set(self.lineage.unwrap_or_else(|| Lineage::entering(&slot.places, None)));
