@@ -17,6 +17,7 @@
 //! | a loop | [`parallel_for`], or the iterators of [`iter`], with a [`Schedule`] |
 //! | two things at once | [`join`] |
 //! | any number of tasks that borrow | [`scope`], [`in_place_scope`] |
+//! | threads that run at the same time and meet at barriers | [`team()`] |
 //! | a task that nobody waits for | [`spawn`] |
 //! | any of these on other threads than the global pool's | [`ThreadPoolBuilder`], [`ThreadPool::install`] |
 //!
@@ -33,6 +34,7 @@ pub mod iter;
 mod loops;
 mod scheduler;
 mod task;
+pub mod team;
 mod thread_pool;
 mod tuning;
 
@@ -41,6 +43,7 @@ pub use iter::sources::{range, slice, vec};
 pub use loops::{ParseScheduleError, Schedule};
 pub use scheduler::{ThreadBuilder, ThreadPoolBuildError};
 pub use task::{Scope, in_place_scope, join, scope, spawn};
+pub use team::{Team, team, try_team};
 pub use thread_pool::{ThreadPool, ThreadPoolBuilder, current_num_threads, max_num_threads};
 pub use tussah_sync as sync;
 

@@ -10,6 +10,10 @@ pub(crate) const SPIN: Duration = Duration::from_micros(50);
 /// just enough to bridge back-to-back loops.
 pub(crate) const CROWDED_SPIN: Duration = Duration::from_micros(2);
 
+/// How long a team waits for the next of a new pool's workers to start, before it goes on without
+/// those that are left. A thread starts in far less, unless a handler holds it back.
+pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
+
 /// How long a thief leaves a fork to its owner. A steal costs a few cache misses on each side, so
 /// a join that ends sooner than this is faster unstolen.
 pub(crate) const FORK_GRACE: Duration = Duration::from_nanos(500);

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::clock;
 use super::engine::Loop;
-use super::pacer::{Pacer, items_in, vectorisable};
-use super::plan::Cursor;
+use super::pacer::{items_in, vectorisable};
+use super::share::Share;
 use super::shared::SharedLoop;
 use crate::tuning::{PROBE_NANOS, PROBE_SHARE};
 
@@ -27,7 +27,7 @@ pub(crate) struct Chunks<'a> {
 enum Supply<'a> {
     Spent,
     Alone(Alone<'a>),
-    Shared(Shared<'a>),
+    Shared(Share<'a>),
 }
 
 /// Shares a loop's items from an index on, given the nanoseconds that the earlier ones took, unless
@@ -44,15 +44,6 @@ struct Alone<'a> {
     started: u64,
     /// The nanoseconds after which the loop has proved not to be tiny.
     allowance: u64,
-}
-
-struct Shared<'a> {
-    job: &'a SharedLoop<'a>,
-    cursor: Cursor,
-    pacer: Pacer,
-    /// Items that are claimed but not yet handed out. A long claim is run as many chunks, so that a
-    /// panic elsewhere is seen.
-    claimed: Range<usize>,
 }
 
 impl<'a> Chunks<'a> {
@@ -85,7 +76,7 @@ impl<'a> Chunks<'a> {
 
     /// The chunks of the thread that has `seat` in `job`.
     pub(super) fn shared(job: &'a SharedLoop<'a>, seat: usize) -> Self {
-        Self::from(Supply::Shared(Shared::new(job, seat)))
+        Self::from(Supply::Shared(job.share(seat)))
     }
 
     #[inline]
@@ -131,7 +122,7 @@ impl<'a> Chunks<'a> {
 
     #[cold]
     fn go_on_shared(&mut self, job: &'a SharedLoop<'a>) -> Range<usize> {
-        self.supply = Supply::Shared(Shared::new(job, 0));
+        self.supply = Supply::Shared(job.share(0));
         self.draw()
     }
 }
@@ -171,30 +162,5 @@ impl<'a> Alone<'a> {
         let start = self.done;
         self.done += self.stride.min(self.len - start);
         start..self.done
-    }
-}
-
-impl<'a> Shared<'a> {
-    fn new(job: &'a SharedLoop<'a>, seat: usize) -> Self {
-        Self { job, cursor: Cursor::at(seat), pacer: Pacer::new(job.plan.floor), claimed: 0..0 }
-    }
-
-    #[inline(never)]
-    fn next(&mut self) -> Option<Range<usize>> {
-        self.pacer.end_chunk();
-        if self.job.has_stopped() {
-            return None;
-        }
-        if self.claimed.is_empty() {
-            let Some(claimed) = self.job.plan.claim(&mut self.cursor, &mut self.pacer) else {
-                self.job.plan.add_busy(self.pacer.busy());
-                return None;
-            };
-            self.claimed = claimed;
-        }
-        let len = self.job.plan.options.bound(self.pacer.step()).min(self.claimed.len());
-        self.pacer.start_chunk(len);
-        self.claimed.start += len;
-        Some(self.claimed.start - len..self.claimed.start)
     }
 }

@@ -14,11 +14,14 @@ mod interleaved;
 mod options;
 mod pacer;
 mod plan;
+mod ranked;
 mod schedule;
+mod share;
 mod shared;
 mod stealing;
 
 pub(crate) use chunks::Chunks;
 pub(crate) use engine::run;
 pub use options::Options;
+pub(crate) use ranked::{RankedLoop, block_of};
 pub use schedule::{ParseScheduleError, Schedule};

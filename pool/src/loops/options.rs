@@ -5,7 +5,7 @@ use std::panic::Location;
 use super::Schedule;
 
 /// The settings of one loop. It is `pub` only to appear in the sealed methods of the iterators.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
     pub(crate) schedule: Option<Schedule>,
     /// The fewest items in a chunk; never zero. It wins over `max_len`.

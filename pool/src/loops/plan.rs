@@ -3,6 +3,7 @@
 //! A loop has one seat for each thread that may work on it, and the caller has seat 0. A seat is
 //! taken once, so no more threads than seats ever run the body. Under `Static` and `Interleaved` a
 //! seat stands for fixed items, and a thread that has finished its own takes any that is still free.
+//! In a team, a member's seat is its rank, and it takes no other.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -28,8 +29,15 @@ pub(super) struct Plan<'a> {
     pub(super) threads: usize,
     /// See `Pacer::floor`.
     pub(super) floor: usize,
-    seats: &'a Table<CachePadded<Seat>>,
+    seats: Seats<'a>,
     pub(super) counters: CachePadded<Counters>,
+}
+
+pub(super) enum Seats<'a> {
+    /// In the pool's memory, for whoever comes.
+    Open(&'a Table<CachePadded<Seat>>),
+    /// One for each rank.
+    Ranked(Box<[CachePadded<Seat>]>),
 }
 
 /// What every thread writes. They share a line, since a thread mostly needs them together.
@@ -65,7 +73,7 @@ impl<'a> Plan<'a> {
         options: Options,
         threads: usize,
         estimate: Option<u64>,
-        seats: &'a Table<CachePadded<Seat>>,
+        seats: Seats<'a>,
     ) -> Self {
         let floor = Pacer::floor(items.len(), threads, estimate);
         let schedule = options.schedule.unwrap_or_default();
@@ -108,7 +116,10 @@ impl<'a> Plan<'a> {
 
     #[inline]
     pub(super) fn seat(&self, index: usize) -> &Seat {
-        self.seats.get_or_make(index, CachePadded::default)
+        match &self.seats {
+            Seats::Open(table) => table.get_or_make(index, CachePadded::default),
+            Seats::Ranked(seats) => &seats[index],
+        }
     }
 
     /// Seats a thread that has just entered, and returns its seat and how many are still free.
@@ -169,8 +180,9 @@ impl<'a> Plan<'a> {
         claim: impl Fn(&mut Cursor) -> Option<Range<usize>>,
     ) -> Option<Range<usize>> {
         loop {
-            if let Some(units) = claim(cursor) {
-                return Some(units);
+            let units = claim(cursor);
+            if units.is_some() || matches!(self.seats, Seats::Ranked(_)) {
+                return units;
             }
             *cursor = Cursor::at(self.take_seat(cursor.seat + 1)?.0);
         }

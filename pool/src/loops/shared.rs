@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::chunks::Chunks;
 use super::clock;
 use super::engine::Loop;
-use super::plan::Plan;
+use super::plan::{Plan, Seats};
+use super::share::Share;
 use crate::scheduler::{FirstPanic, Offer, Payload, Reservation, Slot, Visit, catch};
 
 /// The descriptor that threads enter. It is on its caller's stack.
@@ -35,7 +36,8 @@ impl<'a> SharedLoop<'a> {
         // SAFETY: passed on to the caller.
         let station = unsafe { Reservation::new(slot) };
         let threads = job.options.threads_for(job.len - start, slot.registry().num_threads());
-        let plan = Plan::new(start..job.len, *job.options, threads, estimate, station.seats());
+        let seats = Seats::Open(station.seats());
+        let plan = Plan::new(start..job.len, *job.options, threads, estimate, seats);
         Self { job, plan, station, stopped: AtomicBool::new(false), panic: FirstPanic::default() }
     }
 
@@ -63,7 +65,7 @@ impl<'a> SharedLoop<'a> {
         let quiet = unsafe { self.station.wait_while_others_work() };
         assert!(quiet, "a loop invites only once");
         // A loop that was cut short says nothing of what its items cost.
-        if !self.has_stopped() {
+        if !self.stopped.load(Relaxed) {
             self.job.site.record(self.job.len, self.plan.busy(), clock::now());
         }
     }
@@ -74,9 +76,9 @@ impl<'a> SharedLoop<'a> {
         }
     }
 
-    #[inline]
-    pub(super) fn has_stopped(&self) -> bool {
-        self.stopped.load(Relaxed)
+    /// The chunks of the thread that has `seat`.
+    pub(super) fn share(&self, seat: usize) -> Share<'_> {
+        Share::new(&self.plan, &self.stopped, seat)
     }
 
     fn end_part(&self, outcome: Result<(), Payload>) {

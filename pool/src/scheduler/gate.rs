@@ -1,4 +1,4 @@
-//! The way into a loop or a scope, whose descriptor is on its owner's stack.
+//! The way into a loop, a scope or a team, whose descriptor is on its owner's stack.
 //!
 //! Loading a pointer to the descriptor and then counting oneself in there would be a use after
 //! free. So the count is here, in memory that the pool owns: a thread enters first and reads the

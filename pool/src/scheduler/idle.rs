@@ -12,6 +12,12 @@
 //! A woken worker counts as a searcher from the moment of the wake, so a burst of publishers wakes
 //! one worker and not one each. The count is anonymous, like the EventCount's signals: it passes to
 //! whichever worker consumes the notification.
+//!
+//! So is a team's draft. Invariant: **the idle workers are as many as the `free` count and the
+//! unfilled ranks of all teams together.** A draft turns some of the count into ranks, in one step.
+//! A worker must take one off the count to do anything but fill a rank, so enough always stay for
+//! the ranks. While the count is zero, ranks are the only work that a worker could take. Whoever
+//! raises it is a searcher, and so finds what was passed over.
 
 use crossbeam_utils::CachePadded;
 use tussah_sync::{EventCount, Waiter};
@@ -23,14 +29,43 @@ use super::shim::atomic::{AtomicUsize, fence};
 const FAN_OUT: usize = 2;
 
 pub(super) struct Idle {
-    /// Accessed `Relaxed`, but for `stop_searching`: the fences order it.
-    searchers: CachePadded<AtomicUsize>,
+    counts: CachePadded<Counts>,
     event: EventCount,
+}
+
+/// They share a line, since a worker changes both when it takes work and when it is done. They are
+/// accessed `Relaxed`, but for `stop_searching`: the fences order them.
+#[derive(Default)]
+struct Counts {
+    searchers: AtomicUsize,
+    /// Workers that are idle at top level, asleep or not, less those that teams count on.
+    free: AtomicUsize,
 }
 
 impl Idle {
     pub(super) fn new(workers: usize) -> Self {
-        Self { searchers: CachePadded::new(AtomicUsize::new(0)), event: EventCount::new(workers) }
+        Self { counts: CachePadded::default(), event: EventCount::new(workers) }
+    }
+
+    pub(super) fn free(&self) -> usize {
+        self.counts.free.load(Relaxed)
+    }
+
+    /// Counts this worker as free. It must be a searcher.
+    pub(super) fn become_free(&self) {
+        self.counts.free.fetch_add(1, Relaxed);
+    }
+
+    /// Takes this idle worker off the count, unless teams need it.
+    pub(super) fn engage(&self) -> bool {
+        self.draft(1, 1).is_ok()
+    }
+
+    /// Takes from `least` to `most` workers off the count, and returns how many. The error is how
+    /// many there were.
+    pub(super) fn draft(&self, least: usize, most: usize) -> Result<usize, usize> {
+        let take = |free: usize| (free >= least).then(|| free.saturating_sub(most));
+        self.counts.free.fetch_update(Relaxed, Relaxed, take).map(|free| free.min(most))
     }
 
     pub(super) fn waiter(&self) -> Waiter<'_> {
@@ -38,18 +73,18 @@ impl Idle {
     }
 
     pub(super) fn searchers(&self) -> usize {
-        self.searchers.load(Relaxed)
+        self.counts.searchers.load(Relaxed)
     }
 
     pub(super) fn start_searching(&self) {
-        self.searchers.fetch_add(1, Relaxed);
+        self.counts.searchers.fetch_add(1, Relaxed);
     }
 
     /// Stops searching because work was found. The last searcher passes the wake on if `more_work`.
     pub(super) fn stop_searching(&self, more_work: impl FnOnce() -> bool) {
         // Release: pairs with the fence of the last searcher to stop or sleep. This one may have
-        // vacated a place since its own last fence, and so made work available.
-        if self.searchers.fetch_sub(1, Release) == 1 {
+        // vacated a place or become free since its own last fence, and so made work available.
+        if self.counts.searchers.fetch_sub(1, Release) == 1 {
             // Pairs with the fence of a publisher that relied on this searcher.
             fence(SeqCst);
             if self.event.has_waiters() && more_work() {
@@ -60,7 +95,7 @@ impl Idle {
 
     /// Stops searching and sleeps, unless `has_work`. Returns as a searcher.
     pub(super) fn sleep(&self, waiter: &mut Waiter<'_>, has_work: impl FnOnce() -> bool) {
-        self.searchers.fetch_sub(1, Relaxed);
+        self.counts.searchers.fetch_sub(1, Relaxed);
         // The fence in here pairs with the publisher's.
         let prewait = waiter.prewait();
         if !has_work() {
@@ -83,7 +118,7 @@ impl Idle {
         let mut woken = 0;
         while woken < FAN_OUT && self.needs_wake(wanted) {
             let reserve = |searchers| (searchers < wanted).then_some(searchers + 1);
-            if self.searchers.fetch_update(Relaxed, Relaxed, reserve).is_err() {
+            if self.counts.searchers.fetch_update(Relaxed, Relaxed, reserve).is_err() {
                 return;
             }
             if self.event.notify_one() {
@@ -91,7 +126,7 @@ impl Idle {
             } else {
                 // Another publisher may have relied on the searcher that was never woken, and a
                 // worker may have fallen asleep since. Take the count back and look again.
-                self.searchers.fetch_sub(1, Relaxed);
+                self.counts.searchers.fetch_sub(1, Relaxed);
                 // Pairs with that publisher's fence, and with that worker's.
                 fence(SeqCst);
             }

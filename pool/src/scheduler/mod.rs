@@ -1,12 +1,13 @@
 //! The scheduler: who runs what, and who sleeps. Nothing here is generic over user code.
 //!
 //! Every thread that is inside a pool, worker or caller, holds a [`Slot`] and publishes its work
-//! there: the second halves of joins as `forks`, and loops and scopes behind a `gate`. Other
+//! there: the second halves of joins as `forks`, and loops, scopes and teams behind a `gate`. Other
 //! threads `search` the slots. A `worker` at top level may take anything; a thread that must `wait`
 //! for a call takes only work whose `lineage` leads to that call. `docs/architecture.md` has the
 //! whole picture, and the argument that no wake-up is lost.
 
 mod context;
+mod draft;
 mod error;
 mod forks;
 mod gate;
@@ -28,18 +29,19 @@ mod table;
 mod task_queue;
 mod threads;
 mod unwind;
+mod visit;
 mod wait;
 mod worker;
 
 pub(crate) use context::{
     Caller, Guest, LateGuest, current_slot, enter, with_caller, with_registry, with_slot,
 };
+pub(crate) use draft::Draft;
 pub(crate) use error::Cause;
 pub use error::ThreadPoolBuildError;
 pub(crate) use global::init_global;
 pub(crate) use job::StackJob;
 pub(crate) use registry::{Config, Registry};
-pub(crate) use search::Visit;
 pub(crate) use slot::Slot;
 pub(crate) use station::{Offer, Reservation, Seat};
 pub(crate) use table::Table;
@@ -47,3 +49,5 @@ pub(crate) use task_queue::{Lane, Task, TaskQueue};
 pub use threads::ThreadBuilder;
 pub(crate) use threads::{MAX_THREADS, Threads, default_thread_count};
 pub(crate) use unwind::{FirstPanic, Payload, catch, discard};
+pub(crate) use visit::Visit;
+pub(crate) use wait::Help;

@@ -11,6 +11,7 @@ use tussah_sync::Backoff;
 
 use super::idle::Idle;
 use super::lineage::Lineage;
+use super::roster::Roster;
 use super::slot::Slot;
 use super::table::Table;
 use super::unwind::{Payload, catch, discard};
@@ -43,6 +44,7 @@ pub(crate) struct Registry {
     /// The CPUs that the process could use when the pool was made.
     pub(super) cpus: usize,
     pub(super) idle: Idle,
+    pub(super) roster: Arc<Roster>,
     /// The slots of workers and callers alike.
     slots: Table<Slot>,
     /// One more than the highest slot that was ever owned. `Relaxed`: it is raised before that slot
@@ -63,6 +65,7 @@ impl Registry {
             num_threads,
             cpus: super::threads::usable_cpus(),
             idle: Idle::new(num_threads),
+            roster: Arc::default(),
             slots: Table::new(),
             slots_in_use: AtomicUsize::new(0),
             sleeping_helpers: CachePadded::default(),
@@ -80,6 +83,13 @@ impl Registry {
     pub(super) fn backoff(&self) -> Backoff {
         let backoff = Backoff::new(self.config.spin);
         if self.num_threads > self.cpus { backoff.yield_after(CROWDED_SPIN) } else { backoff }
+    }
+
+    /// The pacing for a member of a team of `size`. If they outnumber the CPUs, whoever it waits for
+    /// most likely needs this one.
+    pub(crate) fn team_backoff(&self, size: usize) -> Backoff {
+        let backoff = Backoff::new(self.config.spin);
+        if size > self.cpus { backoff.yield_after(Duration::ZERO) } else { backoff }
     }
 
     /// Makes this thread the owner of a free slot, the one at `hint` if possible. Returns its index.

@@ -1,4 +1,4 @@
-//! The pool-owned half of a loop or a scope: its gate, and storage that is reused from call to call.
+//! The pool-owned half of a loop, a scope or a team: its gate, and storage that is reused.
 //!
 //! A slot has one station for each level of nesting. Its owner reserves the next one, sets an
 //! [`Offer`] there, invites other threads, and closes it once they have left.
@@ -13,10 +13,10 @@ use crossbeam_utils::CachePadded;
 use super::gate::Gate;
 use super::lineage::Lineage;
 use super::places::Lender;
-use super::search::Visit;
 use super::slot::Slot;
 use super::table::Table;
 use super::task_queue::TaskQueue;
+use super::visit::Visit;
 use super::wait::{self, Help};
 
 /// Work that several threads can take part in.
@@ -24,6 +24,11 @@ pub(crate) trait Offer: Sync {
     /// Does as much as this thread can get, and does not unwind. If it returns for lack of work, the
     /// invitation must have been retracted.
     fn work(&self, visit: &mut Visit<'_>);
+
+    /// Whether this is for the idle workers that have been drafted for it, and for nobody else.
+    fn is_draft(&self) -> bool {
+        false
+    }
 }
 
 /// A pointer to an offer on its owner's stack, valid for as long as its holder is inside the gate.
@@ -45,6 +50,8 @@ pub(crate) struct Seat {
 pub(super) struct Station {
     pub(super) gate: CachePadded<Gate<OfferRef>>,
     lender: Lender,
+    /// The offer's `is_draft`. `Relaxed`: the invitation releases it.
+    is_draft: AtomicBool,
     seats: Table<CachePadded<Seat>>,
     tasks: OnceLock<Box<TaskQueue>>,
 }
@@ -54,9 +61,15 @@ impl Station {
         Self {
             gate: CachePadded::new(Gate::new()),
             lender: Lender::default(),
+            is_draft: AtomicBool::new(false),
             seats: Table::new(),
             tasks: OnceLock::new(),
         }
+    }
+
+    /// Whether a team is behind the gate. It is a hint, except to a thread that is inside.
+    pub(super) fn is_draft(&self) -> bool {
+        self.is_draft.load(Relaxed)
     }
 
     /// The lineage of the work behind the gate. This station must be one of `slot`'s, and have been
@@ -140,7 +153,12 @@ impl<'a> Reservation<'a> {
     ///
     /// Only the reserving thread may call this, once, before any invitation. `offer` must stay
     /// valid, and the reservation alive, until that thread has seen the gate quiet for good.
+    #[inline]
     pub(crate) unsafe fn set_offer(&self, offer: &(dyn Offer + '_)) {
+        // Searchers keep this line cached for as long as it is not written.
+        if self.station.is_draft() != offer.is_draft() {
+            self.station.is_draft.store(offer.is_draft(), Relaxed);
+        }
         let in_use = &self.slot.stations.deeper_in_use;
         if in_use.load(Relaxed) < self.level {
             in_use.store(self.level, Relaxed);
@@ -164,6 +182,12 @@ impl<'a> Reservation<'a> {
     pub(crate) fn invite(&self, wanted: usize) {
         self.station.gate.invite();
         self.announce(wanted);
+    }
+
+    /// Invites the `drafted` workers. They need no places, and no waiter may stand in for one.
+    pub(super) fn call_up(&self, drafted: usize) {
+        self.station.gate.invite();
+        self.slot.registry().idle.wake(drafted);
     }
 
     /// Makes sure that threads are invited for work that has just been queued.
@@ -199,14 +223,14 @@ impl<'a> Reservation<'a> {
         gate.is_quiet()
     }
 
-    /// Waits until the gate is quiet, doing none of this pool's work.
+    /// Waits until the gate is quiet, and gives `help` meanwhile.
     ///
     /// # Safety
     ///
     /// Only the reserving thread may call this.
-    pub(crate) unsafe fn wait_without_working(&self) {
+    pub(crate) unsafe fn wait_until_quiet(&self, help: Help) {
         let gate = &self.station.gate;
-        wait::until(self.slot, gate.call(), Help::AtHomeOnly, &|| gate.is_quiet());
+        wait::until(self.slot, gate.call(), help, &|| gate.is_quiet());
     }
 
     fn announce(&self, wanted: usize) {

@@ -15,7 +15,7 @@ use std::{env, fmt, io, mem, ptr};
 
 use super::error::{Cause, ThreadPoolBuildError};
 use super::registry::{Config, Registry};
-use super::roster::{Entry, Roster};
+use super::roster::Entry;
 use super::{context, worker};
 
 /// The most threads in one pool. Past this, a count is more likely a mistake than a machine.
@@ -44,7 +44,6 @@ pub(crate) fn default_thread_count() -> Result<usize, ThreadPoolBuildError> {
 pub(crate) struct Threads {
     registry: Arc<Registry>,
     handles: Vec<JoinHandle<()>>,
-    roster: Arc<Roster>,
     released: bool,
 }
 
@@ -55,7 +54,7 @@ impl Threads {
             return Err(Cause::TooManyThreads(count).into());
         }
         let registry = Registry::new(count, config);
-        Ok(Self { registry, handles: Vec::new(), roster: Arc::default(), released: false })
+        Ok(Self { registry, handles: Vec::new(), released: false })
     }
 
     #[inline]
@@ -70,7 +69,7 @@ impl Threads {
         name: Option<String>,
         stack_size: Option<usize>,
     ) -> ThreadBuilder {
-        let (registry, entry) = (Arc::clone(&self.registry), self.roster.enrol());
+        let (registry, entry) = (Arc::clone(&self.registry), self.registry.roster.enrol());
         ThreadBuilder { index, name, stack_size, registry, entry }
     }
 
@@ -113,7 +112,7 @@ impl Threads {
         for handle in self.handles.drain(..) {
             handle.join().expect("a worker aborts rather than unwinds");
         }
-        self.roster.close(|| self.registry.has_ended());
+        self.registry.roster.close(|| self.registry.has_ended());
     }
 }
 
@@ -189,7 +188,7 @@ impl ThreadBuilder {
     /// ```
     pub fn run(mut self) {
         if self.entry.start() {
-            worker::run(&self.registry, self.index);
+            worker::run(&self.registry, self.index, &mut self.entry);
         }
     }
 }

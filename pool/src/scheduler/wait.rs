@@ -11,16 +11,17 @@ use super::context::{self, Guest};
 use super::forks::Effort;
 use super::latch::{CallId, Latch};
 use super::registry::Registry;
-use super::search::{Found, Seeker};
+use super::search::Seeker;
 use super::slot::Slot;
 use super::unwind::AbortOnUnwind;
+use super::visit::Found;
 
 /// Where a waiter looks for descendants.
 ///
 /// A worker always looks in its home pool: a descendant may have been handed over to that pool from
 /// another one, and this may be its only free worker.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Help {
+pub(crate) enum Help {
     /// In the call's pool, and at home.
     Anywhere,
     /// Not in the call's pool, which wants its work done by its own workers.

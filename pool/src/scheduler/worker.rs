@@ -6,12 +6,13 @@ use super::context::{self, Guest};
 use super::forks::Effort;
 use super::lineage::Lineage;
 use super::registry::Registry;
+use super::roster::Entry;
 use super::search::{Seeker, has_work};
 use super::slot::Slot;
 use super::unwind::AbortOnUnwind;
 
 /// Works for `registry` until it ends.
-pub(super) fn run(registry: &Registry, index: usize) {
+pub(super) fn run(registry: &Registry, index: usize, entry: &mut Entry) {
     let call = |handler: &Option<Box<dyn Fn(usize) + Send + Sync>>| {
         if let Some(handler) = handler {
             registry.run_unobserved(|| handler(index));
@@ -20,6 +21,9 @@ pub(super) fn run(registry: &Registry, index: usize) {
     let live = |slot: &Slot| {
         slot.lineage.set(Lineage::entering(&slot.places, None));
         call(&registry.config.start_handler);
+        registry.idle.start_searching();
+        registry.idle.become_free();
+        entry.ready();
         Worker { registry, slot, turn: index }.serve();
         call(&registry.config.exit_handler);
     };
@@ -41,8 +45,8 @@ impl Worker<'_> {
     fn serve(&mut self) {
         let registry = self.registry;
         let mut waiter = registry.idle.waiter();
-        registry.idle.start_searching();
-        while !registry.has_ended() {
+        // A team in a start handler has no hold on the pool, and may count on this worker.
+        while !(registry.has_ended() && registry.idle.engage()) {
             if self.poll() || self.run_one(Effort::Thorough) {
                 self.turn += 1;
             } else {
@@ -86,11 +90,18 @@ impl Worker<'_> {
 
     fn run_detached(&self) -> bool {
         let registry = self.registry;
+        if registry.detached.is_empty() || !registry.idle.engage() {
+            return false;
+        }
         // `Retry` is not empty, but `has_work` sees what is left before anyone sleeps.
-        let Steal::Success(task) = registry.detached.steal() else { return false };
+        let Steal::Success(task) = registry.detached.steal() else {
+            registry.idle.become_free();
+            return false;
+        };
         registry.idle.stop_searching(|| has_work(registry));
         registry.run_unobserved(task);
         registry.idle.start_searching();
+        registry.idle.become_free();
         registry.release();
         true
     }

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::ptr;
 
 use crate::scheduler::{
-    FirstPanic, Guest, Lane, Offer, Payload, Reservation, Task, TaskQueue, Visit, catch,
+    FirstPanic, Guest, Help, Lane, Offer, Payload, Reservation, Task, TaskQueue, Visit, catch,
 };
 
 thread_local! {
@@ -41,7 +41,7 @@ impl ScopeCore<'_> {
             }
         } else {
             // SAFETY: this thread reserved the station.
-            unsafe { core.station.wait_without_working() };
+            unsafe { core.station.wait_until_quiet(Help::AtHomeOnly) };
         }
         core.panic.take()
     }

@@ -10,6 +10,7 @@ use crate::iter::{IntoParallelIterator, Tuned};
 use crate::loops::{Options, Schedule};
 use crate::scheduler::{MAX_THREADS, Threads, enter, with_registry};
 use crate::task::{self, Scope};
+use crate::team::{self, Team, TeamSizeError};
 
 /// A set of worker threads, made by [`ThreadPoolBuilder`]. Any number of threads may call it at
 /// once.
@@ -130,6 +131,39 @@ impl ThreadPool {
         // A closure does not pass its caller's location on, so the iterator carries it.
         let iter = Tuned::new(items.into_par_iter(), Options::at_caller());
         self.install(|| parallel_for(iter, schedule, body));
+    }
+
+    /// [`team`](crate::team()) in this pool.
+    ///
+    /// ```
+    /// let pool = tussah::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    /// assert_eq!(pool.team(8, |team| team.rank()), [0, 1, 2]);
+    /// ```
+    #[track_caller]
+    pub fn team<F, R>(&self, size: usize, body: F) -> Vec<R>
+    where
+        F: Fn(&Team<'_>) -> R + Sync,
+        R: Send,
+    {
+        team::check_size(size);
+        self.install(|| team::team(size, &body))
+    }
+
+    /// [`try_team`](crate::try_team) in this pool.
+    ///
+    /// ```
+    /// let pool = tussah::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    /// assert_eq!(pool.try_team(2, |team| team.size()), Ok(vec![2, 2]));
+    /// assert!(pool.try_team(4, |team| team.size()).is_err());
+    /// ```
+    #[track_caller]
+    pub fn try_team<F, R>(&self, size: usize, body: F) -> Result<Vec<R>, TeamSizeError>
+    where
+        F: Fn(&Team<'_>) -> R + Sync,
+        R: Send,
+    {
+        team::check_size(size);
+        self.install(|| team::try_team(size, &body))
     }
 
     /// The number of workers, which is also the most threads that work on one loop.

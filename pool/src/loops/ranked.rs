@@ -1,0 +1,47 @@
+//! A loop for threads that are there already: the members of a team.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::grid::Grid;
+use super::plan::{Plan, Seats};
+use super::share::Share;
+use super::{Options, Schedule};
+
+pub(crate) struct RankedLoop(Plan<'static>);
+
+impl RankedLoop {
+    /// Lays `items` out over `ranks` members.
+    pub(crate) fn new(items: Range<usize>, options: Options, ranks: usize) -> Self {
+        let threads = match options.schedule {
+            // Blocks must not be shorter than `min_len`, so the last ranks may get none.
+            Some(Schedule::Static) => options.threads_for(items.len(), ranks).max(1),
+            _ => ranks,
+        };
+        let seats = Seats::Ranked((0..threads).map(|_| Default::default()).collect());
+        let plan = Plan::new(items, options, threads, None, seats);
+        plan.prepare_seats();
+        Self(plan)
+    }
+
+    /// The chunks of `rank` that nobody has claimed, until the loop is `stopped`.
+    pub(crate) fn chunks<'a>(
+        &'a self,
+        rank: usize,
+        stopped: &'a AtomicBool,
+    ) -> impl Iterator<Item = Range<usize>> {
+        let seated = (rank < self.0.threads).then(|| {
+            // Relaxed: it is a hint for thieves.
+            self.0.seat(rank).taken.store(true, Relaxed);
+            Share::new(&self.0, stopped, rank)
+        });
+        seated.into_iter().flatten()
+    }
+}
+
+/// The block of `items` that `Static` gives to `rank` out of `ranks`.
+pub(crate) fn block_of(items: Range<usize>, rank: usize, ranks: usize) -> Range<usize> {
+    let grid = Grid::new(items, 1, usize::MAX);
+    grid.items(grid.block(rank, ranks))
+}

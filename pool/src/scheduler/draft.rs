@@ -1,0 +1,98 @@
+//! Getting a number of threads to run at the same time.
+//!
+//! Members are not jobs that anyone may steal: two teams that each got some of theirs would wait for
+//! the rest for ever. A team counts on workers that are idle, which `idle` then keeps from all other
+//! work. So its size is known before any member runs, and nothing that a member waits for can stop
+//! another from coming.
+
+use std::ops::RangeInclusive;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::slot::Slot;
+use super::station::{Offer, Reservation};
+use super::unwind::AbortOnUnwind;
+use super::visit::Visit;
+use super::wait::Help;
+
+/// Workers that are kept for a team, until it is `run`.
+#[must_use]
+pub(crate) struct Draft<'a> {
+    slot: &'a Slot,
+    size: usize,
+    /// Workers that were drafted and never called up would be lost to the pool.
+    must_run: AbortOnUnwind,
+}
+
+impl<'a> Draft<'a> {
+    /// Drafts as large a team as it can within `sizes`, which count the caller and start at 1 or
+    /// more. The error is the size that it could have had.
+    pub(crate) fn new(slot: &'a Slot, sizes: RangeInclusive<usize>) -> Result<Self, usize> {
+        let registry = slot.registry();
+        let idle = &registry.idle;
+        let (least, most) = (sizes.start() - 1, registry.num_threads().min(*sizes.end()) - 1);
+        if idle.free() < most {
+            // A pool that has only just been built is idle, to its user.
+            registry.roster.await_workers(|| idle.free() >= most);
+        }
+        // The pool may have a worker more than a team may.
+        let drafted = if least > most { Err(idle.free()) } else { idle.draft(least, most) };
+        match drafted {
+            Ok(workers) => Ok(Self { slot, size: workers + 1, must_run: AbortOnUnwind }),
+            Err(free) => Err(free.min(most) + 1),
+        }
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Calls `member` with each rank, each on a thread of its own, and with 0 on this one. It must
+    /// not unwind.
+    ///
+    /// # Safety
+    ///
+    /// This thread must own the slot.
+    pub(crate) unsafe fn run(self, member: &(dyn Fn(usize) + Sync)) {
+        if self.size == 1 {
+            member(0);
+        } else {
+            // SAFETY: this thread owns the slot, and the reservation is a local of this call.
+            let station = unsafe { Reservation::new(self.slot) };
+            let ranks = Ranks { station, next: AtomicUsize::new(1), size: self.size, member };
+            // SAFETY: this thread reserved the station, and waits below until the gate is quiet.
+            unsafe { ranks.station.set_offer(&ranks) };
+            ranks.station.call_up(self.size - 1);
+            member(0);
+            // The invitation stands until the last rank is taken, so quiet means that all have run.
+            // SAFETY: this thread reserved the station.
+            unsafe { ranks.station.wait_until_quiet(Help::Anywhere) };
+        }
+        std::mem::forget(self.must_run);
+    }
+}
+
+struct Ranks<'a> {
+    station: Reservation<'a>,
+    /// `Relaxed`: a rank hands over no data.
+    next: AtomicUsize,
+    size: usize,
+    member: &'a (dyn Fn(usize) + Sync),
+}
+
+impl Offer for Ranks<'_> {
+    fn work(&self, visit: &mut Visit<'_>) {
+        let rank = self.next.fetch_add(1, Relaxed);
+        if rank + 1 >= self.size {
+            self.station.retract();
+        }
+        if rank < self.size {
+            visit.begin(|| self.size - 1 - rank);
+            (self.member)(rank);
+        }
+    }
+
+    fn is_draft(&self) -> bool {
+        true
+    }
+}

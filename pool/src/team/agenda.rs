@@ -1,0 +1,137 @@
+//! Matching up the members' calls of loops, `single` and `reduce`.
+//!
+//! Each member counts those that it has met, and all must meet the same ones in the same order. The
+//! first to reach one makes its shared state, which stays on the agenda until all have had it. So a
+//! member may run any distance ahead through constructs that have no barrier.
+
+use std::any::{Any, TypeId};
+use std::collections::VecDeque;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::common::Ranks;
+use crate::loops::{Options, Schedule};
+
+/// All that the members must agree on.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Construct {
+    Single { nowait: bool },
+    Reduce { of: TypeId, name: &'static str },
+    Loop(LoopKind),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct LoopKind {
+    pub(super) items: Range<usize>,
+    pub(super) options: Options,
+    pub(super) nowait: bool,
+    pub(super) ordered: bool,
+}
+
+impl LoopKind {
+    pub(super) fn binds_by_rank(&self) -> bool {
+        matches!(self.options.schedule, Some(Schedule::Static | Schedule::Interleaved))
+    }
+}
+
+impl Construct {
+    /// Panics if the team cannot do this without `rank`. The others take over the items that are
+    /// bound to a rank at the closing barrier, which is too late for an ordered loop.
+    fn assert_can_spare(&self, rank: usize) {
+        if let Self::Loop(kind) = self {
+            assert!(
+                !(kind.binds_by_rank() && (kind.nowait || kind.ordered)),
+                "rank {rank} returned without running its items of {self}",
+            );
+        }
+    }
+}
+
+impl fmt::Display for Construct {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Single { nowait: false } => f.write_str("`single`"),
+            Self::Single { nowait: true } => f.write_str("`single_nowait`"),
+            Self::Reduce { name, .. } => write!(f, "a reduction of `{name}`"),
+            Self::Loop(LoopKind { items, options, nowait, ordered }) => {
+                write!(f, "the loop over {items:?} ({}", options.schedule.unwrap_or_default())?;
+                if options.min_len != Options::DEFAULT.min_len {
+                    write!(f, ", min_len {}", options.min_len)?;
+                }
+                if options.max_len != Options::DEFAULT.max_len {
+                    write!(f, ", max_len {}", options.max_len)?;
+                }
+                let flag = |set: &bool, name| if *set { name } else { "" };
+                write!(f, "{}{})", flag(ordered, ", ordered"), flag(nowait, ", nowait"))
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Agenda {
+    /// The constructs that all members have had, and that are no longer in `open`.
+    closed: u64,
+    open: VecDeque<Entry>,
+}
+
+struct Entry {
+    construct: Construct,
+    state: Arc<dyn Any + Send + Sync>,
+    /// The members that have neither had it nor returned.
+    expected: usize,
+}
+
+impl Agenda {
+    /// The state of the construct that a member meets after `met` others, in a team of `size`. The
+    /// first member to come calls `make`.
+    ///
+    /// # Panics
+    ///
+    /// If it is not the construct that the first member met, or needs one that has `returned`.
+    #[track_caller]
+    pub(super) fn attend(
+        &mut self,
+        met: u64,
+        construct: Construct,
+        (size, returned): (usize, &Ranks),
+        make: &mut dyn FnMut() -> Arc<dyn Any + Send + Sync>,
+    ) -> Arc<dyn Any + Send + Sync> {
+        let place = (met - self.closed) as usize;
+        let is_first = place == self.open.len();
+        if is_first {
+            let (construct, expected) = (construct.clone(), size - returned.len());
+            self.open.push_back(Entry { construct, state: make(), expected });
+        }
+        let entry = &mut self.open[place];
+        entry.expected -= 1;
+        assert!(
+            entry.construct == construct,
+            "the members of a team must meet the same constructs in the same order, but one came \
+             to {construct} where another came to {}",
+            entry.construct,
+        );
+        if let Some(rank) = returned.iter().next().filter(|_| is_first) {
+            construct.assert_can_spare(rank);
+        }
+        let state = Arc::clone(&entry.state);
+        while self.open.front().is_some_and(|entry| entry.expected == 0) {
+            self.closed += 1;
+            self.open.pop_front();
+        }
+        state
+    }
+
+    /// Expects `rank`, which has met `met` constructs, at no later one.
+    ///
+    /// # Panics
+    ///
+    /// If one of those needs it.
+    pub(super) fn excuse(&mut self, rank: usize, met: u64) {
+        for entry in self.open.iter_mut().skip((met - self.closed) as usize) {
+            entry.expected -= 1;
+            entry.construct.assert_can_spare(rank);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! What the members of a team share, and the three ways in which one stops waiting for another.
+//!
+//! | A member | The others |
+//! |---|---|
+//! | returns | go on without it: it leaves each barrier that it belongs to |
+//! | cancels | return from every wait, now or later |
+//! | panics | unwind from every wait, now or later |
+//!
+//! Only a member can stop the team, and it is at no barrier while it does. So no round of the team's
+//! barrier can end between `stopped` and the breaking of that barrier.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::{panic, thread};
+
+use crossbeam_utils::CachePadded;
+use tussah_sync::{Backoff, Barrier, Lock, WaitSet};
+
+use super::Outcome;
+use super::agenda::Agenda;
+use super::named::Subset;
+use crate::scheduler::{FirstPanic, Payload, discard};
+
+pub(super) struct Common {
+    pub(super) size: usize,
+    pub(super) backoff: Backoff,
+    pub(super) barrier: Barrier,
+    /// Set by a cancel or a panic, for good.
+    pub(super) stopped: AtomicBool,
+    /// Set by a panic. `Relaxed`: `stopped` or a broken barrier carries it.
+    failed: AtomicBool,
+    panic: FirstPanic,
+    /// Members that wait for their turn in an ordered loop.
+    pub(super) turns: WaitSet,
+    pub(super) book: CachePadded<Lock<Book>>,
+}
+
+/// The constructs that are in use. No member waits or runs the user's closures under its lock.
+#[derive(Default)]
+pub(super) struct Book {
+    pub(super) returned: Ranks,
+    pub(super) agenda: Agenda,
+    pub(super) barriers: BTreeMap<Box<str>, Arc<Subset>>,
+    pub(super) sections: BTreeMap<Box<str>, Arc<Lock<()>>>,
+}
+
+/// A set of ranks, which allocates only past the first 64.
+#[derive(Default)]
+pub(super) struct Ranks {
+    low: u64,
+    high: Vec<usize>,
+}
+
+impl Ranks {
+    fn insert(&mut self, rank: usize) {
+        if rank < 64 { self.low |= 1 << rank } else { self.high.push(rank) }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.low.count_ones() as usize + self.high.len()
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = usize> {
+        let rest = |&bits: &u64| Some(bits & bits.wrapping_sub(1));
+        let low = std::iter::successors(Some(self.low), rest).take_while(|&bits| bits != 0);
+        low.map(|bits| bits.trailing_zeros() as usize).chain(self.high.iter().copied())
+    }
+}
+
+impl Common {
+    pub(super) fn new(size: usize, backoff: Backoff) -> Self {
+        Self {
+            size,
+            barrier: Barrier::new(size).with_backoff(backoff.clone()),
+            stopped: AtomicBool::new(false),
+            failed: AtomicBool::new(false),
+            panic: FirstPanic::default(),
+            turns: WaitSet::new(),
+            book: CachePadded::new(Lock::default().with_backoff(backoff.clone())),
+            backoff,
+        }
+    }
+
+    pub(super) fn lock<T>(&self, value: T) -> Lock<T> {
+        Lock::new(value).with_backoff(self.backoff.clone())
+    }
+
+    /// Waits at `barrier`, which is this team's or one of its named ones.
+    #[inline]
+    pub(super) fn meet(&self, barrier: &Barrier) -> Outcome {
+        match barrier.arrive().wait() {
+            Ok(round) if round.is_short() => Outcome::MemberReturned,
+            Ok(_) => Outcome::Complete,
+            Err(_) => self.give_up(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_stopped(&self) -> bool {
+        // Acquire: pairs with the Release in `stop`.
+        self.stopped.load(Acquire)
+    }
+
+    /// Ends a wait in a team that has stopped. After a panic it unwinds, so that no code runs past a
+    /// barrier that was not met, whether or not it looks at the outcome.
+    #[cold]
+    pub(super) fn give_up(&self) -> Outcome {
+        if self.failed.load(Relaxed) && !thread::panicking() {
+            // `fail` has recorded the panic that the caller will get, and will discard this one.
+            panic::resume_unwind(Box::new("another member of the team panicked"));
+        }
+        Outcome::Cancelled
+    }
+
+    pub(super) fn stop(&self) {
+        // Release: pairs with the Acquire in `has_stopped`.
+        self.stopped.store(true, Release);
+        self.barrier.cancel();
+        self.turns.notify_all();
+        // Whoever gets a named barrier after this sees `stopped`, and cancels it.
+        self.book.lock().barriers.values().for_each(|subset| subset.barrier.cancel());
+    }
+
+    pub(super) fn fail(&self, payload: Payload) {
+        self.panic.record(payload);
+        self.failed.store(true, Relaxed);
+        self.stop();
+    }
+
+    /// Goes on without `rank`, which has taken part in `met` constructs of the agenda.
+    pub(super) fn leave(&self, rank: usize, met: u64) {
+        if self.has_stopped() {
+            return;
+        }
+        let mut book = self.book.lock();
+        book.returned.insert(rank);
+        book.agenda.excuse(rank, met);
+        book.barriers.values().for_each(|subset| subset.excuse(rank));
+        drop(book);
+        self.barrier.leave();
+    }
+
+    pub(super) fn into_panic(mut self) -> Option<Payload> {
+        let panic = self.panic.take();
+        if panic.is_some() {
+            // A reduction may have left values of the user's here.
+            discard(self);
+        }
+        panic
+    }
+}

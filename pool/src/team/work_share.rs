@@ -1,0 +1,214 @@
+//! Loops whose items the members share among them.
+
+use std::ops::Range;
+
+use super::agenda::{Construct, LoopKind};
+use super::ordered::{Place, Turn, Turns};
+use super::{Outcome, Team};
+use crate::loops::{Options, RankedLoop, Schedule, block_of};
+use crate::scheduler::catch;
+
+impl Team<'_> {
+    /// Calls `body` once for each of `items`, on one member or another, and then waits at a
+    /// [barrier](Self::barrier). Each member passes its own `body`, and the same `items` and
+    /// `schedule`. [`share`](Self::share) has more settings.
+    ///
+    /// `Static` and `Interleaved` bind items to ranks, so a member gets the same ones in every loop
+    /// over the same range. If it has returned, the others run them at the barrier.
+    ///
+    /// # Panics
+    ///
+    /// As for a barrier, or if another member came to something else.
+    ///
+    /// ```
+    /// let counts = tussah::team(4, |team| {
+    ///     let mut count = 0;
+    ///     team.for_each(0..100, tussah::Schedule::Dynamic, |_| count += 1);
+    ///     count
+    /// });
+    /// assert_eq!(counts.iter().sum::<u32>(), 100);
+    /// ```
+    #[track_caller]
+    pub fn for_each(
+        &self,
+        items: Range<usize>,
+        schedule: Schedule,
+        body: impl FnMut(usize),
+    ) -> Outcome {
+        self.share(items, schedule).for_each(body)
+    }
+
+    /// Describes a loop as [`for_each`](Self::for_each) runs it, so that it can be given chunk
+    /// sizes, left without a barrier, or run with ordered sections.
+    ///
+    /// ```
+    /// tussah::team(4, |team| {
+    ///     team.share(0..100, tussah::Schedule::Guided).with_min_len(8).nowait().for_each(|_| ());
+    /// });
+    /// ```
+    pub fn share(&self, items: Range<usize>, schedule: Schedule) -> WorkShare<'_> {
+        let options = Options { schedule: Some(schedule), ..Options::DEFAULT };
+        WorkShare { team: self, kind: LoopKind { items, options, nowait: false, ordered: false } }
+    }
+
+    /// This member's block of `items`, as `Static` would give it. It is only arithmetic: it involves
+    /// no other member, and nobody takes over the block of one that has returned.
+    ///
+    /// ```
+    /// let values = [1; 100];
+    /// let sums = tussah::team(4, |team| values[team.block(0..100)].iter().sum::<u32>());
+    /// assert_eq!(sums.iter().sum::<u32>(), 100);
+    /// ```
+    pub fn block(&self, items: Range<usize>) -> Range<usize> {
+        block_of(items, self.rank(), self.size())
+    }
+}
+
+/// A loop of a team that has not run yet. From [`Team::share`]. All members must give it the same
+/// settings.
+///
+/// ```
+/// tussah::team(4, |team| {
+///     let rows: tussah::team::WorkShare<'_> = team.share(0..10, tussah::Schedule::Static);
+///     rows.for_each(|row| assert!(team.block(0..10).contains(&row)));
+/// });
+/// ```
+#[derive(Debug)]
+#[must_use = "a loop does nothing until `for_each` or `for_each_ordered` runs it"]
+pub struct WorkShare<'a> {
+    team: &'a Team<'a>,
+    kind: LoopKind,
+}
+
+impl WorkShare<'_> {
+    /// Sets the fewest items in a chunk, but for the last. It wins over the most.
+    ///
+    /// ```
+    /// let counts = tussah::team(4, |team| {
+    ///     let mut count = 0;
+    ///     team.share(0..10, tussah::Schedule::Static).with_min_len(10).for_each(|_| count += 1);
+    ///     count
+    /// });
+    /// assert_eq!(counts[0], 10);
+    /// ```
+    pub fn with_min_len(mut self, min: usize) -> Self {
+        self.kind.options.min_len = self.kind.options.min_len.max(min);
+        self
+    }
+
+    /// Sets the most items in a chunk. Zero counts as one.
+    ///
+    /// ```
+    /// tussah::team(4, |team| {
+    ///     let one_each = team.share(0..1000, tussah::Schedule::Interleaved).with_max_len(1);
+    ///     one_each.for_each(|index| assert_eq!(index % team.size(), team.rank()));
+    /// });
+    /// ```
+    pub fn with_max_len(mut self, max: usize) -> Self {
+        self.kind.options.max_len = self.kind.options.max_len.min(max.max(1));
+        self
+    }
+
+    /// Leaves out the closing barrier, so a member goes on as soon as no item is left for it.
+    ///
+    /// Nobody can then take over the items that `Static` or `Interleaved` binds to a member that has
+    /// returned. Rather than lose them, the team panics.
+    ///
+    /// ```
+    /// use tussah::Schedule;
+    ///
+    /// tussah::team(4, |team| {
+    ///     team.share(0..10, Schedule::Dynamic).nowait().for_each(|_| ());
+    ///     team.share(0..20, Schedule::Dynamic).nowait().for_each(|_| ());
+    ///     team.barrier(); // Both loops have ended.
+    /// });
+    /// ```
+    pub fn nowait(mut self) -> Self {
+        self.kind.nowait = true;
+        self
+    }
+
+    /// Runs the loop, as [`Team::for_each`] does.
+    ///
+    /// ```
+    /// tussah::team(4, |team| team.share(5..8, tussah::Schedule::Auto).for_each(|n| assert!(n > 4)));
+    /// ```
+    #[track_caller]
+    pub fn for_each(self, mut body: impl FnMut(usize)) -> Outcome {
+        self.run(&mut |chunk, _| chunk.for_each(&mut body))
+    }
+
+    /// Runs the loop, and gives each item a [`Turn`] at a section that runs in the order of the
+    /// items. The rest of `body` runs in parallel.
+    ///
+    /// The order needs ascending chunks, so `Auto` is `Dynamic` here. That and `Interleaved` deal one
+    /// item at a time, or `min_len`. Under `Static` and `Guided`, a member waits for the whole of each
+    /// chunk before its own.
+    ///
+    /// # Panics
+    ///
+    /// As for [`Team::for_each`], or if the schedule binds items to a member that has returned.
+    ///
+    /// ```
+    /// let squares = std::sync::Mutex::new(Vec::new());
+    /// tussah::team(4, |team| {
+    ///     team.share(0..6, tussah::Schedule::Dynamic).for_each_ordered(|n, turn| {
+    ///         let square = n * n;
+    ///         turn.ordered(|| squares.lock().unwrap().push(square));
+    ///     });
+    /// });
+    /// assert_eq!(squares.into_inner().unwrap(), [0, 1, 4, 9, 16, 25]);
+    /// ```
+    #[track_caller]
+    pub fn for_each_ordered(mut self, mut body: impl FnMut(usize, Turn<'_>)) -> Outcome {
+        self.kind.ordered = true;
+        let team = self.team;
+        self.run(&mut |chunk, turns| {
+            let place = Place::new(team, turns, chunk.start);
+            chunk.clone().for_each(|index| body(index, place.turn(index)));
+            place.pass_to(chunk.end);
+        })
+    }
+
+    #[track_caller]
+    fn run(self, run_chunk: &mut dyn FnMut(Range<usize>, &Turns)) -> Outcome {
+        let Self { team, kind } = self;
+        let common = team.common;
+        let make = || {
+            let shared = RankedLoop::new(kind.items.clone(), engine_options(&kind), team.size());
+            (shared, Turns::new(common, kind.items.start))
+        };
+        let Some(state) = team.attend(Construct::Loop(kind.clone()), make) else {
+            return Outcome::Cancelled;
+        };
+        let (shared, turns) = &*state;
+        let mut run_rank = |rank| {
+            let chunks = shared.chunks(rank, &common.stopped);
+            let run = || chunks.for_each(|chunk| run_chunk(chunk, turns));
+            // Items are lost by a panic, so the team fails even if the member would catch it.
+            if let Err(payload) = catch(|| team.apart("a loop", run)) {
+                common.fail(payload);
+            }
+        };
+
+        run_rank(team.rank());
+        if kind.nowait {
+            return if team.is_cancelled() { common.give_up() } else { Outcome::Complete };
+        }
+        let outcome = team.barrier();
+        if outcome == Outcome::MemberReturned && kind.binds_by_rank() {
+            (0..team.size()).for_each(run_rank);
+            return team.barrier();
+        }
+        outcome
+    }
+}
+
+fn engine_options(kind: &LoopKind) -> Options {
+    let one_by_one = |schedule| Options { schedule: Some(schedule), max_len: 1, ..kind.options };
+    match kind.options.schedule {
+        Some(Schedule::Auto | Schedule::Dynamic) if kind.ordered => one_by_one(Schedule::Dynamic),
+        Some(Schedule::Interleaved) if kind.ordered => one_by_one(Schedule::Interleaved),
+        _ => kind.options,
+    }
+}
