@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::rows::Job;
 use crate::sample::Sample;
 use crate::work::Work;
 
@@ -10,6 +11,8 @@ pub enum Contestant {
     Sequential,
     RayonMain,
     RayonInstall,
+    Std,
+    OpenMp,
     Tussah,
 }
 
@@ -19,11 +22,22 @@ impl Contestant {
             Self::Sequential => "sequential",
             Self::RayonMain => "rayon",
             Self::RayonInstall => "rayon in `install`",
+            Self::Std => "std",
+            Self::OpenMp => "OpenMP",
             Self::Tussah => "tussah",
         }
     }
 
-    pub fn sample(self, work: Work, threads: usize, pace: f64, time: Duration) -> Sample {
+    /// Takes a sample in this process.
+    pub fn sample(self, job: Job, threads: usize, pace: f64, time: Duration) -> Sample {
+        match job {
+            Job::Pool(work) => self.sample_pool(work, threads, pace, time),
+            Job::Primitive(work) if self == Self::Std => work.sample_std(time),
+            Job::Primitive(work) => work.sample_tussah(time),
+        }
+    }
+
+    fn sample_pool(self, work: Work, threads: usize, pace: f64, time: Duration) -> Sample {
         let rayon = || rayon::ThreadPoolBuilder::new().num_threads(threads);
         match self {
             Self::Sequential => work.sample::<Sequential>(pace, time),
@@ -39,6 +53,7 @@ impl Contestant {
                 tussah.build_global().expect("tussah starts");
                 work.sample::<Tussah>(pace, time)
             }
+            Self::Std | Self::OpenMp => unreachable!("no row gives them this work"),
         }
     }
 }

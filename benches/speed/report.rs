@@ -2,13 +2,13 @@
 
 use clap::ValueEnum;
 
-use crate::contestant::Contestant::{self, RayonInstall, RayonMain, Sequential, Tussah};
-use crate::rows::{Row, Target};
+use crate::contestant::Contestant::{self, Sequential, Tussah};
+use crate::rows::{Row, Section, Target};
 use crate::sample::Sample;
 
-/// One row's samples: for each contestant, one a round.
-pub struct RowResult<'a> {
-    row: &'a Row,
+/// One row's samples: for each contestant, one a round, or none if it did not run.
+pub struct RowResult {
+    row: &'static Row,
     samples: Vec<Vec<Sample>>,
 }
 
@@ -32,8 +32,8 @@ impl Spread {
     }
 }
 
-impl<'a> RowResult<'a> {
-    pub fn new(row: &'a Row) -> Self {
+impl RowResult {
+    pub fn new(row: &'static Row) -> Self {
         Self { row, samples: vec![Vec::new(); Contestant::value_variants().len()] }
     }
 
@@ -41,9 +41,13 @@ impl<'a> RowResult<'a> {
         self.samples[who as usize].push(sample);
     }
 
-    fn times(&self, who: Contestant) -> String {
+    fn has(&self, who: Contestant) -> bool {
+        !self.samples[who as usize].is_empty()
+    }
+
+    fn times(&self, who: Contestant, unit: f64) -> String {
         let median = |of: fn(&Sample) -> f64| {
-            digits(Spread::of(self.samples[who as usize].iter().map(of)).median / 1e3)
+            digits(Spread::of(self.samples[who as usize].iter().map(of)).median / unit)
         };
         format!("{} / {}", median(|sample| sample.wall), median(|sample| sample.cpu))
     }
@@ -58,61 +62,87 @@ impl<'a> RowResult<'a> {
         self.against(rival, |theirs, ours| theirs / ours)
     }
 
-    /// The target, the figure that it is judged by, and the verdict.
-    fn judge(&self, threads: usize) -> Option<[String; 3]> {
-        let (target, figure, met) = match self.row.target {
-            Target::None => return None,
+    /// What `target` asks, the figure that it is judged by, and the verdict.
+    fn judge(&self, target: Target, threads: usize) -> Vec<String> {
+        let (asks, rival) = match target {
             Target::OverSequential(most) => {
-                let over = self.against(Sequential, |theirs, ours| ours - theirs);
-                (
-                    format!("at most {most} ns over sequential"),
-                    over.show(" ns"),
-                    over.median <= most,
-                )
+                (format!("at most {most} ns over sequential"), Sequential)
             }
             Target::AsFastAs(least, rival) => {
-                let ratio = self.speedup(rival);
-                let target = format!("{least}x as fast as {}", rival.label());
-                (target, ratio.show("x"), ratio.median >= least)
+                (format!("{least}x as fast as {}", rival.label()), rival)
             }
-            Target::OfIdeal(most) => {
-                let ratio = self.against(Sequential, |theirs, ours| ours * threads as f64 / theirs);
-                (format!("at most {most}x the ideal time"), ratio.show("x"), ratio.median <= most)
+            Target::AtMost(most, rival) => {
+                (format!("at most {most}x the time of {}", rival.label()), rival)
+            }
+            Target::OfIdeal(most) => (format!("at most {most}x the ideal time"), Sequential),
+        };
+        if !self.has(rival) {
+            return vec![asks, String::new(), "skipped".to_owned()];
+        }
+        let at_most = |most, unit, figure: Spread| (figure.show(unit), figure.median <= most);
+        let (figure, met) = match target {
+            Target::OverSequential(most) => {
+                at_most(most, " ns", self.against(rival, |theirs, ours| ours - theirs))
+            }
+            Target::AtMost(most, _) => {
+                at_most(most, "x", self.against(rival, |theirs, ours| ours / theirs))
+            }
+            Target::OfIdeal(most) => at_most(
+                most,
+                "x",
+                self.against(rival, |theirs, ours| ours * threads as f64 / theirs),
+            ),
+            Target::AsFastAs(least, _) => {
+                let ratio = self.speedup(rival);
+                (ratio.show("x"), ratio.median >= least)
             }
         };
-        Some([target, figure, if met { "met" } else { "**missed**" }.to_owned()])
+        vec![asks, figure, if met { "met" } else { "**missed**" }.to_owned()]
     }
 }
 
-pub fn print(results: &[RowResult<'_>], threads: usize) {
-    let everyone = [Sequential, RayonMain, RayonInstall, Tussah];
-    let rivals = [Sequential, RayonMain, RayonInstall];
+pub fn print(section: &Section, results: &[RowResult], threads: usize) {
+    let ran = |&who: &Contestant| results.iter().any(|result| result.has(who));
+    let everyone: Vec<_> = Contestant::value_variants().iter().copied().filter(ran).collect();
+    let by_contestant = |columns: &[Contestant],
+                         cell: &dyn Fn(&RowResult, Contestant) -> String| {
+        let line = |result: &RowResult| {
+            let cell = |&who| if result.has(who) { cell(result, who) } else { String::new() };
+            (result.row.name, columns.iter().map(cell).collect())
+        };
+        table(columns.iter().map(|who| who.label()), results.iter().map(line));
+    };
 
-    println!("\nMicroseconds a call on {threads} threads, as wall / CPU; medians.");
-    table(everyone.map(Contestant::label), results, |row| Some(everyone.map(|who| row.times(who))));
+    println!("\n## {}", section.title);
+    println!("\n{} a call, as wall / CPU; medians.", section.unit.0);
+    by_contestant(&everyone, &|result, who| result.times(who, section.unit.1));
 
     println!("\nHow many times as fast tussah is; the median round, and the quartiles.");
-    table(rivals.map(Contestant::label), results, |row| {
-        Some(rivals.map(|rival| row.speedup(rival).show("x")))
-    });
+    let rivals: Vec<_> = everyone.into_iter().filter(|&who| who != Tussah).collect();
+    by_contestant(&rivals, &|result, rival| result.speedup(rival).show("x"));
 
     if threads == 2 {
         println!("\nTargets.");
-        table(["target", "measured", "verdict"], results, |row| row.judge(threads));
+        let lines = results.iter().flat_map(|result| {
+            result
+                .row
+                .targets
+                .iter()
+                .map(|&target| (result.row.name, result.judge(target, threads)))
+        });
+        table(["target", "measured", "verdict"].into_iter(), lines);
     }
 }
 
-fn table<const N: usize>(
-    headings: [&str; N],
-    results: &[RowResult<'_>],
-    cells_of: impl Fn(&RowResult<'_>) -> Option<[String; N]>,
+fn table<'a>(
+    headings: impl Iterator<Item = &'a str>,
+    rows: impl Iterator<Item = (&'a str, Vec<String>)>,
 ) {
-    let line = |name: &str, cells| [name.to_owned()].into_iter().chain(cells).collect::<Vec<_>>();
-    let mut lines = vec![line("work", headings.map(str::to_owned))];
-    lines
-        .extend(results.iter().filter_map(|result| Some(line(result.row.name, cells_of(result)?))));
+    let head = ("work", headings.map(str::to_owned).collect());
+    let line = |(name, cells): (&str, Vec<String>)| [vec![name.to_owned()], cells].concat();
+    let mut lines: Vec<_> = [head].into_iter().chain(rows).map(line).collect();
     let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
-    let widths: Vec<_> = (0..=N).filter_map(width).collect();
+    let widths: Vec<_> = (0..lines[0].len()).filter_map(width).collect();
     lines.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
     println!();
     for line in lines {

@@ -1,21 +1,38 @@
 //! What is measured, and the target for each row on two threads.
 
-use crate::contestant::Contestant::{self, RayonInstall, RayonMain};
+use crate::contestant::Contestant::{self, OpenMp, RayonInstall, RayonMain, Sequential, Std};
+use crate::primitive::Primitive;
 use crate::work::Work;
+
+/// Rows that are printed together.
+pub struct Section {
+    pub title: &'static str,
+    /// What the times are printed in: a name, and its nanoseconds.
+    pub unit: (&'static str, f64),
+    pub rows: &'static [Row],
+}
 
 pub struct Row {
     pub name: &'static str,
-    pub work: Work,
-    pub target: Target,
+    pub job: Job,
+    pub rivals: &'static [Contestant],
+    pub targets: &'static [Target],
+}
+
+#[derive(Clone, Copy)]
+pub enum Job {
+    Pool(Work),
+    Primitive(Primitive),
 }
 
 #[derive(Clone, Copy)]
 pub enum Target {
-    None,
     /// At most this many nanoseconds more than sequential.
     OverSequential(f64),
     /// At least this many times as fast as a rival.
     AsFastAs(f64, Contestant),
+    /// At most this many times the time of a rival.
+    AtMost(f64, Contestant),
     /// At most this many times the sequential time divided by the threads.
     OfIdeal(f64),
 }
@@ -23,13 +40,22 @@ pub enum Target {
 /// "Level with" means within 5%.
 const LEVEL: f64 = 0.95;
 
-const fn row(name: &'static str, work: Work, target: Target) -> Row {
-    Row { name, work, target }
+const fn row(name: &'static str, work: Work, targets: &'static [Target]) -> Row {
+    Row { name, job: Job::Pool(work), rivals: &[Sequential, RayonMain, RayonInstall], targets }
+}
+
+const fn primitive(
+    name: &'static str,
+    work: Primitive,
+    rivals: &'static [Contestant],
+    targets: &'static [Target],
+) -> Row {
+    Row { name, job: Job::Primitive(work), rivals, targets }
 }
 
 const fn cluster(name: &'static str, first_heavy: usize) -> Row {
     let work = Work::Uneven { len: 1000, light: 10.0, first_heavy, heavies: 8, heavy: 10_000.0 };
-    row(name, work, Target::OfIdeal(1.1))
+    row(name, work, &[Target::OfIdeal(1.1)])
 }
 
 /// 20 ms in all, nine tenths of it in the last 16 items.
@@ -41,18 +67,53 @@ const HEAVY_TAIL: Work = Work::Uneven {
     heavy: 1125.0,
 };
 
-pub const ROWS: &[Row] = &[
-    row("axpy 100", Work::Axpy(100), Target::OverSequential(100.0)),
-    row("axpy 1K", Work::Axpy(1_000), Target::OverSequential(100.0)),
-    row("axpy 10K", Work::Axpy(10_000), Target::AsFastAs(8.0, RayonMain)),
-    row("axpy 100K", Work::Axpy(100_000), Target::AsFastAs(2.5, RayonMain)),
-    row("axpy 1M", Work::Axpy(1_000_000), Target::None),
-    row("axpy 16M", Work::Axpy(16_000_000), Target::AsFastAs(LEVEL, RayonMain)),
-    row("fib 30", Work::Fib(30), Target::AsFastAs(1.7, RayonMain)),
-    row("join of two 200 µs leaves", Work::Leaves(200.0), Target::AsFastAs(LEVEL, RayonInstall)),
-    row("heavy tail", HEAVY_TAIL, Target::OfIdeal(1.1)),
+const LOOPS_AND_TASKS: &[Row] = &[
+    row("axpy 100", Work::Axpy(100), &[Target::OverSequential(100.0)]),
+    row("axpy 1K", Work::Axpy(1_000), &[Target::OverSequential(100.0)]),
+    row("axpy 10K", Work::Axpy(10_000), &[Target::AsFastAs(8.0, RayonMain)]),
+    row("axpy 100K", Work::Axpy(100_000), &[Target::AsFastAs(2.5, RayonMain)]),
+    row("axpy 1M", Work::Axpy(1_000_000), &[]),
+    row("axpy 16M", Work::Axpy(16_000_000), &[Target::AsFastAs(LEVEL, RayonMain)]),
+    row("fib 30", Work::Fib(30), &[Target::AsFastAs(1.7, RayonMain)]),
+    row("join of two 200 µs leaves", Work::Leaves(200.0), &[Target::AsFastAs(LEVEL, RayonInstall)]),
+    row("heavy tail", HEAVY_TAIL, &[Target::OfIdeal(1.1)]),
     cluster("8 heavy items first", 0),
     cluster("8 heavy items in the middle", 496),
     cluster("8 heavy items last", 992),
-    row("100K scoped tasks", Work::Tasks(100_000), Target::AsFastAs(1.5, RayonMain)),
+    row("100K scoped tasks", Work::Tasks(100_000), &[Target::AsFastAs(1.5, RayonMain)]),
 ];
+
+const PAIR: &[Target] = &[Target::AsFastAs(10.0, Std), Target::AsFastAs(LEVEL, OpenMp)];
+const CROWD: &[Target] = &[Target::AsFastAs(LEVEL, Std)];
+const NEAR_A_MUTEX: &[Target] = &[Target::AtMost(1.5, Std)];
+
+const PRIMITIVES: &[Row] = &[
+    primitive("barrier round, 2 threads", Primitive::Barrier(2), &[Std, OpenMp], PAIR),
+    primitive("barrier round, 8 threads", Primitive::Barrier(8), &[Std, OpenMp], CROWD),
+    primitive("barrier round, team of 2", Primitive::TeamBarrier(2), &[Std, OpenMp], PAIR),
+    primitive("barrier round, team of 8", Primitive::TeamBarrier(8), &[Std, OpenMp], CROWD),
+    primitive(
+        "empty team of 2",
+        Primitive::EmptyTeam(2),
+        &[OpenMp],
+        &[Target::AsFastAs(LEVEL, OpenMp)],
+    ),
+    primitive("empty team of 8", Primitive::EmptyTeam(8), &[OpenMp], &[]),
+    primitive("empty loop, team of 2", Primitive::TeamLoop(2), &[OpenMp], &[]),
+    primitive("notify with no waiter", Primitive::Notify, &[Std], &[Target::AsFastAs(LEVEL, Std)]),
+    primitive("uncontended token", Primitive::Token, &[Std], NEAR_A_MUTEX),
+    primitive("uncontended semaphore read", Primitive::SemaphoreRead, &[Std], NEAR_A_MUTEX),
+    primitive("uncontended scratch value", Primitive::Scratch, &[Std], &[]),
+    primitive("uncontended lock", Primitive::Lock, &[Std], &[]),
+];
+
+const MICROS: (&str, f64) = ("Microseconds", 1e3);
+
+pub const SECTIONS: &[Section] = &[
+    Section { title: "Loops and tasks", unit: MICROS, rows: LOOPS_AND_TASKS },
+    Section { title: "Primitives and teams", unit: ("Nanoseconds", 1.0), rows: PRIMITIVES },
+];
+
+pub fn all() -> impl Iterator<Item = &'static Row> {
+    SECTIONS.iter().flat_map(|section| section.rows)
+}

@@ -30,6 +30,11 @@ impl Sample {
         let each = |total: Duration| total.as_nanos() as f64 / f64::from(calls);
         Self { wall: each(wall.elapsed()), cpu: each(cpu.elapsed()) }
     }
+
+    /// The sample of one operation, where a call makes `count`.
+    pub fn per(self, count: u32) -> Self {
+        Self { wall: self.wall / f64::from(count), cpu: self.cpu / f64::from(count) }
+    }
 }
 
 impl fmt::Display for Sample {

@@ -7,6 +7,8 @@ mod cpus;
 mod event_count;
 mod increment;
 mod lock;
+#[cfg(all(test, loom))]
+mod models;
 mod parker;
 mod semaphore;
 mod shim;

@@ -23,5 +23,5 @@ mod stealing;
 pub(crate) use chunks::Chunks;
 pub(crate) use engine::run;
 pub use options::Options;
-pub(crate) use ranked::{RankedLoop, block_of};
+pub(crate) use ranked::{RankedLoop, block_of, bound_ranks};
 pub use schedule::{ParseScheduleError, Schedule};

@@ -76,21 +76,20 @@ impl<'a> Plan<'a> {
         seats: Seats<'a>,
     ) -> Self {
         let floor = Pacer::floor(items.len(), threads, estimate);
-        let schedule = options.schedule.unwrap_or_default();
-        let unit = match schedule {
+        let grid = Self::grid(items, &options, threads);
+        Self { options, grid, threads, floor, seats, counters: CachePadded::default() }
+    }
+
+    /// Cuts `items` into the units that the schedule hands out.
+    #[inline]
+    pub(super) fn grid(items: Range<usize>, options: &Options, threads: usize) -> Grid {
+        let unit = match options.schedule.unwrap_or_default() {
             Schedule::Auto => options.min_len.max(items.len().div_ceil(stealing::MAX_UNITS)),
             Schedule::Static => 1,
             Schedule::Interleaved => options.bound(items.len() / (threads * INTERLEAVED_ROUNDS)),
             Schedule::Dynamic | Schedule::Guided => options.min_len,
         };
-        Self {
-            options,
-            grid: Grid::new(items, unit, options.max_len),
-            threads,
-            floor,
-            seats,
-            counters: CachePadded::default(),
-        }
+        Grid::new(items, unit, options.max_len)
     }
 
     pub(super) fn add_busy(&self, nanos: u64) {

@@ -14,11 +14,7 @@ pub(crate) struct RankedLoop(Plan<'static>);
 impl RankedLoop {
     /// Lays `items` out over `ranks` members.
     pub(crate) fn new(items: Range<usize>, options: Options, ranks: usize) -> Self {
-        let threads = match options.schedule {
-            // Blocks must not be shorter than `min_len`, so the last ranks may get none.
-            Some(Schedule::Static) => options.threads_for(items.len(), ranks).max(1),
-            _ => ranks,
-        };
+        let threads = seats_for(&items, &options, ranks);
         let seats = Seats::Ranked((0..threads).map(|_| Default::default()).collect());
         let plan = Plan::new(items, options, threads, None, seats);
         plan.prepare_seats();
@@ -38,6 +34,23 @@ impl RankedLoop {
         });
         seated.into_iter().flatten()
     }
+}
+
+fn seats_for(items: &Range<usize>, options: &Options, ranks: usize) -> usize {
+    match options.schedule {
+        // Blocks must not be shorter than `min_len`, so the last ranks may get none.
+        Some(Schedule::Static) => options.threads_for(items.len(), ranks).max(1),
+        _ => ranks,
+    }
+}
+
+/// How many of the first `ranks` have items that the schedule binds to them.
+pub(crate) fn bound_ranks(items: Range<usize>, options: &Options, ranks: usize) -> usize {
+    if !matches!(options.schedule, Some(Schedule::Static | Schedule::Interleaved)) {
+        return 0;
+    }
+    let seats = seats_for(&items, options, ranks);
+    Plan::grid(items, options, seats).units().min(seats)
 }
 
 /// The block of `items` that `Static` gives to `rank` out of `ranks`.

@@ -8,6 +8,9 @@
 use std::ops::RangeInclusive;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tussah_sync::{Backoff, WaitSet};
 
 use super::slot::Slot;
 use super::station::{Offer, Reservation};
@@ -47,6 +50,14 @@ impl<'a> Draft<'a> {
         self.size
     }
 
+    /// The pacing for a member that waits for another. If they outnumber the CPUs, the other most
+    /// likely needs this one's.
+    pub(crate) fn backoff(&self) -> Backoff {
+        let registry = self.slot.registry();
+        let backoff = Backoff::new(registry.config.spin);
+        if self.size > registry.cpus { backoff.yield_after(Duration::ZERO) } else { backoff }
+    }
+
     /// Calls `member` with each rank, each on a thread of its own, and with 0 on this one. It must
     /// not unwind.
     ///
@@ -59,7 +70,14 @@ impl<'a> Draft<'a> {
         } else {
             // SAFETY: this thread owns the slot, and the reservation is a local of this call.
             let station = unsafe { Reservation::new(self.slot) };
-            let ranks = Ranks { station, next: AtomicUsize::new(1), size: self.size, member };
+            let ranks = Ranks {
+                station,
+                next: AtomicUsize::new(1),
+                size: self.size,
+                member,
+                early: WaitSet::new(),
+                backoff: self.backoff(),
+            };
             // SAFETY: this thread reserved the station, and waits below until the gate is quiet.
             unsafe { ranks.station.set_offer(&ranks) };
             ranks.station.call_up(self.size - 1);
@@ -78,6 +96,9 @@ struct Ranks<'a> {
     next: AtomicUsize,
     size: usize,
     member: &'a (dyn Fn(usize) + Sync),
+    /// Members that have ended before the last has come. Once idle, one could take a second rank.
+    early: WaitSet,
+    backoff: Backoff,
 }
 
 impl Offer for Ranks<'_> {
@@ -85,10 +106,12 @@ impl Offer for Ranks<'_> {
         let rank = self.next.fetch_add(1, Relaxed);
         if rank + 1 >= self.size {
             self.station.retract();
+            self.early.notify_all();
         }
         if rank < self.size {
             visit.begin(|| self.size - 1 - rank);
             (self.member)(rank);
+            self.early.wait_until(self.backoff.clone(), || self.next.load(Relaxed) >= self.size);
         }
     }
 

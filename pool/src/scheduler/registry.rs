@@ -85,13 +85,6 @@ impl Registry {
         if self.num_threads > self.cpus { backoff.yield_after(CROWDED_SPIN) } else { backoff }
     }
 
-    /// The pacing for a member of a team of `size`. If they outnumber the CPUs, whoever it waits for
-    /// most likely needs this one.
-    pub(crate) fn team_backoff(&self, size: usize) -> Backoff {
-        let backoff = Backoff::new(self.config.spin);
-        if size > self.cpus { backoff.yield_after(Duration::ZERO) } else { backoff }
-    }
-
     /// Makes this thread the owner of a free slot, the one at `hint` if possible. Returns its index.
     #[inline]
     pub(super) fn own_slot(&self, hint: usize) -> (usize, &Slot) {

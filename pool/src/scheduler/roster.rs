@@ -4,9 +4,15 @@
 //! a worker back for good, so the end of a pool waits for an unstarted one only if it is needed, and
 //! a team waits for one only so long.
 
+use std::cell::Cell;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::tuning::START_PATIENCE;
+
+thread_local! {
+    /// Whether this thread is a worker that others may be waiting for. It waits for none itself.
+    static IS_STARTING: Cell<bool> = const { Cell::new(false) };
+}
 
 #[derive(Default)]
 pub(super) struct Roster {
@@ -20,7 +26,7 @@ struct Counts {
     running: usize,
     /// Workers that are unstarted, or still in the start handler.
     unready: usize,
-    /// Whether a team has waited for those in vain.
+    /// Whether a team has waited for those in vain, since the last one came.
     stalled: bool,
     /// Whether the pool's owner has stopped waiting, so that no worker may start any more.
     closed: bool,
@@ -37,7 +43,7 @@ impl Roster {
     /// Waits until there are `enough` workers, or no more are on their way.
     pub(super) fn await_workers(&self, enough: impl Fn() -> bool) {
         let mut counts = self.counts();
-        while counts.unready > 0 && !counts.stalled && !enough() {
+        while counts.unready > 0 && !counts.stalled && !IS_STARTING.get() && !enough() {
             let unready = counts.unready;
             let no_news = |counts: &mut Counts| counts.unready == unready;
             let waited = self.changed.wait_timeout_while(counts, START_PATIENCE, no_news);
@@ -74,6 +80,7 @@ impl Entry {
             counts.unstarted -= 1;
             counts.running += 1;
             self.running = true;
+            IS_STARTING.set(true);
         }
         self.running
     }
@@ -81,7 +88,10 @@ impl Entry {
     /// Says that the worker is no longer on its way.
     pub(super) fn ready(&mut self) {
         if !std::mem::replace(&mut self.ready, true) {
-            self.roster.counts().unready -= 1;
+            IS_STARTING.set(IS_STARTING.get() && !self.running);
+            let counts = &mut *self.roster.counts();
+            counts.unready -= 1;
+            counts.stalled = false;
             self.roster.changed.notify_all();
         }
     }

@@ -3,6 +3,9 @@
 //! Each member counts those that it has met, and all must meet the same ones in the same order. The
 //! first to reach one makes its shared state, which stays on the agenda until all have had it. So a
 //! member may run any distance ahead through constructs that have no barrier.
+//!
+//! Barriers are not on the agenda, which keeps them cheap. A member that takes a construct's closing
+//! barrier for a plain one is found out by its count of them, at its next construct or its return.
 
 use std::any::{Any, TypeId};
 use std::collections::VecDeque;
@@ -11,7 +14,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::common::Ranks;
-use crate::loops::{Options, Schedule};
+use crate::loops::Options;
 
 /// All that the members must agree on.
 #[derive(Clone, PartialEq, Eq)]
@@ -27,12 +30,15 @@ pub(super) struct LoopKind {
     pub(super) options: Options,
     pub(super) nowait: bool,
     pub(super) ordered: bool,
+    /// The ranks below this have items that are bound to them.
+    pub(super) bound_ranks: usize,
 }
 
-impl LoopKind {
-    pub(super) fn binds_by_rank(&self) -> bool {
-        matches!(self.options.schedule, Some(Schedule::Static | Schedule::Interleaved))
-    }
+/// How far one member has come.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Progress {
+    pub(super) constructs: u64,
+    pub(super) barriers: u64,
 }
 
 impl Construct {
@@ -41,7 +47,7 @@ impl Construct {
     fn assert_can_spare(&self, rank: usize) {
         if let Self::Loop(kind) = self {
             assert!(
-                !(kind.binds_by_rank() && (kind.nowait || kind.ordered)),
+                !(rank < kind.bound_ranks && (kind.nowait || kind.ordered)),
                 "rank {rank} returned without running its items of {self}",
             );
         }
@@ -54,7 +60,7 @@ impl fmt::Display for Construct {
             Self::Single { nowait: false } => f.write_str("`single`"),
             Self::Single { nowait: true } => f.write_str("`single_nowait`"),
             Self::Reduce { name, .. } => write!(f, "a reduction of `{name}`"),
-            Self::Loop(LoopKind { items, options, nowait, ordered }) => {
+            Self::Loop(LoopKind { items, options, nowait, ordered, .. }) => {
                 write!(f, "the loop over {items:?} ({}", options.schedule.unwrap_or_default())?;
                 if options.min_len != Options::DEFAULT.min_len {
                     write!(f, ", min_len {}", options.min_len)?;
@@ -78,13 +84,26 @@ pub(super) struct Agenda {
 
 struct Entry {
     construct: Construct,
+    /// The barriers that come before it.
+    barriers: u64,
     state: Arc<dyn Any + Send + Sync>,
     /// The members that have neither had it nor returned.
     expected: usize,
 }
 
+impl Entry {
+    #[track_caller]
+    fn disagree(&self, other: impl fmt::Display) -> ! {
+        panic!(
+            "the members of a team must meet the same constructs in the same order, but one came \
+             to {} where another came to {other}",
+            self.construct,
+        );
+    }
+}
+
 impl Agenda {
-    /// The state of the construct that a member meets after `met` others, in a team of `size`. The
+    /// The state of the construct that a member meets `at` some point, in a team of `size`. The
     /// first member to come calls `make`.
     ///
     /// # Panics
@@ -93,27 +112,30 @@ impl Agenda {
     #[track_caller]
     pub(super) fn attend(
         &mut self,
-        met: u64,
+        at: Progress,
         construct: Construct,
         (size, returned): (usize, &Ranks),
         make: &mut dyn FnMut() -> Arc<dyn Any + Send + Sync>,
     ) -> Arc<dyn Any + Send + Sync> {
-        let place = (met - self.closed) as usize;
+        let place = (at.constructs - self.closed) as usize;
         let is_first = place == self.open.len();
         if is_first {
             let (construct, expected) = (construct.clone(), size - returned.len());
-            self.open.push_back(Entry { construct, state: make(), expected });
+            self.open.push_back(Entry {
+                construct,
+                barriers: at.barriers,
+                state: make(),
+                expected,
+            });
         }
         let entry = &mut self.open[place];
         entry.expected -= 1;
-        assert!(
-            entry.construct == construct,
-            "the members of a team must meet the same constructs in the same order, but one came \
-             to {construct} where another came to {}",
-            entry.construct,
-        );
-        if let Some(rank) = returned.iter().next().filter(|_| is_first) {
-            construct.assert_can_spare(rank);
+        if entry.barriers != at.barriers {
+            entry.disagree("a barrier");
+        } else if entry.construct != construct {
+            entry.disagree(construct);
+        } else if is_first {
+            returned.iter().for_each(|rank| construct.assert_can_spare(rank));
         }
         let state = Arc::clone(&entry.state);
         while self.open.front().is_some_and(|entry| entry.expected == 0) {
@@ -123,14 +145,17 @@ impl Agenda {
         state
     }
 
-    /// Expects `rank`, which has met `met` constructs, at no later one.
+    /// Expects `rank`, which has returned `at` some point, at no later construct.
     ///
     /// # Panics
     ///
-    /// If one of those needs it.
-    pub(super) fn excuse(&mut self, rank: usize, met: u64) {
-        for entry in self.open.iter_mut().skip((met - self.closed) as usize) {
+    /// If one of those needs it, or it has gone past one.
+    pub(super) fn excuse(&mut self, rank: usize, at: Progress) {
+        for entry in self.open.iter_mut().skip((at.constructs - self.closed) as usize) {
             entry.expected -= 1;
+            if entry.barriers < at.barriers {
+                entry.disagree("a barrier");
+            }
             entry.construct.assert_can_spare(rank);
         }
     }

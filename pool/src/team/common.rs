@@ -13,13 +13,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::{panic, thread};
 
 use crossbeam_utils::CachePadded;
 use tussah_sync::{Backoff, Barrier, Lock, WaitSet};
 
-use super::Outcome;
-use super::agenda::Agenda;
+use super::agenda::{Agenda, Progress};
 use super::named::Subset;
 use crate::scheduler::{FirstPanic, Payload, discard};
 
@@ -87,31 +85,15 @@ impl Common {
         Lock::new(value).with_backoff(self.backoff.clone())
     }
 
-    /// Waits at `barrier`, which is this team's or one of its named ones.
-    #[inline]
-    pub(super) fn meet(&self, barrier: &Barrier) -> Outcome {
-        match barrier.arrive().wait() {
-            Ok(round) if round.is_short() => Outcome::MemberReturned,
-            Ok(_) => Outcome::Complete,
-            Err(_) => self.give_up(),
-        }
-    }
-
     #[inline]
     pub(super) fn has_stopped(&self) -> bool {
         // Acquire: pairs with the Release in `stop`.
         self.stopped.load(Acquire)
     }
 
-    /// Ends a wait in a team that has stopped. After a panic it unwinds, so that no code runs past a
-    /// barrier that was not met, whether or not it looks at the outcome.
-    #[cold]
-    pub(super) fn give_up(&self) -> Outcome {
-        if self.failed.load(Relaxed) && !thread::panicking() {
-            // `fail` has recorded the panic that the caller will get, and will discard this one.
-            panic::resume_unwind(Box::new("another member of the team panicked"));
-        }
-        Outcome::Cancelled
+    /// Whether a team that has stopped did so for a panic.
+    pub(super) fn has_failed(&self) -> bool {
+        self.failed.load(Relaxed)
     }
 
     pub(super) fn stop(&self) {
@@ -129,14 +111,14 @@ impl Common {
         self.stop();
     }
 
-    /// Goes on without `rank`, which has taken part in `met` constructs of the agenda.
-    pub(super) fn leave(&self, rank: usize, met: u64) {
+    /// Goes on without `rank`, which has returned `at` some point.
+    pub(super) fn leave(&self, rank: usize, at: Progress) {
         if self.has_stopped() {
             return;
         }
         let mut book = self.book.lock();
         book.returned.insert(rank);
-        book.agenda.excuse(rank, met);
+        book.agenda.excuse(rank, at);
         book.barriers.values().for_each(|subset| subset.excuse(rank));
         drop(book);
         self.barrier.leave();

@@ -2,13 +2,13 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, panic, thread};
 
-use tussah_sync::Lock;
+use tussah_sync::{Barrier, Lock};
 
 use super::Outcome;
-use super::agenda::Construct;
+use super::agenda::{Construct, Progress};
 use super::common::{Book, Common};
 
 /// One member's handle on its [team](crate::team()).
@@ -36,8 +36,9 @@ use super::common::{Book, Common};
 pub struct Team<'team> {
     pub(super) common: &'team Common,
     rank: usize,
-    /// The constructs of the agenda that this member has met.
-    met: Cell<u64>,
+    progress: Cell<Progress>,
+    /// Whether the thread is unwinding for a reason outside the team, and for no other.
+    began_unwinding: Cell<bool>,
     inside: Cell<Inside>,
     /// The critical sections that this member is in, outermost first.
     pub(super) held: RefCell<Vec<Arc<Lock<()>>>>,
@@ -54,7 +55,14 @@ struct Inside {
 
 impl<'team> Team<'team> {
     pub(super) fn new(common: &'team Common, rank: usize) -> Self {
-        Self { common, rank, met: Cell::new(0), inside: Cell::default(), held: RefCell::default() }
+        Self {
+            common,
+            rank,
+            progress: Cell::default(),
+            began_unwinding: Cell::new(thread::panicking()),
+            inside: Cell::default(),
+            held: RefCell::default(),
+        }
     }
 
     /// This member's number, below [`size`](Self::size). The team's caller is 0.
@@ -100,7 +108,9 @@ impl<'team> Team<'team> {
     #[track_caller]
     pub fn barrier(&self) -> Outcome {
         self.assert_in_step("a barrier");
-        self.common.meet(&self.common.barrier)
+        let at = self.progress.get();
+        self.progress.set(Progress { barriers: at.barriers + 1, ..at });
+        self.meet(&self.common.barrier)
     }
 
     /// Cancels the team, for good. Barriers return [`Outcome::Cancelled`] at once, loops start no
@@ -141,8 +151,30 @@ impl<'team> Team<'team> {
         self.common.has_stopped()
     }
 
+    /// Waits at `barrier`, which is the team's or one of its named ones.
+    #[inline]
+    pub(super) fn meet(&self, barrier: &Barrier) -> Outcome {
+        match barrier.arrive().wait() {
+            Ok(round) if round.is_short() => Outcome::MemberReturned,
+            Ok(_) => Outcome::Complete,
+            Err(_) => self.give_up(),
+        }
+    }
+
+    /// Ends a wait in a team that has stopped. After a panic it unwinds, so that no code runs past a
+    /// barrier that was not met, whether or not it looks at the outcome. Only a member that is
+    /// unwinding already, where that would abort, is told of a cancel instead.
+    #[cold]
+    pub(super) fn give_up(&self) -> Outcome {
+        if self.common.has_failed() && (!thread::panicking() || self.began_unwinding.take()) {
+            // The panic that the caller will get is on record, so this one is discarded.
+            panic::resume_unwind(Box::new("another member of the team panicked"));
+        }
+        Outcome::Cancelled
+    }
+
     pub(super) fn leave(&self) {
-        self.common.leave(self.rank, self.met.get());
+        self.common.leave(self.rank, self.progress.get());
     }
 
     /// The state that the members share for their next `construct`, which the first of them makes.
@@ -165,12 +197,13 @@ impl<'team> Team<'team> {
     ) -> Option<Arc<dyn Any + Send + Sync>> {
         self.assert_in_step(&construct);
         if self.is_cancelled() {
-            self.common.give_up();
+            self.give_up();
             return None;
         }
-        let met = self.met.replace(self.met.get() + 1);
+        let at = self.progress.get();
+        self.progress.set(Progress { constructs: at.constructs + 1, ..at });
         let Book { agenda, returned, .. } = &mut *self.common.book.lock();
-        Some(agenda.attend(met, construct, (self.size(), returned), make))
+        Some(agenda.attend(at, construct, (self.size(), returned), make))
     }
 
     /// Runs `body`, which is part of `what` and which the members do not run in step.

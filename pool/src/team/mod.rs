@@ -107,7 +107,7 @@ fn run<R: Send>(
 ) -> Result<Vec<R>, usize> {
     with_slot(|slot| {
         let draft = Draft::new(slot, sizes)?;
-        let common = Common::new(draft.size(), slot.registry().team_backoff(draft.size()));
+        let common = Common::new(draft.size(), draft.backoff());
         let results: Vec<_> = (0..draft.size()).map(|_| Mutex::new(None)).collect();
         let member = |rank| {
             let team = Team::new(&common, rank);

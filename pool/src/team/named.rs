@@ -124,7 +124,7 @@ impl NamedBarrier<'_> {
             // The member that stopped the team may not have got to this barrier yet.
             barrier.cancel();
         }
-        self.team.common.meet(barrier)
+        self.team.meet(barrier)
     }
 }
 

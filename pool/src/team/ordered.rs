@@ -119,7 +119,7 @@ impl Turn<'_> {
         let may_go = || turns.next.load(Acquire) == self.index || common.has_stopped();
         common.turns.wait_until(common.backoff.clone(), may_go);
         if team.is_cancelled() {
-            common.give_up();
+            team.give_up();
             return None;
         }
         let result = team.exclusively("an ordered section", body);

@@ -16,7 +16,7 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Outcome {
-    /// Every member came.
+    /// Every member came. A loop without a barrier reports this when this member has done its part.
     Complete,
     /// A member has returned from the team's closure. All the others came, and ran all of the loop.
     MemberReturned,

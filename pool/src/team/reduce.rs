@@ -53,7 +53,7 @@ impl Team<'_> {
             }
         }
         if total.is_none() {
-            self.common.give_up();
+            self.give_up();
         }
         total.clone()
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::agenda::{Construct, LoopKind};
 use super::ordered::{Place, Turn, Turns};
 use super::{Outcome, Team};
-use crate::loops::{Options, RankedLoop, Schedule, block_of};
+use crate::loops::{Options, RankedLoop, Schedule, block_of, bound_ranks};
 use crate::scheduler::catch;
 
 impl Team<'_> {
@@ -14,7 +14,7 @@ impl Team<'_> {
     /// `schedule`. [`share`](Self::share) has more settings.
     ///
     /// `Static` and `Interleaved` bind items to ranks, so a member gets the same ones in every loop
-    /// over the same range. If it has returned, the others run them at the barrier.
+    /// with the same range and settings. If it has returned, the others run them at the barrier.
     ///
     /// # Panics
     ///
@@ -48,7 +48,10 @@ impl Team<'_> {
     /// ```
     pub fn share(&self, items: Range<usize>, schedule: Schedule) -> WorkShare<'_> {
         let options = Options { schedule: Some(schedule), ..Options::DEFAULT };
-        WorkShare { team: self, kind: LoopKind { items, options, nowait: false, ordered: false } }
+        WorkShare {
+            team: self,
+            kind: LoopKind { items, options, nowait: false, ordered: false, bound_ranks: 0 },
+        }
     }
 
     /// This member's block of `items`, as `Static` would give it. It is only arithmetic: it involves
@@ -172,10 +175,12 @@ impl WorkShare<'_> {
 
     #[track_caller]
     fn run(self, run_chunk: &mut dyn FnMut(Range<usize>, &Turns)) -> Outcome {
-        let Self { team, kind } = self;
+        let Self { team, mut kind } = self;
+        let options = engine_options(&kind);
+        kind.bound_ranks = bound_ranks(kind.items.clone(), &options, team.size());
         let common = team.common;
         let make = || {
-            let shared = RankedLoop::new(kind.items.clone(), engine_options(&kind), team.size());
+            let shared = RankedLoop::new(kind.items.clone(), options, team.size());
             (shared, Turns::new(common, kind.items.start))
         };
         let Some(state) = team.attend(Construct::Loop(kind.clone()), make) else {
@@ -193,11 +198,11 @@ impl WorkShare<'_> {
 
         run_rank(team.rank());
         if kind.nowait {
-            return if team.is_cancelled() { common.give_up() } else { Outcome::Complete };
+            return if team.is_cancelled() { team.give_up() } else { Outcome::Complete };
         }
         let outcome = team.barrier();
-        if outcome == Outcome::MemberReturned && kind.binds_by_rank() {
-            (0..team.size()).for_each(run_rank);
+        if outcome == Outcome::MemberReturned && kind.bound_ranks > 0 {
+            (0..kind.bound_ranks).for_each(run_rank);
             return team.barrier();
         }
         outcome

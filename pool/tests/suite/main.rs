@@ -10,4 +10,6 @@ mod nesting;
 mod process;
 mod promises;
 mod schedules;
+mod scratch;
 mod support;
+mod teams;

@@ -22,8 +22,8 @@ use crate::cpus::cpus;
 /// for up to 50 µs and then parks; with more parties than CPUs, it yields as it polls. If more
 /// threads come than there are parties, the later ones make up the next round.
 ///
-/// It may be dropped as soon as any one call of [`wait`](Self::wait) returns: the calls that are
-/// still on their way out keep what they need alive.
+/// A clone is another handle on the same barrier, and a party may drop its handle as soon as its
+/// wait returns, while the others are still on their way out.
 ///
 /// ```
 /// use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -40,7 +40,7 @@ use crate::cpus::cpus;
 ///     }
 /// });
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Barrier {
     rounds: Arc<Rounds>,
     backoff: Backoff,
@@ -75,7 +75,7 @@ impl Barrier {
         Self { rounds: Arc::new(Rounds::new(parties)), backoff }
     }
 
-    /// Sets how a waiter polls before it parks.
+    /// Sets how a waiter at this handle polls before it parks.
     ///
     /// ```
     /// # use {std::time::Duration, tussah_sync::{Backoff, Barrier}};
@@ -106,8 +106,7 @@ impl Barrier {
     #[inline]
     #[track_caller]
     pub fn wait(&self) -> Result<Round, BrokenBarrier> {
-        // From the arrival on, another party may drop `self`.
-        let (rounds, backoff) = (Arc::clone(&self.rounds), self.backoff.fresh());
+        let (rounds, backoff) = (self.keep_alive(), self.backoff.fresh());
         rounds.wait(rounds.arrive(), backoff)
     }
 
@@ -146,7 +145,7 @@ impl Barrier {
     /// ```
     #[track_caller]
     pub fn leave(&self) {
-        self.rounds.leave();
+        self.keep_alive().leave();
     }
 
     /// Releases all who wait, now or later, with [`BrokenBarrier::Cancelled`]. A barrier stays
@@ -160,7 +159,7 @@ impl Barrier {
     /// assert_eq!(arrival.wait(), Err(BrokenBarrier::Cancelled));
     /// ```
     pub fn cancel(&self) {
-        self.rounds.break_with(BrokenBarrier::Cancelled);
+        self.keep_alive().break_with(BrokenBarrier::Cancelled);
     }
 
     /// As [`cancel`](Self::cancel), with [`BrokenBarrier::Poisoned`].
@@ -172,7 +171,7 @@ impl Barrier {
     /// assert_eq!(barrier.wait(), Err(BrokenBarrier::Poisoned));
     /// ```
     pub fn poison(&self) {
-        self.rounds.break_with(BrokenBarrier::Poisoned);
+        self.keep_alive().break_with(BrokenBarrier::Poisoned);
     }
 
     /// Returns a guard that poisons the barrier if a panic unwinds through it.
@@ -201,6 +200,13 @@ impl Barrier {
     #[inline]
     pub fn broken(&self) -> Option<BrokenBarrier> {
         self.rounds.state().broken
+    }
+
+    /// For a call that releases other threads. Code that is ported from POSIX barriers may free the
+    /// one handle on the first thread out, through a raw pointer, and this makes that harmless.
+    #[inline]
+    fn keep_alive(&self) -> Arc<Rounds> {
+        Arc::clone(&self.rounds)
     }
 }
 

@@ -39,7 +39,8 @@ impl Round {
         self.leader
     }
 
-    /// Whether any party had [left](crate::Barrier::leave) by the end of this round.
+    /// Whether any party had [left](crate::Barrier::leave) by the end of this round. If later
+    /// rounds ended before the wait returned, it tells of the last of those.
     ///
     /// ```
     /// let barrier = tussah_sync::Barrier::new(2);

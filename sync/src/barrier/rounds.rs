@@ -43,7 +43,8 @@ impl Rounds {
             }
             missing => Some(State { missing: missing - 1, ..state }),
         });
-        assert!(before.missing > 0, "too many waiters: every party has left this Barrier");
+        let is_in_use = before.missing > 0 || before.broken.is_some();
+        assert!(is_in_use, "too many waiters: every party has left this Barrier");
         if before.missing == 1 {
             self.waiters.notify_all();
         }

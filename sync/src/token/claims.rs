@@ -46,6 +46,8 @@ pub(super) struct Claim<'a> {
     word: &'a Word,
     count: usize,
     pub(super) index: usize,
+    /// The thread's home from the release on.
+    home: usize,
 }
 
 impl<'a> Claim<'a> {
@@ -53,14 +55,23 @@ impl<'a> Claim<'a> {
     #[inline]
     pub(super) fn any(len: usize, word_at: impl Fn(usize) -> &'a Word) -> Option<Self> {
         let home = HOME.try_with(Cell::get).unwrap_or_default();
-        let start = if home < len { home } else { home.checked_rem(len)? };
-        Self::at(start, word_at(start)).ok().or_else(|| Self::search(start, len, &word_at))
+        // A smaller row leaves the home as it is, for the larger rows that the thread uses.
+        let last = len.checked_sub(1)?;
+        let start = home & usize::MAX.checked_shr(last.leading_zeros()).unwrap_or(0);
+        let start = if start < len { start } else { start - len };
+        match Self::at(start, word_at(start)) {
+            Ok(mut claim) => {
+                claim.home = home;
+                Some(claim)
+            }
+            Err(_) => Self::search(start, len, &word_at),
+        }
     }
 
     /// Takes the token numbered `index`, or returns the count at which it was held.
     #[inline]
     pub(super) fn at(index: usize, word: &'a Word) -> Result<Self, usize> {
-        word.take().map(|count| Self { word, count, index })
+        word.take().map(|count| Self { word, count, index, home: index })
     }
 
     #[cold]
@@ -84,7 +95,7 @@ impl<'a> Claim<'a> {
 impl Drop for Claim<'_> {
     #[inline]
     fn drop(&mut self) {
-        _ = HOME.try_with(|home| home.set(self.index));
+        _ = HOME.try_with(|home| home.set(self.home));
         // Release: pairs with the Acquire in `Word::take`.
         self.word.0.store(self.count.wrapping_add(1), Release);
     }

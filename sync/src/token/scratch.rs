@@ -11,8 +11,8 @@ use super::shelves::{Shelf, Shelves};
 ///
 /// A borrower gets a value that is free, most often the one that it had last. If none is free, it
 /// gets a new one. So it never waits for another borrower, from whatever thread and however deeply
-/// nested, and there are never more values than there were borrowers at one time. The values stay
-/// until the owner takes them.
+/// nested, and there are never more values than there have been borrowers at one time. The values
+/// stay until the owner takes them.
 ///
 /// ```
 /// let counts = tussah_sync::Scratch::new(|| [0_u32; 2]);
@@ -93,7 +93,7 @@ impl<T, F> Scratch<T, F> {
         self.shelves.values().flatten()
     }
 
-    /// Takes the values out as it yields them. Later borrowers get new ones in their place.
+    /// Takes the values out as it yields them. Each leaves a gap, where a later borrower makes a new one.
     ///
     /// ```
     /// let mut sums = tussah_sync::Scratch::new(|| 0);

@@ -1,5 +1,4 @@
-//! The primitives on real threads.
-#![cfg(not(loom))]
+//! The EventCount, and the parker and backoff under it.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,15 +8,7 @@ use std::time::{Duration, Instant};
 
 use tussah_sync::{Backoff, EventCount, Parker};
 
-/// Fails the test if `body` hangs.
-fn watched(body: impl FnOnce() + Send + 'static) {
-    let (done, finished) = mpsc::channel();
-    thread::spawn(move || {
-        body();
-        done.send(()).unwrap();
-    });
-    finished.recv_timeout(Duration::from_secs(120)).expect("the test hung or panicked");
-}
+use crate::support::watched;
 
 #[test]
 fn every_ticket_finds_a_consumer() {

@@ -1,0 +1,10 @@
+//! The primitives on real threads, with more of them than there are cores.
+#![cfg(not(loom))]
+
+mod barrier;
+mod bins;
+mod event_count;
+mod lock;
+mod semaphore;
+mod support;
+mod token;
