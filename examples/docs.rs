@@ -2,3 +2,5 @@
 #![cfg(doctest)]
 #![doc = include_str!("../docs/promises.md")]
 #![doc = include_str!("../docs/schedules.md")]
+#![doc = include_str!("../docs/primitives.md")]
+#![doc = include_str!("../docs/teams.md")]

@@ -3,12 +3,11 @@
 //! The picture shows the top of the set, so its lower rows cost far more than its upper ones. A
 //! schedule that gives each thread one block of rows leaves most threads idle.
 
+mod support;
+
 use std::error::Error;
-use std::fs::File;
-use std::io::BufWriter;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
 use clap::{Parser, value_parser};
 use tussah::Schedule;
@@ -104,47 +103,13 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> Result<(), Box<dyn Error>> {
-    tussah::ThreadPoolBuilder::new().num_threads(args.threads).build_global()?;
-    let threads = tussah::current_num_threads();
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
-
+    let threads = support::start_pools(args.threads)?;
     let picture = Way::Sequential.draw(args);
-    write_png(&args.output, args, &picture)
-        .map_err(|error| format!("cannot write {}: {error}", args.output.display()))?;
+    support::write_png(&args.output, args.width, args.height, &picture)?;
     println!("wrote {}; threads: {threads}\n", args.output.display());
 
     let schedules = Schedule::ALL.iter().copied().map(Way::Tussah);
-    let ways: Vec<_> = [Way::Sequential, Way::Rayon].into_iter().chain(schedules).collect();
-    let mut times = vec![Vec::new(); ways.len()];
-    // The ways take turns, so that a change in the machine's speed falls on all of them.
-    for _ in 0..args.rounds {
-        for (way, times) in ways.iter().zip(&mut times) {
-            let start = Instant::now();
-            let pixels = way.draw(args);
-            times.push(start.elapsed());
-            if pixels != picture {
-                return Err(format!("{} drew another picture", way.label()).into());
-            }
-        }
-    }
-
-    let medians: Vec<_> = times.into_iter().map(median_millis).collect();
-    for (way, millis) in ways.iter().zip(&medians) {
-        println!("{:<20} {millis:>9.1} ms {:>6.2}x", way.label(), medians[0] / millis);
-    }
-    Ok(())
-}
-
-fn median_millis(mut times: Vec<Duration>) -> f64 {
-    times.sort();
-    times[times.len() / 2].as_secs_f64() * 1e3
-}
-
-fn write_png(path: &Path, args: &Args, pixels: &[u8]) -> Result<(), png::EncodingError> {
-    let mut encoder =
-        png::Encoder::new(BufWriter::new(File::create(path)?), args.width, args.height);
-    encoder.set_color(png::ColorType::Rgb);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(pixels)?;
-    writer.finish()
+    let ways = [Way::Sequential, Way::Rayon].into_iter().chain(schedules);
+    let ways: Vec<_> = ways.map(|way| (way.label(), way)).collect();
+    Ok(support::race(&ways, args.rounds, &picture, |way| way.draw(args))?)
 }

@@ -6,20 +6,26 @@
 //! | cancels | return from every wait, now or later |
 //! | panics | unwind from every wait, now or later |
 //!
+//! Many teams never wait for each other. Until one does, a member that returns only sets a bit, and
+//! the first member to wait leaves in its name.
+//!
 //! Only a member can stop the team, and it is at no barrier while it does. So no round of the team's
 //! barrier can end between `stopped` and the breaking of that barrier.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crossbeam_utils::CachePadded;
 use tussah_sync::{Backoff, Barrier, Lock, WaitSet};
 
 use super::agenda::{Agenda, Progress};
 use super::named::Subset;
-use crate::scheduler::{FirstPanic, Payload, discard};
+use crate::scheduler::{FirstPanic, Payload, catch, discard};
+
+/// The bit of `Common::slipped_out` that closes it.
+const IN_STEP: usize = 63;
 
 pub(super) struct Common {
     pub(super) size: usize,
@@ -29,6 +35,8 @@ pub(super) struct Common {
     pub(super) stopped: AtomicBool,
     /// Set by a panic. `Relaxed`: `stopped` or a broken barrier carries it.
     failed: AtomicBool,
+    /// A bit for each low rank that returned before any member could wait for it.
+    slipped_out: AtomicU64,
     panic: FirstPanic,
     /// Members that wait for their turn in an ordered loop.
     pub(super) turns: WaitSet,
@@ -74,6 +82,7 @@ impl Common {
             barrier: Barrier::new(size).with_backoff(backoff.clone()),
             stopped: AtomicBool::new(false),
             failed: AtomicBool::new(false),
+            slipped_out: AtomicU64::new(0),
             panic: FirstPanic::default(),
             turns: WaitSet::new(),
             book: CachePadded::new(Lock::default().with_backoff(backoff.clone())),
@@ -109,6 +118,27 @@ impl Common {
         self.panic.record(payload);
         self.failed.store(true, Relaxed);
         self.stop();
+    }
+
+    /// Each member must call this before it first waits for others, or looks at who has returned.
+    pub(super) fn fall_in(&self) {
+        // Acquire: pairs with the Release in `slip_out`. The barrier then carries that to the rest.
+        let before = self.slipped_out.fetch_or(1 << IN_STEP, Acquire);
+        if before >> IN_STEP == 0 {
+            for rank in (Ranks { low: before, high: Vec::new() }).iter() {
+                if let Err(payload) = catch(|| self.leave(rank, Progress::default())) {
+                    self.fail(payload);
+                }
+            }
+        }
+    }
+
+    /// Returns as `rank`, which has not fallen in.
+    pub(super) fn slip_out(&self, rank: usize) {
+        // Release: pairs with the Acquire in `fall_in`.
+        if rank >= IN_STEP || self.slipped_out.fetch_or(1 << rank, Release) >> IN_STEP != 0 {
+            self.leave(rank, Progress::default());
+        }
     }
 
     /// Goes on without `rank`, which has returned `at` some point.

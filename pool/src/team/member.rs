@@ -36,7 +36,8 @@ use super::common::{Book, Common};
 pub struct Team<'team> {
     pub(super) common: &'team Common,
     rank: usize,
-    progress: Cell<Progress>,
+    /// `None` until this member has fallen in.
+    progress: Cell<Option<Progress>>,
     /// Whether the thread is unwinding for a reason outside the team, and for no other.
     began_unwinding: Cell<bool>,
     inside: Cell<Inside>,
@@ -108,8 +109,8 @@ impl<'team> Team<'team> {
     #[track_caller]
     pub fn barrier(&self) -> Outcome {
         self.assert_in_step("a barrier");
-        let at = self.progress.get();
-        self.progress.set(Progress { barriers: at.barriers + 1, ..at });
+        let at = self.fall_in();
+        self.progress.set(Some(Progress { barriers: at.barriers + 1, ..at }));
         self.meet(&self.common.barrier)
     }
 
@@ -173,8 +174,21 @@ impl<'team> Team<'team> {
         Outcome::Cancelled
     }
 
+    /// Prepares this member to wait for others, and returns how far it has come.
+    #[inline]
+    pub(super) fn fall_in(&self) -> Progress {
+        if self.progress.get().is_none() {
+            self.progress.set(Some(Progress::default()));
+            self.common.fall_in();
+        }
+        self.progress.get().unwrap_or_default()
+    }
+
     pub(super) fn leave(&self) {
-        self.common.leave(self.rank, self.progress.get());
+        match self.progress.get() {
+            Some(at) => self.common.leave(self.rank, at),
+            None => self.common.slip_out(self.rank),
+        }
     }
 
     /// The state that the members share for their next `construct`, which the first of them makes.
@@ -200,8 +214,8 @@ impl<'team> Team<'team> {
             self.give_up();
             return None;
         }
-        let at = self.progress.get();
-        self.progress.set(Progress { constructs: at.constructs + 1, ..at });
+        let at = self.fall_in();
+        self.progress.set(Some(Progress { constructs: at.constructs + 1, ..at }));
         let Book { agenda, returned, .. } = &mut *self.common.book.lock();
         Some(agenda.attend(at, construct, (self.size(), returned), make))
     }

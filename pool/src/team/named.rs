@@ -69,6 +69,7 @@ impl Team<'_> {
     }
 
     fn find_subset(&self, name: &str, ranks: &[usize]) -> Arc<Subset> {
+        self.fall_in();
         let mut book = self.common.book.lock();
         if let Some(subset) = book.barriers.get(name) {
             return Arc::clone(subset);

@@ -59,7 +59,7 @@ use crate::shim::atomic::{AtomicBool, AtomicU32, AtomicU64, fence};
 /// takes. That is correct only where any waiter can act on any notification, as the consumers of a
 /// queue can. Suppose that A prewaits for generation 1, and B advances the generation, notifies
 /// all, and waits for generation 2. B's commit can take A's signal, and A then sleeps for good.
-/// Give waiters with different predicates an `EventCount` or a [`Parker`] each.
+/// Give waiters with different predicates a [`WaitSet`](crate::WaitSet), or a [`Parker`] each.
 pub struct EventCount {
     state: CachePadded<AtomicU64>,
     records: Box<[CachePadded<Record>]>,

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use crossbeam_utils::CachePadded;
 
-use self::claims::{Claim, Word};
+use self::claims::{Claim, Word, search};
 pub use self::scratch::{Scratch, ScratchGuard};
 use crate::cpus::cpus;
 use crate::{Backoff, WaitSet};
@@ -100,6 +100,7 @@ impl UniqueToken {
     /// ```
     /// assert_eq!(tussah_sync::UniqueToken::new(3).size(), 3);
     /// ```
+    #[inline]
     pub fn size(&self) -> usize {
         self.words.len()
     }
@@ -115,7 +116,7 @@ impl UniqueToken {
     /// ```
     #[inline]
     pub fn acquire(&self) -> Token<'_> {
-        self.try_acquire().unwrap_or_else(|| self.wait())
+        self.at_home_or(|start| self.wait(start)).expect("the wait ends with a token")
     }
 
     /// Takes a token, or returns `None` if at some moment of the call all were held.
@@ -127,18 +128,27 @@ impl UniqueToken {
     /// ```
     #[inline]
     pub fn try_acquire(&self) -> Option<Token<'_>> {
-        let claim = Claim::any(self.words.len(), |index| &self.words[index])?;
-        Some(Token { claim, _notice: NotifyOnDrop(&self.waiters) })
+        self.at_home_or(|start| self.search(start))
+    }
+
+    #[inline]
+    fn at_home_or(&self, otherwise: impl FnOnce(usize) -> Option<usize>) -> Option<Token<'_>> {
+        let (claim, index) = Claim::at_home_or(self.size(), |at| &self.words[at], otherwise)?;
+        Some(Token { _claim: claim, index, _notice: NotifyOnDrop(&self.waiters) })
+    }
+
+    fn search(&self, start: usize) -> Option<usize> {
+        search(start, self.size(), &|at| &self.words[at])
     }
 
     #[cold]
-    fn wait(&self) -> Token<'_> {
-        let mut token = None;
+    fn wait(&self, start: usize) -> Option<usize> {
+        let mut index = None;
         self.waiters.wait_until(self.backoff.fresh(), || {
-            token = self.try_acquire();
-            token.is_some()
+            index = self.search(start);
+            index.is_some()
         });
-        token.expect("the wait ends with a token")
+        index
     }
 }
 
@@ -158,8 +168,9 @@ impl fmt::Debug for UniqueToken {
 /// ```
 #[must_use = "dropping the token releases it"]
 pub struct Token<'a> {
-    claim: Claim<'a>,
-    /// It comes second, so that it is dropped when the token is free.
+    _claim: Claim<'a>,
+    index: usize,
+    /// It comes last, so that it is dropped when the token is free.
     _notice: NotifyOnDrop<'a>,
 }
 
@@ -171,7 +182,7 @@ impl Token<'_> {
     /// ```
     #[inline]
     pub fn index(&self) -> usize {
-        self.claim.index
+        self.index
     }
 }
 

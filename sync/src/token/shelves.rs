@@ -7,7 +7,7 @@ use std::sync::{OnceLock, PoisonError};
 
 use crossbeam_utils::CachePadded;
 
-use super::claims::{Claim, Word};
+use super::claims::{Claim, Word, search};
 use crate::shim::atomic::AtomicUsize;
 use crate::shim::atomic::Ordering::{Acquire, Release};
 use crate::shim::{Mutex, UnsafeCell};
@@ -39,19 +39,26 @@ impl<T> Shelves<T> {
     /// Takes the token of a shelf.
     #[inline]
     pub(super) fn claim(&self) -> (Claim<'_>, &Shelf<T>) {
+        let word_at = |index| &self.shelf(index).token;
+        let taken =
+            Claim::at_home_or(self.len(), word_at, |start| Some(self.search_or_grow(start)));
+        let (claim, index) = taken.expect("the row grows until there is a token");
+        (claim, self.shelf(index))
+    }
+
+    #[cold]
+    fn search_or_grow(&self, start: usize) -> usize {
         loop {
             let len = self.len();
-            let free = Claim::any(len, |index| &self.shelf(index).token);
-            if let Some(claim) = free.or_else(|| self.grow_from(len)) {
-                let shelf = self.shelf(claim.index);
-                return (claim, shelf);
+            let free = search(start, len, &|index| &self.shelf(index).token);
+            if let Some(index) = free.or_else(|| self.grow_from(len)) {
+                return index;
             }
         }
     }
 
     /// Adds a shelf and takes its token, unless another thread has added one since there were `len`.
-    #[cold]
-    fn grow_from(&self, len: usize) -> Option<Claim<'_>> {
+    fn grow_from(&self, len: usize) -> Option<usize> {
         let _growing = self.growing.lock().unwrap_or_else(PoisonError::into_inner);
         if self.len() != len {
             return None;
@@ -59,10 +66,10 @@ impl<T> Shelves<T> {
         let (rack, place) = locate(len);
         let empty = |_| Shelf { token: Word::default(), value: UnsafeCell::new(None) }.into();
         let rack = self.racks[rack].get_or_init(|| (0..1_usize << rack).map(empty).collect());
-        let claim = Claim::at(len, &rack[place].token).ok();
+        rack[place].token.take().expect("nobody else knows of this shelf");
         // Release: pairs with the Acquire in `len`, for the rack and the claim.
         self.len.store(len + 1, Release);
-        claim
+        Some(len)
     }
 
     #[inline]
