@@ -15,6 +15,7 @@
 //! | To run | Use |
 //! |---|---|
 //! | a loop | [`parallel_for`], or the iterators of [`iter`], with a [`Schedule`] |
+//! | a scan, a histogram, a 2-D loop or an ordered stream | [`algo`] |
 //! | two things at once | [`join`] |
 //! | any number of tasks that borrow | [`scope`], [`in_place_scope`] |
 //! | threads that run at the same time and meet at barriers | [`team()`] |
@@ -28,18 +29,20 @@
 //! The global pool starts on first use, with one worker for each CPU that the process may use, or
 //! `TUSSAH_NUM_THREADS` workers. If that variable is not valid, the first use panics and says why.
 
+pub mod algo;
 #[cfg(doctest)]
 mod compile_fail;
 pub mod iter;
 mod loops;
 mod scheduler;
+mod sort;
 mod task;
 pub mod team;
 mod thread_pool;
 mod tuning;
 
 pub use iter::convert::parallel_for;
-pub use iter::sources::{range, slice, vec};
+pub use iter::sources::{option, range, slice, str, vec};
 pub use loops::{ParseScheduleError, Schedule};
 pub use scheduler::{ThreadBuilder, ThreadPoolBuildError};
 pub use task::{Scope, in_place_scope, join, scope, spawn};
@@ -60,11 +63,14 @@ pub mod range_inclusive {
 /// assert_eq!([1, 2, 3].par_iter().sum::<i32>(), 6);
 /// ```
 pub mod prelude {
+    pub use crate::algo::{ParallelAlgorithms, ParallelScan};
     pub use crate::iter::{
         FromParallelIterator, IndexedParallelIterator, IntoParallelIterator,
-        IntoParallelRefIterator, IntoParallelRefMutIterator, ParallelIterator,
+        IntoParallelRefIterator, IntoParallelRefMutIterator, ParallelBridge, ParallelExtend,
+        ParallelIterator,
     };
     pub use crate::slice::{ParallelSlice, ParallelSliceMut};
+    pub use crate::str::ParallelString;
 }
 
 #[cfg(doctest)]

@@ -1,4 +1,4 @@
-//! Every tuning constant, with the reason for its value. None of them affects correctness.
+//! Every tuning constant, with the reason for its value. None affects correctness.
 
 use std::time::Duration;
 
@@ -84,3 +84,26 @@ pub(crate) const INTERLEAVED_ROUNDS: usize = 64;
 /// Rounds by which a thread may lead the slowest one in an `Interleaved` loop that keeps results in
 /// order. Each round of lead holds one more partial result.
 pub(crate) const INTERLEAVED_LEAD: u64 = 8;
+
+/// The fewest blocks of a reproducible loop, and the most items in one. Between those there are about
+/// as many blocks as each has items. Changing either changes the bits of users' float results.
+pub(crate) const REPRODUCIBLE_BLOCKS: usize = 64;
+pub(crate) const REPRODUCIBLE_BLOCK_LEN: usize = 1 << 16;
+
+/// The items that an inner iterator of `flat_map` runs on one thread before it looks for a stop.
+pub(crate) const INLINE_STEP: usize = 1024;
+
+/// The fewest items that a sort gives a thread: about 10 µs of integers.
+pub(crate) const SORT_LEAF: usize = 1024;
+
+/// The pieces that an unstable sort makes for each thread, so that uneven pivots even out.
+pub(crate) const SORT_PIECES: usize = 4;
+
+/// The most bytes in one block of a scan. Two fit a second-level cache, for the second pass.
+pub(crate) const SCAN_BLOCK_BYTES: usize = 128 << 10;
+
+/// A histogram has a table for each thread if that has at most this many bins, whatever the items.
+pub(crate) const SMALL_TABLE: usize = 4096;
+
+/// The most bytes that the tables of a histogram's further threads may take together.
+pub(crate) const TABLE_BYTES: usize = 256 << 20;

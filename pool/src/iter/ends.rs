@@ -1,11 +1,13 @@
-//! The consumers behind `for_each`, `reduce` and `sum`.
+//! The consumers that the ends of a chain come down to.
 
-use std::iter::Sum;
+use std::iter::{Product, Sum};
 use std::marker::PhantomData;
+use std::ops::ControlFlow::{Break, Continue};
 
-use super::plumbing::Consumer;
+use super::fallible::Try;
+use super::plumbing::{Consumer, Halting};
 
-pub(super) struct ForEach<OP>(pub(super) OP);
+pub(crate) struct ForEach<OP>(pub(crate) OP);
 
 impl<T, OP: Fn(T) + Sync> Consumer<T> for ForEach<OP> {
     type Local = ();
@@ -13,16 +15,16 @@ impl<T, OP: Fn(T) + Sync> Consumer<T> for ForEach<OP> {
     const CONSTANT: Option<()> = Some(());
 
     #[inline]
-    fn consume(&self, (): &(), _: usize, items: impl Iterator<Item = T>) {
+    fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) {
         items.for_each(&self.0);
     }
 
     fn combine(&self, (): (), (): ()) {}
 }
 
-pub(super) struct Reduce<ID, OP> {
-    pub(super) identity: ID,
-    pub(super) op: OP,
+pub(crate) struct Reduce<ID, OP> {
+    pub(crate) identity: ID,
+    pub(crate) op: OP,
 }
 
 impl<T: Send, ID: Fn() -> T + Sync, OP: Fn(T, T) -> T + Sync> Consumer<T> for Reduce<ID, OP> {
@@ -30,7 +32,7 @@ impl<T: Send, ID: Fn() -> T + Sync, OP: Fn(T, T) -> T + Sync> Consumer<T> for Re
     type Output = T;
 
     #[inline]
-    fn consume(&self, (): &(), _: usize, items: impl Iterator<Item = T>) -> T {
+    fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> T {
         items.fold((self.identity)(), &self.op)
     }
 
@@ -39,24 +41,97 @@ impl<T: Send, ID: Fn() -> T + Sync, OP: Fn(T, T) -> T + Sync> Consumer<T> for Re
     }
 }
 
-pub(super) struct Total<S>(PhantomData<fn() -> S>);
+pub(crate) struct ReduceWith<OP>(pub(crate) OP);
 
-impl<S> Total<S> {
-    pub(super) fn new() -> Self {
-        Self(PhantomData)
+impl<T: Send, OP: Fn(T, T) -> T + Sync> Consumer<T> for ReduceWith<OP> {
+    type Local = ();
+    type Output = Option<T>;
+
+    #[inline]
+    fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> Option<T> {
+        items.reduce(&self.0)
+    }
+
+    fn combine(&self, left: Option<T>, right: Option<T>) -> Option<T> {
+        left.into_iter().chain(right).reduce(&self.0)
     }
 }
 
-impl<T, S: Send + Sum<T> + Sum<S>> Consumer<T> for Total<S> {
+pub(super) struct TryReduceWith<OP>(pub(super) OP);
+
+impl<R: Try + Send, OP: Fn(R::Output, R::Output) -> R + Sync> Consumer<R> for TryReduceWith<OP> {
     type Local = ();
-    type Output = S;
+    type Output = Option<R>;
+    const HALTING: Halting = Halting::Anywhere;
 
     #[inline]
-    fn consume(&self, (): &(), _: usize, items: impl Iterator<Item = T>) -> S {
-        items.sum()
+    fn consume(&self, (): (), _: usize, mut items: impl Iterator<Item = R>) -> Option<R> {
+        let first = items.next()?;
+        let total = || {
+            items.try_fold(first.branch()?, |total, item| self.0(total, item.branch()?).branch())
+        };
+        Some(match total() {
+            Continue(total) => R::from_output(total),
+            Break(failure) => failure,
+        })
     }
 
-    fn combine(&self, left: S, right: S) -> S {
-        [left, right].into_iter().sum()
+    fn combine(&self, left: Option<R>, right: Option<R>) -> Option<R> {
+        self.consume((), 0, left.into_iter().chain(right))
     }
+
+    #[inline]
+    fn is_decisive(&self, output: &Option<R>) -> bool {
+        output.as_ref().is_some_and(R::is_failure)
+    }
+}
+
+/// Takes one item: the first if `IN_ORDER`, or else whichever comes.
+pub(super) struct Pick<const IN_ORDER: bool>;
+
+impl<T: Send, const IN_ORDER: bool> Consumer<T> for Pick<IN_ORDER> {
+    type Local = ();
+    type Output = Option<T>;
+    const HALTING: Halting = if IN_ORDER { Halting::InOrder } else { Halting::Anywhere };
+
+    #[inline]
+    fn consume(&self, (): (), _: usize, mut items: impl Iterator<Item = T>) -> Option<T> {
+        items.next()
+    }
+
+    fn combine(&self, left: Option<T>, right: Option<T>) -> Option<T> {
+        let (picked, other) = if left.is_some() { (left, right) } else { (right, left) };
+        drop(other);
+        picked
+    }
+
+    #[inline]
+    fn is_decisive(&self, output: &Option<T>) -> bool {
+        output.is_some()
+    }
+}
+
+macro_rules! arithmetic {
+    ($($consumer:ident: $trait:ident::$method:ident,)*) => {$(
+        pub(super) struct $consumer<S>(pub(super) PhantomData<fn() -> S>);
+
+        impl<T, S: Send + $trait<T> + $trait<S>> Consumer<T> for $consumer<S> {
+            type Local = ();
+            type Output = S;
+
+            #[inline]
+            fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> S {
+                items.$method()
+            }
+
+            fn combine(&self, left: S, right: S) -> S {
+                [left, right].into_iter().$method()
+            }
+        }
+    )*};
+}
+
+arithmetic! {
+    Summing: Sum::sum,
+    Multiplying: Product::product,
 }

@@ -1,7 +1,11 @@
 //! The methods of parallel iterators that know each item's position.
 
+use super::adaptors::select::{After, Every, First, Groups, Reversed, Select};
+use super::adaptors::{
+    Chunks, Enumerate, MaxLen, MinLen, Rev, Skip, StepBy, Take, Tuned, Zip, ZipEq,
+};
 use super::plumbing::Source;
-use super::{Enumerate, IntoParallelIterator, ParallelIterator, Tuned, Zip};
+use super::{IntoParallelIterator, ParallelExtend, ParallelIterator};
 use crate::loops::Options;
 
 /// A [`ParallelIterator`] with a known length, whose items can be taken by position.
@@ -48,6 +52,30 @@ pub trait IndexedParallelIterator: ParallelIterator {
         Zip::new(self, zip_op.into_par_iter())
     }
 
+    /// As [`zip`](Self::zip), for two iterators of one length.
+    ///
+    /// # Panics
+    ///
+    /// If their lengths differ.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..3).into_par_iter().zip_eq(5..8).len(), 3);
+    /// ```
+    #[track_caller]
+    fn zip_eq<Z>(self, zip_op: Z) -> ZipEq<Self, Z::Iter>
+    where
+        Z: IntoParallelIterator<Iter: IndexedParallelIterator>,
+    {
+        let other = zip_op.into_par_iter();
+        let (left, right) = (self.len(), other.len());
+        assert!(
+            left == right,
+            "zip_eq: iterators must have the same length, not {left} and {right}"
+        );
+        Zip::new(self, other)
+    }
+
     /// Pairs each item with its index.
     ///
     /// ```
@@ -58,6 +86,131 @@ pub trait IndexedParallelIterator: ParallelIterator {
     /// ```
     fn enumerate(self) -> Enumerate<Self> {
         Enumerate::new(self)
+    }
+
+    /// Yields the items from the last to the first.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..3).into_par_iter().rev().collect::<Vec<_>>(), [2, 1, 0]);
+    /// ```
+    fn rev(self) -> Rev<Self> {
+        Select::new(self, Reversed)
+    }
+
+    /// Leaves out the first `n` items. The closures before it still see them, on one thread.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..4).into_par_iter().skip(2).collect::<Vec<_>>(), [2, 3]);
+    /// ```
+    fn skip(self, n: usize) -> Skip<Self> {
+        Select::new(self, After::new(n))
+    }
+
+    /// Yields the first `n` items. The closures before it do not see the rest.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..4).into_par_iter().take(2).collect::<Vec<_>>(), [0, 1]);
+    /// ```
+    fn take(self, n: usize) -> Take<Self> {
+        Select::new(self, First(n))
+    }
+
+    /// Yields the first item, and every `step`th after it. The closures before it still see the
+    /// others.
+    ///
+    /// # Panics
+    ///
+    /// If `step` is zero.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..7).into_par_iter().step_by(3).collect::<Vec<_>>(), [0, 3, 6]);
+    /// ```
+    #[track_caller]
+    fn step_by(self, step: usize) -> StepBy<Self> {
+        assert!(step > 0, "step_by: step must not be zero");
+        Select::new(self, Every(step))
+    }
+
+    /// Gathers the items into vectors of `chunk_size`. The last may be shorter.
+    ///
+    /// # Panics
+    ///
+    /// If `chunk_size` is zero.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..3).into_par_iter().chunks(2).collect::<Vec<_>>(), [vec![0, 1], vec![2]]);
+    /// ```
+    #[track_caller]
+    fn chunks(self, chunk_size: usize) -> Chunks<Self> {
+        assert!(chunk_size > 0, "chunk_size must not be zero");
+        Select::new(self, Groups(chunk_size))
+    }
+
+    /// The index of some item that satisfies `predicate`, as in
+    /// [`find_any`](ParallelIterator::find_any).
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([5, 6, 7].par_iter().position_any(|&n| n == 6), Some(1));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn position_any<P>(self, predicate: P) -> Option<usize>
+    where
+        P: Fn(Self::Item) -> bool + Sync + Send,
+    {
+        self.enumerate().find_map_any(move |(index, item)| predicate(item).then_some(index))
+    }
+
+    /// The index of the first item that satisfies `predicate`, as in
+    /// [`find_first`](ParallelIterator::find_first).
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([5, 6, 6].par_iter().position_first(|&n| n == 6), Some(1));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn position_first<P>(self, predicate: P) -> Option<usize>
+    where
+        P: Fn(Self::Item) -> bool + Sync + Send,
+    {
+        self.enumerate().find_map_first(move |(index, item)| predicate(item).then_some(index))
+    }
+
+    /// The index of the last item that satisfies `predicate`. It searches from the end.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([5, 6, 6].par_iter().position_last(|&n| n == 6), Some(2));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn position_last<P>(self, predicate: P) -> Option<usize>
+    where
+        P: Fn(Self::Item) -> bool + Sync + Send,
+    {
+        self.enumerate().rev().find_map_first(move |(index, item)| predicate(item).then_some(index))
+    }
+
+    /// Clears `target` and gathers the items there, in its allocation if that is large enough.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = vec![9; 10];
+    /// (0..2).into_par_iter().collect_into_vec(&mut values);
+    /// assert_eq!(values, [0, 1]);
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn collect_into_vec(self, target: &mut Vec<Self::Item>) {
+        target.clear();
+        target.par_extend(self);
     }
 
     /// Has threads claim at least `min` items at a time. A loop of fewer than twice that stays on
@@ -71,7 +224,7 @@ pub trait IndexedParallelIterator: ParallelIterator {
     ///     (0..1000).into_par_iter().with_min_len(400).fold(|| 0, |len, _| len + 1).collect();
     /// assert!(runs.iter().all(|&len| len >= 400));
     /// ```
-    fn with_min_len(self, min: usize) -> Tuned<Self> {
+    fn with_min_len(self, min: usize) -> MinLen<Self> {
         Tuned::new(self, Options { min_len: min.max(1), ..Options::DEFAULT })
     }
 
@@ -85,7 +238,7 @@ pub trait IndexedParallelIterator: ParallelIterator {
     /// let one_by_one = (0..100).into_par_iter().with_schedule(Schedule::Dynamic).with_max_len(1);
     /// assert_eq!(one_by_one.sum::<i32>(), 4950);
     /// ```
-    fn with_max_len(self, max: usize) -> Tuned<Self> {
+    fn with_max_len(self, max: usize) -> MaxLen<Self> {
         Tuned::new(self, Options { max_len: max.max(1), ..Options::DEFAULT })
     }
 

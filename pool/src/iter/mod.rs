@@ -11,26 +11,45 @@
 //! assert_eq!(dot, 32.0);
 //! ```
 
+/// Gives `$type` the name that rayon has for the iterator of `$method`. The `$example` must make one
+/// of `$count` items.
+macro_rules! alias {
+    (
+        $name:ident<$($parameter:ident),*> = $type:ty,
+        $trait:ident::$method:ident, $example:literal, $count:literal
+    ) => {
+        #[doc = concat!(
+            "The iterator of [`", stringify!($method), "`](crate::iter::",
+            stringify!($trait), "::", stringify!($method), ").\n\n",
+            "```\n# use tussah::prelude::*;\n",
+            "let items: tussah::iter::", stringify!($name), "<", $(alias!(@any $parameter),)* "> = ",
+            $example, ";\nassert_eq!(items.count(), ", $count, ");\n```",
+        )]
+        pub type $name<$($parameter),*> = $type;
+    };
+    (@any $parameter:ident) => { "_," };
+}
+
+mod adaptors;
 mod collect;
 pub(crate) mod convert;
-mod ends;
-mod enumerate;
-mod fold;
+pub(crate) mod ends;
+pub(crate) mod fallible;
 mod indexed;
-mod map;
 mod parallel;
-mod plumbing;
-mod runs;
+pub(crate) mod plumbing;
 pub(crate) mod sources;
-mod tuned;
-mod zip;
 
-pub use collect::FromParallelIterator;
+pub use adaptors::{
+    Chain, Chunks, Cloned, Copied, Enumerate, Filter, FilterMap, FlatMap, FlatMapIter, Flatten,
+    FlattenIter, Fold, FoldWith, Inspect, Map, MapInit, MapWith, MaxLen, MinLen, Rev, Skip, StepBy,
+    Take, TryFold, TryFoldWith, Tuned, Update, WhileSome, Zip, ZipEq,
+};
+pub(crate) use collect::concatenate;
+pub use collect::{FromParallelIterator, ParallelExtend};
 pub use convert::{IntoParallelIterator, IntoParallelRefIterator, IntoParallelRefMutIterator};
-pub use enumerate::Enumerate;
-pub use fold::Fold;
 pub use indexed::IndexedParallelIterator;
-pub use map::{Map, MapInit};
 pub use parallel::ParallelIterator;
-pub use tuned::Tuned;
-pub use zip::Zip;
+pub use sources::bridge::{IterBridge, ParallelBridge};
+pub use sources::custom::{Indexed, IndexedSource, Unindexed, UnindexedSource};
+pub use sources::tuple::MultiZip;

@@ -1,10 +1,20 @@
 //! The methods of every parallel iterator.
 
-use std::iter::Sum;
+use std::cmp::{self, Ordering};
+use std::iter::{Product, Sum};
+use std::marker::PhantomData;
+use std::sync::Mutex;
 
-use super::ends::{ForEach, Reduce, Total};
-use super::plumbing::{self, Consumer};
-use super::{Fold, FromParallelIterator, Map, MapInit, Tuned};
+use super::IntoParallelIterator;
+use super::adaptors::stages::{
+    Expanding, FilterMapping, Filtering, Folding, Halt, TryFolding, Unpacking,
+};
+use super::adaptors::transforms::{Cloning, Copying, Inspecting, Prototype, Updating, WithState};
+use super::adaptors::*;
+use super::collect::{self, FromParallelIterator, ParallelExtend};
+use super::ends::{ForEach, Multiplying, Pick, Reduce, ReduceWith, Summing, TryReduceWith};
+use super::fallible::Try;
+use super::plumbing::{self, Feed, Len};
 use crate::loops::{Options, Schedule};
 
 /// An iterator whose items are processed by the threads of the current pool.
@@ -13,7 +23,11 @@ use crate::loops::{Options, Schedule};
 /// the loop soon stops starting items, every value is dropped once, and the panic is resumed in the
 /// caller.
 ///
-/// This trait is sealed.
+/// The methods that can end early stop each thread within a chunk. Items that have started still
+/// finish, and the rest are dropped.
+///
+/// This trait is sealed. To add a source of your own, see [`IndexedSource`](super::IndexedSource)
+/// and [`UnindexedSource`](super::UnindexedSource).
 ///
 /// ```
 /// use tussah::prelude::*;
@@ -29,7 +43,7 @@ pub trait ParallelIterator: Sized + Send {
     type Item: Send;
 
     /// Chooses how this loop is shared among threads. It may stand anywhere in the chain. Of
-    /// several, the last one wins; across a `zip`, the left side's.
+    /// several, the last one wins; across a `zip` or a `chain`, the left side's.
     ///
     /// ```
     /// use tussah::{Schedule, prelude::*};
@@ -61,6 +75,23 @@ pub trait ParallelIterator: Sized + Send {
     fn with_max_threads(self, max: usize) -> Tuned<Self> {
         assert!(max > 0, "with_max_threads(0): a loop needs at least one thread");
         Tuned::new(self, Options { max_threads: max, ..Options::DEFAULT })
+    }
+
+    /// Makes the result the same, bit for bit, for any pool, schedule and run, even if the operator
+    /// is not quite associative. It may stand anywhere in the chain.
+    ///
+    /// The items are cut into runs by their number alone, and the runs combine in a fixed tree. The
+    /// result may differ from that of a sequential loop. The source must give its items in the same
+    /// order each time, which a hash map and `par_bridge` do not.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let terms = (1..10_000).into_par_iter().map(|n| 1.0 / n as f32).reproducible();
+    /// let alone: f32 = terms.clone().with_max_threads(1).sum();
+    /// assert_eq!(terms.sum::<f32>().to_bits(), alone.to_bits());
+    /// ```
+    fn reproducible(self) -> Tuned<Self> {
+        Tuned::new(self, Options { reproducible: true, ..Options::DEFAULT })
     }
 
     /// Applies `map_op` to each item.
@@ -104,7 +135,195 @@ pub trait ParallelIterator: Sized + Send {
         INIT: Fn() -> T + Sync + Send,
         R: Send,
     {
-        Map::with_init(self, init, map_op)
+        Map::new(self, WithState(init, map_op))
+    }
+
+    /// As [`map_init`](Self::map_init), with a clone of `init` for each thread.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let tags = (0..3).into_par_iter().map_with("n".to_owned(), |tag, n| format!("{tag}{n}"));
+    /// assert_eq!(tags.collect::<String>(), "n0n1n2");
+    /// ```
+    fn map_with<F, T, R>(self, init: T, map_op: F) -> MapWith<Self, T, F>
+    where
+        F: Fn(&mut T, Self::Item) -> R + Sync + Send,
+        T: Send + Clone,
+        R: Send,
+    {
+        Map::new(self, WithState(Prototype(Mutex::new(init)), map_op))
+    }
+
+    /// Clones what each item refers to.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!(["a".to_owned()].par_iter().cloned().collect::<Vec<String>>(), ["a"]);
+    /// ```
+    fn cloned<'a, T>(self) -> Cloned<Self>
+    where
+        T: 'a + Clone + Send,
+        Self: ParallelIterator<Item = &'a T>,
+    {
+        Map::new(self, Cloning)
+    }
+
+    /// Copies what each item refers to.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([1, 3].par_iter().copied().max(), Some(3));
+    /// ```
+    fn copied<'a, T>(self) -> Copied<Self>
+    where
+        T: 'a + Copy + Send,
+        Self: ParallelIterator<Item = &'a T>,
+    {
+        Map::new(self, Copying)
+    }
+
+    /// Shows each item to `inspect_op` on its way.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..3).into_par_iter().inspect(|n| println!("{n}")).count(), 3);
+    /// ```
+    fn inspect<OP>(self, inspect_op: OP) -> Inspect<Self, OP>
+    where
+        OP: Fn(&Self::Item) + Sync + Send,
+    {
+        Map::new(self, Inspecting(inspect_op))
+    }
+
+    /// Lets `update_op` change each item on its way.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..3).into_par_iter().update(|n| *n *= 2).sum::<i32>(), 6);
+    /// ```
+    fn update<F>(self, update_op: F) -> Update<Self, F>
+    where
+        F: Fn(&mut Self::Item) + Sync + Send,
+    {
+        Map::new(self, Updating(update_op))
+    }
+
+    /// Keeps the items that satisfy `filter_op`.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..5).into_par_iter().filter(|n| n % 2 == 1).collect::<Vec<_>>(), [1, 3]);
+    /// ```
+    fn filter<P>(self, filter_op: P) -> Filter<Self, P>
+    where
+        P: Fn(&Self::Item) -> bool + Sync + Send,
+    {
+        Pipe::new(self, Filtering(filter_op))
+    }
+
+    /// Keeps what `filter_op` returns in a `Some`.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let numbers = ["1", "x", "2"].par_iter().filter_map(|text| text.parse::<u8>().ok());
+    /// assert_eq!(numbers.sum::<u8>(), 3);
+    /// ```
+    fn filter_map<P, R>(self, filter_op: P) -> FilterMap<Self, P>
+    where
+        P: Fn(Self::Item) -> Option<R> + Sync + Send,
+        R: Send,
+    {
+        Pipe::new(self, FilterMapping(filter_op))
+    }
+
+    /// Yields the items of the parallel iterator that `map_op` returns for each item.
+    ///
+    /// Each inner iterator is a loop of its own, so [`flat_map_iter`](Self::flat_map_iter) is
+    /// faster where they are short. They stay on their item's thread if the chain has
+    /// `with_max_threads`, or has `_init` or `_with` state after this.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((1..3).into_par_iter().flat_map(|n| 0..n).collect::<Vec<_>>(), [0, 0, 1]);
+    /// ```
+    fn flat_map<F, PI>(self, map_op: F) -> FlatMap<Self, F>
+    where
+        F: Fn(Self::Item) -> PI + Sync + Send,
+        PI: IntoParallelIterator,
+    {
+        FlatMap::mapping(self, map_op)
+    }
+
+    /// Yields the items of the sequential iterator that `map_op` returns for each item.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!(["ab", "c"].par_iter().flat_map_iter(|text| text.chars()).count(), 3);
+    /// ```
+    fn flat_map_iter<F, SI>(self, map_op: F) -> FlatMapIter<Self, F>
+    where
+        F: Fn(Self::Item) -> SI + Sync + Send,
+        SI: IntoIterator<Item: Send>,
+    {
+        Pipe::new(self, Expanding(map_op))
+    }
+
+    /// As [`flat_map`](Self::flat_map), for items that are parallel iterators or collections
+    /// already.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([vec![1], vec![2, 3]].into_par_iter().flatten().sum::<i32>(), 6);
+    /// ```
+    fn flatten(self) -> Flatten<Self>
+    where
+        Self::Item: IntoParallelIterator,
+    {
+        Flatten::new(self)
+    }
+
+    /// As [`flat_map_iter`](Self::flat_map_iter), for items that are iterators or collections
+    /// already.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([Some(1), None].into_par_iter().flatten_iter().count(), 1);
+    /// ```
+    fn flatten_iter(self) -> FlattenIter<Self>
+    where
+        Self::Item: IntoIterator<Item: Send>,
+    {
+        Pipe::new(self, Unpacking)
+    }
+
+    /// Yields these items and then those of `chain`, in one loop. It takes two if either has a
+    /// `while_some`, or if they have more than `usize::MAX` items together.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..2).into_par_iter().chain([7]).collect::<Vec<_>>(), [0, 1, 7]);
+    /// ```
+    fn chain<C>(self, chain: C) -> Chain<Self, C::Iter>
+    where
+        C: IntoParallelIterator<Item = Self::Item>,
+    {
+        Chain::new(self, chain.into_par_iter())
+    }
+
+    /// Yields what is in each `Some`, until any thread meets a `None`. Other threads may by then
+    /// have yielded later items, and may leave out earlier ones.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let small = (0..u64::MAX).into_par_iter().map(|n| (n < 9).then_some(n)).while_some();
+    /// assert!(small.all(|n| n < 9));
+    /// ```
+    fn while_some<T>(self) -> WhileSome<Self>
+    where
+        Self: ParallelIterator<Item = Option<T>>,
+        T: Send,
+    {
+        Pipe::new(self, Halt::new(false))
     }
 
     /// Folds each contiguous run of items into an accumulator from `identity`, and yields the
@@ -128,7 +347,54 @@ pub trait ParallelIterator: Sized + Send {
         ID: Fn() -> T + Sync + Send,
         T: Send,
     {
-        Fold::new(self, identity, fold_op)
+        Pipe::new(self, Folding(identity, fold_op))
+    }
+
+    /// As [`fold`](Self::fold), with a clone of `init` for each run.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((1..4).into_par_iter().fold_with(0, |sum, n| sum + n).sum::<i32>(), 6);
+    /// ```
+    fn fold_with<F, T>(self, init: T, fold_op: F) -> FoldWith<Self, T, F>
+    where
+        F: Fn(T, Self::Item) -> T + Sync + Send,
+        T: Send + Clone,
+    {
+        Pipe::new(self, Folding(Prototype(Mutex::new(init)), fold_op))
+    }
+
+    /// As [`fold`](Self::fold), but a run ends at its first `None`, `Err` or `Break`, and yields
+    /// that. Follow it with [`try_reduce`](Self::try_reduce) to stop the whole loop.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let sums = (0..99_u8).into_par_iter().try_fold(|| 0, u8::checked_add);
+    /// assert_eq!(sums.try_reduce(|| 0, u8::checked_add), None);
+    /// ```
+    fn try_fold<T, R, ID, F>(self, identity: ID, fold_op: F) -> TryFold<Self, R, ID, F>
+    where
+        F: Fn(T, Self::Item) -> R + Sync + Send,
+        ID: Fn() -> T + Sync + Send,
+        R: Try<Output = T> + Send,
+    {
+        Pipe::new(self, TryFolding(identity, fold_op, PhantomData))
+    }
+
+    /// As [`try_fold`](Self::try_fold), with a clone of `init` for each run.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let sums = (0..9_u8).into_par_iter().try_fold_with(0, u8::checked_add);
+    /// assert_eq!(sums.try_reduce(|| 0, u8::checked_add), Some(36));
+    /// ```
+    fn try_fold_with<F, T, R>(self, init: T, fold_op: F) -> TryFoldWith<Self, R, F>
+    where
+        F: Fn(T, Self::Item) -> R + Sync + Send,
+        R: Try<Output = T> + Send,
+        T: Clone + Send,
+    {
+        Pipe::new(self, TryFolding(Prototype(Mutex::new(init)), fold_op, PhantomData))
     }
 
     /// Calls `op` on each item.
@@ -168,6 +434,78 @@ pub trait ParallelIterator: Sized + Send {
         self.map_init(init, op).for_each(|()| ());
     }
 
+    /// As [`for_each_init`](Self::for_each_init), with a clone of `init` for each thread.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let (sender, receiver) = std::sync::mpsc::channel();
+    /// (1..=4).into_par_iter().for_each_with(sender, |out, n| out.send(n).unwrap());
+    /// assert_eq!(receiver.iter().sum::<i32>(), 10);
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn for_each_with<OP, T>(self, init: T, op: OP)
+    where
+        OP: Fn(&mut T, Self::Item) + Sync + Send,
+        T: Send + Clone,
+    {
+        self.map_with(init, op).for_each(drop);
+    }
+
+    /// Calls `op` on each item until one gives `None`, `Err` or `Break`, and returns that. Of
+    /// several, it may return any.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let check = |n| if n == 7 { Err(n) } else { Ok(()) };
+    /// assert_eq!((0..u64::MAX).into_par_iter().try_for_each(check), Err(7));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn try_for_each<OP, R>(self, op: OP) -> R
+    where
+        OP: Fn(Self::Item) -> R + Sync + Send,
+        R: Try<Output = ()> + Send,
+    {
+        self.map(op).try_reduce(|| (), |(), ()| R::from_output(()))
+    }
+
+    /// As [`try_for_each`](Self::try_for_each), with state as in [`map_with`](Self::map_with).
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let (sender, _) = std::sync::mpsc::channel();
+    /// assert!((0..9).into_par_iter().try_for_each_with(sender, |out, n| out.send(n)).is_err());
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn try_for_each_with<OP, T, R>(self, init: T, op: OP) -> R
+    where
+        OP: Fn(&mut T, Self::Item) -> R + Sync + Send,
+        T: Send + Clone,
+        R: Try<Output = ()> + Send,
+    {
+        self.map_with(init, op).try_reduce(|| (), |(), ()| R::from_output(()))
+    }
+
+    /// As [`try_for_each`](Self::try_for_each), with state as in [`map_init`](Self::map_init).
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// use std::io::{Write, sink};
+    /// assert!((0..9).into_par_iter().try_for_each_init(sink, |out, n| write!(out, "{n}")).is_ok());
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn try_for_each_init<OP, INIT, T, R>(self, init: INIT, op: OP) -> R
+    where
+        OP: Fn(&mut T, Self::Item) -> R + Sync + Send,
+        INIT: Fn() -> T + Sync + Send,
+        R: Try<Output = ()> + Send,
+    {
+        self.map_init(init, op).try_reduce(|| (), |(), ()| R::from_output(()))
+    }
+
     /// Combines all items in order with `op`, which must be associative. `identity` makes a value
     /// that `op` ignores, and may be called any number of times.
     ///
@@ -189,8 +527,59 @@ pub trait ParallelIterator: Sized + Send {
         plumbing::run(self, Reduce { identity, op })
     }
 
+    /// As [`reduce`](Self::reduce), with `None` for no items in the place of an identity.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((1..5).into_par_iter().reduce_with(|a, b| a * b), Some(24));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn reduce_with<OP>(self, op: OP) -> Option<Self::Item>
+    where
+        OP: Fn(Self::Item, Self::Item) -> Self::Item + Sync + Send,
+    {
+        plumbing::run(self, ReduceWith(op))
+    }
+
+    /// As [`reduce`](Self::reduce), but stops if an item or `op` gives `None`, `Err` or `Break`,
+    /// and returns that. Of several, it may return any.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..99_u8).into_par_iter().map(Some).try_reduce(|| 0, u8::checked_add), None);
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn try_reduce<T, OP, ID>(self, identity: ID, op: OP) -> Self::Item
+    where
+        OP: Fn(T, T) -> Self::Item + Sync + Send,
+        ID: Fn() -> T + Sync + Send,
+        Self::Item: Try<Output = T>,
+    {
+        let total = self.try_reduce_with(op).unwrap_or_else(|| Try::from_output(identity()));
+        drop(identity);
+        total
+    }
+
+    /// As [`try_reduce`](Self::try_reduce), with `None` for no items in the place of an identity.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([Some(1), Some(2)].into_par_iter().try_reduce_with(u8::checked_add), Some(Some(3)));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn try_reduce_with<T, OP>(self, op: OP) -> Option<Self::Item>
+    where
+        OP: Fn(T, T) -> Self::Item + Sync + Send,
+        Self::Item: Try<Output = T>,
+    {
+        plumbing::run(self, TryReduceWith(op))
+    }
+
     /// Adds the items up. Float addition is not quite associative, so the last bits of such a sum
-    /// can differ from call to call.
+    /// can differ from call to call, unless it is [`reproducible`](Self::reproducible).
     ///
     /// ```
     /// use tussah::prelude::*;
@@ -203,7 +592,231 @@ pub trait ParallelIterator: Sized + Send {
     where
         S: Send + Sum<Self::Item> + Sum<S>,
     {
-        plumbing::run(self, Total::new())
+        plumbing::run(self, Summing(PhantomData))
+    }
+
+    /// Multiplies the items.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((1..=5).into_par_iter().product::<u32>(), 120);
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn product<P>(self) -> P
+    where
+        P: Send + Product<Self::Item> + Product<P>,
+    {
+        plumbing::run(self, Multiplying(PhantomData))
+    }
+
+    /// Counts the items. The closures before it run.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..9).into_par_iter().filter(|n| n % 3 == 0).count(), 3);
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn count(self) -> usize {
+        self.map(|_| 1_usize).sum()
+    }
+
+    /// The least item; of equal ones, the first.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([2, 3, 1].into_par_iter().min(), Some(1));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn min(self) -> Option<Self::Item>
+    where
+        Self::Item: Ord,
+    {
+        self.reduce_with(cmp::min)
+    }
+
+    /// As [`min`](Self::min), in the order of `f`.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([2.0, 3.0, 1.0].into_par_iter().min_by(f64::total_cmp), Some(1.0));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn min_by<F>(self, f: F) -> Option<Self::Item>
+    where
+        F: Sync + Send + Fn(&Self::Item, &Self::Item) -> Ordering,
+    {
+        self.reduce_with(move |a, b| {
+            let (kept, other) = if f(&a, &b).is_le() { (a, b) } else { (b, a) };
+            drop(other);
+            kept
+        })
+    }
+
+    /// As [`min`](Self::min), by the key that `f` gives each item once.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!(["aa", "b", "cc"].into_par_iter().min_by_key(|text| text.len()), Some("b"));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn min_by_key<K, F>(self, f: F) -> Option<Self::Item>
+    where
+        K: Ord + Send,
+        F: Sync + Send + Fn(&Self::Item) -> K,
+    {
+        let (key, item) = self.map(move |item| (f(&item), item)).min_by(|a, b| a.0.cmp(&b.0))?;
+        drop(key);
+        Some(item)
+    }
+
+    /// The greatest item; of equal ones, the last.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([2, 3, 1].into_par_iter().max(), Some(3));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn max(self) -> Option<Self::Item>
+    where
+        Self::Item: Ord,
+    {
+        self.reduce_with(cmp::max)
+    }
+
+    /// As [`max`](Self::max), in the order of `f`.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([2.0, 3.0, 1.0].into_par_iter().max_by(f64::total_cmp), Some(3.0));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn max_by<F>(self, f: F) -> Option<Self::Item>
+    where
+        F: Sync + Send + Fn(&Self::Item, &Self::Item) -> Ordering,
+    {
+        self.reduce_with(move |a, b| {
+            let (kept, other) = if f(&a, &b).is_gt() { (a, b) } else { (b, a) };
+            drop(other);
+            kept
+        })
+    }
+
+    /// As [`max`](Self::max), by the key that `f` gives each item once.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!(["aa", "b", "cc"].into_par_iter().max_by_key(|text| text.len()), Some("cc"));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn max_by_key<K, F>(self, f: F) -> Option<Self::Item>
+    where
+        K: Ord + Send,
+        F: Sync + Send + Fn(&Self::Item) -> K,
+    {
+        let (key, item) = self.map(move |item| (f(&item), item)).max_by(|a, b| a.0.cmp(&b.0))?;
+        drop(key);
+        Some(item)
+    }
+
+    /// Some item that satisfies `predicate`. It stops as soon as any thread has one.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..1_u64 << 60).into_par_iter().find_any(|&n| n == 99), Some(99));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn find_any<P>(self, predicate: P) -> Option<Self::Item>
+    where
+        P: Fn(&Self::Item) -> bool + Sync + Send,
+    {
+        plumbing::run(self.filter(predicate), Pick::<false>)
+    }
+
+    /// The first item that satisfies `predicate`. Its chunks go out in ascending order under every
+    /// schedule, so few later items are looked at.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((1..1_u64 << 60).into_par_iter().find_first(|n| n % 99 == 0), Some(99));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn find_first<P>(self, predicate: P) -> Option<Self::Item>
+    where
+        P: Fn(&Self::Item) -> bool + Sync + Send,
+    {
+        plumbing::run(self.filter(predicate), Pick::<true>)
+    }
+
+    /// As [`find_any`](Self::find_any), for the `Some` that `predicate` returns.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!(["x", "7"].par_iter().find_map_any(|text| text.parse().ok()), Some(7));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn find_map_any<P, R>(self, predicate: P) -> Option<R>
+    where
+        P: Fn(Self::Item) -> Option<R> + Sync + Send,
+        R: Send,
+    {
+        plumbing::run(self.filter_map(predicate), Pick::<false>)
+    }
+
+    /// As [`find_first`](Self::find_first), for the `Some` that `predicate` returns.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!(["x", "7", "8"].par_iter().find_map_first(|text| text.parse().ok()), Some(7));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn find_map_first<P, R>(self, predicate: P) -> Option<R>
+    where
+        P: Fn(Self::Item) -> Option<R> + Sync + Send,
+        R: Send,
+    {
+        plumbing::run(self.filter_map(predicate), Pick::<true>)
+    }
+
+    /// Whether any item satisfies `predicate`. It stops as soon as one does.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert!((0..u64::MAX).into_par_iter().any(|n| n == 99));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn any<P>(self, predicate: P) -> bool
+    where
+        P: Fn(Self::Item) -> bool + Sync + Send,
+    {
+        self.find_map_any(move |item| predicate(item).then_some(())).is_some()
+    }
+
+    /// Whether every item satisfies `predicate`. It stops as soon as one does not.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert!(!(0..u64::MAX).into_par_iter().all(|n| n < 99));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn all<P>(self, predicate: P) -> bool
+    where
+        P: Fn(Self::Item) -> bool + Sync + Send,
+    {
+        !self.any(move |item| !predicate(item))
     }
 
     /// Gathers the items, in order.
@@ -223,11 +836,45 @@ pub trait ParallelIterator: Sized + Send {
         C::from_par_iter(self)
     }
 
-    /// The exact number of items, if `drive` also tells its consumer their true indices. `collect`
-    /// relies on this for memory safety.
+    /// Gathers the two halves of each pair, in order.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let (numbers, letters): (Vec<u8>, String) = [(1, 'a'), (2, 'b')].into_par_iter().unzip();
+    /// assert_eq!((numbers, letters), (vec![1, 2], "ab".to_owned()));
+    /// ```
+    #[track_caller]
+    fn unzip<A, B, FromA, FromB>(self) -> (FromA, FromB)
+    where
+        Self: ParallelIterator<Item = (A, B)>,
+        FromA: Default + Send + ParallelExtend<A>,
+        FromB: Default + Send + ParallelExtend<B>,
+        A: Send,
+        B: Send,
+    {
+        self.collect()
+    }
+
+    /// Gathers the items that satisfy `predicate`, and the others, in order.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let (even, odd): (Vec<_>, Vec<_>) = (0..5).into_par_iter().partition(|n| n % 2 == 0);
+    /// assert_eq!((even, odd), (vec![0, 2, 4], vec![1, 3]));
+    /// ```
+    #[track_caller]
+    fn partition<A, B, P>(self, predicate: P) -> (A, B)
+    where
+        A: Default + Send + ParallelExtend<Self::Item>,
+        B: Default + Send + ParallelExtend<Self::Item>,
+        P: Fn(&Self::Item) -> bool + Sync + Send,
+    {
+        collect::partition(self, predicate)
+    }
+
     #[doc(hidden)]
-    fn opt_len(&self) -> Option<usize> {
-        None
+    fn known_len(&self) -> Len {
+        Len::Unknown
     }
 
     /// The settings that this chain has gathered.
@@ -237,7 +884,13 @@ pub trait ParallelIterator: Sized + Send {
         Options::DEFAULT
     }
 
-    /// Feeds every item to `consumer`.
+    /// The items, if they are in a vector already.
     #[doc(hidden)]
-    fn drive<C: Consumer<Self::Item>>(self, options: Options, consumer: &C) -> C::Output;
+    #[inline]
+    fn try_into_vec(self) -> Result<Vec<Self::Item>, Self> {
+        Err(self)
+    }
+
+    #[doc(hidden)]
+    fn into_feed(self) -> impl Feed<Item = Self::Item>;
 }

@@ -10,7 +10,7 @@ use super::shared::SharedLoop;
 use crate::tuning::{PROBE_NANOS, PROBE_SHARE};
 
 /// The ranges of indices that one thread is to run. Over all threads, no index comes twice, and
-/// every index comes unless the loop panics.
+/// every index comes unless the loop panics or a thread quits.
 ///
 /// Call [`start_run`](Self::start_run), then iterate for that run's chunks, which are adjacent and
 /// ascending. Repeat until `start_run` returns `None`.
@@ -28,6 +28,8 @@ enum Supply<'a> {
     Spent,
     Alone(Alone<'a>),
     Shared(Share<'a>),
+    /// Chunks that are each a run, even where they touch.
+    Blocks(&'a mut dyn Iterator<Item = Range<usize>>),
 }
 
 /// Shares a loop's items from an index on, given the nanoseconds that the earlier ones took, unless
@@ -79,6 +81,19 @@ impl<'a> Chunks<'a> {
         Self::from(Supply::Shared(job.share(seat)))
     }
 
+    /// The chunks of `blocks`, each as a run of its own.
+    pub(super) fn apart(blocks: &'a mut dyn Iterator<Item = Range<usize>>) -> Self {
+        Self::from(Supply::Blocks(blocks))
+    }
+
+    /// Says that this thread will draw no more. Unless every thread does so, items may be lost.
+    pub(crate) fn quit(&mut self) {
+        if let Supply::Shared(share) = &mut self.supply {
+            share.quit();
+        }
+        (self.held, self.supply) = (None, Supply::Spent);
+    }
+
     #[inline]
     fn from(supply: Supply<'a>) -> Self {
         Self { run: 0..0, fresh: false, held: None, supply }
@@ -109,6 +124,7 @@ impl<'a> Chunks<'a> {
         let (chunk, is_last) = match &mut self.supply {
             Supply::Spent => (0..0, true),
             Supply::Shared(shared) => shared.next().map_or((0..0, true), |chunk| (chunk, false)),
+            Supply::Blocks(blocks) => blocks.next().map_or((0..0, true), |block| (block, false)),
             Supply::Alone(alone) => match alone.look_up() {
                 None => (alone.next(), alone.done == alone.len),
                 Some(job) => return self.go_on_shared(job),
@@ -140,7 +156,7 @@ impl Iterator for Chunks<'_> {
             return None;
         }
         let chunk = self.fetch()?;
-        if chunk.start == self.run.end {
+        if chunk.start == self.run.end && !matches!(self.supply, Supply::Blocks(_)) {
             self.run.end = chunk.end;
             return Some(chunk);
         }

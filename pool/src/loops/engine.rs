@@ -6,11 +6,11 @@ use std::ptr;
 use super::chunks::Chunks;
 use super::history::{self, Site};
 use super::shared::SharedLoop;
-use super::{Options, Schedule, clock};
+use super::{Options, Schedule, blocks, clock};
 use crate::scheduler::{Caller, LateGuest, catch, with_caller, with_slot};
 use crate::tuning::{PAUSE_NANOS, TINY_AFTER_PAUSE_NANOS, TINY_NANOS};
 
-/// One thread's part in a loop. It must draw on its chunks until there are no more.
+/// One thread's part in a loop. It must draw on its chunks until there are no more, or `quit`.
 pub(crate) trait Body: Sync {
     fn run(&self, chunks: &mut Chunks<'_>);
 
@@ -39,6 +39,9 @@ pub(super) struct Loop<'a> {
 
 /// Runs `body` over `0..len` in the current pool, once on each thread that takes part.
 pub(crate) fn run(len: usize, options: &Options, body: &dyn Body) {
+    if options.reproducible && len > 0 {
+        return blocks::run(len, options, body);
+    }
     with_caller(|caller| {
         if options.threads_for(len, caller.registry().num_threads()) <= 1 {
             return body.run(&mut Chunks::whole(len));
@@ -50,7 +53,7 @@ pub(crate) fn run(len: usize, options: &Options, body: &dyn Body) {
         let paused = history::pause_before(now) > PAUSE_NANOS;
         let allowance = if paused { TINY_AFTER_PAUSE_NANOS } else { TINY_NANOS };
         let is_auto = options.schedule.unwrap_or_default() == Schedule::Auto;
-        match estimate.filter(|&nanos| is_auto && nanos < allowance) {
+        match estimate.filter(|&nanos| is_auto && !options.unpredictable && nanos < allowance) {
             Some(estimate) => job.run_alone(caller, now, estimate, allowance),
             None => job.run_shared(estimate),
         }

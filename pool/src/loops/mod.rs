@@ -5,6 +5,7 @@
 //! `pacer` how much runs between looks at the rest of the world, and the `history` whether the loop
 //! is worth sharing at all. Nothing here is generic over user code.
 
+mod blocks;
 mod chunks;
 mod clock;
 mod engine;

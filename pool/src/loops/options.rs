@@ -16,6 +16,13 @@ pub struct Options {
     /// Whether something is kept for each finished run until its neighbours finish, so that the
     /// number of separate runs has to stay bounded.
     pub(crate) keeps_runs: bool,
+    /// Whether chunks must start in ascending order, so that a thread may quit at a match and leave
+    /// no earlier item unclaimed.
+    pub(crate) ascending: bool,
+    /// Whether one index can stand for any amount of work, so that no call says anything of the next.
+    pub(crate) unpredictable: bool,
+    /// Whether each run must be one of the `blocks`, whatever the threads and the schedule.
+    pub(crate) reproducible: bool,
     /// The line of the program that started the loop.
     pub(crate) location: Option<&'static Location<'static>>,
 }
@@ -27,6 +34,9 @@ impl Options {
         max_len: usize::MAX,
         max_threads: usize::MAX,
         keeps_runs: false,
+        ascending: false,
+        unpredictable: false,
+        reproducible: false,
         location: None,
     };
 
@@ -46,8 +56,20 @@ impl Options {
             max_len: self.max_len.min(other.max_len),
             max_threads: self.max_threads.min(other.max_threads),
             keeps_runs: self.keeps_runs || other.keeps_runs,
+            ascending: self.ascending || other.ascending,
+            unpredictable: self.unpredictable || other.unpredictable,
+            reproducible: self.reproducible || other.reproducible,
             location: self.location.or(other.location),
         }
+    }
+
+    /// These settings, with the schedule by which the loop is shared if it is.
+    #[inline]
+    pub(super) fn once_shared(mut self) -> Self {
+        if self.ascending && self.schedule != Some(Schedule::Guided) {
+            self.schedule = Some(Schedule::Dynamic);
+        }
+        self
     }
 
     /// The allowed chunk length that is nearest to `len`.

@@ -23,6 +23,12 @@ impl<'a> Share<'a> {
         let pacer = Pacer::new(plan.floor);
         Self { plan, stopped, cursor: Cursor::at(seat), pacer, claimed: 0..0 }
     }
+
+    /// Ends the share while it may still have chunks.
+    pub(super) fn quit(&mut self) {
+        self.pacer.end_chunk();
+        self.plan.add_busy(self.pacer.busy());
+    }
 }
 
 impl Iterator for Share<'_> {

@@ -37,7 +37,7 @@ impl<'a> SharedLoop<'a> {
         let station = unsafe { Reservation::new(slot) };
         let threads = job.options.threads_for(job.len - start, slot.registry().num_threads());
         let seats = Seats::Open(station.seats());
-        let plan = Plan::new(start..job.len, *job.options, threads, estimate, seats);
+        let plan = Plan::new(start..job.len, job.options.once_shared(), threads, estimate, seats);
         Self { job, plan, station, stopped: AtomicBool::new(false), panic: FirstPanic::default() }
     }
 

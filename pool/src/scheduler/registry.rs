@@ -80,7 +80,7 @@ impl Registry {
     }
 
     /// The pacing for a thread of this pool that has nothing to do.
-    pub(super) fn backoff(&self) -> Backoff {
+    pub(crate) fn backoff(&self) -> Backoff {
         let backoff = Backoff::new(self.config.spin);
         if self.num_threads > self.cpus { backoff.yield_after(CROWDED_SPIN) } else { backoff }
     }

@@ -2,7 +2,9 @@
 //! timings, and a watchdog turns a hang into a failure.
 #![cfg(not(loom))]
 
+mod algorithms;
 mod builder;
+mod cases;
 mod drops;
 mod edges;
 mod iterators;

@@ -167,6 +167,12 @@ impl Census {
     }
 }
 
+impl Clone for Counted<'_> {
+    fn clone(&self) -> Self {
+        self.0.make()
+    }
+}
+
 impl Drop for Counted<'_> {
     fn drop(&mut self) {
         assert!(self.0.live.lock().unwrap().remove(&self.1), "dropped twice");

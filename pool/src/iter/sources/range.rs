@@ -3,13 +3,12 @@
 use std::ops::{Range, RangeInclusive};
 
 use self::integer::Integer;
-use crate::iter::plumbing::{self, Consumer, Source};
+use crate::iter::plumbing::{Consumer, Feed, Items, Len, Run, Source, consume_chunks};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
-use crate::loops::Options;
 
 /// The parallel iterator over `a..b` or `a..=b`, for every integer type.
 ///
-/// A range may have more than `usize::MAX` items, unless `len`, `zip` or `enumerate` is used.
+/// A range may have more than `usize::MAX` items, unless its indices are used.
 ///
 /// ```
 /// use tussah::prelude::*;
@@ -47,38 +46,67 @@ impl<T: Integer> IntoParallelIterator for RangeInclusive<T> {
     }
 }
 
+impl<T> Iter<T> {
+    #[inline]
+    fn checked_len(&self) -> Option<usize> {
+        self.span.map_or(Some(0), |span| usize::try_from(span).ok()?.checked_add(1))
+    }
+}
+
 impl<T: Integer> ParallelIterator for Iter<T> {
     type Item = T;
 
     #[inline]
-    fn opt_len(&self) -> Option<usize> {
-        self.span.map_or(Some(0), |span| usize::try_from(span).ok()?.checked_add(1))
+    fn known_len(&self) -> Len {
+        self.checked_len().map_or(Len::Unknown, Len::Exact)
     }
 
-    /// A range that is too long for one loop is run as several, in order.
     #[inline]
-    fn drive<C: Consumer<T>>(mut self, options: Options, consumer: &C) -> C::Output {
-        let mut earlier = None;
-        loop {
-            let len = self.opt_len().unwrap_or(usize::MAX);
-            let mut output = plumbing::drive(Count { first: self.first, len }, options, consumer);
-            if let Some(earlier) = earlier {
-                output = consumer.combine(earlier, output);
-            }
-            self.span = self.span.and_then(|span| span.checked_sub(len as u128));
-            if self.span.is_none() {
-                return output;
-            }
-            self.first = self.first.plus(len);
-            earlier = Some(output);
-        }
+    fn into_feed(self) -> impl Feed<Item = T> {
+        Laps(self)
+    }
+}
+
+/// A range as a feed. One that is too long for one loop is run as several, in order.
+struct Laps<T>(Iter<T>);
+
+impl<T: Integer> Feed for Laps<T> {
+    type Item = T;
+    type Local = ();
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.0.checked_len().unwrap_or(usize::MAX)
+    }
+
+    #[inline]
+    unsafe fn feed<C: Consumer<T>>(
+        &self,
+        (): &(),
+        chunks: impl Iterator<Item = Range<usize>>,
+        consumer: &C,
+        run: Run<'_, C::Local>,
+    ) -> C::Output {
+        let first = self.0.first;
+        consume_chunks(chunks, |chunk| chunk.map(move |index| first.plus(index)), consumer, run)
+    }
+
+    #[inline]
+    fn has_more(&self) -> bool {
+        self.0.checked_len().is_none()
+    }
+
+    fn advance(&mut self) {
+        self.0.first = self.0.first.plus(usize::MAX);
+        self.0.span = self.0.span.map(|span| span - usize::MAX as u128);
     }
 }
 
 impl<T: Integer> IndexedParallelIterator for Iter<T> {
     #[inline]
     fn len(&self) -> usize {
-        self.opt_len().expect("the range has more than usize::MAX items, so it cannot be indexed")
+        self.checked_len()
+            .expect("the range has more than usize::MAX items, so it cannot be indexed")
     }
 
     fn into_source(self) -> impl Source<Item = T> {
@@ -101,11 +129,7 @@ unsafe impl<T: Integer> Source for Count<T> {
     }
 
     #[inline]
-    unsafe fn items(
-        &self,
-        (): &(),
-        range: Range<usize>,
-    ) -> impl DoubleEndedIterator<Item = T> + ExactSizeIterator {
+    unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = T> {
         let first = self.first;
         range.map(move |index| first.plus(index))
     }

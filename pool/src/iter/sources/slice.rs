@@ -1,8 +1,16 @@
-//! Parallel iterators over slices and their chunks.
+//! Parallel iterators over slices, and parallel sorts.
 
-use super::split::{ChunkSize, Elements, Parts, Pieces};
-use crate::iter::plumbing::{Source, driven_by_source};
-use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
+use std::cmp::Ordering;
+
+pub use super::slice_iters::{
+    Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, Split, Windows,
+};
+use super::slice_iters::{Overlapping, Separated};
+use super::split::ChunkSize;
+use crate::iter::{
+    Indexed, IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Unindexed,
+};
+use crate::sort;
 
 /// Parallel methods of shared slices.
 ///
@@ -36,6 +44,52 @@ pub trait ParallelSlice<T: Sync> {
     #[track_caller]
     fn par_chunks(&self, chunk_size: usize) -> Chunks<'_, T> {
         Chunks { slice: self.as_parallel_slice(), size: ChunkSize::new(chunk_size) }
+    }
+
+    /// As [`par_chunks`](Self::par_chunks), but leaves out a last piece that is shorter.
+    ///
+    /// # Panics
+    ///
+    /// If `chunk_size` is zero.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([1, 2, 3].par_chunks_exact(2).collect::<Vec<_>>(), [[1, 2]]);
+    /// ```
+    #[track_caller]
+    fn par_chunks_exact(&self, chunk_size: usize) -> ChunksExact<'_, T> {
+        let (all, size) = (self.as_parallel_slice(), ChunkSize::new(chunk_size));
+        let (slice, remainder) = all.split_at(all.len() - all.len() % chunk_size);
+        ChunksExact { slice, size, remainder }
+    }
+
+    /// Iterates over all runs of `window_size` elements, which overlap.
+    ///
+    /// # Panics
+    ///
+    /// If `window_size` is zero.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([1, 2, 3].par_windows(2).collect::<Vec<_>>(), [[1, 2], [2, 3]]);
+    /// ```
+    #[track_caller]
+    fn par_windows(&self, window_size: usize) -> Windows<'_, T> {
+        assert!(window_size > 0, "window_size must not be zero");
+        Indexed::new(Overlapping(self.as_parallel_slice(), window_size))
+    }
+
+    /// Iterates over the pieces between the elements that satisfy `separator`.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!(b"a,bc".par_split(|&byte| byte == b',').map(<[u8]>::len).max(), Some(2));
+    /// ```
+    fn par_split<P>(&self, separator: P) -> Split<'_, T, P>
+    where
+        P: Fn(&T) -> bool + Sync + Send,
+    {
+        Unindexed::new(Separated(self.as_parallel_slice(), separator))
     }
 }
 
@@ -79,6 +133,151 @@ pub trait ParallelSliceMut<T: Send> {
     fn par_chunks_mut(&mut self, chunk_size: usize) -> ChunksMut<'_, T> {
         ChunksMut { slice: self.as_parallel_slice_mut(), size: ChunkSize::new(chunk_size) }
     }
+
+    /// As [`par_chunks_mut`](Self::par_chunks_mut), but leaves out a last piece that is shorter.
+    ///
+    /// # Panics
+    ///
+    /// If `chunk_size` is zero.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [3, 1, 2];
+    /// values.par_chunks_exact_mut(2).for_each(|pair| pair.reverse());
+    /// assert_eq!(values, [1, 3, 2]);
+    /// ```
+    #[track_caller]
+    fn par_chunks_exact_mut(&mut self, chunk_size: usize) -> ChunksExactMut<'_, T> {
+        let (all, size) = (self.as_parallel_slice_mut(), ChunkSize::new(chunk_size));
+        let (slice, remainder) = all.split_at_mut(all.len() - all.len() % chunk_size);
+        ChunksExactMut { slice, size, remainder }
+    }
+
+    /// Sorts the slice, and keeps equal elements in their order. Threads sort pieces with std's
+    /// sort and merge them, in no more memory than std would take.
+    ///
+    /// # Panics
+    ///
+    /// If a comparison panics, and perhaps if the order is not total, as with std. The slice then
+    /// still has each of its elements once.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [3, 1, 2];
+    /// values.par_sort();
+    /// assert_eq!(values, [1, 2, 3]);
+    /// ```
+    fn par_sort(&mut self)
+    where
+        T: Ord,
+    {
+        sort::stable(self.as_parallel_slice_mut(), &T::cmp);
+    }
+
+    /// As [`par_sort`](Self::par_sort), in the order of `compare`.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [3, 1, 2];
+    /// values.par_sort_by(|a, b| b.cmp(a));
+    /// assert_eq!(values, [3, 2, 1]);
+    /// ```
+    fn par_sort_by<F>(&mut self, compare: F)
+    where
+        F: Fn(&T, &T) -> Ordering + Sync,
+    {
+        sort::stable(self.as_parallel_slice_mut(), &compare);
+    }
+
+    /// As [`par_sort`](Self::par_sort), by the keys that `f` gives in each comparison.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [3, 1, 2];
+    /// values.par_sort_by_key(|n| n % 2);
+    /// assert_eq!(values, [2, 3, 1]);
+    /// ```
+    fn par_sort_by_key<K, F>(&mut self, f: F)
+    where
+        K: Ord,
+        F: Fn(&T) -> K + Sync,
+    {
+        sort::stable(self.as_parallel_slice_mut(), &|a: &T, b: &T| f(a).cmp(&f(b)));
+    }
+
+    /// As [`par_sort_by_key`](Self::par_sort_by_key), but calls `f` once for each element, and
+    /// holds all the keys.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [9, 10];
+    /// values.par_sort_by_cached_key(|n| n.to_string());
+    /// assert_eq!(values, [10, 9]);
+    /// ```
+    #[track_caller]
+    fn par_sort_by_cached_key<K, F>(&mut self, f: F)
+    where
+        F: Fn(&T) -> K + Sync,
+        K: Ord + Send,
+    {
+        let slice = self.as_parallel_slice_mut();
+        let keys =
+            slice.into_par_iter().enumerate().map(|(index, item)| (f(item), index)).collect();
+        sort::by_keys(slice, keys);
+    }
+
+    /// Sorts the slice in place, and may reorder equal elements. Threads partition it, and sort the
+    /// pieces with std's sort.
+    ///
+    /// # Panics
+    ///
+    /// If a comparison panics, and perhaps if the order is not total, as with std. The slice then
+    /// still has each of its elements once.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [3, 1, 2];
+    /// values.par_sort_unstable();
+    /// assert_eq!(values, [1, 2, 3]);
+    /// ```
+    fn par_sort_unstable(&mut self)
+    where
+        T: Ord,
+    {
+        sort::unstable(self.as_parallel_slice_mut(), &T::cmp);
+    }
+
+    /// As [`par_sort_unstable`](Self::par_sort_unstable), in the order of `compare`.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [2.5, -1.0];
+    /// values.par_sort_unstable_by(f64::total_cmp);
+    /// assert_eq!(values, [-1.0, 2.5]);
+    /// ```
+    fn par_sort_unstable_by<F>(&mut self, compare: F)
+    where
+        F: Fn(&T, &T) -> Ordering + Sync,
+    {
+        sort::unstable(self.as_parallel_slice_mut(), &compare);
+    }
+
+    /// As [`par_sort_unstable`](Self::par_sort_unstable), by the keys that `f` gives in each
+    /// comparison.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [3, 1, 2];
+    /// values.par_sort_unstable_by_key(|n| -n);
+    /// assert_eq!(values, [3, 2, 1]);
+    /// ```
+    fn par_sort_unstable_by_key<K, F>(&mut self, f: F)
+    where
+        K: Ord,
+        F: Fn(&T) -> K + Sync,
+    {
+        sort::unstable(self.as_parallel_slice_mut(), &|a: &T, b: &T| f(a).cmp(&f(b)));
+    }
 }
 
 impl<T: Send> ParallelSliceMut<T> for [T] {
@@ -86,133 +285,3 @@ impl<T: Send> ParallelSliceMut<T> for [T] {
         self
     }
 }
-
-/// The parallel iterator over `&[T]`.
-///
-/// ```
-/// use tussah::prelude::*;
-///
-/// let values: tussah::slice::Iter<'_, i32> = [1, 2].par_iter();
-/// assert_eq!(values.len(), 2);
-/// ```
-#[derive(Debug)]
-#[must_use = "parallel iterators do nothing until they are consumed"]
-pub struct Iter<'data, T> {
-    slice: &'data [T],
-}
-
-/// The parallel iterator over `&mut [T]`.
-///
-/// ```
-/// use tussah::prelude::*;
-///
-/// let mut array = [1, 2];
-/// let values: tussah::slice::IterMut<'_, i32> = array.par_iter_mut();
-/// assert_eq!(values.len(), 2);
-/// ```
-#[derive(Debug)]
-#[must_use = "parallel iterators do nothing until they are consumed"]
-pub struct IterMut<'data, T> {
-    slice: &'data mut [T],
-}
-
-/// The iterator of [`ParallelSlice::par_chunks`].
-///
-/// ```
-/// use tussah::prelude::*;
-///
-/// let pairs: tussah::slice::Chunks<'_, i32> = [1, 2, 3].par_chunks(2);
-/// assert_eq!(pairs.len(), 2);
-/// ```
-#[derive(Debug)]
-#[must_use = "parallel iterators do nothing until they are consumed"]
-pub struct Chunks<'data, T> {
-    slice: &'data [T],
-    size: ChunkSize,
-}
-
-/// The iterator of [`ParallelSliceMut::par_chunks_mut`].
-///
-/// ```
-/// use tussah::prelude::*;
-///
-/// let mut array = [1, 2, 3];
-/// let pairs: tussah::slice::ChunksMut<'_, i32> = array.par_chunks_mut(2);
-/// assert_eq!(pairs.len(), 2);
-/// ```
-#[derive(Debug)]
-#[must_use = "parallel iterators do nothing until they are consumed"]
-pub struct ChunksMut<'data, T> {
-    slice: &'data mut [T],
-    size: ChunkSize,
-}
-
-impl<T> Clone for Iter<'_, T> {
-    fn clone(&self) -> Self {
-        Self { ..*self }
-    }
-}
-
-impl<T> Clone for Chunks<'_, T> {
-    fn clone(&self) -> Self {
-        Self { ..*self }
-    }
-}
-
-macro_rules! borrowed_as_slice {
-    ($([$($length:tt)*] $collection:ty),*) => {$(
-        impl<'data, T: Sync, $($length)*> IntoParallelIterator for &'data $collection {
-            type Iter = Iter<'data, T>;
-            type Item = &'data T;
-
-            fn into_par_iter(self) -> Self::Iter {
-                Iter { slice: self }
-            }
-        }
-
-        impl<'data, T: Send, $($length)*> IntoParallelIterator for &'data mut $collection {
-            type Iter = IterMut<'data, T>;
-            type Item = &'data mut T;
-
-            fn into_par_iter(self) -> Self::Iter {
-                IterMut { slice: self }
-            }
-        }
-    )*};
-}
-
-borrowed_as_slice!([] [T], [] Vec<T>, [] Box<[T]>, [const N: usize] [T; N]);
-
-/// Makes `$iter` a parallel iterator of `$len` items, which come from `$source`.
-macro_rules! slice_iterator {
-    ($iter:ident, T: $bound:ident, $item:ty, |$this:ident| $len:expr, $source:expr) => {
-        impl<'data, T: $bound> ParallelIterator for $iter<'data, T> {
-            type Item = $item;
-
-            driven_by_source!();
-        }
-
-        impl<T: $bound> IndexedParallelIterator for $iter<'_, T> {
-            #[inline]
-            fn len(&self) -> usize {
-                let $this = self;
-                $len
-            }
-
-            #[inline]
-            fn into_source(self) -> impl Source<Item = Self::Item> {
-                let $this = self;
-                $source
-            }
-        }
-    };
-}
-
-slice_iterator!(Iter, T: Sync, &'data T, |it| it.slice.len(), Elements(it.slice));
-slice_iterator!(IterMut, T: Send, &'data mut T, |it| it.slice.len(), Elements(Parts::new(it.slice)));
-slice_iterator!(Chunks, T: Sync, &'data [T], |it| it.size.count(it.slice.len()), {
-    Pieces(it.slice, it.size)
-});
-slice_iterator!(ChunksMut, T: Send, &'data mut [T], |it| it.size.count(it.slice.len()), {
-    Pieces(Parts::new(it.slice), it.size)
-});

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use crate::iter::plumbing::Source;
+use crate::iter::plumbing::{Items, Source};
 
 /// A shared or mutable slice that can be taken apart through a shared reference.
 ///
@@ -21,10 +21,7 @@ pub(super) unsafe trait Split: Sync {
     /// `range` must lie within `0..len`, and overlap no other range that this is asked for.
     unsafe fn part(&self, range: Range<usize>) -> Self::Part;
 
-    fn chunks(
-        part: Self::Part,
-        size: usize,
-    ) -> impl DoubleEndedIterator<Item = Self::Part> + ExactSizeIterator;
+    fn chunks(part: Self::Part, size: usize) -> impl Items<Item = Self::Part>;
 }
 
 // SAFETY: both methods are std's.
@@ -41,10 +38,7 @@ unsafe impl<'data, T: Sync> Split for &'data [T] {
     }
 
     #[inline]
-    fn chunks(
-        part: Self,
-        size: usize,
-    ) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator {
+    fn chunks(part: Self, size: usize) -> impl Items<Item = Self> {
         part.chunks(size)
     }
 }
@@ -59,7 +53,7 @@ pub(super) struct Parts<'data, T> {
 unsafe impl<T: Send> Sync for Parts<'_, T> {}
 
 impl<'data, T> Parts<'data, T> {
-    pub(super) fn new(slice: &'data mut [T]) -> Self {
+    pub(crate) fn new(slice: &'data mut [T]) -> Self {
         Self { slice: slice.into(), borrow: PhantomData }
     }
 }
@@ -80,10 +74,7 @@ unsafe impl<'data, T: Send> Split for Parts<'data, T> {
     }
 
     #[inline]
-    fn chunks(
-        part: Self::Part,
-        size: usize,
-    ) -> impl DoubleEndedIterator<Item = Self::Part> + ExactSizeIterator {
+    fn chunks(part: Self::Part, size: usize) -> impl Items<Item = Self::Part> {
         part.chunks_mut(size)
     }
 }
@@ -101,11 +92,7 @@ unsafe impl<S: Split> Source for Elements<S> {
     }
 
     #[inline]
-    unsafe fn items(
-        &self,
-        (): &(),
-        range: Range<usize>,
-    ) -> impl DoubleEndedIterator<Item = Self::Item> + ExactSizeIterator {
+    unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = Self::Item> {
         // SAFETY: the caller promises the same of `range`.
         unsafe { self.0.part(range) }.into_iter()
     }
@@ -117,7 +104,7 @@ pub(super) struct ChunkSize(usize);
 
 impl ChunkSize {
     #[track_caller]
-    pub(super) fn new(size: usize) -> Self {
+    pub(crate) fn new(size: usize) -> Self {
         assert!(size > 0, "chunk_size must not be zero");
         Self(size)
     }
@@ -142,11 +129,7 @@ unsafe impl<S: Split> Source for Pieces<S> {
     }
 
     #[inline]
-    unsafe fn items(
-        &self,
-        (): &(),
-        range: Range<usize>,
-    ) -> impl DoubleEndedIterator<Item = S::Part> + ExactSizeIterator {
+    unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = S::Part> {
         let Self(slice, ChunkSize(size)) = self;
         let at = |chunk: usize| chunk.saturating_mul(*size).min(slice.len());
         // SAFETY: `at` stays within the slice and never decreases, so disjoint ranges stay disjoint.

@@ -5,8 +5,7 @@ use std::mem::needs_drop;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 
-use crate::iter::plumbing::{Source, driven_by_source};
-use crate::iter::runs::Runs;
+use crate::iter::plumbing::{Items, Runs, Source, fed_by_source};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -36,10 +35,14 @@ impl<T: Send> IntoParallelIterator for Vec<T> {
 impl<T: Send> ParallelIterator for IntoIter<T> {
     type Item = T;
 
-    driven_by_source!();
+    fed_by_source!();
 
     fn options(&self) -> Options {
         Options { keeps_runs: needs_drop::<T>(), ..Options::DEFAULT }
+    }
+
+    fn try_into_vec(self) -> Result<Vec<T>, Self> {
+        Ok(self.vec)
     }
 }
 
@@ -53,7 +56,7 @@ impl<T: Send> IndexedParallelIterator for IntoIter<T> {
         let len = vec.len();
         // SAFETY: a shorter length is always valid. The source now answers for the elements.
         unsafe { vec.set_len(0) };
-        Draining { first: vec.as_mut_ptr(), vec, len, taken: Runs::new(len) }
+        Draining { first: vec.as_mut_ptr(), vec, len, taken: Runs::new(len, false) }
     }
 }
 
@@ -81,11 +84,7 @@ unsafe impl<T: Send> Source for Draining<T> {
     }
 
     #[inline]
-    unsafe fn items(
-        &self,
-        local: &Taken,
-        range: Range<usize>,
-    ) -> impl DoubleEndedIterator<Item = T> + ExactSizeIterator {
+    unsafe fn items(&self, local: &Taken, range: Range<usize>) -> impl Items<Item = T> {
         if needs_drop::<T>() && !range.is_empty() {
             // SAFETY: the caller drops `local` before it moves or drops the source.
             unsafe { local.note(&self.taken, range.clone()) };

@@ -1,7 +1,7 @@
 //! Pairing items with their indices.
 
-use super::plumbing::{Source, driven_by_source};
-use super::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
+use crate::iter::plumbing::{Source, fed_by_source};
+use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
 /// The iterator of [`IndexedParallelIterator::enumerate`].
@@ -19,7 +19,7 @@ pub struct Enumerate<I> {
 }
 
 impl<I> Enumerate<I> {
-    pub(super) fn new(base: I) -> Self {
+    pub(crate) fn new(base: I) -> Self {
         Self { base }
     }
 }
@@ -27,7 +27,7 @@ impl<I> Enumerate<I> {
 impl<I: IndexedParallelIterator> ParallelIterator for Enumerate<I> {
     type Item = (usize, I::Item);
 
-    driven_by_source!();
+    fed_by_source!();
 
     fn options(&self) -> Options {
         self.base.options()

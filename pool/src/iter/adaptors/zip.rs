@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::plumbing::{Source, driven_by_source};
-use super::{IndexedParallelIterator, ParallelIterator};
+use crate::iter::plumbing::{Items, Source, fed_by_source};
+use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
 /// The iterator of [`IndexedParallelIterator::zip`].
@@ -21,8 +21,10 @@ pub struct Zip<A, B> {
     right: B,
 }
 
+alias!(ZipEq<A, B> = Zip<A, B>, IndexedParallelIterator::zip_eq, "(0..3).into_par_iter().zip_eq(3..6)", 3);
+
 impl<A, B> Zip<A, B> {
-    pub(super) fn new(left: A, right: B) -> Self {
+    pub(crate) fn new(left: A, right: B) -> Self {
         Self { left, right }
     }
 }
@@ -30,7 +32,7 @@ impl<A, B> Zip<A, B> {
 impl<A: IndexedParallelIterator, B: IndexedParallelIterator> ParallelIterator for Zip<A, B> {
     type Item = (A::Item, B::Item);
 
-    driven_by_source!();
+    fed_by_source!();
 
     fn options(&self) -> Options {
         self.left.options().and(self.right.options())
@@ -51,6 +53,7 @@ impl<A: IndexedParallelIterator, B: IndexedParallelIterator> IndexedParallelIter
 unsafe impl<A: Source, B: Source> Source for (A, B) {
     type Item = (A::Item, B::Item);
     type Local = (A::Local, B::Local);
+    const HAS_EFFECTS: bool = A::HAS_EFFECTS || B::HAS_EFFECTS;
 
     fn len(&self) -> usize {
         self.0.len().min(self.1.len())
@@ -61,7 +64,7 @@ unsafe impl<A: Source, B: Source> Source for (A, B) {
         &self,
         local: &Self::Local,
         range: Range<usize>,
-    ) -> impl DoubleEndedIterator<Item = Self::Item> + ExactSizeIterator {
+    ) -> impl Items<Item = Self::Item> {
         // SAFETY: the caller's promises hold for both sides, since neither is shorter than the pair.
         unsafe { self.0.items(&local.0, range.clone()).zip(self.1.items(&local.1, range)) }
     }

@@ -5,8 +5,11 @@ use std::sync::{Mutex, PoisonError};
 
 /// Between two values here lies a gap that some thread still has to run, so their number follows
 /// the threads and not the chunks.
-pub(super) struct Runs<T> {
+pub(crate) struct Runs<T> {
     len: usize,
+    /// Whether all runs but the last have one length, and values merge only as siblings in one binary
+    /// tree over them. The order in which they finish then makes no difference.
+    as_tree: bool,
     state: Mutex<State<T>>,
 }
 
@@ -18,19 +21,20 @@ struct State<T> {
 
 impl<T> Runs<T> {
     #[inline]
-    pub(super) fn new(len: usize) -> Self {
-        Self { len, state: Mutex::new(State { whole: None, parts: Vec::new() }) }
+    pub(crate) fn new(len: usize, as_tree: bool) -> Self {
+        Self { len, as_tree, state: Mutex::new(State { whole: None, parts: Vec::new() }) }
     }
 
     /// Adds the `value` of `run`. `combine` is user code, so it is called with the lock released.
-    pub(super) fn add(&self, mut run: Range<usize>, mut value: T, combine: &dyn Fn(T, T) -> T) {
+    pub(crate) fn add(&self, mut run: Range<usize>, mut value: T, combine: &dyn Fn(T, T) -> T) {
         loop {
             let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
             if run.len() == self.len {
                 state.whole = Some(value);
                 return;
             }
-            let touches = |part: &Range<usize>| part.end == run.start || part.start == run.end;
+            let touches =
+                |part: &Range<usize>| self.may_merge(part, &run) || self.may_merge(&run, part);
             let Some(at) = state.parts.iter().position(|(part, _)| touches(part)) else {
                 state.parts.push((run, value));
                 return;
@@ -45,14 +49,21 @@ impl<T> Runs<T> {
         }
     }
 
-    /// The value for all of `0..len`, if every run has been added.
+    fn may_merge(&self, left: &Range<usize>, right: &Range<usize>) -> bool {
+        let are_siblings = || left.len() == right.len() && left.start / left.len() % 2 == 0;
+        left.end == right.start && (!self.as_tree || are_siblings())
+    }
+
+    /// The values combined in order, across any gaps that a halt has left.
     #[inline]
-    pub(super) fn into_whole(self) -> Option<T> {
-        self.state.into_inner().unwrap_or_else(PoisonError::into_inner).whole
+    pub(crate) fn into_merged(self, combine: &dyn Fn(T, T) -> T) -> Option<T> {
+        let State { whole, parts } =
+            self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        whole.or_else(|| merge(parts, combine))
     }
 
     /// The ranges that no run has covered, in ascending order. Some may be empty.
-    pub(super) fn gaps(&mut self) -> impl Iterator<Item = Range<usize>> {
+    pub(crate) fn gaps(&mut self) -> impl Iterator<Item = Range<usize>> {
         let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
         state.parts.sort_unstable_by_key(|(part, _)| part.start);
         let first = if state.whole.is_some() { self.len } else { 0 };
@@ -60,4 +71,10 @@ impl<T> Runs<T> {
         let ends = state.parts.iter().map(|(part, _)| part.start).chain([self.len]);
         starts.zip(ends).map(|(start, end)| start..end)
     }
+}
+
+#[cold]
+fn merge<T>(mut parts: Vec<(Range<usize>, T)>, combine: &dyn Fn(T, T) -> T) -> Option<T> {
+    parts.sort_unstable_by_key(|(part, _)| part.start);
+    parts.into_iter().map(|(_, value)| value).reduce(combine)
 }

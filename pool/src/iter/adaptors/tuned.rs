@@ -1,10 +1,10 @@
 //! Carrying a schedule and bounds along a chain.
 
-use super::plumbing::{Consumer, Source};
-use super::{IndexedParallelIterator, ParallelIterator};
+use crate::iter::plumbing::{Feed, Len, Source};
+use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
-/// The iterator of `with_schedule`, `with_max_threads`, `with_min_len` and `with_max_len`.
+/// The iterator of `with_schedule`, `reproducible`, and the bounds on threads and chunks.
 ///
 /// ```
 /// use tussah::{Schedule, iter::Tuned, prelude::*};
@@ -19,6 +19,9 @@ pub struct Tuned<I> {
     options: Options,
 }
 
+alias!(MinLen<I> = Tuned<I>, IndexedParallelIterator::with_min_len, "(0..3).into_par_iter().with_min_len(2)", 3);
+alias!(MaxLen<I> = Tuned<I>, IndexedParallelIterator::with_max_len, "(0..3).into_par_iter().with_max_len(2)", 3);
+
 impl<I> Tuned<I> {
     pub(crate) fn new(base: I, options: Options) -> Self {
         Self { base, options }
@@ -28,8 +31,8 @@ impl<I> Tuned<I> {
 impl<I: ParallelIterator> ParallelIterator for Tuned<I> {
     type Item = I::Item;
 
-    fn opt_len(&self) -> Option<usize> {
-        self.base.opt_len()
+    fn known_len(&self) -> Len {
+        self.base.known_len()
     }
 
     fn options(&self) -> Options {
@@ -37,8 +40,8 @@ impl<I: ParallelIterator> ParallelIterator for Tuned<I> {
     }
 
     #[inline]
-    fn drive<C: Consumer<I::Item>>(self, options: Options, consumer: &C) -> C::Output {
-        self.base.drive(options, consumer)
+    fn into_feed(self) -> impl Feed<Item = I::Item> {
+        self.base.into_feed()
     }
 }
 

@@ -1,0 +1,126 @@
+//! Folds and histograms that give up the order of the items, to keep one value for each thread.
+
+use std::mem;
+
+use tussah_sync::{Bins, Scratch};
+
+use crate::iter::ends::ForEach;
+use crate::iter::plumbing::{Consumer, Feed, drive};
+use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Tuned};
+use crate::loops::Options;
+use crate::scheduler::with_registry;
+use crate::tuning::{SMALL_TABLE, TABLE_BYTES};
+
+/// Folds each run into an accumulator that no other thread has just then. Returns them all.
+pub(super) fn accumulate<F: Feed, T: Send>(
+    feed: F,
+    options: Options,
+    identity: impl Fn() -> T + Sync,
+    fold_op: impl Fn(T, F::Item) -> T + Sync,
+) -> impl Iterator<Item = T> {
+    let consumer = Accumulating { values: Scratch::default(), identity, fold_op };
+    drive(feed, options, &consumer);
+    consumer.values.into_iter().flatten()
+}
+
+struct Accumulating<T, ID, F> {
+    values: Scratch<Option<T>>,
+    identity: ID,
+    fold_op: F,
+}
+
+impl<Item, T: Send, ID: Fn() -> T + Sync, F: Fn(T, Item) -> T + Sync> Consumer<Item>
+    for Accumulating<T, ID, F>
+{
+    type Local = ();
+    type Output = ();
+    const CONSTANT: Option<()> = Some(());
+
+    #[inline]
+    fn consume(&self, (): (), _: usize, items: impl Iterator<Item = Item>) {
+        let mut value = self.values.acquire();
+        *value = Some(items.fold(value.take().unwrap_or_else(&self.identity), &self.fold_op));
+    }
+
+    fn combine(&self, (): (), (): ()) {}
+}
+
+/// Combines each value of `iter` into the bin at its index: with `op` in a table of the thread's own,
+/// or with `update` in bins that all share.
+#[track_caller]
+pub(super) fn histogram<T: Send>(
+    iter: impl ParallelIterator<Item = (usize, T)>,
+    bins: usize,
+    identity: impl Fn() -> T + Sync,
+    op: impl Fn(T, T) -> T + Sync,
+    update: impl Fn(&Bins<T>, usize, T) + Sync,
+) -> Vec<T> {
+    let mut options = iter.options().and(Options::at_caller());
+    if mem::take(&mut options.reproducible) {
+        // A table for each of the fixed runs would cost more than the threads gain.
+        options.max_threads = 1;
+    }
+    let feed = iter.into_feed();
+    // After a `filter` or a `flat_map`, this is only a guess.
+    let items = feed.len();
+    let table = || std::iter::repeat_with(&identity).take(bins).collect::<Vec<_>>();
+
+    if !tables_pay(
+        bins,
+        size_of::<T>(),
+        items,
+        options.max_threads.min(with_registry(|pool| pool.num_threads())),
+    ) {
+        let shared = Bins::from(table());
+        drive(feed, options, &ForEach(|(index, value)| update(&shared, index, value)));
+        return shared.into_vec();
+    }
+    let add = |bin: &mut T, value| *bin = op(mem::replace(bin, identity()), value);
+    let mut tables = accumulate(feed, options, table, |mut table, (index, value)| {
+        add(bin_of(&mut table, index), value);
+        table
+    });
+    let mut total = tables.next().unwrap_or_else(table);
+    let merging = Options {
+        max_threads: options.max_threads,
+        location: options.location,
+        ..Options::DEFAULT
+    };
+    for table in tables {
+        Tuned::new(total.as_mut_slice().into_par_iter().zip(table), merging)
+            .for_each(|(bin, value)| add(bin, value));
+    }
+    total
+}
+
+/// Whether a table for each of `threads` costs less than sharing one. Making and merging a bin is
+/// about as dear as the atomic update that an item saves.
+fn tables_pay(bins: usize, bin_bytes: usize, items: usize, threads: usize) -> bool {
+    let further_bins = bins.saturating_mul(threads - 1);
+    (bins <= SMALL_TABLE || further_bins <= items)
+        && further_bins.saturating_mul(bin_bytes) <= TABLE_BYTES
+}
+
+/// It says what `Bins` does of an index that is out of range.
+#[inline]
+pub(super) fn bin_of<T>(table: &mut [T], index: usize) -> &mut T {
+    #[cold]
+    #[inline(never)]
+    fn out_of_range(index: usize, bins: usize) -> ! {
+        panic!("bin {index} is out of range for {bins} bins");
+    }
+    let bins = table.len();
+    table.get_mut(index).unwrap_or_else(|| out_of_range(index, bins))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bins_are_shared_if_tables_would_outnumber_the_items_or_fill_memory() {
+        assert!(tables_pay(256, 8, 10, 64) && tables_pay(4 << 20, 8, 16 << 20, 2));
+        assert!(tables_pay(usize::MAX, 8, 0, 1));
+        assert!(!tables_pay(4 << 20, 8, 1 << 20, 2) && !tables_pay(4 << 20, 8, usize::MAX, 64));
+    }
+}

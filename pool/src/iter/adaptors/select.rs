@@ -1,0 +1,269 @@
+//! Adaptors that pick or regroup items by their indices.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::iter::plumbing::{Items, Source, fed_by_source};
+use crate::iter::{IndexedParallelIterator, ParallelIterator};
+use crate::loops::Options;
+
+/// Which of a source's items a [`Select`] yields.
+///
+/// # Safety
+///
+/// `len` must depend on `base` alone. `items` must yield one item for each index, and ask for
+/// ranges within the source that are disjoint if its own are.
+pub unsafe trait Selection<T>: Send + Sync {
+    type Out;
+
+    fn len(&self, base: usize) -> usize;
+
+    /// # Safety
+    ///
+    /// As for `Source::items`, with the same `source` each time.
+    unsafe fn items<S: Source<Item = T>>(
+        &self,
+        source: &S,
+        local: &S::Local,
+        range: Range<usize>,
+    ) -> impl Items<Item = Self::Out>;
+
+    /// The base's items in one of its own, by which bounds on chunks are scaled.
+    fn scale(&self) -> usize {
+        1
+    }
+}
+
+#[derive(Clone, Debug)]
+#[must_use = "parallel iterators do nothing until they are consumed"]
+pub struct Select<I, X> {
+    base: I,
+    selection: X,
+}
+
+impl<I, X> Select<I, X> {
+    pub(crate) fn new(base: I, selection: X) -> Self {
+        Self { base, selection }
+    }
+}
+
+impl<I: IndexedParallelIterator, X: Selection<I::Item, Out: Send>> ParallelIterator
+    for Select<I, X>
+{
+    type Item = X::Out;
+
+    fed_by_source!();
+
+    fn options(&self) -> Options {
+        let (base, scale) = (self.base.options(), self.selection.scale());
+        Options {
+            min_len: base.min_len.div_ceil(scale),
+            max_len: base.max_len.div_ceil(scale),
+            ..base
+        }
+    }
+}
+
+impl<I: IndexedParallelIterator, X: Selection<I::Item, Out: Send>> IndexedParallelIterator
+    for Select<I, X>
+{
+    fn len(&self) -> usize {
+        self.selection.len(self.base.len())
+    }
+
+    fn into_source(self) -> impl Source<Item = X::Out> {
+        Select { base: self.base.into_source(), selection: self.selection }
+    }
+}
+
+// SAFETY: by the contract of `Selection`.
+unsafe impl<S: Source, X: Selection<S::Item>> Source for Select<S, X> {
+    type Item = X::Out;
+    type Local = S::Local;
+    const HAS_EFFECTS: bool = S::HAS_EFFECTS;
+
+    fn len(&self) -> usize {
+        self.selection.len(self.base.len())
+    }
+
+    #[inline]
+    unsafe fn items(&self, local: &S::Local, range: Range<usize>) -> impl Items<Item = X::Out> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.selection.items(&self.base, local, range) }
+    }
+}
+
+/// The indices in a source of `len` that `range` stands for, at `size` to each.
+#[inline]
+fn scaled(range: Range<usize>, size: usize, len: usize) -> Range<usize> {
+    range.start.saturating_mul(size).min(len)..range.end.saturating_mul(size).min(len)
+}
+
+alias!(Rev<I> = Select<I, Reversed>, IndexedParallelIterator::rev, "(0..3).into_par_iter().rev()", 3);
+
+#[derive(Clone, Debug)]
+pub struct Reversed;
+
+// SAFETY: it mirrors each range.
+unsafe impl<T> Selection<T> for Reversed {
+    type Out = T;
+
+    fn len(&self, base: usize) -> usize {
+        base
+    }
+
+    #[inline]
+    unsafe fn items<S: Source<Item = T>>(
+        &self,
+        source: &S,
+        local: &S::Local,
+        range: Range<usize>,
+    ) -> impl Items<Item = T> {
+        // SAFETY: the mirror of a range within the source is within it.
+        unsafe { source.items(local, source.len() - range.end..source.len() - range.start) }.rev()
+    }
+}
+
+alias!(Take<I> = Select<I, First>, IndexedParallelIterator::take, "(0..9).into_par_iter().take(3)", 3);
+
+#[derive(Clone, Debug)]
+pub struct First(pub(crate) usize);
+
+// SAFETY: it keeps each range as it is.
+unsafe impl<T> Selection<T> for First {
+    type Out = T;
+
+    fn len(&self, base: usize) -> usize {
+        base.min(self.0)
+    }
+
+    #[inline]
+    unsafe fn items<S: Source<Item = T>>(
+        &self,
+        source: &S,
+        local: &S::Local,
+        range: Range<usize>,
+    ) -> impl Items<Item = T> {
+        // SAFETY: the source is no shorter.
+        unsafe { source.items(local, range) }
+    }
+}
+
+alias!(Skip<I> = Select<I, After>, IndexedParallelIterator::skip, "(0..9).into_par_iter().skip(6)", 3);
+
+#[derive(Debug)]
+pub struct After {
+    count: usize,
+    /// Whether a thread has taken the skipped items. `Relaxed`: it hands over no data.
+    taken: AtomicBool,
+}
+
+impl After {
+    pub(crate) fn new(count: usize) -> Self {
+        Self { count, taken: AtomicBool::new(false) }
+    }
+}
+
+impl Clone for After {
+    fn clone(&self) -> Self {
+        Self::new(self.count)
+    }
+}
+
+// SAFETY: it shifts each range past the skipped items, and takes those once at most.
+unsafe impl<T> Selection<T> for After {
+    type Out = T;
+
+    fn len(&self, base: usize) -> usize {
+        base.saturating_sub(self.count)
+    }
+
+    #[inline]
+    unsafe fn items<S: Source<Item = T>>(
+        &self,
+        source: &S,
+        local: &S::Local,
+        range: Range<usize>,
+    ) -> impl Items<Item = T> {
+        let skipped = self.count.min(source.len());
+        // As in std and rayon, the closures before a `skip` see the items that it skips.
+        if S::HAS_EFFECTS && range.start == 0 && !self.taken.swap(true, Relaxed) {
+            // SAFETY: these are within the source, and the flag gives them to one thread.
+            unsafe { source.items(local, 0..skipped) }.for_each(drop);
+        }
+        // SAFETY: the source is longer by `skipped`.
+        unsafe { source.items(local, skipped + range.start..skipped + range.end) }
+    }
+}
+
+alias!(StepBy<I> = Select<I, Every>, IndexedParallelIterator::step_by, "(0..9).into_par_iter().step_by(4)", 3);
+
+/// Its step is not zero.
+#[derive(Clone, Debug)]
+pub struct Every(pub(crate) usize);
+
+// SAFETY: it maps each index to one item, the first of that index scaled.
+unsafe impl<T> Selection<T> for Every {
+    type Out = T;
+
+    fn len(&self, base: usize) -> usize {
+        base.div_ceil(self.0)
+    }
+
+    #[inline]
+    unsafe fn items<S: Source<Item = T>>(
+        &self,
+        source: &S,
+        local: &S::Local,
+        range: Range<usize>,
+    ) -> impl Items<Item = T> {
+        range.map(move |index| {
+            // SAFETY: scaling stays within the source, and `range` yields each index once.
+            let mut step =
+                unsafe { source.items(local, scaled(index..index + 1, self.0, source.len())) };
+            let first = step.next().expect("a step has an item");
+            if S::HAS_EFFECTS {
+                step.for_each(drop);
+            } else {
+                drop(step);
+            }
+            first
+        })
+    }
+
+    fn scale(&self) -> usize {
+        self.0
+    }
+}
+
+alias!(Chunks<I> = Select<I, Groups>, IndexedParallelIterator::chunks, "(0..9).into_par_iter().chunks(4)", 3);
+
+/// Its size is not zero.
+#[derive(Clone, Debug)]
+pub struct Groups(pub(crate) usize);
+
+// SAFETY: it maps each index to one vector, whose items are those of that index scaled.
+unsafe impl<T> Selection<T> for Groups {
+    type Out = Vec<T>;
+
+    fn len(&self, base: usize) -> usize {
+        base.div_ceil(self.0)
+    }
+
+    #[inline]
+    unsafe fn items<S: Source<Item = T>>(
+        &self,
+        source: &S,
+        local: &S::Local,
+        range: Range<usize>,
+    ) -> impl Items<Item = Vec<T>> {
+        let group = |index| scaled(index..index + 1, self.0, source.len());
+        // SAFETY: scaling stays within the source, and `range` yields each index once.
+        range.map(move |index| unsafe { source.items(local, group(index)) }.collect())
+    }
+
+    fn scale(&self) -> usize {
+        self.0
+    }
+}

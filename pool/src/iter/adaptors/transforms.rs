@@ -1,0 +1,140 @@
+//! What the adaptors of the `map` family do to each item.
+
+use std::cell::RefCell;
+use std::sync::{Mutex, PoisonError};
+
+use super::Map;
+
+pub trait Transform<T>: Send + Sync {
+    type Out;
+    /// One thread's state.
+    type Local: Default;
+
+    /// The function to apply on this thread. Only one at a time may exist for each `local`.
+    fn bind(&self, local: &Self::Local) -> impl FnMut(T) -> Self::Out;
+}
+
+impl<T, R, F: Fn(T) -> R + Send + Sync> Transform<T> for F {
+    type Out = R;
+    type Local = ();
+
+    #[inline]
+    fn bind(&self, (): &()) -> impl FnMut(T) -> R {
+        self
+    }
+}
+
+/// Makes values for the threads to start from.
+pub trait Seed: Send + Sync {
+    type Value;
+
+    fn make(&self) -> Self::Value;
+}
+
+impl<T, F: Fn() -> T + Send + Sync> Seed for F {
+    type Value = T;
+
+    #[inline]
+    fn make(&self) -> T {
+        self()
+    }
+}
+
+/// A value to clone. It need not be `Sync`, so the threads take turns.
+#[derive(Debug)]
+pub struct Prototype<T>(pub(crate) Mutex<T>);
+
+impl<T: Clone + Send> Seed for Prototype<T> {
+    type Value = T;
+
+    fn make(&self) -> T {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl<T: Clone + Send> Clone for Prototype<T> {
+    fn clone(&self) -> Self {
+        Self(Mutex::new(self.make()))
+    }
+}
+
+alias!(MapInit<I, INIT, F> = Map<I, WithState<INIT, F>>, ParallelIterator::map_init, "(0..3).into_par_iter().map_init(|| 1, |by, n| n + *by)", 3);
+alias!(MapWith<I, T, F> = MapInit<I, Prototype<T>, F>, ParallelIterator::map_with, "(0..3).into_par_iter().map_with(1, |by, n| n + *by)", 3);
+
+#[derive(Clone, Debug)]
+pub struct WithState<S, F>(pub(crate) S, pub(crate) F);
+
+impl<T, R, S: Seed, F: Fn(&mut S::Value, T) -> R + Send + Sync> Transform<T> for WithState<S, F> {
+    type Out = R;
+    type Local = RefCell<Option<S::Value>>;
+
+    #[inline]
+    fn bind(&self, local: &Self::Local) -> impl FnMut(T) -> R {
+        let mut state = local.borrow_mut();
+        move |item| self.1(state.get_or_insert_with(|| self.0.make()), item)
+    }
+}
+
+alias!(Cloned<I> = Map<I, Cloning>, ParallelIterator::cloned, "[1, 2].par_iter().cloned()", 2);
+alias!(Copied<I> = Map<I, Copying>, ParallelIterator::copied, "[1, 2].par_iter().copied()", 2);
+
+#[derive(Clone, Debug)]
+pub struct Cloning;
+
+impl<'a, T: Clone> Transform<&'a T> for Cloning {
+    type Out = T;
+    type Local = ();
+
+    #[inline]
+    fn bind(&self, (): &()) -> impl FnMut(&'a T) -> T {
+        T::clone
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Copying;
+
+impl<'a, T: Copy> Transform<&'a T> for Copying {
+    type Out = T;
+    type Local = ();
+
+    #[inline]
+    fn bind(&self, (): &()) -> impl FnMut(&'a T) -> T {
+        |item| *item
+    }
+}
+
+alias!(Inspect<I, F> = Map<I, Inspecting<F>>, ParallelIterator::inspect, "(0..3).into_par_iter().inspect(|n| assert!(*n < 3))", 3);
+alias!(Update<I, F> = Map<I, Updating<F>>, ParallelIterator::update, "(0..3).into_par_iter().update(|n| *n += 1)", 3);
+
+#[derive(Clone, Debug)]
+pub struct Inspecting<F>(pub(crate) F);
+
+impl<T, F: Fn(&T) + Send + Sync> Transform<T> for Inspecting<F> {
+    type Out = T;
+    type Local = ();
+
+    #[inline]
+    fn bind(&self, (): &()) -> impl FnMut(T) -> T {
+        |item| {
+            self.0(&item);
+            item
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Updating<F>(pub(crate) F);
+
+impl<T, F: Fn(&mut T) + Send + Sync> Transform<T> for Updating<F> {
+    type Out = T;
+    type Local = ();
+
+    #[inline]
+    fn bind(&self, (): &()) -> impl FnMut(T) -> T {
+        |mut item| {
+            self.0(&mut item);
+            item
+        }
+    }
+}

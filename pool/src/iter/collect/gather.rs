@@ -1,0 +1,214 @@
+//! Gathering items into vectors: straight to their places if their number is known, or else in pieces.
+
+use std::collections::LinkedList;
+use std::mem::ManuallyDrop;
+use std::ptr;
+
+use crate::iter::ParallelIterator;
+use crate::iter::plumbing::{self, Consumer, Len};
+
+/// Appends the items of `iter`. If it panics, `vec` keeps what it had.
+#[inline]
+#[track_caller]
+pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
+    let iter = match iter.try_into_vec() {
+        Ok(items) => return concatenate(vec, [items].into()),
+        Err(iter) => iter,
+    };
+    let len = iter.known_len();
+    if !make_room(vec, len) {
+        return concatenate(vec, plumbing::run(iter, Pieces));
+    }
+    let filled = plumbing::run(iter, Buffer::after(vec));
+    // SAFETY: the buffer was this vector's, which has not been touched since.
+    unsafe { filled.commit(vec, len) };
+}
+
+/// The two halves of each item of `iter`.
+#[track_caller]
+pub(super) fn unzip<A: Send, B: Send>(
+    iter: impl ParallelIterator<Item = (A, B)>,
+) -> (Vec<A>, Vec<B>) {
+    let (mut left, mut right, len) = (Vec::new(), Vec::new(), iter.known_len());
+    if !(make_room(&mut left, len) && make_room(&mut right, len)) {
+        return sort_out(iter, |halves, pair| halves.extend([pair]));
+    }
+    let filled = plumbing::run(iter, (Buffer::after(&mut left), Buffer::after(&mut right)));
+    // SAFETY: each buffer was that vector's, which has not been touched since.
+    unsafe {
+        filled.0.commit(&mut left, len);
+        filled.1.commit(&mut right, len);
+    }
+    (left, right)
+}
+
+/// Has `place` put each item of `iter` in two vectors, and keeps their order.
+#[track_caller]
+pub(super) fn sort_out<I: ParallelIterator, A: Send, B: Send>(
+    iter: I,
+    place: impl Fn(&mut (Vec<A>, Vec<B>), I::Item) + Send + Sync,
+) -> (Vec<A>, Vec<B>) {
+    let runs = iter.fold(Default::default, |mut both, item| {
+        place(&mut both, item);
+        both
+    });
+    let (lefts, rights) = plumbing::run(runs, Pieces).into_iter().flatten().unzip();
+    let mut both = (Vec::new(), Vec::new());
+    concatenate(&mut both.0, lefts);
+    concatenate(&mut both.1, rights);
+    both
+}
+
+/// Returns whether `vec` now has room for every item.
+#[inline]
+fn make_room<T>(vec: &mut Vec<T>, len: Len) -> bool {
+    match len {
+        Len::Exact(len) => vec.reserve(len),
+        // It may be far more than there is memory for, and halt early.
+        Len::UnlessHalted(len) => return vec.try_reserve(len).is_ok(),
+        Len::Unknown => return false,
+    }
+    true
+}
+
+/// The start of an allocation with room for every item of an iterator with a known length.
+struct Buffer<T>(*mut T);
+
+// SAFETY: threads use the pointer only to move `T`s into, or drop them from, disjoint elements.
+unsafe impl<T: Send> Send for Buffer<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Send> Sync for Buffer<T> {}
+
+impl<T> Buffer<T> {
+    fn after(vec: &mut Vec<T>) -> Self {
+        Self(vec.spare_capacity_mut().as_mut_ptr().cast())
+    }
+
+    fn filled_from(&self, start: usize) -> Filled<T> {
+        Filled { buffer: Self(self.0), start, len: 0 }
+    }
+}
+
+/// Owns the elements `start..start + len` of a buffer, and drops them unless it is committed.
+struct Filled<T> {
+    buffer: Buffer<T>,
+    start: usize,
+    len: usize,
+}
+
+impl<T> Filled<T> {
+    /// # Safety
+    ///
+    /// `start + len` must be the index of `item` in the iterator that the buffer is for.
+    #[inline]
+    unsafe fn push(&mut self, item: T) {
+        // SAFETY: an item's index is within the buffer, and no other item's.
+        unsafe { self.buffer.0.add(self.start + self.len).write(item) };
+        self.len += 1;
+    }
+
+    /// Takes `right` in, or drops it if a halt has left a gap.
+    fn join(mut self, right: Self) -> Self {
+        if self.start + self.len == right.start {
+            self.len += ManuallyDrop::new(right).len;
+        } else {
+            drop(right);
+        }
+        self
+    }
+
+    /// Gives the elements to `vec`, if they are the first.
+    ///
+    /// # Safety
+    ///
+    /// The buffer must start at the end of `vec`.
+    unsafe fn commit(self, vec: &mut Vec<T>, expected: Len) {
+        if let Len::Exact(len) = expected {
+            assert!(self.start == 0 && self.len == len, "an iterator misreported its length");
+        }
+        if self.start == 0 {
+            let len = ManuallyDrop::new(self).len;
+            // SAFETY: that many elements were written there, and nothing else owns them now.
+            unsafe { vec.set_len(vec.len() + len) };
+        }
+    }
+}
+
+impl<T> Drop for Filled<T> {
+    fn drop(&mut self) {
+        let first = self.buffer.0.wrapping_add(self.start);
+        // SAFETY: these elements were written, and this value alone owns them. The vector that
+        // holds the buffer outlives the loop, and does not count them.
+        unsafe { ptr::slice_from_raw_parts_mut(first, self.len).drop_in_place() };
+    }
+}
+
+impl<T: Send> Consumer<T> for Buffer<T> {
+    type Local = ();
+    type Output = Filled<T>;
+
+    #[inline]
+    fn consume(&self, (): (), start: usize, items: impl Iterator<Item = T>) -> Filled<T> {
+        items.fold(self.filled_from(start), |mut filled, item| {
+            // SAFETY: by the contract of `consume`, for an iterator with a known length.
+            unsafe { filled.push(item) };
+            filled
+        })
+    }
+
+    fn combine(&self, left: Filled<T>, right: Filled<T>) -> Filled<T> {
+        left.join(right)
+    }
+}
+
+impl<A: Send, B: Send> Consumer<(A, B)> for (Buffer<A>, Buffer<B>) {
+    type Local = ();
+    type Output = (Filled<A>, Filled<B>);
+
+    #[inline]
+    fn consume(&self, (): (), start: usize, items: impl Iterator<Item = (A, B)>) -> Self::Output {
+        items.fold((self.0.filled_from(start), self.1.filled_from(start)), |mut filled, (a, b)| {
+            // SAFETY: by the contract of `consume`, for an iterator with a known length.
+            unsafe {
+                filled.0.push(a);
+                filled.1.push(b);
+            }
+            filled
+        })
+    }
+
+    fn combine(&self, left: Self::Output, right: Self::Output) -> Self::Output {
+        (left.0.join(right.0), left.1.join(right.1))
+    }
+}
+
+/// Gathers each run into a vector of its own.
+struct Pieces;
+
+impl<T: Send> Consumer<T> for Pieces {
+    type Local = ();
+    type Output = LinkedList<Vec<T>>;
+
+    fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> Self::Output {
+        let mut piece = Vec::new();
+        items.for_each(|item| piece.push(item));
+        (!piece.is_empty()).then_some(piece).into_iter().collect()
+    }
+
+    fn combine(&self, mut left: Self::Output, mut right: Self::Output) -> Self::Output {
+        left.append(&mut right);
+        left
+    }
+}
+
+/// Appends `pieces` to `vec`, which takes over the allocation of the first if it has none.
+pub(crate) fn concatenate<T>(vec: &mut Vec<T>, mut pieces: LinkedList<Vec<T>>) {
+    if vec.capacity() == 0 {
+        if let Some(first) = pieces.pop_front() {
+            *vec = first;
+            vec.reserve_exact(pieces.iter().map(Vec::len).sum());
+        }
+    }
+    vec.reserve(pieces.iter().map(Vec::len).sum());
+    pieces.into_iter().for_each(|mut piece| vec.append(&mut piece));
+}

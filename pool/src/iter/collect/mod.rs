@@ -1,0 +1,85 @@
+//! Gathering items into collections.
+
+mod gather;
+mod impls;
+
+pub(crate) use self::gather::concatenate;
+use super::{IntoParallelIterator, ParallelIterator};
+
+/// Lets [`collect`](ParallelIterator::collect) make a type.
+///
+/// ```
+/// use tussah::prelude::*;
+///
+/// struct Sorted(Vec<u32>);
+///
+/// impl FromParallelIterator<u32> for Sorted {
+///     fn from_par_iter<I: IntoParallelIterator<Item = u32>>(par_iter: I) -> Self {
+///         let mut values = Vec::from_par_iter(par_iter);
+///         values.sort();
+///         Self(values)
+///     }
+/// }
+///
+/// assert_eq!(vec![2, 1].into_par_iter().collect::<Sorted>().0, [1, 2]);
+/// ```
+pub trait FromParallelIterator<T: Send> {
+    /// Makes the collection from the items of `par_iter`.
+    ///
+    /// ```
+    /// use tussah::prelude::*;
+    ///
+    /// assert_eq!(Vec::from_par_iter(0..3), [0, 1, 2]);
+    /// ```
+    #[track_caller]
+    fn from_par_iter<I>(par_iter: I) -> Self
+    where
+        I: IntoParallelIterator<Item = T>;
+}
+
+/// Lets a collection take the items of a parallel iterator, in order.
+///
+/// ```
+/// use tussah::prelude::*;
+///
+/// struct Total(u32);
+///
+/// impl ParallelExtend<u32> for Total {
+///     fn par_extend<I: IntoParallelIterator<Item = u32>>(&mut self, par_iter: I) {
+///         self.0 += par_iter.into_par_iter().sum::<u32>();
+///     }
+/// }
+/// ```
+pub trait ParallelExtend<T: Send> {
+    /// Adds the items of `par_iter`. If that panics, a std collection keeps just what it had.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = vec![9];
+    /// values.par_extend(0..2);
+    /// assert_eq!(values, [9, 0, 1]);
+    /// ```
+    #[track_caller]
+    fn par_extend<I>(&mut self, par_iter: I)
+    where
+        I: IntoParallelIterator<Item = T>;
+}
+
+/// The items of `iter` that satisfy `predicate`, and the others.
+#[track_caller]
+pub(super) fn partition<I: ParallelIterator, A, B>(
+    iter: I,
+    predicate: impl Fn(&I::Item) -> bool + Send + Sync,
+) -> (A, B)
+where
+    A: Default + ParallelExtend<I::Item>,
+    B: Default + ParallelExtend<I::Item>,
+{
+    let (chosen, others) = gather::sort_out(iter, |(chosen, others), item| {
+        if predicate(&item) { chosen } else { others }.push(item);
+    });
+    let mut both = (A::default(), B::default());
+    both.0.par_extend(chosen);
+    both.1.par_extend(others);
+    both
+}

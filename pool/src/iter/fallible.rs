@@ -1,0 +1,47 @@
+//! The types that a `try_` method can stop at.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+/// `Option`, `Result` and `ControlFlow`: a stable stand-in for std's trait of this name.
+pub trait Try: Sized {
+    type Output;
+
+    fn from_output(output: Self::Output) -> Self;
+
+    fn is_failure(&self) -> bool;
+
+    /// The output, or else `self` unchanged.
+    fn branch(self) -> ControlFlow<Self, Self::Output>;
+}
+
+macro_rules! fallible {
+    ($([$($others:ident)*] $type:ty, $success:path, $is_failure:ident;)*) => {$(
+        impl<T, $($others)*> Try for $type {
+            type Output = T;
+
+            #[inline]
+            fn from_output(output: T) -> Self {
+                $success(output)
+            }
+
+            #[inline]
+            fn is_failure(&self) -> bool {
+                self.$is_failure()
+            }
+
+            #[inline]
+            fn branch(self) -> ControlFlow<Self, T> {
+                match self {
+                    $success(output) => Continue(output),
+                    failure => Break(failure),
+                }
+            }
+        }
+    )*};
+}
+
+fallible! {
+    [] Option<T>, Some, is_none;
+    [E] Result<T, E>, Ok, is_err;
+    [B] ControlFlow<B, T>, Continue, is_break;
+}

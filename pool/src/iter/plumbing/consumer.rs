@@ -1,0 +1,55 @@
+//! What becomes of a loop's items.
+
+/// Whether a consumer may end its loop early.
+#[derive(Clone, Copy, Debug)]
+pub enum Halting {
+    Never,
+    /// Once one output is decisive, no other matters.
+    Anywhere,
+    /// Once one output is decisive, only those before it matter.
+    InOrder,
+}
+
+impl Halting {
+    pub(crate) const fn is_possible(self) -> bool {
+        !matches!(self, Self::Never)
+    }
+}
+
+pub trait Consumer<T>: Sync {
+    /// References to the state that the stages before the end have on this thread. The default
+    /// refers to none, and serves only a consumer that has no state.
+    type Local: Copy + Default;
+    type Output: Send;
+
+    const HAS_STATE: bool = false;
+
+    /// The output, if it is always the same. The loop then keeps and combines nothing.
+    const CONSTANT: Option<Self::Output> = None;
+
+    const HALTING: Halting = Halting::Never;
+
+    /// Consumes items that follow each other. Unless the iterator's `Len` is unknown, they are those
+    /// from index `start` on, and no other call has any of them.
+    fn consume(
+        &self,
+        local: Self::Local,
+        start: usize,
+        items: impl Iterator<Item = T>,
+    ) -> Self::Output;
+
+    /// Combines two outputs, in order. They are adjacent unless the loop has halted.
+    fn combine(&self, left: Self::Output, right: Self::Output) -> Self::Output;
+
+    /// Whether `output` halts the loop.
+    #[inline]
+    fn is_decisive(&self, _output: &Self::Output) -> bool {
+        false
+    }
+
+    /// Whether the items that are being fed no longer matter. Once true, it stays so.
+    #[inline]
+    fn is_cut(&self) -> bool {
+        false
+    }
+}

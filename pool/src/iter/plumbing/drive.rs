@@ -1,0 +1,118 @@
+//! Running a feed into a consumer, as one loop.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Consumer, Feed, Halting, Run, Runs};
+use crate::iter::ParallelIterator;
+use crate::loops::{self, Chunks, Options};
+
+/// Runs `iter` into `consumer`, as a loop that the user's calling line started.
+#[inline]
+#[track_caller]
+pub(crate) fn run<I: ParallelIterator, C: Consumer<I::Item>>(iter: I, consumer: C) -> C::Output {
+    let options = iter.options().and(Options::at_caller());
+    let output = drive(iter.into_feed(), options, &consumer);
+    // Rust leaks a value that is being returned if a local's drop panics. So too for the feed.
+    drop(consumer);
+    output
+}
+
+/// Gives all of `feed` to `consumer`, on the loop engine.
+#[inline]
+pub(crate) fn drive<F: Feed, C: Consumer<F::Item>>(
+    mut feed: F,
+    mut options: Options,
+    consumer: &C,
+) -> C::Output {
+    options.keeps_runs |= C::CONSTANT.is_none();
+    options.ascending |= matches!(C::HALTING, Halting::InOrder);
+    let mut earlier = None;
+    loop {
+        let mut output = drive_lap(&feed, &options, consumer);
+        if let Some(earlier) = earlier {
+            output = consumer.combine(earlier, output);
+        }
+        if !feed.has_more() || consumer.is_decisive(&output) || consumer.is_cut() {
+            drop(feed);
+            return output;
+        }
+        feed.advance();
+        earlier = Some(output);
+    }
+}
+
+#[inline]
+fn drive_lap<F: Feed, C: Consumer<F::Item>>(
+    feed: &F,
+    options: &Options,
+    consumer: &C,
+) -> C::Output {
+    let len = feed.len();
+    let outputs = Runs::new(len, options.reproducible);
+    let combine = |left, right| consumer.combine(left, right);
+    let cut_from = AtomicUsize::new(usize::MAX);
+    loops::run(len, options, &|chunks: &mut Chunks<'_>| {
+        let local = F::Local::default();
+        while let Some(start) = chunks.start_run() {
+            let consumer = InRun { consumer, start, cut_from: &cut_from };
+            let run = Run { start, local: C::Local::default(), options };
+            // SAFETY: the engine hands out each position of `0..len` once. The local is this call's.
+            let output = unsafe { feed.feed(&local, &mut *chunks, &consumer, run) };
+            if consumer.is_decisive(&output) {
+                consumer.cut(C::HALTING);
+            }
+            if C::CONSTANT.is_none() {
+                outputs.add(chunks.run(), output, &combine);
+            }
+            if consumer.is_cut() || feed.is_spent() {
+                return chunks.quit();
+            }
+        }
+    });
+    C::CONSTANT.or_else(|| outputs.into_merged(&combine)).expect("a loop has at least one run")
+}
+
+/// The consumer of one run, which knows whether another run has made it pointless.
+struct InRun<'a, C> {
+    consumer: &'a C,
+    start: usize,
+    /// The runs that start here or later are cut. `Relaxed`: seeing it late costs a chunk.
+    cut_from: &'a AtomicUsize,
+}
+
+impl<C> InRun<'_, C> {
+    fn cut(&self, halting: Halting) {
+        let from = if matches!(halting, Halting::InOrder) { self.start } else { 0 };
+        self.cut_from.fetch_min(from, Relaxed);
+    }
+}
+
+impl<T, C: Consumer<T>> Consumer<T> for InRun<'_, C> {
+    type Local = C::Local;
+    type Output = C::Output;
+    const CONSTANT: Option<C::Output> = C::CONSTANT;
+    const HAS_STATE: bool = C::HAS_STATE;
+    const HALTING: Halting = C::HALTING;
+
+    #[inline]
+    fn consume(&self, local: C::Local, start: usize, items: impl Iterator<Item = T>) -> C::Output {
+        self.consumer.consume(local, start, items)
+    }
+
+    #[inline]
+    fn combine(&self, left: C::Output, right: C::Output) -> C::Output {
+        self.consumer.combine(left, right)
+    }
+
+    #[inline]
+    fn is_decisive(&self, output: &C::Output) -> bool {
+        self.consumer.is_decisive(output)
+    }
+
+    #[inline]
+    fn is_cut(&self) -> bool {
+        C::HALTING.is_possible()
+            && (self.start >= self.cut_from.load(Relaxed) || self.consumer.is_cut())
+    }
+}

@@ -1,0 +1,93 @@
+//! Where a loop's items come from.
+
+use std::ops::Range;
+
+use super::Consumer;
+use crate::loops::Options;
+
+/// What is known of the number of an iterator's items. `collect` relies on it for memory safety: with
+/// a number here, the iterator's feed has that many positions, and one item at each.
+#[derive(Clone, Copy, Debug)]
+pub enum Len {
+    Exact(usize),
+    /// As `Exact`, but the iterator may halt, and leave any of its items out.
+    UnlessHalted(usize),
+    Unknown,
+}
+
+/// One contiguous run, on its way from the loop to the consumer.
+#[derive(Clone, Copy, Debug)]
+pub struct Run<'a, L> {
+    /// The run's first position in the whole loop.
+    pub(crate) start: usize,
+    /// The consumer's state on this thread.
+    pub(crate) local: L,
+    pub(crate) options: &'a Options,
+}
+
+impl<'a, L> Run<'a, L> {
+    /// The same run, for a consumer whose state is `local`.
+    #[inline]
+    pub(crate) fn with<M>(&self, local: M) -> Run<'a, M> {
+        Run { start: self.start, local, options: self.options }
+    }
+}
+
+/// Positions that many threads can turn into items at once.
+pub trait Feed: Sync {
+    type Item;
+    type Local: Default;
+
+    /// Whether `is_spent` can be true.
+    const MAY_BE_SPENT: bool = false;
+
+    fn len(&self) -> usize;
+
+    /// Gives `consumer` the items of `chunks`, which are adjacent and ascending. If that stops early,
+    /// it loses the rest of a chunk, and the later ones come again in another run.
+    ///
+    /// # Safety
+    ///
+    /// The chunks must lie within `0..len`, and overlap none of any other call in this
+    /// lap. `local` must be used with this feed only, and be dropped before that is moved or
+    /// dropped.
+    unsafe fn feed<C: Consumer<Self::Item>>(
+        &self,
+        local: &Self::Local,
+        chunks: impl Iterator<Item = Range<usize>>,
+        consumer: &C,
+        run: Run<'_, C::Local>,
+    ) -> C::Output;
+
+    /// Whether no position of this lap will give an item any more.
+    #[inline]
+    fn is_spent(&self) -> bool {
+        false
+    }
+
+    /// Whether another *lap* follows: positions that cannot be in one loop with these.
+    #[inline]
+    fn has_more(&self) -> bool {
+        false
+    }
+
+    /// Moves on to the next lap.
+    #[inline]
+    fn advance(&mut self) {}
+}
+
+/// Gives `consumer` the `items_of` each of `chunks`, until it is cut.
+#[inline]
+pub(crate) fn consume_chunks<I: Iterator, C: Consumer<I::Item>>(
+    chunks: impl Iterator<Item = Range<usize>>,
+    items_of: impl FnMut(Range<usize>) -> I,
+    consumer: &C,
+    run: Run<'_, C::Local>,
+) -> C::Output {
+    if const { C::HALTING.is_possible() } {
+        let wanted = chunks.take_while(|_| !consumer.is_cut());
+        consumer.consume(run.local, run.start, wanted.flat_map(items_of))
+    } else {
+        consumer.consume(run.local, run.start, chunks.flat_map(items_of))
+    }
+}

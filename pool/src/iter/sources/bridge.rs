@@ -1,0 +1,118 @@
+//! Sharing a sequential iterator among threads.
+
+use std::iter;
+use std::ops::Range;
+
+use tussah_sync::Lock;
+
+use crate::iter::ParallelIterator;
+use crate::iter::plumbing::{Consumer, Feed, Run, consume_chunks};
+use crate::loops::Options;
+use crate::scheduler::with_registry;
+
+/// Gives every sequential iterator that can be sent `par_bridge`.
+///
+/// ```
+/// use tussah::prelude::*;
+///
+/// fn count(items: impl ParallelBridge + Iterator<Item = u8> + Send) -> usize {
+///     items.par_bridge().count()
+/// }
+/// assert_eq!(count("silk".bytes()), 4);
+/// ```
+pub trait ParallelBridge: Sized {
+    /// Has threads take items from this iterator one at a time, under a lock. Their order is lost;
+    /// [`map_ordered`](crate::algo::map_ordered) keeps it.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let (sender, receiver) = std::sync::mpsc::channel();
+    /// std::thread::spawn(move || (1..=4).try_for_each(|n| sender.send(n)));
+    /// assert_eq!(receiver.into_iter().par_bridge().sum::<i32>(), 10);
+    /// ```
+    fn par_bridge(self) -> IterBridge<Self>;
+}
+
+impl<I: Iterator<Item: Send> + Send> ParallelBridge for I {
+    fn par_bridge(self) -> IterBridge<Self> {
+        IterBridge { iter: self }
+    }
+}
+
+/// The iterator of [`ParallelBridge::par_bridge`].
+///
+/// ```
+/// # use tussah::prelude::*;
+/// let bridged: tussah::iter::IterBridge<_> = (0..3).par_bridge();
+/// assert_eq!(bridged.count(), 3);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "parallel iterators do nothing until they are consumed"]
+pub struct IterBridge<I> {
+    iter: I,
+}
+
+impl<I: Iterator<Item: Send> + Send> ParallelIterator for IterBridge<I> {
+    type Item = I::Item;
+
+    fn options(&self) -> Options {
+        Options { max_len: 1, unpredictable: true, ..Options::DEFAULT }
+    }
+
+    fn into_feed(self) -> impl Feed<Item = I::Item> {
+        let threads = with_registry(|registry| registry.num_threads());
+        Bridge { threads, tap: Lock::new(Tap { iter: self.iter, is_open: true }) }
+    }
+}
+
+/// A position for each thread, which stands for all the items that the thread can get.
+struct Bridge<I> {
+    threads: usize,
+    tap: Lock<Tap<I>>,
+}
+
+struct Tap<I> {
+    iter: I,
+    /// False once the iterator has ended or panicked, or a thread that took its items has.
+    is_open: bool,
+}
+
+impl<I: Iterator> Bridge<I> {
+    fn next(&self) -> Option<I::Item> {
+        let Tap { iter, is_open } = &mut *self.tap.lock();
+        let item = std::mem::take(is_open).then(|| iter.next())??;
+        *is_open = true;
+        Some(item)
+    }
+}
+
+impl<I: Iterator + Send> Feed for Bridge<I> {
+    type Item = I::Item;
+    type Local = ();
+
+    fn len(&self) -> usize {
+        self.threads
+    }
+
+    unsafe fn feed<C: Consumer<I::Item>>(
+        &self,
+        (): &(),
+        chunks: impl Iterator<Item = Range<usize>>,
+        consumer: &C,
+        run: Run<'_, C::Local>,
+    ) -> C::Output {
+        /// Stops the other threads if this one unwinds: they are in the middle of their one chunk.
+        struct Close<'a, I>(&'a Lock<Tap<I>>);
+        impl<I> Drop for Close<'_, I> {
+            fn drop(&mut self) {
+                self.0.lock().is_open = false;
+            }
+        }
+
+        let on_unwind = Close(&self.tap);
+        let items = |_| iter::from_fn(|| if consumer.is_cut() { None } else { self.next() });
+        let output = consume_chunks(chunks, items, consumer, run);
+        std::mem::forget(on_unwind);
+        output
+    }
+}

@@ -1,0 +1,82 @@
+//! The parallel iterator over at most one item.
+
+use std::cell::UnsafeCell;
+use std::ops::Range;
+
+use crate::iter::plumbing::{Items, Source, fed_by_source};
+use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
+
+/// The parallel iterator over an `Option` or a `Result`, or a reference to one.
+///
+/// ```
+/// # use tussah::prelude::*;
+/// let one: tussah::option::IntoIter<&u8> = Some(7).par_iter();
+/// assert_eq!(one.len(), 1);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "parallel iterators do nothing until they are consumed"]
+pub struct IntoIter<T> {
+    item: Option<T>,
+}
+
+macro_rules! at_most_one {
+    ($([$($bounds:tt)*] $type:ty => $item:ty),* $(,)?) => {$(
+        impl<$($bounds)*> IntoParallelIterator for $type {
+            type Iter = IntoIter<$item>;
+            type Item = $item;
+
+            fn into_par_iter(self) -> Self::Iter {
+                IntoIter { item: self.into_iter().next() }
+            }
+        }
+    )*};
+}
+
+at_most_one! {
+    [T: Send] Option<T> => T,
+    ['a, T: Sync] &'a Option<T> => &'a T,
+    ['a, T: Send] &'a mut Option<T> => &'a mut T,
+    [T: Send, E] Result<T, E> => T,
+    ['a, T: Sync, E] &'a Result<T, E> => &'a T,
+    ['a, T: Send, E] &'a mut Result<T, E> => &'a mut T,
+}
+
+impl<T: Send> ParallelIterator for IntoIter<T> {
+    type Item = T;
+
+    fed_by_source!();
+}
+
+impl<T: Send> IndexedParallelIterator for IntoIter<T> {
+    fn len(&self) -> usize {
+        self.item.iter().len()
+    }
+
+    fn into_source(self) -> impl Source<Item = T> {
+        Single { len: self.len(), item: UnsafeCell::new(self.item) }
+    }
+}
+
+struct Single<T> {
+    len: usize,
+    item: UnsafeCell<Option<T>>,
+}
+
+// SAFETY: sharing this lets one thread take the item, which is sending it.
+unsafe impl<T: Send> Sync for Single<T> {}
+
+// SAFETY: the only range that is not empty is that of the one item.
+unsafe impl<T: Send> Source for Single<T> {
+    type Item = T;
+    type Local = ();
+
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = T> {
+        // SAFETY: ranges do not overlap, so one call at most touches the cell.
+        if range.is_empty() { None } else { unsafe { (*self.item.get()).take() } }.into_iter()
+    }
+}

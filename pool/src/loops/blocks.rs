@@ -1,0 +1,46 @@
+//! Reproducible loops, whose runs are fixed by the length alone.
+
+use super::Options;
+use super::chunks::Chunks;
+use super::engine::{self, Body};
+use crate::tuning::{REPRODUCIBLE_BLOCK_LEN, REPRODUCIBLE_BLOCKS};
+
+/// The items in each run of a reproducible loop over `len`, but for the last.
+fn block_len(len: usize) -> usize {
+    len.div_ceil(len.isqrt().max(REPRODUCIBLE_BLOCKS)).clamp(1, REPRODUCIBLE_BLOCK_LEN)
+}
+
+/// Runs `body` over `0..len`, which is not empty, as a loop over its blocks.
+#[cold]
+pub(super) fn run(len: usize, options: &Options, body: &dyn Body) {
+    let block = block_len(len);
+    let options = Options {
+        min_len: options.min_len.div_ceil(block),
+        max_len: (options.max_len / block).max(1),
+        reproducible: false,
+        ..*options
+    };
+    engine::run(len.div_ceil(block), &options, &InBlocks { len, block, body });
+}
+
+struct InBlocks<'a> {
+    len: usize,
+    block: usize,
+    body: &'a dyn Body,
+}
+
+impl Body for InBlocks<'_> {
+    fn run(&self, chunks: &mut Chunks<'_>) {
+        let next_chunk =
+            || chunks.next().or_else(|| chunks.start_run().and_then(|_| chunks.next()));
+        let items =
+            |index: usize| index * self.block..(index + 1).saturating_mul(self.block).min(self.len);
+        self.body.run(&mut Chunks::apart(&mut std::iter::from_fn(next_chunk).flatten().map(items)));
+        chunks.quit();
+    }
+
+    fn code(&self) -> usize {
+        // Its items cost more than those of the same body in a plain loop.
+        !self.body.code()
+    }
+}

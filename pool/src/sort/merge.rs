@@ -1,0 +1,60 @@
+//! The stable sort: a piece for each thread, and merges that are split among threads in place.
+
+use std::cmp::Ordering;
+
+use crate::task::join;
+use crate::tuning::SORT_LEAF;
+
+pub(super) fn sort<T: Send>(
+    items: &mut [T],
+    threads: usize,
+    compare: &(impl Fn(&T, &T) -> Ordering + Sync),
+) {
+    if threads == 1 {
+        return items.sort_by(compare);
+    }
+    let (middle, shares) =
+        (items.len() / threads * (threads / 2), [threads / 2, threads.div_ceil(2)]);
+    let (left, right) = items.split_at_mut(middle);
+    join(|| sort(left, shares[0], compare), || sort(right, shares[1], compare));
+    merge(items, middle, threads, compare);
+}
+
+/// Merges the sorted runs before and after `middle`.
+///
+/// If the last `k` of the left run belong on the right, then the first `k` of the right run belong
+/// on the left. After they trade places, each side is two sorted runs again, and none of the left is
+/// greater than any of the right. std's sort merges two runs in linear time.
+fn merge<T: Send>(
+    items: &mut [T],
+    middle: usize,
+    threads: usize,
+    compare: &(impl Fn(&T, &T) -> Ordering + Sync),
+) {
+    let (len, (left, right)) = (items.len(), items.split_at_mut(middle));
+    let (mut low, mut high) = (0, left.len().min(right.len()));
+    while low < high {
+        let k = low + (high - low) / 2;
+        // Of equal elements, those of the left run stay left.
+        if compare(&right[k], &left[middle - 1 - k]).is_lt() { low = k + 1 } else { high = k }
+    }
+    if low == 0 {
+        return;
+    } else if threads == 1 {
+        return items.sort_by(compare);
+    }
+    swap(&mut left[middle - low..], &mut right[..low], threads);
+    let share = (middle / len.div_ceil(threads)).clamp(1, threads - 1);
+    join(
+        || merge(left, middle - low, share, compare),
+        || merge(right, low, threads - share, compare),
+    );
+}
+
+fn swap<T: Send>(a: &mut [T], b: &mut [T], threads: usize) {
+    if threads == 1 || a.len() < 2 * SORT_LEAF {
+        return a.swap_with_slice(b);
+    }
+    let (a, b) = (a.split_at_mut(a.len() / 2), b.split_at_mut(b.len() / 2));
+    join(|| swap(a.0, b.0, threads / 2), || swap(a.1, b.1, threads.div_ceil(2)));
+}

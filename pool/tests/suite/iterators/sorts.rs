@@ -1,0 +1,106 @@
+//! Sorts that are long enough to be shared.
+
+use std::cell::Cell;
+use std::cmp::Ordering;
+use std::panic::{self, AssertUnwindSafe};
+
+use fastrand::Rng;
+use tussah::prelude::*;
+
+use crate::support::{Counter, Visitors, each_pool, fail};
+
+const SHAPES: [fn(usize, usize, &mut Rng) -> usize; 10] = [
+    |_, _, rng| rng.usize(..),
+    |_, _, rng| rng.usize(..3),
+    |_, _, rng| rng.usize(..1000).saturating_sub(900),
+    |_, _, _| 7,
+    |at, _, _| at,
+    |at, len, _| len - at,
+    |at, len, _| (len - at) / 3,
+    |at, len, _| at.min(len - at),
+    |at, len, _| (at + len / 3) % len,
+    |at, len, _| if at == len - 1 { 0 } else { at },
+];
+
+#[test]
+fn every_shape_sorts_as_std_does() {
+    each_pool(|pool, size| {
+        let mut rng = Rng::with_seed(size as u64);
+        for shape in SHAPES {
+            let len = rng.choice([2048, 3100, 20_011]).unwrap();
+            let items = Vec::from_iter((0..len).map(|at| (shape(at, len, &mut rng), at)));
+            let (mut expected, mut stable, mut cached, mut unstable) =
+                (items.clone(), items.clone(), items.clone(), items);
+            expected.sort_by_key(|item| item.0);
+            let keys = Counter::default();
+            pool.install(|| {
+                stable.par_sort_by_key(|item| item.0);
+                cached.par_sort_by_cached_key(|item| (keys.bump() > 0, item.0));
+                unstable.par_sort_unstable_by_key(|item| item.0);
+            });
+            assert!(stable == expected && cached == expected && keys.get() == len);
+            assert!(unstable.is_sorted_by_key(|item| item.0));
+            unstable.sort_unstable();
+            assert!(unstable == expected);
+        }
+    });
+}
+
+type Sort = fn(&mut [Cell<usize>], &(dyn Fn(&Cell<usize>, &Cell<usize>) -> Ordering + Sync));
+
+const SORTS: [Sort; 2] = [|all, by| all.par_sort_by(by), |all, by| all.par_sort_unstable_by(by)];
+
+#[test]
+fn a_comparison_that_panics_or_lies_loses_no_element() {
+    const LEN: usize = 9000;
+    each_pool(|pool, size| {
+        let mut rng = Rng::with_seed(size as u64);
+        for (sort, lies) in SORTS.into_iter().flat_map(|sort| [(sort, false), (sort, true)]) {
+            let mut items = Vec::from_iter((0..LEN).map(Cell::new));
+            rng.shuffle(&mut items);
+            let (calls, fuse) = (Counter::default(), rng.usize(1..13 * LEN));
+            let compare = |a: &Cell<usize>, b: &Cell<usize>| match calls.bump() {
+                call if lies => (call * call % 7).cmp(&3),
+                call if call == fuse => fail("compare"),
+                _ => a.cmp(b),
+            };
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+                pool.install(|| sort(&mut items, &compare))
+            }));
+            assert!(lies || outcome.is_err() == (calls.get() >= fuse));
+            items.sort_unstable();
+            assert!(items.into_iter().map(Cell::into_inner).eq(0..LEN));
+        }
+    });
+}
+
+#[test]
+fn one_run_takes_one_pass_and_anything_else_is_shared() {
+    each_pool(|pool, size| {
+        for sort in SORTS {
+            for shape in &SHAPES[3..6] {
+                let (mut items, calls) = (
+                    Vec::from_iter((0..9000).map(|at| Cell::new(shape(at, 9000, &mut Rng::new())))),
+                    Counter::default(),
+                );
+                pool.install(|| sort(&mut items, &|a, b| (calls.bump() > 0, a).cmp(&(true, b))));
+                assert!(items.is_sorted() && calls.get() <= 9000);
+            }
+            let (mut items, calls) = (
+                Vec::from_iter((0..9000).map(|at| Cell::new(at * 7919 % 9001))),
+                Counter::default(),
+            );
+            let visitors = Visitors::default();
+            let compare = |a: &Cell<usize>, b: &Cell<usize>| {
+                // The first partition is over by then, and has forked.
+                visitors.note();
+                if calls.bump() > 12_000 {
+                    visitors.meet(size.min(2));
+                }
+                a.cmp(b)
+            };
+            pool.install(|| sort(&mut items, &compare));
+            assert!(items.is_sorted());
+        }
+    });
+}
