@@ -1,5 +1,6 @@
 //! Counts allocations, and fails if tussah misses its memory targets: none in a warm `join` or
-//! `for_each`, and no memory that grows with a loop's length under any schedule.
+//! `for_each`, no memory that grows with a loop's length under any schedule or with a stream's, and
+//! scratch for a scan that follows its blocks.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
@@ -9,12 +10,19 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tussah::Schedule;
+use tussah::algo::map_ordered;
 use tussah::prelude::*;
 
 const THREADS: usize = 2;
 
 /// Room for a few dozen partial results. One for each chunk would be megabytes.
 const MOST_BYTES: usize = 4096;
+
+/// A thousandth of the longer scan's data.
+const MOST_SCAN_BYTES: usize = 128_000;
+
+const WINDOW: usize = 32;
+const RESULT_BYTES: usize = 1024;
 
 static CALLS: AtomicUsize = AtomicUsize::new(0);
 static LIVE: AtomicUsize = AtomicUsize::new(0);
@@ -65,6 +73,30 @@ fn fib(n: u64) -> u64 {
     a + b
 }
 
+/// Prints the peak bytes of a scan and of a stream, and returns whether both are within bounds.
+fn algorithms() -> bool {
+    let scan = [1_600_000, 16_000_000].map(|len| {
+        let mut values = vec![1_u64; len];
+        let peak = peak_bytes(|| values.par_scan_inclusive(|a, b| a + b));
+        assert_eq!(values[len - 1], len as u64);
+        peak
+    });
+    let stream = [10_000, 100_000].map(|len| {
+        let mut sunk = 0;
+        let peak =
+            peak_bytes(|| map_ordered(0..len, WINDOW, |_| vec![1_u8; RESULT_BYTES], |_| sunk += 1));
+        assert_eq!(sunk, len);
+        peak
+    });
+    println!("\n| work | peak bytes | at ten times the input |\n|---|---|---|");
+    println!("| scan of 1.6M `u64` in place | {} | {} |", scan[0], scan[1]);
+    println!(
+        "| stream of 10K results of 1 KiB, window of {WINDOW} | {} | {} |",
+        stream[0], stream[1]
+    );
+    scan[1] <= MOST_SCAN_BYTES && stream[0].max(stream[1]) <= 2 * WINDOW * RESULT_BYTES
+}
+
 fn main() -> ExitCode {
     tussah::ThreadPoolBuilder::new().num_threads(THREADS).build_global().expect("tussah starts");
     // A thread allocates as it starts, so see every worker running first.
@@ -89,6 +121,7 @@ fn main() -> ExitCode {
         met &= in_loops == 0 && short.max(long) <= MOST_BYTES;
         println!("| {schedule} | {in_loops} | {short} | {long} |");
     }
+    met &= algorithms();
     println!("\nMemory targets: {}", if met { "met" } else { "**missed**" });
     if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use crate::algorithm::Algorithms;
 use crate::rows::Job;
 use crate::sample::Sample;
-use crate::work::Work;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Contestant {
@@ -30,31 +30,34 @@ impl Contestant {
 
     /// Takes a sample in this process.
     pub fn sample(self, job: Job, threads: usize, pace: f64, time: Duration) -> Sample {
-        match job {
-            Job::Pool(work) => self.sample_pool(work, threads, pace, time),
-            Job::Primitive(work) if self == Self::Std => work.sample_std(time),
-            Job::Primitive(work) => work.sample_tussah(time),
-        }
-    }
-
-    fn sample_pool(self, work: Work, threads: usize, pace: f64, time: Duration) -> Sample {
         let rayon = || rayon::ThreadPoolBuilder::new().num_threads(threads);
-        match self {
-            Self::Sequential => work.sample::<Sequential>(pace, time),
-            Self::RayonMain => {
+        match (self, job) {
+            (Self::Std, Job::Primitive(work)) => work.sample_std(time),
+            (Self::Tussah, Job::Primitive(work)) => work.sample_tussah(time),
+            (Self::Sequential, _) => sample_with::<Sequential>(job, pace, time),
+            (Self::RayonMain, _) => {
                 rayon().build_global().expect("rayon starts");
-                work.sample::<Rayon>(pace, time)
+                sample_with::<Rayon>(job, pace, time)
             }
-            Self::RayonInstall => {
-                rayon().build().expect("rayon starts").install(|| work.sample::<Rayon>(pace, time))
-            }
-            Self::Tussah => {
+            (Self::RayonInstall, _) => rayon()
+                .build()
+                .expect("rayon starts")
+                .install(|| sample_with::<Rayon>(job, pace, time)),
+            (Self::Tussah, _) => {
                 let tussah = tussah::ThreadPoolBuilder::new().num_threads(threads);
                 tussah.build_global().expect("tussah starts");
-                work.sample::<Tussah>(pace, time)
+                sample_with::<Tussah>(job, pace, time)
             }
-            Self::Std | Self::OpenMp => unreachable!("no row gives them this work"),
+            (Self::Std | Self::OpenMp, _) => unreachable!("no row gives them this work"),
         }
+    }
+}
+
+fn sample_with<L: Library + Algorithms>(job: Job, pace: f64, time: Duration) -> Sample {
+    match job {
+        Job::Pool(work) => work.sample::<L>(pace, time),
+        Job::Algorithm(work) => work.sample::<L>(pace, time),
+        Job::Primitive(_) => unreachable!("no row gives a pool this work"),
     }
 }
 
@@ -67,7 +70,7 @@ pub trait Library {
     fn count_in_tasks(cells: &mut [u64]);
 }
 
-struct Sequential;
+pub struct Sequential;
 
 impl Library for Sequential {
     fn axpy(a: f32, xs: &[f32], ys: &mut [f32]) {
@@ -89,7 +92,7 @@ impl Library for Sequential {
 
 macro_rules! library {
     ($name:ident, $crate_:ident) => {
-        struct $name;
+        pub struct $name;
 
         impl Library for $name {
             fn axpy(a: f32, xs: &[f32], ys: &mut [f32]) {

@@ -3,6 +3,7 @@
 //! Every sample is taken by a fresh copy of this program, so that one pool's spinning cannot slow
 //! another, and a lucky memory layout does not last for more than one sample.
 
+mod algorithm;
 mod contestant;
 mod openmp;
 mod primitive;
@@ -63,7 +64,10 @@ fn run(args: &Args) -> Result<(), String> {
     if let Some(contestant) = args.sample {
         let row = rows::all().find(|row| row.name == filter).ok_or("no such row")?;
         let time = Duration::from_millis(args.millis);
-        println!("{}", contestant.sample(row.job, args.threads.get(), pace, time));
+        println!(
+            "{}",
+            contestant.sample(row.job, row.threads.unwrap_or(args.threads.get()), pace, time)
+        );
         return Ok(());
     }
 

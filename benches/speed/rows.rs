@@ -1,5 +1,6 @@
 //! What is measured, and the target for each row on two threads.
 
+use crate::algorithm::{Algorithm, Input};
 use crate::contestant::Contestant::{self, OpenMp, RayonInstall, RayonMain, Sequential, Std};
 use crate::primitive::Primitive;
 use crate::work::Work;
@@ -15,6 +16,8 @@ pub struct Section {
 pub struct Row {
     pub name: &'static str,
     pub job: Job,
+    /// The pool's size, if it is not the one on the command line.
+    pub threads: Option<usize>,
     pub rivals: &'static [Contestant],
     pub targets: &'static [Target],
 }
@@ -22,6 +25,7 @@ pub struct Row {
 #[derive(Clone, Copy)]
 pub enum Job {
     Pool(Work),
+    Algorithm(Algorithm),
     Primitive(Primitive),
 }
 
@@ -40,8 +44,10 @@ pub enum Target {
 /// "Level with" means within 5%.
 const LEVEL: f64 = 0.95;
 
+const EVERY_LOOP: &[Contestant] = &[Sequential, RayonMain, RayonInstall];
+
 const fn row(name: &'static str, work: Work, targets: &'static [Target]) -> Row {
-    Row { name, job: Job::Pool(work), rivals: &[Sequential, RayonMain, RayonInstall], targets }
+    Row { name, job: Job::Pool(work), threads: None, rivals: EVERY_LOOP, targets }
 }
 
 const fn primitive(
@@ -50,7 +56,7 @@ const fn primitive(
     rivals: &'static [Contestant],
     targets: &'static [Target],
 ) -> Row {
-    Row { name, job: Job::Primitive(work), rivals, targets }
+    Row { name, job: Job::Primitive(work), threads: None, rivals, targets }
 }
 
 const fn cluster(name: &'static str, first_heavy: usize) -> Row {
@@ -83,6 +89,72 @@ const LOOPS_AND_TASKS: &[Row] = &[
     row("100K scoped tasks", Work::Tasks(100_000), &[Target::AsFastAs(1.5, RayonMain)]),
 ];
 
+const fn algorithm(name: &'static str, work: Algorithm, targets: &'static [Target]) -> Row {
+    Row { name, job: Job::Algorithm(work), threads: None, rivals: EVERY_LOOP, targets }
+}
+
+const fn not_in_rayon(name: &'static str, work: Algorithm, targets: &'static [Target]) -> Row {
+    Row { rivals: &[Sequential], ..algorithm(name, work, targets) }
+}
+
+const fn on_one_thread(name: &'static str, work: Algorithm) -> Row {
+    Row { threads: Some(1), ..not_in_rayon(name, work, &[Target::AtMost(1.1, Sequential)]) }
+}
+
+const fn sort(name: &'static str, stable: bool, input: Input) -> Row {
+    let work = Algorithm::Sort { stable, input };
+    match input {
+        Input::Random => algorithm(name, work, &[Target::AsFastAs(1.6, RayonMain)]),
+        _ => algorithm(name, work, &[Target::AsFastAs(LEVEL, Sequential)]),
+    }
+}
+
+const NEVER_BEHIND: &[Target] =
+    &[Target::AsFastAs(LEVEL, RayonMain), Target::AsFastAs(LEVEL, RayonInstall)];
+const AHEAD: &[Target] = &[Target::AsFastAs(1.0, Sequential)];
+
+const ALGORITHMS: &[Row] = &[
+    algorithm("zip, map, sum 1K", Algorithm::Sum(1_000), NEVER_BEHIND),
+    algorithm("zip, map, sum 100K", Algorithm::Sum(100_000), NEVER_BEHIND),
+    algorithm("zip, map, sum 16M", Algorithm::Sum(16_000_000), NEVER_BEHIND),
+    algorithm("zip, map, collect 1K", Algorithm::Collect(1_000), NEVER_BEHIND),
+    algorithm("zip, map, collect 100K", Algorithm::Collect(100_000), NEVER_BEHIND),
+    algorithm("zip, map, collect 16M", Algorithm::Collect(16_000_000), NEVER_BEHIND),
+    on_one_thread("1 thread: sum 1K", Algorithm::Sum(1_000)),
+    on_one_thread("1 thread: sum 100K", Algorithm::Sum(100_000)),
+    on_one_thread("1 thread: sum 16M", Algorithm::Sum(16_000_000)),
+    on_one_thread("1 thread: collect 1K", Algorithm::Collect(1_000)),
+    on_one_thread("1 thread: collect 100K", Algorithm::Collect(100_000)),
+    on_one_thread("1 thread: collect 16M", Algorithm::Collect(16_000_000)),
+    algorithm("into a Result, 100K", Algorithm::CollectResult(100_000), &[]),
+    algorithm("filter 1M", Algorithm::Filter(1_000_000), &[]),
+    algorithm("flat_map, 10K slices of 10", Algorithm::FlatMap(10_000), &[]),
+    algorithm("find_first in 16M", Algorithm::Find(16_000_000), &[]),
+    algorithm("1M words", Algorithm::Words(1_000_000), &[]),
+    algorithm("reproducible 1M floats", Algorithm::Reproducible(1_000_000), &[]),
+    sort("stable sort, random", true, Input::Random),
+    sort("stable sort, sorted", true, Input::Sorted),
+    sort("stable sort, reversed", true, Input::Reversed),
+    sort("stable sort, all equal", true, Input::Equal),
+    sort("unstable sort, random", false, Input::Random),
+    sort("unstable sort, sorted", false, Input::Sorted),
+    sort("unstable sort, reversed", false, Input::Reversed),
+    sort("unstable sort, all equal", false, Input::Equal),
+    algorithm(
+        "histogram, 256 bins",
+        Algorithm::Histogram(256),
+        &[Target::AsFastAs(1.5, RayonMain)],
+    ),
+    algorithm(
+        "histogram, 4M bins",
+        Algorithm::Histogram(4_000_000),
+        &[Target::AsFastAs(2.5, RayonMain)],
+    ),
+    not_in_rayon("scan 16M in place", Algorithm::Scan { in_place: true }, AHEAD),
+    not_in_rayon("scan 16M into a vector", Algorithm::Scan { in_place: false }, AHEAD),
+    not_in_rayon("ordered stream", Algorithm::Stream, &[Target::AsFastAs(1.7, Sequential)]),
+];
+
 const PAIR: &[Target] = &[Target::AsFastAs(10.0, Std), Target::AsFastAs(LEVEL, OpenMp)];
 const CROWD: &[Target] = &[Target::AsFastAs(LEVEL, Std)];
 const NEAR_A_MUTEX: &[Target] = &[Target::AtMost(1.5, Std)];
@@ -111,6 +183,7 @@ const MICROS: (&str, f64) = ("Microseconds", 1e3);
 
 pub const SECTIONS: &[Section] = &[
     Section { title: "Loops and tasks", unit: MICROS, rows: LOOPS_AND_TASKS },
+    Section { title: "Iterators and algorithms", unit: MICROS, rows: ALGORITHMS },
     Section { title: "Primitives and teams", unit: ("Nanoseconds", 1.0), rows: PRIMITIVES },
 ];
 

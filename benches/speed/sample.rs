@@ -31,6 +31,28 @@ impl Sample {
         Self { wall: each(wall.elapsed()), cpu: each(cpu.elapsed()) }
     }
 
+    /// As `of`, for long calls that each need an untimed `setup` of their `state`.
+    pub fn with_setup<S>(
+        time: Duration,
+        state: &mut S,
+        setup: impl Fn(&mut S),
+        call: impl Fn(&mut S),
+    ) -> Self {
+        let mut run_for = |time: Duration| {
+            let (mut wall, mut cpu, mut calls) = (Duration::ZERO, Duration::ZERO, 0);
+            while calls == 0 || wall < time {
+                setup(state);
+                let (cpu_start, wall_start) = (ProcessTime::now(), Instant::now());
+                call(state);
+                (wall, cpu, calls) =
+                    (wall + wall_start.elapsed(), cpu + cpu_start.elapsed(), calls + 1);
+            }
+            Self { wall: wall.as_nanos() as f64, cpu: cpu.as_nanos() as f64 }.per(calls)
+        };
+        run_for(time / 2);
+        run_for(time)
+    }
+
     /// The sample of one operation, where a call makes `count`.
     pub fn per(self, count: u32) -> Self {
         Self { wall: self.wall / f64::from(count), cpu: self.cpu / f64::from(count) }

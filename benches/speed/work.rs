@@ -91,7 +91,7 @@ fn uneven<L: Library>(len: usize, time: Duration, item: impl Fn(usize) -> u64 + 
 /// Computes for `steps` steps, each of which needs the one before. Unlike watching a clock, this
 /// makes no progress while its thread has no CPU.
 #[inline(never)]
-fn churn(seed: u64, steps: u64) -> u64 {
+pub fn churn(seed: u64, steps: u64) -> u64 {
     (0..steps).fold(seed | 1, |state, _| (state ^ state >> 29).wrapping_mul(0x2545_F491_4F6C_DD1D))
 }
 

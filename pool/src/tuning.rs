@@ -90,8 +90,9 @@ pub(crate) const INTERLEAVED_LEAD: u64 = 8;
 pub(crate) const REPRODUCIBLE_BLOCKS: usize = 64;
 pub(crate) const REPRODUCIBLE_BLOCK_LEN: usize = 1 << 16;
 
-/// The items that an inner iterator of `flat_map` runs on one thread before it looks for a stop.
-pub(crate) const INLINE_STEP: usize = 1024;
+/// The most items that a thread runs on its own, in a loop that may end early, before it looks at the
+/// clock or for a halt. Looking then costs a percent or two of the cheapest search.
+pub(crate) const HALTING_STEP: usize = 2048;
 
 /// The fewest items that a sort gives a thread: about 10 µs of integers.
 pub(crate) const SORT_LEAF: usize = 1024;

@@ -5,7 +5,7 @@ use std::mem;
 use tussah_sync::{Bins, Scratch};
 
 use crate::iter::ends::ForEach;
-use crate::iter::plumbing::{Consumer, Feed, drive};
+use crate::iter::plumbing::{Consumer, Feed, Len, drive};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Tuned};
 use crate::loops::Options;
 use crate::scheduler::with_registry;
@@ -55,14 +55,13 @@ pub(super) fn histogram<T: Send>(
     op: impl Fn(T, T) -> T + Sync,
     update: impl Fn(&Bins<T>, usize, T) + Sync,
 ) -> Vec<T> {
-    let mut options = iter.options().and(Options::at_caller());
+    let mut options = iter.loop_options().and(Options::at_caller());
     if mem::take(&mut options.reproducible) {
         // A table for each of the fixed runs would cost more than the threads gain.
         options.max_threads = 1;
     }
+    let items = if let Len::Exact(len) = iter.known_len() { len } else { usize::MAX };
     let feed = iter.into_feed();
-    // After a `filter` or a `flat_map`, this is only a guess.
-    let items = feed.len();
     let table = || std::iter::repeat_with(&identity).take(bins).collect::<Vec<_>>();
 
     if !tables_pay(

@@ -4,7 +4,7 @@ use std::array;
 use std::ops::Range;
 
 use crate::iter::plumbing::{Exact, Items, Source, fed_by_source};
-use crate::iter::{IndexedParallelIterator, ParallelIterator};
+use crate::iter::{IndexedParallelIterator, Map, ParallelIterator, Pure};
 
 /// Iterates over every point of a box of indices, as one loop. The last index changes fastest, as in
 /// nested `for` loops.
@@ -150,6 +150,6 @@ impl<const N: usize> IndexedParallelIterator for Tiles<N> {
                 start..start.saturating_add(shape[axis]).min(ranges[axis].end)
             })
         };
-        places.map(tile).into_source()
+        Map::new(places, Pure(tile)).into_source()
     }
 }

@@ -12,7 +12,7 @@ use crate::loops::Options;
 use crate::slice::ParallelSliceMut;
 
 /// Scans, histograms and segmented reductions, for every [`ParallelIterator`]. Each takes the
-/// iterator's schedule and bounds.
+/// iterator's schedule and bounds, but a scan always hands its blocks out in ascending order.
 ///
 /// ```
 /// use tussah::prelude::*;
@@ -37,8 +37,8 @@ pub trait ParallelAlgorithms: ParallelIterator {
         self.scan_segments_inclusive(Segments::WHOLE, op)
     }
 
-    /// As [`scan_inclusive`](Self::scan_inclusive), but without the item itself, so the first value
-    /// is `identity`. That makes a value that `op` ignores.
+    /// As [`scan_inclusive`](Self::scan_inclusive), but without the item itself, so the first
+    /// value is `identity`. That makes a value that `op` ignores. The total of all items is computed too.
     ///
     /// ```
     /// # use tussah::prelude::*;
@@ -158,7 +158,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
         F: Fn(T, Self::Item) -> T + Sync + Send,
         OP: Fn(T, T) -> T + Sync + Send,
     {
-        let options = self.options().and(Options::at_caller());
+        let options = self.loop_options().and(Options::at_caller());
         let total = if options.reproducible {
             self.fold(&identity, fold_op).reduce_with(combine)
         } else {
@@ -191,8 +191,8 @@ pub trait ParallelAlgorithms: ParallelIterator {
     /// values with its index, combined in no order. `op` must be commutative and associative, and
     /// `identity` makes a value that it ignores.
     ///
-    /// Each thread has a table of its own, unless those would have more bins than there are items,
-    /// or take over 256 MiB. They then share one set of [`Bins`]. If the iterator is
+    /// Each thread has a table of its own, unless the further tables would take over 256 MiB, or
+    /// have more bins than there are known to be items and over 4,096 each. They then share one set of [`Bins`]. If the iterator is
     /// [`reproducible`](ParallelIterator::reproducible), it runs on one thread.
     ///
     /// # Panics
@@ -262,7 +262,7 @@ fn collect_and_scan<I: ParallelIterator<Item: Clone>>(
     identity: Option<impl Fn() -> I::Item + Sync>,
     op: impl Fn(I::Item, I::Item) -> I::Item + Sync,
 ) -> Vec<I::Item> {
-    let options = iter.options();
+    let options = iter.loop_options();
     let mut items: Vec<_> = iter.collect();
     scan(&mut items, segments, options, identity, op);
     items

@@ -26,8 +26,9 @@ pub(super) fn scan<T: Clone + Send>(
     op: impl Fn(T, T) -> T + Sync,
 ) -> Option<T> {
     segments.count(items.len());
-    // It follows from the length alone, so that a reproducible scan is the same on any pool.
     let block_len = (4 * items.len().isqrt()).min(SCAN_BLOCK_BYTES / size_of::<T>().max(1)).max(1);
+    // In a reproducible scan it must follow from the length alone.
+    let block_len = if options.reproducible { block_len } else { options.bound(block_len) };
     let totals = (0..items.len().div_ceil(block_len)).map(|_| None).collect();
     let carries = Lock::new(Carries { after: Vec::new(), totals });
     let scan = Scan { segments, block_len, identity, op, carries };

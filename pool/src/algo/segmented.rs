@@ -25,7 +25,7 @@ pub(super) fn fold<I: IndexedParallelIterator, T: Send>(
     combine: impl Fn(T, T) -> T + Sync,
 ) -> Vec<T> {
     let count = segments.count(iter.len());
-    let options = iter.options().and(Options::at_caller());
+    let options = iter.loop_options().and(Options::at_caller());
     let feed = Folding { source: iter.into_source(), segments, identity: &identity, fold_op };
     let join = |mut left: Part<T>, mut right: Part<T>| {
         let Some(first) = right.closed.front_mut().map(|values| &mut values[0]) else {
@@ -55,24 +55,69 @@ pub(super) fn histogram<T: Send>(
 ) -> Vec<T> {
     let len = segments.count(iter.len()).checked_mul(bins);
     let mut all = Vec::with_capacity(len.expect("the histograms have more than usize::MAX bins"));
-    // A table is empty until it has an item.
-    let add = |mut table: Vec<T>, (index, value)| {
-        if table.is_empty() {
-            table.resize_with(bins, &identity);
-        }
-        let bin = bin_of(&mut table, index);
-        *bin = op(std::mem::replace(bin, identity()), value);
-        table
-    };
-    let merge = |left: Vec<T>, right: Vec<T>| match (left.is_empty(), right.is_empty()) {
-        (true, _) => right,
-        (_, true) => left,
-        _ => iter::zip(left, right).map(|(left, right)| op(left, right)).collect(),
-    };
-    for table in fold(iter, segments, Vec::new, add, merge) {
-        all.extend(table.into_iter().chain(iter::repeat_with(&identity)).take(bins));
+    let tables = Tables { bins, identity, op };
+    let (add, merge) =
+        (|tally, item| tables.add(tally, item), |left, right| tables.merge(left, right));
+    for tally in fold(iter, segments, || Tally::Items(Vec::new()), add, merge) {
+        all.append(&mut tables.settle(tally));
     }
     all
+}
+
+/// What a run has of one segment. It lists its items until they are as many as the bins, so that short
+/// runs do not cost a table each.
+enum Tally<T> {
+    Items(Vec<(usize, T)>),
+    Table(Vec<T>),
+}
+
+struct Tables<ID, OP> {
+    bins: usize,
+    identity: ID,
+    op: OP,
+}
+
+impl<T, ID: Fn() -> T, OP: Fn(T, T) -> T> Tables<ID, OP> {
+    #[inline]
+    fn add(&self, mut tally: Tally<T>, item: (usize, T)) -> Tally<T> {
+        match &mut tally {
+            Tally::Table(table) => self.update(table, item),
+            Tally::Items(items) => {
+                items.push(item);
+                if items.len() >= self.bins {
+                    return Tally::Table(self.settle(tally));
+                }
+            }
+        }
+        tally
+    }
+
+    fn merge(&self, left: Tally<T>, right: Tally<T>) -> Tally<T> {
+        match right {
+            Tally::Items(items) => items.into_iter().fold(left, |left, item| self.add(left, item)),
+            Tally::Table(right) => {
+                let pairs = iter::zip(self.settle(left), right);
+                Tally::Table(pairs.map(|(left, right)| (self.op)(left, right)).collect())
+            }
+        }
+    }
+
+    fn settle(&self, tally: Tally<T>) -> Vec<T> {
+        match tally {
+            Tally::Table(table) => table,
+            Tally::Items(items) => {
+                let mut table: Vec<_> = iter::repeat_with(&self.identity).take(self.bins).collect();
+                items.into_iter().for_each(|item| self.update(&mut table, item));
+                table
+            }
+        }
+    }
+
+    #[inline]
+    fn update(&self, table: &mut [T], (index, value): (usize, T)) {
+        let bin = bin_of(table, index);
+        *bin = (self.op)(std::mem::replace(bin, (self.identity)()), value);
+    }
 }
 
 struct Part<T> {

@@ -2,7 +2,7 @@
 //!
 //! The caller reads items into a queue, hands results to the sink, and maps items itself when it has
 //! nothing else to do. Helpers are tasks of a scope, which map items until the queue is empty. So
-//! the caller only ever waits for an item that a helper has begun.
+//! a caller that may work only ever waits for an item that a helper has begun.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
@@ -54,7 +54,8 @@ pub fn map_ordered<I, R>(
 ///
 /// To stop at an error of `items` or of `map`, pass it on to `sink`. It is then the first in the order
 /// of the items, and `sink` has had every result before it. Of the later items, only those within the
-/// window have been read, and they are dropped.
+/// window have been read, and they are dropped. Those may have been mapped, and a panic
+/// in one of them wins over the error.
 ///
 /// # Panics
 ///

@@ -98,7 +98,8 @@ pub trait IndexedParallelIterator: ParallelIterator {
         Select::new(self, Reversed)
     }
 
-    /// Leaves out the first `n` items. The closures before it still see them, on one thread.
+    /// Leaves out the first `n` items. The closures before it see them too, on the thread that
+    /// takes the first item after them.
     ///
     /// ```
     /// # use tussah::prelude::*;
@@ -118,8 +119,8 @@ pub trait IndexedParallelIterator: ParallelIterator {
         Select::new(self, First(n))
     }
 
-    /// Yields the first item, and every `step`th after it. The closures before it still see the
-    /// others.
+    /// Yields the first item, and every `step`th after it. The closures before it still see those
+    /// in between.
     ///
     /// # Panics
     ///

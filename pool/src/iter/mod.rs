@@ -40,6 +40,7 @@ mod parallel;
 pub(crate) mod plumbing;
 pub(crate) mod sources;
 
+pub(crate) use adaptors::Pure;
 pub use adaptors::{
     Chain, Chunks, Cloned, Copied, Enumerate, Filter, FilterMap, FlatMap, FlatMapIter, Flatten,
     FlattenIter, Fold, FoldWith, Inspect, Map, MapInit, MapWith, MaxLen, MinLen, Rev, Skip, StepBy,

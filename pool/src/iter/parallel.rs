@@ -82,7 +82,8 @@ pub trait ParallelIterator: Sized + Send {
     ///
     /// The items are cut into runs by their number alone, and the runs combine in a fixed tree. The
     /// result may differ from that of a sequential loop. The source must give its items in the same
-    /// order each time, which a hash map and `par_bridge` do not.
+    /// order each time, which a hash map and `par_bridge` do not. What is left to chance
+    /// stays so: the `_any` searches, `while_some`, and which of several errors is returned.
     ///
     /// ```
     /// # use tussah::prelude::*;
@@ -296,8 +297,9 @@ pub trait ParallelIterator: Sized + Send {
         Pipe::new(self, Unpacking)
     }
 
-    /// Yields these items and then those of `chain`, in one loop. It takes two if either has a
-    /// `while_some`, or if they have more than `usize::MAX` items together.
+    /// Yields these items and then those of `chain`, in one loop. It takes two, each with
+    /// its own `_init` state, if either has a `while_some` or a `par_bridge`, or if they have more
+    /// than `usize::MAX` items together.
     ///
     /// ```
     /// # use tussah::prelude::*;
@@ -330,7 +332,8 @@ pub trait ParallelIterator: Sized + Send {
     /// accumulators in order.
     ///
     /// A run is as much as one thread does without a gap. There are about as many as threads under
-    /// `Auto` and `Static`, and up to one for each chunk under the other schedules.
+    /// `Auto` and `Static`, and up to one for each chunk under the other schedules. Each inner
+    /// iterator of a `flat_map` has runs of its own.
     ///
     /// ```
     /// use tussah::prelude::*;
@@ -880,7 +883,7 @@ pub trait ParallelIterator: Sized + Send {
     /// The settings that this chain has gathered.
     #[doc(hidden)]
     #[inline]
-    fn options(&self) -> Options {
+    fn loop_options(&self) -> Options {
         Options::DEFAULT
     }
 

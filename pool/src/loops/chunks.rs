@@ -7,7 +7,7 @@ use super::engine::Loop;
 use super::pacer::{items_in, vectorisable};
 use super::share::Share;
 use super::shared::SharedLoop;
-use crate::tuning::{PROBE_NANOS, PROBE_SHARE};
+use crate::tuning::{HALTING_STEP, PROBE_NANOS, PROBE_SHARE};
 
 /// The ranges of indices that one thread is to run. Over all threads, no index comes twice, and
 /// every index comes unless the loop panics or a thread quits.
@@ -65,10 +65,11 @@ impl<'a> Chunks<'a> {
         estimate: u64,
         allowance: u64,
     ) -> Self {
-        let chunk = |len| job.options.bound(vectorisable(len));
+        let most = if job.options.may_halt { HALTING_STEP } else { usize::MAX };
+        let chunk = |len: usize| job.options.bound(vectorisable(len.min(most)));
         let done = chunk(job.len / PROBE_SHARE);
         let stride = if estimate <= PROBE_NANOS {
-            job.options.bound(job.len)
+            job.options.bound(job.len.min(most))
         } else {
             chunk(items_in(PROBE_NANOS, job.len, estimate))
         };

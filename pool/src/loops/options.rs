@@ -16,6 +16,8 @@ pub struct Options {
     /// Whether something is kept for each finished run until its neighbours finish, so that the
     /// number of separate runs has to stay bounded.
     pub(crate) keeps_runs: bool,
+    /// Whether the loop may end early, so that its history may be that of a few of its items.
+    pub(crate) may_halt: bool,
     /// Whether chunks must start in ascending order, so that a thread may quit at a match and leave
     /// no earlier item unclaimed.
     pub(crate) ascending: bool,
@@ -34,6 +36,7 @@ impl Options {
         max_len: usize::MAX,
         max_threads: usize::MAX,
         keeps_runs: false,
+        may_halt: false,
         ascending: false,
         unpredictable: false,
         reproducible: false,
@@ -56,6 +59,7 @@ impl Options {
             max_len: self.max_len.min(other.max_len),
             max_threads: self.max_threads.min(other.max_threads),
             keeps_runs: self.keeps_runs || other.keeps_runs,
+            may_halt: self.may_halt || other.may_halt,
             ascending: self.ascending || other.ascending,
             unpredictable: self.unpredictable || other.unpredictable,
             reproducible: self.reproducible || other.reproducible,
@@ -74,7 +78,7 @@ impl Options {
 
     /// The allowed chunk length that is nearest to `len`.
     #[inline]
-    pub(super) fn bound(&self, len: usize) -> usize {
+    pub(crate) fn bound(&self, len: usize) -> usize {
         len.min(self.max_len).max(self.min_len)
     }
 

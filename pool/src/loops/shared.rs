@@ -64,7 +64,7 @@ impl<'a> SharedLoop<'a> {
         // SAFETY: this thread reserved the station.
         let quiet = unsafe { self.station.wait_while_others_work() };
         assert!(quiet, "a loop invites only once");
-        // A loop that was cut short says nothing of what its items cost.
+        // A loop that a panic cut short says nothing of what its items cost.
         if !self.stopped.load(Relaxed) {
             self.job.site.record(self.job.len, self.plan.busy(), clock::now());
         }

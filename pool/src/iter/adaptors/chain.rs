@@ -55,8 +55,8 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator 
         }
     }
 
-    fn options(&self) -> Options {
-        self.first.options().and(self.second.options())
+    fn loop_options(&self) -> Options {
+        self.first.loop_options().and(self.second.loop_options())
     }
 
     fn into_feed(self) -> impl Feed<Item = A::Item> {

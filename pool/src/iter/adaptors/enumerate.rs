@@ -29,8 +29,8 @@ impl<I: IndexedParallelIterator> ParallelIterator for Enumerate<I> {
 
     fed_by_source!();
 
-    fn options(&self) -> Options {
-        self.base.options()
+    fn loop_options(&self) -> Options {
+        self.base.loop_options()
     }
 }
 

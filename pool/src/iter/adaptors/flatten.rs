@@ -7,7 +7,7 @@ use super::transforms::Transform;
 use crate::iter::plumbing::{Consumer, Feed, Halting, Run, drive};
 use crate::iter::{IntoParallelIterator, ParallelIterator};
 use crate::loops::Options;
-use crate::tuning::INLINE_STEP;
+use crate::tuning::HALTING_STEP;
 
 /// The iterator of [`ParallelIterator::flatten`].
 ///
@@ -53,8 +53,8 @@ impl<I, F> FlatMap<I, F> {
 impl<I: ParallelIterator<Item: IntoParallelIterator>> ParallelIterator for Flatten<I> {
     type Item = <I::Item as IntoParallelIterator>::Item;
 
-    fn options(&self) -> Options {
-        self.base.options()
+    fn loop_options(&self) -> Options {
+        self.base.loop_options()
     }
 
     #[inline]
@@ -111,7 +111,7 @@ impl<C> Nesting<'_, C> {
         // Threads that came for an inner loop would each make state, and be more than the outer may have.
         let is_shared = !C::HAS_STATE && max_threads == usize::MAX;
         let max_threads = if is_shared { usize::MAX } else { 1 };
-        let options = inner.options().and(Options {
+        let options = inner.loop_options().and(Options {
             reproducible,
             location,
             max_threads,
@@ -119,7 +119,7 @@ impl<C> Nesting<'_, C> {
         });
         let mut feed = inner.into_feed();
         // A reproducible loop must have the same runs with any `max_threads`.
-        if feed.len() > 1 && (is_shared || options.reproducible && !C::HAS_STATE) {
+        if feed.len() > 1 && (options.max_threads > 1 || options.reproducible && !C::HAS_STATE) {
             return drive(feed, options, self.consumer);
         }
         let run = Run { start: 0, local, options: &options };
@@ -138,7 +138,7 @@ impl<C> Nesting<'_, C> {
         C: Consumer<F::Item>,
     {
         let (len, local) = (feed.len(), F::Local::default());
-        let step = if C::HALTING.is_possible() { INLINE_STEP } else { usize::MAX };
+        let step = if C::HALTING.is_possible() { HALTING_STEP } else { usize::MAX };
         let chunk = |start: usize| start..start.saturating_add(step).min(len);
         let mut chunks = (0..len.max(1)).step_by(step).map(chunk).peekable();
         let mut total = None;

@@ -43,8 +43,8 @@ impl<I: ParallelIterator, F: Transform<I::Item, Out: Send>> ParallelIterator for
         self.base.known_len()
     }
 
-    fn options(&self) -> Options {
-        self.base.options()
+    fn loop_options(&self) -> Options {
+        self.base.loop_options()
     }
 
     #[inline]
@@ -94,7 +94,7 @@ struct Mapped<S, F> {
 unsafe impl<S: Source, F: Transform<S::Item>> Source for Mapped<S, F> {
     type Item = F::Out;
     type Local = (F::Local, S::Local);
-    const HAS_EFFECTS: bool = true;
+    const HAS_EFFECTS: bool = F::HAS_EFFECTS || S::HAS_EFFECTS;
 
     fn len(&self) -> usize {
         self.inner.len()

@@ -23,6 +23,7 @@ pub use select::{Chunks, Rev, Skip, StepBy, Take};
 pub use stages::{
     Filter, FilterMap, FlatMapIter, FlattenIter, Fold, FoldWith, TryFold, TryFoldWith, WhileSome,
 };
+pub(crate) use transforms::Pure;
 pub use transforms::{Cloned, Copied, Inspect, MapInit, MapWith, Update};
 pub use tuned::{MaxLen, MinLen, Tuned};
 pub use zip::{Zip, ZipEq};

@@ -64,8 +64,8 @@ impl<I: ParallelIterator, S: Stage<I::Item, Out: Send>> ParallelIterator for Pip
         self.stage.known_len(self.base.known_len())
     }
 
-    fn options(&self) -> Options {
-        self.base.options()
+    fn loop_options(&self) -> Options {
+        self.base.loop_options()
     }
 
     #[inline]
@@ -143,7 +143,11 @@ impl<'a, T, S: Stage<T, Local: 'a>, C: Consumer<S::Out>> Consumer<T> for Staged<
         let stateless = S::Local::default();
         let items = self.stage.apply(local.0.unwrap_or(&stateless), items);
         if const { S::EXPANDS && C::HALTING.is_possible() } {
-            self.consumer.consume(local.1, start, items.take_while(|_| !self.consumer.is_cut()))
+            self.consumer.consume_some(
+                local.1,
+                start,
+                items.take_while(|_| !self.consumer.is_cut()),
+            )
         } else {
             self.consumer.consume(local.1, start, items)
         }

@@ -55,8 +55,8 @@ impl<I: IndexedParallelIterator, X: Selection<I::Item, Out: Send>> ParallelItera
 
     fed_by_source!();
 
-    fn options(&self) -> Options {
-        let (base, scale) = (self.base.options(), self.selection.scale());
+    fn loop_options(&self) -> Options {
+        let (base, scale) = (self.base.loop_options(), self.selection.scale());
         Options {
             min_len: base.min_len.div_ceil(scale),
             max_len: base.max_len.div_ceil(scale),
@@ -188,7 +188,8 @@ unsafe impl<T> Selection<T> for After {
     ) -> impl Items<Item = T> {
         let skipped = self.count.min(source.len());
         // As in std and rayon, the closures before a `skip` see the items that it skips.
-        if S::HAS_EFFECTS && range.start == 0 && !self.taken.swap(true, Relaxed) {
+        let is_first = range.start == 0 && (range.end > 0 || skipped == source.len());
+        if S::HAS_EFFECTS && is_first && !self.taken.swap(true, Relaxed) {
             // SAFETY: these are within the source, and the flag gives them to one thread.
             unsafe { source.items(local, 0..skipped) }.for_each(drop);
         }
@@ -203,7 +204,7 @@ alias!(StepBy<I> = Select<I, Every>, IndexedParallelIterator::step_by, "(0..9).i
 #[derive(Clone, Debug)]
 pub struct Every(pub(crate) usize);
 
-// SAFETY: it maps each index to one item, the first of that index scaled.
+// SAFETY: it maps each index to one item, and takes with it those since the one before.
 unsafe impl<T> Selection<T> for Every {
     type Out = T;
 
@@ -219,16 +220,16 @@ unsafe impl<T> Selection<T> for Every {
         range: Range<usize>,
     ) -> impl Items<Item = T> {
         range.map(move |index| {
-            // SAFETY: scaling stays within the source, and `range` yields each index once.
+            let last = index * self.0;
+            // SAFETY: `last` is within the source, and `range` yields each index once.
             let mut step =
-                unsafe { source.items(local, scaled(index..index + 1, self.0, source.len())) };
-            let first = step.next().expect("a step has an item");
+                unsafe { source.items(local, last.saturating_sub(self.0 - 1)..last + 1) };
             if S::HAS_EFFECTS {
-                step.for_each(drop);
-            } else {
-                drop(step);
+                (1..step.len()).for_each(|_| drop(step.next()));
             }
-            first
+            let item = step.next_back().expect("a step has an item");
+            drop(step);
+            item
         })
     }
 

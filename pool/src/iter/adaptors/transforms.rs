@@ -10,6 +10,9 @@ pub trait Transform<T>: Send + Sync {
     /// One thread's state.
     type Local: Default;
 
+    /// Whether it runs code of the user's.
+    const HAS_EFFECTS: bool = true;
+
     /// The function to apply on this thread. Only one at a time may exist for each `local`.
     fn bind(&self, local: &Self::Local) -> impl FnMut(T) -> Self::Out;
 }
@@ -21,6 +24,20 @@ impl<T, R, F: Fn(T) -> R + Send + Sync> Transform<T> for F {
     #[inline]
     fn bind(&self, (): &()) -> impl FnMut(T) -> R {
         self
+    }
+}
+
+/// A function of ours, which nobody misses if it is not called.
+pub(crate) struct Pure<F>(pub(crate) F);
+
+impl<T, R, F: Fn(T) -> R + Send + Sync> Transform<T> for Pure<F> {
+    type Out = R;
+    type Local = ();
+    const HAS_EFFECTS: bool = false;
+
+    #[inline]
+    fn bind(&self, (): &()) -> impl FnMut(T) -> R {
+        &self.0
     }
 }
 
@@ -97,6 +114,7 @@ pub struct Copying;
 impl<'a, T: Copy> Transform<&'a T> for Copying {
     type Out = T;
     type Local = ();
+    const HAS_EFFECTS: bool = false;
 
     #[inline]
     fn bind(&self, (): &()) -> impl FnMut(&'a T) -> T {

@@ -35,8 +35,8 @@ impl<I: ParallelIterator> ParallelIterator for Tuned<I> {
         self.base.known_len()
     }
 
-    fn options(&self) -> Options {
-        self.options.and(self.base.options())
+    fn loop_options(&self) -> Options {
+        self.options.and(self.base.loop_options())
     }
 
     #[inline]

@@ -34,8 +34,8 @@ impl<A: IndexedParallelIterator, B: IndexedParallelIterator> ParallelIterator fo
 
     fed_by_source!();
 
-    fn options(&self) -> Options {
-        self.left.options().and(self.right.options())
+    fn loop_options(&self) -> Options {
+        self.left.loop_options().and(self.right.loop_options())
     }
 }
 

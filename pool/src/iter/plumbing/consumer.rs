@@ -38,6 +38,20 @@ pub trait Consumer<T>: Sync {
         items: impl Iterator<Item = T>,
     ) -> Self::Output;
 
+    /// As `consume`, for items that may be left over. Their drop comes before the return, because
+    /// Rust leaks a value that is being returned if a local's drop panics.
+    #[inline]
+    fn consume_some(
+        &self,
+        local: Self::Local,
+        start: usize,
+        mut items: impl Iterator<Item = T>,
+    ) -> Self::Output {
+        let output = self.consume(local, start, &mut items);
+        drop(items);
+        output
+    }
+
     /// Combines two outputs, in order. They are adjacent unless the loop has halted.
     fn combine(&self, left: Self::Output, right: Self::Output) -> Self::Output;
 

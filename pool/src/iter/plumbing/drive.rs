@@ -11,9 +11,9 @@ use crate::loops::{self, Chunks, Options};
 #[inline]
 #[track_caller]
 pub(crate) fn run<I: ParallelIterator, C: Consumer<I::Item>>(iter: I, consumer: C) -> C::Output {
-    let options = iter.options().and(Options::at_caller());
+    let options = iter.loop_options().and(Options::at_caller());
     let output = drive(iter.into_feed(), options, &consumer);
-    // Rust leaks a value that is being returned if a local's drop panics. So too for the feed.
+    // As in `Consumer::consume_some`. So too for the feed.
     drop(consumer);
     output
 }
@@ -26,6 +26,7 @@ pub(crate) fn drive<F: Feed, C: Consumer<F::Item>>(
     consumer: &C,
 ) -> C::Output {
     options.keeps_runs |= C::CONSTANT.is_none();
+    options.may_halt |= C::HALTING.is_possible() || F::MAY_BE_SPENT;
     options.ascending |= matches!(C::HALTING, Halting::InOrder);
     let mut earlier = None;
     loop {
@@ -50,8 +51,15 @@ fn drive_lap<F: Feed, C: Consumer<F::Item>>(
 ) -> C::Output {
     let len = feed.len();
     let outputs = Runs::new(len, options.reproducible);
-    let combine = |left, right| consumer.combine(left, right);
     let cut_from = AtomicUsize::new(usize::MAX);
+    let combine = |left, right| {
+        let both = consumer.combine(left, right);
+        // An operator may fail on two outputs that were each fine.
+        if matches!(C::HALTING, Halting::Anywhere) && consumer.is_decisive(&both) {
+            cut_from.store(0, Relaxed);
+        }
+        both
+    };
     loops::run(len, options, &|chunks: &mut Chunks<'_>| {
         let local = F::Local::default();
         while let Some(start) = chunks.start_run() {

@@ -85,8 +85,8 @@ pub(crate) fn consume_chunks<I: Iterator, C: Consumer<I::Item>>(
     run: Run<'_, C::Local>,
 ) -> C::Output {
     if const { C::HALTING.is_possible() } {
-        let wanted = chunks.take_while(|_| !consumer.is_cut());
-        consumer.consume(run.local, run.start, wanted.flat_map(items_of))
+        let items = chunks.take_while(|_| !consumer.is_cut()).flat_map(items_of);
+        consumer.consume_some(run.local, run.start, items)
     } else {
         consumer.consume(run.local, run.start, chunks.flat_map(items_of))
     }

@@ -55,7 +55,7 @@ pub struct IterBridge<I> {
 impl<I: Iterator<Item: Send> + Send> ParallelIterator for IterBridge<I> {
     type Item = I::Item;
 
-    fn options(&self) -> Options {
+    fn loop_options(&self) -> Options {
         Options { max_len: 1, unpredictable: true, ..Options::DEFAULT }
     }
 
@@ -89,9 +89,14 @@ impl<I: Iterator> Bridge<I> {
 impl<I: Iterator + Send> Feed for Bridge<I> {
     type Item = I::Item;
     type Local = ();
+    const MAY_BE_SPENT: bool = true;
 
     fn len(&self) -> usize {
         self.threads
+    }
+
+    fn is_spent(&self) -> bool {
+        !self.tap.lock().is_open
     }
 
     unsafe fn feed<C: Consumer<I::Item>>(

@@ -6,7 +6,7 @@ use self::integer::Integer;
 use crate::iter::plumbing::{Consumer, Feed, Items, Len, Run, Source, consume_chunks};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 
-/// The parallel iterator over `a..b` or `a..=b`, for every integer type.
+/// The parallel iterator over `a..b` or `a..=b`, for every integer type and `char`.
 ///
 /// A range may have more than `usize::MAX` items, unless its indices are used.
 ///
@@ -163,4 +163,25 @@ mod integer {
     }
 
     integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+
+    /// The code points that are no characters.
+    const SURROGATES: std::ops::Range<u32> = 0xD800..0xE000;
+
+    /// The number of characters before `char`.
+    fn ordinal(char: char) -> u32 {
+        let code = u32::from(char);
+        if code < SURROGATES.start { code } else { code - SURROGATES.len() as u32 }
+    }
+
+    impl Integer for char {
+        fn distance_to(self, end: Self) -> u128 {
+            (ordinal(end) - ordinal(self)).into()
+        }
+
+        fn plus(self, steps: usize) -> Self {
+            let ordinal = ordinal(self) + steps as u32;
+            let gap = if ordinal < SURROGATES.start { 0 } else { SURROGATES.len() as u32 };
+            Self::from_u32(ordinal + gap).expect("it is within a range of characters")
+        }
+    }
 }

@@ -1,7 +1,10 @@
 //! Tuples of iterators, walked in step.
 
 use crate::iter::plumbing::{Source, fed_by_source};
-use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
+use crate::iter::{
+    IndexedParallelIterator, IntoParallelIterator, IntoParallelRefIterator,
+    IntoParallelRefMutIterator, Map, ParallelIterator, Pure,
+};
 use crate::loops::Options;
 
 /// The parallel iterator over a tuple of up to twelve indexed iterators or collections. It ends with
@@ -27,18 +30,20 @@ macro_rules! nested {
     (pattern $first:ident $($rest:ident)+) => { ($first, nested!(pattern $($rest)+)) };
 }
 
+/// Each part is bound by a trait of its own, and not through a reference to it. That would send the
+/// compiler through references to ever deeper tuples whenever it does not know a type yet.
 macro_rules! into_multi_zip {
-    ([$($life:lifetime)?] $tuple:ty, $($part:ty: $T:ident $name:ident),+) => {
+    ([$($life:lifetime)?] $tuple:ty, $method:ident, $($T:ident $name:ident: $trait:path),+) => {
         impl<$($life,)? $($T),+> IntoParallelIterator for $tuple
         where
-            $($part: IntoParallelIterator<Iter: IndexedParallelIterator>,)+
+            $($T: $trait, <$T as $trait>::Iter: IndexedParallelIterator,)+
         {
-            type Iter = MultiZip<($(<$part as IntoParallelIterator>::Iter,)+)>;
-            type Item = ($(<$part as IntoParallelIterator>::Item,)+);
+            type Iter = MultiZip<($(<$T as $trait>::Iter,)+)>;
+            type Item = ($(<$T as $trait>::Item,)+);
 
             fn into_par_iter(self) -> Self::Iter {
                 let ($($name,)+) = self;
-                MultiZip { iters: ($($name.into_par_iter(),)+) }
+                MultiZip { iters: ($($T::$method($name),)+) }
             }
         }
     };
@@ -52,18 +57,20 @@ macro_rules! tuples {
         tuples!($($T $name),*);
     };
     (@one $($T:ident $name:ident),+) => {
-        into_multi_zip!([] ($($T,)+), $($T: $T $name),+);
-        into_multi_zip!(['a] &'a ($($T,)+), $(&'a $T: $T $name),+);
-        into_multi_zip!(['a] &'a mut ($($T,)+), $(&'a mut $T: $T $name),+);
+        into_multi_zip!([] ($($T,)+), into_par_iter, $($T $name: IntoParallelIterator),+);
+        into_multi_zip!(['a] &'a ($($T,)+), par_iter, $($T $name: IntoParallelRefIterator<'a>),+);
+        into_multi_zip! {
+            ['a] &'a mut ($($T,)+), par_iter_mut, $($T $name: IntoParallelRefMutIterator<'a>),+
+        }
 
         impl<$($T: IndexedParallelIterator),+> ParallelIterator for MultiZip<($($T,)+)> {
             type Item = ($($T::Item,)+);
 
             fed_by_source!();
 
-            fn options(&self) -> Options {
+            fn loop_options(&self) -> Options {
                 let ($($name,)+) = &self.iters;
-                Options::DEFAULT$(.and($name.options()))+
+                Options::DEFAULT$(.and($name.loop_options()))+
             }
         }
 
@@ -75,7 +82,8 @@ macro_rules! tuples {
 
             fn into_source(self) -> impl Source<Item = Self::Item> {
                 let ($($name,)+) = self.iters;
-                nested!(zip $($name)+).map(|nested!(pattern $($name)+)| ($($name,)+)).into_source()
+                let flatten = |nested!(pattern $($name)+)| ($($name,)+);
+                Map::new(nested!(zip $($name)+), Pure(flatten)).into_source()
             }
         }
     };

@@ -37,7 +37,7 @@ impl<T: Send> ParallelIterator for IntoIter<T> {
 
     fed_by_source!();
 
-    fn options(&self) -> Options {
+    fn loop_options(&self) -> Options {
         Options { keeps_runs: needs_drop::<T>(), ..Options::DEFAULT }
     }
 

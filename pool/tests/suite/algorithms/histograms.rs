@@ -25,7 +25,7 @@ fn every_tier_gives_the_sequential_histogram() {
         }
         let items = || case.on(values.par_iter()).copied();
         assert_eq!(items().map(bin_of).histogram(bins), counts);
-        let floats = items().flat_map(|value| Some((bin_of(value), value as f64)));
+        let floats = items().map(|value| (bin_of(value), value as f64));
         assert_eq!(floats.histogram_commutative(bins, || 0.0, |a, b| a + b), sums);
         let singles = items().map(|value| (bin_of(value), BTreeSet::from([value])));
         assert_eq!(singles.histogram_commutative(bins, BTreeSet::new, |a, b| &a | &b), sets);
@@ -35,7 +35,7 @@ fn every_tier_gives_the_sequential_histogram() {
 #[test]
 fn each_segment_has_its_own_histogram_in_order() {
     each_case(|case, values, rng| {
-        let bins = rng.usize(1..6);
+        let bins = rng.choice([1, 5, 90]).unwrap();
         each_cut(values.len(), rng, |segments, ranges| {
             let mut expected = vec![IDENTITY; ranges.len() * bins];
             for (segment, range) in ranges.into_iter().enumerate() {

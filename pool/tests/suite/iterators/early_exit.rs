@@ -28,6 +28,8 @@ fn every_search_ends_at_an_early_match() {
             assert_eq!(all().map(check).collect::<Result<Vec<_>, _>>(), Err(300));
             assert_eq!(all().map(|n| check(n).ok()).collect::<Option<BTreeSet<_>>>(), None);
             assert!(all().map(|n| check(n).ok()).while_some().all(|n| n != 300));
+            let add = |a: u32, b| Some(a + b).filter(|&sum| sum < 200_000);
+            assert_eq!(all().map(|_| Some(1)).reproducible().try_reduce(|| 0, add), None);
             assert_eq!(all().reproducible().find_first(|&n| n >= 300), Some(300));
         }
     });
@@ -43,6 +45,17 @@ fn so_it_does_through_other_adaptors() {
         assert_eq!(nested().find_first(hit), Some((0, 300)));
         assert_eq!(nested().map_init(|| 0, |_, pair| pair).find_any(hit), Some((0, 300)));
         nested().map(|pair| (!hit(&pair)).then_some(())).while_some().for_each(drop);
+        let capped = |outer| upto(HUGE).with_max_threads(1).map(move |inner| (outer, inner));
+        assert_eq!(
+            upto(99).flat_map(capped).find_any(|&pair| pair == (0, 99_999)),
+            Some((0, 99_999))
+        );
+        assert_eq!(
+            upto(HUGE).map(|n| n).step_by(1 << 40).with_max_threads(1).find_first(|_| true),
+            Some(0)
+        );
+        assert_eq!((upto(HUGE), upto(HUGE)).into_par_iter().skip((1 << 60) - 1).count(), 1);
+        assert_eq!(upto(5).chain(upto(HUGE).map(|n| n).skip(1 << 59)).take(2).count(), 2);
         let endless = upto(99).flat_map_iter(|outer| iter::repeat(outer).zip(0..));
         assert_eq!(endless.find_any(hit), Some((0, 300)));
 
@@ -97,6 +110,14 @@ fn a_panic_ends_an_endless_bridge() {
                 fail("item")
             })),
             "item"
+        );
+
+        let chained = [0].into_par_iter().chain((1_u64..).par_bridge()).with_schedule(schedule);
+        assert_eq!(
+            panic_of(|| chained.for_each(|n| if n == 0 {
+                fail("first side")
+            })),
+            "first side"
         );
 
         let calls = Counter::default();

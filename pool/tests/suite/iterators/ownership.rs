@@ -7,7 +7,7 @@ use tussah::algo::{Segments, try_map_ordered};
 use tussah::prelude::*;
 
 use crate::cases::each_case;
-use crate::support::{Census, Counted, Counter, fail, message_of};
+use crate::support::{Census, Counted, Counter, OnDrop, each_pool, fail, message_of, panic_of};
 
 /// Counts down to one panic.
 struct Fuse(Counter, usize);
@@ -156,5 +156,36 @@ fn a_vector_keeps_what_it_had_if_extending_it_panics() {
         let more = case.on((0..len).into_par_iter()).map(|_| fuse.tick(census.make()));
         assert!(panic::catch_unwind(AssertUnwindSafe(|| kept.par_extend(more))).is_err());
         assert_eq!((kept.len(), census.live()), (3, 3));
+    });
+}
+
+#[test]
+fn a_result_is_dropped_if_an_item_that_an_early_exit_left_panics_in_its_drop() {
+    each_pool(|pool, _| {
+        let census = Census::default();
+        let item = |at| (at, census.make(), OnDrop(move || _ = (at == 8).then(|| fail("drop"))));
+        let all = || Vec::from_iter((0..10).map(item)).into_par_iter().with_max_threads(1);
+        let results = || all().map(|item| if item.0 < 5 { Ok(item.1) } else { Err(item.1) });
+        let chains: [&(dyn Fn() + Sync); 6] = [
+            &|| drop(results().collect::<Result<Vec<_>, _>>()),
+            &|| drop(results().try_for_each(|result| result.map(drop))),
+            &|| drop(results().map(Result::ok).while_some().reduce_with(|a, _| a)),
+            &|| drop(all().find_first(|item| item.0 == 3)),
+            &|| drop(all().flat_map(Some).find_first(|item| item.0 == 3)),
+            &|| {
+                drop(
+                    [()].into_par_iter()
+                        .flat_map_iter(|()| Vec::from_iter((0..10).map(item)))
+                        .find_any(|_| true),
+                )
+            },
+        ];
+        for (number, chain) in chains.into_iter().enumerate() {
+            assert_eq!(
+                (panic_of(|| pool.install(chain)).as_str(), census.live()),
+                ("drop", 0),
+                "chain {number}"
+            );
+        }
     });
 }

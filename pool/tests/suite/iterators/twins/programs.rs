@@ -209,6 +209,15 @@ pub fn collections(case: Case, values: Vec<u64>, rng: &mut Rng) {
 }
 
 pub fn sources(case: Case, mut values: Vec<u64>, rng: &mut Rng) {
+    fn count<'a, C>(collection: &'a C) -> usize
+    where
+        &'a C: IntoParallelIterator,
+    {
+        collection.into_par_iter().count()
+    }
+    same!(count(&values), values.len());
+    same_items!(on(case, ('\u{D7F0}'..='\u{E00F}').into_par_iter()), ('\u{D7F0}'..='\u{E00F}'));
+
     let size = rng.usize(1..9);
     same_items!(on(case, values.par_windows(size)), values.windows(size));
     same_items!(on(case, values.par_chunks_exact(size)), values.chunks_exact(size));

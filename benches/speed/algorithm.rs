@@ -1,0 +1,299 @@
+//! Iterator chains, sorts and the algorithms of `tussah::algo`. Each checks its result.
+
+use std::hint::black_box;
+use std::time::Duration;
+
+use crate::sample::Sample;
+use crate::work::churn;
+
+#[derive(Clone, Copy)]
+pub enum Algorithm {
+    /// `zip`, `map` and `sum` over this many pairs of `u32`s.
+    Sum(usize),
+    /// The same, with `collect` for `sum`.
+    Collect(usize),
+    /// The same, into a `Result` that is `Ok`.
+    CollectResult(usize),
+    /// `filter` and `collect`, which keep a third of this many.
+    Filter(usize),
+    /// `flat_map` and `sum` over this many slices of 10.
+    FlatMap(usize),
+    /// `find_first` over this many, with the match at a tenth of the way.
+    Find(usize),
+    /// The words of a text of this many.
+    Words(usize),
+    /// A sum of this many `f32`s, which tussah makes `reproducible`.
+    Reproducible(usize),
+    Sort {
+        stable: bool,
+        input: Input,
+    },
+    /// A histogram of 16M random indices, with this many bins.
+    Histogram(usize),
+    /// An inclusive sum of 16M `u64`s.
+    Scan {
+        in_place: bool,
+    },
+    /// An ordered stream of 1,000 items of 10 µs.
+    Stream,
+}
+
+/// The order of 4M `u64`s.
+#[derive(Clone, Copy)]
+pub enum Input {
+    Random,
+    Sorted,
+    Reversed,
+    Equal,
+}
+
+const LONG: usize = 16_000_000;
+
+/// The calls that the work is written in. What rayon does not have, it is not asked for.
+pub trait Algorithms {
+    fn sum(xs: &[u32], ys: &[u32]) -> u32;
+    fn collect(xs: &[u32], ys: &[u32]) -> Vec<u32>;
+    fn collect_result(xs: &[u32], ys: &[u32]) -> Result<Vec<u32>, u32>;
+    fn filter(xs: &[u32]) -> Vec<u32>;
+    fn flat_map(rows: &[[u32; 10]]) -> u32;
+    fn find(xs: &[u32], wanted: u32) -> Option<&u32>;
+    fn words(text: &str) -> usize;
+    fn sort(values: &mut [u64], stable: bool);
+    fn float_sum(xs: &[f32]) -> f32;
+    fn histogram(indices: &[u32], bins: usize) -> Vec<usize>;
+
+    fn scan(values: &[u64]) -> Vec<u64> {
+        let mut total = 0;
+        values.iter().map(|value| add_to(&mut total, *value)).collect()
+    }
+
+    fn scan_in_place(values: &mut [u64]) {
+        let mut total = 0;
+        values.iter_mut().for_each(|value| *value = add_to(&mut total, *value));
+    }
+
+    fn stream(len: u64, map: impl Fn(u64) -> u64 + Sync, sink: impl FnMut(u64)) {
+        (0..len).map(map).for_each(sink);
+    }
+}
+
+fn add_to(total: &mut u64, value: u64) -> u64 {
+    *total = total.wrapping_add(value);
+    *total
+}
+
+fn count_in(mut table: Vec<usize>, index: &u32) -> Vec<usize> {
+    table[*index as usize] += 1;
+    table
+}
+
+/// The methods that differ between the libraries only by name.
+macro_rules! chains {
+    ($iter:ident, $find:ident, $words:ident, $sort:ident, $sort_unstable:ident) => {
+        fn sum(xs: &[u32], ys: &[u32]) -> u32 {
+            xs.$iter().zip(ys).map(|(x, y)| x * y).sum()
+        }
+
+        fn collect(xs: &[u32], ys: &[u32]) -> Vec<u32> {
+            xs.$iter().zip(ys).map(|(x, y)| x * y).collect()
+        }
+
+        fn collect_result(xs: &[u32], ys: &[u32]) -> Result<Vec<u32>, u32> {
+            xs.$iter().zip(ys).map(|(x, y)| x.checked_mul(*y).ok_or(*x)).collect()
+        }
+
+        fn filter(xs: &[u32]) -> Vec<u32> {
+            xs.$iter().copied().filter(|x| x % 3 == 0).collect()
+        }
+
+        fn flat_map(rows: &[[u32; 10]]) -> u32 {
+            rows.$iter().flat_map(|row| row.$iter()).sum()
+        }
+
+        fn find(xs: &[u32], wanted: u32) -> Option<&u32> {
+            xs.$iter().$find(|&&x| x == wanted)
+        }
+
+        fn words(text: &str) -> usize {
+            text.$words().count()
+        }
+
+        fn sort(values: &mut [u64], stable: bool) {
+            if stable { values.$sort() } else { values.$sort_unstable() }
+        }
+    };
+}
+
+impl Algorithms for crate::contestant::Sequential {
+    chains!(iter, find, split_whitespace, sort, sort_unstable);
+
+    fn float_sum(xs: &[f32]) -> f32 {
+        xs.iter().sum()
+    }
+
+    fn histogram(indices: &[u32], bins: usize) -> Vec<usize> {
+        indices.iter().fold(vec![0; bins], count_in)
+    }
+}
+
+mod with_rayon {
+    use rayon::prelude::*;
+
+    impl super::Algorithms for crate::contestant::Rayon {
+        chains!(par_iter, find_first, par_split_whitespace, par_sort, par_sort_unstable);
+
+        fn float_sum(xs: &[f32]) -> f32 {
+            xs.par_iter().sum()
+        }
+
+        fn histogram(indices: &[u32], bins: usize) -> Vec<usize> {
+            let tables = indices.par_iter().fold(|| vec![0; bins], super::count_in);
+            let merged = tables.reduce_with(|mut left, right| {
+                left.iter_mut().zip(right).for_each(|(bin, count)| *bin += count);
+                left
+            });
+            merged.expect("there are indices")
+        }
+    }
+}
+
+mod with_tussah {
+    use tussah::prelude::*;
+
+    impl super::Algorithms for crate::contestant::Tussah {
+        chains!(par_iter, find_first, par_split_whitespace, par_sort, par_sort_unstable);
+
+        fn float_sum(xs: &[f32]) -> f32 {
+            xs.par_iter().reproducible().sum()
+        }
+
+        fn histogram(indices: &[u32], bins: usize) -> Vec<usize> {
+            indices.par_iter().map(|&index| index as usize).histogram(bins)
+        }
+
+        fn scan(values: &[u64]) -> Vec<u64> {
+            values.par_iter().copied().scan_inclusive(u64::wrapping_add)
+        }
+
+        fn scan_in_place(values: &mut [u64]) {
+            values.par_scan_inclusive(u64::wrapping_add);
+        }
+
+        fn stream(len: u64, map: impl Fn(u64) -> u64 + Sync, sink: impl FnMut(u64)) {
+            tussah::algo::map_ordered(0..len, 16 * tussah::current_num_threads(), map, sink);
+        }
+    }
+}
+
+type Std = crate::contestant::Sequential;
+
+impl Algorithm {
+    /// `pace` is the result of `steps_per_micro`, the same for all contestants.
+    pub fn sample<L: Algorithms>(self, pace: f64, time: Duration) -> Sample {
+        let random = |len, below: u32| {
+            let mut rng = fastrand::Rng::with_seed(u64::from(below));
+            Vec::from_iter((0..len).map(|_| rng.u32(..below)))
+        };
+        macro_rules! timed {
+            ($method:ident($($input:expr),*)) => {
+                checked(time, Std::$method($($input),*), || L::$method($(black_box($input)),*))
+            };
+        }
+        match self {
+            Self::Sum(len) | Self::Collect(len) | Self::CollectResult(len) => {
+                let (xs, ys) = (random(len, 9), random(len, 10));
+                match self {
+                    Self::Sum(_) => timed!(sum(&xs, &ys)),
+                    Self::Collect(_) => timed!(collect(&xs, &ys)),
+                    _ => timed!(collect_result(&xs, &ys)),
+                }
+            }
+            Self::Filter(len) => {
+                let xs = random(len, 999);
+                timed!(filter(&xs))
+            }
+            Self::FlatMap(len) => {
+                let rows = Vec::from_iter(random(len, 9).into_iter().map(|x| [x; 10]));
+                timed!(flat_map(&rows))
+            }
+            Self::Find(len) => {
+                let xs = Vec::from_iter(0..len as u32);
+                timed!(find(&xs, len as u32 / 10))
+            }
+            Self::Words(len) => {
+                let text = String::from_iter(
+                    random(len, 9).into_iter().map(|x| &"raw-silks "[x as usize..]),
+                );
+                timed!(words(&text))
+            }
+            Self::Reproducible(len) => {
+                // Every partial sum of these is exact.
+                let xs = Vec::from_iter(random(len, 2).into_iter().map(|x| x as f32));
+                timed!(float_sum(&xs))
+            }
+            Self::Histogram(bins) => {
+                let indices = random(LONG, bins as u32);
+                timed!(histogram(&indices, bins))
+            }
+            Self::Scan { in_place } => {
+                let values = Vec::from_iter(random(LONG, u32::MAX).into_iter().map(u64::from));
+                if in_place {
+                    on_copies(time, &values, Std::scan(&values), L::scan_in_place)
+                } else {
+                    timed!(scan(&values))
+                }
+            }
+            Self::Sort { stable, input } => {
+                let (values, mut expected) = (input.values(), input.values());
+                expected.sort_unstable();
+                on_copies(time, &values, expected, |values| L::sort(values, stable))
+            }
+            Self::Stream => {
+                let map = |item| churn(item, (10.0 * pace) as u64);
+                checked(time, Vec::from_iter((0..1000).map(map)), || {
+                    let mut results = Vec::with_capacity(1000);
+                    L::stream(1000, map, |result| results.push(result));
+                    results
+                })
+            }
+        }
+    }
+}
+
+impl Input {
+    fn values(self) -> Vec<u64> {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let value = |index: u64| match self {
+            Self::Random => rng.u64(..),
+            Self::Sorted => index,
+            Self::Reversed => !index,
+            Self::Equal => 7,
+        };
+        (0..4_000_000).map(value).collect()
+    }
+}
+
+/// Times `call`, with the drop of its result, and then checks one.
+fn checked<T: PartialEq>(time: Duration, expected: T, call: impl Fn() -> T) -> Sample {
+    let sample = Sample::of(time, || drop(black_box(call())));
+    assert!(call() == expected);
+    sample
+}
+
+/// Times `call` on copies of `values`, without the copying.
+fn on_copies(
+    time: Duration,
+    values: &[u64],
+    expected: Vec<u64>,
+    call: impl Fn(&mut [u64]),
+) -> Sample {
+    let mut copy = values.to_vec();
+    let sample = Sample::with_setup(
+        time,
+        &mut copy,
+        |copy| copy.copy_from_slice(values),
+        |copy| call(black_box(copy)),
+    );
+    assert!(copy == expected);
+    sample
+}
