@@ -85,8 +85,8 @@ pub(crate) const INTERLEAVED_ROUNDS: usize = 64;
 /// order. Each round of lead holds one more partial result.
 pub(crate) const INTERLEAVED_LEAD: u64 = 8;
 
-/// The fewest blocks of a reproducible loop, and the most items in one. Between those there are about
-/// as many blocks as each has items. Changing either changes the bits of users' float results.
+/// The fewest blocks of a reproducible loop, and the most items in one. Between those, the blocks
+/// are a quarter of the root of the length. Changing either changes the bits of users' float results.
 pub(crate) const REPRODUCIBLE_BLOCKS: usize = 64;
 pub(crate) const REPRODUCIBLE_BLOCK_LEN: usize = 1 << 16;
 
@@ -97,8 +97,11 @@ pub(crate) const HALTING_STEP: usize = 2048;
 /// The fewest items that a sort gives a thread: about 10 µs of integers.
 pub(crate) const SORT_LEAF: usize = 1024;
 
+/// The fewest items that threads share when they only check that those are in order.
+pub(crate) const RUN_LEAF: usize = 16 * SORT_LEAF;
+
 /// The pieces that an unstable sort makes for each thread, so that uneven pivots even out.
-pub(crate) const SORT_PIECES: usize = 4;
+pub(crate) const SORT_PIECES: usize = 2;
 
 /// The most bytes in one block of a scan. Two fit a second-level cache, for the second pass.
 pub(crate) const SCAN_BLOCK_BYTES: usize = 128 << 10;
@@ -108,3 +111,10 @@ pub(crate) const SMALL_TABLE: usize = 4096;
 
 /// The most bytes that the tables of a histogram's further threads may take together.
 pub(crate) const TABLE_BYTES: usize = 256 << 20;
+
+/// The most bins in which a histogram counts in words. Past 256 KiB of them, bytes are faster.
+pub(crate) const WIDE_COUNTERS: usize = 1 << 15;
+
+/// The most bytes in one piece of a `collect` whose length is not known. The allocator reuses blocks
+/// of this size, where it would map and unmap larger ones.
+pub(crate) const PIECE_BYTES: usize = 32 << 10;

@@ -47,29 +47,23 @@ impl<Item, T: Send, ID: Fn() -> T + Sync, F: Fn(T, Item) -> T + Sync> Consumer<I
 
 /// Combines each value of `iter` into the bin at its index: with `op` in a table of the thread's own,
 /// or with `update` in bins that all share.
-#[track_caller]
 pub(super) fn histogram<T: Send>(
     iter: impl ParallelIterator<Item = (usize, T)>,
+    mut options: Options,
     bins: usize,
     identity: impl Fn() -> T + Sync,
     op: impl Fn(T, T) -> T + Sync,
     update: impl Fn(&Bins<T>, usize, T) + Sync,
 ) -> Vec<T> {
-    let mut options = iter.loop_options().and(Options::at_caller());
     if mem::take(&mut options.reproducible) {
         // A table for each of the fixed runs would cost more than the threads gain.
         options.max_threads = 1;
     }
-    let items = if let Len::Exact(len) = iter.known_len() { len } else { usize::MAX };
+    let has_tables = tables_pay_for(&iter, bins, size_of::<T>(), options.max_threads);
     let feed = iter.into_feed();
     let table = || std::iter::repeat_with(&identity).take(bins).collect::<Vec<_>>();
 
-    if !tables_pay(
-        bins,
-        size_of::<T>(),
-        items,
-        options.max_threads.min(with_registry(|pool| pool.num_threads())),
-    ) {
+    if !has_tables {
         let shared = Bins::from(table());
         drive(feed, options, &ForEach(|(index, value)| update(&shared, index, value)));
         return shared.into_vec();
@@ -80,16 +74,21 @@ pub(super) fn histogram<T: Send>(
         table
     });
     let mut total = tables.next().unwrap_or_else(table);
-    let merging = Options {
-        max_threads: options.max_threads,
-        location: options.location,
-        ..Options::DEFAULT
-    };
     for table in tables {
-        Tuned::new(total.as_mut_slice().into_par_iter().zip(table), merging)
+        Tuned::new(total.as_mut_slice().into_par_iter().zip(table), options.for_follow_up())
             .for_each(|(bin, value)| add(bin, value));
     }
     total
+}
+
+pub(super) fn tables_pay_for(
+    iter: &impl ParallelIterator,
+    bins: usize,
+    bin_bytes: usize,
+    max_threads: usize,
+) -> bool {
+    let items = if let Len::Exact(len) = iter.known_len() { len } else { usize::MAX };
+    tables_pay(bins, bin_bytes, items, max_threads.min(with_registry(|pool| pool.num_threads())))
 }
 
 /// Whether a table for each of `threads` costs less than sharing one. Making and merging a bin is

@@ -2,11 +2,8 @@
 
 use std::mem;
 
-use tussah_sync::Bins;
-use tussah_sync::op::Add;
-
 use super::scan::scan;
-use super::{Segments, commutative, segmented};
+use super::{Segments, commutative, counting, segmented};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 use crate::slice::ParallelSliceMut;
@@ -167,8 +164,8 @@ pub trait ParallelAlgorithms: ParallelIterator {
         total.unwrap_or_else(identity)
     }
 
-    /// Counts how often each index below `bins` occurs, as
-    /// [`histogram_commutative`](Self::histogram_commutative) would.
+    /// Counts how often each index below `bins` occurs. It is faster than
+    /// [`histogram_commutative`](Self::histogram_commutative) where the bins are many.
     ///
     /// # Panics
     ///
@@ -183,8 +180,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
     where
         Self: ParallelIterator<Item = usize>,
     {
-        let add = |shared: &Bins<usize>, index, count| shared.update(index, Add, count);
-        commutative::histogram(self.map(|index| (index, 1)), bins, || 0, |a, b| a + b, add)
+        counting::histogram(self, bins)
     }
 
     /// Reduces by index: each item is an index and a value, and each of the `bins` results is the
@@ -192,7 +188,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
     /// `identity` makes a value that it ignores.
     ///
     /// Each thread has a table of its own, unless the further tables would take over 256 MiB, or
-    /// have more bins than there are known to be items and over 4,096 each. They then share one set of [`Bins`]. If the iterator is
+    /// have more bins than there are known to be items and over 4,096 each. They then share one set of [`Bins`](crate::sync::Bins). If the iterator is
     /// [`reproducible`](ParallelIterator::reproducible), it runs on one thread.
     ///
     /// # Panics
@@ -213,7 +209,8 @@ pub trait ParallelAlgorithms: ParallelIterator {
         ID: Fn() -> T + Sync + Send,
         OP: Fn(T, T) -> T + Sync + Send,
     {
-        commutative::histogram(self, bins, &identity, &op, |shared, index, value: T| {
+        let options = self.loop_options().and(Options::at_caller());
+        commutative::histogram(self, options, bins, &identity, &op, |shared, index, value: T| {
             // Under compare-and-swap, this may run more than once.
             shared
                 .update_with(index, |bin| *bin = op(mem::replace(bin, identity()), value.clone()));

@@ -19,6 +19,7 @@
 //! ```
 
 mod commutative;
+mod counting;
 mod grid;
 mod methods;
 mod scan;

@@ -3,7 +3,6 @@
 //! The loop is over the items and not the segments, so a long segment is shared like anything else.
 //! A run closes each segment that ends before one of its items, and leaves the last one open.
 
-use std::collections::LinkedList;
 use std::iter;
 use std::ops::Range;
 
@@ -11,7 +10,7 @@ use super::Segments;
 use super::commutative::bin_of;
 use crate::iter::ends::ReduceWith;
 use crate::iter::plumbing::{Consumer, Feed, Run, Source, drive};
-use crate::iter::{IndexedParallelIterator, concatenate};
+use crate::iter::{IndexedParallelIterator, Pieces};
 use crate::loops::Options;
 
 /// One value for each segment: its items folded in order from `identity`, with `combine` between
@@ -27,18 +26,17 @@ pub(super) fn fold<I: IndexedParallelIterator, T: Send>(
     let count = segments.count(iter.len());
     let options = iter.loop_options().and(Options::at_caller());
     let feed = Folding { source: iter.into_source(), segments, identity: &identity, fold_op };
-    let join = |mut left: Part<T>, mut right: Part<T>| {
-        let Some(first) = right.closed.front_mut().map(|values| &mut values[0]) else {
+    let join = |left: Part<T>, mut right: Part<T>| {
+        let Some(first) = right.closed.first_mut() else {
             return Part { open: combine(left.open, right.open), ..left };
         };
         *first = combine(left.open, std::mem::replace(first, identity()));
-        left.closed.append(&mut right.closed);
-        Part { closed: left.closed, open: right.open }
+        Part { closed: left.closed.then(right.closed), open: right.open }
     };
     let all = drive(feed, options, &ReduceWith(join)).expect("each run is an item");
 
-    let mut values = Vec::new();
-    concatenate(&mut values, all.closed);
+    let mut values = Vec::with_capacity(count);
+    all.closed.move_into(&mut values, &options);
     values
         .extend(iter::once(all.open).chain(iter::repeat_with(identity)).take(count - values.len()));
     values
@@ -121,8 +119,8 @@ impl<T, ID: Fn() -> T, OP: Fn(T, T) -> T> Tables<ID, OP> {
 }
 
 struct Part<T> {
-    /// The first of these lacks what earlier runs have of its segment. No vector is empty.
-    closed: LinkedList<Vec<T>>,
+    /// The first of these lacks what earlier runs have of its segment.
+    closed: Pieces<T>,
     open: T,
 }
 
@@ -154,7 +152,7 @@ where
         consumer: &C,
         run: Run<'_, C::Local>,
     ) -> C::Output {
-        let (mut closed, mut open) = (Vec::new(), (self.identity)());
+        let (mut closed, mut open) = (Pieces::default(), (self.identity)());
         let mut ends = self.segments.ends_from(run.start);
         let mut end = ends.next().unwrap_or(usize::MAX);
         for mut chunk in chunks {
@@ -169,7 +167,6 @@ where
                 open = unsafe { self.source.items(local, piece) }.fold(open, &self.fold_op);
             }
         }
-        let closed = iter::once(closed).filter(|values| !values.is_empty()).collect();
         consumer.consume(run.local, run.start, iter::once(Part { closed, open }))
     }
 }

@@ -46,7 +46,7 @@ pub use adaptors::{
     FlattenIter, Fold, FoldWith, Inspect, Map, MapInit, MapWith, MaxLen, MinLen, Rev, Skip, StepBy,
     Take, TryFold, TryFoldWith, Tuned, Update, WhileSome, Zip, ZipEq,
 };
-pub(crate) use collect::concatenate;
+pub(crate) use collect::Pieces;
 pub use collect::{FromParallelIterator, ParallelExtend};
 pub use convert::{IntoParallelIterator, IntoParallelRefIterator, IntoParallelRefMutIterator};
 pub use indexed::IndexedParallelIterator;

@@ -7,7 +7,7 @@ use crate::tuning::{REPRODUCIBLE_BLOCK_LEN, REPRODUCIBLE_BLOCKS};
 
 /// The items in each run of a reproducible loop over `len`, but for the last.
 fn block_len(len: usize) -> usize {
-    len.div_ceil(len.isqrt().max(REPRODUCIBLE_BLOCKS)).clamp(1, REPRODUCIBLE_BLOCK_LEN)
+    len.div_ceil((len.isqrt() / 4).max(REPRODUCIBLE_BLOCKS)).clamp(1, REPRODUCIBLE_BLOCK_LEN)
 }
 
 /// Runs `body` over `0..len`, which is not empty, as a loop over its blocks.

@@ -67,6 +67,11 @@ impl Options {
         }
     }
 
+    /// The settings of a further loop that the same call runs, over other items.
+    pub(crate) fn for_follow_up(&self) -> Self {
+        Self { max_threads: self.max_threads, location: self.location, ..Self::DEFAULT }
+    }
+
     /// These settings, with the schedule by which the loop is shared if it is.
     #[inline]
     pub(super) fn once_shared(mut self) -> Self {

@@ -5,28 +5,31 @@
 //! need not be `Sync`.
 
 mod merge;
+mod order;
 mod quick;
 
-use std::cmp::Ordering;
-
+use self::order::Order;
+pub(crate) use self::order::{By, ByKey, Natural};
 use crate::scheduler::with_registry;
-use crate::tuning::{SORT_LEAF, SORT_PIECES};
+use crate::task::join;
+use crate::tuning::{RUN_LEAF, SORT_LEAF, SORT_PIECES};
 
-pub(crate) fn stable<T: Send>(items: &mut [T], compare: &(impl Fn(&T, &T) -> Ordering + Sync)) {
+pub(crate) fn stable<T: Send>(items: &mut [T], order: &impl Order<T>) {
     match threads_for(items) {
-        1 => items.sort_by(compare),
-        _ if settle_if_one_run(items, compare) => {}
-        threads => merge::sort(items, threads, compare),
+        1 => order.sort(items),
+        threads if settle_if_one_run(items, threads, order) => {}
+        threads => merge::sort(items, threads, order),
     }
 }
 
-pub(crate) fn unstable<T: Send>(items: &mut [T], compare: &(impl Fn(&T, &T) -> Ordering + Sync)) {
+pub(crate) fn unstable<T: Send>(items: &mut [T], order: &impl Order<T>) {
     match threads_for(items) {
-        1 => items.sort_unstable_by(compare),
-        _ if settle_if_one_run(items, compare) => {}
+        1 => order.sort_unstable(items),
+        threads if settle_if_one_run(items, threads, order) => {}
         threads => {
-            let leaf = SORT_LEAF.max(items.len() / (threads * SORT_PIECES));
-            quick::sort(items, leaf, 2 * (items.len() / leaf).ilog2() + 2, compare);
+            // Pivots are not exact, and a piece that is a little too long is not worth another level.
+            let leaf = SORT_LEAF.max(items.len() / (threads * SORT_PIECES) / 4 * 5);
+            quick::sort(items, leaf, 2 * (items.len() / leaf).ilog2() + 2, order);
         }
     }
 }
@@ -34,7 +37,7 @@ pub(crate) fn unstable<T: Send>(items: &mut [T], compare: &(impl Fn(&T, &T) -> O
 /// Puts `items` in the order of `keys`, each of which has the index of its item.
 pub(crate) fn by_keys<T, K: Ord + Send>(items: &mut [T], mut keys: Vec<(K, usize)>) {
     // The indices differ, so this is stable.
-    unstable(&mut keys, &Ord::cmp);
+    unstable(&mut keys, &Natural);
     // Follow each cycle of the permutation, and mark its places as their own sources.
     for start in 0..items.len() {
         let mut place = start;
@@ -57,15 +60,31 @@ fn threads_for<T>(items: &[T]) -> usize {
     }
 }
 
-/// Sorts `items`, which are two or more, if they ascend or strictly descend. Returns whether it did.
-fn settle_if_one_run<T>(items: &mut [T], compare: &impl Fn(&T, &T) -> Ordering) -> bool {
-    let descends = |pair: &[T]| compare(&pair[1], &pair[0]).is_lt();
-    if !descends(items) {
-        return !items.windows(2).any(descends);
-    }
-    let is_one_run = items.windows(2).all(descends);
-    if is_one_run {
+/// Sorts `items`, which are more than a leaf, if they ascend or strictly descend. Returns whether it did.
+fn settle_if_one_run<T: Send>(items: &mut [T], threads: usize, order: &impl Order<T>) -> bool {
+    let descends = order.is_less(&items[1], &items[0]);
+    // Most other input shows itself at once, before any thread is called on.
+    let is_one_run = is_run(&mut items[1..=SORT_LEAF], descends, 1, order)
+        && is_run(&mut items[SORT_LEAF..], descends, threads, order);
+    if is_one_run && descends {
         items.reverse();
     }
     is_one_run
+}
+
+fn is_run<T: Send>(items: &mut [T], descends: bool, threads: usize, order: &impl Order<T>) -> bool {
+    let falls = |pair: &[T]| order.is_less(&pair[1], &pair[0]);
+    if threads == 1 || items.len() < RUN_LEAF {
+        return if descends { items.windows(2).all(falls) } else { !items.windows(2).any(falls) };
+    }
+    let middle = items.len() / 2;
+    if falls(&items[middle - 1..]) != descends {
+        return false;
+    }
+    let (left, right) = items.split_at_mut(middle);
+    let halves = join(
+        || is_run(left, descends, threads / 2, order),
+        || is_run(right, descends, threads.div_ceil(2), order),
+    );
+    halves == (true, true)
 }

@@ -1,9 +1,9 @@
-//! Gathering items into vectors: straight to their places if their number is known, or else in pieces.
+//! Gathering items into vectors: straight to their places, if their number is known.
 
-use std::collections::LinkedList;
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, needs_drop};
 use std::ptr;
 
+use super::pieces;
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::{self, Consumer, Len};
 
@@ -12,12 +12,13 @@ use crate::iter::plumbing::{self, Consumer, Len};
 #[track_caller]
 pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
     let iter = match iter.try_into_vec() {
-        Ok(items) => return concatenate(vec, [items].into()),
+        Ok(items) if vec.capacity() == 0 => return *vec = items,
+        Ok(mut items) => return vec.append(&mut items),
         Err(iter) => iter,
     };
     let len = iter.known_len();
     if !make_room(vec, len) {
-        return concatenate(vec, plumbing::run(iter, Pieces));
+        return pieces::append(vec, iter);
     }
     let filled = plumbing::run(iter, Buffer::after(vec));
     // SAFETY: the buffer was this vector's, which has not been touched since.
@@ -31,7 +32,10 @@ pub(super) fn unzip<A: Send, B: Send>(
 ) -> (Vec<A>, Vec<B>) {
     let (mut left, mut right, len) = (Vec::new(), Vec::new(), iter.known_len());
     if !(make_room(&mut left, len) && make_room(&mut right, len)) {
-        return sort_out(iter, |halves, pair| halves.extend([pair]));
+        return pieces::sort_out(iter, |(left, right), (a, b)| {
+            left.push(a);
+            right.push(b);
+        });
     }
     let filled = plumbing::run(iter, (Buffer::after(&mut left), Buffer::after(&mut right)));
     // SAFETY: each buffer was that vector's, which has not been touched since.
@@ -42,27 +46,11 @@ pub(super) fn unzip<A: Send, B: Send>(
     (left, right)
 }
 
-/// Has `place` put each item of `iter` in two vectors, and keeps their order.
-#[track_caller]
-pub(super) fn sort_out<I: ParallelIterator, A: Send, B: Send>(
-    iter: I,
-    place: impl Fn(&mut (Vec<A>, Vec<B>), I::Item) + Send + Sync,
-) -> (Vec<A>, Vec<B>) {
-    let runs = iter.fold(Default::default, |mut both, item| {
-        place(&mut both, item);
-        both
-    });
-    let (lefts, rights) = plumbing::run(runs, Pieces).into_iter().flatten().unzip();
-    let mut both = (Vec::new(), Vec::new());
-    concatenate(&mut both.0, lefts);
-    concatenate(&mut both.1, rights);
-    both
-}
-
 /// Returns whether `vec` now has room for every item.
 #[inline]
 fn make_room<T>(vec: &mut Vec<T>, len: Len) -> bool {
     match len {
+        Len::Exact(len) if vec.capacity() == 0 => *vec = Vec::with_capacity(len),
         Len::Exact(len) => vec.reserve(len),
         // It may be far more than there is memory for, and halt early.
         Len::UnlessHalted(len) => return vec.try_reserve(len).is_ok(),
@@ -97,14 +85,20 @@ struct Filled<T> {
 }
 
 impl<T> Filled<T> {
+    /// Writes `item` after the first `len` elements. The count is the caller's, who can keep it in a
+    /// register, and is copied here only if a panic would need it.
+    ///
     /// # Safety
     ///
-    /// `start + len` must be the index of `item` in the iterator that the buffer is for.
+    /// `len` elements must have been put, and `start + len` must be the index of `item` in the
+    /// iterator that the buffer is for.
     #[inline]
-    unsafe fn push(&mut self, item: T) {
+    unsafe fn put(&mut self, len: usize, item: T) {
         // SAFETY: an item's index is within the buffer, and no other item's.
-        unsafe { self.buffer.0.add(self.start + self.len).write(item) };
-        self.len += 1;
+        unsafe { self.buffer.0.add(self.start + len).write(item) };
+        if needs_drop::<T>() {
+            self.len = len + 1;
+        }
     }
 
     /// Takes `right` in, or drops it if a halt has left a gap.
@@ -149,11 +143,13 @@ impl<T: Send> Consumer<T> for Buffer<T> {
 
     #[inline]
     fn consume(&self, (): (), start: usize, items: impl Iterator<Item = T>) -> Filled<T> {
-        items.fold(self.filled_from(start), |mut filled, item| {
+        let mut filled = self.filled_from(start);
+        filled.len = items.fold(0, |len, item| {
             // SAFETY: by the contract of `consume`, for an iterator with a known length.
-            unsafe { filled.push(item) };
-            filled
-        })
+            unsafe { filled.put(len, item) };
+            len + 1
+        });
+        filled
     }
 
     fn combine(&self, left: Filled<T>, right: Filled<T>) -> Filled<T> {
@@ -167,48 +163,20 @@ impl<A: Send, B: Send> Consumer<(A, B)> for (Buffer<A>, Buffer<B>) {
 
     #[inline]
     fn consume(&self, (): (), start: usize, items: impl Iterator<Item = (A, B)>) -> Self::Output {
-        items.fold((self.0.filled_from(start), self.1.filled_from(start)), |mut filled, (a, b)| {
+        let (mut left, mut right) = (self.0.filled_from(start), self.1.filled_from(start));
+        let len = items.fold(0, |len, (a, b)| {
             // SAFETY: by the contract of `consume`, for an iterator with a known length.
             unsafe {
-                filled.0.push(a);
-                filled.1.push(b);
+                left.put(len, a);
+                right.put(len, b);
             }
-            filled
-        })
+            len + 1
+        });
+        (left.len, right.len) = (len, len);
+        (left, right)
     }
 
     fn combine(&self, left: Self::Output, right: Self::Output) -> Self::Output {
         (left.0.join(right.0), left.1.join(right.1))
     }
-}
-
-/// Gathers each run into a vector of its own.
-struct Pieces;
-
-impl<T: Send> Consumer<T> for Pieces {
-    type Local = ();
-    type Output = LinkedList<Vec<T>>;
-
-    fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> Self::Output {
-        let mut piece = Vec::new();
-        items.for_each(|item| piece.push(item));
-        (!piece.is_empty()).then_some(piece).into_iter().collect()
-    }
-
-    fn combine(&self, mut left: Self::Output, mut right: Self::Output) -> Self::Output {
-        left.append(&mut right);
-        left
-    }
-}
-
-/// Appends `pieces` to `vec`, which takes over the allocation of the first if it has none.
-pub(crate) fn concatenate<T>(vec: &mut Vec<T>, mut pieces: LinkedList<Vec<T>>) {
-    if vec.capacity() == 0 {
-        if let Some(first) = pieces.pop_front() {
-            *vec = first;
-            vec.reserve_exact(pieces.iter().map(Vec::len).sum());
-        }
-    }
-    vec.reserve(pieces.iter().map(Vec::len).sum());
-    pieces.into_iter().for_each(|mut piece| vec.append(&mut piece));
 }

@@ -159,12 +159,9 @@ impl<T: Send, E: Send, C: FromParallelIterator<T>> FromParallelIterator<Result<T
 {
     fn from_par_iter<I: IntoParallelIterator<Item = Result<T, E>>>(par_iter: I) -> Self {
         let first_error = Mutex::new(None);
-        let keep = |error| {
-            let mut first = first_error.lock().unwrap_or_else(PoisonError::into_inner);
-            let later = if first.is_none() { first.replace(error) } else { Some(error) };
-            drop((first, later));
-        };
-        let values = par_iter.into_par_iter().map(|item| item.map_err(keep).ok());
+        let values = par_iter
+            .into_par_iter()
+            .map(|item| item.map_err(|error| keep_first(&first_error, error)).ok());
         let collection = C::from_par_iter(Pipe::new(values, Halt::new(true)));
         let Some(error) = first_error.into_inner().unwrap_or_else(PoisonError::into_inner) else {
             return Ok(collection);
@@ -172,6 +169,14 @@ impl<T: Send, E: Send, C: FromParallelIterator<T>> FromParallelIterator<Result<T
         drop(collection);
         Err(error)
     }
+}
+
+#[cold]
+#[inline(never)]
+fn keep_first<E>(first: &Mutex<Option<E>>, error: E) {
+    let mut first = first.lock().unwrap_or_else(PoisonError::into_inner);
+    let later = if first.is_none() { first.replace(error) } else { Some(error) };
+    drop((first, later));
 }
 
 /// Stops soon after a `None`, and returns that.

@@ -2,8 +2,9 @@
 
 mod gather;
 mod impls;
+mod pieces;
 
-pub(crate) use self::gather::concatenate;
+pub(crate) use self::pieces::Pieces;
 use super::{IntoParallelIterator, ParallelIterator};
 
 /// Lets [`collect`](ParallelIterator::collect) make a type.
@@ -75,7 +76,7 @@ where
     A: Default + ParallelExtend<I::Item>,
     B: Default + ParallelExtend<I::Item>,
 {
-    let (chosen, others) = gather::sort_out(iter, |(chosen, others), item| {
+    let (chosen, others) = pieces::sort_out(iter, |(chosen, others), item| {
         if predicate(&item) { chosen } else { others }.push(item);
     });
     let mut both = (A::default(), B::default());

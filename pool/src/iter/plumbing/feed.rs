@@ -88,6 +88,38 @@ pub(crate) fn consume_chunks<I: Iterator, C: Consumer<I::Item>>(
         let items = chunks.take_while(|_| !consumer.is_cut()).flat_map(items_of);
         consumer.consume_some(run.local, run.start, items)
     } else {
-        consumer.consume(run.local, run.start, chunks.flat_map(items_of))
+        consumer.consume(run.local, run.start, RunItems { chunks, items_of, current: None })
+    }
+}
+
+/// `chunks.flat_map(items_of)`, with a `fold` that is one loop around the items' own, and is inlined.
+/// std's has three, and leaves the chain's closures behind pointers.
+struct RunItems<R, F, I> {
+    chunks: R,
+    items_of: F,
+    current: Option<I>,
+}
+
+impl<R: Iterator, F: FnMut(R::Item) -> I, I: Iterator> Iterator for RunItems<R, F, I> {
+    type Item = I::Item;
+
+    #[inline]
+    fn next(&mut self) -> Option<I::Item> {
+        loop {
+            if let Some(item) = self.current.as_mut().and_then(I::next) {
+                return Some(item);
+            }
+            self.current = Some((self.items_of)(self.chunks.next()?));
+        }
+    }
+
+    #[inline]
+    fn fold<B, G: FnMut(B, I::Item) -> B>(mut self, mut state: B, mut step: G) -> B {
+        while let Some(items) =
+            self.current.take().or_else(|| self.chunks.next().map(&mut self.items_of))
+        {
+            state = items.fold(state, &mut step);
+        }
+        state
     }
 }

@@ -10,7 +10,7 @@ use super::split::ChunkSize;
 use crate::iter::{
     Indexed, IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Unindexed,
 };
-use crate::sort;
+use crate::sort::{self, By, ByKey, Natural};
 
 /// Parallel methods of shared slices.
 ///
@@ -171,7 +171,7 @@ pub trait ParallelSliceMut<T: Send> {
     where
         T: Ord,
     {
-        sort::stable(self.as_parallel_slice_mut(), &T::cmp);
+        sort::stable(self.as_parallel_slice_mut(), &Natural);
     }
 
     /// As [`par_sort`](Self::par_sort), in the order of `compare`.
@@ -186,7 +186,7 @@ pub trait ParallelSliceMut<T: Send> {
     where
         F: Fn(&T, &T) -> Ordering + Sync,
     {
-        sort::stable(self.as_parallel_slice_mut(), &compare);
+        sort::stable(self.as_parallel_slice_mut(), &By(compare));
     }
 
     /// As [`par_sort`](Self::par_sort), by the keys that `f` gives in each comparison.
@@ -202,7 +202,7 @@ pub trait ParallelSliceMut<T: Send> {
         K: Ord,
         F: Fn(&T) -> K + Sync,
     {
-        sort::stable(self.as_parallel_slice_mut(), &|a: &T, b: &T| f(a).cmp(&f(b)));
+        sort::stable(self.as_parallel_slice_mut(), &ByKey(f));
     }
 
     /// As [`par_sort_by_key`](Self::par_sort_by_key), but calls `f` once for each element, and
@@ -244,7 +244,7 @@ pub trait ParallelSliceMut<T: Send> {
     where
         T: Ord,
     {
-        sort::unstable(self.as_parallel_slice_mut(), &T::cmp);
+        sort::unstable(self.as_parallel_slice_mut(), &Natural);
     }
 
     /// As [`par_sort_unstable`](Self::par_sort_unstable), in the order of `compare`.
@@ -259,7 +259,7 @@ pub trait ParallelSliceMut<T: Send> {
     where
         F: Fn(&T, &T) -> Ordering + Sync,
     {
-        sort::unstable(self.as_parallel_slice_mut(), &compare);
+        sort::unstable(self.as_parallel_slice_mut(), &By(compare));
     }
 
     /// As [`par_sort_unstable`](Self::par_sort_unstable), by the keys that `f` gives in each
@@ -276,7 +276,7 @@ pub trait ParallelSliceMut<T: Send> {
         K: Ord,
         F: Fn(&T) -> K + Sync,
     {
-        sort::unstable(self.as_parallel_slice_mut(), &|a: &T, b: &T| f(a).cmp(&f(b)));
+        sort::unstable(self.as_parallel_slice_mut(), &ByKey(f));
     }
 }
 

@@ -33,6 +33,23 @@ fn every_tier_gives_the_sequential_histogram() {
 }
 
 #[test]
+fn counts_in_many_bins_go_past_a_byte() {
+    each_schedule(|schedule, _| {
+        let bin_of = |n: usize| if n % 2 == 0 { 39_999 } else { n % 7 };
+        let mut expected = vec![0; 40_000];
+        (0..9000).for_each(|n| expected[bin_of(n)] += 1);
+        // With its length unknown, it may be long enough for a table a thread.
+        let indices =
+            (0..9000).into_par_iter().with_schedule(schedule).filter(|_| true).map(bin_of);
+        assert!(indices.clone().histogram(40_000) == expected);
+        assert_eq!(
+            panic_of(|| indices.histogram(39_999)),
+            "bin 39999 is out of range for 39999 bins"
+        );
+    });
+}
+
+#[test]
 fn each_segment_has_its_own_histogram_in_order() {
     each_case(|case, values, rng| {
         let bins = rng.choice([1, 5, 90]).unwrap();

@@ -63,3 +63,17 @@ fn a_sum_may_stop_early() {
         assert_eq!(total, values.iter().map(check).sum());
     });
 }
+
+#[test]
+fn items_of_unknown_number_stay_in_order_across_many_pieces() {
+    each_case(|case, values, _| {
+        let wide = |&value: &u64| [value; 100];
+        let (mut all, is_kept) = (vec![[7; 100]], |wide: &[u64; 100]| wide[0] % 4 > 0);
+        let kept = || case.on(values.par_iter()).map(wide).filter(is_kept);
+        let expected = Vec::from_iter(values.iter().map(wide).filter(is_kept));
+        all.par_extend(kept());
+        assert!(all[0] == [7; 100] && all[1..] == expected);
+        let (left, right): (Vec<_>, Vec<_>) = kept().map(|wide| (wide, ())).unzip();
+        assert!(left == expected && right.len() == expected.len());
+    });
+}

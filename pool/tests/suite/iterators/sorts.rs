@@ -9,7 +9,7 @@ use tussah::prelude::*;
 
 use crate::support::{Counter, Visitors, each_pool, fail};
 
-const SHAPES: [fn(usize, usize, &mut Rng) -> usize; 10] = [
+const SHAPES: [fn(usize, usize, &mut Rng) -> usize; 11] = [
     |_, _, rng| rng.usize(..),
     |_, _, rng| rng.usize(..3),
     |_, _, rng| rng.usize(..1000).saturating_sub(900),
@@ -20,6 +20,7 @@ const SHAPES: [fn(usize, usize, &mut Rng) -> usize; 10] = [
     |at, len, _| at.min(len - at),
     |at, len, _| (at + len / 3) % len,
     |at, len, _| if at == len - 1 { 0 } else { at },
+    |at, len, _| at % (1024 + (len - 1024) / 2),
 ];
 
 #[test]
@@ -27,7 +28,7 @@ fn every_shape_sorts_as_std_does() {
     each_pool(|pool, size| {
         let mut rng = Rng::with_seed(size as u64);
         for shape in SHAPES {
-            let len = rng.choice([2048, 3100, 20_011]).unwrap();
+            let len = rng.choice([2048, 3100, 20_011, 20_011]).unwrap();
             let items = Vec::from_iter((0..len).map(|at| (shape(at, len, &mut rng), at)));
             let (mut expected, mut stable, mut cached, mut unstable) =
                 (items.clone(), items.clone(), items.clone(), items);

@@ -1,0 +1,124 @@
+//! Gathering items whose number is not known: in pieces first, which threads then copy into place.
+
+use std::collections::LinkedList;
+use std::mem::{self, MaybeUninit};
+
+use crate::iter::plumbing::{self, Consumer};
+use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
+use crate::loops::Options;
+use crate::tuning::PIECE_BYTES;
+
+/// A list that grows without moving its items more than a few times.
+pub(crate) struct Pieces<T> {
+    /// None of these is empty.
+    full: LinkedList<Vec<T>>,
+    last: Vec<T>,
+}
+
+impl<T> Default for Pieces<T> {
+    fn default() -> Self {
+        Self { full: LinkedList::new(), last: Vec::new() }
+    }
+}
+
+impl<T> Pieces<T> {
+    #[inline]
+    pub(crate) fn push(&mut self, item: T) {
+        if self.last.len() == self.last.capacity() {
+            self.make_room();
+        }
+        self.last.push(item);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room(&mut self) {
+        if size_of_val(self.last.as_slice()) > PIECE_BYTES / 2 {
+            let next = Vec::with_capacity(self.last.len());
+            self.full.push_back(mem::replace(&mut self.last, next));
+        }
+    }
+
+    pub(crate) fn first_mut(&mut self) -> Option<&mut T> {
+        self.full.front_mut().unwrap_or(&mut self.last).first_mut()
+    }
+
+    /// These items, and then those of `later`.
+    pub(crate) fn then(mut self, mut later: Self) -> Self {
+        if later.full.is_empty() && size_of_val(later.last.as_slice()) < PIECE_BYTES / 32 {
+            // A piece of their own would cost more than moving so few.
+            later.last.into_iter().for_each(|item| self.push(item));
+            return self;
+        }
+        self.full.extend(Some(self.last).filter(|last| !last.is_empty()));
+        self.full.append(&mut later.full);
+        Self { full: self.full, last: later.last }
+    }
+}
+
+impl<T: Send> Pieces<T> {
+    /// Appends the items to `vec`, for a loop that had `options`.
+    pub(crate) fn move_into(mut self, vec: &mut Vec<T>, options: &Options) {
+        if self.full.is_empty() {
+            return if vec.capacity() == 0 { *vec = self.last } else { vec.append(&mut self.last) };
+        }
+        self.full.push_back(self.last);
+        let len = self.full.iter().map(Vec::len).sum();
+        vec.reserve(len);
+        let mut room = vec.spare_capacity_mut();
+        let place = |piece: Vec<T>| {
+            let places;
+            (places, room) = mem::take(&mut room).split_at_mut(piece.len());
+            (piece, places)
+        };
+        let moves: Vec<_> = self.full.into_iter().map(place).collect();
+        Tuned::new(moves.into_par_iter(), options.for_follow_up()).for_each(|(piece, places)| {
+            places.iter_mut().zip(piece).for_each(|(place, item)| *place = MaybeUninit::new(item));
+        });
+        // SAFETY: the pieces have filled the first `len` spare elements.
+        unsafe { vec.set_len(vec.len() + len) };
+    }
+}
+
+#[track_caller]
+pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
+    let options = iter.loop_options().and(Options::at_caller());
+    plumbing::run(iter, Gather { push: Pieces::push, join: Pieces::then }).move_into(vec, &options);
+}
+
+/// Has `place` put each item of `iter` in two lists, and keeps their order.
+#[track_caller]
+pub(super) fn sort_out<I: ParallelIterator, A: Send, B: Send>(
+    iter: I,
+    place: impl Fn(&mut (Pieces<A>, Pieces<B>), I::Item) + Send + Sync,
+) -> (Vec<A>, Vec<B>) {
+    let options = iter.loop_options().and(Options::at_caller());
+    let join = |a: (Pieces<A>, Pieces<B>), b: (_, _)| (a.0.then(b.0), a.1.then(b.1));
+    let (left, right) = plumbing::run(iter, Gather { push: place, join });
+    let mut both = (Vec::new(), Vec::new());
+    left.move_into(&mut both.0, &options);
+    right.move_into(&mut both.1, &options);
+    both
+}
+
+/// Pushes each run's items onto a list, and joins the lists.
+struct Gather<L, P> {
+    push: P,
+    join: fn(L, L) -> L,
+}
+
+impl<T, L: Default + Send, P: Fn(&mut L, T) + Sync> Consumer<T> for Gather<L, P> {
+    type Local = ();
+    type Output = L;
+
+    #[inline]
+    fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> L {
+        let mut list = L::default();
+        items.for_each(|item| (self.push)(&mut list, item));
+        list
+    }
+
+    fn combine(&self, left: L, right: L) -> L {
+        (self.join)(left, right)
+    }
+}
