@@ -4,3 +4,5 @@
 #![doc = include_str!("../docs/schedules.md")]
 #![doc = include_str!("../docs/primitives.md")]
 #![doc = include_str!("../docs/teams.md")]
+#![doc = include_str!("../docs/algorithms.md")]
+#![doc = include_str!("../docs/from-rayon.md")]
