@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::clock;
 use super::engine::Loop;
 use super::pacer::{items_in, vectorisable};
 use super::share::Share;
 use super::shared::SharedLoop;
+use super::{Options, clock};
+use crate::scheduler::with_caller;
 use crate::tuning::{HALTING_STEP, PROBE_NANOS, PROBE_SHARE};
 
 /// The ranges of indices that one thread is to run. Over all threads, no index comes twice, and
@@ -53,6 +54,18 @@ impl<'a> Chunks<'a> {
     #[inline]
     pub(super) fn whole(len: usize) -> Self {
         Self { held: Some(0..len), ..Self::from(Supply::Spent) }
+    }
+
+    /// All of `0..len` as a run that has begun, if the current pool would leave it to this thread. That
+    /// saves the engine's work, where it would be a large part of a small loop.
+    #[inline]
+    pub(crate) fn if_single_threaded(len: usize, options: &Options) -> Option<Self> {
+        let is_alone = with_caller(|caller| caller.registry().num_threads() == 1)?;
+        (is_alone && !options.reproducible).then(|| Self {
+            run: 0..len,
+            fresh: true,
+            ..Self::from(Supply::Spent)
+        })
     }
 
     /// The caller's chunks, in a loop that is expected to take `estimate` nanoseconds from `started`,

@@ -42,7 +42,7 @@ pub(crate) fn run(len: usize, options: &Options, body: &dyn Body) {
     if options.reproducible && len > 0 {
         return blocks::run(len, options, body);
     }
-    with_caller(|caller| {
+    let ran = with_caller(|caller| {
         if options.threads_for(len, caller.registry().num_threads()) <= 1 {
             return body.run(&mut Chunks::whole(len));
         }
@@ -58,6 +58,15 @@ pub(crate) fn run(len: usize, options: &Options, body: &dyn Body) {
             None => job.run_shared(estimate),
         }
     });
+    if ran.is_none() {
+        hand_over(len, options, body);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn hand_over(len: usize, options: &Options, body: &dyn Body) {
+    with_slot(|_| run(len, options, body));
 }
 
 impl Loop<'_> {

@@ -61,18 +61,15 @@ pub(crate) fn with_registry<R>(body: impl FnOnce(&Registry) -> R) -> R {
     body(unsafe { current_slot() }.map_or_else(global, Slot::registry))
 }
 
-/// Calls `body` on a thread that may work for the current pool, or else the global one. Unlike
-/// `with_slot`, it takes no slot unless the call has to be handed over.
+/// Calls `body` if this thread may work for the current pool, or else the global one. Unlike
+/// `with_slot`, it takes no slot. `None` means that the call has to be handed over.
 #[inline]
-pub(crate) fn with_caller(body: impl FnOnce(&Caller<'_>) + Send) {
+pub(crate) fn with_caller<R>(body: impl FnOnce(&Caller<'_>) -> R) -> Option<R> {
     // SAFETY: the reference stays within this call.
     let slot = unsafe { current_slot() };
     let registry = slot.map_or_else(global, Slot::registry);
-    if slot.is_some() || registry.config.caller_works {
-        body(&Caller { registry, lineage: slot.map(|slot| slot.lineage.get()) });
-    } else {
-        enter(registry, |slot| body(&Caller { registry, lineage: Some(slot.lineage.get()) }));
-    }
+    let may_work = slot.is_some() || registry.config.caller_works;
+    may_work.then(|| body(&Caller { registry, lineage: slot.map(|slot| slot.lineage.get()) }))
 }
 
 /// Where a call was made.

@@ -50,8 +50,16 @@ fn drive_lap<F: Feed, C: Consumer<F::Item>>(
     consumer: &C,
 ) -> C::Output {
     let len = feed.len();
-    let outputs = Runs::new(len, options.reproducible);
     let cut_from = AtomicUsize::new(usize::MAX);
+    if let Some(mut whole) = Chunks::if_single_threaded(len, options) {
+        let (local, consumer) =
+            (F::Local::default(), InRun { consumer, start: 0, cut_from: &cut_from });
+        // SAFETY: this is the lap's only run. The local is this call's.
+        let output = unsafe { consumer.take_from(feed, &local, &mut whole, options) };
+        drop(local);
+        return output;
+    }
+    let outputs = Runs::new(len, options.reproducible);
     let combine = |left, right| {
         let both = consumer.combine(left, right);
         // An operator may fail on two outputs that were each fine.
@@ -64,9 +72,8 @@ fn drive_lap<F: Feed, C: Consumer<F::Item>>(
         let local = F::Local::default();
         while let Some(start) = chunks.start_run() {
             let consumer = InRun { consumer, start, cut_from: &cut_from };
-            let run = Run { start, local: C::Local::default(), options };
             // SAFETY: the engine hands out each position of `0..len` once. The local is this call's.
-            let output = unsafe { feed.feed(&local, &mut *chunks, &consumer, run) };
+            let output = unsafe { consumer.take_from(feed, &local, chunks, options) };
             if consumer.is_decisive(&output) {
                 consumer.cut(C::HALTING);
             }
@@ -90,6 +97,27 @@ struct InRun<'a, C> {
 }
 
 impl<C> InRun<'_, C> {
+    /// Consumes the current run of `chunks`. Never inlined, so that a chain's code is there once.
+    ///
+    /// # Safety
+    ///
+    /// As for `Feed::feed`.
+    #[inline(never)]
+    unsafe fn take_from<F: Feed>(
+        &self,
+        feed: &F,
+        local: &F::Local,
+        chunks: &mut Chunks<'_>,
+        options: &Options,
+    ) -> C::Output
+    where
+        C: Consumer<F::Item>,
+    {
+        let run = Run { start: self.start, local: C::Local::default(), options };
+        // SAFETY: passed on to the caller.
+        unsafe { feed.feed(local, chunks, self, run) }
+    }
+
     fn cut(&self, halting: Halting) {
         let from = if matches!(halting, Halting::InOrder) { self.start } else { 0 };
         self.cut_from.fetch_min(from, Relaxed);
