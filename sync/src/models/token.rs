@@ -31,19 +31,20 @@ fn two_releases_wake_two_sleepers() {
     model(2, world::<2>, &bodies, |(tokens, _)| assert!(tokens.try_acquire().is_none()));
 }
 
-/// One thread holds at most two of three tokens, and moves them past the other's search.
+/// One thread holds one of two tokens at a time, and trades it for the one ahead of the other's search.
 #[test]
 fn a_free_token_that_moves_is_found() {
     let bodies: [fn(&World); 2] = [
         |(tokens, _)| {
-            let mut held = tokens.try_acquire().unwrap();
-            for _ in 0..2 {
-                drop(std::mem::replace(&mut held, tokens.try_acquire().unwrap()));
-            }
+            drop(tokens.try_acquire().unwrap());
+            // Releasing the second token of another set last makes that index this thread's home.
+            let other = UniqueToken::new(2);
+            drop([other.acquire(), other.acquire()]);
+            assert!(tokens.try_acquire().is_some());
         },
         |(tokens, _)| assert!(tokens.try_acquire().is_some()),
     ];
-    model(4, world::<3>, &bodies, drop);
+    model(4, world::<2>, &bodies, drop);
 }
 
 #[test]
