@@ -35,7 +35,8 @@ pub trait ParallelAlgorithms: ParallelIterator {
     }
 
     /// As [`scan_inclusive`](Self::scan_inclusive), but without the item itself, so the first
-    /// value is `identity`. That makes a value that `op` ignores. The total of all items is computed too.
+    /// value is `identity`. That makes a value that `op` ignores. The total of all items is
+    /// computed too.
     ///
     /// ```
     /// # use tussah::prelude::*;
@@ -188,7 +189,8 @@ pub trait ParallelAlgorithms: ParallelIterator {
     /// `identity` makes a value that it ignores.
     ///
     /// Each thread has a table of its own, unless the further tables would take over 256 MiB, or
-    /// have more bins than there are known to be items and over 4,096 each. They then share one set of [`Bins`](crate::sync::Bins). If the iterator is
+    /// have more bins than there are known to be items and over 4,096 each. They then share one set
+    /// of [`Bins`](crate::sync::Bins). If the iterator is
     /// [`reproducible`](ParallelIterator::reproducible), it runs on one thread.
     ///
     /// # Panics

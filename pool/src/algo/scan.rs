@@ -104,7 +104,8 @@ impl<T: Clone, ID: Fn() -> T, OP: Fn(T, T) -> T> Scan<'_, T, ID, OP> {
         lacks_carry.then_some((index, first))
     }
 
-    /// Scans `items`, which are of one segment, and returns their total with the carry, if there are any.
+    /// Scans `items`, which are of one segment, and returns their total with the carry, if there
+    /// are any.
     #[inline]
     fn scan_from(&self, carry: Option<T>, items: &mut [T]) -> Option<T> {
         let (first, rest) = items.split_first_mut()?;

@@ -62,8 +62,8 @@ pub(super) fn histogram<T: Send>(
     all
 }
 
-/// What a run has of one segment. It lists its items until they are as many as the bins, so that short
-/// runs do not cost a table each.
+/// What a run has of one segment. It lists its items until they are as many as the bins, so that
+/// short runs do not cost a table each.
 enum Tally<T> {
     Items(Vec<(usize, T)>),
     Table(Vec<T>),

@@ -22,8 +22,9 @@ use crate::task::{Scope, in_place_scope};
 /// have been read and not yet given to `sink`, which bounds the memory. A few for each thread keep
 /// them all busy, unless some items take far longer than others.
 ///
-/// The caller gives `sink` all that is ready before it reads or maps another item. While it is blocked
-/// in `items`, results wait: an input that needs to see a result first takes a `window` of 1.
+/// The caller gives `sink` all that is ready before it reads or maps another item. While it is
+/// blocked in `items`, results wait: an input that needs to see a result first takes a `window` of
+/// 1.
 ///
 /// # Panics
 ///
@@ -52,9 +53,9 @@ pub fn map_ordered<I, R>(
 
 /// As [`map_ordered`], but stops when `sink` returns `Err`, `None` or `Break`, and returns that.
 ///
-/// To stop at an error of `items` or of `map`, pass it on to `sink`. It is then the first in the order
-/// of the items, and `sink` has had every result before it. Of the later items, only those within the
-/// window have been read, and they are dropped. Those may have been mapped, and a panic
+/// To stop at an error of `items` or of `map`, pass it on to `sink`. It is then the first in the
+/// order of the items, and `sink` has had every result before it. Of the later items, only those
+/// within the window have been read, and they are dropped. Those may have been mapped, and a panic
 /// in one of them wins over the error.
 ///
 /// # Panics

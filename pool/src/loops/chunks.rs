@@ -56,8 +56,8 @@ impl<'a> Chunks<'a> {
         Self { held: Some(0..len), ..Self::from(Supply::Spent) }
     }
 
-    /// All of `0..len` as a run that has begun, if the current pool would leave it to this thread. That
-    /// saves the engine's work, where it would be a large part of a small loop.
+    /// All of `0..len` as a run that has begun, if the current pool would leave it to this thread.
+    /// That saves the engine's work, where it would be a large part of a small loop.
     #[inline]
     pub(crate) fn if_single_threaded(len: usize, options: &Options) -> Option<Self> {
         let is_alone = with_caller(|caller| caller.registry().num_threads() == 1)?;

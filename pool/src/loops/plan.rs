@@ -66,7 +66,8 @@ impl Cursor {
 }
 
 impl<'a> Plan<'a> {
-    /// Lays `items`, which are expected to take `estimate` nanoseconds, out over `threads` of `seats`.
+    /// Lays `items`, which are expected to take `estimate` nanoseconds, out over `threads` of
+    /// `seats`.
     #[inline]
     pub(super) fn new(
         items: Range<usize>,

@@ -27,7 +27,8 @@ pub(super) struct Frame {
 pub(super) struct Lineage {
     /// The innermost frame, or null.
     pub(super) frame: *const Frame,
-    /// The places of the call by which the work last entered this pool. Null only in a slot that was never used.
+    /// The places of the call by which the work last entered this pool. Null only in a slot that
+    /// was never used.
     places: *const Places,
     /// The enclosing scope in this pool that may be lending its place, or null.
     lender: *const Lender,

@@ -1,9 +1,9 @@
 //! One thread's place in a pool, where it publishes work.
 //!
 //! Slots belong to the pool and never move. A worker owns one for life, and a caller for as long as
-//! its call may publish work. Invariant: **all open work in a slot has the slot's lineage.** A thread that takes
-//! on other work while it has some open does so in a further slot, so nothing is ever buried under
-//! work that its taker may not touch.
+//! its call may publish work. Invariant: **all open work in a slot has the slot's lineage.** A
+//! thread that takes on other work while it has some open does so in a further slot, so nothing is
+//! ever buried under work that its taker may not touch.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};

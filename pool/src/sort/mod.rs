@@ -60,7 +60,8 @@ fn threads_for<T>(items: &[T]) -> usize {
     }
 }
 
-/// Sorts `items`, which are more than a leaf, if they ascend or strictly descend. Returns whether it did.
+/// Sorts `items`, which are more than a leaf, if they ascend or strictly descend. Returns whether
+/// it did.
 fn settle_if_one_run<T: Send>(items: &mut [T], threads: usize, order: &impl Order<T>) -> bool {
     let descends = order.is_less(&items[1], &items[0]);
     // Most other input shows itself at once, before any thread is called on.

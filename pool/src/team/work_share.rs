@@ -145,8 +145,8 @@ impl WorkShare<'_> {
     /// items. The rest of `body` runs in parallel.
     ///
     /// The order needs ascending chunks, so `Auto` is `Dynamic` here. That and `Interleaved` deal one
-    /// item at a time, or `min_len`. Under `Static` and `Guided`, a member waits for the whole of each
-    /// chunk before its own.
+    /// item at a time, or `min_len`. Under `Static` and `Guided`, a member waits for the whole of
+    /// each chunk before its own.
     ///
     /// # Panics
     ///

@@ -31,7 +31,8 @@ fn two_releases_wake_two_sleepers() {
     model(2, world::<2>, &bodies, |(tokens, _)| assert!(tokens.try_acquire().is_none()));
 }
 
-/// One thread holds one of two tokens at a time, and trades it for the one ahead of the other's search.
+/// One thread holds one of two tokens at a time, and trades it for the one ahead of the other's
+/// search.
 #[test]
 fn a_free_token_that_moves_is_found() {
     let bodies: [fn(&World); 2] = [

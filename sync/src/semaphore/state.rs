@@ -10,7 +10,8 @@
 //!
 //! A writer that leaves flips the phase, and gives a *pass* to each reader that is waiting: those
 //! who began to wait in the other phase. A pass lets its holder by the waiting writers, and no
-//! writer enters until all are used. So the phase cannot flip back on a reader, and one bit is enough.
+//! writer enters until all are used. So the phase cannot flip back on a reader, and one bit is
+//! enough.
 
 pub(super) const MAX_READERS: usize = (1 << 16) - 1;
 pub(super) const MAX_WAITERS: usize = (1 << 15) - 1;

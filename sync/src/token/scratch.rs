@@ -93,7 +93,8 @@ impl<T, F> Scratch<T, F> {
         self.shelves.values().flatten()
     }
 
-    /// Takes the values out as it yields them. Each leaves a gap, where a later borrower makes a new one.
+    /// Takes the values out as it yields them. Each leaves a gap, where a later borrower makes a
+    /// new one.
     ///
     /// ```
     /// let mut sums = tussah_sync::Scratch::new(|| 0);

@@ -22,7 +22,11 @@ pub struct Flatten<I> {
     base: I,
 }
 
-alias!(FlatMap<I, F> = Flatten<Map<I, Entering<F>>>, ParallelIterator::flat_map, "(0..3).into_par_iter().flat_map(|n| 0..n)", 3);
+alias! {
+    FlatMap<I, F> = Flatten<Map<I, Entering<F>>>,
+    ParallelIterator::flat_map,
+    "(0..3).into_par_iter().flat_map(|n| 0..n)", 3
+}
 
 /// The transform of `flat_map`. What the closure returns need not be `Send`, but its iterator is.
 #[derive(Clone, Debug)]
@@ -108,7 +112,8 @@ impl<C> Nesting<'_, C> {
         C: Consumer<I::Item>,
     {
         let Options { reproducible, location, max_threads, .. } = *self.outer;
-        // Threads that came for an inner loop would each make state, and be more than the outer may have.
+        // Threads that came for an inner loop would each make state, and be more than the outer may
+        // have.
         let is_shared = !C::HAS_STATE && max_threads == usize::MAX;
         let max_threads = if is_shared { usize::MAX } else { 1 };
         let options = inner.loop_options().and(Options {

@@ -100,7 +100,11 @@ fn scaled(range: Range<usize>, size: usize, len: usize) -> Range<usize> {
     range.start.saturating_mul(size).min(len)..range.end.saturating_mul(size).min(len)
 }
 
-alias!(Rev<I> = Select<I, Reversed>, IndexedParallelIterator::rev, "(0..3).into_par_iter().rev()", 3);
+alias! {
+    Rev<I> = Select<I, Reversed>,
+    IndexedParallelIterator::rev,
+    "(0..3).into_par_iter().rev()", 3
+}
 
 #[derive(Clone, Debug)]
 pub struct Reversed;
@@ -125,7 +129,11 @@ unsafe impl<T> Selection<T> for Reversed {
     }
 }
 
-alias!(Take<I> = Select<I, First>, IndexedParallelIterator::take, "(0..9).into_par_iter().take(3)", 3);
+alias! {
+    Take<I> = Select<I, First>,
+    IndexedParallelIterator::take,
+    "(0..9).into_par_iter().take(3)", 3
+}
 
 #[derive(Clone, Debug)]
 pub struct First(pub(crate) usize);
@@ -150,7 +158,11 @@ unsafe impl<T> Selection<T> for First {
     }
 }
 
-alias!(Skip<I> = Select<I, After>, IndexedParallelIterator::skip, "(0..9).into_par_iter().skip(6)", 3);
+alias! {
+    Skip<I> = Select<I, After>,
+    IndexedParallelIterator::skip,
+    "(0..9).into_par_iter().skip(6)", 3
+}
 
 #[derive(Debug)]
 pub struct After {
@@ -198,7 +210,11 @@ unsafe impl<T> Selection<T> for After {
     }
 }
 
-alias!(StepBy<I> = Select<I, Every>, IndexedParallelIterator::step_by, "(0..9).into_par_iter().step_by(4)", 3);
+alias! {
+    StepBy<I> = Select<I, Every>,
+    IndexedParallelIterator::step_by,
+    "(0..9).into_par_iter().step_by(4)", 3
+}
 
 /// Its step is not zero.
 #[derive(Clone, Debug)]
@@ -238,7 +254,11 @@ unsafe impl<T> Selection<T> for Every {
     }
 }
 
-alias!(Chunks<I> = Select<I, Groups>, IndexedParallelIterator::chunks, "(0..9).into_par_iter().chunks(4)", 3);
+alias! {
+    Chunks<I> = Select<I, Groups>,
+    IndexedParallelIterator::chunks,
+    "(0..9).into_par_iter().chunks(4)", 3
+}
 
 /// Its size is not zero.
 #[derive(Clone, Debug)]

@@ -32,7 +32,11 @@ macro_rules! stage {
     };
 }
 
-alias!(Filter<I, P> = Pipe<I, Filtering<P>>, ParallelIterator::filter, "(0..5).into_par_iter().filter(|n| n % 2 == 0)", 3);
+alias! {
+    Filter<I, P> = Pipe<I, Filtering<P>>,
+    ParallelIterator::filter,
+    "(0..5).into_par_iter().filter(|n| n % 2 == 0)", 3
+}
 
 #[derive(Clone, Debug)]
 pub struct Filtering<P>(pub(crate) P);
@@ -42,7 +46,11 @@ stage! {
     |this, items| items.filter(&this.0)
 }
 
-alias!(FilterMap<I, P> = Pipe<I, FilterMapping<P>>, ParallelIterator::filter_map, "(0..5_u8).into_par_iter().filter_map(|n| n.checked_sub(2))", 3);
+alias! {
+    FilterMap<I, P> = Pipe<I, FilterMapping<P>>,
+    ParallelIterator::filter_map,
+    "(0..5_u8).into_par_iter().filter_map(|n| n.checked_sub(2))", 3
+}
 
 #[derive(Clone, Debug)]
 pub struct FilterMapping<P>(pub(crate) P);
@@ -52,7 +60,11 @@ stage! {
     |this, items| items.filter_map(&this.0)
 }
 
-alias!(FlatMapIter<I, F> = Pipe<I, Expanding<F>>, ParallelIterator::flat_map_iter, "(0..3).into_par_iter().flat_map_iter(|n| 0..n)", 3);
+alias! {
+    FlatMapIter<I, F> = Pipe<I, Expanding<F>>,
+    ParallelIterator::flat_map_iter,
+    "(0..3).into_par_iter().flat_map_iter(|n| 0..n)", 3
+}
 
 #[derive(Clone, Debug)]
 pub struct Expanding<F>(pub(crate) F);
@@ -63,7 +75,11 @@ stage! {
     |this, items| items.flat_map(&this.0)
 }
 
-alias!(FlattenIter<I> = Pipe<I, Unpacking>, ParallelIterator::flatten_iter, "[0..1, 0..2].into_par_iter().flatten_iter()", 3);
+alias! {
+    FlattenIter<I> = Pipe<I, Unpacking>,
+    ParallelIterator::flatten_iter,
+    "[0..1, 0..2].into_par_iter().flatten_iter()", 3
+}
 
 #[derive(Clone, Debug)]
 pub struct Unpacking;
@@ -74,8 +90,17 @@ stage! {
     |_, items| items.flatten()
 }
 
-alias!(Fold<I, ID, F> = Pipe<I, Folding<ID, F>>, ParallelIterator::fold, "(0..1).into_par_iter().fold(|| 0, |sum, n| sum + n)", 1);
-alias!(FoldWith<I, T, F> = Fold<I, Prototype<T>, F>, ParallelIterator::fold_with, "(0..1).into_par_iter().fold_with(0, |sum, n| sum + n)", 1);
+alias! {
+    Fold<I, ID, F> = Pipe<I, Folding<ID, F>>,
+    ParallelIterator::fold,
+    "(0..1).into_par_iter().fold(|| 0, |sum, n| sum + n)", 1
+}
+
+alias! {
+    FoldWith<I, T, F> = Fold<I, Prototype<T>, F>,
+    ParallelIterator::fold_with,
+    "(0..1).into_par_iter().fold_with(0, |sum, n| sum + n)", 1
+}
 
 #[derive(Clone, Debug)]
 pub struct Folding<S, F>(pub(crate) S, pub(crate) F);
@@ -85,14 +110,24 @@ stage! {
     |this, items| iter::once(items.fold(this.0.make(), &this.1))
 }
 
-alias!(TryFold<I, R, ID, F> = Pipe<I, TryFolding<R, ID, F>>, ParallelIterator::try_fold, "(0..1_u8).into_par_iter().try_fold(|| 0, u8::checked_add)", 1);
-alias!(TryFoldWith<I, R, F> = TryFold<I, R, Prototype<<R as Try>::Output>, F>, ParallelIterator::try_fold_with, "(0..1_u8).into_par_iter().try_fold_with(0, u8::checked_add)", 1);
+alias! {
+    TryFold<I, R, ID, F> = Pipe<I, TryFolding<R, ID, F>>,
+    ParallelIterator::try_fold,
+    "(0..1_u8).into_par_iter().try_fold(|| 0, u8::checked_add)", 1
+}
+
+alias! {
+    TryFoldWith<I, R, F> = TryFold<I, R, Prototype<<R as Try>::Output>, F>,
+    ParallelIterator::try_fold_with,
+    "(0..1_u8).into_par_iter().try_fold_with(0, u8::checked_add)", 1
+}
 
 #[derive(Clone, Debug)]
 pub struct TryFolding<R, S, F>(pub(crate) S, pub(crate) F, pub(crate) PhantomData<fn() -> R>);
 
 stage! {
-    impl[T, S: Seed, R: Try<Output = S::Value>, F: Fn(S::Value, T) -> R + Send + Sync] TryFolding<R, S, F>: T => R,
+    impl[T, S: Seed, R: Try<Output = S::Value>, F: Fn(S::Value, T) -> R + Send + Sync]
+    TryFolding<R, S, F>: T => R,
     |this, items| {
         let folded = { items }.try_fold(this.0.make(), |value, item| this.1(value, item).branch());
         iter::once(match folded {
@@ -102,7 +137,11 @@ stage! {
     }
 }
 
-alias!(WhileSome<I> = Pipe<I, Halt>, ParallelIterator::while_some, "[Some(1), Some(2)].into_par_iter().while_some()", 2);
+alias! {
+    WhileSome<I> = Pipe<I, Halt>,
+    ParallelIterator::while_some,
+    "[Some(1), Some(2)].into_par_iter().while_some()", 2
+}
 
 #[derive(Debug)]
 pub struct Halt {

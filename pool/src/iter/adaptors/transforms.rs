@@ -75,8 +75,17 @@ impl<T: Clone + Send> Clone for Prototype<T> {
     }
 }
 
-alias!(MapInit<I, INIT, F> = Map<I, WithState<INIT, F>>, ParallelIterator::map_init, "(0..3).into_par_iter().map_init(|| 1, |by, n| n + *by)", 3);
-alias!(MapWith<I, T, F> = MapInit<I, Prototype<T>, F>, ParallelIterator::map_with, "(0..3).into_par_iter().map_with(1, |by, n| n + *by)", 3);
+alias! {
+    MapInit<I, INIT, F> = Map<I, WithState<INIT, F>>,
+    ParallelIterator::map_init,
+    "(0..3).into_par_iter().map_init(|| 1, |by, n| n + *by)", 3
+}
+
+alias! {
+    MapWith<I, T, F> = MapInit<I, Prototype<T>, F>,
+    ParallelIterator::map_with,
+    "(0..3).into_par_iter().map_with(1, |by, n| n + *by)", 3
+}
 
 #[derive(Clone, Debug)]
 pub struct WithState<S, F>(pub(crate) S, pub(crate) F);
@@ -122,8 +131,17 @@ impl<'a, T: Copy> Transform<&'a T> for Copying {
     }
 }
 
-alias!(Inspect<I, F> = Map<I, Inspecting<F>>, ParallelIterator::inspect, "(0..3).into_par_iter().inspect(|n| assert!(*n < 3))", 3);
-alias!(Update<I, F> = Map<I, Updating<F>>, ParallelIterator::update, "(0..3).into_par_iter().update(|n| *n += 1)", 3);
+alias! {
+    Inspect<I, F> = Map<I, Inspecting<F>>,
+    ParallelIterator::inspect,
+    "(0..3).into_par_iter().inspect(|n| assert!(*n < 3))", 3
+}
+
+alias! {
+    Update<I, F> = Map<I, Updating<F>>,
+    ParallelIterator::update,
+    "(0..3).into_par_iter().update(|n| *n += 1)", 3
+}
 
 #[derive(Clone, Debug)]
 pub struct Inspecting<F>(pub(crate) F);

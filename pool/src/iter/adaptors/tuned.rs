@@ -19,8 +19,17 @@ pub struct Tuned<I> {
     options: Options,
 }
 
-alias!(MinLen<I> = Tuned<I>, IndexedParallelIterator::with_min_len, "(0..3).into_par_iter().with_min_len(2)", 3);
-alias!(MaxLen<I> = Tuned<I>, IndexedParallelIterator::with_max_len, "(0..3).into_par_iter().with_max_len(2)", 3);
+alias! {
+    MinLen<I> = Tuned<I>,
+    IndexedParallelIterator::with_min_len,
+    "(0..3).into_par_iter().with_min_len(2)", 3
+}
+
+alias! {
+    MaxLen<I> = Tuned<I>,
+    IndexedParallelIterator::with_max_len,
+    "(0..3).into_par_iter().with_max_len(2)", 3
+}
 
 impl<I> Tuned<I> {
     pub(crate) fn new(base: I, options: Options) -> Self {

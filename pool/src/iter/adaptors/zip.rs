@@ -21,7 +21,11 @@ pub struct Zip<A, B> {
     right: B,
 }
 
-alias!(ZipEq<A, B> = Zip<A, B>, IndexedParallelIterator::zip_eq, "(0..3).into_par_iter().zip_eq(3..6)", 3);
+alias! {
+    ZipEq<A, B> = Zip<A, B>,
+    IndexedParallelIterator::zip_eq,
+    "(0..3).into_par_iter().zip_eq(3..6)", 3
+}
 
 impl<A, B> Zip<A, B> {
     pub(crate) fn new(left: A, right: B) -> Self {

@@ -6,10 +6,10 @@
 //! | [`Source`] | positions that stand for exactly one | an indexed one, for `zip` and its kin |
 //! | [`Consumer`] | what turns the items of a run into an output, and combines outputs | the end of a chain |
 //!
-//! A whole chain is one loop over its feed's positions, with rare exceptions. For each contiguous run, the feed makes a
-//! std iterator and hands it to the consumer, so the work on items is that of std's adaptors, and
-//! vectorises as a sequential loop does. State that belongs to one thread is a `Local`, which need
-//! not be `Send`.
+//! A whole chain is one loop over its feed's positions, with rare exceptions. For each contiguous
+//! run, the feed makes a std iterator and hands it to the consumer, so the work on items is that of
+//! std's adaptors, and vectorises as a sequential loop does. State that belongs to one thread is a
+//! `Local`, which need not be `Send`.
 //!
 //! The traits are `pub` in a private module: they appear in the hidden methods of the public ones,
 //! and so seal them.

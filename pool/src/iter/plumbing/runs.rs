@@ -14,7 +14,8 @@ pub(crate) struct Runs<T> {
 }
 
 struct State<T> {
-    /// The value for all of `0..len`. Apart from the rest, so that a loop in one run does not allocate.
+    /// The value for all of `0..len`. Apart from the rest, so that a loop in one run does not
+    /// allocate.
     whole: Option<T>,
     parts: Vec<(Range<usize>, T)>,
 }

@@ -1,0 +1,97 @@
+//! Keeping idle workers for a team.
+
+use super::*;
+
+/// Workers that each take a rank or a job, and then block in it.
+struct Pool {
+    idle: Idle,
+    ranks: AtomicUsize,
+    jobs: AtomicUsize,
+}
+
+fn take(count: &AtomicUsize) -> bool {
+    count.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
+}
+
+impl Pool {
+    /// Starts with `workers` that are searching and free, but have no thread yet.
+    fn new(workers: usize) -> Arc<Self> {
+        let idle = Idle::new(workers);
+        for _ in 0..workers {
+            idle.start_searching();
+            idle.become_free();
+        }
+        Arc::new(Self { idle, ranks: AtomicUsize::new(0), jobs: AtomicUsize::new(0) })
+    }
+
+    fn publish(&self, count: &AtomicUsize) {
+        count.fetch_add(1, Relaxed);
+        fence(SeqCst);
+        self.idle.wake(1);
+    }
+
+    /// Runs a team of two if it can, and otherwise publishes a job.
+    fn team_or_job(&self) {
+        self.publish(if self.idle.draft(1, 1).is_ok() { &self.ranks } else { &self.jobs });
+    }
+
+    fn take_job(&self) -> bool {
+        if self.jobs.load(Relaxed) == 0 || !self.idle.engage() {
+            return false;
+        }
+        take(&self.jobs) || {
+            self.idle.become_free();
+            false
+        }
+    }
+
+    fn work(&self) {
+        let has_work =
+            || self.ranks.load(Relaxed) > 0 || self.jobs.load(Relaxed) > 0 && self.idle.free() > 0;
+        let mut waiter = self.idle.waiter();
+        while !self.take_job() && !take(&self.ranks) {
+            self.idle.sleep(&mut waiter, has_work);
+        }
+        self.idle.stop_searching(has_work);
+    }
+}
+
+#[test]
+fn a_job_cannot_take_the_worker_that_a_team_counts_on() {
+    model(3, || {
+        let pool = Pool::new(1);
+        let worker = spawn(&pool, Pool::work);
+        pool.publish(&pool.jobs);
+        pool.team_or_job();
+        worker.join().unwrap();
+        assert_eq!(pool.ranks.load(Relaxed), 0);
+    });
+}
+
+#[test]
+fn a_job_that_was_passed_over_is_found_after_the_team() {
+    model(3, || {
+        let pool = Pool::new(1);
+        let worker = spawn(&pool, |pool| {
+            pool.work();
+            pool.idle.start_searching();
+            pool.idle.become_free();
+            pool.work();
+        });
+        pool.team_or_job();
+        pool.publish(&pool.jobs);
+        worker.join().unwrap();
+    });
+}
+
+#[test]
+fn a_rank_and_a_job_each_get_a_worker() {
+    model(2, || {
+        let pool = Pool::new(2);
+        let workers = [spawn(&pool, Pool::work), spawn(&pool, Pool::work)];
+        pool.team_or_job();
+        pool.publish(&pool.jobs);
+        workers.into_iter().for_each(|worker| worker.join().unwrap());
+        assert_eq!((pool.idle.free(), pool.idle.searchers()), (0, 0));
+    });
+}

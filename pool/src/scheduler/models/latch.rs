@@ -1,0 +1,38 @@
+//! A thread that sleeps on a stolen job.
+
+use super::*;
+
+#[derive(Default)]
+struct Join {
+    latch: Latch,
+    sleeper: Sleeper,
+    result: Stack,
+}
+
+fn finish(join: &Join) {
+    join.result.write(42);
+    // SAFETY: the `Arc` keeps the latch alive.
+    unsafe { Latch::set(&join.latch, &join.sleeper) };
+}
+
+#[test]
+fn wakes_its_waiter_and_carries_the_result() {
+    model(6, || {
+        let join = Arc::new(Join::default());
+        spawn(&join, finish);
+        wait(&join.sleeper, CallId::of(&join.latch), || join.latch.is_set());
+        assert_eq!(join.result.read(), 42);
+    });
+}
+
+/// A descendant's wake-up clears the sleeper's word just as the latch is set.
+#[test]
+fn is_not_lost_behind_another_wake_up() {
+    model(4, || {
+        let join = Arc::new(Join::default());
+        spawn(&join, finish);
+        spawn(&join, |join| join.sleeper.wake(CallId::of(&join.latch)));
+        wait(&join.sleeper, CallId::of(&join.latch), || join.latch.is_set());
+        assert_eq!(join.result.read(), 42);
+    });
+}

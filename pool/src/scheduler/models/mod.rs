@@ -1,0 +1,58 @@
+//! Loom models of the scheduler's protocols, on the shipped code. A lost wake-up shows as a
+//! deadlock, and a missing acquire or release as a race on a cell.
+
+#![expect(clippy::arc_with_non_send_sync, reason = "loom's threads all run on one real thread")]
+
+mod draft;
+mod forks;
+mod gate;
+mod latch;
+mod sleep;
+
+use std::ptr;
+use std::sync::Arc;
+
+use loom::cell::UnsafeCell;
+use loom::sync::atomic::Ordering::{Relaxed, SeqCst};
+use loom::sync::atomic::{AtomicBool, AtomicUsize, fence};
+use loom::thread::{self, JoinHandle};
+
+use super::forks::{Effort, Forks};
+use super::gate::Gate;
+use super::idle::Idle;
+use super::latch::{CallId, Latch, Sleeper};
+
+fn model(preemptions: usize, body: fn()) {
+    let mut builder = loom::model::Builder::new();
+    // `LOOM_MAX_PREEMPTIONS` overrides the bound.
+    builder.preemption_bound.get_or_insert(preemptions);
+    builder.check(body);
+}
+
+fn spawn<S: 'static, T: 'static>(shared: &Arc<S>, body: fn(&S) -> T) -> JoinHandle<T> {
+    let shared = Arc::clone(shared);
+    thread::spawn(move || body(&shared))
+}
+
+/// Stands for memory on a call's stack. Loom reports any access that races with a write.
+#[derive(Default)]
+struct Stack(UnsafeCell<usize>);
+
+impl Stack {
+    fn read(&self) -> usize {
+        // SAFETY: loom panics before an access that would race.
+        self.0.with(|value| unsafe { *value })
+    }
+
+    fn write(&self, new: usize) {
+        // SAFETY: as in `read`.
+        self.0.with_mut(|value| unsafe { *value = new });
+    }
+}
+
+/// `wait::until`, with no spinning and nothing to help.
+fn wait(sleeper: &Sleeper, call: CallId, done: impl Fn() -> bool) {
+    while !done() {
+        sleeper.sleep_unless(call, || done().then_some(()));
+    }
+}

@@ -1,0 +1,79 @@
+//! Waking idle workers.
+
+use super::*;
+
+/// Workers that each take one job and then block in it, so every job needs a worker of its own.
+struct Pool {
+    idle: Idle,
+    jobs: AtomicUsize,
+}
+
+impl Pool {
+    fn new() -> Arc<Self> {
+        Arc::new(Self { idle: Idle::new(2), jobs: AtomicUsize::new(0) })
+    }
+
+    fn publish(&self, jobs: usize) {
+        self.jobs.fetch_add(jobs, Relaxed);
+        fence(SeqCst);
+        self.idle.wake(jobs);
+    }
+
+    fn work(&self) {
+        let has_work = || self.jobs.load(Relaxed) > 0;
+        let mut waiter = self.idle.waiter();
+        self.idle.start_searching();
+        while self.jobs.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_err() {
+            self.idle.sleep(&mut waiter, has_work);
+        }
+        self.idle.stop_searching(has_work);
+    }
+
+    fn finish(&self, threads: impl IntoIterator<Item = JoinHandle<()>>) {
+        threads.into_iter().for_each(|thread| thread.join().unwrap());
+        assert_eq!(self.idle.searchers(), 0, "the count of searchers has drifted");
+    }
+}
+
+#[test]
+fn a_worker_that_is_going_to_sleep_gets_the_job() {
+    model(6, || {
+        let pool = Pool::new();
+        let worker = spawn(&pool, Pool::work);
+        pool.publish(1);
+        pool.finish([worker]);
+    });
+}
+
+#[test]
+fn the_last_searcher_passes_the_wake_on() {
+    model(2, || {
+        let pool = Pool::new();
+        let workers = [spawn(&pool, Pool::work), spawn(&pool, Pool::work)];
+        pool.publish(1);
+        pool.publish(1);
+        pool.finish(workers);
+    });
+}
+
+#[test]
+fn one_publisher_may_wake_two() {
+    model(2, || {
+        let pool = Pool::new();
+        let workers = [spawn(&pool, Pool::work), spawn(&pool, Pool::work)];
+        pool.publish(2);
+        pool.finish(workers);
+    });
+}
+
+/// One publisher counts a searcher and then finds nobody to wake, while another relies on it.
+#[test]
+fn a_wake_that_finds_nobody_is_undone() {
+    model(2, || {
+        let pool = Pool::new();
+        let worker = spawn(&pool, |pool| (0..2).for_each(|_| pool.work()));
+        let publisher = spawn(&pool, |pool| pool.publish(1));
+        pool.publish(1);
+        pool.finish([worker, publisher]);
+    });
+}
