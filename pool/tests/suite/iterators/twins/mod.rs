@@ -2,7 +2,13 @@
 
 #![allow(clippy::duplicate_mod, reason = "that is the test")]
 
+use std::sync::LazyLock;
+
 use crate::cases::{Case, each_case};
+
+/// It has one thread, because ThreadSanitizer reports the racy read in a steal from rayon's deques.
+static RAYON: LazyLock<rayon::ThreadPool> =
+    LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap());
 
 #[path = "."]
 mod ours {
@@ -45,7 +51,8 @@ macro_rules! tests {
             each_case(|case, values, rng| {
                 // rayon has no schedule, so one of the five is enough.
                 if case.schedule == tussah::Schedule::Auto {
-                    theirs::programs::$name(case, values.clone(), &mut rng.clone());
+                    let (values, mut rng) = (values.clone(), rng.clone());
+                    RAYON.install(|| theirs::programs::$name(case, values, &mut rng));
                 }
                 ours::programs::$name(case, values, rng);
             });
