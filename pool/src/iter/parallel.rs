@@ -113,8 +113,8 @@ pub trait ParallelIterator: Sized + Send {
 
     /// As [`map`](Self::map), with state that each thread makes by `init` before its first item.
     ///
-    /// `init` runs at most once on each thread. The state stays on that thread, so it need not be
-    /// `Send`.
+    /// `init` runs at most once on each thread, for each loop that a [`chain`](Self::chain) takes. The
+    /// state stays on that thread, so it need not be `Send`.
     ///
     /// ```
     /// use std::fmt::Write;

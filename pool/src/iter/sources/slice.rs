@@ -154,7 +154,7 @@ pub trait ParallelSliceMut<T: Send> {
     }
 
     /// Sorts the slice, and keeps equal elements in their order. Threads sort pieces with std's
-    /// sort and merge them, in no more memory than std would take.
+    /// sort and merge them, with scratch of up to the size of the slice.
     ///
     /// # Panics
     ///
