@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 use std::iter;
 
+use tussah::Schedule;
 use tussah::prelude::*;
 
-use crate::support::{Counter, Visitors, each_schedule, fail, panic_of};
+use crate::support::{
+    Counter, Visitors, each_pool, each_schedule, fail, panic_of, without_history,
+};
 
 const HUGE: u64 = 1 << 60;
 
@@ -77,16 +80,19 @@ fn so_it_does_through_other_adaptors() {
 
 #[test]
 fn a_later_match_that_is_found_sooner_does_not_win() {
-    each_schedule(|schedule, size| {
-        let both_matches = Visitors::default();
-        let items = (0..200).into_par_iter().with_schedule(schedule).with_max_len(1);
-        let is_match = |&n: &u32| {
-            if n == 0 || n == 150 {
-                both_matches.meet(size.min(2));
-            }
-            n == 0 || n == 150
-        };
-        assert_eq!(items.find_first(is_match), Some(0));
+    each_pool(|pool, size| {
+        for &schedule in Schedule::ALL {
+            let both_matches = Visitors::default();
+            let items = (0..200).into_par_iter().with_schedule(schedule).with_max_len(1);
+            let is_match = |&n: &u32| {
+                if n == 0 || n == 150 {
+                    both_matches.meet(size.min(2));
+                }
+                n == 0 || n == 150
+            };
+            // A site that has been tiny runs its first item alone, where it would wait for ever.
+            assert_eq!(without_history(|| pool.install(|| items.find_first(is_match))), Some(0));
+        }
     });
 }
 
