@@ -8,6 +8,7 @@
 
 #[cfg(all(test, loom))]
 mod models;
+mod records;
 mod state;
 mod waiter;
 
@@ -15,11 +16,11 @@ use std::fmt;
 
 use crossbeam_utils::CachePadded;
 
+use self::records::Records;
 use self::state::{Link, State};
 pub use self::waiter::{Prewait, Waiter};
-use crate::Parker;
 use crate::shim::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
-use crate::shim::atomic::{AtomicBool, AtomicU32, AtomicU64, fence};
+use crate::shim::atomic::{AtomicU64, fence};
 
 /// Lets threads sleep until a lock-free predicate holds, at almost no cost to those who make it
 /// hold.
@@ -59,22 +60,11 @@ use crate::shim::atomic::{AtomicBool, AtomicU32, AtomicU64, fence};
 /// takes. That is correct only where any waiter can act on any notification, as the consumers of a
 /// queue can. Suppose that A prewaits for generation 1, and B advances the generation, notifies
 /// all, and waits for generation 2. B's commit can take A's signal, and A then sleeps for good.
-/// Give waiters with different predicates a [`WaitSet`](crate::WaitSet), or a [`Parker`] each.
+/// Give waiters with different predicates a [`WaitSet`](crate::WaitSet), or a
+/// [`Parker`](crate::Parker) each.
 pub struct EventCount {
     state: CachePadded<AtomicU64>,
-    records: Box<[CachePadded<Record>]>,
-}
-
-/// What one waiter needs in order to sleep.
-struct Record {
-    /// Whether a `Waiter` owns this record.
-    claimed: AtomicBool,
-    /// The number of times it has been pushed. Only its owner touches this.
-    epoch: AtomicU32,
-    /// The `Link` to the sleeper below it.
-    below: AtomicU64,
-    /// Each push is followed by one `park`, and each pop by one `unpark`, so no token is left over.
-    parker: Parker,
+    records: Records,
 }
 
 impl EventCount {
@@ -86,7 +76,7 @@ impl EventCount {
     pub const MAX_WAITERS: usize = state::MAX_RECORDS;
 
     /// Makes an `EventCount` with room for `waiters` [`Waiter`]s at a time. Any number of threads
-    /// may notify.
+    /// may notify. Memory for waiters is taken as they come.
     ///
     /// # Panics
     ///
@@ -103,15 +93,9 @@ impl EventCount {
             "an EventCount holds at most {} waiters, but {waiters} were asked for",
             Self::MAX_WAITERS,
         );
-        let record = || Record {
-            claimed: AtomicBool::new(false),
-            epoch: AtomicU32::new(0),
-            below: AtomicU64::new(Link::END.0),
-            parker: Parker::new(),
-        };
         Self {
             state: CachePadded::new(AtomicU64::new(State::QUIET.pack())),
-            records: (0..waiters).map(|_| CachePadded::new(record())).collect(),
+            records: Records::new(waiters),
         }
     }
 
@@ -126,11 +110,7 @@ impl EventCount {
     /// assert!(event.waiter().is_some());
     /// ```
     pub fn waiter(&self) -> Option<Waiter<'_>> {
-        // Acquire: pairs with the Release in `Waiter::drop`, for the last owner's epoch.
-        let index = self.records.iter().position(|record| {
-            record.claimed.compare_exchange(false, true, Acquire, Relaxed).is_ok()
-        })?;
-        Some(Waiter::new(self, index))
+        Some(Waiter::new(self, self.records.claim()?))
     }
 
     /// Whether a notification would have reached anyone a moment ago.
@@ -171,22 +151,22 @@ impl EventCount {
         self.has_waiters() && self.signal_or_pop()
     }
 
-    /// Signals every thread that is in prewait and wakes every sleeper. Returns whether there was
-    /// any.
+    /// Signals every thread that is in prewait and wakes every sleeper. Returns how many there were,
+    /// each of which is matched as a `true` of [`notify_one`](Self::notify_one) is.
     ///
     /// ```
     /// let event = tussah_sync::EventCount::new(2);
     /// let (mut a, mut b) = (event.waiter().unwrap(), event.waiter().unwrap());
     /// let (a, b) = (a.prewait(), b.prewait());
-    /// assert!(event.notify_all());
+    /// assert_eq!(event.notify_all(), 2);
     /// a.commit_wait();
     /// b.commit_wait();
     /// ```
     #[inline]
-    pub fn notify_all(&self) -> bool {
+    pub fn notify_all(&self) -> usize {
         // Pairs with the fence in `Waiter::prewait`.
         fence(SeqCst);
-        self.has_waiters() && self.signal_and_pop_all()
+        if self.has_waiters() { self.signal_and_pop_all() } else { 0 }
     }
 
     #[cold]
@@ -205,18 +185,19 @@ impl EventCount {
     }
 
     #[cold]
-    fn signal_and_pop_all(&self) -> bool {
+    fn signal_and_pop_all(&self) -> usize {
         let before = self.transition(|state| {
             let all = State { top: Link::END, signals: state.prewaits, ..state };
             state.has_waiters().then_some(all)
         });
-        let mut link = before.top;
+        let (mut link, mut woken) = (before.top, (before.prewaits - before.signals) as usize);
         while let Some(index) = link.index() {
             // Read the link first: once woken, its owner may sleep again and overwrite it.
             link = self.below(index);
             self.records[index].parker.unpark();
+            woken += 1;
         }
-        before.has_waiters()
+        woken
     }
 
     fn below(&self, index: usize) -> Link {

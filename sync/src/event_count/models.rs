@@ -127,7 +127,7 @@ fn a_later_waiter_can_take_an_earlier_waiters_signal() {
         let mut first = world.event.waiter().unwrap();
         let mut second = world.event.waiter().unwrap();
         let for_generation_one = first.prewait();
-        assert!(world.event.notify_all());
+        assert_eq!(world.event.notify_all(), 1);
         second.prewait().commit_wait();
         assert!(!for_generation_one.cancel_wait(), "a commit would have slept");
     });

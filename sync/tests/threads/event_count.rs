@@ -45,7 +45,7 @@ fn the_largest_event_count_signals_every_waiter() {
     let mut waiters: Vec<_> = std::iter::from_fn(|| event.waiter()).collect();
     assert_eq!(waiters.len(), EventCount::MAX_WAITERS);
     let prewaits: Vec<_> = waiters.iter_mut().map(|waiter| waiter.prewait()).collect();
-    assert!(event.notify_all());
+    assert_eq!(event.notify_all(), EventCount::MAX_WAITERS);
     assert!(!event.notify_one());
     assert!(prewaits.into_iter().all(|prewait| prewait.cancel_wait()));
 }
