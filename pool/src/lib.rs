@@ -20,20 +20,24 @@
 //! | any number of tasks that borrow | [`scope`], [`in_place_scope`] |
 //! | threads that run at the same time and meet at barriers | [`team()`] |
 //! | a task that nobody waits for | [`spawn`] |
+//! | a task to wait for or await | [`spawn_with_handle`] |
+//! | work that yields, can be stopped, blocks, or comes in bursts | [`background`], [`CancelToken`], [`blocking`], [`keep_warm`] |
 //! | any of these on other threads than the global pool's | [`ThreadPoolBuilder`], [`ThreadPool::install`] |
 //!
 //! A thread that waits in one of these calls runs only work that descends from that call. So
 //! holding a `Mutex`, a `RefCell` borrow or a `OnceLock` initialiser across it is as safe as in
 //! serial code. The caller works too, and can finish its call alone if every worker is busy.
 //!
-//! The global pool starts on first use, with one worker for each CPU that the process may use, or
-//! `TUSSAH_NUM_THREADS` workers. If that variable is not valid, the first use panics and says why.
+//! The [global pool](global_pool) is made on first use, with one worker for each CPU that the process
+//! may use, or `TUSSAH_NUM_THREADS` workers. Threads start when there is work for them.
 
 pub mod algo;
+mod ambient;
 #[cfg(doctest)]
 mod compile_fail;
 pub mod iter;
 mod loops;
+mod os;
 mod scheduler;
 mod sort;
 mod task;
@@ -41,13 +45,20 @@ pub mod team;
 mod thread_pool;
 mod tuning;
 
+pub use ambient::{CancelToken, Cancelled, check_cancelled};
 pub use iter::convert::parallel_for;
 pub use iter::sources::{option, range, slice, str, vec};
 pub use loops::{ParseScheduleError, Schedule};
-pub use scheduler::{ThreadBuilder, ThreadPoolBuildError};
-pub use task::{Scope, in_place_scope, join, scope, spawn};
+pub use scheduler::{Pin, ThreadBuilder, ThreadPoolBuildError, WorkerStats};
+pub use task::{
+    Scope, TaskError, TaskHandle, background, blocking, in_place_scope, join, keep_warm, scope,
+    spawn, spawn_with_handle,
+};
 pub use team::{Team, team, try_team};
-pub use thread_pool::{ThreadPool, ThreadPoolBuilder, current_num_threads, max_num_threads};
+pub use thread_pool::{
+    ShutdownTimedOut, ThreadPool, ThreadPoolBuilder, current_num_threads, global_pool,
+    max_num_threads,
+};
 pub use tussah_sync as sync;
 
 /// The parallel iterator over inclusive ranges, at rayon's path.

@@ -10,7 +10,33 @@ pub(crate) const SPIN: Duration = Duration::from_micros(50);
 /// just enough to bridge back-to-back loops.
 pub(crate) const CROWDED_SPIN: Duration = Duration::from_micros(2);
 
-/// How long a team waits for the next of a new pool's workers to start, before it goes on without
+/// The spins in a row, each followed by a sleep of over `LONG_SLEEP_NANOS`, after which a worker
+/// spins only for `FRUGAL_SPIN`. That still bridges back-to-back loops, which restores the usual time.
+pub(crate) const WASTED_SPINS: u32 = 2;
+pub(crate) const LONG_SLEEP_NANOS: u64 = 1_000_000;
+pub(crate) const FRUGAL_SPIN: Duration = Duration::from_micros(3);
+
+/// How long a worker polls inside `keep_warm`. Past this, a wake-up is under 1% of the gap.
+pub(crate) const WARM_SPIN: Duration = Duration::from_millis(10);
+
+/// How long a pool's first worker leaves a call to its caller, once. A call that ends sooner would
+/// gain nothing from the further threads that joining it would start.
+pub(crate) const FIRST_WORKER_GRACE: Duration = Duration::from_micros(250);
+
+/// How often a worker looks up from a loop or a scope, and how much less often for each slot that it
+/// must then read. A look costs up to 1% of this, and small work waits for half of it.
+pub(crate) const LOOK_UP_NANOS: u64 = 16_000;
+pub(crate) const LOOK_UP_NANOS_PER_SLOT: u64 = 1_000;
+
+/// The most tasks of a scope between two readings of the clock, which costs a quarter of an empty one.
+pub(crate) const UNTIMED_TASKS: u32 = 32;
+
+/// How long background work naps at a time, and how many times before it runs until its next look.
+/// Waking costs the work that it yields to about 1%.
+pub(crate) const NAP: Duration = Duration::from_micros(400);
+pub(crate) const NAPS: u32 = 4;
+
+/// How long a team or a warm-up waits for the next worker to start, before it goes on without
 /// those that are left. A thread starts in far less, unless a handler holds it back.
 pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -60,6 +86,10 @@ pub(crate) const TINY_NANOS: u64 = 5_000;
 /// The same, for a loop that follows a pause. The workers are asleep by then, and waking one costs
 /// the caller about half of this.
 pub(crate) const TINY_AFTER_PAUSE_NANOS: u64 = 25_000;
+
+/// The same, after a pause of over `LONG_SLEEP_NANOS`. The workers' CPUs are then asleep too, and one
+/// would come when a loop of this length is nearly over.
+pub(crate) const TINY_AFTER_SLEEP_NANOS: u64 = 125_000;
 
 /// The time since a thread's last loop that counts as a pause: the workers' default polling time.
 pub(crate) const PAUSE_NANOS: u64 = SPIN.as_nanos() as u64;

@@ -2,7 +2,7 @@
 
 use super::adaptors::select::{After, Every, First, Groups, Reversed, Select};
 use super::adaptors::{
-    Chunks, Enumerate, MaxLen, MinLen, Rev, Skip, StepBy, Take, Tuned, Zip, ZipEq,
+    Chunks, Enumerate, MaxLen, MinLen, Rev, Skip, StepBy, Take, Tuned, WithProgress, Zip, ZipEq,
 };
 use super::plumbing::Source;
 use super::{IntoParallelIterator, ParallelExtend, ParallelIterator};
@@ -241,6 +241,28 @@ pub trait IndexedParallelIterator: ParallelIterator {
     /// ```
     fn with_max_len(self, max: usize) -> MaxLen<Self> {
         Tuned::new(self, Options { max_len: max.max(1), ..Options::DEFAULT })
+    }
+
+    /// Calls `report` with the number of items in each chunk, once the rest of the chain has finished
+    /// them. Unless the loop ends early, the numbers add up to the length before it returns.
+    ///
+    /// Threads call it at the same time, each every few microseconds, or for each item if those take
+    /// longer. The result is not indexed, so put it after any `zip` or `enumerate`.
+    ///
+    /// ```
+    /// use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    /// use tussah::prelude::*;
+    ///
+    /// let done = AtomicUsize::new(0);
+    /// let items = (0..5000).into_par_iter().with_progress(|count| _ = done.fetch_add(count, Relaxed));
+    /// assert_eq!(items.filter(|n| n % 2 == 0).count(), 2500);
+    /// assert_eq!(done.into_inner(), 5000);
+    /// ```
+    fn with_progress<F>(self, report: F) -> WithProgress<Self, F>
+    where
+        F: Fn(usize) + Sync + Send,
+    {
+        WithProgress::new(self, report)
     }
 
     /// The items, by index. It has `len` of them.

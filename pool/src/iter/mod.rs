@@ -31,6 +31,7 @@ macro_rules! alias {
 }
 
 mod adaptors;
+mod cancellable;
 mod collect;
 pub(crate) mod convert;
 pub(crate) mod ends;
@@ -44,8 +45,9 @@ pub(crate) use adaptors::Pure;
 pub use adaptors::{
     Chain, Chunks, Cloned, Copied, Enumerate, Filter, FilterMap, FlatMap, FlatMapIter, Flatten,
     FlattenIter, Fold, FoldWith, Inspect, Map, MapInit, MapWith, MaxLen, MinLen, Rev, Skip, StepBy,
-    Take, TryFold, TryFoldWith, Tuned, Update, WhileSome, Zip, ZipEq,
+    Take, TryFold, TryFoldWith, Tuned, Update, WhileSome, WithProgress, Zip, ZipEq,
 };
+pub use cancellable::Cancellable;
 pub(crate) use collect::Pieces;
 pub use collect::{FromParallelIterator, ParallelExtend};
 pub use convert::{IntoParallelIterator, IntoParallelRefIterator, IntoParallelRefMutIterator};

@@ -5,7 +5,6 @@ use std::iter::{Product, Sum};
 use std::marker::PhantomData;
 use std::sync::Mutex;
 
-use super::IntoParallelIterator;
 use super::adaptors::stages::{
     Expanding, FilterMapping, Filtering, Folding, Halt, TryFolding, Unpacking,
 };
@@ -15,6 +14,7 @@ use super::collect::{self, FromParallelIterator, ParallelExtend};
 use super::ends::{ForEach, Multiplying, Pick, Reduce, ReduceWith, Summing, TryReduceWith};
 use super::fallible::Try;
 use super::plumbing::{self, Feed, Len};
+use super::{Cancellable, IntoParallelIterator};
 use crate::loops::{Options, Schedule};
 
 /// An iterator whose items are processed by the threads of the current pool.
@@ -93,6 +93,20 @@ pub trait ParallelIterator: Sized + Send {
     /// ```
     fn reproducible(self) -> Tuned<Self> {
         Tuned::new(self, Options { reproducible: true, ..Options::DEFAULT })
+    }
+
+    /// Has the end that follows observe the [`CancelToken`](crate::CancelToken)s that are over it, and
+    /// return a `Result`.
+    ///
+    /// ```
+    /// use tussah::{CancelToken, Cancelled, prelude::*};
+    ///
+    /// let token = CancelToken::new();
+    /// let endless = (0..u64::MAX).into_par_iter().cancellable();
+    /// assert_eq!(token.run(|| endless.for_each(|_| token.cancel())), Err(Cancelled));
+    /// ```
+    fn cancellable(self) -> Cancellable<Self> {
+        Cancellable::new(self)
     }
 
     /// Applies `map_op` to each item.

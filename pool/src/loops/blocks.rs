@@ -31,8 +31,7 @@ struct InBlocks<'a> {
 
 impl Body for InBlocks<'_> {
     fn run(&self, chunks: &mut Chunks<'_>) {
-        let next_chunk =
-            || chunks.next().or_else(|| chunks.start_run().and_then(|_| chunks.next()));
+        let next_chunk = || chunks.next_of_any_run();
         let items =
             |index: usize| index * self.block..(index + 1).saturating_mul(self.block).min(self.len);
         self.body.run(&mut Chunks::apart(&mut std::iter::from_fn(next_chunk).flatten().map(items)));

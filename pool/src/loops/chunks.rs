@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::Options;
 use super::engine::Loop;
 use super::pacer::{items_in, vectorisable};
-use super::share::Share;
-use super::shared::SharedLoop;
-use super::{Options, clock};
+use super::shared::{Part, SharedLoop};
+use crate::ambient::trace;
+use crate::os::clock;
 use crate::scheduler::with_caller;
 use crate::tuning::{HALTING_STEP, PROBE_NANOS, PROBE_SHARE};
 
@@ -28,7 +29,9 @@ pub(crate) struct Chunks<'a> {
 enum Supply<'a> {
     Spent,
     Alone(Alone<'a>),
-    Shared(Share<'a>),
+    Shared(Part<'a>),
+    /// Another supply's chunks, in the same runs.
+    Relayed(&'a mut dyn Iterator<Item = Range<usize>>),
     /// Chunks that are each a run, even where they touch.
     Blocks(&'a mut dyn Iterator<Item = Range<usize>>),
 }
@@ -61,15 +64,12 @@ impl<'a> Chunks<'a> {
     #[inline]
     pub(crate) fn if_single_threaded(len: usize, options: &Options) -> Option<Self> {
         let is_alone = with_caller(|caller| caller.registry().num_threads() == 1)?;
-        (is_alone && !options.reproducible).then(|| Self {
-            run: 0..len,
-            fresh: true,
-            ..Self::from(Supply::Spent)
-        })
+        (is_alone && !options.reproducible && options.may_be_whole() && !trace::is_on())
+            .then(|| Self { run: 0..len, fresh: true, ..Self::from(Supply::Spent) })
     }
 
     /// The caller's chunks, in a loop that is expected to take `estimate` nanoseconds from `started`,
-    /// and is shared only if it takes more than `allowance`. It must have items for two threads.
+    /// and is shared only if it takes more than `allowance`. It must have items for two chunks.
     #[inline]
     pub(super) fn alone(
         job: &Loop<'_>,
@@ -90,9 +90,18 @@ impl<'a> Chunks<'a> {
         Self { held: Some(0..done), ..Self::from(Supply::Alone(alone)) }
     }
 
-    /// The chunks of the thread that has `seat` in `job`.
-    pub(super) fn shared(job: &'a SharedLoop<'a>, seat: usize) -> Self {
-        Self::from(Supply::Shared(job.share(seat)))
+    pub(super) fn shared(part: Part<'a>) -> Self {
+        Self::from(Supply::Shared(part))
+    }
+
+    /// The `chunks` that another supply gives, none of which may be empty.
+    pub(super) fn relayed(chunks: &'a mut dyn Iterator<Item = Range<usize>>) -> Self {
+        Self::from(Supply::Relayed(chunks))
+    }
+
+    /// The next chunk, of whichever run.
+    pub(super) fn next_of_any_run(&mut self) -> Option<Range<usize>> {
+        self.next().or_else(|| self.start_run().and_then(|_| self.next()))
     }
 
     /// The chunks of `blocks`, each as a run of its own.
@@ -138,7 +147,9 @@ impl<'a> Chunks<'a> {
         let (chunk, is_last) = match &mut self.supply {
             Supply::Spent => (0..0, true),
             Supply::Shared(shared) => shared.next().map_or((0..0, true), |chunk| (chunk, false)),
-            Supply::Blocks(blocks) => blocks.next().map_or((0..0, true), |block| (block, false)),
+            Supply::Relayed(chunks) | Supply::Blocks(chunks) => {
+                chunks.next().map_or((0..0, true), |chunk| (chunk, false))
+            }
             Supply::Alone(alone) => match alone.look_up() {
                 None => (alone.next(), alone.done == alone.len),
                 Some(job) => return self.go_on_shared(job),
@@ -152,7 +163,7 @@ impl<'a> Chunks<'a> {
 
     #[cold]
     fn go_on_shared(&mut self, job: &'a SharedLoop<'a>) -> Range<usize> {
-        self.supply = Supply::Shared(job.share(0));
+        self.supply = Supply::Shared(job.owners_part());
         self.draw()
     }
 }

@@ -6,9 +6,13 @@ use std::ptr;
 use super::chunks::Chunks;
 use super::history::{self, Site};
 use super::shared::SharedLoop;
-use super::{Options, Schedule, blocks, clock};
-use crate::scheduler::{Caller, LateGuest, catch, with_caller, with_slot};
-use crate::tuning::{PAUSE_NANOS, TINY_AFTER_PAUSE_NANOS, TINY_NANOS};
+use super::{Options, Schedule, blocks, traced};
+use crate::ambient::trace;
+use crate::os::clock;
+use crate::scheduler::{Caller, LateGuest, Registry, catch, with_caller, with_slot};
+use crate::tuning::{
+    LONG_SLEEP_NANOS, PAUSE_NANOS, TINY_AFTER_PAUSE_NANOS, TINY_AFTER_SLEEP_NANOS, TINY_NANOS,
+};
 
 /// One thread's part in a loop. It must draw on its chunks until there are no more, or `quit`.
 pub(crate) trait Body: Sync {
@@ -37,61 +41,91 @@ pub(super) struct Loop<'a> {
     pub(super) site: Site,
 }
 
+/// How a loop was run.
+#[derive(Clone, Copy)]
+pub(super) enum Way {
+    /// On its caller, with nobody invited.
+    Inline,
+    Shared,
+}
+
 /// Runs `body` over `0..len` in the current pool, once on each thread that takes part.
 pub(crate) fn run(len: usize, options: &Options, body: &dyn Body) {
     if options.reproducible && len > 0 {
-        return blocks::run(len, options, body);
+        blocks::run(len, options, body);
+    } else if trace::is_on() {
+        traced::run(len, options, body);
+    } else {
+        run_untraced(len, options, body);
     }
-    let ran = with_caller(|caller| {
-        if options.threads_for(len, caller.registry().num_threads()) <= 1 {
-            return body.run(&mut Chunks::whole(len));
+}
+
+#[inline(always)]
+pub(super) fn run_untraced(len: usize, options: &Options, body: &dyn Body) -> Way {
+    let way = with_caller(|caller| {
+        let is_alone = options.threads_for(len, caller.registry().num_threads()) <= 1;
+        if is_alone && (options.may_be_whole() || !options.can_split(len)) {
+            body.run(&mut Chunks::whole(len));
+            return Way::Inline;
         }
         let location = options.location.map_or(0, |location| ptr::from_ref(location).addr());
         let job = Loop { len, options, body, site: Site::new(body.code(), location) };
         let estimate = job.site.estimate(len);
         let now = clock::now();
-        let paused = history::pause_before(now) > PAUSE_NANOS;
-        let allowance = if paused { TINY_AFTER_PAUSE_NANOS } else { TINY_NANOS };
+        let tiny = tiny_nanos(history::pause_before(now), caller.registry());
         let is_auto = options.schedule.unwrap_or_default() == Schedule::Auto;
-        match estimate.filter(|&nanos| is_auto && !options.unpredictable && nanos < allowance) {
-            Some(estimate) => job.run_alone(caller, now, estimate, allowance),
+        match estimate.filter(|&nanos| is_auto && !options.unpredictable && nanos < tiny) {
+            Some(estimate) => {
+                // However cold the workers, an estimate that is far out is not trusted for long.
+                let allowance = tiny.min(TINY_AFTER_PAUSE_NANOS.max(2 * estimate));
+                job.run_alone(caller, now, estimate, allowance)
+            }
             None => job.run_shared(estimate),
         }
     });
-    if ran.is_none() {
-        hand_over(len, options, body);
+    way.unwrap_or_else(|| hand_over(len, options, body))
+}
+
+/// The work that is not worth sharing, when it follows a `pause`.
+#[inline]
+fn tiny_nanos(pause: u64, registry: &Registry) -> u64 {
+    match pause {
+        _ if pause <= PAUSE_NANOS || registry.polls_through(pause) => TINY_NANOS,
+        _ if pause <= LONG_SLEEP_NANOS => TINY_AFTER_PAUSE_NANOS,
+        _ => TINY_AFTER_SLEEP_NANOS,
     }
 }
 
 #[cold]
 #[inline(never)]
-fn hand_over(len: usize, options: &Options, body: &dyn Body) {
-    with_slot(|_| run(len, options, body));
+fn hand_over(len: usize, options: &Options, body: &dyn Body) -> Way {
+    with_slot(|_| run_untraced(len, options, body))
 }
 
 impl Loop<'_> {
     #[inline(never)]
-    fn run_shared(self, estimate: Option<u64>) {
+    fn run_shared(self, estimate: Option<u64>) -> Way {
         with_slot(|slot| {
             // SAFETY: this thread owns the slot, and the loop is a local of this call.
             let mut shared = unsafe { SharedLoop::new(self, slot, 0, estimate) };
             // SAFETY: the loop stays here, and `finish` follows, since the body's panic is caught.
             unsafe { shared.open() };
-            let outcome = catch(|| self.body.run(&mut Chunks::shared(&shared, 0)));
+            let outcome = catch(|| self.body.run(&mut Chunks::shared(shared.owners_part())));
             // SAFETY: this thread made the loop.
             unsafe { shared.finish(outcome) };
             shared.resume_panic();
-        });
+            shared.way()
+        })
     }
 
     /// Runs the loop without so much as a slot. If it overruns its `allowance`, the rest is shared
     /// from within the body's one call on this thread, so that this thread's state is made once.
     #[inline]
-    fn run_alone(self, caller: &Caller<'_>, started: u64, estimate: u64, allowance: u64) {
+    fn run_alone(self, caller: &Caller<'_>, started: u64, estimate: u64, allowance: u64) -> Way {
         // The loop comes first, so it is dropped before its slot is given up.
         let mut late = OnceCell::<(SharedLoop<'_>, LateGuest<'_>)>::new();
         let share_from = |start, spent| {
-            if self.options.threads_for(self.len - start, usize::MAX) <= 1 {
+            if !self.options.can_split(self.len - start) {
                 return None;
             }
             // The body may be inside a call of its own on the current slot, so this takes another.
@@ -112,12 +146,15 @@ impl Loop<'_> {
         if let Some((shared, _)) = late.get() {
             // SAFETY: this thread made the loop.
             unsafe { shared.finish(outcome) };
+            let way = shared.way();
             late.get_mut().into_iter().for_each(|(shared, _)| shared.resume_panic());
+            way
         } else if let Err(payload) = outcome {
             std::panic::resume_unwind(payload);
         } else {
             let now = clock::now();
             self.site.record(self.len, now.saturating_sub(started), now);
+            Way::Inline
         }
     }
 }

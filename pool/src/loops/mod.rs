@@ -7,11 +7,13 @@
 
 mod blocks;
 mod chunks;
-mod clock;
 mod engine;
 mod grid;
+mod handback;
 mod history;
 mod interleaved;
+#[cfg(all(test, loom))]
+mod models;
 mod options;
 mod pacer;
 mod plan;
@@ -20,6 +22,7 @@ mod schedule;
 mod share;
 mod shared;
 mod stealing;
+mod traced;
 
 pub(crate) use chunks::Chunks;
 pub(crate) use engine::run;

@@ -3,6 +3,7 @@
 use std::panic::Location;
 
 use super::Schedule;
+use crate::ambient::{AmbientRef, Priority};
 
 /// The settings of one loop. It is `pub` only to appear in the sealed methods of the iterators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +26,10 @@ pub struct Options {
     pub(crate) unpredictable: bool,
     /// Whether each run must be one of the `blocks`, whatever the threads and the schedule.
     pub(crate) reproducible: bool,
+    /// Whether a thread makes state for its part, so that one which leaves must not come back.
+    pub(crate) has_state: bool,
+    /// Whether chunks must be short even on one thread, since something is done between them.
+    pub(crate) paced: bool,
     /// The line of the program that started the loop.
     pub(crate) location: Option<&'static Location<'static>>,
 }
@@ -40,6 +45,8 @@ impl Options {
         ascending: false,
         unpredictable: false,
         reproducible: false,
+        has_state: false,
+        paced: false,
         location: None,
     };
 
@@ -63,8 +70,22 @@ impl Options {
             ascending: self.ascending || other.ascending,
             unpredictable: self.unpredictable || other.unpredictable,
             reproducible: self.reproducible || other.reproducible,
+            has_state: self.has_state || other.has_state,
+            paced: self.paced || other.paced,
             location: self.location.or(other.location),
         }
+    }
+
+    /// These settings, for a loop in which each thread also has a `Local`.
+    #[inline]
+    pub(crate) fn with_local<Local>(self) -> Self {
+        Self { has_state: self.has_state || size_of::<Local>() > 0, ..self }
+    }
+
+    /// Whether a loop that has one thread may be one chunk.
+    #[inline]
+    pub(super) fn may_be_whole(&self) -> bool {
+        !self.paced && AmbientRef::current().priority() == Priority::Normal
     }
 
     /// The settings of a further loop that the same call runs, over other items.
@@ -85,6 +106,12 @@ impl Options {
     #[inline]
     pub(crate) fn bound(&self, len: usize) -> usize {
         len.min(self.max_len).max(self.min_len)
+    }
+
+    /// Whether `len` items make more than one chunk.
+    #[inline]
+    pub(super) fn can_split(&self, len: usize) -> bool {
+        len / 2 >= self.min_len
     }
 
     /// How many threads `len` items can use, in a pool of `num_threads`.

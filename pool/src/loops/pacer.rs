@@ -1,6 +1,6 @@
 //! Sizing one thread's chunks by how long its earlier ones took.
 
-use super::clock;
+use crate::os::clock;
 use crate::tuning::{
     CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, FIRST_CHUNK, SHORT_LOOP_NANOS,
     SMALLEST_CHUNK_NANOS, TAPER,
@@ -31,9 +31,9 @@ impl Pacer {
         Self { step: floor.min(FIRST_CHUNK), floor, running: 0, since: clock::now(), busy: 0 }
     }
 
-    /// The nanoseconds spent in chunks so far.
-    pub(super) fn busy(&self) -> u64 {
-        self.busy
+    /// The nanoseconds spent in chunks since the last call.
+    pub(super) fn take_busy(&mut self) -> u64 {
+        std::mem::take(&mut self.busy)
     }
 
     /// The clock when the last chunk ended.

@@ -14,7 +14,7 @@ use crossbeam_utils::CachePadded;
 
 use super::grid::Grid;
 use super::pacer::Pacer;
-use super::{Options, Schedule, interleaved, stealing};
+use super::{Options, Schedule, handback, interleaved, stealing};
 use crate::scheduler::{Seat, Table};
 use crate::tuning::INTERLEAVED_ROUNDS;
 
@@ -50,6 +50,7 @@ pub(super) struct Counters {
     pub(super) steals: stealing::Steals,
     /// The nanoseconds that threads have spent in chunks. `Relaxed`: the gate carries it.
     busy: AtomicU64,
+    pub(super) handback: handback::State,
 }
 
 /// One thread's position in a plan.

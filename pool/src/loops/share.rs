@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::Schedule;
+use super::handback::Rest;
 use super::pacer::Pacer;
 use super::plan::{Cursor, Plan};
 
@@ -12,7 +14,7 @@ pub(super) struct Share<'a> {
     /// Ends the share early. `Relaxed`: seeing it late costs a chunk.
     stopped: &'a AtomicBool,
     cursor: Cursor,
-    pacer: Pacer,
+    pub(super) pacer: Pacer,
     /// Items that are claimed but not yet handed out. A long claim is run as many chunks, so that a
     /// stop is seen.
     claimed: Range<usize>,
@@ -27,7 +29,40 @@ impl<'a> Share<'a> {
     /// Ends the share while it may still have chunks.
     pub(super) fn quit(&mut self) {
         self.pacer.end_chunk();
-        self.plan.add_busy(self.pacer.busy());
+        self.plan.add_busy(self.pacer.take_busy());
+    }
+
+    pub(super) fn seat(&self) -> usize {
+        self.cursor.seat
+    }
+
+    /// What no other thread would get to if this one left now.
+    pub(super) fn rest(&self) -> Option<Rest> {
+        let is_dealt = self.plan.options.schedule == Some(Schedule::Interleaved);
+        let rest =
+            Rest { claimed: self.claimed.clone(), seat: is_dealt.then_some(self.cursor.seat) };
+        (is_dealt || !self.claimed.is_empty()).then_some(rest)
+    }
+
+    /// Goes on with another thread's `rest`. This share must have run out, or not have begun.
+    pub(super) fn adopt(&mut self, rest: Rest) {
+        self.claimed = rest.claimed;
+        self.cursor = Cursor::at(rest.seat.unwrap_or(self.cursor.seat));
+    }
+
+    /// The next chunk. The pacer must have ended the last one.
+    #[inline]
+    pub(super) fn start_chunk(&mut self) -> Option<Range<usize>> {
+        if self.stopped.load(Relaxed) {
+            return None;
+        }
+        if self.claimed.is_empty() {
+            self.claimed = self.plan.claim(&mut self.cursor, &mut self.pacer)?;
+        }
+        let len = self.plan.options.bound(self.pacer.step()).min(self.claimed.len());
+        self.pacer.start_chunk(len);
+        self.claimed.start += len;
+        Some(self.claimed.start - len..self.claimed.start)
     }
 }
 
@@ -37,19 +72,6 @@ impl Iterator for Share<'_> {
     #[inline(never)]
     fn next(&mut self) -> Option<Range<usize>> {
         self.pacer.end_chunk();
-        if self.stopped.load(Relaxed) {
-            return None;
-        }
-        if self.claimed.is_empty() {
-            let Some(claimed) = self.plan.claim(&mut self.cursor, &mut self.pacer) else {
-                self.plan.add_busy(self.pacer.busy());
-                return None;
-            };
-            self.claimed = claimed;
-        }
-        let len = self.plan.options.bound(self.pacer.step()).min(self.claimed.len());
-        self.pacer.start_chunk(len);
-        self.claimed.start += len;
-        Some(self.claimed.start - len..self.claimed.start)
+        self.start_chunk()
     }
 }

@@ -1,13 +1,15 @@
 //! A loop that other threads may enter: letting them in, stopping them, and waiting for them.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::chunks::Chunks;
-use super::clock;
-use super::engine::Loop;
+use super::engine::{Loop, Way};
+use super::handback::Handback;
 use super::plan::{Plan, Seats};
 use super::share::Share;
+use crate::os::clock;
 use crate::scheduler::{FirstPanic, Offer, Payload, Reservation, Slot, Visit, catch};
 
 /// The descriptor that threads enter. It is on its caller's stack.
@@ -18,6 +20,7 @@ pub(super) struct SharedLoop<'a> {
     /// `Relaxed`: seeing it late costs a chunk. The gate carries it to the caller at the end.
     stopped: AtomicBool,
     panic: FirstPanic,
+    handback: Handback,
 }
 
 impl<'a> SharedLoop<'a> {
@@ -38,7 +41,14 @@ impl<'a> SharedLoop<'a> {
         let threads = job.options.threads_for(job.len - start, slot.registry().num_threads());
         let seats = Seats::Open(station.seats());
         let plan = Plan::new(start..job.len, job.options.once_shared(), threads, estimate, seats);
-        Self { job, plan, station, stopped: AtomicBool::new(false), panic: FirstPanic::default() }
+        Self {
+            job,
+            plan,
+            station,
+            stopped: AtomicBool::new(false),
+            panic: FirstPanic::default(),
+            handback: Handback::default(),
+        }
     }
 
     /// Invites other threads.
@@ -51,7 +61,9 @@ impl<'a> SharedLoop<'a> {
         self.plan.prepare_seats();
         // SAFETY: this is the reserving thread, and `finish` waits until the gate is quiet.
         unsafe { self.station.set_offer(self) };
-        self.station.invite(self.plan.threads - 1);
+        if let Way::Shared = self.way() {
+            self.station.invite(self.plan.threads - 1);
+        }
     }
 
     /// Takes the `outcome` of the caller's own part, and waits for the others'.
@@ -61,6 +73,10 @@ impl<'a> SharedLoop<'a> {
     /// Only the thread that made the loop may call this.
     pub(super) unsafe fn finish(&self, outcome: Result<(), Payload>) {
         self.end_part(outcome);
+        self.station.retract();
+        if self.handback.close(&self.plan.counters.handback) {
+            self.station.shut();
+        }
         // SAFETY: this thread reserved the station.
         let quiet = unsafe { self.station.wait_while_others_work() };
         assert!(quiet, "a loop invites only once");
@@ -76,9 +92,12 @@ impl<'a> SharedLoop<'a> {
         }
     }
 
-    /// The chunks of the thread that has `seat`.
-    pub(super) fn share(&self, seat: usize) -> Share<'_> {
-        Share::new(&self.plan, &self.stopped, seat)
+    pub(super) fn way(&self) -> Way {
+        if self.plan.threads > 1 { Way::Shared } else { Way::Inline }
+    }
+
+    pub(super) fn owners_part(&self) -> Part<'_> {
+        Part::new(self, 0, None)
     }
 
     fn end_part(&self, outcome: Result<(), Payload>) {
@@ -86,20 +105,121 @@ impl<'a> SharedLoop<'a> {
             self.stopped.store(true, Relaxed);
             self.panic.record(payload);
         }
-        // Either way, nothing is left for a newcomer.
-        self.station.retract();
     }
 }
 
 impl Offer for SharedLoop<'_> {
     fn work(&self, visit: &mut Visit<'_>) {
-        let Some((seat, free_seats)) = self.plan.seat_visitor() else {
-            return self.station.retract();
+        let state = &self.plan.counters.handback;
+        let old_seat = self.handback.take_seat(state, visit.visitor());
+        let (seat, free_seats) = match old_seat {
+            Some(seat) => (seat, 0),
+            None if visit.is_return() => return,
+            None => {
+                let seated = self.plan.seat_visitor();
+                if seated.is_none_or(|(_, free_seats)| free_seats == 0) {
+                    self.station.retract();
+                }
+                let Some(seated) = seated else { return };
+                seated
+            }
         };
-        if free_seats == 0 {
+        visit.begin_task(|| free_seats);
+        let mut part = Part::new(self, seat, Some(visit));
+        if let Some(rest) = old_seat.and_then(|_| self.handback.take_rest(state)) {
+            part.share.adopt(rest);
+        }
+        self.end_part(catch(|| self.job.body.run(&mut Chunks::shared(part))));
+        // Unless this thread is to come back, nothing is left for a newcomer, or it must not be one.
+        if !visit.has_ticket() {
             self.station.retract();
         }
-        visit.begin(|| free_seats);
-        self.end_part(catch(|| self.job.body.run(&mut Chunks::shared(self, seat))));
+    }
+}
+
+/// One thread's chunks of a shared loop. Between them it looks up, and may leave.
+pub(super) struct Part<'a> {
+    job: &'a SharedLoop<'a>,
+    share: Share<'a>,
+    /// `None` for the owner.
+    visit: Option<&'a Visit<'a>>,
+    /// The clock at the last look.
+    looked_at: u64,
+    look_every: u64,
+}
+
+impl<'a> Part<'a> {
+    fn new(job: &'a SharedLoop<'a>, seat: usize, visit: Option<&'a Visit<'a>>) -> Self {
+        let share = Share::new(&job.plan, &job.stopped, seat);
+        let look_every = job.station.registry().look_up_nanos();
+        Self { job, looked_at: share.pacer.now(), look_every, share, visit }
+    }
+
+    /// Ends the part while it may still have chunks.
+    pub(super) fn quit(&mut self) {
+        self.share.quit();
+    }
+
+    /// Returns whether this thread has left.
+    #[cold]
+    fn look_up(&mut self) -> bool {
+        let SharedLoop { plan, station, handback, .. } = self.job;
+        let comes_back = !plan.options.has_state;
+        let leaves = |visit: &Visit<'_>| {
+            let rest = self.share.rest();
+            // A thread that finds a match quits, and trusts that all before it will be searched.
+            let may_leave = !plan.options.ascending || rest.is_none();
+            let seat = comes_back.then(|| (visit.visitor(), self.share.seat()));
+            let leave_ajar = || {
+                station.set_ajar();
+                visit.keep_ticket();
+            };
+            let let_go = || handback.leave(&plan.counters.handback, rest, seat, leave_ajar);
+            may_leave && visit.look_up(comes_back, let_go)
+        };
+        if self.visit.is_some_and(leaves) {
+            return true;
+        }
+        station.registry().stand_aside();
+        self.share.pacer.skip_time();
+        self.looked_at = self.share.pacer.now();
+        false
+    }
+
+    /// The next chunk of what others have left behind, once this thread's own have run out.
+    fn next_of_others(&mut self) -> Option<Range<usize>> {
+        let (handback, state) = (&self.job.handback, &self.job.plan.counters.handback);
+        loop {
+            let is_owner = self.visit.is_none();
+            let rest = if is_owner {
+                handback.take_rest_or_close(state)
+            } else {
+                handback.take_rest(state)
+            };
+            self.share.adopt(rest?);
+            if let Some(chunk) = self.share.start_chunk() {
+                return Some(chunk);
+            }
+        }
+    }
+}
+
+impl Iterator for Part<'_> {
+    type Item = Range<usize>;
+
+    #[inline(never)]
+    fn next(&mut self) -> Option<Range<usize>> {
+        self.share.pacer.end_chunk();
+        let has_left =
+            self.share.pacer.now().abs_diff(self.looked_at) > self.look_every && self.look_up();
+        let chunk = if has_left {
+            None
+        } else {
+            self.share.start_chunk().or_else(|| self.next_of_others())
+        };
+        if chunk.is_none() {
+            self.share.quit();
+        }
+        chunk
     }
 }

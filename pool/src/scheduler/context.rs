@@ -7,19 +7,45 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ptr;
 
+use super::counters::Counters;
 use super::global::global;
+use super::inherit::CallersSpan;
 use super::job::StackJob;
 use super::lineage::Lineage;
+use super::places::Head;
 use super::registry::Registry;
 use super::slot::Slot;
+use crate::ambient::AmbientRef;
 
 thread_local! {
     /// The slot that this thread owns and publishes to, or null outside any pool.
     static CURRENT: Cell<*const Slot> = const { Cell::new(ptr::null()) };
-    /// The pool whose worker this thread is, or null.
-    static HOME: Cell<*const Registry> = const { Cell::new(ptr::null()) };
+    /// The worker that this thread is, or null.
+    static HOME: Cell<*const Home<'static>> = const { Cell::new(ptr::null()) };
+    /// The pool that started this thread, or null. Unlike `HOME`, it is still set while the thread's
+    /// other thread-locals are dropped, and is only compared.
+    static STARTER: Cell<*const Registry> = const { Cell::new(ptr::null()) };
     /// The index of the slot that this thread last owned, which is likely free and in its cache.
     static LAST_SLOT: Cell<usize> = const { Cell::new(0) };
+}
+
+/// A worker, as its own thread knows it.
+pub(super) struct Home<'a> {
+    pub(super) registry: &'a Registry,
+    pub(super) index: usize,
+    pub(super) counters: &'a Counters,
+    /// Whether it has asked for a spare.
+    pub(super) is_blocking: Cell<bool>,
+}
+
+/// Runs in the child of a `fork`, on the thread that forked. Its later calls are those of an outsider.
+pub(super) extern "C" fn leave_parents_pools() {
+    CURRENT.set(ptr::null());
+    HOME.set(ptr::null());
+}
+
+pub(super) fn set_starter(registry: &Registry) {
+    STARTER.set(registry);
 }
 
 /// The slot that this thread owns and is working in.
@@ -29,19 +55,51 @@ thread_local! {
 /// The reference must not be used after the calling function returns.
 #[inline]
 pub(crate) unsafe fn current_slot<'a>() -> Option<&'a Slot> {
-    // SAFETY: only `Guest::work` and `Caller::arrive_late` point it at a slot, each for the rest of a
+    // SAFETY: only `Guest::begin_work` and `Caller::arrive_late` point it at a slot, each for the rest of a
     // call that owns the slot and encloses this one.
     unsafe { CURRENT.get().as_ref() }
 }
 
-/// The pool that this thread is a worker of.
+/// The worker that this thread is.
 ///
 /// # Safety
 ///
 /// The reference must not be used after the calling function returns.
-pub(super) unsafe fn home<'a>() -> Option<&'a Registry> {
-    // SAFETY: only `as_worker` sets the pointer, for a call that borrows the pool and encloses this.
+#[inline]
+pub(super) unsafe fn home<'a>() -> Option<&'a Home<'a>> {
+    // SAFETY: only `as_worker` sets the pointer, for a call that borrows the value and encloses this.
     unsafe { HOME.get().as_ref() }
+}
+
+#[inline]
+fn is_worker_of(registry: &Registry) -> bool {
+    // SAFETY: the reference stays within this call.
+    unsafe { home() }.is_some_and(|home| ptr::eq(home.registry, registry))
+}
+
+/// Whether this thread is one of the pool's, or runs what one of its tasks is waiting for.
+pub(super) fn is_working_for(registry: &Registry) -> bool {
+    // SAFETY: the reference stays within this call.
+    let lineage = unsafe { current_slot() }.map(|slot| slot.lineage.get());
+    is_worker_of(registry)
+        || ptr::eq(STARTER.get(), registry)
+        || lineage.is_some_and(|lineage| registry.is_origin_of(lineage))
+}
+
+/// As what this thread would head a call in `registry`. With no worker to be had, it works.
+#[inline]
+fn head_for(registry: &Registry) -> Head {
+    if is_worker_of(registry) {
+        Head::Worker
+    } else if registry.config.hands_over && registry.has_a_worker() {
+        Head::HandsOver
+    } else {
+        Head::Caller
+    }
+}
+
+pub(super) fn may_work_for(registry: &Registry) -> bool {
+    head_for(registry) != Head::HandsOver
 }
 
 /// Calls `body` with the slot that this thread owns in the current pool, entering the global pool
@@ -68,8 +126,9 @@ pub(crate) fn with_caller<R>(body: impl FnOnce(&Caller<'_>) -> R) -> Option<R> {
     // SAFETY: the reference stays within this call.
     let slot = unsafe { current_slot() };
     let registry = slot.map_or_else(global, Slot::registry);
-    let may_work = slot.is_some() || registry.config.caller_works;
-    may_work.then(|| body(&Caller { registry, lineage: slot.map(|slot| slot.lineage.get()) }))
+    let may_work = slot.is_some() || !registry.config.hands_over;
+    let lineage = slot.map(|slot| slot.lineage.get());
+    may_work.then(|| body(&Caller { registry, lineage, ambient: AmbientRef::current() }))
 }
 
 /// Where a call was made.
@@ -78,6 +137,7 @@ pub(crate) struct Caller<'a> {
     /// That of the current slot at the time, if there was one. It is copied then because the slot
     /// may later be running other work, in a frame that ends before the call does.
     lineage: Option<Lineage>,
+    ambient: AmbientRef,
 }
 
 impl<'a> Caller<'a> {
@@ -95,7 +155,10 @@ impl<'a> Caller<'a> {
     pub(crate) unsafe fn arrive_late(&self) -> LateGuest<'a> {
         let guest = Guest::in_new_slot(self.registry);
         let slot = guest.slot;
-        slot.lineage.set(self.lineage.unwrap_or_else(|| Lineage::entering(&slot.places, None)));
+        match self.lineage {
+            Some(lineage) => slot.lineage.set(lineage),
+            None => guest.head_call(Head::Caller, None, self.ambient),
+        }
         let made_current = CURRENT.get().is_null();
         if made_current {
             CURRENT.set(slot);
@@ -128,6 +191,8 @@ impl Drop for LateGuest<'_> {
 /// thread, unless the pool wants its callers to hand over.
 #[inline]
 pub(crate) fn enter<R: Send>(registry: &Registry, body: impl FnOnce(&Slot) -> R + Send) -> R {
+    // SAFETY: it is a local of this call.
+    let _span = unsafe { CallersSpan::carry() };
     let guest = Guest::arrive(registry);
     if guest.may_work() { guest.work(body) } else { hand_over(&guest, body) }
 }
@@ -140,13 +205,23 @@ fn hand_over<R: Send>(guest: &Guest<'_>, body: impl FnOnce(&Slot) -> R + Send) -
     unsafe { job.hand_over(guest.slot) }
 }
 
-/// Calls `body` with `registry` as this thread's home.
-pub(super) fn as_worker(registry: &Registry, body: impl FnOnce()) {
+/// Calls `body` on this thread in a slot of `registry`, as work that descends from nothing.
+pub(super) fn detach<R>(registry: &Registry, body: impl FnOnce() -> R) -> R {
+    // SAFETY: the guard is a local of this call, and `NONE` borrows nothing.
+    let _ambient = unsafe { AmbientRef::NONE.install() };
+    let guest = Guest::in_new_slot(registry);
+    let head = if is_worker_of(registry) { Head::Worker } else { Head::Caller };
+    guest.head_call(head, None, AmbientRef::NONE);
+    guest.work(|_| body())
+}
+
+/// Calls `body`, which must not unwind, with this thread as the worker `home`, in a slot of its own.
+pub(super) fn as_worker(home: &Home<'_>, body: impl FnOnce(&Slot)) {
     // A spawn handler may run a worker on a thread that is inside another pool.
-    let outer = (HOME.replace(registry), CURRENT.replace(ptr::null()));
-    body();
-    HOME.set(outer.0);
-    CURRENT.set(outer.1);
+    let outer = HOME.replace(ptr::from_ref(home).cast());
+    // SAFETY: the reference stays within the closure.
+    detach(home.registry, || body(unsafe { current_slot() }.expect("`detach` takes a slot")));
+    HOME.set(outer);
 }
 
 /// Proof that this thread owns a slot.
@@ -154,6 +229,7 @@ pub(crate) struct Guest<'a> {
     slot: &'a Slot,
     /// Whether the slot was taken for this guest, rather than owned already.
     took_slot: bool,
+    may_work: bool,
     not_send: PhantomData<*const ()>,
 }
 
@@ -165,12 +241,20 @@ impl<'a> Guest<'a> {
         // SAFETY: it is kept only if it is a slot of `registry`, which outlives the guest.
         let current = unsafe { current_slot() };
         if let Some(slot) = current.filter(|slot| ptr::eq(slot.registry(), registry)) {
-            return Self { slot, took_slot: false, not_send: PhantomData };
+            return Self { slot, took_slot: false, may_work: true, not_send: PhantomData };
         }
-        let guest = Self::in_new_slot(registry);
-        let outer = current.map(|outer| outer.lineage.get());
-        guest.slot.lineage.set(Lineage::entering(&guest.slot.places, outer));
+        let head = head_for(registry);
+        let mut guest = Self::in_new_slot(registry);
+        guest.may_work = head != Head::HandsOver;
+        guest.head_call(head, current.map(|outer| outer.lineage.get()), AmbientRef::current());
         guest
+    }
+
+    /// Makes a new slot that of a call which enters its pool, from `outer` or from nothing.
+    #[inline]
+    fn head_call(&self, head: Head, outer: Option<Lineage>, ambient: AmbientRef) {
+        self.slot.places.open(head);
+        self.slot.lineage.set(Lineage::entering(&self.slot.places, outer, ambient));
     }
 
     /// Gets a further slot in `registry`. The caller sets its lineage.
@@ -178,7 +262,7 @@ impl<'a> Guest<'a> {
     pub(super) fn in_new_slot(registry: &'a Registry) -> Self {
         let (index, slot) = registry.own_slot(LAST_SLOT.get());
         LAST_SLOT.set(index);
-        Self { slot, took_slot: true, not_send: PhantomData }
+        Self { slot, took_slot: true, may_work: true, not_send: PhantomData }
     }
 
     #[inline]
@@ -189,22 +273,35 @@ impl<'a> Guest<'a> {
     /// Whether this thread may run the pool's work.
     #[inline]
     pub(crate) fn may_work(&self) -> bool {
-        let registry = self.slot.registry();
-        registry.config.caller_works || ptr::eq(HOME.get(), registry)
+        self.may_work
     }
 
     /// Calls `body` with the slot as the current one.
     #[inline]
     pub(crate) fn work<R>(&self, body: impl FnOnce(&Slot) -> R) -> R {
-        struct Restore(*const Slot);
-        impl Drop for Restore {
-            #[inline]
-            fn drop(&mut self) {
-                CURRENT.set(self.0);
-            }
-        }
-        let _restore = Restore(CURRENT.replace(self.slot));
+        // SAFETY: the guard is a local of this call.
+        let _working = unsafe { self.begin_work() };
         body(self.slot)
+    }
+
+    /// Makes the slot the current one, until the result is dropped.
+    ///
+    /// # Safety
+    ///
+    /// The calling function must drop the result, before the guest and before any earlier one.
+    #[inline]
+    pub(super) unsafe fn begin_work(&self) -> Working {
+        Working(CURRENT.replace(self.slot))
+    }
+}
+
+/// Puts a thread's earlier current slot back.
+pub(super) struct Working(*const Slot);
+
+impl Drop for Working {
+    #[inline]
+    fn drop(&mut self) {
+        CURRENT.set(self.0);
     }
 }
 

@@ -35,8 +35,8 @@ impl<'a> Draft<'a> {
         let idle = &registry.idle;
         let (least, most) = (sizes.start() - 1, registry.num_threads().min(*sizes.end()) - 1);
         if idle.free() < most {
-            // A pool that has only just been built is idle, to its user.
-            registry.roster.await_workers(|| idle.free() >= most);
+            // Workers that have yet to start are idle, to the user.
+            _ = registry.roster().muster(|| most.saturating_sub(idle.free()));
         }
         // The pool may have a worker more than a team may.
         let drafted = if least > most { Err(idle.free()) } else { idle.draft(least, most) };
@@ -54,7 +54,7 @@ impl<'a> Draft<'a> {
     /// likely needs this one's.
     pub(crate) fn backoff(&self) -> Backoff {
         let registry = self.slot.registry();
-        let backoff = Backoff::new(registry.config.spin);
+        let backoff = Backoff::new(registry.spin_time());
         if self.size > registry.cpus { backoff.yield_after(Duration::ZERO) } else { backoff }
     }
 
@@ -109,7 +109,7 @@ impl Offer for Ranks<'_> {
             self.early.notify_all();
         }
         if rank < self.size {
-            visit.begin(|| self.size - 1 - rank);
+            visit.begin_task(|| self.size - 1 - rank);
             (self.member)(rank);
             self.early.wait_until(self.backoff.clone(), || self.next.load(Relaxed) >= self.size);
         }

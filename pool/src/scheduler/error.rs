@@ -1,12 +1,13 @@
-//! Why a pool could not be built.
+//! Why a pool could not be built, started or resized.
 
 use std::error::Error;
 use std::{fmt, io};
 
-use super::threads::{MAX_THREADS, THREADS_VARIABLE};
+use super::config::{MAX_THREADS, THREADS_VARIABLE};
 
-/// The error of [`ThreadPoolBuilder::build`](crate::ThreadPoolBuilder::build) and
-/// [`build_global`](crate::ThreadPoolBuilder::build_global). Its message names the cause.
+/// The error of [building](crate::ThreadPoolBuilder::build) a pool, of
+/// [starting its threads](crate::ThreadPool::warm_up), and of [resizing](crate::ThreadPool::resize)
+/// it. Its message names the cause.
 ///
 /// ```
 /// let error = tussah::ThreadPoolBuilder::new().num_threads(1 << 20).build().unwrap_err();
@@ -22,6 +23,8 @@ pub(crate) enum Cause {
     BadName(String),
     Spawn { index: usize, error: io::Error },
     GlobalExists,
+    NoThreads,
+    CannotGrow { from: usize, to: usize },
 }
 
 impl From<Cause> for ThreadPoolBuildError {
@@ -44,6 +47,10 @@ impl fmt::Display for ThreadPoolBuildError {
             Cause::BadName(name) => write!(f, "the thread name {name:?} contains a NUL byte"),
             Cause::Spawn { index, error } => write!(f, "could not start thread {index}: {error}"),
             Cause::GlobalExists => f.write_str("the global pool has already been built"),
+            Cause::NoThreads => f.write_str("a pool cannot be resized to 0 threads"),
+            Cause::CannotGrow { from, to } => {
+                write!(f, "a pool with a spawn handler cannot grow from {from} to {to} threads")
+            }
         }
     }
 }

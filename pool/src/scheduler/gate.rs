@@ -5,14 +5,17 @@
 //! pointer second, and the owner leaves only once the gate is quiet.
 //!
 //! ```text
-//!  63                         1       0
-//! +----------------------------+----------+
-//! | threads inside             | inviting |     quiet: the whole word is zero
-//! +----------------------------+----------+
+//!  63                  2    1        0
+//! +---------------------+------+----------+
+//! | threads inside      | ajar | inviting |     quiet: the whole word is zero
+//! +---------------------+------+----------+
 //! ```
 //!
 //! Only the owner, or a thread working for one that is inside, may invite. So a gate that its owner
 //! sees quiet stays quiet, and needs no generation: whoever enters later enters the later call.
+//!
+//! A gate is *ajar* for workers that have left a loop for other work, and may come back. Nobody is
+//! woken for that, and nobody else looks for it.
 
 use super::latch::{CallId, Sleeper};
 use super::shim::UnsafeCell;
@@ -20,7 +23,8 @@ use super::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use super::shim::atomic::{AtomicUsize, fence};
 
 const INVITING: usize = 1;
-const ONE_INSIDE: usize = 2;
+const AJAR: usize = 2;
+const ONE_INSIDE: usize = 4;
 
 pub(super) struct Gate<T> {
     word: AtomicUsize,
@@ -52,7 +56,7 @@ impl<T: Copy> Gate<T> {
 
     /// Lets threads in. The caller must announce it, after the fence that this ends with.
     pub(super) fn invite(&self) {
-        // Release: pairs with the Acquires in `enter` and `is_inviting`.
+        // Release: pairs with the Acquires in `enter_if` and `is_inviting`.
         self.word.fetch_or(INVITING, Release);
         // Pairs with the fences of threads that are going to sleep.
         fence(SeqCst);
@@ -104,10 +108,31 @@ impl<T: Copy> Gate<T> {
         self.word.load(Acquire) == 0
     }
 
+    /// Only a thread inside may call this, and the owner must `shut` the gate after it.
+    pub(super) fn set_ajar(&self) {
+        // Release: pairs with the Acquire in `enter_if`.
+        self.word.fetch_or(AJAR, Release);
+    }
+
+    pub(super) fn shut(&self) {
+        // Relaxed: this publishes nothing.
+        self.word.fetch_and(!AJAR, Relaxed);
+    }
+
     /// Enters if invited, and returns the offer. It stays valid until the matching `leave`.
     pub(super) fn enter(&self) -> Option<T> {
-        let admit = |word| (word & INVITING != 0).then_some(word + ONE_INSIDE);
-        // Acquire: pairs with the Release in `invite`, for the offer and what it points to.
+        self.enter_if(INVITING)
+    }
+
+    /// As `enter`, if the gate is ajar.
+    pub(super) fn enter_again(&self) -> Option<T> {
+        self.enter_if(AJAR)
+    }
+
+    #[inline]
+    fn enter_if(&self, bit: usize) -> Option<T> {
+        let admit = |word| (word & bit != 0).then_some(word + ONE_INSIDE);
+        // Acquire: pairs with the Release that set the bit, for the offer and what it points to.
         self.word.fetch_update(Acquire, Relaxed, admit).ok()?;
         // SAFETY: the gate is not quiet while this thread is inside, so the owner is not writing.
         self.offer.with(|cell| unsafe { *cell })

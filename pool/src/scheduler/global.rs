@@ -1,13 +1,24 @@
 //! The pool that calls use when they are made outside any other.
 
-use std::sync::OnceLock;
+use std::ptr;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
+use super::config::{Config, default_size};
 use super::error::{Cause, ThreadPoolBuildError};
-use super::registry::{Config, Registry};
-use super::threads::{Threads, default_thread_count};
+use super::registry::Registry;
+use super::threads::Threads;
+use crate::os::cpus;
 
-/// Never dropped, so its threads run until the process exits.
-static GLOBAL: OnceLock<Threads> = OnceLock::new();
+/// Null, or a box that is never dropped, so its threads run until the process exits. A `OnceLock`
+/// would hang a child that was forked while another thread filled it.
+static GLOBAL: AtomicPtr<Threads> = AtomicPtr::new(ptr::null_mut());
+
+#[inline]
+fn existing() -> Option<&'static Threads> {
+    // SAFETY: see `GLOBAL`. Acquire: pairs with the exchange in `install`.
+    unsafe { GLOBAL.load(Acquire).as_ref() }
+}
 
 /// The global pool, made on first use.
 ///
@@ -15,29 +26,37 @@ static GLOBAL: OnceLock<Threads> = OnceLock::new();
 ///
 /// If it has to be made and `TUSSAH_NUM_THREADS` is not valid.
 #[inline]
+pub(crate) fn global_threads() -> &'static Threads {
+    existing().unwrap_or_else(first_use)
+}
+
+#[inline]
 pub(super) fn global() -> &'static Registry {
-    GLOBAL.get_or_init(first_use).registry()
+    global_threads().registry()
 }
 
 #[cold]
-fn first_use() -> Threads {
-    let mut threads = default_thread_count()
-        .and_then(|count| Threads::new(count, Config::default()))
-        .unwrap_or_else(|error| panic!("tussah cannot make its global pool: {error}"));
-    // Callers work, so the pool serves with however many threads the system grants.
-    let all = 0..threads.registry().num_threads();
-    if all.take_while(|&index| threads.start(index, None, None).is_ok()).count() == 0 {
-        // With the pool ended, `spawn` runs its task in place.
-        threads.release();
+fn first_use() -> &'static Threads {
+    let threads = default_size(cpus::usable).map(|size| Threads::new(size, Config::default()));
+    install(threads.unwrap_or_else(|error| panic!("tussah cannot make its global pool: {error}")));
+    existing().expect("this thread or another has installed one")
+}
+
+/// Returns whether `threads` has become the global pool. If not, it has been dropped.
+fn install(threads: Threads) -> bool {
+    let threads = Box::into_raw(Box::new(threads));
+    // Pairs with the Acquire in `existing`.
+    let installed = GLOBAL.compare_exchange(ptr::null_mut(), threads, AcqRel, Acquire).is_ok();
+    if !installed {
+        // SAFETY: it came from `into_raw` just now, and no other thread has seen it.
+        drop(unsafe { Box::from_raw(threads) });
     }
-    threads
+    installed
 }
 
 /// Makes the result of `build` the global pool, unless there is one already.
 pub(crate) fn init_global(
     build: impl FnOnce() -> Result<Threads, ThreadPoolBuildError>,
 ) -> Result<(), ThreadPoolBuildError> {
-    // `build` runs user code, which may use the global pool, so no lock is held around it.
-    let installed = GLOBAL.get().is_none() && GLOBAL.set(build()?).is_ok();
-    if installed { Ok(()) } else { Err(Cause::GlobalExists.into()) }
+    if existing().is_none() && install(build()?) { Ok(()) } else { Err(Cause::GlobalExists.into()) }
 }

@@ -18,6 +18,9 @@
 //! A worker must take one off the count to do anything but fill a rank, so enough always stay for
 //! the ranks. While the count is zero, ranks are the only work that a worker could take. Whoever
 //! raises it is a searcher, and so finds what was passed over.
+//!
+//! A worker that has no thread yet counts as asleep, behind all that do have one: a wake starts it,
+//! as a searcher. It is not free, since the system may refuse the thread.
 
 use crossbeam_utils::CachePadded;
 use tussah_sync::{EventCount, Waiter};
@@ -28,8 +31,23 @@ use super::shim::atomic::{AtomicUsize, fence};
 /// The most that one thread wakes at a time. Each of those wakes as many again: a tree.
 const FAN_OUT: usize = 2;
 
+/// More searchers than there can be sleepers.
+const EVERYONE: usize = EventCount::MAX_WAITERS;
+
+/// What the protocol needs of its pool.
+pub(super) trait Crew {
+    /// Whether there is anything that a worker could take. After a `SeqCst` fence it misses nothing.
+    fn has_work(&self) -> bool;
+
+    /// Starts a worker, which takes over a count of the searchers. If it cannot, it returns `false`
+    /// and has seen `startable` at zero.
+    fn start_worker(&self) -> bool;
+}
+
 pub(super) struct Idle {
     counts: CachePadded<Counts>,
+    /// Workers that a wake could start. `Relaxed`: whoever raises it fences, and looks for work.
+    startable: AtomicUsize,
     event: EventCount,
 }
 
@@ -44,11 +62,31 @@ struct Counts {
 
 impl Idle {
     pub(super) fn new(workers: usize) -> Self {
-        Self { counts: CachePadded::default(), event: EventCount::new(workers) }
+        Self {
+            counts: CachePadded::default(),
+            startable: AtomicUsize::new(0),
+            event: EventCount::new(workers),
+        }
     }
 
     pub(super) fn free(&self) -> usize {
         self.counts.free.load(Relaxed)
+    }
+
+    pub(super) fn startable(&self) -> usize {
+        self.startable.load(Relaxed)
+    }
+
+    pub(super) fn set_startable(&self, workers: usize) {
+        if self.startable() != workers {
+            self.startable.store(workers, Relaxed);
+        }
+    }
+
+    /// Whether a worker is free, or one could be started.
+    #[inline]
+    pub(super) fn has_reserve(&self) -> bool {
+        self.free() > 0 || self.startable() > 0
     }
 
     /// Counts this worker as free. It must be a searcher.
@@ -80,41 +118,48 @@ impl Idle {
         self.counts.searchers.fetch_add(1, Relaxed);
     }
 
-    /// Stops searching because work was found. The last searcher passes the wake on if `more_work`.
-    pub(super) fn stop_searching(&self, more_work: impl FnOnce() -> bool) {
+    /// Stops searching to do something else. The last searcher passes the wake on if there is work.
+    pub(super) fn stop_searching(&self, crew: &impl Crew) {
         // Release: pairs with the fence of the last searcher to stop or sleep. This one may have
         // vacated a place or become free since its own last fence, and so made work available.
         if self.counts.searchers.fetch_sub(1, Release) == 1 {
             // Pairs with the fence of a publisher that relied on this searcher.
             fence(SeqCst);
-            if self.event.has_waiters() && more_work() {
-                self.wake(1);
+            if self.has_sleepers() && crew.has_work() {
+                self.wake(1, crew);
             }
         }
     }
 
-    /// Stops searching and sleeps, unless `has_work`. Returns as a searcher.
-    pub(super) fn sleep(&self, waiter: &mut Waiter<'_>, has_work: impl FnOnce() -> bool) {
+    /// Stops searching and sleeps, if it `may_sleep`. Returns as a searcher, and says whether it slept.
+    pub(super) fn sleep(&self, waiter: &mut Waiter<'_>, may_sleep: impl FnOnce() -> bool) -> bool {
         self.counts.searchers.fetch_sub(1, Relaxed);
         // The fence in here pairs with the publisher's.
         let prewait = waiter.prewait();
-        if !has_work() {
+        let sleeps = may_sleep();
+        if sleeps {
             prewait.commit_wait();
         } else if !prewait.cancel_wait() {
             // With no notification comes no count.
             self.start_searching();
         }
+        sleeps
+    }
+
+    #[inline]
+    fn has_sleepers(&self) -> bool {
+        self.event.has_waiters() || self.startable() > 0
     }
 
     /// Whether `wake(wanted)` may have anything to do.
     #[inline]
     pub(super) fn needs_wake(&self, wanted: usize) -> bool {
-        self.searchers() < wanted && self.event.has_waiters()
+        self.searchers() < wanted && self.has_sleepers()
     }
 
-    /// Wakes workers, up to `FAN_OUT`, until `wanted` are searching. A `SeqCst` fence must separate
-    /// this from the publishing of the work.
-    pub(super) fn wake(&self, wanted: usize) {
+    /// Wakes workers, up to `FAN_OUT`, until `wanted` are searching, and starts one at most. A
+    /// `SeqCst` fence must separate this from the publishing of the work.
+    pub(super) fn wake(&self, wanted: usize, crew: &impl Crew) {
         let mut woken = 0;
         while woken < FAN_OUT && self.needs_wake(wanted) {
             let reserve = |searchers| (searchers < wanted).then_some(searchers + 1);
@@ -123,6 +168,8 @@ impl Idle {
             }
             if self.event.notify_one() {
                 woken += 1;
+            } else if self.startable() > 0 && crew.start_worker() {
+                return;
             } else {
                 // Another publisher may have relied on the searcher that was never woken, and a
                 // worker may have fallen asleep since. Take the count back and look again.
@@ -133,8 +180,26 @@ impl Idle {
         }
     }
 
-    /// Wakes every worker so that it can exit. The count of searchers means nothing afterwards.
-    pub(super) fn wake_all_to_exit(&self) {
-        self.event.notify_all();
+    /// Wakes every worker, so that it sees whether it is to leave.
+    pub(super) fn wake_all(&self, crew: &impl Crew) {
+        // Pairs with the fence in `prewait`.
+        fence(SeqCst);
+        if self.event.has_waiters() {
+            // Each needs its count before it runs, and how many they are is known only afterwards.
+            self.counts.searchers.fetch_add(EVERYONE, Relaxed);
+            let woken = self.event.notify_all();
+            self.counts.searchers.fetch_sub(EVERYONE - woken, Relaxed);
+            // A publisher may have relied on the searchers that there never were.
+            self.wake_for_freed_work(crew);
+        }
+    }
+
+    /// Wakes a worker if there is work and no searcher, after a step that may have made that so.
+    pub(super) fn wake_for_freed_work(&self, crew: &impl Crew) {
+        // Pairs with the fences of publishers, and of searchers that stop or sleep.
+        fence(SeqCst);
+        if self.needs_wake(1) && crew.has_work() {
+            self.wake(1, crew);
+        }
     }
 }

@@ -13,6 +13,8 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use super::latch::{CallId, Sleeper};
 use super::places::{Lender, Places, Room};
+use super::registry::Registry;
+use crate::ambient::AmbientRef;
 
 /// Says that this thread is running part of another thread's call.
 pub(super) struct Frame {
@@ -34,15 +36,25 @@ pub(super) struct Lineage {
     lender: *const Lender,
     /// The address of the outermost call's places in any pool. Work of another origin is unrelated.
     pub(super) origin: usize,
+    /// Like a frame, it outlives the work.
+    pub(super) ambient: AmbientRef,
 }
 
 impl Lineage {
     /// The lineage of a call that enters a pool, where it has `places`, from `outer` or from nothing.
     #[inline]
-    pub(super) fn entering(places: &Places, outer: Option<Self>) -> Self {
+    pub(super) fn entering(places: &Places, outer: Option<Self>, ambient: AmbientRef) -> Self {
         let own = (ptr::null(), ptr::from_ref(places).addr());
         let (frame, origin) = outer.map_or(own, |outer| (outer.frame, outer.origin));
-        Self { frame, places, lender: ptr::null(), origin }
+        Self { frame, places, lender: ptr::null(), origin, ambient }
+    }
+
+    pub(super) fn with(self, ambient: AmbientRef) -> Self {
+        Self { ambient, ..self }
+    }
+
+    pub(super) fn is_in(self, places: &Places) -> bool {
+        ptr::eq(self.places, places)
     }
 
     /// The lineage of work that is run in `frame`.
@@ -66,11 +78,12 @@ impl Lineage {
     ///
     /// # Safety
     ///
-    /// The lineage must have been read from a slot that has been used, in a pool that outlives `'a`.
-    pub(super) unsafe fn room<'a>(self) -> Room<'a> {
+    /// The lineage must have been read from a slot that has been used, in `registry`.
+    pub(super) unsafe fn room(self, registry: &Registry) -> Room<'_> {
+        let size = &registry.size;
         // SAFETY: both point into slots of that same pool, which live as long as it does, and the
         // Acquires in `SharedLineage::get` have seen those slots made.
-        unsafe { Room { places: &*self.places, lender: self.lender.as_ref() } }
+        unsafe { Room { places: &*self.places, lender: self.lender.as_ref(), size } }
     }
 
     /// Whether the work descends from `call`.
@@ -110,13 +123,14 @@ impl Lineage {
 ///
 /// Publishing a fork or an invitation releases it, so a thread that has pinned such work reads the
 /// true lineage. Any other may read a mixture of several. It may then use the parts that point into
-/// the pool as hints, and must not follow `frame`.
+/// the pool as hints, and must not follow `frame` or `ambient`.
 #[derive(Default)]
 pub(super) struct SharedLineage {
     frame: AtomicPtr<Frame>,
     places: AtomicPtr<Places>,
     lender: AtomicPtr<Lender>,
     origin: AtomicUsize,
+    ambient: AtomicPtr<()>,
 }
 
 impl SharedLineage {
@@ -129,19 +143,22 @@ impl SharedLineage {
             places: self.places.load(Acquire),
             lender: self.lender.load(Acquire),
             origin: self.origin.load(Relaxed),
+            ambient: AmbientRef(self.ambient.load(Relaxed)),
         }
     }
 
     #[inline]
     pub(super) fn set(&self, lineage: Lineage) {
         // An outside caller's next call has the same lineage, and searchers have this line cached.
-        // A frame is always stored: one at the old address is still another object.
-        if !lineage.frame.is_null() || lineage != self.get() {
+        // A frame or an ambient is always stored: one at the old address is still another object.
+        if !lineage.frame.is_null() || lineage.ambient != AmbientRef::NONE || lineage != self.get()
+        {
             self.frame.store(lineage.frame.cast_mut(), Relaxed);
             // Release: pairs with the Acquires in `get`.
             self.places.store(lineage.places.cast_mut(), Release);
             self.lender.store(lineage.lender.cast_mut(), Release);
             self.origin.store(lineage.origin, Relaxed);
+            self.ambient.store(lineage.ambient.0.cast_mut(), Relaxed);
         }
     }
 }

@@ -1,21 +1,50 @@
-//! How many workers may join one call.
+//! How many threads may work on one call.
 //!
-//! A caller works, so its call has places for only `n - 1` of the `n` workers, and `n` threads share
-//! `n` CPUs. But a scope's body may block on its tasks. So while the body runs, the scope lends the
-//! caller's place to its tasks and their descendants. It lends it to nothing else: the last worker
-//! could block in another body, and leave nobody to run the tasks of either.
+//! A call has `n` places, and a caller that works has one of them, so `n` threads share `n` CPUs. But
+//! a scope's body may block on its tasks. So while the body runs, the scope lends the caller's place
+//! to its tasks and their descendants. It lends it to nothing else: the last worker could block in
+//! another body, and leave nobody to run the tasks of either.
 //!
 //! All accesses are `Relaxed`: they guard no data, and the fences of `idle` order them.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicIsize};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 
-/// The free places of one call from outside the pool. Negative while a lent place is in use.
-pub(super) struct Places(AtomicIsize);
+/// Who is at the head of a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Head {
+    /// One of the pool's workers.
+    Worker,
+    /// Another thread, which works on its call.
+    Caller,
+    /// A thread that only waits.
+    HandsOver,
+}
+
+/// The places of one call from outside the pool, or of one detached task.
+#[derive(Default)]
+pub(super) struct Places {
+    /// The threads that have one. They are more than `n` while a lent place is in use.
+    taken: AtomicIsize,
+    has_caller: AtomicBool,
+}
 
 impl Places {
-    pub(super) fn new(count: usize) -> Self {
-        Self(AtomicIsize::new(count as isize))
+    /// Readies the places for a new call. No thread of the last one may be left.
+    #[inline]
+    pub(super) fn open(&self, head: Head) {
+        let (taken, has_caller) = (isize::from(head != Head::HandsOver), head == Head::Caller);
+        // Searchers keep this line cached for as long as it is not written.
+        if (self.taken.load(Relaxed), self.has_caller()) != (taken, has_caller) {
+            self.taken.store(taken, Relaxed);
+            self.has_caller.store(has_caller, Relaxed);
+        }
+    }
+
+    /// Whether a thread that is not a worker of the pool works on the call.
+    #[inline]
+    pub(super) fn has_caller(&self) -> bool {
+        self.has_caller.load(Relaxed)
     }
 }
 
@@ -38,6 +67,8 @@ impl Lender {
 pub(super) struct Room<'a> {
     pub(super) places: &'a Places,
     pub(super) lender: Option<&'a Lender>,
+    /// The pool's `n`.
+    pub(super) size: &'a AtomicUsize,
 }
 
 impl Room<'_> {
@@ -45,27 +76,42 @@ impl Room<'_> {
         self.lender.is_some_and(Lender::lends)
     }
 
+    fn size(self) -> isize {
+        self.size.load(Relaxed) as isize
+    }
+
+    /// The threads that work on the call.
+    #[inline]
+    pub(super) fn taken(self) -> isize {
+        self.places.taken.load(Relaxed)
+    }
+
     /// How many more workers may come. With the caller's place lent, all of them may.
     pub(super) fn vacancies(self) -> usize {
-        if self.is_lent() { usize::MAX } else { self.places.0.load(Relaxed).max(0) as usize }
+        if self.is_lent() { usize::MAX } else { (self.size() - self.taken()).max(0) as usize }
     }
 
     /// Takes a place for this worker, if there is one.
     pub(super) fn fill(self) -> bool {
-        let lent = self.is_lent();
-        let take = |free| (free > 0 || lent).then(|| free - 1);
-        self.places.0.fetch_update(Relaxed, Relaxed, take).is_ok()
+        let most = if self.is_lent() { isize::MAX } else { self.size() };
+        let take = |taken| (taken < most).then(|| taken + 1);
+        self.places.taken.fetch_update(Relaxed, Relaxed, take).is_ok()
     }
 
-    /// Gives a place back. The worker must search next: work that was passed over for lack of this
-    /// place is now its to find.
+    /// Gives a place back. Work that was passed over for lack of it is now this thread's to find, or
+    /// to wake a worker for.
     pub(super) fn vacate(self) {
-        self.places.0.fetch_add(1, Relaxed);
+        self.places.taken.fetch_sub(1, Relaxed);
     }
 
-    /// Whether a lent place is still in use after its owner has gone back to work.
+    /// Takes back a place that this thread vacated, even if that overfills the room.
+    pub(super) fn squeeze_in(self) {
+        self.places.taken.fetch_add(1, Relaxed);
+    }
+
+    /// Whether a place is in use twice, after its first holder has gone back to work.
     #[inline]
     pub(super) fn is_overfull(self) -> bool {
-        self.places.0.load(Relaxed) < 0 && !self.is_lent()
+        self.taken() > self.size() && !self.is_lent()
     }
 }

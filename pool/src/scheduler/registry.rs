@@ -1,50 +1,36 @@
 //! The state that all threads of one pool share.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicUsize, fence};
-use std::time::Duration;
+use std::ptr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 
-use crossbeam_deque::Injector;
 use crossbeam_utils::CachePadded;
-use tussah_sync::Backoff;
 
-use super::idle::Idle;
+use super::config::{Config, MAX_WORKERS};
+use super::detached::Detached;
+use super::idle::{Crew, Idle};
 use super::lineage::Lineage;
 use super::roster::Roster;
+use super::sharing::Sharing;
 use super::slot::Slot;
 use super::table::Table;
-use super::unwind::{Payload, catch, discard};
-use crate::tuning::{CROWDED_SPIN, SPIN};
-
-/// What the builder decides, apart from the number of threads and how they are started.
-pub(crate) struct Config {
-    pub(crate) caller_works: bool,
-    pub(crate) spin: Duration,
-    pub(crate) start_handler: Option<Box<dyn Fn(usize) + Send + Sync>>,
-    pub(crate) exit_handler: Option<Box<dyn Fn(usize) + Send + Sync>>,
-    pub(crate) panic_handler: Option<Box<dyn Fn(Payload) + Send + Sync>>,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            caller_works: true,
-            spin: SPIN,
-            start_handler: None,
-            exit_handler: None,
-            panic_handler: None,
-        }
-    }
-}
+use super::unwind::{PanicSink, catch};
+use super::{context, search};
+use crate::os::cpus::{self, Mask};
+use crate::os::fork;
 
 pub(crate) struct Registry {
     pub(super) config: Config,
-    num_threads: usize,
-    /// The CPUs that the process could use when the pool was made.
+    /// The pool's `n`. `Relaxed`: it guards no data, and a fence follows each change.
+    pub(super) size: AtomicUsize,
+    /// That of the process which made the pool.
+    generation: usize,
+    /// How many CPUs the pool's maker could use, and which.
     pub(super) cpus: usize,
+    pub(super) mask: Mask,
     pub(super) idle: Idle,
-    pub(super) roster: Arc<Roster>,
+    pub(super) roster: CachePadded<Roster>,
     /// The slots of workers and callers alike.
     slots: Table<Slot>,
     /// One more than the highest slot that was ever owned. `Relaxed`: it is raised before that slot
@@ -53,36 +39,50 @@ pub(crate) struct Registry {
     /// Threads that sleep on a call and would help its descendants here. `Relaxed`: the fence in
     /// `Sleeper::sleep_unless` follows each increment.
     pub(super) sleeping_helpers: CachePadded<AtomicUsize>,
-    pub(super) detached: Injector<Box<dyn FnOnce() + Send>>,
-    /// One for the pool's handle, and one for each unfinished detached task. Workers exit at zero.
-    holds: CachePadded<AtomicUsize>,
+    /// The calls of `keep_warm` in progress. `Relaxed`: it is a hint.
+    pub(super) warm: AtomicUsize,
+    pub(super) sharing: CachePadded<Sharing>,
+    pub(super) detached: Detached,
+    this: Weak<Self>,
 }
 
 impl Registry {
-    pub(super) fn new(num_threads: usize, config: Config) -> Arc<Self> {
-        Arc::new(Self {
+    /// Makes a pool for `size` workers, and starts none.
+    pub(super) fn new(size: usize, config: Config) -> Arc<Self> {
+        fork::watch(context::leave_parents_pools);
+        let registry = Arc::new_cyclic(|this| Self {
             config,
-            num_threads,
-            cpus: super::threads::usable_cpus(),
-            idle: Idle::new(num_threads),
-            roster: Arc::default(),
+            size: AtomicUsize::new(size),
+            generation: fork::generation(),
+            cpus: cpus::usable(),
+            mask: Mask::of_this_thread(),
+            idle: Idle::new(MAX_WORKERS),
+            roster: CachePadded::new(Roster::new(size)),
             slots: Table::new(),
             slots_in_use: AtomicUsize::new(0),
             sleeping_helpers: CachePadded::default(),
-            detached: Injector::new(),
-            holds: CachePadded::new(AtomicUsize::new(1)),
-        })
+            warm: AtomicUsize::new(0),
+            sharing: CachePadded::default(),
+            detached: Detached::new(),
+            this: this.clone(),
+        });
+        registry.roster().recount();
+        registry
+    }
+
+    pub(super) fn share(&self) -> Arc<Self> {
+        self.this.upgrade().expect("a borrowed registry has an owner")
     }
 
     #[inline]
     pub(crate) fn num_threads(&self) -> usize {
-        self.num_threads
+        self.size.load(Relaxed)
     }
 
-    /// The pacing for a thread of this pool that has nothing to do.
-    pub(crate) fn backoff(&self) -> Backoff {
-        let backoff = Backoff::new(self.config.spin);
-        if self.num_threads > self.cpus { backoff.yield_after(CROWDED_SPIN) } else { backoff }
+    /// Whether this is the copy that the child of a `fork` has of its parent's pool.
+    #[inline]
+    pub(super) fn is_inherited(&self) -> bool {
+        self.generation != fork::generation()
     }
 
     /// Makes this thread the owner of a free slot, the one at `hint` if possible. Returns its index.
@@ -121,6 +121,11 @@ impl Registry {
         (start..len).chain(0..start).filter_map(|index| self.slots.get(index))
     }
 
+    /// Whether work of `lineage` goes back to a call that began in this pool.
+    pub(super) fn is_origin_of(&self, lineage: Lineage) -> bool {
+        self.slots_from(0).any(|slot| ptr::from_ref(&*slot.places).addr() == lineage.origin)
+    }
+
     /// Wakes those who could take newly published work, of which there is enough for `wanted`
     /// threads. A `SeqCst` fence must separate this from the publishing.
     ///
@@ -128,11 +133,12 @@ impl Registry {
     ///
     /// `lineage` must be that of work in this pool that stays unfinished during the call.
     pub(super) unsafe fn announce(&self, lineage: Lineage, wanted: usize) {
+        self.sharing.note(lineage.ambient.priority());
         if self.idle.needs_wake(wanted) {
             // SAFETY: the lineage is that of work in this pool.
-            let room = unsafe { lineage.room() };
+            let room = unsafe { lineage.room(self) };
             // With no vacancy, the next worker to leave the call will search, and find this work.
-            self.idle.wake(wanted.min(room.vacancies()));
+            self.wake(wanted.min(room.vacancies()).min(self.most_pollers()));
         }
         if self.sleeping_helpers.load(Relaxed) > 0 {
             // SAFETY: passed on to the caller.
@@ -140,43 +146,36 @@ impl Registry {
         }
     }
 
-    /// Queues a task that no call waits for.
-    pub(crate) fn spawn(&self, task: Box<dyn FnOnce() + Send>) {
-        let hold = |holds| (holds > 0).then(|| holds + 1);
-        // Relaxed: the queue carries this to the worker that releases the hold.
-        if self.holds.fetch_update(Relaxed, Relaxed, hold).is_ok() {
-            self.detached.push(task);
-            // Pairs with the fences in `idle`.
-            fence(SeqCst);
-            self.idle.wake(1);
-        } else {
-            // The workers are exiting, or never started, so nobody else would run it.
-            self.run_unobserved(task);
-        }
+    /// Wakes or starts workers until `wanted` are searching. A `SeqCst` fence must separate this from
+    /// the publishing of the work.
+    pub(super) fn wake(&self, wanted: usize) {
+        self.idle.wake(wanted, self);
+    }
+
+    /// Wakes a worker if work that none could take has become open to one, by a step that is no
+    /// searcher's.
+    pub(super) fn wake_for_freed_work(&self) {
+        self.idle.wake_for_freed_work(self);
     }
 
     /// Runs user code that has no caller to take its panic.
-    pub(super) fn run_unobserved(&self, body: impl FnOnce()) {
+    pub(crate) fn run_unobserved(&self, body: impl FnOnce()) {
         if let Err(payload) = catch(body) {
-            match &self.config.panic_handler {
-                Some(handler) => discard(catch(|| handler(payload))),
-                None => discard(payload),
-            }
+            self.panic_sink().take(payload);
         }
     }
 
-    /// Gives up a hold, and returns whether it was the last, which tells the workers to exit.
-    pub(super) fn release(&self) -> bool {
-        // Pairs with the other releases and with `has_ended`: finished tasks come before the end.
-        let last = self.holds.fetch_sub(1, AcqRel) == 1;
-        if last {
-            self.idle.wake_all_to_exit();
-        }
-        last
+    pub(crate) fn panic_sink(&self) -> PanicSink {
+        PanicSink(self.config.panic_handler.clone())
+    }
+}
+
+impl Crew for Registry {
+    fn has_work(&self) -> bool {
+        search::has_work(self)
     }
 
-    pub(super) fn has_ended(&self) -> bool {
-        // Acquire: pairs with `release`.
-        self.holds.load(Acquire) == 0
+    fn start_worker(&self) -> bool {
+        self.roster().start_for_wake()
     }
 }

@@ -1,107 +1,348 @@
-//! Which of a pool's workers are yet to start, and which are running.
+//! Which workers a pool should have, which it has, and starting those that it lacks.
 //!
-//! It stands in for the join handles that a spawn handler keeps to itself. A handler may also hold
-//! a worker back for good, so the end of a pool waits for an unstarted one only if it is needed, and
-//! a team waits for one only so long.
+//! Each index has a line, which goes round these states under one lock:
+//!
+//! ```text
+//! Vacant -> (Described ->) Starting -> Running -> Leaving -> Vacant
+//! ```
+//!
+//! The indices below the *quota* may have a thread. It is the least number that leaves `n` workers
+//! that do not block, and zero once the pool has ended. A wake starts the lowest vacant one. A worker
+//! at or above the quota is *surplus*, and leaves when it is next idle.
+//!
+//! A spawn handler keeps its join handles to itself, and may hold a worker back for good. So the end
+//! of a pool waits for a `Described` worker only if it is needed, and a team only so long.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
+use super::config::MAX_WORKERS;
+use super::counters::{SharedCounters, WorkerTable};
+use super::error::{Cause, ThreadPoolBuildError};
+use super::registry::Registry;
+use super::thread_builder::ThreadBuilder;
 use crate::tuning::START_PATIENCE;
 
 thread_local! {
     /// Whether this thread is a worker that others may be waiting for. It waits for none itself.
-    static IS_STARTING: Cell<bool> = const { Cell::new(false) };
+    static IS_AWAITED: Cell<bool> = const { Cell::new(false) };
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum State {
+    #[default]
+    Vacant,
+    /// In the hands of a spawn handler.
+    Described,
+    /// It has a thread, which is not yet past the start handler.
+    Starting,
+    Running,
+    /// In the exit handler.
+    Leaving,
 }
 
 #[derive(Default)]
-pub(super) struct Roster {
-    counts: Mutex<Counts>,
-    changed: Condvar,
+struct Line {
+    state: State,
+    is_blocking: bool,
+    thread: Option<JoinHandle<()>>,
+    counters: SharedCounters,
 }
 
 #[derive(Default)]
-struct Counts {
-    unstarted: usize,
-    running: usize,
-    /// Workers that are unstarted, or still in the start handler.
-    unready: usize,
-    /// Whether a team has waited for those in vain, since the last one came.
+struct Book {
+    lines: Vec<Line>,
+    /// How many lines the table shows.
+    listed: usize,
+    /// Workers that will be free without another start, unless a handler holds them back.
+    coming: usize,
+    /// The thread that left last. Each joins the one before, so joining this one joins them all.
+    last_gone: Option<JoinHandle<()>>,
+    /// Whether the system has refused a thread. Wakes then ask for no more, which would slow each.
+    refused: bool,
+    /// Whether somebody has waited for the `coming` in vain, since the last one came.
     stalled: bool,
-    /// Whether the pool's owner has stopped waiting, so that no worker may start any more.
+    ended: bool,
+    /// Whether the pool's owner has stopped waiting, so that no worker may begin any more.
     closed: bool,
 }
 
+pub(super) struct Roster {
+    book: Mutex<Book>,
+    changed: Condvar,
+    /// These two are written under the lock. `Relaxed`: the fences of `idle` order the quota, and a
+    /// worker that is present stays so until the end.
+    quota: AtomicUsize,
+    present: AtomicUsize,
+    pub(super) table: WorkerTable,
+}
+
 impl Roster {
-    pub(super) fn enrol(self: &Arc<Self>) -> Entry {
-        let counts = &mut *self.counts();
-        counts.unstarted += 1;
-        counts.unready += 1;
-        Entry { roster: Arc::clone(self), running: false, ready: false }
-    }
-
-    /// Waits until there are `enough` workers, or no more are on their way.
-    pub(super) fn await_workers(&self, enough: impl Fn() -> bool) {
-        let mut counts = self.counts();
-        while counts.unready > 0 && !counts.stalled && !IS_STARTING.get() && !enough() {
-            let unready = counts.unready;
-            let no_news = |counts: &mut Counts| counts.unready == unready;
-            let waited = self.changed.wait_timeout_while(counts, START_PATIENCE, no_news);
-            let (guard, wait) = waited.unwrap_or_else(PoisonError::into_inner);
-            counts = guard;
-            counts.stalled |= wait.timed_out();
+    pub(super) fn new(size: usize) -> Self {
+        let lines: Vec<_> = (0..size).map(|_| Line::default()).collect();
+        Self {
+            table: WorkerTable::new(counters_of(&lines)),
+            book: Mutex::new(Book { lines, listed: size, ..Book::default() }),
+            changed: Condvar::new(),
+            quota: AtomicUsize::new(0),
+            present: AtomicUsize::new(0),
         }
     }
 
-    /// Waits until no worker is running, and either `is_done` or none is left to start.
-    pub(super) fn close(&self, is_done: impl Fn() -> bool) {
-        let busy = |counts: &mut Counts| counts.running > 0 || counts.unstarted > 0 && !is_done();
-        let counts = self.changed.wait_while(self.counts(), busy);
-        counts.unwrap_or_else(PoisonError::into_inner).closed = true;
-    }
-
-    fn counts(&self) -> MutexGuard<'_, Counts> {
-        self.counts.lock().unwrap_or_else(PoisonError::into_inner)
+    #[inline]
+    pub(super) fn is_surplus(&self, index: usize) -> bool {
+        index >= self.quota.load(Relaxed)
     }
 }
 
-/// One worker's line in the roster, until it is dropped.
-pub(super) struct Entry {
-    roster: Arc<Roster>,
-    running: bool,
-    ready: bool,
+fn counters_of(lines: &[Line]) -> Vec<SharedCounters> {
+    lines.iter().map(|line| Arc::clone(&line.counters)).collect()
 }
 
-impl Entry {
-    /// Marks the worker as running, unless it comes too late.
-    pub(super) fn start(&mut self) -> bool {
-        let mut counts = self.roster.counts();
-        if !counts.closed {
-            counts.unstarted -= 1;
-            counts.running += 1;
-            self.running = true;
-            IS_STARTING.set(true);
+impl Registry {
+    pub(super) fn roster(&self) -> Locked<'_> {
+        let book = self.roster.book.lock().unwrap_or_else(PoisonError::into_inner);
+        Locked { registry: self, book }
+    }
+
+    /// Whether the pool has a worker. If it has none, this tries to start one.
+    #[inline]
+    pub(super) fn has_a_worker(&self) -> bool {
+        self.roster.present.load(Relaxed) > 0 || self.roster().start_first()
+    }
+}
+
+/// The roster, under its lock. No user code runs meanwhile, and nothing wakes a worker.
+pub(super) struct Locked<'a> {
+    registry: &'a Registry,
+    book: MutexGuard<'a, Book>,
+}
+
+impl Locked<'_> {
+    /// Brings all that follows from the lines up to date.
+    pub(super) fn recount(&mut self) {
+        let (registry, book) = (self.registry, &mut *self.book);
+        let mut quota = if book.ended { 0 } else { registry.num_threads() };
+        for (index, line) in book.lines.iter().enumerate() {
+            quota += usize::from(line.is_blocking && index < quota && quota < MAX_WORKERS);
         }
-        self.running
+        book.lines.resize_with(book.lines.len().max(quota), Line::default);
+
+        let count = |lines: &[Line], states: &[State]| {
+            lines.iter().filter(|line| states.contains(&line.state)).count()
+        };
+        let wanted = &book.lines[..quota];
+        let may_start = !book.refused && !registry.config.is_fixed;
+        registry.idle.set_startable(if may_start { count(wanted, &[State::Vacant]) } else { 0 });
+        book.coming = count(wanted, &[State::Described, State::Starting, State::Leaving]);
+        let present = count(&book.lines, &[State::Described, State::Starting, State::Running]);
+        registry.roster.present.store(present, Relaxed);
+        registry.roster.quota.store(quota, Relaxed);
+        registry.roster.changed.notify_all();
     }
 
-    /// Says that the worker is no longer on its way.
-    pub(super) fn ready(&mut self) {
-        if !std::mem::replace(&mut self.ready, true) {
-            IS_STARTING.set(IS_STARTING.get() && !self.running);
-            let counts = &mut *self.roster.counts();
-            counts.unready -= 1;
-            counts.stalled = false;
-            self.roster.changed.notify_all();
+    fn set(&mut self, index: usize, state: State) {
+        let line = &mut self.book.lines[index];
+        line.state = state;
+        line.counters.running.store(!matches!(state, State::Vacant | State::Described), Relaxed);
+        self.recount();
+    }
+
+    fn list(&mut self, listed: usize) {
+        self.book.listed = listed;
+        self.registry.roster.table.replace(counters_of(&self.book.lines[..listed]));
+    }
+
+    fn has_surplus(&self) -> bool {
+        let surplus = &self.book.lines[self.registry.roster.quota.load(Relaxed)..];
+        surplus.iter().any(|line| line.state == State::Running)
+    }
+
+    fn builder(&self, index: usize) -> ThreadBuilder {
+        let counters = Arc::clone(&self.book.lines[index].counters);
+        ThreadBuilder::new(self.registry.share(), index, counters)
+    }
+
+    /// Starts the lowest vacant worker, if any may be started. Before it unlocks, the caller must
+    /// count the worker as a searcher.
+    fn start(&mut self) -> Result<bool, ThreadPoolBuildError> {
+        let vacant = self.book.lines.iter().position(|line| line.state == State::Vacant);
+        let Some(index) = vacant.filter(|_| self.registry.idle.startable() > 0) else {
+            return Ok(false);
+        };
+        match self.builder(index).spawn() {
+            Ok(thread) => self.book.lines[index].thread = Some(thread),
+            Err(error) => {
+                self.book.refused = true;
+                self.recount();
+                return Err(Cause::Spawn { index, error }.into());
+            }
         }
+        self.set(index, State::Starting);
+        if index >= self.book.listed {
+            self.list(index + 1);
+        }
+        Ok(true)
+    }
+
+    /// Starts a worker for a wake, which has counted it.
+    pub(super) fn start_for_wake(mut self) -> bool {
+        self.start().unwrap_or(false)
+    }
+
+    fn start_counted(&mut self) -> Result<bool, ThreadPoolBuildError> {
+        let started = self.start()?;
+        if started {
+            self.registry.idle.start_searching();
+        }
+        Ok(started)
+    }
+
+    #[cold]
+    fn start_first(mut self) -> bool {
+        self.registry.roster.present.load(Relaxed) > 0 || {
+            self.forget_refusal();
+            self.start_counted().unwrap_or(false)
+        }
+    }
+
+    pub(super) fn forget_refusal(&mut self) {
+        self.book.refused = false;
+        self.recount();
+    }
+
+    /// Starts workers, and waits for them, until none is `missing` or no more are on their way.
+    pub(super) fn muster(
+        mut self,
+        missing: impl Fn() -> usize,
+    ) -> Result<(), ThreadPoolBuildError> {
+        let mut outcome = Ok(());
+        while missing() > 0 {
+            while missing() > self.book.coming && self.registry.idle.startable() > 0 {
+                outcome = outcome.and(self.start_counted().map(drop));
+            }
+            let coming = self.book.coming;
+            if coming == 0 || self.book.stalled || IS_AWAITED.get() {
+                break;
+            }
+            let no_news = |book: &mut Book| book.coming == coming;
+            let waited =
+                self.registry.roster.changed.wait_timeout_while(self.book, START_PATIENCE, no_news);
+            let (book, wait) = waited.unwrap_or_else(PoisonError::into_inner);
+            self.book = book;
+            self.book.stalled |= wait.timed_out();
+        }
+        outcome
+    }
+
+    /// Enters the worker numbered `index`, for a spawn handler to start.
+    pub(super) fn describe(mut self, index: usize) -> ThreadBuilder {
+        self.set(index, State::Described);
+        self.builder(index).for_handler()
+    }
+
+    /// Lets this thread be the worker `index`, as a searcher, unless it comes too late.
+    pub(super) fn begin(mut self, index: usize) -> bool {
+        if self.book.lines[index].state == State::Described {
+            if self.book.closed {
+                return false;
+            }
+            self.set(index, State::Starting);
+            self.registry.idle.start_searching();
+        }
+        IS_AWAITED.set(true);
+        true
+    }
+
+    /// Says that this thread, the worker `index`, is free.
+    pub(super) fn ready(mut self, index: usize) {
+        IS_AWAITED.set(false);
+        self.book.stalled = false;
+        self.set(index, State::Running);
+    }
+
+    /// Has this thread, the idle worker `index`, leave if it is surplus and no team counts on it.
+    pub(super) fn try_leave(mut self, index: usize) -> bool {
+        let leaves = self.registry.roster.is_surplus(index) && self.registry.idle.engage();
+        if leaves {
+            IS_AWAITED.set(true);
+            self.set(index, State::Leaving);
+        }
+        leaves
+    }
+
+    /// Frees the line of a worker that has left, or that a spawn handler has dropped.
+    pub(super) fn vacate(mut self, index: usize) {
+        if self.book.lines[index].state == State::Leaving {
+            IS_AWAITED.set(false);
+        }
+        let own = self.book.lines[index].thread.take();
+        let earlier = own.and_then(|own| self.book.last_gone.replace(own));
+        self.change(|locked| locked.set(index, State::Vacant));
+        earlier.into_iter().for_each(join);
+    }
+
+    pub(super) fn set_blocking(self, index: usize, is_blocking: bool) {
+        self.change(|locked| locked.book.lines[index].is_blocking = is_blocking);
+    }
+
+    pub(super) fn resize(self, size: usize) -> Result<(), ThreadPoolBuildError> {
+        let from = self.registry.num_threads();
+        if self.registry.config.is_fixed && size > from {
+            return Err(Cause::CannotGrow { from, to: size }.into());
+        }
+        self.change(|locked| {
+            locked.registry.size.store(size, Relaxed);
+            locked.forget_refusal();
+            locked.list(size);
+        });
+        Ok(())
+    }
+
+    /// Tells every worker to leave.
+    pub(super) fn end(self) {
+        self.change(|locked| locked.book.ended = true);
+    }
+
+    /// Makes a change that may move the quota or free a line, unlocks, and wakes whom it concerns.
+    fn change(mut self, change: impl FnOnce(&mut Self)) {
+        let (registry, before) = (self.registry, self.registry.roster.quota.load(Relaxed));
+        change(&mut self);
+        self.recount();
+        let must_leave = registry.roster.quota.load(Relaxed) < before && self.has_surplus();
+        drop(self);
+        if must_leave {
+            registry.idle.wake_all(registry);
+        }
+        registry.wake_for_freed_work();
+    }
+
+    /// Waits until the pool has ended and its threads have, and returns `true`; or until `timeout`.
+    pub(super) fn join(self, timeout: Option<Duration>) -> bool {
+        let has_thread = |line: &Line| !matches!(line.state, State::Vacant | State::Described);
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let (changed, mut book) = (&self.registry.roster.changed, self.book);
+        while !book.ended || book.lines.iter().any(has_thread) {
+            book = match deadline.map(|deadline| deadline.checked_duration_since(Instant::now())) {
+                None => changed.wait(book).unwrap_or_else(PoisonError::into_inner),
+                Some(Some(left)) => {
+                    changed.wait_timeout(book, left).unwrap_or_else(PoisonError::into_inner).0
+                }
+                Some(None) => return false,
+            };
+        }
+        book.closed = true;
+        let last = book.last_gone.take();
+        drop(book);
+        last.into_iter().for_each(join);
+        true
     }
 }
 
-impl Drop for Entry {
-    fn drop(&mut self) {
-        self.ready();
-        let counts = &mut *self.roster.counts();
-        *if self.running { &mut counts.running } else { &mut counts.unstarted } -= 1;
-        self.roster.changed.notify_all();
-    }
+fn join(thread: JoinHandle<()>) {
+    thread.join().expect("a worker aborts rather than unwinds");
 }

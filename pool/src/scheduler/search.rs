@@ -12,20 +12,24 @@ use super::latch::CallId;
 use super::lineage::Lineage;
 use super::registry::Registry;
 use super::slot::Slot;
-use super::station::Station;
+use super::station::{OfferRef, Station};
 use super::visit::{Found, Role, Work};
+use crate::ambient::Priority;
 use crate::tuning::FORK_GRACE;
 
 /// Who is searching, which decides what it may take.
 #[derive(Clone, Copy)]
 pub(super) enum Seeker {
-    /// A worker at top level. It may join any team, and if it is free, any call that has a vacancy.
-    Worker,
+    /// A worker at top level. It may join any team, and if it is free, any call that has a vacancy
+    /// and at `least` this priority.
+    Worker { least: Priority },
     /// A thread that waits for `call`, and may take only what descends from it.
     Waiter { call: CallId, origin: usize },
 }
 
 impl Seeker {
+    pub(super) const ANY_WORKER: Self = Self::Worker { least: Priority::Background };
+
     /// Whether work in `victim` that seems to have `lineage` is worth pinning.
     ///
     /// # Safety
@@ -33,9 +37,12 @@ impl Seeker {
     /// `lineage` must have been read from `victim`, after open work was seen there.
     unsafe fn may_want(self, victim: &Slot, lineage: Lineage) -> bool {
         match self {
-            Self::Worker => {
+            Self::Worker { least } => {
                 // SAFETY: passed on to the caller.
-                unsafe { lineage.room() }.vacancies() > 0 && victim.registry().idle.free() > 0
+                let room = unsafe { lineage.room(victim.registry()) };
+                lineage.ambient.priority() >= least
+                    && room.vacancies() > 0
+                    && victim.registry().idle.has_reserve()
             }
             Self::Waiter { origin, .. } => lineage.origin == origin,
         }
@@ -49,9 +56,10 @@ impl Seeker {
     /// `lineage` must have been read from `victim`, with the work pinned.
     unsafe fn admit(self, victim: &Slot, lineage: Lineage) -> Option<(Role<'_>, Lineage)> {
         let role = match self {
-            Self::Worker => {
+            Self::Worker { .. } => {
                 // SAFETY: passed on to the caller.
-                let (idle, room) = (&victim.registry().idle, unsafe { lineage.room() });
+                let (idle, room) =
+                    (&victim.registry().idle, unsafe { lineage.room(victim.registry()) });
                 if !idle.engage() {
                     return None;
                 }
@@ -73,7 +81,7 @@ impl Seeker {
     fn wanted_stations(self, victim: &Slot) -> impl Iterator<Item = &Station> {
         victim.stations.inviting().filter(move |station| {
             if station.is_draft() {
-                return matches!(self, Self::Worker);
+                return matches!(self, Self::Worker { .. });
             }
             // SAFETY: an invitation is open work.
             unsafe { self.may_want(victim, station.lineage(victim)) }
@@ -97,23 +105,32 @@ impl Seeker {
             .find_map(|victim| self.enter_gate(victim).or_else(|| self.steal(victim, effort)))
     }
 
-    fn enter_gate(self, victim: &Slot) -> Option<Found<'_>> {
-        self.wanted_stations(victim).find_map(|station| {
-            let gate = &*station.gate;
-            let offer = gate.enter()?;
-            let lineage = station.lineage(victim);
-            let admitted = if station.is_draft() {
-                matches!(self, Self::Worker).then_some((Role::Member, lineage))
-            } else {
-                // SAFETY: this thread is inside the gate.
-                unsafe { self.admit(victim, lineage) }
-            };
-            let Some((role, lineage)) = admitted else {
-                gate.leave(&victim.sleeper);
-                return None;
-            };
-            Some(Found { role, victim, work: Work::Offer(gate, offer), lineage })
-        })
+    fn enter_gate<'a>(self, victim: &'a Slot) -> Option<Found<'a>> {
+        let enter =
+            |station: &'a Station| self.inside(victim, station, station.gate.enter()?, false);
+        self.wanted_stations(victim).find_map(enter)
+    }
+
+    /// Takes the `offer` of a gate that this thread has entered, or else leaves.
+    pub(super) fn inside<'a>(
+        self,
+        victim: &'a Slot,
+        station: &'a Station,
+        offer: OfferRef,
+        is_return: bool,
+    ) -> Option<Found<'a>> {
+        let lineage = station.lineage(victim);
+        let admitted = if station.is_draft() {
+            matches!(self, Self::Worker { .. }).then_some((Role::Member, lineage))
+        } else {
+            // SAFETY: this thread is inside the gate.
+            unsafe { self.admit(victim, lineage) }
+        };
+        let Some((role, lineage)) = admitted else {
+            station.gate.leave(&victim.sleeper);
+            return None;
+        };
+        Some(Found { role, victim, work: Work::Offer { station, offer, is_return }, lineage })
     }
 
     fn steal(self, victim: &Slot, effort: Effort) -> Option<Found<'_>> {
@@ -138,7 +155,9 @@ fn outlasts_grace(victim: &Slot) -> bool {
 /// Whether there is anything that a worker at top level could take. It pins nothing, and after a
 /// `SeqCst` fence it misses nothing.
 pub(super) fn has_work(registry: &Registry) -> bool {
-    let seeker = Seeker::Worker;
+    let seeker = Seeker::ANY_WORKER;
     let offers = |slot| seeker.wants_fork(slot) || seeker.wanted_stations(slot).next().is_some();
-    !registry.detached.is_empty() && registry.idle.free() > 0 || registry.slots_from(0).any(offers)
+    let queued =
+        Priority::DESCENDING.into_iter().any(|priority| registry.offers_detached(priority));
+    queued && registry.idle.has_reserve() || registry.slots_from(0).any(offers)
 }

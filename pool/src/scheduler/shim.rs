@@ -1,12 +1,12 @@
 //! The types that the modelled protocols are built from: std's, or loom's under `--cfg loom`.
 
 #[cfg(loom)]
-pub(super) use loom::{
+pub(crate) use loom::{
     cell::UnsafeCell,
-    sync::{Mutex, atomic},
+    sync::{Mutex, MutexGuard, atomic},
 };
 #[cfg(not(loom))]
-pub(super) use std::sync::{Mutex, atomic};
+pub(crate) use std::sync::{Mutex, MutexGuard, atomic};
 
 /// std's `UnsafeCell` behind loom's interface, which lets a model see each access.
 #[cfg(not(loom))]

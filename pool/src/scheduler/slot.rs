@@ -46,9 +46,7 @@ impl Slot {
             lineage: CachePadded::default(),
             stations: Stations::new(),
             sleeper: CachePadded::default(),
-            places: CachePadded::new(Places::new(
-                registry.num_threads() - usize::from(registry.config.caller_works),
-            )),
+            places: CachePadded::default(),
             fork_serial: CachePadded::default(),
             owned: AtomicBool::new(false),
             registry,
@@ -67,13 +65,23 @@ impl Slot {
         !self.owned.load(Relaxed) && !self.owned.swap(true, Acquire)
     }
 
+    /// A hint, to any thread but the owner.
+    pub(super) fn is_owned(&self) -> bool {
+        self.owned.load(Relaxed)
+    }
+
+    /// Whether a call entered the pool at this slot. A hint, to any thread but the owner.
+    pub(super) fn heads_call(&self) -> bool {
+        self.lineage.get().is_in(&self.places)
+    }
+
     #[inline]
     pub(super) fn disown(&self) {
         // Release: pairs with the Acquire in `try_own`.
         self.owned.store(false, Release);
     }
 
-    /// Whether the owner may give this slot another lineage. Only the owner may ask.
+    /// Whether the owner may give this slot another lineage. To any other thread it is a hint.
     pub(super) fn has_no_open_work(&self) -> bool {
         self.forks.is_empty() && self.stations.none_reserved()
     }

@@ -13,6 +13,7 @@ use crossbeam_utils::CachePadded;
 use super::gate::Gate;
 use super::lineage::Lineage;
 use super::places::Lender;
+use super::registry::Registry;
 use super::slot::Slot;
 use super::table::Table;
 use super::task_queue::TaskQueue;
@@ -87,7 +88,7 @@ pub(super) struct Stations {
     /// How many of `deeper` a searcher must look at. `Relaxed`: it is raised before the invitation,
     /// so the fence that ends `Gate::invite` covers both.
     deeper_in_use: CachePadded<AtomicUsize>,
-    /// How many are reserved. Only the owner touches this.
+    /// How many are reserved. Only the owner writes this.
     reserved: AtomicUsize,
 }
 
@@ -139,6 +140,10 @@ impl<'a> Reservation<'a> {
         Self { slot, station, level }
     }
 
+    pub(crate) fn registry(&self) -> &'a Registry {
+        self.slot.registry()
+    }
+
     pub(crate) fn seats(&self) -> &'a Table<CachePadded<Seat>> {
         &self.station.seats
     }
@@ -187,7 +192,7 @@ impl<'a> Reservation<'a> {
     /// Invites the `drafted` workers. They need no places, and no waiter may stand in for one.
     pub(super) fn call_up(&self, drafted: usize) {
         self.station.gate.invite();
-        self.slot.registry().idle.wake(drafted);
+        self.slot.registry().wake(drafted);
     }
 
     /// Makes sure that threads are invited for work that has just been queued.
@@ -200,6 +205,16 @@ impl<'a> Reservation<'a> {
 
     pub(crate) fn retract(&self) {
         self.station.gate.retract();
+    }
+
+    /// Lets those who leave come back. Only a thread inside the gate may call this, and the owner must
+    /// call `shut` after it, before it waits.
+    pub(crate) fn set_ajar(&self) {
+        self.station.gate.set_ajar();
+    }
+
+    pub(crate) fn shut(&self) {
+        self.station.gate.shut();
     }
 
     /// Retracts the invitation unless `has_work`, and returns whether it stands.

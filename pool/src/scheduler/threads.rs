@@ -1,204 +1,107 @@
-//! Starting a pool's threads, and seeing them end.
+//! The handle that owns a pool: making it, making it again after a `fork`, and ending it.
 //!
 //! The end of a pool:
 //!
 //! 1. The handle gives up its hold on the registry. No call can be in progress from outside, since
 //!    each borrows the handle.
-//! 2. Whoever gives up the last hold, the handle or a detached task, wakes all workers.
-//! 3. Each worker runs the exit handler, drops its `Arc`, and exits.
-//! 4. If the handle's hold was the last, or on `shutdown`, the handle joins the threads.
+//! 2. Whoever gives up the last hold, the handle or a detached task, makes every worker surplus.
+//! 3. Each worker runs the exit handler, joins the one that left before it, and exits.
+//! 4. If the handle's hold was the last, or on `shutdown`, the handle joins the last one to leave.
 
-use std::num::NonZeroUsize;
+use std::marker::PhantomData;
+use std::ptr;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
-use std::{env, fmt, io, mem, ptr};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::time::Duration;
 
-use super::error::{Cause, ThreadPoolBuildError};
-use super::registry::{Config, Registry};
-use super::roster::Entry;
-use super::{context, worker};
-
-/// The most threads in one pool. Past this, a count is more likely a mistake than a machine.
-pub(crate) const MAX_THREADS: usize = 4096;
-
-pub(super) const THREADS_VARIABLE: &str = "TUSSAH_NUM_THREADS";
-
-/// The CPUs that the process may use, within its affinity mask and its container's quota.
-pub(super) fn usable_cpus() -> usize {
-    thread::available_parallelism().map_or(1, NonZeroUsize::get)
-}
-
-/// The size of a pool that was given none.
-pub(crate) fn default_thread_count() -> Result<usize, ThreadPoolBuildError> {
-    let value = env::var_os(THREADS_VARIABLE).unwrap_or_default();
-    let value = value.to_string_lossy();
-    let count = if value.trim().is_empty() { Ok(0) } else { value.trim().parse() };
-    match count {
-        Ok(0) => Ok(usable_cpus().min(MAX_THREADS)),
-        Ok(count @ 1..=MAX_THREADS) => Ok(count),
-        _ => Err(Cause::BadVariable(value.into_owned()).into()),
-    }
-}
+use super::config::{Config, check_size};
+use super::context;
+use super::counters::WorkerStats;
+use super::error::ThreadPoolBuildError;
+use super::registry::Registry;
+use super::thread_builder::ThreadBuilder;
 
 /// The owner of a pool's threads. Dropping it ends the pool.
 pub(crate) struct Threads {
-    registry: Arc<Registry>,
-    handles: Vec<JoinHandle<()>>,
+    /// An `Arc` as a pointer. It is replaced only in the child of a `fork`, which leaks the old one:
+    /// threads that are gone may have left it in any state.
+    registry: AtomicPtr<Registry>,
     released: bool,
+    owns: PhantomData<Arc<Registry>>,
 }
 
 impl Threads {
-    /// Makes a pool for `count` workers, and starts none.
-    pub(crate) fn new(count: usize, config: Config) -> Result<Self, ThreadPoolBuildError> {
-        if count > MAX_THREADS {
-            return Err(Cause::TooManyThreads(count).into());
-        }
-        let registry = Registry::new(count, config);
-        Ok(Self { registry, handles: Vec::new(), released: false })
+    /// Makes a pool for `size` workers, which must have been checked, and starts none.
+    pub(crate) fn new(size: usize, config: Config) -> Self {
+        let registry = AtomicPtr::new(Arc::into_raw(Registry::new(size, config)).cast_mut());
+        Self { registry, released: false, owns: PhantomData }
     }
 
     #[inline]
     pub(crate) fn registry(&self) -> &Registry {
-        &self.registry
+        // SAFETY: every registry that has been here lives at least as long as the handle.
+        // Acquire: pairs with the exchange in `renew`.
+        let registry = unsafe { &*self.registry.load(Acquire) };
+        if registry.is_inherited() { self.renew(registry) } else { registry }
     }
 
-    /// Describes the worker numbered `index`, for someone else to start.
-    pub(crate) fn describe(
-        &self,
-        index: usize,
-        name: Option<String>,
-        stack_size: Option<usize>,
-    ) -> ThreadBuilder {
-        let (registry, entry) = (Arc::clone(&self.registry), self.registry.roster.enrol());
-        ThreadBuilder { index, name, stack_size, registry, entry }
+    #[cold]
+    fn renew(&self, inherited: &Registry) -> &Registry {
+        let fresh = Arc::into_raw(Registry::new(inherited.num_threads(), inherited.config.clone()));
+        let inherited = ptr::from_ref(inherited).cast_mut();
+        // Pairs with the Acquire in `registry`, and with a rival's exchange.
+        if self.registry.compare_exchange(inherited, fresh.cast_mut(), AcqRel, Acquire).is_err() {
+            // SAFETY: it came from `into_raw` just now, and no other thread has seen it.
+            drop(unsafe { Arc::from_raw(fresh) });
+        }
+        self.registry()
     }
 
-    /// Starts the worker numbered `index` on a new thread.
-    pub(crate) fn start(
-        &mut self,
-        index: usize,
-        name: Option<String>,
-        stack_size: Option<usize>,
-    ) -> io::Result<()> {
-        let mut builder = thread::Builder::new();
-        if let Some(name) = &name {
-            builder = builder.name(name.clone());
-        }
-        if let Some(stack_size) = stack_size {
-            builder = builder.stack_size(stack_size);
-        }
-        let worker = self.describe(index, name, stack_size);
-        self.handles.push(builder.spawn(move || worker.run())?);
-        Ok(())
+    /// Describes the worker numbered `index`, for a spawn handler to start.
+    pub(crate) fn describe(&self, index: usize) -> ThreadBuilder {
+        self.registry().roster().describe(index)
+    }
+
+    pub(crate) fn warm_up(&self) -> Result<(), ThreadPoolBuildError> {
+        let registry = self.registry();
+        let mut roster = registry.roster();
+        roster.forget_refusal();
+        roster.muster(|| usize::MAX)
+    }
+
+    pub(crate) fn resize(&self, size: usize) -> Result<(), ThreadPoolBuildError> {
+        self.registry().roster().resize(check_size(size)?)
+    }
+
+    pub(crate) fn stats(&self) -> Vec<WorkerStats> {
+        self.registry().roster.table.snapshot()
     }
 
     /// Gives up the handle's hold, if it still has it. Returns whether that ended the pool.
-    pub(super) fn release(&mut self) -> bool {
-        !mem::replace(&mut self.released, true) && self.registry.release()
+    fn release(&mut self) -> bool {
+        !std::mem::replace(&mut self.released, true) && self.registry().release()
     }
 
-    /// Ends the pool, and waits for its detached tasks and its threads.
-    pub(crate) fn shutdown(mut self) {
+    /// Ends the pool, and waits for its detached tasks and its threads. Returns whether all have ended.
+    pub(crate) fn shutdown(mut self, timeout: Option<Duration>) -> bool {
         self.release();
-        self.join();
+        self.join(timeout)
     }
 
-    fn join(&mut self) {
-        // SAFETY: the reference stays within this call.
-        if unsafe { context::home() }.is_some_and(|home| ptr::eq(home, self.registry())) {
-            // A worker would wait for itself.
-            return;
-        }
-        for handle in self.handles.drain(..) {
-            handle.join().expect("a worker aborts rather than unwinds");
-        }
-        self.registry.roster.close(|| self.registry.has_ended());
+    fn join(&self, timeout: Option<Duration>) -> bool {
+        let registry = self.registry();
+        // The pool's own work would wait for itself.
+        !context::is_working_for(registry) && registry.roster().join(timeout)
     }
 }
 
 impl Drop for Threads {
     fn drop(&mut self) {
         if self.release() {
-            self.join();
+            self.join(None);
         }
-    }
-}
-
-/// A worker that has not started yet, as given to a
-/// [`spawn_handler`](crate::ThreadPoolBuilder::spawn_handler).
-///
-/// ```
-/// let pool = tussah::ThreadPoolBuilder::new()
-///     .spawn_handler(|worker: tussah::ThreadBuilder| {
-///         std::thread::Builder::new().spawn(|| worker.run()).map(drop)
-///     })
-///     .build()?;
-/// assert_eq!(pool.join(|| 1, || 2), (1, 2));
-/// # Ok::<(), tussah::ThreadPoolBuildError>(())
-/// ```
-pub struct ThreadBuilder {
-    index: usize,
-    name: Option<String>,
-    stack_size: Option<usize>,
-    registry: Arc<Registry>,
-    entry: Entry,
-}
-
-impl ThreadBuilder {
-    /// The worker's number, below the pool's size.
-    ///
-    /// ```
-    /// fn label(worker: &tussah::ThreadBuilder) -> String {
-    ///     format!("worker {}", worker.index())
-    /// }
-    /// ```
-    pub fn index(&self) -> usize {
-        self.index
-    }
-
-    /// The name that [`thread_name`](crate::ThreadPoolBuilder::thread_name) gave it.
-    ///
-    /// ```
-    /// fn named(worker: &tussah::ThreadBuilder) -> std::thread::Builder {
-    ///     std::thread::Builder::new().name(worker.name().unwrap_or("worker").to_owned())
-    /// }
-    /// ```
-    pub fn name(&self) -> Option<&str> {
-        self.name.as_deref()
-    }
-
-    /// The size that [`stack_size`](crate::ThreadPoolBuilder::stack_size) asked for.
-    ///
-    /// ```
-    /// fn sized(worker: &tussah::ThreadBuilder) -> std::thread::Builder {
-    ///     std::thread::Builder::new().stack_size(worker.stack_size().unwrap_or(8 << 20))
-    /// }
-    /// ```
-    pub fn stack_size(&self) -> Option<usize> {
-        self.stack_size
-    }
-
-    /// Makes the current thread this worker, and returns when the pool ends. If the pool has
-    /// joined its threads already, this returns at once and calls no handler.
-    ///
-    /// ```
-    /// fn start(worker: tussah::ThreadBuilder) {
-    ///     std::thread::spawn(|| worker.run());
-    /// }
-    /// ```
-    pub fn run(mut self) {
-        if self.entry.start() {
-            worker::run(&self.registry, self.index, &mut self.entry);
-        }
-    }
-}
-
-impl fmt::Debug for ThreadBuilder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ThreadBuilder")
-            .field("index", &self.index)
-            .field("name", &self.name)
-            .field("stack_size", &self.stack_size)
-            .finish_non_exhaustive()
+        // SAFETY: the pointer came from `into_raw`, and this is the handle's last use of it.
+        drop(unsafe { Arc::from_raw(*self.registry.get_mut()) });
     }
 }

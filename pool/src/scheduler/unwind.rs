@@ -4,6 +4,8 @@ use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, PoisonError};
 
+use super::config::Handler;
+
 pub(crate) type Payload = Box<dyn Any + Send>;
 
 /// Runs user code. Unwind safety is the user's concern, since the panic is resumed in their thread.
@@ -61,5 +63,17 @@ impl FirstPanic {
     #[inline]
     pub(crate) fn take(&mut self) -> Option<Payload> {
         self.0.get_mut().unwrap_or_else(PoisonError::into_inner).take()
+    }
+}
+
+/// Where a pool's panics go that have no caller: to its handler, if it has one.
+pub(crate) struct PanicSink(pub(super) Handler<Payload>);
+
+impl PanicSink {
+    pub(crate) fn take(&self, payload: Payload) {
+        match &self.0 {
+            Some(handler) => discard(catch(|| handler(payload))),
+            None => discard(payload),
+        }
     }
 }

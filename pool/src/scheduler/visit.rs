@@ -1,17 +1,22 @@
 //! Running work that has been taken from another thread, and going back to where one came from.
 
+use std::cell::Cell;
+use std::ptr;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
-use super::gate::Gate;
+use super::context::{self, Home};
 use super::job::Job;
 use super::latch::{CallId, Latch};
 use super::lineage::{Frame, Lineage};
 use super::places::Room;
 use super::registry::Registry;
-use super::search::has_work;
+use super::sharing::{Departure, Reason, Ticket};
 use super::slot::Slot;
-use super::station::OfferRef;
+use super::station::{OfferRef, Station};
+use super::unwind::{catch, discard};
+use crate::ambient::AmbientRef;
+use crate::ambient::trace::Inside;
 
 /// As what a thread takes part in a call.
 #[derive(Clone, Copy)]
@@ -26,7 +31,12 @@ pub(super) enum Role<'a> {
 
 pub(super) enum Work<'a> {
     Fork(*const Job),
-    Offer(&'a Gate<OfferRef>, OfferRef),
+    /// `is_return` says that the gate was ajar, and may not have invited.
+    Offer {
+        station: &'a Station,
+        offer: OfferRef,
+        is_return: bool,
+    },
 }
 
 /// Work that has been taken. Its owner waits until it is `run`.
@@ -43,73 +53,119 @@ impl<'a> Found<'a> {
         self.victim.registry()
     }
 
-    /// Runs the work in `slot`, and tells its owner. A worker comes and goes as a searcher.
+    /// Runs the work in `slot`, and tells its owner. A worker comes and goes as a searcher, and is
+    /// told if it left early.
     ///
     /// # Safety
     ///
     /// `slot` must be this thread's current slot, in the work's pool, and have no open work.
-    pub(super) unsafe fn run(self, slot: &Slot) {
+    pub(super) unsafe fn run(self, slot: &Slot) -> Option<Departure<'a>> {
         let Self { role, victim, work, lineage } = self;
         let call = match work {
             // SAFETY: a stolen job is alive until its latch is set.
             Work::Fork(job) => CallId::of(unsafe { &raw const (*job).latch }),
-            Work::Offer(gate, _) => gate.call(),
+            Work::Offer { station, .. } => station.gate.call(),
         };
         let frame = Frame { call, owner: &*victim.sleeper, parent: lineage.frame };
         let outer = slot.lineage.get();
         slot.lineage.set(lineage.within(&frame));
-        let mut visit = Visit { registry: slot.registry(), lineage, role, begun: false };
+        // SAFETY: the guard is dropped below, before the work's owner may go on.
+        let ambient = unsafe { lineage.ambient.install() };
+        let mut visit = Visit {
+            slot,
+            // SAFETY: the reference stays within this call.
+            home: unsafe { context::home() },
+            lineage,
+            role,
+            is_return: matches!(work, Work::Offer { is_return: true, .. }),
+            begun: false,
+            span: None,
+            leaves_for: Cell::new(None),
+            may_return: Cell::new(false),
+        };
 
         match work {
             Work::Fork(job) => {
-                visit.begin(|| usize::from(!victim.forks.is_empty()));
+                visit.begin_task(|| usize::from(!victim.forks.is_empty()));
                 // SAFETY: this thread stole the job, and runs it once.
                 unsafe { ((*job).run)(job) };
             }
             // SAFETY: this thread is inside the gate, so the offer is alive.
-            Work::Offer(_, offer) => unsafe { offer.0.as_ref() }.work(&mut visit),
+            Work::Offer { offer, .. } => unsafe { offer.0.as_ref() }.work(&mut visit),
         }
+
+        let ticket = match work {
+            Work::Offer { station, .. } if visit.has_ticket() => {
+                Some(Ticket::new(victim, station, lineage.ambient.priority()))
+            }
+            _ => None,
+        };
+        let departure = visit.leaves_for.get().map(|reason| Departure { reason, ticket });
 
         // Be seen as idle before the owner goes on, or its next call wakes another worker, and its
         // next team is a member short.
         visit.end();
+        drop(ambient);
         slot.lineage.set(outer);
         match work {
             // SAFETY: the owner keeps the job until this sets its latch.
             Work::Fork(job) => unsafe { Latch::set(&raw const (*job).latch, &victim.sleeper) },
-            Work::Offer(gate, _) => gate.leave(&victim.sleeper),
+            Work::Offer { station, .. } => station.gate.leave(&victim.sleeper),
         }
+        departure
     }
 }
 
 /// One thread's stay in another thread's call.
 pub(crate) struct Visit<'a> {
-    registry: &'a Registry,
+    slot: &'a Slot,
+    home: Option<&'a Home<'a>>,
     lineage: Lineage,
     role: Role<'a>,
+    is_return: bool,
     begun: bool,
+    span: Option<Box<Inside<'a>>>,
+    leaves_for: Cell<Option<Reason>>,
+    may_return: Cell<bool>,
 }
 
 impl Visit<'_> {
-    /// Must be called before any user code runs. `more` is how many further threads the call could
-    /// use. Until now a worker has counted as a searcher, so a visit that finds nothing wakes nobody.
+    /// Must be called before each piece of user code. `more` is how many further threads the call could
+    /// use. Until the first, a worker counts as a searcher, so a visit that finds nothing wakes nobody.
     #[inline]
-    pub(crate) fn begin(&mut self, more: impl FnOnce() -> usize) {
+    pub(crate) fn begin_task(&mut self, more: impl FnOnce() -> usize) {
         if !std::mem::replace(&mut self.begun, true) {
-            self.pass_the_wake_on(more());
+            self.begin(more());
+        }
+        if let Some(home) = self.home {
+            home.counters.tasks.bump();
+        }
+    }
+
+    fn begin(&mut self, more: usize) {
+        self.pass_the_wake_on(more);
+        if let Some(home) = self.home {
+            home.counters.steals.bump();
+        }
+        if self.lineage.ambient != AmbientRef::NONE {
+            // SAFETY: the ambient outlives the work, which is unfinished until this visit ends.
+            let traced = unsafe { self.lineage.ambient.get() }.traced;
+            // The work has been taken, so it must run even if the subscriber panics.
+            self.span =
+                traced.and_then(|traced| catch(|| Box::new(traced.enter())).map_err(discard).ok());
         }
     }
 
     fn pass_the_wake_on(&self, more: usize) {
-        let registry = self.registry;
+        let registry = self.slot.registry();
         if !matches!(self.role, Role::Waiter) {
-            registry.idle.stop_searching(|| has_work(registry));
+            registry.idle.stop_searching(registry);
         }
         if more > 0 {
             // Pairs with the fences of threads that are going to sleep.
             fence(SeqCst);
             match self.role {
-                Role::Member => registry.idle.wake(more),
+                Role::Member => registry.wake(more),
                 // SAFETY: this thread is running work of that lineage.
                 _ => unsafe { registry.announce(self.lineage, more) },
             }
@@ -122,8 +178,46 @@ impl Visit<'_> {
         matches!(self.role, Role::Worker(room) if room.is_overfull())
     }
 
+    /// Tells this thread from the call's other visitors, and is the same if it comes back.
+    pub(crate) fn visitor(&self) -> usize {
+        ptr::from_ref(self.slot).addr()
+    }
+
+    /// Whether this thread was not invited, but once left a loop at the same gate.
+    pub(crate) fn is_return(&self) -> bool {
+        self.is_return
+    }
+
+    /// Looks for a reason to leave, and if there is one, asks `let_go`. Returns whether the thread must
+    /// now end its visit. One that cannot come back does not leave merely to even calls out.
+    #[cold]
+    pub(crate) fn look_up(&self, comes_back: bool, let_go: impl FnOnce() -> bool) -> bool {
+        let (Role::Worker(room), Some(home)) = (self.role, self.home) else { return false };
+        let priority = self.lineage.ambient.priority();
+        let Some(reason) = home.reason_to_leave(room, priority, comes_back) else { return false };
+        let leaves = let_go();
+        if leaves {
+            self.leaves_for.set(Some(reason));
+        } else {
+            home.registry.sharing.settle(reason);
+        }
+        leaves
+    }
+
+    /// Says that the gate has been left ajar for this thread.
+    pub(crate) fn keep_ticket(&self) {
+        self.may_return.set(true);
+    }
+
+    pub(crate) fn has_ticket(&self) -> bool {
+        self.may_return.get()
+    }
+
     fn end(self) {
-        let idle = &self.registry.idle;
+        if let Some(span) = self.span {
+            discard(span);
+        }
+        let idle = &self.slot.registry().idle;
         match self.role {
             Role::Worker(room) => {
                 if self.begun {

@@ -45,7 +45,8 @@ pub(super) fn until(slot: &Slot, call: CallId, help: Help, done: &dyn Fn() -> bo
 fn help_until(slot: &Slot, call: CallId, help: Help, done: &dyn Fn() -> bool) {
     let own = slot.registry();
     // SAFETY: the reference stays within this call.
-    let home = unsafe { context::home() }.filter(|home| !ptr::eq(*home, own));
+    let home =
+        unsafe { context::home() }.map(|home| home.registry).filter(|home| !ptr::eq(*home, own));
     let pools = [(help == Help::Anywhere).then_some(own), home];
     let pools = || pools.into_iter().flatten();
     let seeker = Seeker::Waiter { call, origin: slot.lineage.get().origin };
@@ -89,7 +90,7 @@ fn run(found: Found<'_>, own: &Slot) {
     let registry = found.registry();
     if is_current && ptr::eq(registry, own.registry()) && own.has_no_open_work() {
         // SAFETY: just checked.
-        unsafe { found.run(own) }
+        unsafe { found.run(own) };
     } else {
         // SAFETY: a new slot has no open work, and `work` makes it the current one.
         Guest::in_new_slot(registry).work(|slot| unsafe { found.run(slot) });

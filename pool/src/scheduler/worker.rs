@@ -1,108 +1,235 @@
-//! A worker's life: search, run, spin, sleep.
+//! A worker's life: start, search, run, spin, sleep, leave.
 
-use crossbeam_deque::Steal;
+use std::cell::Cell;
 
-use super::context::{self, Guest};
+use tussah_sync::{Backoff, Waiter};
+
+use super::config::Handler;
+use super::context::{self, Home};
+use super::counters::{Counters, Pin};
 use super::forks::Effort;
-use super::lineage::Lineage;
+use super::idle::Crew;
 use super::registry::Registry;
-use super::roster::Entry;
-use super::search::{Seeker, has_work};
+use super::search::Seeker;
+use super::sharing::{Departure, Reason, Ticket};
 use super::slot::Slot;
-use super::unwind::AbortOnUnwind;
+use super::spin::Patience;
+use super::unwind::{AbortOnUnwind, catch, discard};
+use super::visit::Found;
+use crate::ambient::{Priority, trace};
+use crate::os::clock;
+use crate::tuning::FIRST_WORKER_GRACE;
 
-/// Works for `registry` until it ends.
-pub(super) fn run(registry: &Registry, index: usize, entry: &mut Entry) {
-    let call = |handler: &Option<Box<dyn Fn(usize) + Send + Sync>>| {
-        if let Some(handler) = handler {
-            registry.run_unobserved(|| handler(index));
-        }
-    };
+/// Works for `registry` until it is surplus. It comes as a searcher.
+pub(super) fn run(registry: &Registry, index: usize, counters: &Counters) {
+    let home = Home { registry, index, counters, is_blocking: Cell::new(false) };
     let live = |slot: &Slot| {
-        slot.lineage.set(Lineage::entering(&slot.places, None));
-        call(&registry.config.start_handler);
-        registry.idle.start_searching();
-        registry.idle.become_free();
-        entry.ready();
-        Worker { registry, slot, turn: index }.serve();
-        call(&registry.config.exit_handler);
+        let tickets = Vec::new();
+        let mut worker = Worker {
+            registry,
+            home: &home,
+            slot,
+            turn: index,
+            tickets,
+            patience: Patience::default(),
+        };
+        worker.start();
+        worker.serve();
+        registry.idle.stop_searching(registry);
+        worker.call(&registry.config.exit_handler);
     };
-    AbortOnUnwind::around(|| {
-        context::as_worker(registry, || Guest::in_new_slot(registry).work(live));
-    });
+    AbortOnUnwind::around(|| context::as_worker(&home, live));
 }
 
 struct Worker<'a> {
     registry: &'a Registry,
+    home: &'a Home<'a>,
     /// The current slot. At top level it has no open work.
     slot: &'a Slot,
     /// Advances with each piece of work, so that every slot and the detached queue get looked at
     /// first in turn, and none starves.
     turn: usize,
+    /// For the loops that it has left, oldest first.
+    tickets: Vec<Ticket<'a>>,
+    patience: Patience,
 }
 
-impl Worker<'_> {
+impl<'a> Worker<'a> {
+    fn start(&self) {
+        let Self { registry, home, .. } = *self;
+        if home.index == 0 && !registry.config.hands_over {
+            // Let a tiny loop end, rather than join it and start a second worker for it.
+            let mut grace = Backoff::new(FIRST_WORKER_GRACE);
+            let is_call = || !Priority::DESCENDING.into_iter().any(|at| registry.detached.has(at));
+            while registry.idle.startable() > 0
+                && is_call()
+                && registry.has_work()
+                && grace.snooze()
+            {}
+        }
+        let pin = self.pin();
+        home.counters.set_pin(pin);
+        if pin == Pin::Failed || registry.config.start_handler.is_some() {
+            // User code may block, so no publisher may rely on this worker meanwhile.
+            registry.idle.stop_searching(registry);
+            if pin == Pin::Failed {
+                emit(
+                    || tracing::warn!(target: "tussah::worker", worker = home.index, "could not pin"),
+                );
+            }
+            self.call(&registry.config.start_handler);
+            registry.idle.start_searching();
+        }
+        registry.idle.become_free();
+        registry.roster().ready(home.index);
+    }
+
+    fn pin(&self) -> Pin {
+        let Some(pins) = &self.registry.config.pins else { return Pin::Off };
+        let mask = &self.registry.mask;
+        let cpus = if pins.is_empty() { mask.cpus() } else { pins };
+        let cpu = self.home.index.checked_rem(cpus.len()).map(|turn| cpus[turn]);
+        cpu.filter(|&cpu| mask.pin(cpu)).map_or(Pin::Failed, Pin::Cpu)
+    }
+
+    fn call(&self, handler: &Handler<usize>) {
+        if let Some(handler) = handler {
+            self.registry.run_unobserved(|| handler(self.home.index));
+        }
+    }
+
+    fn is_surplus(&self) -> bool {
+        self.registry.roster.is_surplus(self.home.index)
+    }
+
+    /// Returns as a searcher that is not free.
     fn serve(&mut self) {
-        let registry = self.registry;
-        let mut waiter = registry.idle.waiter();
-        // A team in a start handler has no hold on the pool, and may count on this worker.
-        while !(registry.has_ended() && registry.idle.engage()) {
-            if self.poll() || self.run_one(Effort::Thorough) {
-                self.turn += 1;
-            } else {
-                registry.idle.sleep(&mut waiter, || registry.has_ended() || has_work(registry));
+        let mut waiter = self.registry.idle.waiter();
+        while !(self.is_surplus() && self.registry.roster().try_leave(self.home.index)) {
+            if !self.poll() && !self.run_one(Effort::Thorough) {
+                self.sleep(&mut waiter);
             }
         }
     }
 
     /// Looks for work until it has run some or its time to spin is up.
-    fn poll(&self) -> bool {
+    fn poll(&mut self) -> bool {
         let registry = self.registry;
-        // A caller works too, so more pollers than this would only take CPUs from working threads.
-        let most = registry.num_threads().min(registry.cpus).saturating_sub(1).max(1);
-        let mut backoff = registry.backoff();
-        loop {
+        if self.run_one(Effort::Glance) {
+            return true;
+        }
+        let (most, mut snooze) = (registry.most_pollers(), self.patience.spin(registry));
+        while registry.idle.searchers() <= most && !self.is_surplus() && snooze() {
             if self.run_one(Effort::Glance) {
+                self.patience.rewarded();
                 return true;
             }
-            if registry.idle.searchers() > most || registry.has_ended() || !backoff.snooze() {
-                return false;
+        }
+        false
+    }
+
+    fn sleep(&mut self, waiter: &mut Waiter<'_>) {
+        let Home { registry, index, counters, .. } = *self.home;
+        emit(|| tracing::trace!(target: "tussah::worker", worker = index, "parking"));
+        let since = clock::now();
+        let may_sleep = || {
+            let may_sleep = !self.is_surplus() && !registry.has_work();
+            if may_sleep {
+                counters.parks.bump();
             }
+            may_sleep
+        };
+        if registry.idle.sleep(waiter, may_sleep) {
+            counters.wakes.bump();
+            self.patience.slept(clock::now().saturating_sub(since));
+            emit(|| tracing::trace!(target: "tussah::worker", worker = index, "woken"));
         }
     }
 
-    fn run_one(&self, effort: Effort) -> bool {
+    fn run_one(&mut self, effort: Effort) -> bool {
+        let ran = if self.registry.sharing.has_background() {
+            Priority::DESCENDING.into_iter().any(|priority| self.run_at(priority, priority, effort))
+        } else {
+            self.run_at(Priority::Normal, Priority::Background, effort)
+        };
+        if !ran {
+            self.home.counters.failed_steals.bump();
+        }
+        ran
+    }
+
+    /// Runs a detached task or an old loop of `priority`, or part of a call of at `least` that.
+    fn run_at(&mut self, priority: Priority, least: Priority, effort: Effort) -> bool {
         // The detached queue takes its turn as if it were one more slot, after the last.
         let slots = self.registry.slots_in_use();
         let start = self.turn % (slots + 1);
-        if start == slots && self.run_detached() {
+        if self.go_back(priority, Ticket::is_due) || start == slots && self.run_detached(priority) {
             return true;
         }
-        match Seeker::Worker.find(self.registry, start, effort) {
-            Some(found) => {
-                // SAFETY: see the field `slot`.
-                unsafe { found.run(self.slot) };
-                true
-            }
-            None => self.run_detached(),
+        match (Seeker::Worker { least }).find(self.registry, start, effort) {
+            Some(found) => self.run_found(found),
+            None => self.run_detached(priority) || self.go_back(priority, |_| true),
         }
     }
 
-    fn run_detached(&self) -> bool {
-        let registry = self.registry;
-        if registry.detached.is_empty() || !registry.idle.engage() {
+    /// Goes back into a loop of `priority` whose ticket is `wanted`.
+    #[inline]
+    fn go_back(&mut self, priority: Priority, wanted: fn(&Ticket<'a>) -> bool) -> bool {
+        let mut found = None;
+        if !self.tickets.is_empty() {
+            self.tickets.retain(|ticket| {
+                let skip = found.is_some() || ticket.priority != priority || !wanted(ticket);
+                skip || ticket.redeem().map(|work| found = Some(work)) == Err(true)
+            });
+        }
+        found.is_some_and(|found| self.run_found(found))
+    }
+
+    /// Returns `true`, since it has run something.
+    fn run_found(&mut self, found: Found<'a>) -> bool {
+        // SAFETY: see the field `slot`.
+        let departure = self.home.counters.time(|| unsafe { found.run(self.slot) });
+        self.turn += 1;
+        if let Some(Departure { reason, ticket }) = departure {
+            if let Reason::Work { slot } = reason {
+                self.turn = slot;
+            }
+            if let Some(ticket) = ticket {
+                self.tickets.retain(|old| !old.is_for_same_gate(&ticket));
+                self.tickets.push(ticket);
+            }
+            self.registry.sharing.settle(reason);
+        }
+        true
+    }
+
+    fn run_detached(&mut self, priority: Priority) -> bool {
+        let Home { registry, counters, .. } = *self.home;
+        if !registry.offers_detached(priority) || !registry.idle.engage() {
             return false;
         }
-        // `Retry` is not empty, but `has_work` sees what is left before anyone sleeps.
-        let Steal::Success(task) = registry.detached.steal() else {
+        // `has_work` sees what is left before anyone sleeps.
+        let Some(task) = registry.detached.try_take(priority) else {
             registry.idle.become_free();
             return false;
         };
-        registry.idle.stop_searching(|| has_work(registry));
-        registry.run_unobserved(task);
-        registry.idle.start_searching();
-        registry.idle.become_free();
-        registry.release();
+        registry.idle.stop_searching(registry);
+        counters.tasks.bump();
+        counters.time(|| {
+            task.run(registry, || {
+                registry.idle.start_searching();
+                registry.idle.become_free();
+            });
+        });
+        self.turn += 1;
         true
+    }
+}
+
+/// Emits an event. A worker has nobody to pass a subscriber's panic to.
+#[inline]
+fn emit(event: impl FnOnce()) {
+    if trace::is_on() {
+        discard(catch(event));
     }
 }

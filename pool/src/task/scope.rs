@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::{fmt, ptr};
 
 use super::scope_core::ScopeCore;
-use crate::scheduler::{Guest, Registry, Task, discard, with_registry, with_slot};
+use crate::scheduler::{CallersSpan, Guest, Registry, Task, discard, with_registry, with_slot};
 
 /// Spawns tasks that may borrow anything that outlives `'scope`. See [`scope`].
 ///
@@ -115,6 +115,8 @@ where
 
 /// Runs `op` here, with a scope whose tasks go to `registry`.
 pub(crate) fn scope_in<'scope, R>(registry: &Registry, op: impl FnOnce(&Scope<'scope>) -> R) -> R {
+    // SAFETY: it is a local of this call.
+    let _span = unsafe { CallersSpan::carry() };
     let (mut op, mut result) = (Some(op), None);
     let panic = ScopeCore::run(&Guest::arrive(registry), &mut |core| {
         result = op.take().map(|op| op(&Scope::at(ptr::from_ref(core).cast())));

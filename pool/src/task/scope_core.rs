@@ -7,8 +7,11 @@
 use std::cell::Cell;
 use std::ptr;
 
+use crate::ambient::AmbientRef;
+use crate::ambient::trace::{self, Traced};
 use crate::scheduler::{
-    FirstPanic, Guest, Help, Lane, Offer, Payload, Reservation, Task, TaskQueue, Visit, catch,
+    FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation, Task, TaskQueue, Visit,
+    catch,
 };
 
 thread_local! {
@@ -19,6 +22,7 @@ thread_local! {
 pub(super) struct ScopeCore<'a> {
     station: Reservation<'a>,
     tasks: &'a TaskQueue,
+    traced: Option<&'a Traced>,
     panic: FirstPanic,
 }
 
@@ -28,7 +32,10 @@ impl ScopeCore<'_> {
         let slot = guest.slot();
         // SAFETY: a guest owns its slot, and the reservation is a local of this call.
         let station = unsafe { Reservation::new(slot) };
-        let mut core = ScopeCore { tasks: station.tasks(), station, panic: FirstPanic::default() };
+        // SAFETY: the ambient outlives this call.
+        let traced = unsafe { AmbientRef::current().get() }.traced;
+        let mut core =
+            ScopeCore { tasks: station.tasks(), station, traced, panic: FirstPanic::default() };
         // SAFETY: this thread reserved the station. Both branches below end with the gate quiet, and
         // catch the panics of user code.
         unsafe { core.station.set_offer(&core) };
@@ -52,6 +59,7 @@ impl ScopeCore<'_> {
     ///
     /// What the task borrows must outlive the scope.
     pub(super) unsafe fn spawn(&self, task: Task) {
+        let task = if trace::is_on() { self.in_spawners_span(task) } else { task };
         // SAFETY: only `run_tasks` sets the pointer, to a lane of this thread's that outlives the
         // tasks it runs.
         match unsafe { LANE.get().as_ref() }.filter(|lane| lane.belongs_to(self.tasks)) {
@@ -61,18 +69,44 @@ impl ScopeCore<'_> {
         self.station.invite_for_new_work();
     }
 
+    /// Has `task` run in the current span, if that is not the scope's own.
+    #[cold]
+    #[inline(never)]
+    fn in_spawners_span(&self, task: Task) -> Task {
+        // A task cannot be dropped, so it is queued even if the subscriber panics.
+        let current = catch(|| Traced::current_unless(self.traced));
+        let Some(traced) = current.map_err(|payload| self.panic.record(payload)).ok().flatten()
+        else {
+            return task;
+        };
+        Task::new(move |core| {
+            let inside = catch(|| traced.enter());
+            // SAFETY: this is run in the task's place, and so with what that may count on.
+            unsafe { task.run(core) };
+            drop(inside.unwrap_or_else(|payload| std::panic::resume_unwind(payload)));
+        })
+    }
+
     /// Runs tasks until none is queued, or until `visit` is no longer needed.
     fn run_tasks(&self, mut visit: Option<&mut Visit<'_>>) {
         let lane = self.tasks.lane();
         let outer = LANE.replace(ptr::from_ref(&lane).cast());
+        let (registry, mut lookout) = (self.station.registry(), Lookout::new());
         while let Some(task) = lane.pop().or_else(|| self.steal(&lane)) {
             if let Some(visit) = &mut visit {
-                visit.begin(|| lane.len());
+                visit.begin_task(|| lane.len());
             }
             // SAFETY: the scope is not complete, and this is the context that `spawn` promised.
             self.catching(|| unsafe { task.run(ptr::from_ref(self).cast()) });
             if visit.as_ref().is_some_and(|visit| visit.is_surplus()) {
                 break;
+            }
+            if lookout.is_due(registry) {
+                // The gate invites for as long as tasks are queued, so the way back needs no ticket.
+                if visit.as_ref().is_some_and(|visit| visit.look_up(true, || true)) {
+                    break;
+                }
+                registry.stand_aside();
             }
         }
         LANE.set(outer);

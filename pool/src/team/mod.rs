@@ -35,7 +35,7 @@ pub use self::named::NamedBarrier;
 pub use self::ordered::Turn;
 pub use self::outcome::{Outcome, TeamSizeError};
 pub use self::work_share::WorkShare;
-use crate::scheduler::{Draft, catch, discard, with_slot};
+use crate::scheduler::{CallersSpan, Draft, catch, discard, with_slot};
 
 /// Runs `body` on up to `size` threads of the current pool at the same time, and returns their
 /// results by rank.
@@ -44,8 +44,8 @@ use crate::scheduler::{Draft, catch, discard, with_slot};
 /// [hand over](crate::ThreadPoolBuilder::caller_works). The others are workers that are idle at
 /// that moment, so an idle pool grants the whole size, up to its own. A team never waits for a busy
 /// worker: beside other work, or inside another team, it shrinks, down to the caller alone. The
-/// size is fixed before any member runs. The first team of a new pool waits for the workers to
-/// start, for as long as another one does each second.
+/// size is fixed before any member runs. A team starts the workers that it lacks, and waits for
+/// them for as long as another one comes each second.
 ///
 /// # Panics
 ///
@@ -105,6 +105,8 @@ fn run<R: Send>(
     sizes: RangeInclusive<usize>,
     body: &(impl Fn(&Team<'_>) -> R + Sync),
 ) -> Result<Vec<R>, usize> {
+    // SAFETY: it is a local of this call.
+    let _span = unsafe { CallersSpan::carry() };
     with_slot(|slot| {
         let draft = Draft::new(slot, sizes)?;
         let common = Common::new(draft.size(), draft.backoff());

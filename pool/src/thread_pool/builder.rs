@@ -1,13 +1,16 @@
 //! Configuring and starting a pool.
 
 use std::any::Any;
+use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io};
+use std::{fmt, io, thread};
 
 use self::spawner::{CustomSpawn, DefaultSpawn, Spawner};
 use super::ThreadPool;
+use crate::os::cpus;
 use crate::scheduler::{
-    Cause, Config, ThreadBuilder, ThreadPoolBuildError, Threads, default_thread_count, init_global,
+    Cause, Config, MAX_THREADS, ThreadBuilder, ThreadPoolBuildError, Threads, check_size,
+    default_size, init_global,
 };
 
 /// Configures a [`ThreadPool`], or the global pool.
@@ -29,7 +32,7 @@ pub struct ThreadPoolBuilder<S = DefaultSpawn> {
 struct Settings {
     num_threads: usize,
     thread_name: Option<Box<dyn FnMut(usize) -> String>>,
-    stack_size: Option<usize>,
+    physical_cores: bool,
     caller_works: Option<bool>,
     config: Config,
 }
@@ -42,6 +45,39 @@ impl ThreadPoolBuilder {
     /// ```
     pub fn new() -> Self {
         Self { settings: Settings::default(), spawner: DefaultSpawn }
+    }
+
+    /// Builds a pool on scoped threads, and calls `with_pool` with it. Each thread calls `wrapper`,
+    /// which may borrow from the stack and must call [`ThreadBuilder::run`]. The threads have been
+    /// joined when this returns. They start as with a [`spawn_handler`](Self::spawn_handler).
+    ///
+    /// # Errors
+    ///
+    /// As for [`build`](Self::build), and if a thread cannot be started.
+    ///
+    /// ```
+    /// let greeting = String::from("up");
+    /// let sum = tussah::ThreadPoolBuilder::new().build_scoped(
+    ///     |worker| {
+    ///         println!("{} is {greeting}", worker.index());
+    ///         worker.run();
+    ///     },
+    ///     |pool| pool.install(|| 1 + 2),
+    /// )?;
+    /// assert_eq!(sum, 3);
+    /// # Ok::<(), tussah::ThreadPoolBuildError>(())
+    /// ```
+    pub fn build_scoped<W, F, R>(self, wrapper: W, with_pool: F) -> Result<R, ThreadPoolBuildError>
+    where
+        W: Fn(ThreadBuilder) + Sync,
+        F: FnOnce(&ThreadPool) -> R,
+    {
+        thread::scope(|threads| {
+            let spawn = |worker: ThreadBuilder| {
+                worker.std_builder().spawn_scoped(threads, || wrapper(worker)).map(drop)
+            };
+            self.spawn_handler(spawn).build().map(|pool| with_pool(&pool))
+        })
     }
 }
 
@@ -56,7 +92,7 @@ impl<S> ThreadPoolBuilder<S> {
     /// many threads work on one loop, the caller included.
     ///
     /// With 0, the default, it is `TUSSAH_NUM_THREADS`. If that is unset, empty or 0, it is the
-    /// number of CPUs that the process may use.
+    /// number of CPUs that the process may use, within its affinity mask and its container's quota.
     ///
     /// ```
     /// let pool = tussah::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
@@ -67,7 +103,44 @@ impl<S> ThreadPoolBuilder<S> {
         self
     }
 
-    /// Names each worker by its index.
+    /// Has the default size count physical cores instead of hardware threads, which suits work that is
+    /// bound by memory or by vector units. It is still at most the CPUs that the process may use.
+    ///
+    /// ```
+    /// let pool = tussah::ThreadPoolBuilder::new().use_physical_cores(true).build().unwrap();
+    /// ```
+    pub fn use_physical_cores(mut self, physical: bool) -> Self {
+        self.settings.physical_cores = physical;
+        self
+    }
+
+    /// Keeps each worker to one CPU, going round those that the building thread may use. Callers are
+    /// never pinned.
+    ///
+    /// A worker that cannot be pinned runs unpinned, emits a `tracing` warning, and shows
+    /// [`Pin::Failed`](crate::Pin::Failed) in the pool's [`stats`](ThreadPool::stats).
+    ///
+    /// ```
+    /// let builder = tussah::ThreadPoolBuilder::new().pin_threads(true);
+    /// ```
+    pub fn pin_threads(mut self, pin: bool) -> Self {
+        self.settings.config.pins = pin.then(Arc::default);
+        self
+    }
+
+    /// As [`pin_threads`](Self::pin_threads), going round `cpus` unless that is empty. Pinning fails
+    /// for a CPU that the building thread may not use.
+    ///
+    /// ```
+    /// let builder = tussah::ThreadPoolBuilder::new().num_threads(2).pin_to([0, 2]);
+    /// ```
+    pub fn pin_to(mut self, cpus: impl IntoIterator<Item = usize>) -> Self {
+        self.settings.config.pins = Some(cpus.into_iter().take(MAX_THREADS).collect());
+        self
+    }
+
+    /// Names each worker by its index. `closure` is called for all of them during the build, and not
+    /// kept. Workers that the pool gains later go round the same names.
     ///
     /// ```
     /// let builder = tussah::ThreadPoolBuilder::new().thread_name(|index| format!("io-{index}"));
@@ -87,7 +160,7 @@ impl<S> ThreadPoolBuilder<S> {
     /// let builder = tussah::ThreadPoolBuilder::new().stack_size(64 << 20);
     /// ```
     pub fn stack_size(mut self, stack_size: usize) -> Self {
-        self.settings.stack_size = Some(stack_size);
+        self.settings.config.stack_size = Some(stack_size);
         self
     }
 
@@ -99,7 +172,8 @@ impl<S> ThreadPoolBuilder<S> {
     /// [`spawn_handler`](Self::spawn_handler), whose users count on running on those threads.
     ///
     /// A call that is handed over waits for a free worker. So two pools that both hand over can
-    /// deadlock if unrelated calls go from each into the other.
+    /// deadlock if unrelated calls go from each into the other, unless one of them is made inside
+    /// [`blocking`](crate::blocking). If the system grants no thread at all, the caller works anyway.
     ///
     /// ```
     /// let pool = tussah::ThreadPoolBuilder::new().caller_works(false).build().unwrap();
@@ -111,20 +185,26 @@ impl<S> ThreadPoolBuilder<S> {
         self
     }
 
-    /// Sets how long a thread with nothing to do polls before it sleeps; 50 µs by default. A longer
-    /// time starts closely spaced calls sooner, and burns CPU between them. With zero, it sleeps at
-    /// once.
+    /// Sets how long a thread with nothing to do polls before it sleeps. A longer time starts closely
+    /// spaced calls sooner, and burns CPU between them. With zero, it sleeps at once.
+    ///
+    /// By default it is 50 µs, and 3 µs for a worker whose work has lately come milliseconds apart.
+    /// [`keep_warm`](crate::keep_warm) lengthens it for a while.
     ///
     /// ```
     /// let frugal = tussah::ThreadPoolBuilder::new().spin_time(std::time::Duration::ZERO);
     /// ```
     pub fn spin_time(mut self, spin_time: Duration) -> Self {
-        self.settings.config.spin = spin_time;
+        self.settings.config.spin = Some(spin_time);
         self
     }
 
     /// Has each worker call `start_handler` with its index before it takes any work. Callers then
     /// [hand over](Self::caller_works) by default.
+    ///
+    /// Workers start on demand; [`warm_up`](ThreadPool::warm_up) starts them all. An index may start
+    /// again after it has exited, and that of a spare for [`blocking`](crate::blocking) is past the
+    /// pool's size.
     ///
     /// ```
     /// let builder = tussah::ThreadPoolBuilder::new().start_handler(|index| println!("{index} up"));
@@ -133,7 +213,7 @@ impl<S> ThreadPoolBuilder<S> {
     where
         H: Fn(usize) + Send + Sync + 'static,
     {
-        self.settings.config.start_handler = Some(Box::new(start_handler));
+        self.settings.config.start_handler = Some(Arc::new(start_handler));
         self
     }
 
@@ -146,7 +226,7 @@ impl<S> ThreadPoolBuilder<S> {
     where
         H: Fn(usize) + Send + Sync + 'static,
     {
-        self.settings.config.exit_handler = Some(Box::new(exit_handler));
+        self.settings.config.exit_handler = Some(Arc::new(exit_handler));
         self
     }
 
@@ -163,12 +243,14 @@ impl<S> ThreadPoolBuilder<S> {
     where
         H: Fn(Box<dyn Any + Send>) + Send + Sync + 'static,
     {
-        self.settings.config.panic_handler = Some(Box::new(panic_handler));
+        self.settings.config.panic_handler = Some(Arc::new(panic_handler));
         self
     }
 
     /// Has `spawn` start each worker, by calling [`ThreadBuilder::run`] on a thread of its choice.
     /// Callers then [hand over](Self::caller_works) by default.
+    ///
+    /// `spawn` is not kept, so all workers start during the build, and the pool never grows.
     ///
     /// ```
     /// let pool = tussah::ThreadPoolBuilder::new()
@@ -188,12 +270,12 @@ impl<S> ThreadPoolBuilder<S> {
 }
 
 impl<S: Spawner> ThreadPoolBuilder<S> {
-    /// Starts the pool.
+    /// Makes the pool. It starts no thread yet, unless it has a spawn handler.
     ///
     /// # Errors
     ///
     /// If there are too many threads, `TUSSAH_NUM_THREADS` is needed and not valid, a name contains
-    /// a NUL, or a thread cannot be started. The threads that had started are stopped.
+    /// a NUL, or a spawn handler fails. The threads that had started are stopped.
     ///
     /// ```
     /// let pool = tussah::ThreadPoolBuilder::new().num_threads(2).build()?;
@@ -203,7 +285,7 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
         self.start().map(|threads| ThreadPool { threads })
     }
 
-    /// Starts the global pool, which otherwise starts with the defaults when it is first used.
+    /// Makes the global pool, which is otherwise made with the defaults when it is first used.
     ///
     /// # Errors
     ///
@@ -219,24 +301,25 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
     }
 
     fn start(mut self) -> Result<Threads, ThreadPoolBuildError> {
-        let Settings { num_threads, mut thread_name, stack_size, caller_works, mut config } =
+        let Settings { num_threads, thread_name, physical_cores, caller_works, mut config } =
             self.settings;
-        let count = if num_threads == 0 { default_thread_count()? } else { num_threads };
-        let custom = stack_size.is_some() || config.start_handler.is_some();
+        let cpus = if physical_cores { cpus::physical } else { cpus::usable };
+        let size = if num_threads == 0 { default_size(cpus)? } else { check_size(num_threads)? };
         let handler = self.spawner.handler();
-        config.caller_works = caller_works.unwrap_or(!custom && handler.is_none());
+        config.is_fixed = handler.is_some();
+        let is_custom =
+            config.is_fixed || config.stack_size.is_some() || config.start_handler.is_some();
+        config.hands_over = !caller_works.unwrap_or(!is_custom);
+        config.names = thread_name.into_iter().flat_map(|name_of| (0..size).map(name_of)).collect();
+        if let Some(name) = config.names.iter().find(|name| name.contains('\0')) {
+            return Err(Cause::BadName(name.clone()).into());
+        }
 
-        let mut threads = Threads::new(count, config)?;
-        for index in 0..count {
-            let name = thread_name.as_mut().map(|name_of| name_of(index));
-            if let Some(name) = name.as_ref().filter(|name| name.contains('\0')) {
-                return Err(Cause::BadName(name.clone()).into());
+        let threads = Threads::new(size, config);
+        if let Some(spawn) = handler {
+            for index in 0..size {
+                spawn(threads.describe(index)).map_err(|error| Cause::Spawn { index, error })?;
             }
-            let started = match self.spawner.handler() {
-                Some(spawn) => spawn(threads.describe(index, name, stack_size)),
-                None => threads.start(index, name, stack_size),
-            };
-            started.map_err(|error| Cause::Spawn { index, error })?;
         }
         Ok(threads)
     }
@@ -246,7 +329,7 @@ impl<S> fmt::Debug for ThreadPoolBuilder<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ThreadPoolBuilder")
             .field("num_threads", &self.settings.num_threads)
-            .field("stack_size", &self.settings.stack_size)
+            .field("stack_size", &self.settings.config.stack_size)
             .field("caller_works", &self.settings.caller_works)
             .field("spin_time", &self.settings.config.spin)
             .finish_non_exhaustive()

@@ -1,19 +1,21 @@
 //! The pool as its users hold it.
 
 mod builder;
+mod lifetime;
 
 use std::fmt;
 
 pub use self::builder::ThreadPoolBuilder;
+pub use self::lifetime::ShutdownTimedOut;
 use crate::iter::convert::parallel_for;
 use crate::iter::{IntoParallelIterator, Tuned};
 use crate::loops::{Options, Schedule};
-use crate::scheduler::{MAX_THREADS, Threads, enter, with_registry};
-use crate::task::{self, Scope};
+use crate::scheduler::{MAX_THREADS, Threads, WorkerStats, enter, global_threads, with_registry};
+use crate::task::{self, Scope, TaskHandle};
 use crate::team::{self, Team, TeamSizeError};
 
 /// A set of worker threads, made by [`ThreadPoolBuilder`]. Any number of threads may call it at
-/// once.
+/// once. Workers start when there is work for them, or on [`warm_up`](Self::warm_up).
 ///
 /// Dropping it joins the threads. If detached tasks are outstanding, the drop does not wait: they
 /// finish, and the threads then exit. [`shutdown`](Self::shutdown) waits in both cases.
@@ -26,6 +28,7 @@ use crate::team::{self, Team, TeamSizeError};
 /// assert_eq!(total, 499_500);
 /// # Ok::<(), tussah::ThreadPoolBuildError>(())
 /// ```
+#[repr(transparent)]
 pub struct ThreadPool {
     threads: Threads,
 }
@@ -110,7 +113,21 @@ impl ThreadPool {
     where
         OP: FnOnce() + Send + 'static,
     {
-        self.threads.registry().spawn(Box::new(op));
+        task::spawn_in(self.threads.registry(), Box::new(op));
+    }
+
+    /// [`spawn_with_handle`](crate::spawn_with_handle) in this pool.
+    ///
+    /// ```
+    /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
+    /// assert_eq!(pool.spawn_with_handle(|| 6 * 7).wait().unwrap(), 42);
+    /// ```
+    pub fn spawn_with_handle<OP, R>(&self, op: OP) -> TaskHandle<R>
+    where
+        OP: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        task::spawn_with_handle_in(self.threads.registry(), Box::new(op))
     }
 
     /// [`parallel_for`](crate::parallel_for) in this pool.
@@ -176,19 +193,19 @@ impl ThreadPool {
         self.threads.registry().num_threads()
     }
 
-    /// Waits for every detached task, those that they spawn included, and then joins the threads.
+    /// What each worker has done so far, by index. Any spares for [`blocking`](crate::blocking)
+    /// follow the pool's own workers. What callers do themselves is not counted.
     ///
-    /// On one of the pool's own workers, which cannot wait for itself, this is the same as a drop.
+    /// It takes no lock. Workers go on meanwhile, so the counts are not all of one instant.
     ///
     /// ```
-    /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
-    /// let (sender, receiver) = std::sync::mpsc::channel();
-    /// pool.spawn(move || sender.send("done").unwrap());
-    /// pool.shutdown();
-    /// assert_eq!(receiver.try_recv(), Ok("done"));
+    /// let pool = tussah::ThreadPoolBuilder::new().num_threads(3).caller_works(false).build()?;
+    /// pool.install(|| ());
+    /// assert_eq!(pool.stats().iter().map(|worker| worker.tasks).sum::<u64>(), 1);
+    /// # Ok::<(), tussah::ThreadPoolBuildError>(())
     /// ```
-    pub fn shutdown(self) {
-        self.threads.shutdown();
+    pub fn stats(&self) -> Vec<WorkerStats> {
+        self.threads.stats()
     }
 }
 
@@ -198,6 +215,22 @@ impl fmt::Debug for ThreadPool {
             .field("num_threads", &self.current_num_threads())
             .finish_non_exhaustive()
     }
+}
+
+/// The pool that calls use when they are made outside any other. It is made with the defaults, unless
+/// [`build_global`](ThreadPoolBuilder::build_global) came first, and never ends.
+///
+/// # Panics
+///
+/// If it has to be made and `TUSSAH_NUM_THREADS` is not valid. So does any other first use.
+///
+/// ```
+/// tussah::global_pool().warm_up()?;
+/// # Ok::<(), tussah::ThreadPoolBuildError>(())
+/// ```
+pub fn global_pool() -> &'static ThreadPool {
+    // SAFETY: a `ThreadPool` is a transparent wrapper of `Threads`.
+    unsafe { &*std::ptr::from_ref(global_threads()).cast() }
 }
 
 /// The size of the current pool: the one whose work this thread is running, or else the global one.

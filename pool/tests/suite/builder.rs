@@ -17,7 +17,7 @@ fn each_worker_gets_its_name_and_index() {
             let name = thread::current().name().unwrap().to_owned();
             log.lock().unwrap().push((index, name, tussah::current_num_threads()));
         };
-        drop(builder().thread_name(|index| format!("w{index}")).start_handler(note).build());
+        drop(warm(builder().thread_name(|index| format!("w{index}")).start_handler(note)));
         seen.lock().unwrap().sort();
         let expected = Vec::from_iter((0..size).map(|index| (index, format!("w{index}"), size)));
         assert_eq!(*seen.lock().unwrap(), expected);
@@ -84,7 +84,7 @@ fn an_exit_handlers_spawn_is_not_lost() {
             let counter = Arc::clone(&counter);
             tussah::spawn(move || _ = counter.bump());
         };
-        drop(builder().exit_handler(on_exit).build());
+        drop(warm(builder().exit_handler(on_exit)));
         assert_eq!(ran.get(), size);
     });
 }

@@ -75,7 +75,7 @@ fn the_global_pool_serves_though_the_system_refuses_every_thread() {
         assert_eq!(spawned.try_recv(), Ok(thread::current().id()));
         let total = || (1..=100).into_par_iter().sum::<i32>();
         assert_eq!(tussah::join(total, total), (5050, 5050));
-        ThreadPoolBuilder::new().build().unwrap_err().to_string()
+        tussah::global_pool().warm_up().unwrap_err().to_string()
     };
     let huge_stacks = [("RUST_MIN_STACK", "1000000000000000000")];
     let report = in_child(&huge_stacks, &work);

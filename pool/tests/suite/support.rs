@@ -52,6 +52,13 @@ pub fn each_pool(test: impl Fn(&ThreadPool, usize)) {
     each_builder(|builder, size| test(&builder().build().unwrap(), size));
 }
 
+/// Builds a pool and starts all its workers.
+pub fn warm(builder: ThreadPoolBuilder) -> ThreadPool {
+    let pool = builder.build().unwrap();
+    pool.warm_up().unwrap();
+    pool
+}
+
 /// As `each_pool`, for each schedule, inside `install`.
 pub fn each_schedule(test: impl Fn(Schedule, usize) + Sync) {
     each_pool(|pool, size| {

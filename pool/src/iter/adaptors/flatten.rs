@@ -111,13 +111,14 @@ impl<C> Nesting<'_, C> {
     where
         C: Consumer<I::Item>,
     {
-        let Options { reproducible, location, max_threads, .. } = *self.outer;
+        let Options { reproducible, paced, location, max_threads, .. } = *self.outer;
         // Threads that came for an inner loop would each make state, and be more than the outer may
         // have.
         let is_shared = !C::HAS_STATE && max_threads == usize::MAX;
         let max_threads = if is_shared { usize::MAX } else { 1 };
         let options = inner.loop_options().and(Options {
             reproducible,
+            paced,
             location,
             max_threads,
             ..Options::DEFAULT

@@ -44,7 +44,7 @@ impl<I: ParallelIterator, F: Transform<I::Item, Out: Send>> ParallelIterator for
     }
 
     fn loop_options(&self) -> Options {
-        self.base.loop_options()
+        self.base.loop_options().with_local::<F::Local>()
     }
 
     #[inline]

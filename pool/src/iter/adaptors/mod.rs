@@ -8,6 +8,7 @@ mod enumerate;
 mod flatten;
 mod map;
 mod pipe;
+mod progress;
 pub(super) mod select;
 pub(super) mod stages;
 pub(super) mod transforms;
@@ -18,7 +19,8 @@ pub use chain::Chain;
 pub use enumerate::Enumerate;
 pub use flatten::{FlatMap, Flatten};
 pub use map::Map;
-pub(super) use pipe::Pipe;
+pub(super) use pipe::{Pipe, Stage};
+pub use progress::WithProgress;
 pub use select::{Chunks, Rev, Skip, StepBy, Take};
 pub use stages::{
     Filter, FilterMap, FlatMapIter, FlattenIter, Fold, FoldWith, TryFold, TryFoldWith, WhileSome,

@@ -31,6 +31,12 @@ pub trait Stage<T>: Send + Sync {
         false
     }
 
+    /// Whether a halt may come from outside the items, so that even a lone thread must look for one.
+    #[inline]
+    fn is_paced(&self) -> bool {
+        false
+    }
+
     /// What is known of the number of its items, given that of its base's.
     #[inline]
     fn known_len(&self, _base: Len) -> Len {
@@ -65,7 +71,8 @@ impl<I: ParallelIterator, S: Stage<I::Item, Out: Send>> ParallelIterator for Pip
     }
 
     fn loop_options(&self) -> Options {
-        self.base.loop_options()
+        let options = self.base.loop_options().with_local::<S::Local>();
+        Options { paced: options.paced || self.stage.is_paced(), ..options }
     }
 
     #[inline]

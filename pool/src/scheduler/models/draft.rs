@@ -13,6 +13,16 @@ fn take(count: &AtomicUsize) -> bool {
     count.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
 }
 
+impl Crew for Pool {
+    fn has_work(&self) -> bool {
+        self.ranks.load(Relaxed) > 0 || self.jobs.load(Relaxed) > 0 && self.idle.has_reserve()
+    }
+
+    fn start_worker(&self) -> bool {
+        unreachable!("none is startable")
+    }
+}
+
 impl Pool {
     /// Starts with `workers` that are searching and free, but have no thread yet.
     fn new(workers: usize) -> Arc<Self> {
@@ -27,7 +37,7 @@ impl Pool {
     fn publish(&self, count: &AtomicUsize) {
         count.fetch_add(1, Relaxed);
         fence(SeqCst);
-        self.idle.wake(1);
+        self.idle.wake(1, self);
     }
 
     /// Runs a team of two if it can, and otherwise publishes a job.
@@ -46,13 +56,11 @@ impl Pool {
     }
 
     fn work(&self) {
-        let has_work =
-            || self.ranks.load(Relaxed) > 0 || self.jobs.load(Relaxed) > 0 && self.idle.free() > 0;
         let mut waiter = self.idle.waiter();
         while !self.take_job() && !take(&self.ranks) {
-            self.idle.sleep(&mut waiter, has_work);
+            self.idle.sleep(&mut waiter, || !self.has_work());
         }
-        self.idle.stop_searching(has_work);
+        self.idle.stop_searching(self);
     }
 }
 

@@ -8,6 +8,7 @@ mod forks;
 mod gate;
 mod latch;
 mod sleep;
+mod start;
 
 use std::ptr;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use loom::thread::{self, JoinHandle};
 
 use super::forks::{Effort, Forks};
 use super::gate::Gate;
-use super::idle::Idle;
+use super::idle::{Crew, Idle};
 use super::latch::{CallId, Latch, Sleeper};
 
 fn model(preemptions: usize, body: fn()) {

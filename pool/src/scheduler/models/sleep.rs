@@ -8,6 +8,16 @@ struct Pool {
     jobs: AtomicUsize,
 }
 
+impl Crew for Pool {
+    fn has_work(&self) -> bool {
+        self.jobs.load(Relaxed) > 0
+    }
+
+    fn start_worker(&self) -> bool {
+        unreachable!("none is startable")
+    }
+}
+
 impl Pool {
     fn new() -> Arc<Self> {
         Arc::new(Self { idle: Idle::new(2), jobs: AtomicUsize::new(0) })
@@ -16,17 +26,16 @@ impl Pool {
     fn publish(&self, jobs: usize) {
         self.jobs.fetch_add(jobs, Relaxed);
         fence(SeqCst);
-        self.idle.wake(jobs);
+        self.idle.wake(jobs, self);
     }
 
     fn work(&self) {
-        let has_work = || self.jobs.load(Relaxed) > 0;
         let mut waiter = self.idle.waiter();
         self.idle.start_searching();
         while self.jobs.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_err() {
-            self.idle.sleep(&mut waiter, has_work);
+            self.idle.sleep(&mut waiter, || !self.has_work());
         }
-        self.idle.stop_searching(has_work);
+        self.idle.stop_searching(self);
     }
 
     fn finish(&self, threads: impl IntoIterator<Item = JoinHandle<()>>) {
@@ -75,5 +84,17 @@ fn a_wake_that_finds_nobody_is_undone() {
         let publisher = spawn(&pool, |pool| pool.publish(1));
         pool.publish(1);
         pool.finish([worker, publisher]);
+    });
+}
+
+/// While all are being woken, a publisher may rely on searchers that there are not.
+#[test]
+fn waking_all_loses_no_job_and_no_count() {
+    model(2, || {
+        let pool = Pool::new();
+        let worker = spawn(&pool, Pool::work);
+        let resizer = spawn(&pool, |pool| pool.idle.wake_all(pool));
+        pool.publish(1);
+        pool.finish([worker, resizer]);
     });
 }

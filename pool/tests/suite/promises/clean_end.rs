@@ -24,7 +24,7 @@ fn drop_joins_the_threads() {
     each_builder(|builder, size| {
         for round in 0..20 {
             let (builder, exits) = counting_exits(builder());
-            let pool = builder.build().unwrap();
+            let pool = warm(builder);
             pool.parallel_for(0..round, Schedule::Static, |_| thread::yield_now());
             drop(pool);
             assert_eq!(exits.try_iter().count(), size);
@@ -100,7 +100,7 @@ fn workers_that_never_start_hold_nothing_up_and_leak_nothing() {
 fn drop_does_not_wait_out_the_spin_time() {
     each_builder(|builder, size| {
         let (builder, exits) = counting_exits(builder().spin_time(std::time::Duration::MAX));
-        let (pool, all) = (builder.build().unwrap(), Visitors::default());
+        let (pool, all) = (warm(builder), Visitors::default());
         pool.install(|| join_leaves(size, &|| all.meet(size)));
         drop(pool);
         assert_eq!(exits.try_iter().count(), size);
@@ -111,7 +111,7 @@ fn drop_does_not_wait_out_the_spin_time() {
 fn detached_tasks_outlive_the_drop_and_then_the_threads_exit() {
     each_builder(|builder, size| {
         let (builder, exits) = counting_exits(builder());
-        let pool = builder.build().unwrap();
+        let pool = warm(builder);
         let (dropped, ran) = (Arc::new(Signal::default()), Arc::new(Counter::default()));
         for _ in 0..100 {
             let (dropped, ran) = (Arc::clone(&dropped), Arc::clone(&ran));
@@ -137,7 +137,7 @@ fn shutdown_waits_for_tasks_and_threads() {
     }
     each_builder(|builder, size| {
         let (builder, exits) = counting_exits(builder());
-        let (pool, ran) = (builder.build().unwrap(), Arc::new(Counter::default()));
+        let (pool, ran) = (warm(builder), Arc::new(Counter::default()));
         let counter = Arc::clone(&ran);
         pool.spawn(|| chain(500, counter));
         pool.shutdown();
@@ -150,7 +150,7 @@ fn a_task_may_end_its_own_pool() {
     each_builder(|builder, size| {
         for end in [drop, tussah::ThreadPool::shutdown] {
             let (builder, exits) = counting_exits(builder());
-            let pool = builder.build().unwrap();
+            let pool = warm(builder);
             let (sender, receiver) = mpsc::channel();
             pool.spawn(move || end(receiver.recv().unwrap()));
             sender.send(pool).unwrap();

@@ -138,6 +138,7 @@ fn panics_with_no_caller_go_to_the_handler() {
             })
             .build()
             .unwrap();
+        pool.warm_up().unwrap();
         pool.spawn(|| fail("task"));
         assert_eq!(pool.join(|| 1, || 2), (1, 2));
         pool.shutdown();

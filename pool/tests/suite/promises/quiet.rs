@@ -36,7 +36,7 @@ fn see_asleep(name: &str, count: usize) -> usize {
 #[test]
 fn idle_workers_sleep_until_there_is_work() {
     each_builder(|builder, size| {
-        let pool = builder().thread_name(|_| "quiet-idle".to_owned()).build().unwrap();
+        let pool = warm(builder().thread_name(|_| "quiet-idle".to_owned()));
         pool.parallel_for(0..1000, Schedule::Static, |_| join_leaves(4, &thread::yield_now));
         assert_eq!(see_asleep("quiet-idle", size), size);
 
@@ -51,7 +51,7 @@ fn waiters_and_spare_workers_sleep_while_a_call_is_blocked() {
     each_builder(|builder, size| {
         let size = size.max(2);
         let name = || "quiet-waiting".to_owned();
-        let pool = builder().num_threads(size).thread_name(move |_| name()).build().unwrap();
+        let pool = warm(builder().num_threads(size).thread_name(move |_| name()));
         let (stolen, release) = (Signal::default(), Signal::default());
         let blocked = || {
             stolen.raise();

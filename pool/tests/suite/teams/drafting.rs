@@ -224,7 +224,7 @@ fn a_team_in_an_exit_handler_counts_on_no_worker_that_has_gone() {
         let teams = Arc::new(Counter::default());
         let counted = Arc::clone(&teams);
         let on_exit = move |_| drop(tussah::team(size, |team| team.single(|| counted.bump())));
-        let pool = builder().exit_handler(on_exit).build().unwrap();
+        let pool = warm(builder().exit_handler(on_exit));
         assert_eq!(meet(&pool, size), size);
         drop(pool);
         assert_eq!(teams.get(), size);

@@ -1,0 +1,151 @@
+//! Loops that a cancellation token can stop.
+
+use std::iter::{Product, Sum};
+
+use super::adaptors::{Pipe, Stage};
+use super::fallible::Try;
+use super::plumbing::Len;
+use super::{FromParallelIterator, ParallelIterator, Tuned};
+use crate::ambient::{Ambient, Cancelled, Tokens};
+use crate::loops::Options;
+
+/// The ends of a chain that observe a [`CancelToken`](crate::CancelToken), from
+/// [`ParallelIterator::cancellable`].
+///
+/// Each is the end of that name on [`ParallelIterator`], but threads look at the tokens between
+/// chunks, and stop if one is cancelled. It gives `Err` whenever one is cancelled by the time that the
+/// loop is over, even if every item ran, since an item's own nested call may have been cut short. What
+/// had been made is dropped.
+///
+/// ```
+/// use tussah::{CancelToken, Cancelled, prelude::*};
+///
+/// let token = CancelToken::new();
+/// let total = || (0..1000_u64).into_par_iter().map(|n| n * n).cancellable().sum::<u64>();
+/// assert_eq!(token.run(total), Ok(332_833_500));
+/// token.cancel();
+/// assert_eq!(token.run(total), Err(Cancelled));
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "parallel iterators do nothing until they are consumed"]
+pub struct Cancellable<I> {
+    base: I,
+}
+
+/// Defines an end that passes its arguments on to the one of the same name.
+macro_rules! end {
+    (
+        $name:ident[$($generics:tt)*]($($argument:ident: $type:ty),*) -> $result:ty,
+        $example:literal
+    ) => {
+        #[doc = concat!(
+            "[`ParallelIterator::", stringify!($name), "`], unless it is cancelled.\n\n",
+            "```\n# use tussah::prelude::*;\n",
+            "let items = (1..=4_u32).into_par_iter().cancellable();\n", $example, "\n```",
+        )]
+        #[track_caller]
+        pub fn $name<$($generics)*>(self, $($argument: $type),*) -> Result<$result, Cancelled> {
+            self.run(|items| items.$name($($argument),*))
+        }
+    };
+}
+
+impl<I: ParallelIterator> Cancellable<I> {
+    pub(super) fn new(base: I) -> Self {
+        Self { base }
+    }
+
+    #[track_caller]
+    fn run<R>(self, end: impl FnOnce(Pipe<Tuned<I>, Until<'_>>) -> R) -> Result<R, Cancelled> {
+        // A closure does not pass its caller's location on, so the iterator carries it.
+        let base = Tuned::new(self.base, Options::at_caller());
+        Ambient::with_current(|Ambient { tokens, .. }| {
+            tokens.check()?;
+            let result = end(Pipe::new(base, Until(tokens)));
+            tokens.check().map(|()| result)
+        })
+    }
+
+    end! {
+        for_each[OP: Fn(I::Item) + Sync + Send](op: OP) -> (),
+        "assert_eq!(items.for_each(|n| println!(\"{n}\")), Ok(()));"
+    }
+
+    end! {
+        try_for_each[OP: Fn(I::Item) -> R + Sync + Send, R: Try<Output = ()> + Send](op: OP) -> R,
+        "assert_eq!(items.try_for_each(|n| if n == 3 { Err(n) } else { Ok(()) }), Ok(Err(3)));"
+    }
+
+    end! {
+        collect[C: FromParallelIterator<I::Item>]() -> C,
+        "assert_eq!(items.collect(), Ok(vec![1, 2, 3, 4]));"
+    }
+
+    end! {
+        reduce[
+            OP: Fn(I::Item, I::Item) -> I::Item + Sync + Send,
+            ID: Fn() -> I::Item + Sync + Send
+        ](identity: ID, op: OP) -> I::Item,
+        "assert_eq!(items.reduce(|| 0, |a, b| a ^ b), Ok(4));"
+    }
+
+    end! {
+        reduce_with[OP: Fn(I::Item, I::Item) -> I::Item + Sync + Send](op: OP) -> Option<I::Item>,
+        "assert_eq!(items.reduce_with(u32::max), Ok(Some(4)));"
+    }
+
+    end! {
+        sum[S: Send + Sum<I::Item> + Sum<S>]() -> S,
+        "assert_eq!(items.sum(), Ok(10_u32));"
+    }
+
+    end! {
+        product[P: Send + Product<I::Item> + Product<P>]() -> P,
+        "assert_eq!(items.product(), Ok(24_u32));"
+    }
+
+    end! {
+        count[]() -> usize,
+        "assert_eq!(items.count(), Ok(4));"
+    }
+
+    end! {
+        find_any[P: Fn(&I::Item) -> bool + Sync + Send](predicate: P) -> Option<I::Item>,
+        "assert_eq!(items.find_any(|&n| n > 3), Ok(Some(4)));"
+    }
+
+    end! {
+        find_first[P: Fn(&I::Item) -> bool + Sync + Send](predicate: P) -> Option<I::Item>,
+        "assert_eq!(items.find_first(|&n| n > 1), Ok(Some(2)));"
+    }
+}
+
+/// Passes items on, and halts its loop once a token is cancelled.
+struct Until<'a>(Tokens<'a>);
+
+impl<T> Stage<T> for Until<'_> {
+    type Out = T;
+    type Local = ();
+    const HALTS: bool = true;
+
+    #[inline]
+    fn apply(&self, (): &(), items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+        items
+    }
+
+    fn is_paced(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    #[inline]
+    fn has_halted(&self) -> bool {
+        self.0.check().is_err()
+    }
+
+    fn known_len(&self, base: Len) -> Len {
+        match base {
+            Len::Exact(len) | Len::UnlessHalted(len) => Len::UnlessHalted(len),
+            Len::Unknown => Len::Unknown,
+        }
+    }
+}

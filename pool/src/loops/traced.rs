@@ -1,0 +1,84 @@
+//! A loop in a process that has a subscriber: it runs in the caller's span, and reports what it did.
+
+use std::collections::HashSet;
+use std::iter;
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread::{self, ThreadId};
+
+use tracing::Level;
+use tussah_sync::Lock;
+
+use super::Options;
+use super::chunks::Chunks;
+use super::engine::{self, Body, Way};
+use crate::os::clock;
+use crate::scheduler::CallersSpan;
+
+#[cold]
+#[inline(never)]
+pub(super) fn run(len: usize, options: &Options, body: &dyn Body) {
+    // SAFETY: it is a local of this call.
+    let _span = unsafe { CallersSpan::carry() };
+    let reports_chunks = tracing::event_enabled!(target: "tussah::chunk", Level::TRACE);
+    let is_reported =
+        reports_chunks || tracing::event_enabled!(target: "tussah::loop", Level::DEBUG);
+    let counted =
+        Counted { body, reports_chunks, chunks: AtomicUsize::new(0), threads: Lock::default() };
+    let started = if is_reported { clock::exact() } else { 0 };
+    let way =
+        engine::run_untraced(len, options, if is_reported && len > 0 { &counted } else { body });
+    if is_reported {
+        tracing::debug!(
+            target: "tussah::loop",
+            len,
+            schedule = %options.once_shared().schedule.unwrap_or_default(),
+            inline = matches!(way, Way::Inline),
+            chunks = counted.chunks.into_inner(),
+            threads = counted.threads.into_inner().len(),
+            nanos = clock::exact() - started,
+            location = options.location.map(tracing::field::display),
+            "loop",
+        );
+    }
+}
+
+struct Counted<'a> {
+    body: &'a dyn Body,
+    reports_chunks: bool,
+    /// `Relaxed`: the loop's end carries it to the caller.
+    chunks: AtomicUsize,
+    threads: Lock<HashSet<ThreadId>>,
+}
+
+impl Body for Counted<'_> {
+    fn run(&self, chunks: &mut Chunks<'_>) {
+        let (mut count, mut running) = (0, None);
+        let report = |running: Option<(Range<usize>, u64)>| {
+            if let Some((chunk, started)) = running {
+                let nanos = clock::exact() - started;
+                tracing::trace!(target: "tussah::chunk", start = chunk.start, end = chunk.end, nanos, "chunk");
+            }
+        };
+        let next_chunk = || {
+            report(running.take());
+            let chunk = chunks.next_of_any_run()?;
+            count += 1;
+            running = self.reports_chunks.then(|| (chunk.clone(), clock::exact()));
+            Some(chunk)
+        };
+        self.body.run(&mut Chunks::relayed(&mut iter::from_fn(next_chunk)));
+        report(running);
+        chunks.quit();
+        self.chunks.fetch_add(count, Relaxed);
+        if count > 0 {
+            // A worker may leave the loop and come back.
+            self.threads.lock().insert(thread::current().id());
+        }
+    }
+
+    fn code(&self) -> usize {
+        self.body.code()
+    }
+}

@@ -1,0 +1,5 @@
+//! What the pool needs of the system, apart from threads. It knows nothing of the scheduler.
+
+pub(crate) mod clock;
+pub(crate) mod cpus;
+pub(crate) mod fork;

@@ -1,0 +1,174 @@
+//! What each worker counts, and the table from which a snapshot reads it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::time::Duration;
+
+use crossbeam_epoch::{self as epoch, Atomic, Owned};
+use crossbeam_utils::CachePadded;
+
+use crate::os::clock;
+
+/// What one worker has done, as read by [`ThreadPool::stats`](crate::ThreadPool::stats). The counts
+/// only grow, so the difference of two snapshots is what happened between them.
+///
+/// ```
+/// let pool = tussah::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+/// for (index, worker) in pool.stats().iter().enumerate() {
+///     println!("{index}: {} tasks in {:?}", worker.tasks, worker.busy);
+/// }
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WorkerStats {
+    /// Whether the worker has a thread just now.
+    pub running: bool,
+    /// Whether that thread is kept to one CPU.
+    pub pin: Pin,
+    /// The pieces of work that it has started: detached and scoped tasks, stolen halves of joins,
+    /// shares of loops, and ranks of teams.
+    pub tasks: u64,
+    /// The times that it has taken part in another thread's call.
+    pub steals: u64,
+    /// The times that it has looked through the pool for work and got none.
+    pub failed_steals: u64,
+    /// The times that it has gone to sleep for lack of work.
+    pub parks: u64,
+    /// The times that it has been woken. It is one less than `parks` while the worker sleeps.
+    pub wakes: u64,
+    /// The wall time that it has spent on work, any waits within that work included.
+    pub busy: Duration,
+}
+
+/// What has come of [pinning](crate::ThreadPoolBuilder::pin_threads) a worker.
+///
+/// ```
+/// let pool = tussah::ThreadPoolBuilder::new().pin_to([usize::MAX]).build().unwrap();
+/// pool.warm_up().unwrap();
+/// assert_eq!(pool.stats()[0].pin, tussah::Pin::Failed);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pin {
+    /// It was not asked for, or the worker has not started.
+    Off,
+    /// The worker is kept to the CPU with this number.
+    Cpu(usize),
+    /// The CPU is not one that the pool may use, or the system refused. The worker runs unpinned.
+    Failed,
+}
+
+/// A count that one thread at a time writes. `Relaxed`: it guards no data.
+#[derive(Default)]
+pub(super) struct Count(AtomicU64);
+
+impl Count {
+    #[inline]
+    pub(super) fn bump(&self) {
+        self.0.store(self.0.load(Relaxed) + 1, Relaxed);
+    }
+
+    fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+/// The counters of the worker with one index, whichever thread that is at the time.
+#[derive(Default)]
+pub(super) struct Counters {
+    pub(super) running: AtomicBool,
+    /// 0 for `Off`, 1 for `Failed`, or else the CPU's number plus 2.
+    pin: AtomicUsize,
+    pub(super) tasks: Count,
+    pub(super) steals: Count,
+    pub(super) failed_steals: Count,
+    pub(super) parks: Count,
+    pub(super) wakes: Count,
+    /// Twice the busy nanoseconds. During work it is odd, and less twice the clock at the start, so
+    /// that one load tells a reader the time so far.
+    busy: AtomicU64,
+    /// The most that a snapshot has said of that. A reader's clock may run past the work's end.
+    busy_reported: AtomicU64,
+}
+
+impl Counters {
+    pub(super) fn set_pin(&self, pin: Pin) {
+        let word = match pin {
+            Pin::Off => 0,
+            Pin::Failed => 1,
+            Pin::Cpu(cpu) => cpu + 2,
+        };
+        self.pin.store(word, Relaxed);
+    }
+
+    /// Calls `work`, which must not unwind, and counts its time as busy.
+    #[inline]
+    pub(super) fn time<R>(&self, work: impl FnOnce() -> R) -> R {
+        let open = self.busy.load(Relaxed).wrapping_sub(2 * clock::exact());
+        self.busy.store(open | 1, Relaxed);
+        let result = work();
+        self.busy.store(open.wrapping_add(2 * clock::exact()), Relaxed);
+        result
+    }
+
+    fn snapshot(&self) -> WorkerStats {
+        // Acquire: pairs with nothing, and only keeps the clock from being read first.
+        let word = self.busy.load(Acquire);
+        let twice = if word & 1 == 0 { word } else { word.wrapping_add(2 * clock::exact()) };
+        let busy = (twice as i64).max(0) as u64 / 2;
+        let wakes = self.wakes.get();
+        WorkerStats {
+            running: self.running.load(Relaxed),
+            pin: match self.pin.load(Relaxed) {
+                0 => Pin::Off,
+                1 => Pin::Failed,
+                word => Pin::Cpu(word - 2),
+            },
+            tasks: self.tasks.get(),
+            steals: self.steals.get(),
+            failed_steals: self.failed_steals.get(),
+            parks: self.parks.get().max(wakes),
+            wakes,
+            busy: Duration::from_nanos(self.busy_reported.fetch_max(busy, Relaxed).max(busy)),
+        }
+    }
+}
+
+pub(super) type SharedCounters = Arc<CachePadded<Counters>>;
+
+/// The table of workers. A resize replaces it, and an epoch keeps the old one for its readers, so a
+/// snapshot waits for no lock. It is never null.
+pub(super) struct WorkerTable(Atomic<Vec<SharedCounters>>);
+
+impl WorkerTable {
+    pub(super) fn new(workers: Vec<SharedCounters>) -> Self {
+        Self(Atomic::new(workers))
+    }
+
+    pub(super) fn replace(&self, workers: Vec<SharedCounters>) {
+        let guard = epoch::pin();
+        // AcqRel: pairs with the Acquire in `snapshot`, and with the swap that put the old one here.
+        let old = self.0.swap(Owned::new(workers), AcqRel, &guard);
+        // SAFETY: only readers that are pinned already can have the old table, and the swap gave it to
+        // this thread alone. It is `Send`.
+        unsafe { guard.defer_destroy(old) };
+        // A table may be large, and this thread may not pin again.
+        guard.flush();
+    }
+
+    pub(super) fn snapshot(&self) -> Vec<WorkerStats> {
+        let guard = epoch::pin();
+        // SAFETY: it is not null, and is destroyed only after every guard that could have loaded it.
+        // Acquire: pairs with the swap in `replace`.
+        let workers = unsafe { self.0.load(Acquire, &guard).deref() };
+        workers.iter().map(|counters| counters.snapshot()).collect()
+    }
+}
+
+impl Drop for WorkerTable {
+    fn drop(&mut self) {
+        // SAFETY: it is not null, and every reader borrowed `self`.
+        drop(unsafe { std::mem::take(&mut self.0).into_owned() });
+    }
+}

@@ -1,0 +1,147 @@
+//! Tasks that no call waits for, and the holds by which they keep their pool from ending.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
+
+use crossbeam_deque::{Injector, Steal};
+use crossbeam_utils::CachePadded;
+
+use super::context;
+use super::registry::Registry;
+use super::unwind::discard;
+use crate::ambient::Priority;
+
+pub(crate) type Chore = Box<dyn FnOnce() + Send>;
+
+pub(super) struct Queued {
+    chore: Chore,
+    /// Whether whoever takes it from the queue must release a hold. If not, the chore sees to that.
+    is_held: bool,
+}
+
+pub(super) struct Detached {
+    /// By priority.
+    queues: [Injector<Queued>; 2],
+    /// One for the pool's handle, and one for each unfinished task. The pool ends at zero.
+    holds: CachePadded<AtomicUsize>,
+    /// Whether tasks are dropped instead of run. `Relaxed`: a task that misses it merely runs.
+    discards: AtomicBool,
+}
+
+impl Detached {
+    pub(super) fn new() -> Self {
+        Self {
+            queues: [Injector::new(), Injector::new()],
+            holds: CachePadded::new(AtomicUsize::new(1)),
+            discards: AtomicBool::new(false),
+        }
+    }
+
+    pub(super) fn has(&self, priority: Priority) -> bool {
+        !self.queues[priority as usize].is_empty()
+    }
+
+    /// `None` does not mean that the queue is empty.
+    pub(super) fn try_take(&self, priority: Priority) -> Option<Queued> {
+        self.queues[priority as usize].steal().success()
+    }
+}
+
+impl Queued {
+    /// Runs the task, then calls `done`, and only then lets the pool end.
+    pub(super) fn run(self, registry: &Registry, done: impl FnOnce()) {
+        if registry.detached.discards.load(Relaxed) {
+            discard(self.chore);
+        } else {
+            registry.run_unobserved(self.chore);
+        }
+        done();
+        if self.is_held {
+            registry.release();
+        }
+    }
+}
+
+/// Keeps a pool from ending, for a task that may be run from outside the queue.
+pub(crate) struct Hold(Arc<Registry>);
+
+impl Hold {
+    /// Whether this thread may run the pool's tasks.
+    pub(crate) fn lets_caller_work(&self) -> bool {
+        self.0.is_inherited() || context::may_work_for(&self.0)
+    }
+
+    /// Calls `task` on this thread, as a detached task of the pool.
+    pub(crate) fn run_here<R>(&self, task: impl FnOnce() -> R) -> R {
+        if self.0.is_inherited() { task() } else { context::detach(&self.0, task) }
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        if !self.0.is_inherited() {
+            self.0.release();
+        }
+    }
+}
+
+impl Registry {
+    /// Queues a task that no call waits for.
+    pub(crate) fn spawn(&self, chore: Chore, priority: Priority) {
+        let is_held = self.try_hold();
+        self.queue(Queued { chore, is_held }, priority, is_held);
+    }
+
+    /// As `spawn`, for a chore that is made from a hold, or from none if the pool has ended. It must
+    /// drop that once its task is over, whoever runs it.
+    pub(crate) fn spawn_holding(
+        &self,
+        make: impl FnOnce(Option<Hold>) -> Chore,
+        priority: Priority,
+    ) {
+        let is_open = self.try_hold();
+        let chore = make(is_open.then(|| Hold(self.share())));
+        self.queue(Queued { chore, is_held: false }, priority, is_open);
+    }
+
+    fn queue(&self, task: Queued, priority: Priority, is_open: bool) {
+        if is_open && self.has_a_worker() {
+            self.sharing.note(priority);
+            self.detached.queues[priority as usize].push(task);
+            // Pairs with the fences in `idle`.
+            fence(SeqCst);
+            self.wake(1);
+        } else {
+            // The workers are exiting, or the system grants none, so nobody else would run it.
+            context::detach(self, || task.run(self, || ()));
+        }
+    }
+
+    /// Drops the queued tasks, and has all later ones dropped.
+    pub(crate) fn discard_detached(&self) {
+        self.detached.discards.store(true, Relaxed);
+        for queue in &self.detached.queues {
+            let attempts = std::iter::repeat_with(|| queue.steal());
+            let tasks =
+                attempts.take_while(|attempt| !attempt.is_empty()).filter_map(Steal::success);
+            tasks.for_each(|task| task.run(self, || ()));
+        }
+    }
+
+    fn try_hold(&self) -> bool {
+        let hold = |holds| (holds > 0).then(|| holds + 1);
+        // Relaxed: the queue carries this to the thread that releases the hold.
+        self.detached.holds.fetch_update(Relaxed, Relaxed, hold).is_ok()
+    }
+
+    /// Gives up a hold, and returns whether it was the last, which ends the pool.
+    pub(super) fn release(&self) -> bool {
+        // Pairs with the other releases: finished tasks come before the end.
+        let last = self.detached.holds.fetch_sub(1, AcqRel) == 1;
+        if last {
+            self.roster().end();
+        }
+        last
+    }
+}

@@ -1,0 +1,84 @@
+//! Starting workers on demand.
+
+use std::sync::Weak;
+
+use loom::sync::Mutex;
+
+use super::*;
+
+/// Workers that each take one job and then block in it, so every job needs a worker of its own.
+struct Pool {
+    idle: Idle,
+    jobs: AtomicUsize,
+    /// It is the roster's lock too.
+    threads: Mutex<Vec<JoinHandle<()>>>,
+    this: Weak<Self>,
+}
+
+impl Crew for Pool {
+    fn has_work(&self) -> bool {
+        self.jobs.load(Relaxed) > 0
+    }
+
+    fn start_worker(&self) -> bool {
+        let mut threads = self.threads.lock().unwrap();
+        let Some(left) = self.idle.startable().checked_sub(1) else { return false };
+        self.idle.set_startable(left);
+        threads.push(spawn(&self.this.upgrade().unwrap(), Self::work));
+        true
+    }
+}
+
+impl Pool {
+    fn new(startable: usize) -> Arc<Self> {
+        let (idle, jobs, threads) = (Idle::new(2), AtomicUsize::new(0), Mutex::default());
+        idle.set_startable(startable);
+        Arc::new_cyclic(|this| Self { idle, jobs, threads, this: this.clone() })
+    }
+
+    fn publish(&self) {
+        self.jobs.fetch_add(1, Relaxed);
+        fence(SeqCst);
+        self.idle.wake(1, self);
+    }
+
+    fn work(&self) {
+        let mut waiter = self.idle.waiter();
+        while self.jobs.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_err() {
+            self.idle.sleep(&mut waiter, || !self.has_work());
+        }
+        self.idle.stop_searching(self);
+    }
+
+    fn finish(&self) {
+        let next = || self.threads.lock().unwrap().pop();
+        std::iter::from_fn(next).for_each(|thread| thread.join().unwrap());
+        assert_eq!((self.jobs.load(Relaxed), self.idle.searchers()), (0, 0));
+    }
+}
+
+#[test]
+fn a_job_that_relied_on_a_starting_worker_gets_another() {
+    model(3, || {
+        let pool = Pool::new(2);
+        pool.publish();
+        pool.publish();
+        pool.finish();
+    });
+}
+
+#[test]
+fn a_job_gets_the_spare_that_is_allowed_just_then() {
+    model(3, || {
+        let pool = Pool::new(0);
+        let blocker = spawn(&pool, |pool| {
+            let roster = pool.threads.lock().unwrap();
+            pool.idle.set_startable(1);
+            drop(roster);
+            pool.idle.wake_for_freed_work(pool);
+        });
+        pool.publish();
+        blocker.join().unwrap();
+        pool.finish();
+    });
+}

@@ -1,0 +1,98 @@
+//! The idle policy: how long a thread with nothing to do polls before it sleeps.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::fence;
+use std::time::Duration;
+
+use tussah_sync::Backoff;
+
+use super::registry::Registry;
+use crate::os::clock;
+use crate::tuning::{CROWDED_SPIN, FRUGAL_SPIN, LONG_SLEEP_NANOS, SPIN, WARM_SPIN, WASTED_SPINS};
+
+impl Registry {
+    pub(super) fn spin_time(&self) -> Duration {
+        if clock::EXISTS { self.config.spin.unwrap_or(SPIN) } else { Duration::ZERO }
+    }
+
+    /// The pacing for a thread of this pool that waits for another.
+    pub(crate) fn backoff(&self) -> Backoff {
+        self.backoff_for(self.spin_time())
+    }
+
+    fn backoff_for(&self, spin: Duration) -> Backoff {
+        let backoff = Backoff::new(spin);
+        if self.num_threads() > self.cpus { backoff.yield_after(CROWDED_SPIN) } else { backoff }
+    }
+
+    /// A caller works too, so more pollers than this would only take CPUs from working threads.
+    pub(super) fn most_pollers(&self) -> usize {
+        self.num_threads().min(self.cpus).saturating_sub(1).max(1)
+    }
+
+    /// Whether workers have been told to poll through a pause of `nanos`.
+    pub(crate) fn polls_through(&self, nanos: u64) -> bool {
+        let is_warm = self.warm.load(Relaxed) > 0;
+        let spin = self.spin_time().max(if is_warm { WARM_SPIN } else { Duration::ZERO });
+        Duration::from_nanos(nanos) <= spin
+    }
+
+    /// Calls `body` with workers polling for longer.
+    pub(crate) fn keep_warm<R>(&self, body: impl FnOnce() -> R) -> R {
+        struct Warm<'a>(&'a Registry);
+        impl Drop for Warm<'_> {
+            fn drop(&mut self) {
+                self.0.warm.fetch_sub(1, Relaxed);
+            }
+        }
+        self.warm.fetch_add(1, Relaxed);
+        let _warm = Warm(self);
+        // Pairs with the fences in `idle`.
+        fence(SeqCst);
+        self.wake(self.most_pollers());
+        body()
+    }
+}
+
+/// One worker's record of whether polling has paid.
+#[derive(Default)]
+pub(super) struct Patience {
+    /// The spins in a row that were followed by a long sleep.
+    wasted: u32,
+}
+
+impl Patience {
+    /// The pacing for one spin: it pauses briefly and returns `true`, until it is time to sleep.
+    pub(super) fn spin<'a>(&self, registry: &'a Registry) -> impl FnMut() -> bool + use<'a> {
+        let is_frugal = registry.config.spin.is_none() && self.wasted >= WASTED_SPINS;
+        let mut usual =
+            registry.backoff_for(if is_frugal { FRUGAL_SPIN } else { registry.spin_time() });
+        let mut warm = registry.backoff_for(WARM_SPIN);
+        move || usual.snooze() || registry.warm.load(Relaxed) > 0 && warm.snooze()
+    }
+
+    /// Notes that work came during a spin.
+    pub(super) fn rewarded(&mut self) {
+        self.wasted = 0;
+    }
+
+    pub(super) fn slept(&mut self, nanos: u64) {
+        self.wasted = if nanos > LONG_SLEEP_NANOS { self.wasted.saturating_add(1) } else { 0 };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_long_sleeps_in_a_row_count_as_waste() {
+        let mut patience = Patience::default();
+        let (long, short) = (LONG_SLEEP_NANOS + 1, LONG_SLEEP_NANOS);
+        let wasted =
+            [long, long, short, long].map(|nanos| (patience.slept(nanos), patience.wasted).1);
+        assert_eq!(wasted, [1, 2, 0, 1]);
+        patience.rewarded();
+        assert_eq!(patience.wasted, 0);
+    }
+}

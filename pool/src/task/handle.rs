@@ -1,0 +1,293 @@
+//! A detached task with a handle: whoever takes it from its cell first runs it, or drops it.
+//!
+//! ```text
+//! Queued -> Running -> Done -> Taken
+//!    '------------------^  (dropped unrun)
+//! ```
+//!
+//! User code, which here includes every drop and every waker, never runs under the cell's lock.
+
+use std::pin::Pin;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Waker};
+use std::{fmt, mem};
+
+use super::spawn::Legacy;
+use super::task_error::TaskError;
+use crate::ambient::CancelToken;
+use crate::scheduler::{Chore, Hold, PanicSink, Registry, catch, discard, with_registry};
+
+/// As [`spawn`](crate::spawn), and returns a handle to wait for the task's result, or to await it.
+///
+/// The task runs under a [`CancelToken`] of its own, which its handle cancels.
+///
+/// ```
+/// use tussah::prelude::*;
+///
+/// let total = tussah::spawn_with_handle(|| (1..=100).into_par_iter().sum::<u32>());
+/// assert_eq!(total.wait().unwrap(), 5050);
+/// ```
+pub fn spawn_with_handle<F, T>(func: F) -> TaskHandle<T>
+where
+    F: FnOnce() -> T + Send + 'static,
+    T: Send + 'static,
+{
+    with_registry(|registry| spawn_with_handle_in(registry, Box::new(func)))
+}
+
+pub(crate) fn spawn_with_handle_in<T: Send + 'static>(
+    registry: &Registry,
+    body: Body<T>,
+) -> TaskHandle<T> {
+    let legacy = Legacy::of_this_thread();
+    let priority = legacy.priority;
+    let cell = Arc::new(TaskCell {
+        state: Mutex::new(State { stage: Stage::Running, waker: None, has_handle: true }),
+        done: Condvar::new(),
+        token: CancelToken::new(),
+        panics: registry.panic_sink(),
+    });
+    let make = |hold| {
+        cell.lock().stage = Stage::Queued(Box::new(Work { body, legacy, hold }));
+        let entry = Entry(Arc::clone(&cell));
+        Box::new(move || entry.run()) as Chore
+    };
+    registry.spawn_holding(make, priority);
+    TaskHandle { cell, cancels_on_drop: true }
+}
+
+/// The result of a task from [`spawn_with_handle`], to [`wait`](Self::wait) for or to `.await`.
+///
+/// Awaiting works in any async runtime, and never runs the task on the executor.
+///
+/// **Dropping the handle [cancels](Self::cancel) the task**, unless that has finished, as dropping a
+/// future does. It does not wait. [`detach`](Self::detach) lets the task go on. A panic that no
+/// handle takes goes to the pool's [`panic_handler`](crate::ThreadPoolBuilder::panic_handler).
+///
+/// ```
+/// async fn checksum(bytes: Vec<u8>) -> Result<u64, tussah::TaskError> {
+///     tussah::spawn_with_handle(move || bytes.iter().map(|&byte| u64::from(byte)).sum()).await
+/// }
+/// ```
+#[must_use = "dropping the handle cancels the task; call `detach` to let it run"]
+pub struct TaskHandle<T> {
+    cell: Arc<TaskCell<T>>,
+    cancels_on_drop: bool,
+}
+
+impl<T> TaskHandle<T> {
+    /// Returns the task's result. If nobody has started the task, this thread runs it, unless the pool
+    /// has its callers [hand over](crate::ThreadPoolBuilder::caller_works) and this is not one of its
+    /// workers. Otherwise it sleeps, and runs nothing else.
+    ///
+    /// # Errors
+    ///
+    /// If the task panicked, or was dropped before it started.
+    ///
+    /// ```
+    /// let error = tussah::spawn_with_handle(|| panic!("torn")).wait().unwrap_err();
+    /// assert_eq!(error.to_string(), "the task panicked: torn");
+    /// ```
+    pub fn wait(self) -> Result<T, TaskError> {
+        if let Some(work) =
+            self.cell.claim(|work| work.hold.as_ref().is_none_or(Hold::lets_caller_work))
+        {
+            self.cell.run(work, true);
+        }
+        let is_pending = |state: &mut State<T>| state.stage.is_pending();
+        let waited = self.cell.done.wait_while(self.cell.lock(), is_pending);
+        waited.unwrap_or_else(PoisonError::into_inner).stage.take()
+    }
+
+    /// Drops the task if it has not started, and otherwise cancels its [`CancelToken`]. A task that
+    /// has started still gives whatever it returns.
+    ///
+    /// ```
+    /// let task = tussah::spawn_with_handle(|| while tussah::check_cancelled().is_ok() {});
+    /// task.cancel();
+    /// assert!(task.wait().err().is_none_or(|error| error.is_cancelled()));
+    /// ```
+    pub fn cancel(&self) {
+        self.cell.token.cancel();
+        self.cell.drop_unrun();
+    }
+
+    /// Lets the task run with nobody waiting for it, as one from [`spawn`](crate::spawn) does.
+    ///
+    /// ```
+    /// tussah::spawn_with_handle(|| println!("nobody waits")).detach();
+    /// ```
+    pub fn detach(mut self) {
+        self.cancels_on_drop = false;
+    }
+
+    /// Whether [`wait`](Self::wait) would return at once.
+    ///
+    /// ```
+    /// let task = tussah::spawn_with_handle(|| 7);
+    /// while !task.is_finished() {
+    ///     std::thread::yield_now();
+    /// }
+    /// ```
+    pub fn is_finished(&self) -> bool {
+        !self.cell.lock().stage.is_pending()
+    }
+}
+
+impl<T> Future for TaskHandle<T> {
+    type Output = Result<T, TaskError>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        // It is declared first, so whichever waker it ends up with is dropped after the lock is.
+        let mut waker = Some(context.waker().clone());
+        let mut state = self.cell.lock();
+        if state.stage.is_pending() {
+            mem::swap(&mut state.waker, &mut waker);
+            Poll::Pending
+        } else {
+            Poll::Ready(state.stage.take())
+        }
+    }
+}
+
+impl<T> Drop for TaskHandle<T> {
+    fn drop(&mut self) {
+        let mut state = self.cell.lock();
+        state.has_handle = false;
+        let (_waker, is_pending) = (state.waker.take(), state.stage.is_pending());
+        let unclaimed = matches!(state.stage, Stage::Done(_)).then(|| state.stage.take());
+        drop(state);
+        if let Some(outcome) = unclaimed {
+            self.cell.abandon(outcome);
+        } else if is_pending && self.cancels_on_drop {
+            self.cancel();
+        }
+    }
+}
+
+impl<T> fmt::Debug for TaskHandle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TaskHandle")
+            .field("is_finished", &self.is_finished())
+            .finish_non_exhaustive()
+    }
+}
+
+type Body<T> = Box<dyn FnOnce() -> T + Send>;
+
+struct Work<T> {
+    body: Body<T>,
+    legacy: Legacy,
+    /// It comes last, so that the pool outlasts what the task owns.
+    hold: Option<Hold>,
+}
+
+enum Stage<T> {
+    Queued(Box<Work<T>>),
+    Running,
+    Done(Result<T, TaskError>),
+    Taken,
+}
+
+impl<T> Stage<T> {
+    fn is_pending(&self) -> bool {
+        matches!(self, Self::Queued(_) | Self::Running)
+    }
+
+    /// It must not be pending.
+    fn take(&mut self) -> Result<T, TaskError> {
+        match mem::replace(self, Self::Taken) {
+            Self::Done(outcome) => outcome,
+            _ => panic!("a TaskHandle was used after it had given its result"),
+        }
+    }
+}
+
+struct State<T> {
+    stage: Stage<T>,
+    waker: Option<Waker>,
+    has_handle: bool,
+}
+
+struct TaskCell<T> {
+    state: Mutex<State<T>>,
+    done: Condvar,
+    token: CancelToken,
+    panics: PanicSink,
+}
+
+impl<T> TaskCell<T> {
+    fn lock(&self) -> MutexGuard<'_, State<T>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes the work, if it is still there and this thread `may` have it.
+    fn claim(&self, may: impl FnOnce(&Work<T>) -> bool) -> Option<Work<T>> {
+        let stage = &mut self.lock().stage;
+        match mem::replace(stage, Stage::Running) {
+            Stage::Queued(work) if may(&work) => Some(*work),
+            other => {
+                *stage = other;
+                None
+            }
+        }
+    }
+
+    /// `must_enter` says that this thread is not at the pool's top level.
+    fn run(&self, work: Work<T>, must_enter: bool) {
+        let Work { body, legacy, hold } = work;
+        let task = || catch(|| legacy.run(Some(&self.token), body));
+        let outcome = match hold.as_ref().filter(|_| must_enter) {
+            Some(hold) => hold.run_here(task),
+            None => task(),
+        };
+        // Whoever has the result may drop the pool, which must then find no task outstanding.
+        discard((legacy, hold));
+        self.finish(outcome.map_err(TaskError::panicked));
+    }
+
+    fn drop_unrun(&self) {
+        if let Some(work) = self.claim(|_| true) {
+            let dropped = catch(|| drop(work));
+            self.finish(Err(dropped.map_or_else(TaskError::panicked, |()| TaskError::cancelled())));
+        }
+    }
+
+    fn finish(&self, outcome: Result<T, TaskError>) {
+        let mut state = self.lock();
+        if state.has_handle {
+            state.stage = Stage::Done(outcome);
+            let waker = state.waker.take();
+            drop(state);
+            self.done.notify_all();
+            discard(catch(|| waker.map(Waker::wake)));
+        } else {
+            state.stage = Stage::Taken;
+            drop(state);
+            self.abandon(outcome);
+        }
+    }
+
+    /// Gets rid of an outcome that nobody will take.
+    fn abandon(&self, outcome: Result<T, TaskError>) {
+        let panic = outcome.map_or_else(TaskError::into_panic, |value| catch(|| drop(value)).err());
+        panic.into_iter().for_each(|payload| self.panics.take(payload));
+    }
+}
+
+/// The task's place in the pool's queue. If the pool drops it, the task is dropped.
+struct Entry<T>(Arc<TaskCell<T>>);
+
+impl<T> Entry<T> {
+    fn run(self) {
+        if let Some(work) = self.0.claim(|_| true) {
+            self.0.run(work, false);
+        }
+    }
+}
+
+impl<T> Drop for Entry<T> {
+    fn drop(&mut self) {
+        self.0.drop_unrun();
+    }
+}

@@ -1,0 +1,55 @@
+//! Tasks that nobody waits for.
+
+use crate::ambient::trace::{self, Traced};
+use crate::ambient::{Ambient, AmbientRef, CancelToken, Priority, Tokens};
+use crate::scheduler::{Chore, Registry, with_ambient, with_registry};
+
+/// Queues `func` in the current pool and returns at once.
+///
+/// The task is detached: no call waits for it, and no waiting thread runs it. Workers take detached
+/// tasks oldest first. If it panics, the payload goes to the pool's
+/// [`panic_handler`](crate::ThreadPoolBuilder::panic_handler). It keeps the priority and the span of
+/// this call, but no [`CancelToken`](crate::CancelToken).
+///
+/// If the system grants the pool no thread at all, as on wasm32, `func` runs before this returns.
+///
+/// ```
+/// let (sender, receiver) = std::sync::mpsc::channel();
+/// tussah::spawn(move || sender.send(6 * 7).unwrap());
+/// assert_eq!(receiver.recv(), Ok(42));
+/// ```
+pub fn spawn<F>(func: F)
+where
+    F: FnOnce() + Send + 'static,
+{
+    with_registry(|registry| spawn_in(registry, Box::new(func)));
+}
+
+pub(crate) fn spawn_in(registry: &Registry, chore: Chore) {
+    let legacy = Legacy::of_this_thread();
+    let priority = legacy.priority;
+    let is_plain = priority == Priority::Normal && legacy.traced.is_none();
+    registry
+        .spawn(if is_plain { chore } else { Box::new(move || legacy.run(None, chore)) }, priority);
+}
+
+/// What a detached task keeps of its spawner's ambient.
+pub(super) struct Legacy {
+    pub(super) priority: Priority,
+    traced: Option<Traced>,
+}
+
+impl Legacy {
+    pub(super) fn of_this_thread() -> Self {
+        let traced = if trace::is_on() { Traced::current_unless(None) } else { None };
+        Self { priority: AmbientRef::current().priority(), traced }
+    }
+
+    /// Calls `task` with this, and with no token but `token`.
+    pub(super) fn run<R>(&self, token: Option<&CancelToken>, task: impl FnOnce() -> R) -> R {
+        let (traced, none) = (self.traced.as_ref(), Tokens::default());
+        let tokens = token.map_or(none, |token| none.and(token));
+        let _inside = traced.map(Traced::enter);
+        with_ambient(Ambient { priority: self.priority, tokens, traced }, task)
+    }
+}
