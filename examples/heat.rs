@@ -4,10 +4,10 @@
 //! Each member keeps a band of rows to itself. After a step it posts the band's first and last row,
 //! meets the others at a barrier, and picks up the rows that border on its own.
 
+mod plate;
 mod support;
 
 use std::error::Error;
-use std::mem;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Mutex;
@@ -15,8 +15,7 @@ use std::sync::Mutex;
 use clap::{Parser, value_parser};
 use tussah::Team;
 
-const COLD: f32 = 20.0;
-const HOT: f32 = 100.0;
+use plate::{COLD, HOT, Plate, sequential};
 
 /// Lets heat spread over a plate, in a team and in other ways, and prints how long each took.
 #[derive(Parser)]
@@ -41,80 +40,12 @@ struct Args {
     rounds: u32,
 }
 
-/// Temperatures, row by row. Those on the rim never change.
-#[derive(Clone, PartialEq)]
-struct Plate {
-    width: usize,
-    cells: Vec<f32>,
-}
-
-impl Plate {
-    /// A cold plate with a hot left rim, a hot ring and a hot bar.
-    fn new(width: usize, height: usize) -> Self {
-        let temperature = |at: usize| {
-            let (x, y) = ((at % width) as f32 / width as f32, (at / width) as f32 / height as f32);
-            let in_ring = (0.2..0.38).contains(&((x - 0.4) * 1.5).hypot(y - 0.5));
-            let in_bar = (0.74..0.88).contains(&x) && (0.2..0.8).contains(&y);
-            if x == 0.0 || in_ring || in_bar { HOT } else { COLD }
-        };
-        Self { width, cells: (0..width * height).map(temperature).collect() }
-    }
-
-    fn height(&self) -> usize {
-        self.cells.len() / self.width
-    }
-
-    fn row(&self, y: usize) -> &[f32] {
-        &self.cells[y * self.width..][..self.width]
-    }
-
-    fn row_mut(&mut self, y: usize) -> &mut [f32] {
-        &mut self.cells[y * self.width..][..self.width]
-    }
-
-    /// All rows but the first and the last.
-    fn inner_rows(&mut self) -> &mut [f32] {
-        let end = self.cells.len() - self.width;
-        &mut self.cells[self.width..end]
-    }
-
-    /// Writes the next temperatures of the inner row numbered `inner`. Never inlined, so that every
-    /// way runs the same machine code.
-    #[inline(never)]
-    fn relax(&self, (inner, next): (usize, &mut [f32])) {
-        let (above, row, below) = (self.row(inner), self.row(inner + 1), self.row(inner + 2));
-        let around = row.windows(3).zip(&above[1..]).zip(&below[1..]);
-        for (cell, ((row, above), below)) in next[1..].iter_mut().zip(around) {
-            *cell = 0.2 * (row[0] + row[1] + row[2] + above + below);
-        }
-    }
-
-    /// Takes `steps` steps. Each calls `step` with the plate, and the one to write into.
-    fn evolve(mut self, steps: usize, mut step: impl FnMut(usize, &Self, &mut Self)) -> Self {
-        let mut next = self.clone();
-        for number in 0..steps {
-            step(number, &self, &mut next);
-            mem::swap(&mut self, &mut next);
-        }
-        self
-    }
-
-    fn step_into(&self, next: &mut Self) {
-        next.inner_rows().chunks_mut(self.width).enumerate().for_each(|row| self.relax(row));
-    }
-
-    fn pixels(&self) -> Vec<u8> {
-        let colour = |cell: &f32| {
-            let heat = (cell - COLD) / (HOT - COLD) * 4.0;
-            [heat, heat - 1.0, (heat - 2.0).max(0.25 - 0.25 * heat)]
-                .map(|part| (part * 255.0) as u8)
-        };
-        self.cells.iter().flat_map(colour).collect()
-    }
-}
-
-fn sequential(plate: &Plate, steps: usize) -> Plate {
-    plate.clone().evolve(steps, |_, now, next| now.step_into(next))
+fn pixels(plate: &Plate) -> Vec<u8> {
+    let colour = |cell: &f32| {
+        let heat = (cell - COLD) / (HOT - COLD) * 4.0;
+        [heat, heat - 1.0, (heat - 2.0).max(0.25 - 0.25 * heat)].map(|part| (part * 255.0) as u8)
+    };
+    plate.cells.iter().flat_map(colour).collect()
 }
 
 fn rayon_loops(plate: &Plate, steps: usize) -> Plate {
@@ -189,7 +120,7 @@ fn run(args: &Args) -> Result<(), Box<dyn Error>> {
     let threads = support::start_pools(args.threads)?;
     let start = Plate::new(args.width as usize, args.height as usize);
     let end = one_team(&start, args.steps);
-    support::write_png(&args.output, args.width, args.height, &end.pixels())?;
+    support::write_png(&args.output, args.width, args.height, &pixels(&end))?;
     println!("wrote {}; threads: {threads}\n", args.output.display());
 
     let ways = [
