@@ -1,6 +1,7 @@
 //! The heat stencil: a plate on which each step gives a cell the mean of itself and its neighbours.
 
 use std::mem;
+use std::ops::Range;
 
 pub const COLD: f32 = 20.0;
 pub const HOT: f32 = 100.0;
@@ -15,13 +16,19 @@ pub struct Plate {
 impl Plate {
     /// A cold plate with a hot left rim, a hot ring and a hot bar.
     pub fn new(width: usize, height: usize) -> Self {
+        Self::band(width, height, 0..height - 2)
+    }
+
+    /// The inner rows numbered `rows` of a new plate, with a row more at each end as their rim.
+    pub fn band(width: usize, height: usize, rows: Range<usize>) -> Self {
         let temperature = |at: usize| {
             let (x, y) = ((at % width) as f32 / width as f32, (at / width) as f32 / height as f32);
             let in_ring = (0.2..0.38).contains(&((x - 0.4) * 1.5).hypot(y - 0.5));
             let in_bar = (0.74..0.88).contains(&x) && (0.2..0.8).contains(&y);
             if x == 0.0 || in_ring || in_bar { HOT } else { COLD }
         };
-        Self { width, cells: (0..width * height).map(temperature).collect() }
+        let cells = rows.start * width..(rows.end + 2) * width;
+        Self { width, cells: cells.map(temperature).collect() }
     }
 
     pub fn height(&self) -> usize {
