@@ -31,8 +31,13 @@ pub(crate) const LOOK_UP_NANOS_PER_SLOT: u64 = 1_000;
 /// The most tasks of a scope between two readings of the clock, which costs a quarter of an empty one.
 pub(crate) const UNTIMED_TASKS: u32 = 32;
 
-/// How long background work naps at a time, and how many times before it runs until its next look.
-/// Waking costs the work that it yields to about 1%.
+/// How long others leave some work to the worker that set out for it. It gets there in far less.
+pub(crate) const ANSWER_NANOS: u64 = 200_000;
+
+/// How long background work runs between its naps, how long each is, and how many it takes in a row.
+/// Waking costs the work that it yields to about 1%. Running an eighth of the time bounds the delay
+/// to normal work that waits for a lock of its.
+pub(crate) const AWAKE_NANOS: u64 = 250_000;
 pub(crate) const NAP: Duration = Duration::from_micros(400);
 pub(crate) const NAPS: u32 = 4;
 

@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use tussah_sync::{Lock, WaitSet};
 
 use crate::iter::fallible::Try;
-use crate::scheduler::{Guest, catch, with_registry};
+use crate::scheduler::{Guest, Lookout, Registry, catch, with_registry};
 use crate::task::{Scope, in_place_scope};
 
 /// Calls `map` on the `items` in parallel, and `sink` on the results in the order of the items.
@@ -102,7 +102,10 @@ where
     let mut items = items.into_iter();
     let outcome = in_place_scope(|scope| {
         let _stop = StopOnDrop(&stream.state);
-        let mut has_more = true;
+        let (mut has_more, mut lookout) = (true, Lookout::new());
+        if caller_maps {
+            scope.needs_no_worker();
+        }
         loop {
             let news = stream.news.load(Acquire);
             match stream.next_step(if has_more { window } else { 0 }, caller_maps) {
@@ -110,7 +113,10 @@ where
                 Step::Read => {
                     has_more = items.next().map(|item| stream.enqueue(item, scope)).is_some()
                 }
-                Step::Map(number, item) => stream.map_one(number, item),
+                Step::Map(number, item) => {
+                    stream.map_one(number, item);
+                    with_registry(|pool| lookout.is_due(pool).then(|| pool.stand_aside()));
+                }
                 Step::Wait => {
                     stream.caller.wait_until(backoff.clone(), || stream.news.load(Relaxed) != news)
                 }
@@ -181,11 +187,12 @@ impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Stream<T, R, F> {
         if state.helpers < self.most_helpers {
             state.helpers += 1;
             drop(state);
-            scope.spawn(|_| self.help());
+            scope.spawn(|scope| self.help(scope));
         }
     }
 
-    fn help(&self) {
+    fn help<'scope>(&'scope self, scope: &Scope<'scope>) {
+        let mut lookout = Lookout::new();
         loop {
             let mut state = self.state.lock();
             let Some((number, item)) =
@@ -196,6 +203,10 @@ impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Stream<T, R, F> {
             };
             drop(state);
             self.map_one(number, item);
+            if with_registry(|pool| lookout.is_due(pool) && must_pause(pool)) {
+                // Between two of a scope's tasks, a worker may leave.
+                return scope.spawn(|scope| self.help(scope));
+            }
         }
     }
 
@@ -214,6 +225,15 @@ impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Stream<T, R, F> {
             std::panic::resume_unwind(payload);
         }
     }
+}
+
+/// Stands aside if need be, and returns whether other work may want this worker.
+fn must_pause(pool: &Registry) -> bool {
+    let is_wanted = pool.may_want_this_worker();
+    if !is_wanted {
+        pool.stand_aside();
+    }
+    is_wanted
 }
 
 /// Leaves the helpers nothing more to begin, however the caller ends.

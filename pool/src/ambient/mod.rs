@@ -63,6 +63,11 @@ impl AmbientRef {
         CURRENT.get()
     }
 
+    /// Leaves this thread with the default.
+    pub(crate) fn forget() {
+        CURRENT.set(Self::NONE);
+    }
+
     #[inline]
     pub(crate) fn priority(self) -> Priority {
         if self.0.addr() & 1 == 0 { Priority::Normal } else { Priority::Background }

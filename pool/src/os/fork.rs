@@ -1,4 +1,4 @@
-//! Noticing that the process is the child of a `fork`, and keeping forks and thread starts apart.
+//! Noticing that the process is the child of a `fork`, and holding forks back for a moment.
 //!
 //! A child has only the thread that forked. All that the others held stays held for ever, so it must
 //! never touch a pool of its parent's. It tells those by their *generation*.
@@ -10,10 +10,10 @@ use std::thread;
 /// `Relaxed`: it changes only while the process has one thread.
 static GENERATION: AtomicUsize = AtomicUsize::new(0);
 
-/// Forks and births in progress. Each side counts itself and then reads the other's count, with
+/// Forks in progress, and `NoFork`s. Each side counts itself and then reads the other's count, with
 /// `SeqCst`, so one sees the other.
 static FORKS: AtomicUsize = AtomicUsize::new(0);
-static BIRTHS: AtomicUsize = AtomicUsize::new(0);
+static HOLDS: AtomicUsize = AtomicUsize::new(0);
 
 /// A number that differs between a process and its child, once `watch` has been called.
 #[inline]
@@ -28,7 +28,7 @@ pub(crate) fn watch(in_child: extern "C" fn()) {
 
     extern "C" fn before() {
         FORKS.fetch_add(1, SeqCst);
-        while BIRTHS.load(SeqCst) > 0 {
+        while HOLDS.load(SeqCst) > 0 {
             thread::yield_now();
         }
     }
@@ -37,7 +37,7 @@ pub(crate) fn watch(in_child: extern "C" fn()) {
     }
     extern "C" fn child() {
         FORKS.store(0, SeqCst);
-        BIRTHS.store(0, SeqCst);
+        HOLDS.store(0, SeqCst);
         GENERATION.fetch_add(1, Relaxed);
     }
 
@@ -57,26 +57,33 @@ pub(crate) fn watch(in_child: extern "C" fn()) {
 #[cfg(not(all(unix, not(target_os = "emscripten"))))]
 pub(crate) fn watch(_: extern "C" fn()) {}
 
-/// Holds forks back from when a thread is asked for until it runs. std takes a global lock in
-/// between, and a child that inherited it held could start no thread.
-pub(crate) struct Birth(());
+/// Holds forks back while this thread may have a lock that a child would need. std takes one as each
+/// thread starts and as it exits, and a child that inherited it held could start no thread.
+pub(crate) struct NoFork(());
 
-impl Birth {
+impl NoFork {
     pub(crate) fn begin() -> Self {
         loop {
-            BIRTHS.fetch_add(1, SeqCst);
-            let birth = Self(());
+            HOLDS.fetch_add(1, SeqCst);
+            let hold = Self(());
             if FORKS.load(SeqCst) == 0 {
-                return birth;
+                return hold;
             }
-            drop(birth);
+            drop(hold);
             thread::yield_now();
         }
     }
 }
 
-impl Drop for Birth {
+/// Holds forks back until this thread's thread-locals are dropped, which is after std is done with it.
+/// The newest is dropped first, so no user code runs meanwhile.
+pub(crate) fn hold_until_exit() {
+    thread_local!(static HOLD: NoFork = NoFork::begin());
+    HOLD.with(|_| ());
+}
+
+impl Drop for NoFork {
     fn drop(&mut self) {
-        BIRTHS.fetch_sub(1, SeqCst);
+        HOLDS.fetch_sub(1, SeqCst);
     }
 }

@@ -33,6 +33,8 @@ thread_local! {
 pub(super) struct Home<'a> {
     pub(super) registry: &'a Registry,
     pub(super) index: usize,
+    /// No other worker of the process has had it, and it is not zero.
+    pub(super) serial: usize,
     pub(super) counters: &'a Counters,
     /// Whether it has asked for a spare.
     pub(super) is_blocking: Cell<bool>,
@@ -42,6 +44,8 @@ pub(super) struct Home<'a> {
 pub(super) extern "C" fn leave_parents_pools() {
     CURRENT.set(ptr::null());
     HOME.set(ptr::null());
+    // It may be on the stack of a thread that is gone, which a new thread will reuse.
+    AmbientRef::forget();
 }
 
 pub(super) fn set_starter(registry: &Registry) {
@@ -69,6 +73,15 @@ pub(crate) unsafe fn current_slot<'a>() -> Option<&'a Slot> {
 pub(super) unsafe fn home<'a>() -> Option<&'a Home<'a>> {
     // SAFETY: only `as_worker` sets the pointer, for a call that borrows the value and encloses this.
     unsafe { HOME.get().as_ref() }
+}
+
+/// Counts a task that this thread runs for a call of its own, if it is a worker.
+#[inline]
+pub(crate) fn count_own_task() {
+    // SAFETY: the reference stays within this call.
+    if let Some(home) = unsafe { home() } {
+        home.counters.tasks.bump();
+    }
 }
 
 #[inline]
@@ -159,7 +172,8 @@ impl<'a> Caller<'a> {
             Some(lineage) => slot.lineage.set(lineage),
             None => guest.head_call(Head::Caller, None, self.ambient),
         }
-        let made_current = CURRENT.get().is_null();
+        // The body may be pulling items from inside another ambient, which this slot would not have.
+        let made_current = CURRENT.get().is_null() && AmbientRef::current() == self.ambient;
         if made_current {
             CURRENT.set(slot);
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
-use crossbeam_epoch::{self as epoch, Atomic, Owned};
+use crossbeam_epoch::{Atomic, Collector, Owned};
 use crossbeam_utils::CachePadded;
 
 use crate::os::clock;
@@ -78,6 +78,8 @@ impl Count {
 #[derive(Default)]
 pub(super) struct Counters {
     pub(super) running: AtomicBool,
+    /// Set from before a prewait until the sleep is over. `Relaxed`: the EventCount's word carries it.
+    pub(super) is_dozing: AtomicBool,
     /// 0 for `Off`, 1 for `Failed`, or else the CPU's number plus 2.
     pin: AtomicUsize,
     pub(super) tasks: Count,
@@ -138,30 +140,34 @@ impl Counters {
 pub(super) type SharedCounters = Arc<CachePadded<Counters>>;
 
 /// The table of workers. A resize replaces it, and an epoch keeps the old one for its readers, so a
-/// snapshot waits for no lock. It is never null.
-pub(super) struct WorkerTable(Atomic<Vec<SharedCounters>>);
+/// snapshot waits for no lock.
+pub(super) struct WorkerTable {
+    /// It is never null.
+    workers: Atomic<Vec<SharedCounters>>,
+    /// The global one would run other crates' destructors under the roster's lock, and leave a
+    /// thread-local destructor on each thread that pins.
+    collector: Collector,
+}
 
 impl WorkerTable {
     pub(super) fn new(workers: Vec<SharedCounters>) -> Self {
-        Self(Atomic::new(workers))
+        Self { workers: Atomic::new(workers), collector: Collector::new() }
     }
 
     pub(super) fn replace(&self, workers: Vec<SharedCounters>) {
-        let guard = epoch::pin();
+        let guard = self.collector.register().pin();
         // AcqRel: pairs with the Acquire in `snapshot`, and with the swap that put the old one here.
-        let old = self.0.swap(Owned::new(workers), AcqRel, &guard);
+        let old = self.workers.swap(Owned::new(workers), AcqRel, &guard);
         // SAFETY: only readers that are pinned already can have the old table, and the swap gave it to
         // this thread alone. It is `Send`.
         unsafe { guard.defer_destroy(old) };
-        // A table may be large, and this thread may not pin again.
-        guard.flush();
     }
 
     pub(super) fn snapshot(&self) -> Vec<WorkerStats> {
-        let guard = epoch::pin();
+        let guard = self.collector.register().pin();
         // SAFETY: it is not null, and is destroyed only after every guard that could have loaded it.
         // Acquire: pairs with the swap in `replace`.
-        let workers = unsafe { self.0.load(Acquire, &guard).deref() };
+        let workers = unsafe { self.workers.load(Acquire, &guard).deref() };
         workers.iter().map(|counters| counters.snapshot()).collect()
     }
 }
@@ -169,6 +175,6 @@ impl WorkerTable {
 impl Drop for WorkerTable {
     fn drop(&mut self) {
         // SAFETY: it is not null, and every reader borrowed `self`.
-        drop(unsafe { std::mem::take(&mut self.0).into_owned() });
+        drop(unsafe { std::mem::take(&mut self.workers).into_owned() });
     }
 }

@@ -1,5 +1,6 @@
 //! Tasks that no call waits for, and the holds by which they keep their pool from ending.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
@@ -12,7 +13,8 @@ use super::registry::Registry;
 use super::unwind::discard;
 use crate::ambient::Priority;
 
-pub(crate) type Chore = Box<dyn FnOnce() + Send>;
+/// A task. Once all its user code has run, it may call the argument, which has its worker seen as idle.
+pub(crate) type Chore = Box<dyn FnOnce(&dyn Fn()) + Send>;
 
 pub(super) struct Queued {
     chore: Chore,
@@ -49,12 +51,14 @@ impl Detached {
 }
 
 impl Queued {
-    /// Runs the task, then calls `done`, and only then lets the pool end.
-    pub(super) fn run(self, registry: &Registry, done: impl FnOnce()) {
+    /// Runs the task, calls `done` once, and only then lets the pool end.
+    pub(super) fn run(self, registry: &Registry, done: &dyn Fn()) {
+        let pending = Cell::new(Some(done));
+        let done = || pending.take().into_iter().for_each(|done| done());
         if registry.detached.discards.load(Relaxed) {
             discard(self.chore);
         } else {
-            registry.run_unobserved(self.chore);
+            registry.run_unobserved(|| (self.chore)(&done));
         }
         done();
         if self.is_held {
@@ -70,6 +74,11 @@ impl Hold {
     /// Whether this thread may run the pool's tasks.
     pub(crate) fn lets_caller_work(&self) -> bool {
         self.0.is_inherited() || context::may_work_for(&self.0)
+    }
+
+    /// Whether the pool drops its tasks unrun.
+    pub(crate) fn discards(&self) -> bool {
+        self.0.detached.discards.load(Relaxed)
     }
 
     /// Calls `task` on this thread, as a detached task of the pool.
@@ -114,7 +123,7 @@ impl Registry {
             self.wake(1);
         } else {
             // The workers are exiting, or the system grants none, so nobody else would run it.
-            context::detach(self, || task.run(self, || ()));
+            context::detach(self, || task.run(self, &|| ()));
         }
     }
 
@@ -125,7 +134,7 @@ impl Registry {
             let attempts = std::iter::repeat_with(|| queue.steal());
             let tasks =
                 attempts.take_while(|attempt| !attempt.is_empty()).filter_map(Steal::success);
-            tasks.for_each(|task| task.run(self, || ()));
+            tasks.for_each(|task| task.run(self, &|| ()));
         }
     }
 

@@ -34,12 +34,17 @@ impl<'a> Draft<'a> {
         let registry = slot.registry();
         let idle = &registry.idle;
         let (least, most) = (sizes.start() - 1, registry.num_threads().min(*sizes.end()) - 1);
-        if idle.free() < most {
-            // Workers that have yet to start are idle, to the user.
-            _ = registry.roster().muster(|| most.saturating_sub(idle.free()));
-        }
         // The pool may have a worker more than a team may.
-        let drafted = if least > most { Err(idle.free()) } else { idle.draft(least, most) };
+        let take = |least| if least > most { Err(idle.free()) } else { idle.draft(least, most) };
+        let mut drafted = take(most.max(least));
+        if drafted.is_err() {
+            // Workers that have yet to start are idle, to the user.
+            _ = registry.roster().muster(|| {
+                drafted = take(most.max(least));
+                drafted.map_or_else(|free| most.saturating_sub(free), |_| 0)
+            });
+        }
+        let drafted = drafted.or_else(|_| take(least));
         match drafted {
             Ok(workers) => Ok(Self { slot, size: workers + 1, must_run: AbortOnUnwind }),
             Err(free) => Err(free.min(most) + 1),

@@ -17,8 +17,9 @@ use super::slot::Slot;
 use super::table::Table;
 use super::unwind::{PanicSink, catch};
 use super::{context, search};
+use crate::os::clock;
 use crate::os::cpus::{self, Mask};
-use crate::os::fork;
+use crate::os::fork::{self, NoFork};
 
 pub(crate) struct Registry {
     pub(super) config: Config,
@@ -50,6 +51,10 @@ impl Registry {
     /// Makes a pool for `size` workers, and starts none.
     pub(super) fn new(size: usize, config: Config) -> Arc<Self> {
         fork::watch(context::leave_parents_pools);
+        // The clock's first reading takes a lock.
+        let no_fork = NoFork::begin();
+        clock::exact();
+        drop(no_fork);
         let registry = Arc::new_cyclic(|this| Self {
             config,
             size: AtomicUsize::new(size),

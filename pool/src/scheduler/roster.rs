@@ -14,8 +14,8 @@
 //! of a pool waits for a `Described` worker only if it is needed, and a team only so long.
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -38,7 +38,7 @@ enum State {
     Vacant,
     /// In the hands of a spawn handler.
     Described,
-    /// It has a thread, which is not yet past the start handler.
+    /// It has a thread, which is in the start handler or has stepped out to report an event.
     Starting,
     Running,
     /// In the exit handler.
@@ -66,6 +66,8 @@ struct Book {
     refused: bool,
     /// Whether somebody has waited for the `coming` in vain, since the last one came.
     stalled: bool,
+    /// Whether a spawn handler has dropped a worker unrun.
+    orphaned: bool,
     ended: bool,
     /// Whether the pool's owner has stopped waiting, so that no worker may begin any more.
     closed: bool,
@@ -74,10 +76,11 @@ struct Book {
 pub(super) struct Roster {
     book: Mutex<Book>,
     changed: Condvar,
-    /// These two are written under the lock. `Relaxed`: the fences of `idle` order the quota, and a
-    /// worker that is present stays so until the end.
+    /// These are written under the lock. `Relaxed`: the fences of `idle` order them. Once a worker has
+    /// been present, one is present or startable until the end.
     quota: AtomicUsize,
     present: AtomicUsize,
+    has_surplus: AtomicBool,
     pub(super) table: WorkerTable,
 }
 
@@ -90,6 +93,7 @@ impl Roster {
             changed: Condvar::new(),
             quota: AtomicUsize::new(0),
             present: AtomicUsize::new(0),
+            has_surplus: AtomicBool::new(false),
         }
     }
 
@@ -107,6 +111,16 @@ impl Registry {
     pub(super) fn roster(&self) -> Locked<'_> {
         let book = self.roster.book.lock().unwrap_or_else(PoisonError::into_inner);
         Locked { registry: self, book }
+    }
+
+    /// Whether a surplus worker has yet to wake and see that it is. No other may sleep meanwhile: it
+    /// could take that one's signal, since signals are anonymous.
+    pub(super) fn is_surplus_dozing(&self) -> bool {
+        self.roster.has_surplus.load(Relaxed) && {
+            let lines = &self.roster().book.lines;
+            let surplus = &lines[self.roster.quota.load(Relaxed)..];
+            surplus.iter().any(|line| line.counters.is_dozing.load(Relaxed))
+        }
     }
 
     /// Whether the pool has a worker. If it has none, this tries to start one.
@@ -135,11 +149,18 @@ impl Locked<'_> {
         let count = |lines: &[Line], states: &[State]| {
             lines.iter().filter(|line| states.contains(&line.state)).count()
         };
-        let wanted = &book.lines[..quota];
-        let may_start = !book.refused && !registry.config.is_fixed;
-        registry.idle.set_startable(if may_start { count(wanted, &[State::Vacant]) } else { 0 });
-        book.coming = count(wanted, &[State::Described, State::Starting, State::Leaving]);
+        let (wanted, surplus) = book.lines.split_at(quota);
         let present = count(&book.lines, &[State::Described, State::Starting, State::Running]);
+        let most = match registry.config.is_fixed {
+            _ if book.refused => 0,
+            true => usize::from(book.orphaned && present == 0),
+            false => usize::MAX,
+        };
+        registry.idle.set_startable(count(wanted, &[State::Vacant]).min(most));
+        let coming = count(wanted, &[State::Described, State::Starting, State::Leaving]);
+        book.stalled &= coming >= book.coming;
+        book.coming = coming;
+        registry.roster.has_surplus.store(count(surplus, &[State::Running]) > 0, Relaxed);
         registry.roster.present.store(present, Relaxed);
         registry.roster.quota.store(quota, Relaxed);
         registry.roster.changed.notify_all();
@@ -155,11 +176,6 @@ impl Locked<'_> {
     fn list(&mut self, listed: usize) {
         self.book.listed = listed;
         self.registry.roster.table.replace(counters_of(&self.book.lines[..listed]));
-    }
-
-    fn has_surplus(&self) -> bool {
-        let surplus = &self.book.lines[self.registry.roster.quota.load(Relaxed)..];
-        surplus.iter().any(|line| line.state == State::Running)
     }
 
     fn builder(&self, index: usize) -> ThreadBuilder {
@@ -218,11 +234,11 @@ impl Locked<'_> {
     /// Starts workers, and waits for them, until none is `missing` or no more are on their way.
     pub(super) fn muster(
         mut self,
-        missing: impl Fn() -> usize,
+        mut missing: impl FnMut() -> usize,
     ) -> Result<(), ThreadPoolBuildError> {
         let mut outcome = Ok(());
-        while missing() > 0 {
-            while missing() > self.book.coming && self.registry.idle.startable() > 0 {
+        while let missing @ 1.. = missing() {
+            while missing > self.book.coming && self.registry.idle.startable() > 0 {
                 outcome = outcome.and(self.start_counted().map(drop));
             }
             let coming = self.book.coming;
@@ -261,8 +277,17 @@ impl Locked<'_> {
     /// Says that this thread, the worker `index`, is free.
     pub(super) fn ready(mut self, index: usize) {
         IS_AWAITED.set(false);
-        self.book.stalled = false;
         self.set(index, State::Running);
+    }
+
+    /// Has this thread, the idle worker `index`, be `Starting` again, unless a team counts on it.
+    pub(super) fn step_out(mut self, index: usize) -> bool {
+        let may = self.registry.idle.engage();
+        if may {
+            IS_AWAITED.set(true);
+            self.set(index, State::Starting);
+        }
+        may
     }
 
     /// Has this thread, the idle worker `index`, leave if it is surplus and no team counts on it.
@@ -279,6 +304,8 @@ impl Locked<'_> {
     pub(super) fn vacate(mut self, index: usize) {
         if self.book.lines[index].state == State::Leaving {
             IS_AWAITED.set(false);
+        } else {
+            self.book.orphaned = true;
         }
         let own = self.book.lines[index].thread.take();
         let earlier = own.and_then(|own| self.book.last_gone.replace(own));
@@ -287,7 +314,12 @@ impl Locked<'_> {
     }
 
     pub(super) fn set_blocking(self, index: usize, is_blocking: bool) {
-        self.change(|locked| locked.book.lines[index].is_blocking = is_blocking);
+        self.change(|locked| {
+            // One that blocks in a handler has no work to wait for, and its spare would block too.
+            let line = &mut locked.book.lines[index];
+            line.is_blocking = is_blocking && line.state == State::Running;
+            locked.book.refused &= !is_blocking;
+        });
     }
 
     pub(super) fn resize(self, size: usize) -> Result<(), ThreadPoolBuildError> {
@@ -313,7 +345,8 @@ impl Locked<'_> {
         let (registry, before) = (self.registry, self.registry.roster.quota.load(Relaxed));
         change(&mut self);
         self.recount();
-        let must_leave = registry.roster.quota.load(Relaxed) < before && self.has_surplus();
+        let must_leave = registry.roster.quota.load(Relaxed) < before
+            && registry.roster.has_surplus.load(Relaxed);
         drop(self);
         if must_leave {
             registry.idle.wake_all(registry);

@@ -15,13 +15,14 @@
 //!
 //! All of this is policy, decided from hints that are read `Relaxed`. No call's end depends on it.
 
+use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::thread;
 
 use super::blocking::blocking;
-use super::context::Home;
+use super::context::{self, Home};
 use super::lineage::Lineage;
 use super::places::Room;
 use super::registry::Registry;
@@ -31,14 +32,22 @@ use super::station::Station;
 use super::visit::Found;
 use crate::ambient::{AmbientRef, Priority};
 use crate::os::clock;
-use crate::tuning::{LOOK_UP_NANOS, LOOK_UP_NANOS_PER_SLOT, NAP, NAPS, UNTIMED_TASKS};
+use crate::tuning::{
+    ANSWER_NANOS, AWAKE_NANOS, LOOK_UP_NANOS, LOOK_UP_NANOS_PER_SLOT, NAP, NAPS, UNTIMED_TASKS,
+};
+
+thread_local! {
+    /// The clock when this thread last ended its naps.
+    static WOKE_AT: Cell<u64> = const { Cell::new(0) };
+}
 
 #[derive(Default)]
 pub(super) struct Sharing {
     /// Whether there has ever been background work. Until then, one search serves both priorities.
     has_background: AtomicBool,
-    /// Whether a worker is on its way out of a call, so that not all leave for the same work.
-    is_answered: AtomicBool,
+    /// When a worker set out to leave a call, so that not all leave for the same work; or zero. It lapses,
+    /// since user code runs on the way out.
+    answered_at: AtomicU64,
     /// The threads that stand aside.
     napping: AtomicUsize,
 }
@@ -59,7 +68,7 @@ impl Sharing {
     /// Says that the worker which had `reason` has acted on it, or will not.
     pub(super) fn settle(&self, reason: Reason) {
         if let Reason::Work { .. } = reason {
-            self.is_answered.store(false, Relaxed);
+            self.answered_at.store(0, Relaxed);
         }
     }
 }
@@ -120,7 +129,8 @@ impl Home<'_> {
         if registry.roster.is_surplus(self.index) {
             return Some(Reason::Surplus);
         }
-        if registry.idle.has_reserve() || registry.sharing.is_answered.load(Relaxed) {
+        let (now, answered_at) = (clock::now(), registry.sharing.answered_at.load(Relaxed));
+        if registry.idle.has_reserve() || now.abs_diff(answered_at) < ANSWER_NANOS {
             return None;
         }
         let comes_first = |(priority, other): (Priority, Room<'_>)| {
@@ -135,7 +145,9 @@ impl Home<'_> {
         } else {
             registry.slots_from(0).position(|slot| offers(slot).any(comes_first))?
         };
-        (!registry.sharing.is_answered.swap(true, Relaxed)).then_some(Reason::Work { slot })
+        let answer =
+            registry.sharing.answered_at.compare_exchange(answered_at, now, Relaxed, Relaxed);
+        answer.is_ok().then_some(Reason::Work { slot })
     }
 }
 
@@ -163,6 +175,13 @@ impl Registry {
             && (priority == Priority::Normal || self.sharing.napping.load(Relaxed) == 0)
     }
 
+    /// Whether a look-up could find a reason for this thread to leave its call.
+    pub(crate) fn may_want_this_worker(&self) -> bool {
+        // SAFETY: the reference stays within this call.
+        let home = unsafe { context::home() };
+        home.is_some_and(|home| !self.idle.has_reserve() || self.roster.is_surplus(home.index))
+    }
+
     /// If this thread's work is in the background, naps while it is in the way of normal work.
     #[inline]
     pub(crate) fn stand_aside(&self) {
@@ -174,7 +193,11 @@ impl Registry {
     #[cold]
     fn nap(&self) {
         let napping = &self.sharing.napping;
-        if !clock::EXISTS || !self.is_crowded(napping.load(Relaxed)) && !self.is_starving() {
+        let is_rested = clock::now().abs_diff(WOKE_AT.get()) < AWAKE_NANOS;
+        if !clock::EXISTS
+            || is_rested
+            || !self.is_crowded(napping.load(Relaxed)) && !self.is_starving()
+        {
             return;
         }
         napping.fetch_add(1, Relaxed);
@@ -185,6 +208,7 @@ impl Registry {
             blocking(|| naps.for_each(drop));
         }
         napping.fetch_sub(1, Relaxed);
+        WOKE_AT.set(clock::now());
         self.wake_for_freed_work();
     }
 

@@ -7,10 +7,11 @@ use std::{fmt, io};
 use super::counters::SharedCounters;
 use super::registry::Registry;
 use super::{context, worker};
-use crate::os::fork::Birth;
+use crate::os::fork::{self, NoFork};
 
 /// A worker that has not started yet, as given to a
-/// [`spawn_handler`](crate::ThreadPoolBuilder::spawn_handler).
+/// [`spawn_handler`](crate::ThreadPoolBuilder::spawn_handler). If all of a pool's are dropped unrun, it
+/// starts one thread of its own when there is work, so that none is stranded.
 ///
 /// ```
 /// let pool = tussah::ThreadPoolBuilder::new()
@@ -53,12 +54,13 @@ impl ThreadBuilder {
 
     /// Runs the worker on a new thread, which waits for the roster's lock before it takes any work.
     pub(super) fn spawn(self) -> io::Result<JoinHandle<()>> {
-        let birth = Birth::begin();
+        let no_fork = NoFork::begin();
         self.std_builder().spawn(move || {
-            drop(birth);
+            drop(no_fork);
             context::set_starter(&self.registry);
             self.registry.mask.adopt();
             self.run();
+            fork::hold_until_exit();
         })
     }
 

@@ -1,7 +1,6 @@
 //! Running work that has been taken from another thread, and going back to where one came from.
 
 use std::cell::Cell;
-use std::ptr;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
@@ -178,9 +177,9 @@ impl Visit<'_> {
         matches!(self.role, Role::Worker(room) if room.is_overfull())
     }
 
-    /// Tells this thread from the call's other visitors, and is the same if it comes back.
+    /// Names this thread if it is one that may leave and come back, and is otherwise zero.
     pub(crate) fn visitor(&self) -> usize {
-        ptr::from_ref(self.slot).addr()
+        self.home.filter(|_| matches!(self.role, Role::Worker(_))).map_or(0, |home| home.serial)
     }
 
     /// Whether this thread was not invited, but once left a loop at the same gate.

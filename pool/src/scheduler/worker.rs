@@ -1,7 +1,11 @@
 //! A worker's life: start, search, run, spin, sleep, leave.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
 
+use tracing::Level;
 use tussah_sync::{Backoff, Waiter};
 
 use super::config::Handler;
@@ -22,7 +26,10 @@ use crate::tuning::FIRST_WORKER_GRACE;
 
 /// Works for `registry` until it is surplus. It comes as a searcher.
 pub(super) fn run(registry: &Registry, index: usize, counters: &Counters) {
-    let home = Home { registry, index, counters, is_blocking: Cell::new(false) };
+    static SERIALS: AtomicUsize = AtomicUsize::new(1);
+    // Relaxed: the numbers only have to differ.
+    let serial = SERIALS.fetch_add(1, Relaxed);
+    let home = Home { registry, index, serial, counters, is_blocking: Cell::new(false) };
     let live = |slot: &Slot| {
         let tickets = Vec::new();
         let mut worker = Worker {
@@ -73,9 +80,10 @@ impl<'a> Worker<'a> {
             // User code may block, so no publisher may rely on this worker meanwhile.
             registry.idle.stop_searching(registry);
             if pin == Pin::Failed {
-                emit(
-                    || tracing::warn!(target: "tussah::worker", worker = home.index, "could not pin"),
-                );
+                let worker = home.index;
+                discard(catch(
+                    || tracing::warn!(target: "tussah::worker", worker, "could not pin"),
+                ));
             }
             self.call(&registry.config.start_handler);
             registry.idle.start_searching();
@@ -106,7 +114,7 @@ impl<'a> Worker<'a> {
     fn serve(&mut self) {
         let mut waiter = self.registry.idle.waiter();
         while !(self.is_surplus() && self.registry.roster().try_leave(self.home.index)) {
-            if !self.poll() && !self.run_one(Effort::Thorough) {
+            if !self.poll() && !self.is_surplus() && !self.run_one(Effort::Thorough) {
                 self.sleep(&mut waiter);
             }
         }
@@ -129,20 +137,41 @@ impl<'a> Worker<'a> {
     }
 
     fn sleep(&mut self, waiter: &mut Waiter<'_>) {
-        let Home { registry, index, counters, .. } = *self.home;
-        emit(|| tracing::trace!(target: "tussah::worker", worker = index, "parking"));
+        let Home { registry, counters, .. } = *self.home;
+        if trace::is_on() {
+            self.report_parking();
+        }
         let since = clock::now();
         let may_sleep = || {
-            let may_sleep = !self.is_surplus() && !registry.has_work();
+            let may_sleep =
+                !self.is_surplus() && !registry.is_surplus_dozing() && !registry.has_work();
             if may_sleep {
                 counters.parks.bump();
             }
             may_sleep
         };
-        if registry.idle.sleep(waiter, may_sleep) {
+        counters.is_dozing.store(true, Relaxed);
+        let slept = registry.idle.sleep(waiter, may_sleep);
+        counters.is_dozing.store(false, Relaxed);
+        if slept {
             counters.wakes.bump();
             self.patience.slept(clock::now().saturating_sub(since));
-            emit(|| tracing::trace!(target: "tussah::worker", worker = index, "woken"));
+        } else if registry.is_surplus_dozing() {
+            thread::yield_now();
+        }
+    }
+
+    /// The subscriber is user code, so no publisher and no team may rely on this worker meanwhile.
+    #[cold]
+    fn report_parking(&self) {
+        let Home { registry, index, .. } = *self.home;
+        let is_wanted = catch(|| tracing::event_enabled!(target: "tussah::worker", Level::TRACE));
+        if is_wanted.map_err(discard) == Ok(true) && registry.roster().step_out(index) {
+            registry.idle.stop_searching(registry);
+            discard(catch(|| tracing::trace!(target: "tussah::worker", worker = index, "parking")));
+            registry.idle.start_searching();
+            registry.idle.become_free();
+            registry.roster().ready(index);
         }
     }
 
@@ -203,9 +232,21 @@ impl<'a> Worker<'a> {
         true
     }
 
+    /// A spare that stands in for napping background work must start no more of that.
+    fn may_take(&self, priority: Priority) -> bool {
+        priority == Priority::Normal || self.home.index < self.registry.num_threads() || {
+            // A nap encloses its spare's time, and both ends of that take this lock.
+            let _roster = self.registry.roster();
+            !self.is_surplus() && self.registry.offers_detached(priority)
+        }
+    }
+
     fn run_detached(&mut self, priority: Priority) -> bool {
         let Home { registry, counters, .. } = *self.home;
-        if !registry.offers_detached(priority) || !registry.idle.engage() {
+        if !registry.offers_detached(priority)
+            || !self.may_take(priority)
+            || !registry.idle.engage()
+        {
             return false;
         }
         // `has_work` sees what is left before anyone sleeps.
@@ -216,20 +257,12 @@ impl<'a> Worker<'a> {
         registry.idle.stop_searching(registry);
         counters.tasks.bump();
         counters.time(|| {
-            task.run(registry, || {
+            task.run(registry, &|| {
                 registry.idle.start_searching();
                 registry.idle.become_free();
             });
         });
         self.turn += 1;
         true
-    }
-}
-
-/// Emits an event. A worker has nobody to pass a subscriber's panic to.
-#[inline]
-fn emit(event: impl FnOnce()) {
-    if trace::is_on() {
-        discard(catch(event));
     }
 }

@@ -50,7 +50,7 @@ pub(crate) fn spawn_with_handle_in<T: Send + 'static>(
     let make = |hold| {
         cell.lock().stage = Stage::Queued(Box::new(Work { body, legacy, hold }));
         let entry = Entry(Arc::clone(&cell));
-        Box::new(move || entry.run()) as Chore
+        Box::new(move |idle: &dyn Fn()| entry.run(idle)) as Chore
     };
     registry.spawn_holding(make, priority);
     TaskHandle { cell, cancels_on_drop: true }
@@ -92,7 +92,7 @@ impl<T> TaskHandle<T> {
         if let Some(work) =
             self.cell.claim(|work| work.hold.as_ref().is_none_or(Hold::lets_caller_work))
         {
-            self.cell.run(work, true);
+            self.cell.run(work, None);
         }
         let is_pending = |state: &mut State<T>| state.stage.is_pending();
         let waited = self.cell.done.wait_while(self.cell.lock(), is_pending);
@@ -178,7 +178,6 @@ type Body<T> = Box<dyn FnOnce() -> T + Send>;
 struct Work<T> {
     body: Body<T>,
     legacy: Legacy,
-    /// It comes last, so that the pool outlasts what the task owns.
     hold: Option<Hold>,
 }
 
@@ -233,31 +232,47 @@ impl<T> TaskCell<T> {
         }
     }
 
-    /// `must_enter` says that this thread is not at the pool's top level.
-    fn run(&self, work: Work<T>, must_enter: bool) {
+    /// `idle` is the chore's argument, or `None` if this thread has not come through the queue.
+    fn run(&self, work: Work<T>, idle: Option<&dyn Fn()>) {
+        if work.hold.as_ref().is_some_and(Hold::discards) {
+            return self.discard(work);
+        }
         let Work { body, legacy, hold } = work;
         let task = || catch(|| legacy.run(Some(&self.token), body));
-        let outcome = match hold.as_ref().filter(|_| must_enter) {
+        let outcome = match hold.as_ref().filter(|_| idle.is_none()) {
             Some(hold) => hold.run_here(task),
             None => task(),
         };
         // Whoever has the result may drop the pool, which must then find no task outstanding.
         discard((legacy, hold));
-        self.finish(outcome.map_err(TaskError::panicked));
+        self.finish(outcome.map_err(TaskError::panicked), idle);
     }
 
     fn drop_unrun(&self) {
-        if let Some(work) = self.claim(|_| true) {
-            let dropped = catch(|| drop(work));
-            self.finish(Err(dropped.map_or_else(TaskError::panicked, |()| TaskError::cancelled())));
-        }
+        self.claim(|_| true).into_iter().for_each(|work| self.discard(work));
     }
 
-    fn finish(&self, outcome: Result<T, TaskError>) {
+    fn discard(&self, Work { body, legacy, hold }: Work<T>) {
+        let drop_body = || catch(|| drop(body));
+        // The body may own the pool, whose shutdown must know not to wait for this task.
+        let dropped = match &hold {
+            Some(hold) => hold.run_here(drop_body),
+            None => drop_body(),
+        };
+        discard((legacy, hold));
+        self.finish(
+            Err(dropped.map_or_else(TaskError::panicked, |()| TaskError::cancelled())),
+            None,
+        );
+    }
+
+    fn finish(&self, outcome: Result<T, TaskError>, idle: Option<&dyn Fn()>) {
         let mut state = self.lock();
         if state.has_handle {
             state.stage = Stage::Done(outcome);
             let waker = state.waker.take();
+            // The waiter's next team has this worker then. A waker is user code, which must come first.
+            idle.filter(|_| waker.is_none()).into_iter().for_each(|idle| idle());
             drop(state);
             self.done.notify_all();
             discard(catch(|| waker.map(Waker::wake)));
@@ -279,9 +294,9 @@ impl<T> TaskCell<T> {
 struct Entry<T>(Arc<TaskCell<T>>);
 
 impl<T> Entry<T> {
-    fn run(self) {
+    fn run(self, idle: &dyn Fn()) {
         if let Some(work) = self.0.claim(|_| true) {
-            self.0.run(work, false);
+            self.0.run(work, Some(idle));
         }
     }
 }

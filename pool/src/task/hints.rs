@@ -3,12 +3,13 @@
 use crate::ambient::{Ambient, CancelToken, Priority};
 use crate::scheduler::{self, with_ambient, with_registry};
 
-/// Calls `op` at background priority, which all that it nests or spawns inherits, in any pool.
+/// Calls `op` at background priority, which the calls that it nests and the detached tasks that it
+/// spawns inherit, in any pool.
 ///
 /// Workers take background work only when there is no other. Between the chunks of a loop and the
 /// tasks of a scope, they leave it for normal work. A thread that cannot leave naps there instead,
-/// while normal work is short of threads. It never stops altogether, so background work may hold a
-/// lock that normal work needs.
+/// while normal work is short of threads. It keeps about an eighth of its speed, so a lock that it
+/// holds delays normal work, but never for good.
 ///
 /// ```
 /// use tussah::prelude::*;

@@ -8,6 +8,9 @@ use crate::scheduler::{Payload, Slot, StackJob, catch, current_slot, discard, wi
 /// `oper_a` blocks; if nobody takes it, it runs here afterwards. While this thread waits for a
 /// thief, it runs only work that `oper_b` started.
 ///
+/// A fork does not ask for the current `tracing` span, which would cost more than the fork. A thief
+/// runs `oper_b` in the span in which the enclosing loop, scope, `install` or outermost `join` began.
+///
 /// # Panics
 ///
 /// Both closures always run. If one panics, the panic is resumed here once both have ended. If both

@@ -37,9 +37,16 @@ impl<'scope> Scope<'scope> {
         Self { core: core.cast(), invariant: PhantomData }
     }
 
+    /// Says that the body will not wait for a task that has not started.
+    pub(crate) fn needs_no_worker(&self) {
+        // SAFETY: the core outlives `self`.
+        unsafe { &*self.core }.set_owner_away(false);
+    }
+
     /// Queues `body` to run before the scope ends. It gets the scope, to spawn more.
     ///
-    /// Tasks run in no promised order.
+    /// Tasks run in no promised order. A task descends from its scope, so it has the scope's
+    /// [priority](crate::background) and [tokens](crate::CancelToken), wherever it is spawned.
     ///
     /// ```
     /// let (mut left, mut right) = (0, 0);

@@ -6,12 +6,14 @@
 
 use std::cell::Cell;
 use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crate::ambient::AmbientRef;
 use crate::ambient::trace::{self, Traced};
 use crate::scheduler::{
     FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation, Task, TaskQueue, Visit,
-    catch,
+    catch, count_own_task,
 };
 
 thread_local! {
@@ -24,6 +26,11 @@ pub(super) struct ScopeCore<'a> {
     tasks: &'a TaskQueue,
     traced: Option<&'a Traced>,
     panic: FirstPanic,
+    /// Whether the owner may be waiting for tasks that it will not run. The last visitor then stays,
+    /// whatever other work there is: that work may be waiting for the owner. Both are `Relaxed`: they
+    /// guard no data.
+    is_owner_away: AtomicBool,
+    visitors: AtomicUsize,
 }
 
 impl ScopeCore<'_> {
@@ -34,14 +41,21 @@ impl ScopeCore<'_> {
         let station = unsafe { Reservation::new(slot) };
         // SAFETY: the ambient outlives this call.
         let traced = unsafe { AmbientRef::current().get() }.traced;
-        let mut core =
-            ScopeCore { tasks: station.tasks(), station, traced, panic: FirstPanic::default() };
+        let mut core = ScopeCore {
+            tasks: station.tasks(),
+            station,
+            traced,
+            panic: FirstPanic::default(),
+            is_owner_away: AtomicBool::new(true),
+            visitors: AtomicUsize::new(0),
+        };
         // SAFETY: this thread reserved the station. Both branches below end with the gate quiet, and
         // catch the panics of user code.
         unsafe { core.station.set_offer(&core) };
         core.station.lend_place(|| core.catching(|| body(&core)));
 
         if guest.may_work() {
+            core.set_owner_away(false);
             // SAFETY: this thread reserved the station.
             while !unsafe { core.station.wait_while_others_work() } {
                 guest.work(|_| core.run_tasks(None));
@@ -51,6 +65,10 @@ impl ScopeCore<'_> {
             unsafe { core.station.wait_until_quiet(Help::AtHomeOnly) };
         }
         core.panic.take()
+    }
+
+    pub(super) fn set_owner_away(&self, is_away: bool) {
+        self.is_owner_away.store(is_away, Relaxed);
     }
 
     /// Queues `task`, which will get a pointer to this scope as its context.
@@ -89,12 +107,18 @@ impl ScopeCore<'_> {
 
     /// Runs tasks until none is queued, or until `visit` is no longer needed.
     fn run_tasks(&self, mut visit: Option<&mut Visit<'_>>) {
+        let mut is_counted = visit.is_some();
+        if is_counted {
+            self.visitors.fetch_add(1, Relaxed);
+        }
         let lane = self.tasks.lane();
         let outer = LANE.replace(ptr::from_ref(&lane).cast());
         let (registry, mut lookout) = (self.station.registry(), Lookout::new());
         while let Some(task) = lane.pop().or_else(|| self.steal(&lane)) {
             if let Some(visit) = &mut visit {
                 visit.begin_task(|| lane.len());
+            } else {
+                count_own_task();
             }
             // SAFETY: the scope is not complete, and this is the context that `spawn` promised.
             self.catching(|| unsafe { task.run(ptr::from_ref(self).cast()) });
@@ -103,13 +127,24 @@ impl ScopeCore<'_> {
             }
             if lookout.is_due(registry) {
                 // The gate invites for as long as tasks are queued, so the way back needs no ticket.
-                if visit.as_ref().is_some_and(|visit| visit.look_up(true, || true)) {
+                if visit.as_ref().is_some_and(|visit| visit.look_up(true, || self.let_go())) {
+                    is_counted = false;
                     break;
                 }
                 registry.stand_aside();
             }
         }
         LANE.set(outer);
+        if is_counted {
+            self.visitors.fetch_sub(1, Relaxed);
+        }
+    }
+
+    /// Takes a visitor off the count, unless the scope cannot do without it.
+    fn let_go(&self) -> bool {
+        let fewest = usize::from(self.is_owner_away.load(Relaxed));
+        let leave = |visitors: usize| (visitors > fewest).then(|| visitors - 1);
+        self.visitors.fetch_update(Relaxed, Relaxed, leave).is_ok()
     }
 
     /// Takes a task from outside `lane`, or retracts the invitation if there is none.

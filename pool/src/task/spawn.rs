@@ -2,7 +2,7 @@
 
 use crate::ambient::trace::{self, Traced};
 use crate::ambient::{Ambient, AmbientRef, CancelToken, Priority, Tokens};
-use crate::scheduler::{Chore, Registry, with_ambient, with_registry};
+use crate::scheduler::{Chore, Registry, catch, discard, with_ambient, with_registry};
 
 /// Queues `func` in the current pool and returns at once.
 ///
@@ -22,15 +22,17 @@ pub fn spawn<F>(func: F)
 where
     F: FnOnce() + Send + 'static,
 {
-    with_registry(|registry| spawn_in(registry, Box::new(func)));
+    with_registry(|registry| spawn_in(registry, Box::new(|_| func())));
 }
 
 pub(crate) fn spawn_in(registry: &Registry, chore: Chore) {
     let legacy = Legacy::of_this_thread();
     let priority = legacy.priority;
     let is_plain = priority == Priority::Normal && legacy.traced.is_none();
-    registry
-        .spawn(if is_plain { chore } else { Box::new(move || legacy.run(None, chore)) }, priority);
+    registry.spawn(
+        if is_plain { chore } else { Box::new(move |_| legacy.run(None, || chore(&|| ()))) },
+        priority,
+    );
 }
 
 /// What a detached task keeps of its spawner's ambient.
@@ -49,7 +51,8 @@ impl Legacy {
     pub(super) fn run<R>(&self, token: Option<&CancelToken>, task: impl FnOnce() -> R) -> R {
         let (traced, none) = (self.traced.as_ref(), Tokens::default());
         let tokens = token.map_or(none, |token| none.and(token));
-        let _inside = traced.map(Traced::enter);
+        // As for any other task, a subscriber's panic does not keep it from running.
+        let _inside = traced.and_then(|traced| catch(|| traced.enter()).map_err(discard).ok());
         with_ambient(Ambient { priority: self.priority, tokens, traced }, task)
     }
 }

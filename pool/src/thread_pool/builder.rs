@@ -202,7 +202,8 @@ impl<S> ThreadPoolBuilder<S> {
     /// Has each worker call `start_handler` with its index before it takes any work. Callers then
     /// [hand over](Self::caller_works) by default.
     ///
-    /// Workers start on demand; [`warm_up`](ThreadPool::warm_up) starts them all. An index may start
+    /// Workers start on demand; [`warm_up`](ThreadPool::warm_up) starts them all, and so may
+    /// work that waits while a handler is slow. An index may start
     /// again after it has exited, and that of a spare for [`blocking`](crate::blocking) is past the
     /// pool's size.
     ///

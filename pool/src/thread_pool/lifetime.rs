@@ -14,7 +14,8 @@ impl ThreadPool {
     /// # Errors
     ///
     /// If the system refuses a thread. The pool goes on with those that it has, down to the caller
-    /// alone. While it has any, it asks for no more until the next `warm_up` or `resize`.
+    /// alone. While it has any, it asks for no more until the next `warm_up`, `resize` or
+    /// [`blocking`](crate::blocking).
     ///
     /// ```
     /// let pool = tussah::ThreadPoolBuilder::new().num_threads(3).build()?;

@@ -113,7 +113,7 @@ impl ThreadPool {
     where
         OP: FnOnce() + Send + 'static,
     {
-        task::spawn_in(self.threads.registry(), Box::new(op));
+        task::spawn_in(self.threads.registry(), Box::new(|_| op()));
     }
 
     /// [`spawn_with_handle`](crate::spawn_with_handle) in this pool.

@@ -13,5 +13,6 @@ mod process;
 mod promises;
 mod schedules;
 mod scratch;
+#[path = "../support/mod.rs"]
 mod support;
 mod teams;

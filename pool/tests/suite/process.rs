@@ -1,32 +1,11 @@
 //! The global pool, which a process has only one of. Each case runs this test program again.
 
-use std::process::Command;
-use std::{env, thread};
+use std::thread;
 
 use tussah::ThreadPoolBuilder;
 use tussah::prelude::*;
 
 use crate::support::*;
-
-const IN_CHILD: &str = "TUSSAH_TEST_CHILD";
-
-/// Runs the current test again in a process with `variables` set, and returns what `report` gave
-/// there. In that process, this call prints the report and exits.
-fn in_child(variables: &[(&str, &str)], report: &dyn Fn() -> String) -> String {
-    if env::var_os(IN_CHILD).is_some() {
-        println!("\nreport: {}", watched("in the child", report));
-        std::process::exit(0);
-    }
-    let output = Command::new(env::current_exe().unwrap())
-        .args([thread::current().name().unwrap(), "--exact", "--nocapture"])
-        .env(IN_CHILD, "1")
-        .envs(variables.iter().copied())
-        .output()
-        .unwrap();
-    let stdout = String::from_utf8_lossy(&output.stdout);
-    let report = stdout.lines().find_map(|line| line.strip_prefix("report: "));
-    report.unwrap_or_else(|| panic!("the child failed: {output:?}")).to_owned()
-}
 
 /// `in_child` for each of `values` of `TUSSAH_NUM_THREADS`.
 fn in_children<const N: usize>(values: [&str; N], report: impl Fn() -> String) -> [String; N] {

@@ -1,6 +1,5 @@
 //! Sharing a sequential iterator among threads.
 
-use std::iter;
 use std::ops::Range;
 
 use tussah_sync::Lock;
@@ -8,7 +7,6 @@ use tussah_sync::Lock;
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::{Consumer, Feed, Run, consume_chunks};
 use crate::loops::Options;
-use crate::scheduler::with_registry;
 
 /// Gives every sequential iterator that can be sent `par_bridge`.
 ///
@@ -56,18 +54,17 @@ impl<I: Iterator<Item: Send> + Send> ParallelIterator for IterBridge<I> {
     type Item = I::Item;
 
     fn loop_options(&self) -> Options {
-        Options { max_len: 1, unpredictable: true, ..Options::DEFAULT }
+        Options { unpredictable: true, ..Options::DEFAULT }
     }
 
     fn into_feed(self) -> impl Feed<Item = I::Item> {
-        let threads = with_registry(|registry| registry.num_threads());
-        Bridge { threads, tap: Lock::new(Tap { iter: self.iter, is_open: true }) }
+        Bridge { tap: Lock::new(Tap { iter: self.iter, is_open: true }) }
     }
 }
 
-/// A position for each thread, which stands for all the items that the thread can get.
+/// As many positions as there can be, each of which stands for the next item if there is one. So threads
+/// look up between chunks, as in any loop.
 struct Bridge<I> {
-    threads: usize,
     tap: Lock<Tap<I>>,
 }
 
@@ -92,7 +89,11 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
     const MAY_BE_SPENT: bool = true;
 
     fn len(&self) -> usize {
-        self.threads
+        usize::MAX
+    }
+
+    fn has_more(&self) -> bool {
+        !self.is_spent()
     }
 
     fn is_spent(&self) -> bool {
@@ -106,7 +107,7 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
         consumer: &C,
         run: Run<'_, C::Local>,
     ) -> C::Output {
-        /// Stops the other threads if this one unwinds: they are in the middle of their one chunk.
+        /// Stops the other threads if this one unwinds: a chunk may be long, if items turn slow.
         struct Close<'a, I>(&'a Lock<Tap<I>>);
         impl<I> Drop for Close<'_, I> {
             fn drop(&mut self) {
@@ -115,7 +116,9 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
         }
 
         let on_unwind = Close(&self.tap);
-        let items = |_| iter::from_fn(|| if consumer.is_cut() { None } else { self.next() });
+        let next = |_| if consumer.is_cut() { None } else { self.next() };
+        let items = |chunk: Range<usize>| chunk.map_while(next);
+        let chunks = chunks.take_while(|_| !self.is_spent());
         let output = consume_chunks(chunks, items, consumer, run);
         std::mem::forget(on_unwind);
         output

@@ -98,3 +98,42 @@ fn waking_all_loses_no_job_and_no_count() {
         pool.finish([worker, resizer]);
     });
 }
+
+/// Signals are anonymous, so the worker that stays must not sleep until the one that leaves has woken.
+#[test]
+fn a_surplus_worker_keeps_its_signal() {
+    struct Shrinking {
+        pool: Arc<Pool>,
+        is_surplus: AtomicBool,
+        is_dozing: AtomicBool,
+    }
+    model(2, || {
+        let (is_surplus, is_dozing) = (AtomicBool::new(false), AtomicBool::new(false));
+        let shared = Arc::new(Shrinking { pool: Pool::new(), is_surplus, is_dozing });
+        let leaver = spawn(&shared, |Shrinking { pool, is_surplus, is_dozing }| {
+            let mut waiter = pool.idle.waiter();
+            pool.idle.start_searching();
+            while !is_surplus.load(Relaxed) {
+                is_dozing.store(true, Relaxed);
+                pool.idle.sleep(&mut waiter, || !is_surplus.load(Relaxed));
+                is_dozing.store(false, Relaxed);
+            }
+            pool.idle.stop_searching(&**pool);
+        });
+        shared.is_surplus.store(true, Relaxed);
+        shared.pool.idle.wake_all(&*shared.pool);
+        let stayer = spawn(&shared, |Shrinking { pool, is_dozing, .. }| {
+            let mut waiter = pool.idle.waiter();
+            pool.idle.start_searching();
+            while !pool.has_work() {
+                if !pool.idle.sleep(&mut waiter, || !is_dozing.load(Relaxed) && !pool.has_work()) {
+                    thread::yield_now();
+                }
+            }
+            pool.idle.stop_searching(&**pool);
+        });
+        leaver.join().unwrap();
+        shared.pool.publish(1);
+        shared.pool.finish([stayer]);
+    });
+}

@@ -7,7 +7,8 @@ use tussah::prelude::*;
 use tussah::{Schedule, Team, ThreadPool, ThreadPoolBuilder};
 
 use crate::support::{
-    Counter, Signal, Visitors, each_builder, each_pool, join_leaves, watched, with_workers_blocked,
+    Counter, Signal, Visitors, each_builder, each_pool, join_leaves, warm, watched,
+    with_workers_blocked,
 };
 
 /// Hangs unless every member runs at once, on a thread of its own.

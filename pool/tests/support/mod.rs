@@ -1,9 +1,12 @@
 //! Pools to test on, the watchdog, and things to count with.
+#![allow(dead_code, reason = "each test program uses a part")]
 
 use std::any::Any;
 use std::collections::HashSet;
+use std::env;
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
+use std::process::Command;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -17,6 +20,10 @@ pub const SIZES: [usize; 5] = [1, 2, 3, 8, 64];
 
 /// Ends the process with a message if `body` hangs.
 pub fn watched<R>(what: &str, body: impl FnOnce() -> R) -> R {
+    if env::var_os("TUSSAH_TEST_TRACED").is_some() {
+        // Every call then takes the paths that carry spans and report events.
+        _ = tracing::subscriber::set_global_default(tracing_subscriber::registry());
+    }
     let test = thread::current().name().unwrap_or_default().to_owned();
     let (_alive, watch) = mpsc::channel::<()>();
     let what = what.to_owned();
@@ -67,6 +74,33 @@ pub fn each_schedule(test: impl Fn(Schedule, usize) + Sync) {
             pool.install(|| test(schedule, size));
         }
     });
+}
+
+const IN_CHILD: &str = "TUSSAH_TEST_CHILD";
+
+/// Runs the current test again in a process with `variables` set, and returns what `report` gave
+/// there. In that process, this call prints the report and exits.
+pub fn in_child(variables: &[(&str, &str)], report: &dyn Fn() -> String) -> String {
+    if env::var_os(IN_CHILD).is_some() {
+        println!("\nreport: {}", watched("in the child", report));
+        std::process::exit(0);
+    }
+    let output = Command::new(env::current_exe().unwrap())
+        .args([thread::current().name().unwrap(), "--exact", "--nocapture"])
+        .env(IN_CHILD, "1")
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let report = stdout.lines().find_map(|line| line.strip_prefix("report: "));
+    report.unwrap_or_else(|| panic!("the child failed: {output:?}")).to_owned()
+}
+
+/// Returns once `condition` holds. If it never does, the watchdog fails the test.
+pub fn until(condition: impl Fn() -> bool) {
+    while !condition() {
+        thread::sleep(Duration::from_micros(100));
+    }
 }
 
 /// Runs `body` on a new thread, where no call site has a history.
