@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, value_parser};
+use indicatif::ProgressBar;
 use tussah::Schedule;
 
 const CHANNELS: usize = 3;
@@ -72,6 +73,23 @@ impl Way {
     }
 }
 
+/// Draws the picture with a bar that counts its rows. The bar shows only if stderr is a terminal.
+fn draw_with_bar(args: &Args) -> Vec<u8> {
+    use tussah::prelude::*;
+
+    let row_len = args.width as usize * CHANNELS;
+    let mut pixels = vec![0; row_len * args.height as usize];
+    let bar = ProgressBar::new(args.height.into());
+    pixels
+        .par_chunks_mut(row_len)
+        .enumerate()
+        .with_progress(|rows| bar.inc(rows as u64))
+        .for_each(|(y, row)| draw_row(args, y, row));
+    // Unlike `finish`, this leaves the bar at the count that was reported.
+    bar.abandon();
+    pixels
+}
+
 /// Never inlined, so that every way runs the same machine code.
 #[inline(never)]
 fn draw_row(args: &Args, y: usize, row: &mut [u8]) {
@@ -104,7 +122,7 @@ fn main() -> ExitCode {
 
 fn run(args: &Args) -> Result<(), Box<dyn Error>> {
     let threads = support::start_pools(args.threads)?;
-    let picture = Way::Sequential.draw(args);
+    let picture = draw_with_bar(args);
     support::write_png(&args.output, args.width, args.height, &picture)?;
     println!("wrote {}; threads: {threads}\n", args.output.display());
 
