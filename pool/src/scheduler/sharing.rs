@@ -67,7 +67,7 @@ impl Sharing {
 
     /// Says that the worker which had `reason` has acted on it, or will not.
     pub(super) fn settle(&self, reason: Reason) {
-        if let Reason::Work { .. } = reason {
+        if !matches!(reason, Reason::Surplus) {
             self.answered_at.store(0, Relaxed);
         }
     }
@@ -77,10 +77,8 @@ impl Sharing {
 #[derive(Clone, Copy)]
 pub(super) enum Reason {
     Surplus,
-    /// The work is in this slot, or in the detached queues if that is one past the last.
-    Work {
-        slot: usize,
-    },
+    Detached,
+    Call { slot: usize },
 }
 
 pub(super) struct Departure<'a> {
@@ -140,14 +138,16 @@ impl Home<'_> {
                 || priority == own && !is_own && is_short
         };
         let is_queued = |priority| priority >= own && registry.offers_detached(priority);
-        let slot = if Priority::DESCENDING.into_iter().any(is_queued) {
-            registry.slots_in_use()
+        let reason = if Priority::DESCENDING.into_iter().any(is_queued) {
+            Reason::Detached
         } else {
-            registry.slots_from(0).position(|slot| offers(slot).any(comes_first))?
+            Reason::Call {
+                slot: registry.slots_from(0).position(|slot| offers(slot).any(comes_first))?,
+            }
         };
         let answer =
             registry.sharing.answered_at.compare_exchange(answered_at, now, Relaxed, Relaxed);
-        answer.is_ok().then_some(Reason::Work { slot })
+        answer.is_ok().then_some(reason)
     }
 }
 
@@ -194,6 +194,8 @@ impl Registry {
     fn nap(&self) {
         let napping = &self.sharing.napping;
         let is_rested = clock::now().abs_diff(WOKE_AT.get()) < AWAKE_NANOS;
+        // A thread that has normal work to publish may be waiting for this CPU.
+        thread::yield_now();
         if !clock::EXISTS
             || is_rested
             || !self.is_crowded(napping.load(Relaxed)) && !self.is_starving()

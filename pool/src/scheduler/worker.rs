@@ -38,6 +38,7 @@ pub(super) fn run(registry: &Registry, index: usize, counters: &Counters) {
             slot,
             turn: index,
             tickets,
+            errand: None,
             patience: Patience::default(),
         };
         worker.start();
@@ -58,6 +59,9 @@ struct Worker<'a> {
     turn: usize,
     /// For the loops that it has left, oldest first.
     tickets: Vec<Ticket<'a>>,
+    /// Why it has just left a call. That work comes before any ticket, or a worker with two tickets
+    /// would go back and forth between them.
+    errand: Option<Reason>,
     patience: Patience,
 }
 
@@ -176,10 +180,13 @@ impl<'a> Worker<'a> {
     }
 
     fn run_one(&mut self, effort: Effort) -> bool {
+        let errand = self.errand.take();
         let ran = if self.registry.sharing.has_background() {
-            Priority::DESCENDING.into_iter().any(|priority| self.run_at(priority, priority, effort))
+            Priority::DESCENDING
+                .into_iter()
+                .any(|priority| self.run_at(priority, priority, errand, effort))
         } else {
-            self.run_at(Priority::Normal, Priority::Background, effort)
+            self.run_at(Priority::Normal, Priority::Background, errand, effort)
         };
         if !ran {
             self.home.counters.failed_steals.bump();
@@ -188,11 +195,22 @@ impl<'a> Worker<'a> {
     }
 
     /// Runs a detached task or an old loop of `priority`, or part of a call of at `least` that.
-    fn run_at(&mut self, priority: Priority, least: Priority, effort: Effort) -> bool {
+    fn run_at(
+        &mut self,
+        priority: Priority,
+        least: Priority,
+        errand: Option<Reason>,
+        effort: Effort,
+    ) -> bool {
         // The detached queue takes its turn as if it were one more slot, after the last.
         let slots = self.registry.slots_in_use();
-        let start = self.turn % (slots + 1);
-        if self.go_back(priority, Ticket::is_due) || start == slots && self.run_detached(priority) {
+        let start = match errand {
+            Some(Reason::Detached) => slots,
+            Some(Reason::Call { slot }) => slot,
+            _ if self.go_back(priority, Ticket::is_due) => return true,
+            _ => self.turn % (slots + 1),
+        };
+        if start == slots && self.run_detached(priority) {
             return true;
         }
         match (Seeker::Worker { least }).find(self.registry, start, effort) {
@@ -220,9 +238,7 @@ impl<'a> Worker<'a> {
         let departure = self.home.counters.time(|| unsafe { found.run(self.slot) });
         self.turn += 1;
         if let Some(Departure { reason, ticket }) = departure {
-            if let Reason::Work { slot } = reason {
-                self.turn = slot;
-            }
+            self.errand = Some(reason);
             if let Some(ticket) = ticket {
                 self.tickets.retain(|old| !old.is_for_same_gate(&ticket));
                 self.tickets.push(ticket);

@@ -69,6 +69,23 @@ fn small_work_gets_a_worker_from_a_large_loop_which_then_goes_back() {
     });
 }
 
+/// Each further loop leaves the workers with one more ticket, and all the older ones are due.
+#[test]
+fn so_it_does_from_workers_that_have_left_several_loops() {
+    each_shared(true, |pool, size, schedule| {
+        let start = |_| {
+            let large = Large::start(pool, schedule);
+            large.see_threads(1);
+            large
+        };
+        let large = Vec::from_iter((0..size.min(7) - 1).map(start));
+        for _ in 0..10 {
+            assert_eq!(block_on(pool.spawn_with_handle(|| 7)).unwrap(), 7);
+            large.iter().for_each(|large| large.see_threads(1));
+        }
+    });
+}
+
 #[test]
 fn so_it_does_from_a_large_scope() {
     fn chain<'scope>(scope: &tussah::Scope<'scope>, all: &'scope Visitors) {
