@@ -1,6 +1,6 @@
 //! Counts allocations, and fails if tussah misses its memory targets: none in a warm `join` or
-//! `for_each`, no memory that grows with a loop's length under any schedule or with a stream's, and
-//! scratch for a scan that follows its blocks.
+//! `for_each`, no memory that grows with a loop's length under any schedule or with a stream's,
+//! scratch for a scan that follows its blocks, and nothing left of pools that have been dropped.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
@@ -97,9 +97,30 @@ fn algorithms() -> bool {
     scan[1] <= MOST_SCAN_BYTES && stream[0].max(stream[1]) <= 2 * WINDOW * RESULT_BYTES
 }
 
+/// Makes, uses and drops 10,000 pools, and returns whether they left the heap and the threads flat.
+fn pools() -> bool {
+    // Where the system does not list threads, both counts are zero.
+    let threads = || std::fs::read_dir("/proc/self/task").map_or(0, Iterator::count);
+    let after = |count: u32| {
+        for _ in 0..count {
+            let pool =
+                tussah::ThreadPoolBuilder::new().num_threads(4).build().expect("it is small");
+            pool.warm_up().and_then(|()| pool.resize(3)).expect("the system has threads");
+            let total = pool.spawn_with_handle(|| (0..1000).into_par_iter().sum::<u32>());
+            assert_eq!(total.wait().expect("it does not panic"), 499_500);
+        }
+        (LIVE.load(Relaxed), threads())
+    };
+    let (early, late) = (after(100), after(9900));
+    println!("\n| pools made and dropped | live bytes | threads |\n|---|---|---|");
+    println!("| 100 | {} | {} |\n| 10,000 | {} | {} |", early.0, early.1, late.0, late.1);
+    // The kernel may list the last pool's threads for a moment after they have been joined.
+    late.0 <= early.0 + MOST_BYTES && late.1 <= early.1 + 4
+}
+
 fn main() -> ExitCode {
     tussah::ThreadPoolBuilder::new().num_threads(THREADS).build_global().expect("tussah starts");
-    // A thread allocates as it starts, so see every worker running first.
+    // A thread allocates as it starts, so see every worker past its first task.
     let started = Barrier::new(THREADS + 1);
     tussah::scope(|scope| {
         (0..THREADS).for_each(|_| scope.spawn(|_| _ = started.wait()));
@@ -122,6 +143,7 @@ fn main() -> ExitCode {
         println!("| {schedule} | {in_loops} | {short} | {long} |");
     }
     met &= algorithms();
+    met &= pools();
     println!("\nMemory targets: {}", if met { "met" } else { "**missed**" });
     if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

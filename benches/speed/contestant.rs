@@ -53,26 +53,36 @@ impl Contestant {
     }
 }
 
-fn sample_with<L: Library + Algorithms>(job: Job, pace: f64, time: Duration) -> Sample {
+fn sample_with<L: Library + Algorithms + 'static>(job: Job, pace: f64, time: Duration) -> Sample {
     match job {
         Job::Pool(work) => work.sample::<L>(pace, time),
         Job::Algorithm(work) => work.sample::<L>(pace, time),
+        Job::Guest(work) => work.sample::<L>(pace, time),
         Job::Primitive(_) => unreachable!("no row gives a pool this work"),
     }
 }
 
 /// The calls that the work is written in, each in its library's default form.
 pub trait Library {
+    const HAS_THREADS: bool = true;
+
     fn axpy(a: f32, xs: &[f32], ys: &mut [f32]);
     fn for_each(cells: &mut [u64], op: impl Fn(usize, &mut u64) + Send + Sync);
     fn join(a: impl FnOnce() -> u64 + Send, b: impl FnOnce() -> u64 + Send) -> (u64, u64);
     /// Spawns one scoped task for each cell, which adds one to it.
     fn count_in_tasks(cells: &mut [u64]);
+    fn spawn(task: impl FnOnce() + Send + 'static);
+
+    fn keep_warm<R>(burst: impl FnOnce() -> R) -> R {
+        burst()
+    }
 }
 
 pub struct Sequential;
 
 impl Library for Sequential {
+    const HAS_THREADS: bool = false;
+
     fn axpy(a: f32, xs: &[f32], ys: &mut [f32]) {
         ys.iter_mut().zip(xs).for_each(|(y, x)| *y += a * x);
     }
@@ -88,10 +98,14 @@ impl Library for Sequential {
     fn count_in_tasks(cells: &mut [u64]) {
         cells.iter_mut().for_each(|cell| *cell += 1);
     }
+
+    fn spawn(task: impl FnOnce() + Send + 'static) {
+        task();
+    }
 }
 
 macro_rules! library {
-    ($name:ident, $crate_:ident) => {
+    ($name:ident, $crate_:ident $(, $keep_warm:ident)?) => {
         pub struct $name;
 
         impl Library for $name {
@@ -116,9 +130,17 @@ macro_rules! library {
                     }
                 });
             }
+
+            fn spawn(task: impl FnOnce() + Send + 'static) {
+                $crate_::spawn(task);
+            }
+
+            $(fn keep_warm<R>(burst: impl FnOnce() -> R) -> R {
+                $crate_::$keep_warm(burst)
+            })?
         }
     };
 }
 
 library!(Rayon, rayon);
-library!(Tussah, tussah);
+library!(Tussah, tussah, keep_warm);

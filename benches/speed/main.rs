@@ -5,6 +5,7 @@
 
 mod algorithm;
 mod contestant;
+mod guest;
 mod openmp;
 mod primitive;
 mod report;

@@ -54,8 +54,12 @@ impl RowResult {
 
     /// `compare(rival, tussah)` of the wall times, round by round.
     fn against(&self, rival: Contestant, compare: impl Fn(f64, f64) -> f64) -> Spread {
+        self.by_round(rival, |theirs, ours| compare(theirs.wall, ours.wall))
+    }
+
+    fn by_round(&self, rival: Contestant, compare: impl Fn(&Sample, &Sample) -> f64) -> Spread {
         let rounds = self.samples[rival as usize].iter().zip(&self.samples[Tussah as usize]);
-        Spread::of(rounds.map(|(theirs, ours)| compare(theirs.wall, ours.wall)))
+        Spread::of(rounds.map(|(theirs, ours)| compare(theirs, ours)))
     }
 
     fn speedup(&self, rival: Contestant) -> Spread {
@@ -74,6 +78,9 @@ impl RowResult {
             Target::AtMost(most, rival) => {
                 (format!("at most {most}x the time of {}", rival.label()), rival)
             }
+            Target::CpuAtMost(most) => {
+                (format!("at most {most}x the CPU of sequential"), Sequential)
+            }
             Target::OfIdeal(most) => (format!("at most {most}x the ideal time"), Sequential),
         };
         if !self.has(rival) {
@@ -86,6 +93,9 @@ impl RowResult {
             }
             Target::AtMost(most, _) => {
                 at_most(most, "x", self.against(rival, |theirs, ours| ours / theirs))
+            }
+            Target::CpuAtMost(most) => {
+                at_most(most, "x", self.by_round(rival, |theirs, ours| ours.cpu / theirs.cpu))
             }
             Target::OfIdeal(most) => at_most(
                 most,

@@ -2,6 +2,7 @@
 
 use crate::algorithm::{Algorithm, Input};
 use crate::contestant::Contestant::{self, OpenMp, RayonInstall, RayonMain, Sequential, Std};
+use crate::guest::Guest;
 use crate::primitive::Primitive;
 use crate::work::Work;
 
@@ -26,6 +27,7 @@ pub struct Row {
 pub enum Job {
     Pool(Work),
     Algorithm(Algorithm),
+    Guest(Guest),
     Primitive(Primitive),
 }
 
@@ -37,6 +39,8 @@ pub enum Target {
     AsFastAs(f64, Contestant),
     /// At most this many times the time of a rival.
     AtMost(f64, Contestant),
+    /// At most this many times the CPU time of sequential code.
+    CpuAtMost(f64),
     /// At most this many times the sequential time divided by the threads.
     OfIdeal(f64),
 }
@@ -155,6 +159,23 @@ const ALGORITHMS: &[Row] = &[
     not_in_rayon("ordered stream", Algorithm::Stream, &[Target::AsFastAs(1.7, Sequential)]),
 ];
 
+const fn guest(name: &'static str, work: Guest, targets: &'static [Target]) -> Row {
+    Row { name, job: Job::Guest(work), threads: None, rivals: &[Sequential, RayonMain], targets }
+}
+
+const TWICE_SERIAL: &[Target] = &[Target::AtMost(2.0, Sequential)];
+
+const GUESTS: &[Row] = &[
+    guest("small call beside a large one", Guest::BesideLarge { in_tasks: false }, TWICE_SERIAL),
+    guest("small task beside a large one", Guest::BesideLarge { in_tasks: true }, TWICE_SERIAL),
+    Row {
+        threads: Some(16),
+        ..guest("seldom, on 16 threads", Guest::Seldom, &[Target::CpuAtMost(2.0)])
+    },
+    guest("burst", Guest::Burst { kept_warm: false }, &[]),
+    guest("burst, kept warm", Guest::Burst { kept_warm: true }, &[]),
+];
+
 const PAIR: &[Target] = &[Target::AsFastAs(10.0, Std), Target::AsFastAs(LEVEL, OpenMp)];
 const CROWD: &[Target] = &[Target::AsFastAs(LEVEL, Std)];
 const NEAR_A_MUTEX: &[Target] = &[Target::AtMost(1.5, Std)];
@@ -184,6 +205,7 @@ const MICROS: (&str, f64) = ("Microseconds", 1e3);
 pub const SECTIONS: &[Section] = &[
     Section { title: "Loops and tasks", unit: MICROS, rows: LOOPS_AND_TASKS },
     Section { title: "Iterators and algorithms", unit: MICROS, rows: ALGORITHMS },
+    Section { title: "Embedding", unit: MICROS, rows: GUESTS },
     Section { title: "Primitives and teams", unit: ("Nanoseconds", 1.0), rows: PRIMITIVES },
 ];
 

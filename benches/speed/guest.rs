@@ -1,0 +1,102 @@
+//! Work that shows what kind of guest a pool is: beside other work, and between pauses.
+
+use std::hint::black_box;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use cpu_time::ProcessTime;
+
+use crate::contestant::Library;
+use crate::sample::Sample;
+use crate::work::churn;
+
+const SMALL_ITEMS: usize = 100;
+
+/// 50 ms of work, in items of 5 µs.
+const LARGE_ITEMS: usize = 10_000;
+
+#[derive(Clone, Copy)]
+pub enum Guest {
+    /// A loop of 100 µs every millisecond, while large loops run. With `in_tasks`, both are spawned.
+    BesideLarge { in_tasks: bool },
+    /// A loop of 60 µs every 8 ms.
+    Seldom,
+    /// A loop of 40 µs after each 200 µs of serial work.
+    Burst { kept_warm: bool },
+}
+
+impl Guest {
+    pub fn sample<L: Library + 'static>(self, pace: f64, time: Duration) -> Sample {
+        let steps = move |micros: f64| (micros * pace) as u64;
+        let small =
+            |micros: f64| checked_loop::<L>(SMALL_ITEMS, steps(micros / SMALL_ITEMS as f64));
+        let sleep = |millis| move || thread::sleep(Duration::from_millis(millis));
+        match self {
+            Self::BesideLarge { in_tasks } => {
+                let (small, large) = (small(100.0), checked_loop::<L>(LARGE_ITEMS, steps(5.0)));
+                let stop = Arc::new(AtomicBool::new(!L::HAS_THREADS));
+                let stopped = Arc::clone(&stop);
+                let load = thread::spawn(move || {
+                    while !stopped.load(Relaxed) {
+                        if in_tasks { in_task::<L>(large.clone()) } else { large() }
+                    }
+                });
+                let call = || if in_tasks { in_task::<L>(small.clone()) } else { small() };
+                let sample = between_pauses(time, sleep(1), call);
+                stop.store(true, Relaxed);
+                load.join().expect("the large loops are right");
+                sample
+            }
+            Self::Seldom => between_pauses(4 * time, sleep(8), small(60.0)),
+            Self::Burst { kept_warm } => {
+                let run =
+                    || between_pauses(time, || _ = black_box(churn(1, steps(200.0))), small(40.0));
+                if kept_warm { L::keep_warm(run) } else { run() }
+            }
+        }
+    }
+}
+
+/// A loop over `len` items of `steps` each, which checks its result.
+fn checked_loop<L: Library + 'static>(
+    len: usize,
+    steps: u64,
+) -> impl Fn() + Clone + Send + 'static {
+    let item = move |index: usize| churn(index as u64, steps);
+    let expected: Arc<[u64]> = (0..len).map(item).collect();
+    move || {
+        let mut cells = vec![0; len];
+        L::for_each(&mut cells, |index, cell| *cell = item(index));
+        assert!(cells == *expected);
+    }
+}
+
+fn in_task<L: Library>(task: impl FnOnce() + Send + 'static) {
+    let (sender, done) = mpsc::channel();
+    L::spawn(move || {
+        task();
+        sender.send(()).expect("the spawner waits");
+    });
+    done.recv().expect("the task ends");
+}
+
+/// The median wall time of `call`, and the mean CPU time of a call and the `pause` before it.
+fn between_pauses(time: Duration, pause: impl Fn(), call: impl Fn()) -> Sample {
+    let run_for = |time| {
+        let (start, cpu, mut walls) = (Instant::now(), ProcessTime::now(), Vec::new());
+        while walls.len() < 3 || start.elapsed() < time {
+            pause();
+            let start = Instant::now();
+            call();
+            walls.push(start.elapsed());
+        }
+        let cpu = cpu.elapsed().as_nanos() as f64 / walls.len() as f64;
+        walls.sort();
+        Sample { wall: walls[walls.len() / 2].as_nanos() as f64, cpu }
+    };
+    run_for(time / 2);
+    run_for(time)
+}
