@@ -16,6 +16,10 @@ pub(crate) const WASTED_SPINS: u32 = 2;
 pub(crate) const LONG_SLEEP_NANOS: u64 = 1_000_000;
 pub(crate) const FRUGAL_SPIN: Duration = Duration::from_micros(3);
 
+/// An idle worker reads the clock for its busy time after this many polls, half a microsecond's worth.
+/// After as many readings it does so at every poll: they take longer by then, and matter less.
+pub(crate) const UNTIMED_POLLS: u32 = 8;
+
 /// How long a worker polls inside `keep_warm`. Past this, a wake-up is under 1% of the gap.
 pub(crate) const WARM_SPIN: Duration = Duration::from_millis(10);
 

@@ -111,22 +111,19 @@ impl<'a> SharedLoop<'a> {
 impl Offer for SharedLoop<'_> {
     fn work(&self, visit: &mut Visit<'_>) {
         let state = &self.plan.counters.handback;
-        let old_seat = self.handback.take_seat(state, visit.visitor());
-        let (seat, free_seats) = match old_seat {
-            Some(seat) => (seat, 0),
-            None if visit.is_return() => return,
-            None => {
-                let seated = self.plan.seat_visitor();
-                if seated.is_none_or(|(_, free_seats)| free_seats == 0) {
-                    self.station.retract();
-                }
-                let Some(seated) = seated else { return };
-                seated
+        let seated = if visit.is_return() {
+            self.handback.take_seat(state, visit.visitor()).map(|seat| (seat, 0))
+        } else {
+            let seated = self.plan.seat_visitor();
+            if seated.is_none_or(|(_, free_seats)| free_seats == 0) {
+                self.station.retract();
             }
+            seated
         };
+        let Some((seat, free_seats)) = seated else { return };
         visit.begin_task(|| free_seats);
         let mut part = Part::new(self, seat, Some(visit));
-        if let Some(rest) = old_seat.and_then(|_| self.handback.take_rest(state)) {
+        if let Some(rest) = visit.is_return().then(|| self.handback.take_rest(state)).flatten() {
             part.share.adopt(rest);
         }
         self.end_part(catch(|| self.job.body.run(&mut Chunks::shared(part))));
@@ -212,14 +209,11 @@ impl Iterator for Part<'_> {
         self.share.pacer.end_chunk();
         let has_left =
             self.share.pacer.now().abs_diff(self.looked_at) > self.look_every && self.look_up();
-        let chunk = if has_left {
-            None
-        } else {
-            self.share.start_chunk().or_else(|| self.next_of_others())
-        };
-        if chunk.is_none() {
+        let chunk = if has_left { None } else { self.share.start_chunk() };
+        chunk.or_else(|| {
+            // This takes the line that has the handback's state too.
             self.share.quit();
-        }
-        chunk
+            if has_left { None } else { self.next_of_others() }
+        })
     }
 }

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use super::counters::Counters;
-use super::global::global;
+use super::global::{self, global};
 use super::inherit::CallersSpan;
 use super::job::StackJob;
 use super::lineage::Lineage;
@@ -46,6 +46,7 @@ pub(super) extern "C" fn leave_parents_pools() {
     HOME.set(ptr::null());
     // It may be on the stack of a thread that is gone, which a new thread will reuse.
     AmbientRef::forget();
+    global::forget_registry();
 }
 
 pub(super) fn set_starter(registry: &Registry) {
@@ -75,12 +76,12 @@ pub(super) unsafe fn home<'a>() -> Option<&'a Home<'a>> {
     unsafe { HOME.get().as_ref() }
 }
 
-/// Counts a task that this thread runs for a call of its own, if it is a worker.
+/// Counts `tasks` that this thread has run, if it is a worker.
 #[inline]
-pub(crate) fn count_own_task() {
+pub(crate) fn count_tasks(tasks: u32) {
     // SAFETY: the reference stays within this call.
     if let Some(home) = unsafe { home() } {
-        home.counters.tasks.bump();
+        home.counters.tasks.add(tasks.into());
     }
 }
 
@@ -267,7 +268,7 @@ impl<'a> Guest<'a> {
     /// Makes a new slot that of a call which enters its pool, from `outer` or from nothing.
     #[inline]
     fn head_call(&self, head: Head, outer: Option<Lineage>, ambient: AmbientRef) {
-        self.slot.places.open(head);
+        self.slot.open_places(head);
         self.slot.lineage.set(Lineage::entering(&self.slot.places, outer, ambient));
     }
 

@@ -26,8 +26,8 @@ pub struct WorkerStats {
     pub running: bool,
     /// Whether that thread is kept to one CPU.
     pub pin: Pin,
-    /// The pieces of work that it has started: detached and scoped tasks, stolen halves of joins,
-    /// shares of loops, and ranks of teams.
+    /// The pieces of work that it has had: detached and scoped tasks, stolen halves of joins, shares
+    /// of loops, and ranks of teams. Short tasks of a scope are counted in batches.
     pub tasks: u64,
     /// The times that it has taken part in another thread's call.
     pub steals: u64,
@@ -37,7 +37,8 @@ pub struct WorkerStats {
     pub parks: u64,
     /// The times that it has been woken. It is one less than `parks` while the worker sleeps.
     pub wakes: u64,
-    /// The wall time that it has spent on work, any waits within that work included.
+    /// The wall time that it has spent on work, any waits within that work included. Up to a
+    /// microsecond of polling before and after a piece of work counts too.
     pub busy: Duration,
 }
 
@@ -66,7 +67,12 @@ pub(super) struct Count(AtomicU64);
 impl Count {
     #[inline]
     pub(super) fn bump(&self) {
-        self.0.store(self.0.load(Relaxed) + 1, Relaxed);
+        self.add(1);
+    }
+
+    #[inline]
+    pub(super) fn add(&self, count: u64) {
+        self.0.store(self.0.load(Relaxed) + count, Relaxed);
     }
 
     fn get(&self) -> u64 {
@@ -104,14 +110,14 @@ impl Counters {
         self.pin.store(word, Relaxed);
     }
 
-    /// Calls `work`, which must not unwind, and counts its time as busy.
+    /// Counts the time from `since` on as busy. It must not be so already.
     #[inline]
-    pub(super) fn time<R>(&self, work: impl FnOnce() -> R) -> R {
-        let open = self.busy.load(Relaxed).wrapping_sub(2 * clock::exact());
-        self.busy.store(open | 1, Relaxed);
-        let result = work();
-        self.busy.store(open.wrapping_add(2 * clock::exact()), Relaxed);
-        result
+    pub(super) fn begin_busy(&self, since: u64) {
+        self.busy.store(self.busy.load(Relaxed).wrapping_sub(2 * since) | 1, Relaxed);
+    }
+
+    pub(super) fn end_busy(&self, now: u64) {
+        self.busy.store((self.busy.load(Relaxed) & !1).wrapping_add(2 * now), Relaxed);
     }
 
     fn snapshot(&self) -> WorkerStats {

@@ -2,7 +2,7 @@
 
 use std::ptr;
 use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::config::{Config, default_size};
 use super::error::{Cause, ThreadPoolBuildError};
@@ -13,6 +13,10 @@ use crate::os::cpus;
 /// Null, or a box that is never dropped, so its threads run until the process exits. A `OnceLock`
 /// would hang a child that was forked while another thread filled it.
 static GLOBAL: AtomicPtr<Threads> = AtomicPtr::new(ptr::null_mut());
+
+/// Null, or the global pool's registry in this process, which is never dropped. It saves each call two
+/// loads.
+static REGISTRY: AtomicPtr<Registry> = AtomicPtr::new(ptr::null_mut());
 
 #[inline]
 fn existing() -> Option<&'static Threads> {
@@ -32,7 +36,21 @@ pub(crate) fn global_threads() -> &'static Threads {
 
 #[inline]
 pub(super) fn global() -> &'static Registry {
-    global_threads().registry()
+    // SAFETY: see `REGISTRY`. Acquire: pairs with the Release in `remember_registry`.
+    unsafe { REGISTRY.load(Acquire).as_ref() }.unwrap_or_else(remember_registry)
+}
+
+#[cold]
+fn remember_registry() -> &'static Registry {
+    let registry = global_threads().registry();
+    // Release: pairs with the Acquire in `global`.
+    REGISTRY.store(ptr::from_ref(registry).cast_mut(), Release);
+    registry
+}
+
+/// For the child of a `fork`, which has one thread.
+pub(super) fn forget_registry() {
+    REGISTRY.store(ptr::null_mut(), Relaxed);
 }
 
 #[cold]

@@ -45,7 +45,7 @@ mod worker;
 pub(crate) use blocking::blocking;
 pub(crate) use config::{Config, MAX_THREADS, check_size, default_size};
 pub(crate) use context::{
-    Caller, Guest, LateGuest, count_own_task, current_slot, enter, with_caller, with_registry,
+    Caller, Guest, LateGuest, count_tasks, current_slot, enter, with_caller, with_registry,
     with_slot,
 };
 pub use counters::{Pin, WorkerStats};

@@ -21,30 +21,26 @@ pub(super) enum Head {
     HandsOver,
 }
 
+impl Head {
+    fn places(self) -> isize {
+        isize::from(self != Self::HandsOver)
+    }
+}
+
 /// The places of one call from outside the pool, or of one detached task.
-#[derive(Default)]
 pub(super) struct Places {
     /// The threads that have one. They are more than `n` while a lent place is in use.
     taken: AtomicIsize,
-    has_caller: AtomicBool,
 }
 
 impl Places {
-    /// Readies the places for a new call. No thread of the last one may be left.
-    #[inline]
-    pub(super) fn open(&self, head: Head) {
-        let (taken, has_caller) = (isize::from(head != Head::HandsOver), head == Head::Caller);
-        // Searchers keep this line cached for as long as it is not written.
-        if (self.taken.load(Relaxed), self.has_caller()) != (taken, has_caller) {
-            self.taken.store(taken, Relaxed);
-            self.has_caller.store(has_caller, Relaxed);
-        }
+    pub(super) fn new(head: Head) -> Self {
+        Self { taken: AtomicIsize::new(head.places()) }
     }
 
-    /// Whether a thread that is not a worker of the pool works on the call.
-    #[inline]
-    pub(super) fn has_caller(&self) -> bool {
-        self.has_caller.load(Relaxed)
+    /// Readies the places for a call with another kind of head. No thread of the last call may be left.
+    pub(super) fn reset(&self, head: Head) {
+        self.taken.store(head.places(), Relaxed);
     }
 }
 

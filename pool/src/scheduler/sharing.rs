@@ -227,9 +227,7 @@ impl Registry {
     fn is_crowded(&self, napping: usize) -> bool {
         let open = || self.slots_from(0).filter(|slot| !slot.has_no_open_work());
         let lineages = || open().map(|slot| slot.lineage.get());
-        let is_callers =
-            |slot: &&Slot| slot.is_owned() && slot.heads_call() && slot.places.has_caller();
-        let callers = self.slots_from(0).filter(is_callers).count();
+        let callers = self.slots_from(0).filter(|slot| slot.has_caller()).count();
         callers > self.idle.free() + self.idle.startable() + napping
             && lineages().any(|lineage| lineage.ambient.priority() == Priority::Normal)
     }

@@ -6,7 +6,7 @@
 //! ever buried under work that its taker may not touch.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
 
@@ -14,7 +14,7 @@ use super::forks::Forks;
 use super::job::Job;
 use super::latch::Sleeper;
 use super::lineage::SharedLineage;
-use super::places::Places;
+use super::places::{Head, Places};
 use super::registry::Registry;
 use super::station::Stations;
 use super::unwind::AbortOnUnwind;
@@ -30,6 +30,8 @@ pub(crate) struct Slot {
     /// Changes whenever the oldest open fork is a new one. A hint for thieves.
     pub(super) fork_serial: CachePadded<AtomicUsize>,
     owned: AtomicBool,
+    /// The `Head` that `places` are ready for. `Relaxed`: only the owner writes it.
+    head: AtomicU8,
     registry: *const Registry,
 }
 
@@ -46,9 +48,10 @@ impl Slot {
             lineage: CachePadded::default(),
             stations: Stations::new(),
             sleeper: CachePadded::default(),
-            places: CachePadded::default(),
+            places: CachePadded::new(Places::new(Head::Caller)),
             fork_serial: CachePadded::default(),
             owned: AtomicBool::new(false),
+            head: AtomicU8::new(Head::Caller as u8),
             registry,
         }
     }
@@ -65,14 +68,21 @@ impl Slot {
         !self.owned.load(Relaxed) && !self.owned.swap(true, Acquire)
     }
 
-    /// A hint, to any thread but the owner.
-    pub(super) fn is_owned(&self) -> bool {
-        self.owned.load(Relaxed)
+    /// Readies the places for a new call. Only the owner may call this.
+    #[inline]
+    pub(super) fn open_places(&self, head: Head) {
+        // Workers write to the places in every call, so even reading them would miss the cache.
+        if self.head.load(Relaxed) != head as u8 {
+            self.head.store(head as u8, Relaxed);
+            self.places.reset(head);
+        }
     }
 
-    /// Whether a call entered the pool at this slot. A hint, to any thread but the owner.
-    pub(super) fn heads_call(&self) -> bool {
-        self.lineage.get().is_in(&self.places)
+    /// Whether a thread that is no worker heads a call here, and works on it. It is a hint.
+    pub(super) fn has_caller(&self) -> bool {
+        self.owned.load(Relaxed)
+            && self.head.load(Relaxed) == Head::Caller as u8
+            && self.lineage.get().is_in(&self.places)
     }
 
     #[inline]

@@ -129,19 +129,23 @@ pub(crate) struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    /// Must be called before each piece of user code. `more` is how many further threads the call could
-    /// use. Until the first, a worker counts as a searcher, so a visit that finds nothing wakes nobody.
+    /// Must be called before any user code runs. `more` is how many further threads the call could
+    /// use. Until now a worker has counted as a searcher, so a visit that finds nothing wakes nobody.
     #[inline]
-    pub(crate) fn begin_task(&mut self, more: impl FnOnce() -> usize) {
+    pub(crate) fn begin(&mut self, more: impl FnOnce() -> usize) {
         if !std::mem::replace(&mut self.begun, true) {
-            self.begin(more());
-        }
-        if let Some(home) = self.home {
-            home.counters.tasks.bump();
+            self.set_out(more());
         }
     }
 
-    fn begin(&mut self, more: usize) {
+    /// As `begin`, for a visit that is one task.
+    #[inline]
+    pub(crate) fn begin_task(&mut self, more: impl FnOnce() -> usize) {
+        self.begin(more);
+        context::count_tasks(1);
+    }
+
+    fn set_out(&mut self, more: usize) {
         self.pass_the_wake_on(more);
         if let Some(home) = self.home {
             home.counters.steals.bump();
@@ -177,9 +181,9 @@ impl Visit<'_> {
         matches!(self.role, Role::Worker(room) if room.is_overfull())
     }
 
-    /// Names this thread if it is one that may leave and come back, and is otherwise zero.
+    /// Names this thread, if it is one that may leave and come back.
     pub(crate) fn visitor(&self) -> usize {
-        self.home.filter(|_| matches!(self.role, Role::Worker(_))).map_or(0, |home| home.serial)
+        self.home.map_or(0, |home| home.serial)
     }
 
     /// Whether this thread was not invited, but once left a loop at the same gate.

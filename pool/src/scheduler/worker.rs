@@ -22,7 +22,7 @@ use super::unwind::{AbortOnUnwind, catch, discard};
 use super::visit::Found;
 use crate::ambient::{Priority, trace};
 use crate::os::clock;
-use crate::tuning::FIRST_WORKER_GRACE;
+use crate::tuning::{FIRST_WORKER_GRACE, UNTIMED_POLLS};
 
 /// Works for `registry` until it is surplus. It comes as a searcher.
 pub(super) fn run(registry: &Registry, index: usize, counters: &Counters) {
@@ -40,9 +40,12 @@ pub(super) fn run(registry: &Registry, index: usize, counters: &Counters) {
             tickets,
             errand: None,
             patience: Patience::default(),
+            idle_at: Some(0),
         };
         worker.start();
+        worker.note_idle();
         worker.serve();
+        worker.note_idle();
         registry.idle.stop_searching(registry);
         worker.call(&registry.config.exit_handler);
     };
@@ -63,6 +66,9 @@ struct Worker<'a> {
     /// would go back and forth between them.
     errand: Option<Reason>,
     patience: Patience,
+    /// The last reading of the clock, unless the worker counts as busy. Reading it on the way to work
+    /// would delay every call, so it is read while there is none.
+    idle_at: Option<u64>,
 }
 
 impl<'a> Worker<'a> {
@@ -131,7 +137,12 @@ impl<'a> Worker<'a> {
             return true;
         }
         let (most, mut snooze) = (registry.most_pollers(), self.patience.spin(registry));
+        let mut misses = 0_u32;
         while registry.idle.searchers() <= most && !self.is_surplus() && snooze() {
+            misses = misses.saturating_add(1);
+            if misses % UNTIMED_POLLS == 0 || misses > UNTIMED_POLLS * UNTIMED_POLLS {
+                self.note_idle();
+            }
             if self.run_one(Effort::Glance) {
                 self.patience.rewarded();
                 return true;
@@ -140,12 +151,27 @@ impl<'a> Worker<'a> {
         false
     }
 
+    fn note_idle(&mut self) -> u64 {
+        let now = clock::exact();
+        if self.idle_at.replace(now).is_none() {
+            self.home.counters.end_busy(now);
+        }
+        now
+    }
+
+    #[inline]
+    fn note_busy(&mut self) {
+        if let Some(since) = self.idle_at.take() {
+            self.home.counters.begin_busy(since);
+        }
+    }
+
     fn sleep(&mut self, waiter: &mut Waiter<'_>) {
+        let since = self.note_idle();
         let Home { registry, counters, .. } = *self.home;
         if trace::is_on() {
             self.report_parking();
         }
-        let since = clock::now();
         let may_sleep = || {
             let may_sleep =
                 !self.is_surplus() && !registry.is_surplus_dozing() && !registry.has_work();
@@ -157,9 +183,10 @@ impl<'a> Worker<'a> {
         counters.is_dozing.store(true, Relaxed);
         let slept = registry.idle.sleep(waiter, may_sleep);
         counters.is_dozing.store(false, Relaxed);
+        let now = self.note_idle();
         if slept {
             counters.wakes.bump();
-            self.patience.slept(clock::now().saturating_sub(since));
+            self.patience.slept(now - since);
         } else if registry.is_surplus_dozing() {
             thread::yield_now();
         }
@@ -234,8 +261,9 @@ impl<'a> Worker<'a> {
 
     /// Returns `true`, since it has run something.
     fn run_found(&mut self, found: Found<'a>) -> bool {
+        self.note_busy();
         // SAFETY: see the field `slot`.
-        let departure = self.home.counters.time(|| unsafe { found.run(self.slot) });
+        let departure = unsafe { found.run(self.slot) };
         self.turn += 1;
         if let Some(Departure { reason, ticket }) = departure {
             self.errand = Some(reason);
@@ -272,11 +300,10 @@ impl<'a> Worker<'a> {
         };
         registry.idle.stop_searching(registry);
         counters.tasks.bump();
-        counters.time(|| {
-            task.run(registry, &|| {
-                registry.idle.start_searching();
-                registry.idle.become_free();
-            });
+        self.note_busy();
+        task.run(registry, &|| {
+            registry.idle.start_searching();
+            registry.idle.become_free();
         });
         self.turn += 1;
         true

@@ -13,7 +13,7 @@ use crate::ambient::AmbientRef;
 use crate::ambient::trace::{self, Traced};
 use crate::scheduler::{
     FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation, Task, TaskQueue, Visit,
-    catch, count_own_task,
+    catch, count_tasks,
 };
 
 thread_local! {
@@ -77,7 +77,11 @@ impl ScopeCore<'_> {
     ///
     /// What the task borrows must outlive the scope.
     pub(super) unsafe fn spawn(&self, task: Task) {
-        let task = if trace::is_on() { self.in_spawners_span(task) } else { task };
+        if trace::is_on() { self.queue_in_span(task) } else { self.queue(task) }
+    }
+
+    #[inline(always)]
+    fn queue(&self, task: Task) {
         // SAFETY: only `run_tasks` sets the pointer, to a lane of this thread's that outlives the
         // tasks it runs.
         match unsafe { LANE.get().as_ref() }.filter(|lane| lane.belongs_to(self.tasks)) {
@@ -87,22 +91,22 @@ impl ScopeCore<'_> {
         self.station.invite_for_new_work();
     }
 
-    /// Has `task` run in the current span, if that is not the scope's own.
+    /// Queues `task` to run in the current span, if that is not the scope's own.
     #[cold]
     #[inline(never)]
-    fn in_spawners_span(&self, task: Task) -> Task {
+    fn queue_in_span(&self, task: Task) {
         // A task cannot be dropped, so it is queued even if the subscriber panics.
         let current = catch(|| Traced::current_unless(self.traced));
         let Some(traced) = current.map_err(|payload| self.panic.record(payload)).ok().flatten()
         else {
-            return task;
+            return self.queue(task);
         };
-        Task::new(move |core| {
+        self.queue(Task::new(move |core| {
             let inside = catch(|| traced.enter());
             // SAFETY: this is run in the task's place, and so with what that may count on.
             unsafe { task.run(core) };
             drop(inside.unwrap_or_else(|payload| std::panic::resume_unwind(payload)));
-        })
+        }));
     }
 
     /// Runs tasks until none is queued, or until `visit` is no longer needed.
@@ -114,18 +118,19 @@ impl ScopeCore<'_> {
         let lane = self.tasks.lane();
         let outer = LANE.replace(ptr::from_ref(&lane).cast());
         let (registry, mut lookout) = (self.station.registry(), Lookout::new());
+        let mut uncounted = 0;
         while let Some(task) = lane.pop().or_else(|| self.steal(&lane)) {
             if let Some(visit) = &mut visit {
-                visit.begin_task(|| lane.len());
-            } else {
-                count_own_task();
+                visit.begin(|| lane.len());
             }
+            uncounted += 1;
             // SAFETY: the scope is not complete, and this is the context that `spawn` promised.
             self.catching(|| unsafe { task.run(ptr::from_ref(self).cast()) });
             if visit.as_ref().is_some_and(|visit| visit.is_surplus()) {
                 break;
             }
             if lookout.is_due(registry) {
+                count_tasks(std::mem::take(&mut uncounted));
                 // The gate invites for as long as tasks are queued, so the way back needs no ticket.
                 if visit.as_ref().is_some_and(|visit| visit.look_up(true, || self.let_go())) {
                     is_counted = false;
@@ -135,6 +140,7 @@ impl ScopeCore<'_> {
             }
         }
         LANE.set(outer);
+        count_tasks(uncounted);
         if is_counted {
             self.visitors.fetch_sub(1, Relaxed);
         }
