@@ -111,15 +111,17 @@ fn run<R: Send>(
         let draft = Draft::new(slot, sizes)?;
         let common = Common::new(draft.size(), draft.backoff());
         let results: Vec<_> = (0..draft.size()).map(|_| Mutex::new(None)).collect();
-        let member = |rank| {
-            let team = Team::new(&common, rank);
+        // Each pointer that a member follows into this stack is a cache miss.
+        let (shared, cells) = (&common, results.as_slice());
+        let member = move |rank| {
+            let team = Team::new(shared, rank);
             let outcome = catch(|| {
                 let result = body(&team);
-                *results[rank].lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
+                *cells[rank].lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
                 team.leave();
             });
             if let Err(payload) = outcome {
-                common.fail(payload);
+                shared.fail(payload);
             }
         };
         // SAFETY: this thread owns the slot.
