@@ -6,3 +6,4 @@
 #![doc = include_str!("../docs/teams.md")]
 #![doc = include_str!("../docs/algorithms.md")]
 #![doc = include_str!("../docs/from-rayon.md")]
+#![doc = include_str!("../docs/embedding.md")]

@@ -1,5 +1,5 @@
-//! Runs a simulation at a fixed frame rate, alone and beside a job that would take every thread, and
-//! prints what the job costs the frames at each priority.
+//! Runs a simulation at a fixed frame rate, alone and beside a job that would take every thread,
+//! and prints what the job costs the frames at each priority.
 //!
 //! Dust circles some suns, which pull on each other. A frame has a few steps, and each step has two
 //! parallel loops over the dust, with sequential work on the suns between them. The job looks for
@@ -25,7 +25,8 @@ const SUNS: usize = 128;
 const STEPS_PER_FRAME: usize = 4;
 /// The simulated time of one step.
 const TICK: f32 = 0.004;
-/// Positions are summed as whole numbers of this unit, so that the order of the sum does not matter.
+/// Positions are summed as whole numbers of this unit, so that the order of the sum does not
+/// matter.
 const UNIT: f32 = 1.0 / 65536.0;
 
 /// Runs a simulation at a fixed frame rate beside a job, and prints frame times and CPU use.

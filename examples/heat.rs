@@ -1,5 +1,5 @@
-//! Lets heat spread over a plate, with one team for all steps, and prints how long that takes beside
-//! a parallel loop for each step.
+//! Lets heat spread over a plate, with one team for all steps, and prints how long that takes
+//! beside a parallel loop for each step.
 //!
 //! Each member keeps a band of rows to itself. After a step it posts the band's first and last row,
 //! meets the others at a barrier, and picks up the rows that border on its own.

@@ -5,8 +5,8 @@ use std::time::Duration;
 /// No composite number below 2^64 passes the Miller-Rabin test for all of these.
 const BASES: [u64; 12] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37];
 
-/// Whether `n` is prime. It takes microseconds at most, which matters: a thread can be cancelled, or
-/// leave for other work, only between items.
+/// Whether `n` is prime. It takes microseconds at most, which matters: a thread can be cancelled,
+/// or leave for other work, only between items.
 pub fn is_prime(n: u64) -> bool {
     if n < 2 || BASES.iter().any(|base| n % base == 0) {
         return BASES.contains(&n);

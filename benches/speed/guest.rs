@@ -20,7 +20,8 @@ const LARGE_ITEMS: usize = 10_000;
 
 #[derive(Clone, Copy)]
 pub enum Guest {
-    /// A loop of 100 µs every millisecond, while large loops run. With `in_tasks`, both are spawned.
+    /// A loop of 100 µs every millisecond, while large loops run. With `in_tasks`, both are
+    /// spawned.
     BesideLarge { in_tasks: bool },
     /// A loop of 60 µs every 8 ms.
     Seldom,

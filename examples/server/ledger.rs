@@ -81,7 +81,8 @@ impl Entry {
                 counts.running.entry(self.id).or_default().insert(thread)
             });
         }
-        // Acquire: pairs with the Release in `Handler::drop`, so this thread now sees the cancellation.
+        // Acquire: pairs with the Release in `Handler::drop`, so this thread now sees the
+        // cancellation.
         if self.is_dropped.load(Acquire) {
             counts.send_modify(|counts| counts.late_chunks += 1);
         }
@@ -96,7 +97,8 @@ impl Entry {
     }
 }
 
-/// Notes that a handler has been dropped. Declare it before the task's handle, to drop it after that.
+/// Notes that a handler has been dropped. Declare it before the task's handle, to drop it after
+/// that.
 pub struct Handler(Arc<AtomicBool>);
 
 impl Drop for Handler {

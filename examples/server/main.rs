@@ -7,9 +7,9 @@
 //! curl 127.0.0.1:8080/stats
 //! ```
 //!
-//! A large request takes every thread, but all except the one that began it leave between chunks when
-//! another request is waiting. So small requests get through as long as there are fewer large ones
-//! than threads. With `--demo`, the program is its own client, and checks this.
+//! A large request takes every thread, but all except the one that began it leave between chunks
+//! when another request is waiting. So small requests get through as long as there are fewer large
+//! ones than threads. With `--demo`, the program is its own client, and checks this.
 
 mod demo;
 mod ledger;
@@ -149,7 +149,8 @@ async fn listen(args: &Args, app: &Arc<App>) -> Result<(), Box<dyn Error>> {
         demo::run(args, address, threads, &app.ledger).await?;
     } else {
         ctrl_c().await?;
-        // A client that has sent half a request can hold up the shutdown. A second Ctrl-C ends that.
+        // A client that has sent half a request can hold up the shutdown. A second Ctrl-C ends
+        // that.
         tokio::spawn(async { ctrl_c().await.map(|()| process::exit(130)) });
     }
     _ = stop.send(());

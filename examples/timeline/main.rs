@@ -1,5 +1,5 @@
-//! Runs an uneven loop under each schedule, and records which thread ran which chunk, and when, from
-//! the pool's `tracing` events. It writes a trace that Perfetto opens, and a picture.
+//! Runs an uneven loop under each schedule, and records which thread ran which chunk, and when,
+//! from the pool's `tracing` events. It writes a trace that Perfetto opens, and a picture.
 
 mod picture;
 mod record;

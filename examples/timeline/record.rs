@@ -102,7 +102,8 @@ impl<S: Subscriber> Layer<S> for Recorder {
             "tussah::chunk" => record.chunks.push(Chunk { thread, items: start..end, time }),
             "tussah::loop" => {
                 let chunks = mem::take(&mut record.chunks);
-                // An event takes a moment to get here, which can put a loop's start after a chunk's.
+                // An event takes a moment to get here, which can put a loop's start after a
+                // chunk's.
                 let first = chunks.iter().map(|chunk| chunk.time.start).fold(time.start, u64::min);
                 record.loops.push(Loop { schedule, caller: thread, time: first..now, chunks });
             }

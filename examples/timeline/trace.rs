@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::record::{Chunk, Record};
 
-/// Each thread has a track, with a slice for each of its chunks. Loops are slices of their caller's.
+/// Each thread has a track, with a slice for each of its chunks. Loops are slices of their
+/// caller's.
 pub fn json(record: &Record) -> Value {
     let mut events = Vec::new();
     for thread in 0..record.threads.len() {

@@ -28,8 +28,8 @@
 //! holding a `Mutex`, a `RefCell` borrow or a `OnceLock` initialiser across it is as safe as in
 //! serial code. The caller works too, and can finish its call alone if every worker is busy.
 //!
-//! The [global pool](global_pool) is made on first use, with one worker for each CPU that the process
-//! may use, or `TUSSAH_NUM_THREADS` workers. Threads start when there is work for them.
+//! The [global pool](global_pool) is made on first use, with one worker for each CPU that the
+//! process may use, or `TUSSAH_NUM_THREADS` workers. Threads start when there is work for them.
 
 pub mod algo;
 mod ambient;

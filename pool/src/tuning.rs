@@ -11,13 +11,15 @@ pub(crate) const SPIN: Duration = Duration::from_micros(50);
 pub(crate) const CROWDED_SPIN: Duration = Duration::from_micros(2);
 
 /// The spins in a row, each followed by a sleep of over `LONG_SLEEP_NANOS`, after which a worker
-/// spins only for `FRUGAL_SPIN`. That still bridges back-to-back loops, which restores the usual time.
+/// spins only for `FRUGAL_SPIN`. That still bridges back-to-back loops, which restores the usual
+/// time.
 pub(crate) const WASTED_SPINS: u32 = 2;
 pub(crate) const LONG_SLEEP_NANOS: u64 = 1_000_000;
 pub(crate) const FRUGAL_SPIN: Duration = Duration::from_micros(3);
 
-/// An idle worker reads the clock for its busy time after this many polls, half a microsecond's worth.
-/// After as many readings it does so at every poll: they take longer by then, and matter less.
+/// An idle worker reads the clock for its busy time after this many polls, half a microsecond's
+/// worth. After as many readings it does so at every poll: they take longer by then, and matter
+/// less.
 pub(crate) const UNTIMED_POLLS: u32 = 8;
 
 /// How long a worker polls inside `keep_warm`. Past this, a wake-up is under 1% of the gap.
@@ -27,20 +29,21 @@ pub(crate) const WARM_SPIN: Duration = Duration::from_millis(10);
 /// gain nothing from the further threads that joining it would start.
 pub(crate) const FIRST_WORKER_GRACE: Duration = Duration::from_micros(250);
 
-/// How often a worker looks up from a loop or a scope, and how much less often for each slot that it
-/// must then read. A look costs up to 1% of this, and small work waits for half of it.
+/// How often a worker looks up from a loop or a scope, and how much less often for each slot that
+/// it must then read. A look costs up to 1% of this, and small work waits for half of it.
 pub(crate) const LOOK_UP_NANOS: u64 = 16_000;
 pub(crate) const LOOK_UP_NANOS_PER_SLOT: u64 = 1_000;
 
-/// The most tasks of a scope between two readings of the clock, which costs a quarter of an empty one.
+/// The most tasks of a scope between two readings of the clock, which costs a quarter of an empty
+/// one.
 pub(crate) const UNTIMED_TASKS: u32 = 32;
 
 /// How long others leave some work to the worker that set out for it. It gets there in far less.
 pub(crate) const ANSWER_NANOS: u64 = 200_000;
 
-/// How long background work runs between its naps, how long each is, and how many it takes in a row.
-/// Waking costs the work that it yields to about 1%. Running an eighth of the time bounds the delay
-/// to normal work that waits for a lock of its.
+/// How long background work runs between its naps, how long each is, and how many it takes in a
+/// row. Waking costs the work that it yields to about 1%. Running an eighth of the time bounds the
+/// delay to normal work that waits for a lock of its.
 pub(crate) const AWAKE_NANOS: u64 = 250_000;
 pub(crate) const NAP: Duration = Duration::from_micros(400);
 pub(crate) const NAPS: u32 = 4;
@@ -96,8 +99,8 @@ pub(crate) const TINY_NANOS: u64 = 5_000;
 /// the caller about half of this.
 pub(crate) const TINY_AFTER_PAUSE_NANOS: u64 = 25_000;
 
-/// The same, after a pause of over `LONG_SLEEP_NANOS`. The workers' CPUs are then asleep too, and one
-/// would come when a loop of this length is nearly over.
+/// The same, after a pause of over `LONG_SLEEP_NANOS`. The workers' CPUs are then asleep too, and
+/// one would come when a loop of this length is nearly over.
 pub(crate) const TINY_AFTER_SLEEP_NANOS: u64 = 125_000;
 
 /// The time since a thread's last loop that counts as a pause: the workers' default polling time.
@@ -125,12 +128,13 @@ pub(crate) const INTERLEAVED_ROUNDS: usize = 64;
 pub(crate) const INTERLEAVED_LEAD: u64 = 8;
 
 /// The fewest blocks of a reproducible loop, and the most items in one. Between those, the blocks
-/// are a quarter of the root of the length. Changing either changes the bits of users' float results.
+/// are a quarter of the root of the length. Changing either changes the bits of users' float
+/// results.
 pub(crate) const REPRODUCIBLE_BLOCKS: usize = 64;
 pub(crate) const REPRODUCIBLE_BLOCK_LEN: usize = 1 << 16;
 
-/// The most items that a thread runs on its own, in a loop that may end early, before it looks at the
-/// clock or for a halt. Looking then costs a percent or two of the cheapest search.
+/// The most items that a thread runs on its own, in a loop that may end early, before it looks at
+/// the clock or for a halt. Looking then costs a percent or two of the cheapest search.
 pub(crate) const HALTING_STEP: usize = 2048;
 
 /// The fewest items that a sort gives a thread: about 10 µs of integers.
@@ -154,6 +158,6 @@ pub(crate) const TABLE_BYTES: usize = 256 << 20;
 /// The most bins in which a histogram counts in words. Past 256 KiB of them, bytes are faster.
 pub(crate) const WIDE_COUNTERS: usize = 1 << 15;
 
-/// The most bytes in one piece of a `collect` whose length is not known. The allocator reuses blocks
-/// of this size, where it would map and unmap larger ones.
+/// The most bytes in one piece of a `collect` whose length is not known. The allocator reuses
+/// blocks of this size, where it would map and unmap larger ones.
 pub(crate) const PIECE_BYTES: usize = 32 << 10;

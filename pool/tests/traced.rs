@@ -1,5 +1,5 @@
-//! Spans and events. A subscriber changes the path of every call in its process, so these tests have a
-//! program of their own.
+//! Spans and events. A subscriber changes the path of every call in its process, so these tests
+//! have a program of their own.
 #![cfg(not(loom))]
 
 mod support;

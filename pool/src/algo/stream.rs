@@ -1,8 +1,8 @@
 //! Mapping a sequential stream in parallel, with the results in order.
 //!
-//! The caller reads items into a queue, hands results to the sink, and maps items itself when it has
-//! nothing else to do. Helpers are tasks of a scope, which map items until the queue is empty. So
-//! a caller that may work only ever waits for an item that a helper has begun.
+//! The caller reads items into a queue, hands results to the sink, and maps items itself when it
+//! has nothing else to do. Helpers are tasks of a scope, which map items until the queue is empty.
+//! So a caller that may work only ever waits for an item that a helper has begun.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;

@@ -11,10 +11,10 @@ use super::Ambient;
 
 /// Asks work to stop, by hand or at a deadline. Clones are the same token.
 ///
-/// [`run`](Self::run) puts a token over a closure and all the calls that it nests, on any thread and
-/// in any pool. Only calls that can return [`Cancelled`] observe it: [`check_cancelled`], and the
-/// ends of a [`cancellable`](crate::iter::ParallelIterator::cancellable) iterator. Every other call
-/// finishes its work, so a partial result never passes for a whole one.
+/// [`run`](Self::run) puts a token over a closure and all the calls that it nests, on any thread
+/// and in any pool. Only calls that can return [`Cancelled`] observe it: [`check_cancelled`], and
+/// the ends of a [`cancellable`](crate::iter::ParallelIterator::cancellable) iterator. Every other
+/// call finishes its work, so a partial result never passes for a whole one.
 ///
 /// ```
 /// use std::time::Duration;

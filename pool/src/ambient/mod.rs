@@ -1,5 +1,5 @@
-//! What a call passes down to all that it nests, on any thread: its priority, its cancellation tokens
-//! and its span.
+//! What a call passes down to all that it nests, on any thread: its priority, its cancellation
+//! tokens and its span.
 //!
 //! An [`Ambient`] is on the stack of the call that set it. The scheduler carries one pointer to it
 //! with a slot's lineage, so a fork copies nothing.

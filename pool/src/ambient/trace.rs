@@ -33,7 +33,8 @@ impl Traced {
         let dispatch = dispatcher::get_default(|dispatch| {
             let is_carried =
                 |carried: &Self| carried.span.id().as_ref() == dispatch.current_span().id();
-            // Setting a dispatcher ends tracing's fallback to `log`, which a real one has ended already.
+            // Setting a dispatcher ends tracing's fallback to `log`, which a real one has ended
+            // already.
             (!dispatch.is::<NoSubscriber>() && !carried.is_some_and(is_carried))
                 .then(|| dispatch.clone())
         })?;

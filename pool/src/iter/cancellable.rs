@@ -13,9 +13,9 @@ use crate::loops::Options;
 /// [`ParallelIterator::cancellable`].
 ///
 /// Each is the end of that name on [`ParallelIterator`], but threads look at the tokens between
-/// chunks, and stop if one is cancelled. It gives `Err` whenever one is cancelled by the time that the
-/// loop is over, even if every item ran, since an item's own nested call may have been cut short. What
-/// had been made is dropped.
+/// chunks, and stop if one is cancelled. It gives `Err` whenever one is cancelled by the time that
+/// the loop is over, even if every item ran, since an item's own nested call may have been cut
+/// short. What had been made is dropped.
 ///
 /// ```
 /// use tussah::{CancelToken, Cancelled, prelude::*};

@@ -243,11 +243,12 @@ pub trait IndexedParallelIterator: ParallelIterator {
         Tuned::new(self, Options { max_len: max.max(1), ..Options::DEFAULT })
     }
 
-    /// Calls `report` with the number of items in each chunk, once the rest of the chain has finished
-    /// them. Unless the loop ends early, the numbers add up to the length before it returns.
+    /// Calls `report` with the number of items in each chunk, once the rest of the chain has
+    /// finished them. Unless the loop ends early, the numbers add up to the length before it
+    /// returns.
     ///
-    /// Threads call it at the same time, each every few microseconds, or for each item if those take
-    /// longer. The result is not indexed, so put it after any `zip` or `enumerate`.
+    /// Threads call it at the same time, each every few microseconds, or for each item if those
+    /// take longer. The result is not indexed, so put it after any `zip` or `enumerate`.
     ///
     /// ```
     /// use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

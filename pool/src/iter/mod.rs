@@ -11,8 +11,8 @@
 //! assert_eq!(dot, 32.0);
 //! ```
 
-/// Gives `$type` the name that rayon has for the iterator of `$method`. The `$example` must make one
-/// of `$count` items.
+/// Gives `$type` the name that rayon has for the iterator of `$method`. The `$example` must make
+/// one of `$count` items.
 macro_rules! alias {
     (
         $name:ident<$($parameter:ident),*> = $type:ty,

@@ -95,8 +95,8 @@ pub trait ParallelIterator: Sized + Send {
         Tuned::new(self, Options { reproducible: true, ..Options::DEFAULT })
     }
 
-    /// Has the end that follows observe the [`CancelToken`](crate::CancelToken)s that are over it, and
-    /// return a `Result`.
+    /// Has the end that follows observe the [`CancelToken`](crate::CancelToken)s that are over it,
+    /// and return a `Result`.
     ///
     /// ```
     /// use tussah::{CancelToken, Cancelled, prelude::*};
@@ -127,8 +127,8 @@ pub trait ParallelIterator: Sized + Send {
 
     /// As [`map`](Self::map), with state that each thread makes by `init` before its first item.
     ///
-    /// `init` runs at most once on each thread, for each loop that a [`chain`](Self::chain) takes. The
-    /// state stays on that thread, so it need not be `Send`.
+    /// `init` runs at most once on each thread, for each loop that a [`chain`](Self::chain) takes.
+    /// The state stays on that thread, so it need not be `Send`.
     ///
     /// ```
     /// use std::fmt::Write;

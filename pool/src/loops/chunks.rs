@@ -68,8 +68,9 @@ impl<'a> Chunks<'a> {
             .then(|| Self { run: 0..len, fresh: true, ..Self::from(Supply::Spent) })
     }
 
-    /// The caller's chunks, in a loop that is expected to take `estimate` nanoseconds from `started`,
-    /// and is shared only if it takes more than `allowance`. It must have items for two chunks.
+    /// The caller's chunks, in a loop that is expected to take `estimate` nanoseconds from
+    /// `started`, and is shared only if it takes more than `allowance`. It must have items for two
+    /// chunks.
     #[inline]
     pub(super) fn alone(
         job: &Loop<'_>,
@@ -142,7 +143,8 @@ impl<'a> Chunks<'a> {
         (chunk.start < chunk.end).then_some(chunk)
     }
 
-    /// The next chunk, or an empty range at the end. Unlike an `Option`, it comes back in registers.
+    /// The next chunk, or an empty range at the end. Unlike an `Option`, it comes back in
+    /// registers.
     fn draw(&mut self) -> Range<usize> {
         let (chunk, is_last) = match &mut self.supply {
             Supply::Spent => (0..0, true),

@@ -129,7 +129,8 @@ impl Loop<'_> {
                 return None;
             }
             // The body may be inside a call of its own on the current slot, so this takes another.
-            // SAFETY: the guest goes into `late`, a local of the function that `with_caller` called.
+            // SAFETY: the guest goes into `late`, a local of the function that `with_caller`
+            // called.
             let guest = unsafe { caller.arrive_late() };
             // SAFETY: this thread owns the slot, and nothing else reserves a station there first.
             let shared = unsafe { SharedLoop::new(self, guest.slot(), start, None) };

@@ -1,9 +1,9 @@
-//! What a worker leaves behind when it leaves a loop for other work: its unfinished items, and a note
-//! of its seat.
+//! What a worker leaves behind when it leaves a loop for other work: its unfinished items, and a
+//! note of its seat.
 //!
-//! The owner answers for the items. When it has run out of its own, it takes what was handed back, or
-//! else *closes* the loop to leavers, in one step. So no item is left without a thread. A seat goes
-//! only to the thread that had it, so no more threads than seats ever work on the loop.
+//! The owner answers for the items. When it has run out of its own, it takes what was handed back,
+//! or else *closes* the loop to leavers, in one step. So no item is left without a thread. A seat
+//! goes only to the thread that had it, so no more threads than seats ever work on the loop.
 
 use std::ops::Range;
 use std::sync::PoisonError;
@@ -15,8 +15,8 @@ use crate::scheduler::shim::{Mutex, MutexGuard};
 const USED: u8 = 1;
 const CLOSED: u8 = 2;
 
-/// Spares a loop that nobody leaves the lock. `Relaxed`: the two sides meet in read-modify-writes of
-/// it, and the lock orders the rest.
+/// Spares a loop that nobody leaves the lock. `Relaxed`: the two sides meet in read-modify-writes
+/// of it, and the lock orders the rest.
 #[derive(Default)]
 pub(super) struct State(AtomicU8);
 
@@ -37,8 +37,9 @@ struct Left {
 }
 
 impl Handback {
-    /// Takes a leaver's `rest`, and its name and `seat` if it may come back, in which case this calls
-    /// `leave_ajar` before the loop can close. Returns `false` if it has closed: the thread must stay.
+    /// Takes a leaver's `rest`, and its name and `seat` if it may come back, in which case this
+    /// calls `leave_ajar` before the loop can close. Returns `false` if it has closed: the thread
+    /// must stay.
     pub(super) fn leave(
         &self,
         state: &State,

@@ -22,7 +22,8 @@ pub struct Options {
     /// Whether chunks must start in ascending order, so that a thread may quit at a match and leave
     /// no earlier item unclaimed.
     pub(crate) ascending: bool,
-    /// Whether one index can stand for any amount of work, so that no call says anything of the next.
+    /// Whether one index can stand for any amount of work, so that no call says anything of the
+    /// next.
     pub(crate) unpredictable: bool,
     /// Whether each run must be one of the `blocks`, whatever the threads and the schedule.
     pub(crate) reproducible: bool,

@@ -2,8 +2,8 @@
 //!
 //! A loop has one seat for each thread that may work on it, and the caller has seat 0. A seat is
 //! taken once, so no more threads than seats ever run the body. Under `Static` and `Interleaved` a
-//! seat stands for fixed items, and a thread that has finished its own takes any that is still free.
-//! In a team, a member's seat is its rank, and it takes no other.
+//! seat stands for fixed items, and a thread that has finished its own takes any that is still
+//! free. In a team, a member's seat is its rank, and it takes no other.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -43,7 +43,8 @@ pub(super) enum Seats<'a> {
 /// What every thread writes. They share a line, since a thread mostly needs them together.
 #[derive(Default)]
 pub(super) struct Counters {
-    /// Seats taken, apart from the caller's. `Relaxed`, like their flags: a seat hands over no data.
+    /// Seats taken, apart from the caller's. `Relaxed`, like their flags: a seat hands over no
+    /// data.
     seated: AtomicUsize,
     /// Under `Dynamic` and `Guided`, the next unit.
     next: AtomicUsize,

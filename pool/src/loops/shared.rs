@@ -127,7 +127,8 @@ impl Offer for SharedLoop<'_> {
             part.share.adopt(rest);
         }
         self.end_part(catch(|| self.job.body.run(&mut Chunks::shared(part))));
-        // Unless this thread is to come back, nothing is left for a newcomer, or it must not be one.
+        // Unless this thread is to come back, nothing is left for a newcomer, or it must not be
+        // one.
         if !visit.has_ticket() {
             self.station.retract();
         }

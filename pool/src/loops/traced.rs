@@ -1,4 +1,5 @@
-//! A loop in a process that has a subscriber: it runs in the caller's span, and reports what it did.
+//! A loop in a process that has a subscriber: it runs in the caller's span, and reports what it
+//! did.
 
 use std::collections::HashSet;
 use std::iter;

@@ -1,7 +1,7 @@
 //! Noticing that the process is the child of a `fork`, and holding forks back for a moment.
 //!
-//! A child has only the thread that forked. All that the others held stays held for ever, so it must
-//! never touch a pool of its parent's. It tells those by their *generation*.
+//! A child has only the thread that forked. All that the others held stays held for ever, so it
+//! must never touch a pool of its parent's. It tells those by their *generation*.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -57,8 +57,8 @@ pub(crate) fn watch(in_child: extern "C" fn()) {
 #[cfg(not(all(unix, not(target_os = "emscripten"))))]
 pub(crate) fn watch(_: extern "C" fn()) {}
 
-/// Holds forks back while this thread may have a lock that a child would need. std takes one as each
-/// thread starts and as it exits, and a child that inherited it held could start no thread.
+/// Holds forks back while this thread may have a lock that a child would need. std takes one as
+/// each thread starts and as it exits, and a child that inherited it held could start no thread.
 pub(crate) struct NoFork(());
 
 impl NoFork {
@@ -75,8 +75,8 @@ impl NoFork {
     }
 }
 
-/// Holds forks back until this thread's thread-locals are dropped, which is after std is done with it.
-/// The newest is dropped first, so no user code runs meanwhile.
+/// Holds forks back until this thread's thread-locals are dropped, which is after std is done with
+/// it. The newest is dropped first, so no user code runs meanwhile.
 pub(crate) fn hold_until_exit() {
     thread_local!(static HOLD: NoFork = NoFork::begin());
     HOLD.with(|_| ());

@@ -22,8 +22,8 @@ thread_local! {
     static CURRENT: Cell<*const Slot> = const { Cell::new(ptr::null()) };
     /// The worker that this thread is, or null.
     static HOME: Cell<*const Home<'static>> = const { Cell::new(ptr::null()) };
-    /// The pool that started this thread, or null. Unlike `HOME`, it is still set while the thread's
-    /// other thread-locals are dropped, and is only compared.
+    /// The pool that started this thread, or null. Unlike `HOME`, it is still set while the
+    /// thread's other thread-locals are dropped, and is only compared.
     static STARTER: Cell<*const Registry> = const { Cell::new(ptr::null()) };
     /// The index of the slot that this thread last owned, which is likely free and in its cache.
     static LAST_SLOT: Cell<usize> = const { Cell::new(0) };
@@ -40,7 +40,8 @@ pub(super) struct Home<'a> {
     pub(super) is_blocking: Cell<bool>,
 }
 
-/// Runs in the child of a `fork`, on the thread that forked. Its later calls are those of an outsider.
+/// Runs in the child of a `fork`, on the thread that forked. Its later calls are those of an
+/// outsider.
 pub(super) extern "C" fn leave_parents_pools() {
     CURRENT.set(ptr::null());
     HOME.set(ptr::null());
@@ -60,8 +61,8 @@ pub(super) fn set_starter(registry: &Registry) {
 /// The reference must not be used after the calling function returns.
 #[inline]
 pub(crate) unsafe fn current_slot<'a>() -> Option<&'a Slot> {
-    // SAFETY: only `Guest::begin_work` and `Caller::arrive_late` point it at a slot, each for the rest of a
-    // call that owns the slot and encloses this one.
+    // SAFETY: only `Guest::begin_work` and `Caller::arrive_late` point it at a slot, each for the
+    // rest of a call that owns the slot and encloses this one.
     unsafe { CURRENT.get().as_ref() }
 }
 
@@ -72,7 +73,8 @@ pub(crate) unsafe fn current_slot<'a>() -> Option<&'a Slot> {
 /// The reference must not be used after the calling function returns.
 #[inline]
 pub(super) unsafe fn home<'a>() -> Option<&'a Home<'a>> {
-    // SAFETY: only `as_worker` sets the pointer, for a call that borrows the value and encloses this.
+    // SAFETY: only `as_worker` sets the pointer, for a call that borrows the value and encloses
+    // this.
     unsafe { HOME.get().as_ref() }
 }
 
@@ -173,7 +175,8 @@ impl<'a> Caller<'a> {
             Some(lineage) => slot.lineage.set(lineage),
             None => guest.head_call(Head::Caller, None, self.ambient),
         }
-        // The body may be pulling items from inside another ambient, which this slot would not have.
+        // The body may be pulling items from inside another ambient, which this slot would not
+        // have.
         let made_current = CURRENT.get().is_null() && AmbientRef::current() == self.ambient;
         if made_current {
             CURRENT.set(slot);
@@ -230,7 +233,8 @@ pub(super) fn detach<R>(registry: &Registry, body: impl FnOnce() -> R) -> R {
     guest.work(|_| body())
 }
 
-/// Calls `body`, which must not unwind, with this thread as the worker `home`, in a slot of its own.
+/// Calls `body`, which must not unwind, with this thread as the worker `home`, in a slot of its
+/// own.
 pub(super) fn as_worker(home: &Home<'_>, body: impl FnOnce(&Slot)) {
     // A spawn handler may run a worker on a thread that is inside another pool.
     let outer = HOME.replace(ptr::from_ref(home).cast());

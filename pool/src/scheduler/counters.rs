@@ -26,8 +26,8 @@ pub struct WorkerStats {
     pub running: bool,
     /// Whether that thread is kept to one CPU.
     pub pin: Pin,
-    /// The pieces of work that it has had: detached and scoped tasks, stolen halves of joins, shares
-    /// of loops, and ranks of teams. Short tasks of a scope are counted in batches.
+    /// The pieces of work that it has had: detached and scoped tasks, stolen halves of joins,
+    /// shares of loops, and ranks of teams. Short tasks of a scope are counted in batches.
     pub tasks: u64,
     /// The times that it has taken part in another thread's call.
     pub steals: u64,
@@ -84,7 +84,8 @@ impl Count {
 #[derive(Default)]
 pub(super) struct Counters {
     pub(super) running: AtomicBool,
-    /// Set from before a prewait until the sleep is over. `Relaxed`: the EventCount's word carries it.
+    /// Set from before a prewait until the sleep is over. `Relaxed`: the EventCount's word carries
+    /// it.
     pub(super) is_dozing: AtomicBool,
     /// 0 for `Off`, 1 for `Failed`, or else the CPU's number plus 2.
     pin: AtomicUsize,
@@ -162,16 +163,18 @@ impl WorkerTable {
 
     pub(super) fn replace(&self, workers: Vec<SharedCounters>) {
         let guard = self.collector.register().pin();
-        // AcqRel: pairs with the Acquire in `snapshot`, and with the swap that put the old one here.
+        // AcqRel: pairs with the Acquire in `snapshot`, and with the swap that put the old one
+        // here.
         let old = self.workers.swap(Owned::new(workers), AcqRel, &guard);
-        // SAFETY: only readers that are pinned already can have the old table, and the swap gave it to
-        // this thread alone. It is `Send`.
+        // SAFETY: only readers that are pinned already can have the old table, and the swap gave it
+        // to this thread alone. It is `Send`.
         unsafe { guard.defer_destroy(old) };
     }
 
     pub(super) fn snapshot(&self) -> Vec<WorkerStats> {
         let guard = self.collector.register().pin();
-        // SAFETY: it is not null, and is destroyed only after every guard that could have loaded it.
+        // SAFETY: it is not null, and is destroyed only after every guard that could have loaded
+        // it.
         // Acquire: pairs with the swap in `replace`.
         let workers = unsafe { self.workers.load(Acquire, &guard).deref() };
         workers.iter().map(|counters| counters.snapshot()).collect()

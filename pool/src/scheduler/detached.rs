@@ -13,7 +13,8 @@ use super::registry::Registry;
 use super::unwind::discard;
 use crate::ambient::Priority;
 
-/// A task. Once all its user code has run, it may call the argument, which has its worker seen as idle.
+/// A task. Once all its user code has run, it may call the argument, which has its worker seen as
+/// idle.
 pub(crate) type Chore = Box<dyn FnOnce(&dyn Fn()) + Send>;
 
 pub(super) struct Queued {
@@ -102,8 +103,8 @@ impl Registry {
         self.queue(Queued { chore, is_held }, priority, is_held);
     }
 
-    /// As `spawn`, for a chore that is made from a hold, or from none if the pool has ended. It must
-    /// drop that once its task is over, whoever runs it.
+    /// As `spawn`, for a chore that is made from a hold, or from none if the pool has ended. It
+    /// must drop that once its task is over, whoever runs it.
     pub(crate) fn spawn_holding(
         &self,
         make: impl FnOnce(Option<Hold>) -> Chore,

@@ -1,9 +1,9 @@
 //! Getting a number of threads to run at the same time.
 //!
-//! Members are not jobs that anyone may steal: two teams that each got some of theirs would wait for
-//! the rest for ever. A team counts on workers that are idle, which `idle` then keeps from all other
-//! work. So its size is known before any member runs, and nothing that a member waits for can stop
-//! another from coming.
+//! Members are not jobs that anyone may steal: two teams that each got some of theirs would wait
+//! for the rest for ever. A team counts on workers that are idle, which `idle` then keeps from all
+//! other work. So its size is known before any member runs, and nothing that a member waits for can
+//! stop another from coming.
 
 use std::ops::RangeInclusive;
 use std::sync::atomic::AtomicUsize;

@@ -14,8 +14,8 @@ use crate::os::cpus;
 /// would hang a child that was forked while another thread filled it.
 static GLOBAL: AtomicPtr<Threads> = AtomicPtr::new(ptr::null_mut());
 
-/// Null, or the global pool's registry in this process, which is never dropped. It saves each call two
-/// loads.
+/// Null, or the global pool's registry in this process, which is never dropped. It saves each call
+/// two loads.
 static REGISTRY: AtomicPtr<Registry> = AtomicPtr::new(ptr::null_mut());
 
 #[inline]

@@ -36,7 +36,8 @@ const EVERYONE: usize = EventCount::MAX_WAITERS;
 
 /// What the protocol needs of its pool.
 pub(super) trait Crew {
-    /// Whether there is anything that a worker could take. After a `SeqCst` fence it misses nothing.
+    /// Whether there is anything that a worker could take. After a `SeqCst` fence it misses
+    /// nothing.
     fn has_work(&self) -> bool;
 
     /// Starts a worker, which takes over a count of the searchers. If it cannot, it returns `false`
@@ -131,7 +132,8 @@ impl Idle {
         }
     }
 
-    /// Stops searching and sleeps, if it `may_sleep`. Returns as a searcher, and says whether it slept.
+    /// Stops searching and sleeps, if it `may_sleep`. Returns as a searcher, and says whether it
+    /// slept.
     pub(super) fn sleep(&self, waiter: &mut Waiter<'_>, may_sleep: impl FnOnce() -> bool) -> bool {
         self.counts.searchers.fetch_sub(1, Relaxed);
         // The fence in here pairs with the publisher's.

@@ -19,7 +19,8 @@ use crate::ambient::AmbientRef;
 /// Says that this thread is running part of another thread's call.
 pub(super) struct Frame {
     pub(super) call: CallId,
-    /// Where the call's owner sleeps. It is in a slot that the owner holds, perhaps in another pool.
+    /// Where the call's owner sleeps. It is in a slot that the owner holds, perhaps in another
+    /// pool.
     pub(super) owner: *const Sleeper,
     pub(super) parent: *const Frame,
 }
@@ -41,7 +42,8 @@ pub(super) struct Lineage {
 }
 
 impl Lineage {
-    /// The lineage of a call that enters a pool, where it has `places`, from `outer` or from nothing.
+    /// The lineage of a call that enters a pool, where it has `places`, from `outer` or from
+    /// nothing.
     #[inline]
     pub(super) fn entering(places: &Places, outer: Option<Self>, ambient: AmbientRef) -> Self {
         let own = (ptr::null(), ptr::from_ref(places).addr());

@@ -1,9 +1,9 @@
 //! How many threads may work on one call.
 //!
-//! A call has `n` places, and a caller that works has one of them, so `n` threads share `n` CPUs. But
-//! a scope's body may block on its tasks. So while the body runs, the scope lends the caller's place
-//! to its tasks and their descendants. It lends it to nothing else: the last worker could block in
-//! another body, and leave nobody to run the tasks of either.
+//! A call has `n` places, and a caller that works has one of them, so `n` threads share `n` CPUs.
+//! But a scope's body may block on its tasks. So while the body runs, the scope lends the caller's
+//! place to its tasks and their descendants. It lends it to nothing else: the last worker could
+//! block in another body, and leave nobody to run the tasks of either.
 //!
 //! All accesses are `Relaxed`: they guard no data, and the fences of `idle` order them.
 
@@ -38,7 +38,8 @@ impl Places {
         Self { taken: AtomicIsize::new(head.places()) }
     }
 
-    /// Readies the places for a call with another kind of head. No thread of the last call may be left.
+    /// Readies the places for a call with another kind of head. No thread of the last call may be
+    /// left.
     pub(super) fn reset(&self, head: Head) {
         self.taken.store(head.places(), Relaxed);
     }
@@ -94,8 +95,8 @@ impl Room<'_> {
         self.places.taken.fetch_update(Relaxed, Relaxed, take).is_ok()
     }
 
-    /// Gives a place back. Work that was passed over for lack of it is now this thread's to find, or
-    /// to wake a worker for.
+    /// Gives a place back. Work that was passed over for lack of it is now this thread's to find,
+    /// or to wake a worker for.
     pub(super) fn vacate(self) {
         self.places.taken.fetch_sub(1, Relaxed);
     }

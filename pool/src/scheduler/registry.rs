@@ -90,7 +90,8 @@ impl Registry {
         self.generation != fork::generation()
     }
 
-    /// Makes this thread the owner of a free slot, the one at `hint` if possible. Returns its index.
+    /// Makes this thread the owner of a free slot, the one at `hint` if possible. Returns its
+    /// index.
     #[inline]
     pub(super) fn own_slot(&self, hint: usize) -> (usize, &Slot) {
         if hint < self.slots_in_use() {
@@ -151,8 +152,8 @@ impl Registry {
         }
     }
 
-    /// Wakes or starts workers until `wanted` are searching. A `SeqCst` fence must separate this from
-    /// the publishing of the work.
+    /// Wakes or starts workers until `wanted` are searching. A `SeqCst` fence must separate this
+    /// from the publishing of the work.
     pub(super) fn wake(&self, wanted: usize) {
         self.idle.wake(wanted, self);
     }

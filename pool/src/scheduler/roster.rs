@@ -7,11 +7,11 @@
 //! ```
 //!
 //! The indices below the *quota* may have a thread. It is the least number that leaves `n` workers
-//! that do not block, and zero once the pool has ended. A wake starts the lowest vacant one. A worker
-//! at or above the quota is *surplus*, and leaves when it is next idle.
+//! that do not block, and zero once the pool has ended. A wake starts the lowest vacant one. A
+//! worker at or above the quota is *surplus*, and leaves when it is next idle.
 //!
-//! A spawn handler keeps its join handles to itself, and may hold a worker back for good. So the end
-//! of a pool waits for a `Described` worker only if it is needed, and a team only so long.
+//! A spawn handler keeps its join handles to itself, and may hold a worker back for good. So the
+//! end of a pool waits for a `Described` worker only if it is needed, and a team only so long.
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
@@ -76,8 +76,8 @@ struct Book {
 pub(super) struct Roster {
     book: Mutex<Book>,
     changed: Condvar,
-    /// These are written under the lock. `Relaxed`: the fences of `idle` order them. Once a worker has
-    /// been present, one is present or startable until the end.
+    /// These are written under the lock. `Relaxed`: the fences of `idle` order them. Once a worker
+    /// has been present, one is present or startable until the end.
     quota: AtomicUsize,
     present: AtomicUsize,
     has_surplus: AtomicBool,
@@ -113,8 +113,8 @@ impl Registry {
         Locked { registry: self, book }
     }
 
-    /// Whether a surplus worker has yet to wake and see that it is. No other may sleep meanwhile: it
-    /// could take that one's signal, since signals are anonymous.
+    /// Whether a surplus worker has yet to wake and see that it is. No other may sleep meanwhile:
+    /// it could take that one's signal, since signals are anonymous.
     pub(super) fn is_surplus_dozing(&self) -> bool {
         self.roster.has_surplus.load(Relaxed) && {
             let lines = &self.roster().book.lines;

@@ -1,7 +1,7 @@
 //! How calls share the workers when there are too few: who leaves what, and who stands aside.
 //!
-//! Between chunks and between tasks, a worker *looks up* now and then. If no worker is in reserve, it
-//! leaves its call for the first of these that it sees:
+//! Between chunks and between tasks, a worker *looks up* now and then. If no worker is in reserve,
+//! it leaves its call for the first of these that it sees:
 //!
 //! 1. work of a higher priority;
 //! 2. work of its own priority that has no thread at all: a detached task, or a call handed over;
@@ -45,8 +45,8 @@ thread_local! {
 pub(super) struct Sharing {
     /// Whether there has ever been background work. Until then, one search serves both priorities.
     has_background: AtomicBool,
-    /// When a worker set out to leave a call, so that not all leave for the same work; or zero. It lapses,
-    /// since user code runs on the way out.
+    /// When a worker set out to leave a call, so that not all leave for the same work; or zero. It
+    /// lapses, since user code runs on the way out.
     answered_at: AtomicU64,
     /// The threads that stand aside.
     napping: AtomicUsize,
@@ -168,8 +168,8 @@ impl Registry {
         LOOK_UP_NANOS + LOOK_UP_NANOS_PER_SLOT * self.slots_in_use() as u64
     }
 
-    /// Whether a detached task of `priority` is open to workers. No more background tasks start while
-    /// one stands aside, or each would bring in a spare for the next.
+    /// Whether a detached task of `priority` is open to workers. No more background tasks start
+    /// while one stands aside, or each would bring in a spare for the next.
     pub(super) fn offers_detached(&self, priority: Priority) -> bool {
         self.detached.has(priority)
             && (priority == Priority::Normal || self.sharing.napping.load(Relaxed) == 0)

@@ -100,8 +100,8 @@ impl Slot {
     ///
     /// # Safety
     ///
-    /// Only the owner may call this. `job` must stay valid until a pop of it succeeds, or else until
-    /// its latch is set.
+    /// Only the owner may call this. `job` must stay valid until a pop of it succeeds, or else
+    /// until its latch is set.
     #[inline]
     pub(super) unsafe fn push_fork(&self, job: *const Job) -> usize {
         // SAFETY: the caller is the owner.

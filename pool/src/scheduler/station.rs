@@ -22,8 +22,8 @@ use super::wait::{self, Help};
 
 /// Work that several threads can take part in.
 pub(crate) trait Offer: Sync {
-    /// Does as much as this thread can get, and does not unwind. If it returns for lack of work, the
-    /// invitation must have been retracted.
+    /// Does as much as this thread can get, and does not unwind. If it returns for lack of work,
+    /// the invitation must have been retracted.
     fn work(&self, visit: &mut Visit<'_>);
 
     /// Whether this is for the idle workers that have been drafted for it, and for nobody else.
@@ -207,8 +207,8 @@ impl<'a> Reservation<'a> {
         self.station.gate.retract();
     }
 
-    /// Lets those who leave come back. Only a thread inside the gate may call this, and the owner must
-    /// call `shut` after it, before it waits.
+    /// Lets those who leave come back. Only a thread inside the gate may call this, and the owner
+    /// must call `shut` after it, before it waits.
     pub(crate) fn set_ajar(&self) {
         self.station.gate.set_ajar();
     }
@@ -250,7 +250,8 @@ impl<'a> Reservation<'a> {
 
     fn announce(&self, wanted: usize) {
         self.slot.sleeper.wake(self.station.gate.call());
-        // SAFETY: the reservation is alive, so its call is unfinished, and the slot has its lineage.
+        // SAFETY: the reservation is alive, so its call is unfinished, and the slot has its
+        // lineage.
         unsafe { self.slot.registry().announce(self.station.lineage(self.slot), wanted) };
     }
 }

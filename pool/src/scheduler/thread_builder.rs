@@ -10,8 +10,8 @@ use super::{context, worker};
 use crate::os::fork::{self, NoFork};
 
 /// A worker that has not started yet, as given to a
-/// [`spawn_handler`](crate::ThreadPoolBuilder::spawn_handler). If all of a pool's are dropped unrun, it
-/// starts one thread of its own when there is work, so that none is stranded.
+/// [`spawn_handler`](crate::ThreadPoolBuilder::spawn_handler). If all of a pool's are dropped
+/// unrun, it starts one thread of its own when there is work, so that none is stranded.
 ///
 /// ```
 /// let pool = tussah::ThreadPoolBuilder::new()

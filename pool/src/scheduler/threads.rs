@@ -24,8 +24,8 @@ use super::thread_builder::ThreadBuilder;
 
 /// The owner of a pool's threads. Dropping it ends the pool.
 pub(crate) struct Threads {
-    /// An `Arc` as a pointer. It is replaced only in the child of a `fork`, which leaks the old one:
-    /// threads that are gone may have left it in any state.
+    /// An `Arc` as a pointer. It is replaced only in the child of a `fork`, which leaks the old
+    /// one: threads that are gone may have left it in any state.
     registry: AtomicPtr<Registry>,
     released: bool,
     owns: PhantomData<Arc<Registry>>,
@@ -83,7 +83,8 @@ impl Threads {
         !std::mem::replace(&mut self.released, true) && self.registry().release()
     }
 
-    /// Ends the pool, and waits for its detached tasks and its threads. Returns whether all have ended.
+    /// Ends the pool, and waits for its detached tasks and its threads. Returns whether all have
+    /// ended.
     pub(crate) fn shutdown(mut self, timeout: Option<Duration>) -> bool {
         self.release();
         self.join(timeout)

@@ -130,7 +130,8 @@ pub(crate) struct Visit<'a> {
 
 impl Visit<'_> {
     /// Must be called before any user code runs. `more` is how many further threads the call could
-    /// use. Until now a worker has counted as a searcher, so a visit that finds nothing wakes nobody.
+    /// use. Until now a worker has counted as a searcher, so a visit that finds nothing wakes
+    /// nobody.
     #[inline]
     pub(crate) fn begin(&mut self, more: impl FnOnce() -> usize) {
         if !std::mem::replace(&mut self.begun, true) {
@@ -191,8 +192,8 @@ impl Visit<'_> {
         self.is_return
     }
 
-    /// Looks for a reason to leave, and if there is one, asks `let_go`. Returns whether the thread must
-    /// now end its visit. One that cannot come back does not leave merely to even calls out.
+    /// Looks for a reason to leave, and if there is one, asks `let_go`. Returns whether the thread
+    /// must now end its visit. One that cannot come back does not leave merely to even calls out.
     #[cold]
     pub(crate) fn look_up(&self, comes_back: bool, let_go: impl FnOnce() -> bool) -> bool {
         let (Role::Worker(room), Some(home)) = (self.role, self.home) else { return false };

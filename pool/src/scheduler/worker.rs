@@ -66,8 +66,8 @@ struct Worker<'a> {
     /// would go back and forth between them.
     errand: Option<Reason>,
     patience: Patience,
-    /// The last reading of the clock, unless the worker counts as busy. Reading it on the way to work
-    /// would delay every call, so it is read while there is none.
+    /// The last reading of the clock, unless the worker counts as busy. Reading it on the way to
+    /// work would delay every call, so it is read while there is none.
     idle_at: Option<u64>,
 }
 

@@ -60,8 +60,8 @@ pub(crate) fn spawn_with_handle_in<T: Send + 'static>(
 ///
 /// Awaiting works in any async runtime, and never runs the task on the executor.
 ///
-/// **Dropping the handle [cancels](Self::cancel) the task**, unless that has finished, as dropping a
-/// future does. It does not wait. [`detach`](Self::detach) lets the task go on. A panic that no
+/// **Dropping the handle [cancels](Self::cancel) the task**, unless that has finished, as dropping
+/// a future does. It does not wait. [`detach`](Self::detach) lets the task go on. A panic that no
 /// handle takes goes to the pool's [`panic_handler`](crate::ThreadPoolBuilder::panic_handler).
 ///
 /// ```
@@ -76,9 +76,9 @@ pub struct TaskHandle<T> {
 }
 
 impl<T> TaskHandle<T> {
-    /// Returns the task's result. If nobody has started the task, this thread runs it, unless the pool
-    /// has its callers [hand over](crate::ThreadPoolBuilder::caller_works) and this is not one of its
-    /// workers. Otherwise it sleeps, and runs nothing else.
+    /// Returns the task's result. If nobody has started the task, this thread runs it, unless the
+    /// pool has its callers [hand over](crate::ThreadPoolBuilder::caller_works) and this is not one
+    /// of its workers. Otherwise it sleeps, and runs nothing else.
     ///
     /// # Errors
     ///
@@ -271,7 +271,8 @@ impl<T> TaskCell<T> {
         if state.has_handle {
             state.stage = Stage::Done(outcome);
             let waker = state.waker.take();
-            // The waiter's next team has this worker then. A waker is user code, which must come first.
+            // The waiter's next team has this worker then. A waker is user code, which must come
+            // first.
             idle.filter(|_| waker.is_none()).into_iter().for_each(|idle| idle());
             drop(state);
             self.done.notify_all();

@@ -1,4 +1,5 @@
-//! What a task can tell its pool: that it can wait, can be stopped, will block, or will be back soon.
+//! What a task can tell its pool: that it can wait, can be stopped, will block, or will be back
+//! soon.
 
 use crate::ambient::{Ambient, CancelToken, Priority};
 use crate::scheduler::{self, with_ambient, with_registry};
@@ -41,12 +42,13 @@ impl CancelToken {
     }
 }
 
-/// Calls `op`, which is about to block, on this thread, and lets another do the pool's work meanwhile.
+/// Calls `op`, which is about to block, on this thread, and lets another do the pool's work
+/// meanwhile.
 ///
 /// The thread gives up its place in its call. If it is a worker, the pool may also start a spare,
-/// should work be waiting with no worker free. The spare exits once `op` has returned and it is idle.
-/// So queued tasks still run, however many block. A loop gains no threads by it, and nor does a pool
-/// that has a spawn handler. Outside any pool, this only calls `op`.
+/// should work be waiting with no worker free. The spare exits once `op` has returned and it is
+/// idle. So queued tasks still run, however many block. A loop gains no threads by it, and nor does
+/// a pool that has a spawn handler. Outside any pool, this only calls `op`.
 ///
 /// ```
 /// let pool = tussah::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
@@ -59,11 +61,11 @@ pub fn blocking<R>(op: impl FnOnce() -> R) -> R {
     scheduler::blocking(op)
 }
 
-/// Calls `op` with the current pool's workers kept polling, for a burst of small calls whose gaps are
-/// longer than the [spin time](crate::ThreadPoolBuilder::spin_time).
+/// Calls `op` with the current pool's workers kept polling, for a burst of small calls whose gaps
+/// are longer than the [spin time](crate::ThreadPoolBuilder::spin_time).
 ///
-/// It costs up to one CPU fewer than the pool has, while `op` runs. A worker that has had no work for
-/// 10 ms sleeps all the same.
+/// It costs up to one CPU fewer than the pool has, while `op` runs. A worker that has had no work
+/// for 10 ms sleeps all the same.
 ///
 /// ```
 /// use tussah::prelude::*;

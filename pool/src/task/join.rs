@@ -9,7 +9,8 @@ use crate::scheduler::{Payload, Slot, StackJob, catch, current_slot, discard, wi
 /// thief, it runs only work that `oper_b` started.
 ///
 /// A fork does not ask for the current `tracing` span, which would cost more than the fork. A thief
-/// runs `oper_b` in the span in which the enclosing loop, scope, `install` or outermost `join` began.
+/// runs `oper_b` in the span in which the enclosing loop, scope, `install` or outermost `join`
+/// began.
 ///
 /// # Panics
 ///

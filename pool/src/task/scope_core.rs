@@ -26,15 +26,16 @@ pub(super) struct ScopeCore<'a> {
     tasks: &'a TaskQueue,
     traced: Option<&'a Traced>,
     panic: FirstPanic,
-    /// Whether the owner may be waiting for tasks that it will not run. The last visitor then stays,
-    /// whatever other work there is: that work may be waiting for the owner. Both are `Relaxed`: they
-    /// guard no data.
+    /// Whether the owner may be waiting for tasks that it will not run. The last visitor then
+    /// stays, whatever other work there is: that work may be waiting for the owner. Both are
+    /// `Relaxed`: they guard no data.
     is_owner_away: AtomicBool,
     visitors: AtomicUsize,
 }
 
 impl ScopeCore<'_> {
-    /// Calls `body` with a new scope and waits for its tasks. Returns the first panic among them all.
+    /// Calls `body` with a new scope and waits for its tasks. Returns the first panic among them
+    /// all.
     pub(super) fn run(guest: &Guest<'_>, body: &mut dyn FnMut(&ScopeCore<'_>)) -> Option<Payload> {
         let slot = guest.slot();
         // SAFETY: a guest owns its slot, and the reservation is a local of this call.
@@ -49,8 +50,8 @@ impl ScopeCore<'_> {
             is_owner_away: AtomicBool::new(true),
             visitors: AtomicUsize::new(0),
         };
-        // SAFETY: this thread reserved the station. Both branches below end with the gate quiet, and
-        // catch the panics of user code.
+        // SAFETY: this thread reserved the station. Both branches below end with the gate quiet,
+        // and catch the panics of user code.
         unsafe { core.station.set_offer(&core) };
         core.station.lend_place(|| core.catching(|| body(&core)));
 
@@ -131,7 +132,8 @@ impl ScopeCore<'_> {
             }
             if lookout.is_due(registry) {
                 count_tasks(std::mem::take(&mut uncounted));
-                // The gate invites for as long as tasks are queued, so the way back needs no ticket.
+                // The gate invites for as long as tasks are queued, so the way back needs no
+                // ticket.
                 if visit.as_ref().is_some_and(|visit| visit.look_up(true, || self.let_go())) {
                     is_counted = false;
                     break;

@@ -8,8 +8,8 @@ use crate::scheduler::{Chore, Registry, catch, discard, with_ambient, with_regis
 ///
 /// The task is detached: no call waits for it, and no waiting thread runs it. Workers take detached
 /// tasks oldest first. If it panics, the payload goes to the pool's
-/// [`panic_handler`](crate::ThreadPoolBuilder::panic_handler). It keeps the priority and the span of
-/// this call, but no [`CancelToken`](crate::CancelToken).
+/// [`panic_handler`](crate::ThreadPoolBuilder::panic_handler). It keeps the priority and the span
+/// of this call, but no [`CancelToken`](crate::CancelToken).
 ///
 /// If the system grants the pool no thread at all, as on wasm32, `func` runs before this returns.
 ///

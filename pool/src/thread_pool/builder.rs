@@ -103,8 +103,9 @@ impl<S> ThreadPoolBuilder<S> {
         self
     }
 
-    /// Has the default size count physical cores instead of hardware threads, which suits work that is
-    /// bound by memory or by vector units. It is still at most the CPUs that the process may use.
+    /// Has the default size count physical cores instead of hardware threads, which suits work that
+    /// is bound by memory or by vector units. It is still at most the CPUs that the process may
+    /// use.
     ///
     /// ```
     /// let pool = tussah::ThreadPoolBuilder::new().use_physical_cores(true).build().unwrap();
@@ -114,8 +115,8 @@ impl<S> ThreadPoolBuilder<S> {
         self
     }
 
-    /// Keeps each worker to one CPU, going round those that the building thread may use. Callers are
-    /// never pinned.
+    /// Keeps each worker to one CPU, going round those that the building thread may use. Callers
+    /// are never pinned.
     ///
     /// A worker that cannot be pinned runs unpinned, emits a `tracing` warning, and shows
     /// [`Pin::Failed`](crate::Pin::Failed) in the pool's [`stats`](ThreadPool::stats).
@@ -128,8 +129,8 @@ impl<S> ThreadPoolBuilder<S> {
         self
     }
 
-    /// As [`pin_threads`](Self::pin_threads), going round `cpus` unless that is empty. Pinning fails
-    /// for a CPU that the building thread may not use.
+    /// As [`pin_threads`](Self::pin_threads), going round `cpus` unless that is empty. Pinning
+    /// fails for a CPU that the building thread may not use.
     ///
     /// ```
     /// let builder = tussah::ThreadPoolBuilder::new().num_threads(2).pin_to([0, 2]);
@@ -139,8 +140,8 @@ impl<S> ThreadPoolBuilder<S> {
         self
     }
 
-    /// Names each worker by its index. `closure` is called for all of them during the build, and not
-    /// kept. Workers that the pool gains later go round the same names.
+    /// Names each worker by its index. `closure` is called for all of them during the build, and
+    /// not kept. Workers that the pool gains later go round the same names.
     ///
     /// ```
     /// let builder = tussah::ThreadPoolBuilder::new().thread_name(|index| format!("io-{index}"));
@@ -173,7 +174,8 @@ impl<S> ThreadPoolBuilder<S> {
     ///
     /// A call that is handed over waits for a free worker. So two pools that both hand over can
     /// deadlock if unrelated calls go from each into the other, unless one of them is made inside
-    /// [`blocking`](crate::blocking). If the system grants no thread at all, the caller works anyway.
+    /// [`blocking`](crate::blocking). If the system grants no thread at all, the caller works
+    /// anyway.
     ///
     /// ```
     /// let pool = tussah::ThreadPoolBuilder::new().caller_works(false).build().unwrap();
@@ -185,8 +187,8 @@ impl<S> ThreadPoolBuilder<S> {
         self
     }
 
-    /// Sets how long a thread with nothing to do polls before it sleeps. A longer time starts closely
-    /// spaced calls sooner, and burns CPU between them. With zero, it sleeps at once.
+    /// Sets how long a thread with nothing to do polls before it sleeps. A longer time starts
+    /// closely spaced calls sooner, and burns CPU between them. With zero, it sleeps at once.
     ///
     /// By default it is 50 µs, and 3 µs for a worker whose work has lately come milliseconds apart.
     /// [`keep_warm`](crate::keep_warm) lengthens it for a while.
@@ -235,7 +237,8 @@ impl<S> ThreadPoolBuilder<S> {
     /// and exit handlers.
     ///
     /// Without one, the panic hook reports them as it does for a detached thread, and the pool goes
-    /// on. rayon aborts the process instead; a handler that calls [`std::process::abort`] does that.
+    /// on. rayon aborts the process instead; a handler that calls [`std::process::abort`] does
+    /// that.
     ///
     /// ```
     /// let builder = tussah::ThreadPoolBuilder::new().panic_handler(|_| std::process::abort());

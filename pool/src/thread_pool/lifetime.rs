@@ -8,8 +8,8 @@ use super::ThreadPool;
 use crate::scheduler::ThreadPoolBuildError;
 
 impl ThreadPool {
-    /// Starts every worker that has no thread, and waits until they are past their start handlers, for
-    /// as long as another one gets there each second.
+    /// Starts every worker that has no thread, and waits until they are past their start handlers,
+    /// for as long as another one gets there each second.
     ///
     /// # Errors
     ///
@@ -29,13 +29,13 @@ impl ThreadPool {
 
     /// Changes the number of workers, while work runs or not, and does not wait for the change.
     ///
-    /// New workers start on demand. A loop or a team that has begun gains none. Surplus workers exit
-    /// after their current chunk, task or half of a `join`, and no work is lost.
+    /// New workers start on demand. A loop or a team that has begun gains none. Surplus workers
+    /// exit after their current chunk, task or half of a `join`, and no work is lost.
     ///
     /// # Errors
     ///
-    /// If `num_threads` is 0 or over [`max_num_threads`](crate::max_num_threads), or would grow a pool
-    /// that has a spawn handler. Nothing has changed then.
+    /// If `num_threads` is 0 or over [`max_num_threads`](crate::max_num_threads), or would grow a
+    /// pool that has a spawn handler. Nothing has changed then.
     ///
     /// ```
     /// let pool = tussah::ThreadPoolBuilder::new().num_threads(2).build()?;
@@ -62,8 +62,8 @@ impl ThreadPool {
         self.threads.shutdown(None);
     }
 
-    /// As [`shutdown`](Self::shutdown), but detached tasks that have not started are dropped unrun, as
-    /// are any that are spawned later. Their handles give an error. Running tasks finish.
+    /// As [`shutdown`](Self::shutdown), but detached tasks that have not started are dropped unrun,
+    /// as are any that are spawned later. Their handles give an error. Running tasks finish.
     ///
     /// ```
     /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
@@ -81,8 +81,8 @@ impl ThreadPool {
     ///
     /// # Errors
     ///
-    /// If the time is up, or at once in one of the pool's own tasks. The rest is then as after a drop:
-    /// the tasks go on, and the threads exit after the last.
+    /// If the time is up, or at once in one of the pool's own tasks. The rest is then as after a
+    /// drop: the tasks go on, and the threads exit after the last.
     ///
     /// ```
     /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();

@@ -217,8 +217,8 @@ impl fmt::Debug for ThreadPool {
     }
 }
 
-/// The pool that calls use when they are made outside any other. It is made with the defaults, unless
-/// [`build_global`](ThreadPoolBuilder::build_global) came first, and never ends.
+/// The pool that calls use when they are made outside any other. It is made with the defaults,
+/// unless [`build_global`](ThreadPoolBuilder::build_global) came first, and never ends.
 ///
 /// # Panics
 ///

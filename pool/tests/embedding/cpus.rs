@@ -28,7 +28,8 @@ fn pins(pool: &ThreadPool) -> Vec<Pin> {
     pool.stats().iter().map(|worker| worker.pin).collect()
 }
 
-/// Runs `body` on a new thread that may use only the last of the CPUs, and gives it that one's number.
+/// Runs `body` on a new thread that may use only the last of the CPUs, and gives it that one's
+/// number.
 fn on_last_cpu(body: impl FnOnce(usize) + Send) {
     let id = *allowed().last().unwrap();
     without_history(|| (assert!(set_for_current(CoreId { id })), body(id)).1);

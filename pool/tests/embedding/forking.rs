@@ -1,4 +1,5 @@
-//! The child of a `fork`. Each case forks in a process of its own, where no other test holds a lock.
+//! The child of a `fork`. Each case forks in a process of its own, where no other test holds a
+//! lock.
 #![cfg(unix)]
 
 use std::panic::{self, AssertUnwindSafe};
@@ -93,7 +94,8 @@ fn the_child_may_end_the_pool_and_fork_from_inside_it() {
         for end in [drop, ThreadPool::shutdown] {
             let mut pool = Some(warm(ThreadPoolBuilder::new().num_threads(2)));
             forked(|| end(pool.take().unwrap()));
-            // The child's threads reuse the stacks of those that are gone, so it may borrow from none.
+            // The child's threads reuse the stacks of those that are gone, so it may borrow from
+            // none.
             let pool = &*Box::leak(Box::new(pool.unwrap()));
             let (pair, token) = (Visitors::default(), tussah::CancelToken::new());
             let in_child = move || {

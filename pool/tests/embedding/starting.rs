@@ -36,8 +36,8 @@ fn a_sleeping_worker_is_woken_before_another_is_started() {
     });
 }
 
-/// A caller that loses its CPU in mid-loop cannot be told from one that has a heavy item, so this is
-/// of the best of several pools.
+/// A caller that loses its CPU in mid-loop cannot be told from one that has a heavy item, so this
+/// is of the best of several pools.
 #[test]
 fn one_tiny_loop_starts_one_thread_at_most() {
     each_builder(|builder, size| {

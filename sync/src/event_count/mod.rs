@@ -151,8 +151,8 @@ impl EventCount {
         self.has_waiters() && self.signal_or_pop()
     }
 
-    /// Signals every thread that is in prewait and wakes every sleeper. Returns how many there were,
-    /// each of which is matched as a `true` of [`notify_one`](Self::notify_one) is.
+    /// Signals every thread that is in prewait and wakes every sleeper. Returns how many there
+    /// were, each of which is matched as a `true` of [`notify_one`](Self::notify_one) is.
     ///
     /// ```
     /// let event = tussah_sync::EventCount::new(2);

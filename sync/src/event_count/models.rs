@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::state::LAST_EPOCH;
 use super::*;
+use crate::Parker;
 
 struct World {
     event: EventCount,

@@ -35,7 +35,8 @@ impl Records {
     pub(super) fn new(len: usize) -> Self {
         let records =
             Self { blocks: (0..len.div_ceil(BLOCK)).map(|_| OnceLock::new()).collect(), len };
-        // A model cannot see that a `OnceLock` orders anything, so its records must be there already.
+        // A model cannot see that a `OnceLock` orders anything, so its records must be there
+        // already.
         if cfg!(loom) && len > 0 {
             _ = &records[0];
         }

@@ -31,7 +31,8 @@ pub trait Stage<T>: Send + Sync {
         false
     }
 
-    /// Whether a halt may come from outside the items, so that even a lone thread must look for one.
+    /// Whether a halt may come from outside the items, so that even a lone thread must look for
+    /// one.
     #[inline]
     fn is_paced(&self) -> bool {
         false

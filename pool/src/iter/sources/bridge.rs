@@ -62,8 +62,8 @@ impl<I: Iterator<Item: Send> + Send> ParallelIterator for IterBridge<I> {
     }
 }
 
-/// As many positions as there can be, each of which stands for the next item if there is one. So threads
-/// look up between chunks, as in any loop.
+/// As many positions as there can be, each of which stands for the next item if there is one. So
+/// threads look up between chunks, as in any loop.
 struct Bridge<I> {
     tap: Lock<Tap<I>>,
 }

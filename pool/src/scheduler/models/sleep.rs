@@ -99,7 +99,8 @@ fn waking_all_loses_no_job_and_no_count() {
     });
 }
 
-/// Signals are anonymous, so the worker that stays must not sleep until the one that leaves has woken.
+/// Signals are anonymous, so the worker that stays must not sleep until the one that leaves has
+/// woken.
 #[test]
 fn a_surplus_worker_keeps_its_signal() {
     struct Shrinking {
