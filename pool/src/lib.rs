@@ -44,6 +44,8 @@ mod task;
 pub mod team;
 mod thread_pool;
 mod tuning;
+#[doc(hidden)]
+pub mod unstable;
 
 pub use ambient::{CancelToken, Cancelled, check_cancelled};
 pub use iter::convert::parallel_for;
@@ -51,8 +53,8 @@ pub use iter::sources::{option, range, slice, str, vec};
 pub use loops::{ParseScheduleError, Schedule};
 pub use scheduler::{Pin, ThreadBuilder, ThreadPoolBuildError, WorkerStats};
 pub use task::{
-    Scope, TaskError, TaskHandle, background, blocking, in_place_scope, join, keep_warm, scope,
-    spawn, spawn_with_handle,
+    Scope, ScopeFifo, TaskError, TaskHandle, background, blocking, in_place_scope,
+    in_place_scope_fifo, join, keep_warm, scope, scope_fifo, spawn, spawn_fifo, spawn_with_handle,
 };
 pub use team::{Team, team, try_team};
 pub use thread_pool::{

@@ -22,6 +22,10 @@ pub(crate) struct Config {
     pub(crate) hands_over: bool,
     /// Whether a spawn handler has started the workers, so that the pool can start none.
     pub(crate) is_fixed: bool,
+    /// Whether the handle's drop waits for nothing, as rayon's does not.
+    pub(crate) never_joins: bool,
+    /// Whether a desk runs its oldest job first.
+    pub(crate) breadth_first: bool,
     /// `None` for the default, which adapts.
     pub(crate) spin: Option<Duration>,
     /// One for each worker of the size at build, or none.

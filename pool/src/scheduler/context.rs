@@ -12,6 +12,7 @@ use super::global::{self, global};
 use super::inherit::CallersSpan;
 use super::job::StackJob;
 use super::lineage::Lineage;
+use super::open;
 use super::places::Head;
 use super::registry::Registry;
 use super::slot::Slot;
@@ -48,6 +49,7 @@ pub(super) extern "C" fn leave_parents_pools() {
     // It may be on the stack of a thread that is gone, which a new thread will reuse.
     AmbientRef::forget();
     global::forget_registry();
+    open::forget_leases();
 }
 
 pub(super) fn set_starter(registry: &Registry) {
@@ -62,7 +64,7 @@ pub(super) fn set_starter(registry: &Registry) {
 #[inline]
 pub(crate) unsafe fn current_slot<'a>() -> Option<&'a Slot> {
     // SAFETY: only `Guest::begin_work` and `Caller::arrive_late` point it at a slot, each for the
-    // rest of a call that owns the slot and encloses this one.
+    // rest of a call that owns the slot and encloses this one. `Guest::stay_open` does so for ever.
     unsafe { CURRENT.get().as_ref() }
 }
 
@@ -88,9 +90,14 @@ pub(crate) fn count_tasks(tasks: u32) {
 }
 
 #[inline]
-fn is_worker_of(registry: &Registry) -> bool {
+pub(super) fn worker_index_in(registry: &Registry) -> Option<usize> {
     // SAFETY: the reference stays within this call.
-    unsafe { home() }.is_some_and(|home| ptr::eq(home.registry, registry))
+    unsafe { home() }.filter(|home| ptr::eq(home.registry, registry)).map(|home| home.index)
+}
+
+#[inline]
+fn is_worker_of(registry: &Registry) -> bool {
+    worker_index_in(registry).is_some()
 }
 
 /// Whether this thread is one of the pool's, or runs what one of its tasks is waiting for.
@@ -218,7 +225,7 @@ pub(crate) fn enter<R: Send>(registry: &Registry, body: impl FnOnce(&Slot) -> R 
 #[cold]
 fn hand_over<R: Send>(guest: &Guest<'_>, body: impl FnOnce(&Slot) -> R + Send) -> R {
     // SAFETY: the reference stays within the closure.
-    let job = StackJob::new(|| body(unsafe { current_slot() }.expect("a thief has a slot")));
+    let job = StackJob::new(|_| body(unsafe { current_slot() }.expect("a thief has a slot")));
     // SAFETY: a `Guest` is proof that this thread owns its slot.
     unsafe { job.hand_over(guest.slot) }
 }
@@ -231,6 +238,16 @@ pub(super) fn detach<R>(registry: &Registry, body: impl FnOnce() -> R) -> R {
     let head = if is_worker_of(registry) { Head::Worker } else { Head::Caller };
     guest.head_call(head, None, AmbientRef::NONE);
     guest.work(|_| body())
+}
+
+/// As `detach`, for open work. This thread must hold a desk of `registry`.
+pub(super) fn detach_open<R>(registry: &Registry, body: impl FnOnce() -> R) -> R {
+    detach(registry, || {
+        // SAFETY: the reference stays within the closure.
+        let slot = unsafe { current_slot() }.expect("`detach` takes a slot");
+        slot.lineage.set(slot.lineage.get().opened(true));
+        body()
+    })
 }
 
 /// Calls `body`, which must not unwind, with this thread as the worker `home`, in a slot of its
@@ -274,6 +291,15 @@ impl<'a> Guest<'a> {
     fn head_call(&self, head: Head, outer: Option<Lineage>, ambient: AmbientRef) {
         self.slot.open_places(head);
         self.slot.lineage.set(Lineage::entering(&self.slot.places, outer, ambient));
+    }
+
+    /// Makes an open slot of `registry` the current one for good. This thread must have none, and must
+    /// hold a desk there for good.
+    pub(super) fn stay_open(registry: &'static Registry) {
+        let guest = std::mem::ManuallyDrop::new(Guest::in_new_slot(registry));
+        guest.head_call(Head::Worker, None, AmbientRef::NONE);
+        guest.slot.lineage.set(guest.slot.lineage.get().opened(true));
+        CURRENT.set(guest.slot);
     }
 
     /// Gets a further slot in `registry`. The caller sets its lineage.

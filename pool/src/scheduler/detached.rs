@@ -139,7 +139,7 @@ impl Registry {
         }
     }
 
-    fn try_hold(&self) -> bool {
+    pub(super) fn try_hold(&self) -> bool {
         let hold = |holds| (holds > 0).then(|| holds + 1);
         // Relaxed: the queue carries this to the thread that releases the hold.
         self.detached.holds.fetch_update(Relaxed, Relaxed, hold).is_ok()

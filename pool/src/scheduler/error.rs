@@ -27,6 +27,12 @@ pub(crate) enum Cause {
     CannotGrow { from: usize, to: usize },
 }
 
+impl ThreadPoolBuildError {
+    pub(crate) fn kind(&self) -> &Cause {
+        &self.0
+    }
+}
+
 impl From<Cause> for ThreadPoolBuildError {
     fn from(cause: Cause) -> Self {
         Self(cause)

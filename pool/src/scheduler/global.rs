@@ -24,6 +24,11 @@ fn existing() -> Option<&'static Threads> {
     unsafe { GLOBAL.load(Acquire).as_ref() }
 }
 
+#[inline]
+pub(crate) fn has_global() -> bool {
+    existing().is_some()
+}
+
 /// The global pool, made on first use.
 ///
 /// # Panics

@@ -15,6 +15,7 @@ pub(super) struct Job {
     pub(super) latch: Latch,
 }
 
+/// The closure is told whether it has been stolen.
 #[repr(C)]
 pub(crate) struct StackJob<F, R> {
     head: Job,
@@ -22,7 +23,7 @@ pub(crate) struct StackJob<F, R> {
     outcome: UnsafeCell<MaybeUninit<Result<R, Payload>>>,
 }
 
-impl<F: FnOnce() -> R + Send, R: Send> StackJob<F, R> {
+impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
     #[inline]
     pub(crate) fn new(closure: F) -> Self {
         Self {
@@ -51,14 +52,14 @@ impl<F: FnOnce() -> R + Send, R: Send> StackJob<F, R> {
     ///
     /// As for `fork`, which returned `place`.
     #[inline]
-    pub(crate) unsafe fn reclaim(&self, slot: &Slot, place: usize) -> R {
+    pub(crate) unsafe fn reclaim(&self, slot: &Slot, place: usize, help: Help) -> R {
         // SAFETY: the caller owns the slot, and this is its newest fork.
         if unsafe { slot.forks.pop(place) } {
             // SAFETY: the pop won, so no thief has the closure or can get it.
-            unsafe { self.take_closure()() }
+            unsafe { self.take_closure()(false) }
         } else {
             // SAFETY: a thief has the job.
-            unsafe { self.await_thief(slot, Help::Anywhere) }
+            unsafe { self.await_thief(slot, help) }
         }
     }
 
@@ -106,7 +107,8 @@ impl<F: FnOnce() -> R + Send, R: Send> StackJob<F, R> {
         // which happens after this returns.
         let job = unsafe { &*head.cast::<Self>() };
         // SAFETY: this thread is the job's one thief.
-        let outcome = catch(unsafe { job.take_closure() });
+        let closure = unsafe { job.take_closure() };
+        let outcome = catch(|| closure(true));
         // SAFETY: the owner does not look at the outcome before the latch is set.
         unsafe { (*job.outcome.get()).write(outcome) };
     }

@@ -51,6 +51,14 @@ impl Sleeper {
         news
     }
 
+    /// Wakes the owner, whatever it sleeps on. A `SeqCst` fence must separate this from the news.
+    pub(super) fn nudge(&self) {
+        let awaiting = self.awaiting.load(Relaxed);
+        if awaiting != AWAKE {
+            self.wake(CallId(awaiting));
+        }
+    }
+
     /// Wakes the owner if it sleeps on `call`. A `SeqCst` fence must separate this from the news.
     pub(super) fn wake(&self, call: CallId) {
         // Clearing the word spares later callers a second unpark. The owner looks again after a

@@ -9,7 +9,7 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use super::latch::{CallId, Sleeper};
 use super::places::{Lender, Places, Room};
@@ -39,6 +39,8 @@ pub(super) struct Lineage {
     pub(super) origin: usize,
     /// Like a frame, it outlives the work.
     pub(super) ambient: AmbientRef,
+    /// Whether the work is, or descends in this pool from, `open` work.
+    pub(super) is_open: bool,
 }
 
 impl Lineage {
@@ -48,11 +50,15 @@ impl Lineage {
     pub(super) fn entering(places: &Places, outer: Option<Self>, ambient: AmbientRef) -> Self {
         let own = (ptr::null(), ptr::from_ref(places).addr());
         let (frame, origin) = outer.map_or(own, |outer| (outer.frame, outer.origin));
-        Self { frame, places, lender: ptr::null(), origin, ambient }
+        Self { frame, places, lender: ptr::null(), origin, ambient, is_open: false }
     }
 
     pub(super) fn with(self, ambient: AmbientRef) -> Self {
         Self { ambient, ..self }
+    }
+
+    pub(super) fn opened(self, is_open: bool) -> Self {
+        Self { is_open, ..self }
     }
 
     pub(super) fn is_in(self, places: &Places) -> bool {
@@ -133,9 +139,15 @@ pub(super) struct SharedLineage {
     lender: AtomicPtr<Lender>,
     origin: AtomicUsize,
     ambient: AtomicPtr<()>,
+    is_open: AtomicBool,
 }
 
 impl SharedLineage {
+    #[inline]
+    pub(super) fn is_open(&self) -> bool {
+        self.is_open.load(Relaxed)
+    }
+
     #[inline]
     pub(super) fn get(&self) -> Lineage {
         Lineage {
@@ -146,6 +158,7 @@ impl SharedLineage {
             lender: self.lender.load(Acquire),
             origin: self.origin.load(Relaxed),
             ambient: AmbientRef(self.ambient.load(Relaxed)),
+            is_open: self.is_open(),
         }
     }
 
@@ -161,6 +174,7 @@ impl SharedLineage {
             self.lender.store(lineage.lender.cast_mut(), Release);
             self.origin.store(lineage.origin, Relaxed);
             self.ambient.store(lineage.ambient.0.cast_mut(), Relaxed);
+            self.is_open.store(lineage.is_open, Relaxed);
         }
     }
 }

@@ -24,6 +24,7 @@ mod latch;
 mod lineage;
 #[cfg(all(test, loom))]
 mod models;
+pub(crate) mod open;
 mod places;
 mod registry;
 mod roster;
@@ -53,7 +54,7 @@ pub(crate) use detached::{Chore, Hold};
 pub(crate) use draft::Draft;
 pub(crate) use error::Cause;
 pub use error::ThreadPoolBuildError;
-pub(crate) use global::{global_threads, init_global};
+pub(crate) use global::{global_threads, has_global, init_global};
 pub(crate) use inherit::{CallersSpan, with_ambient};
 pub(crate) use job::StackJob;
 pub(crate) use registry::Registry;

@@ -3,7 +3,7 @@
 use std::ptr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use crossbeam_utils::CachePadded;
 
@@ -11,6 +11,7 @@ use super::config::{Config, MAX_WORKERS};
 use super::detached::Detached;
 use super::idle::{Crew, Idle};
 use super::lineage::Lineage;
+use super::open::Desks;
 use super::roster::Roster;
 use super::sharing::Sharing;
 use super::slot::Slot;
@@ -44,6 +45,8 @@ pub(crate) struct Registry {
     pub(super) warm: AtomicUsize,
     pub(super) sharing: CachePadded<Sharing>,
     pub(super) detached: Detached,
+    /// Only a pool that has had open work has them.
+    pub(super) desks: OnceLock<Desks>,
     this: Weak<Self>,
 }
 
@@ -69,6 +72,7 @@ impl Registry {
             warm: AtomicUsize::new(0),
             sharing: CachePadded::default(),
             detached: Detached::new(),
+            desks: OnceLock::new(),
             this: this.clone(),
         });
         registry.roster().recount();
@@ -145,6 +149,9 @@ impl Registry {
             let room = unsafe { lineage.room(self) };
             // With no vacancy, the next worker to leave the call will search, and find this work.
             self.wake(wanted.min(room.vacancies()).min(self.most_pollers()));
+        }
+        if lineage.is_open {
+            self.desks().wake_holders();
         }
         if self.sleeping_helpers.load(Relaxed) > 0 {
             // SAFETY: passed on to the caller.

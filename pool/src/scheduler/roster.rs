@@ -23,6 +23,7 @@ use std::time::{Duration, Instant};
 use super::config::MAX_WORKERS;
 use super::counters::{SharedCounters, WorkerTable};
 use super::error::{Cause, ThreadPoolBuildError};
+use super::open::Desks;
 use super::registry::Registry;
 use super::thread_builder::ThreadBuilder;
 use crate::tuning::START_PATIENCE;
@@ -113,14 +114,28 @@ impl Registry {
         Locked { registry: self, book }
     }
 
-    /// Whether a surplus worker has yet to wake and see that it is. No other may sleep meanwhile:
-    /// it could take that one's signal, since signals are anonymous.
-    pub(super) fn is_surplus_dozing(&self) -> bool {
-        self.roster.has_surplus.load(Relaxed) && {
-            let lines = &self.roster().book.lines;
-            let surplus = &lines[self.roster.quota.load(Relaxed)..];
-            surplus.iter().any(|line| line.counters.is_dozing.load(Relaxed))
-        }
+    /// Whether there is something for the worker `index` alone to do: to leave, or to run its mail.
+    #[inline]
+    pub(super) fn summons(&self, index: usize) -> bool {
+        self.roster.is_surplus(index) || self.desks.get().is_some_and(|desks| desks.summons(index))
+    }
+
+    /// Whether a worker has yet to wake and see that it is summoned. No other may sleep meanwhile: it
+    /// could take that one's signal, since signals are anonymous.
+    pub(super) fn is_summoned_dozing(&self) -> bool {
+        (self.roster.has_surplus.load(Relaxed) || self.desks.get().is_some_and(Desks::has_mail))
+            && {
+                let lines = &self.roster().book.lines;
+                let is_dozing = |index: &usize| lines[*index].counters.is_dozing.load(Relaxed);
+                (0..lines.len()).filter(is_dozing).any(|index| self.summons(index))
+            }
+    }
+
+    /// Starts every worker, and waits for none.
+    pub(crate) fn start_all(&self) -> Result<(), ThreadPoolBuildError> {
+        let mut roster = self.roster();
+        while roster.start_counted()? {}
+        Ok(())
     }
 
     /// Whether the pool has a worker. If it has none, this tries to start one.
@@ -226,6 +241,15 @@ impl Locked<'_> {
         }
     }
 
+    /// Whether the worker `index` may never look for its mail: because it has no thread, or because it is in
+    /// work that `may_wait` for the poster.
+    pub(super) fn may_not_come(&self, index: usize, may_wait: bool) -> bool {
+        self.book.lines.get(index).is_none_or(|line| {
+            matches!(line.state, State::Vacant | State::Leaving)
+                || may_wait && line.counters.is_working.load(Relaxed)
+        })
+    }
+
     pub(super) fn forget_refusal(&mut self) {
         self.book.refused = false;
         self.recount();
@@ -290,9 +314,11 @@ impl Locked<'_> {
         may
     }
 
-    /// Has this thread, the idle worker `index`, leave if it is surplus and no team counts on it.
+    /// Has this thread, the idle worker `index`, leave if it is surplus, has no mail, and no team counts on it.
     pub(super) fn try_leave(mut self, index: usize) -> bool {
-        let leaves = self.registry.roster.is_surplus(index) && self.registry.idle.engage();
+        let has_mail = self.registry.desks.get().is_some_and(|desks| desks.has_mail_at(index));
+        let leaves =
+            self.registry.roster.is_surplus(index) && !has_mail && self.registry.idle.engage();
         if leaves {
             IS_AWAITED.set(true);
             self.set(index, State::Leaving);

@@ -7,9 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tussah_sync::Backoff;
 
+use super::context;
 use super::forks::Effort;
 use super::latch::CallId;
 use super::lineage::Lineage;
+use super::open::Desks;
 use super::registry::Registry;
 use super::slot::Slot;
 use super::station::{OfferRef, Station};
@@ -25,6 +27,8 @@ pub(super) enum Seeker {
     Worker { least: Priority },
     /// A thread that waits for `call`, and may take only what descends from it.
     Waiter { call: CallId, origin: usize },
+    /// The holder of a desk, which may take any open fork.
+    Open,
 }
 
 impl Seeker {
@@ -43,13 +47,15 @@ impl Seeker {
                 lineage.ambient.priority() >= least
                     && room.vacancies() > 0
                     && victim.registry().idle.has_reserve()
+                    && (!lineage.is_open || victim.registry().desks().has_vacancy())
             }
             Self::Waiter { origin, .. } => lineage.origin == origin,
+            Self::Open => lineage.is_open,
         }
     }
 
     /// Says as what this seeker may take work in `victim` that has `lineage`, if it may. A worker
-    /// takes a place by this, and is no longer free.
+    /// takes a place by this, and a desk for open work, and is no longer free.
     ///
     /// # Safety
     ///
@@ -67,8 +73,21 @@ impl Seeker {
                     idle.become_free();
                     return None;
                 }
-                Role::Worker(room)
+                let hold = || {
+                    victim
+                        .registry()
+                        .desks()
+                        .hold_for_worker(context::worker_index_in(victim.registry())?)
+                };
+                let desk = lineage.is_open.then(hold);
+                if desk == Some(None) {
+                    room.vacate();
+                    idle.become_free();
+                    return None;
+                }
+                Role::Worker { room, desk: desk.flatten() }
             }
+            Self::Open => lineage.is_open.then_some(Role::Waiter)?,
             Self::Waiter { call, .. } => {
                 // SAFETY: the work cannot finish while it is pinned.
                 unsafe { lineage.descends_from(call) }.then_some(Role::Waiter)?
@@ -80,7 +99,7 @@ impl Seeker {
     /// The stations of `victim` that are worth entering.
     fn wanted_stations(self, victim: &Slot) -> impl Iterator<Item = &Station> {
         victim.stations.inviting().filter(move |station| {
-            if station.is_draft() {
+            if station.is_draft() || matches!(self, Self::Open) {
                 return matches!(self, Self::Worker { .. });
             }
             // SAFETY: an invitation is open work.
@@ -121,7 +140,8 @@ impl Seeker {
     ) -> Option<Found<'a>> {
         let lineage = station.lineage(victim);
         let admitted = if station.is_draft() {
-            matches!(self, Self::Worker { .. }).then_some((Role::Member, lineage))
+            // A member cannot wait for a desk, so its own work is not open.
+            matches!(self, Self::Worker { .. }).then_some((Role::Member, lineage.opened(false)))
         } else {
             // SAFETY: this thread is inside the gate.
             unsafe { self.admit(victim, lineage) }
@@ -133,7 +153,7 @@ impl Seeker {
         Some(Found { role, victim, work: Work::Offer { station, offer, is_return }, lineage })
     }
 
-    fn steal(self, victim: &Slot, effort: Effort) -> Option<Found<'_>> {
+    pub(super) fn steal(self, victim: &Slot, effort: Effort) -> Option<Found<'_>> {
         if !self.wants_fork(victim) || effort == Effort::Glance && !outlasts_grace(victim) {
             return None;
         }
@@ -159,5 +179,6 @@ pub(super) fn has_work(registry: &Registry) -> bool {
     let offers = |slot| seeker.wants_fork(slot) || seeker.wanted_stations(slot).next().is_some();
     let queued =
         Priority::DESCENDING.into_iter().any(|priority| registry.offers_detached(priority));
-    queued && registry.idle.has_reserve() || registry.slots_from(0).any(offers)
+    let open = || registry.desks.get().is_some_and(Desks::wants_any_worker);
+    (queued || open()) && registry.idle.has_reserve() || registry.slots_from(0).any(offers)
 }

@@ -138,7 +138,10 @@ impl Home<'_> {
                 || priority == own && !is_own && is_short
         };
         let is_queued = |priority| priority >= own && registry.offers_detached(priority);
-        let reason = if Priority::DESCENDING.into_iter().any(is_queued) {
+        let is_injected = || {
+            registry.desks.get().is_some_and(|desks| desks.has_injected() && desks.has_vacancy())
+        };
+        let reason = if Priority::DESCENDING.into_iter().any(is_queued) || is_injected() {
             Reason::Detached
         } else {
             Reason::Call {

@@ -35,6 +35,10 @@ impl ThreadBuilder {
         Self { index, registry, counters, is_entered: false }
     }
 
+    pub(super) fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
     pub(super) fn for_handler(mut self) -> Self {
         self.is_entered = true;
         self

@@ -99,7 +99,7 @@ impl Threads {
 
 impl Drop for Threads {
     fn drop(&mut self) {
-        if self.release() {
+        if self.release() && !self.registry().config.never_joins {
             self.join(None);
         }
         // SAFETY: the pointer came from `into_raw`, and this is the handle's last use of it.

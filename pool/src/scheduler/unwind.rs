@@ -71,9 +71,17 @@ pub(crate) struct PanicSink(pub(super) Handler<Payload>);
 
 impl PanicSink {
     pub(crate) fn take(&self, payload: Payload) {
+        discard(catch(|| self.offer(payload)));
+    }
+
+    /// Calls the handler, which may unwind, or gives `payload` back if there is none.
+    pub(crate) fn offer(&self, payload: Payload) -> Result<(), Payload> {
         match &self.0 {
-            Some(handler) => discard(catch(|| handler(payload))),
-            None => discard(payload),
+            Some(handler) => {
+                handler(payload);
+                Ok(())
+            }
+            None => Err(payload),
         }
     }
 }

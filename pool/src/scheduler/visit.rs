@@ -1,13 +1,14 @@
 //! Running work that has been taken from another thread, and going back to where one came from.
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
 use super::context::{self, Home};
 use super::job::Job;
 use super::latch::{CallId, Latch};
 use super::lineage::{Frame, Lineage};
+use super::open::Lease;
 use super::places::Room;
 use super::registry::Registry;
 use super::sharing::{Departure, Reason, Ticket};
@@ -20,8 +21,8 @@ use crate::ambient::trace::Inside;
 /// As what a thread takes part in a call.
 #[derive(Clone, Copy)]
 pub(super) enum Role<'a> {
-    /// A worker from top level, which is no longer free and has taken a place here.
-    Worker(Room<'a>),
+    /// A worker from top level, which is no longer free and has taken a place here, and a desk if the work is open.
+    Worker { room: Room<'a>, desk: Option<usize> },
     /// A worker from top level that has come for a rank. The draft has counted it already.
     Member,
     /// A thread that waits for an ancestor of the work. It has a place already.
@@ -83,7 +84,7 @@ impl<'a> Found<'a> {
             may_return: Cell::new(false),
         };
 
-        match work {
+        let mut run = || match work {
             Work::Fork(job) => {
                 visit.begin_task(|| usize::from(!victim.forks.is_empty()));
                 // SAFETY: this thread stole the job, and runs it once.
@@ -91,6 +92,13 @@ impl<'a> Found<'a> {
             }
             // SAFETY: this thread is inside the gate, so the offer is alive.
             Work::Offer { offer, .. } => unsafe { offer.0.as_ref() }.work(&mut visit),
+        };
+        match role {
+            // SAFETY: this thread took the desk with the work, and the lease ends here.
+            Role::Worker { desk: Some(desk), .. } => {
+                unsafe { Lease::new(slot.registry(), desk) }.work(run)
+            }
+            _ => run(),
         }
 
         let ticket = match work {
@@ -150,6 +158,9 @@ impl Visit<'_> {
         self.pass_the_wake_on(more);
         if let Some(home) = self.home {
             home.counters.steals.bump();
+            if !matches!(self.role, Role::Waiter) {
+                home.counters.is_working.store(true, Relaxed);
+            }
         }
         if self.lineage.ambient != AmbientRef::NONE {
             // SAFETY: the ambient outlives the work, which is unfinished until this visit ends.
@@ -179,7 +190,7 @@ impl Visit<'_> {
     /// Whether this worker is one too many for the call, and should leave when it can.
     #[inline]
     pub(crate) fn is_surplus(&self) -> bool {
-        matches!(self.role, Role::Worker(room) if room.is_overfull())
+        matches!(self.role, Role::Worker { room, .. } if room.is_overfull())
     }
 
     /// Names this thread, if it is one that may leave and come back.
@@ -196,7 +207,7 @@ impl Visit<'_> {
     /// must now end its visit. One that cannot come back does not leave merely to even calls out.
     #[cold]
     pub(crate) fn look_up(&self, comes_back: bool, let_go: impl FnOnce() -> bool) -> bool {
-        let (Role::Worker(room), Some(home)) = (self.role, self.home) else { return false };
+        let (Role::Worker { room, .. }, Some(home)) = (self.role, self.home) else { return false };
         let priority = self.lineage.ambient.priority();
         let Some(reason) = home.reason_to_leave(room, priority, comes_back) else { return false };
         let leaves = let_go();
@@ -221,9 +232,12 @@ impl Visit<'_> {
         if let Some(span) = self.span {
             discard(span);
         }
+        if let Some(home) = self.home.filter(|_| !matches!(self.role, Role::Waiter)) {
+            home.counters.is_working.store(false, Relaxed);
+        }
         let idle = &self.slot.registry().idle;
         match self.role {
-            Role::Worker(room) => {
+            Role::Worker { room, .. } => {
                 if self.begun {
                     idle.start_searching();
                 }

@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::context::{self, Guest};
 use super::forks::Effort;
 use super::latch::{CallId, Latch};
+use super::open;
 use super::registry::Registry;
 use super::search::Seeker;
 use super::slot::Slot;
@@ -26,6 +27,8 @@ pub(crate) enum Help {
     Anywhere,
     /// Not in the call's pool, which wants its work done by its own workers.
     AtHomeOnly,
+    /// Not for descendants, but for any open work. The slot must be the current one, and open.
+    Open,
 }
 
 /// Waits until `latch` is set. This thread must own `slot`, where the latch's job was published.
@@ -38,7 +41,10 @@ pub(super) fn for_latch(slot: &Slot, latch: &Latch, help: Help) {
 #[inline]
 pub(super) fn until(slot: &Slot, call: CallId, help: Help, done: &dyn Fn() -> bool) {
     if !done() {
-        AbortOnUnwind::around(|| help_until(slot, call, help, done));
+        AbortOnUnwind::around(|| match help {
+            Help::Open => open::help_until(slot, call, done),
+            _ => help_until(slot, call, help, done),
+        });
     }
 }
 
@@ -54,10 +60,19 @@ fn help_until(slot: &Slot, call: CallId, help: Help, done: &dyn Fn() -> bool) {
 
     let mut backoff = own.backoff();
     while !done() {
+        if open::has_own_mail() {
+            open::serve_own_mail();
+        }
         let found = if backoff.snooze() {
             find(Effort::Glance)
         } else {
-            let look = || if done() { Some(None) } else { find(Effort::Thorough).map(Some) };
+            let look = || {
+                if done() || open::has_own_mail() {
+                    Some(None)
+                } else {
+                    find(Effort::Thorough).map(Some)
+                }
+            };
             backoff.reset();
             as_sleeping_helper(pools, || slot.sleeper.sleep_unless(call, look)).flatten()
         };
@@ -84,7 +99,7 @@ where
 }
 
 /// Runs `found` in `own`, the slot of the awaited call, if that can take another lineage.
-fn run(found: Found<'_>, own: &Slot) {
+pub(super) fn run(found: Found<'_>, own: &Slot) {
     // SAFETY: the reference stays within this call.
     let is_current = unsafe { context::current_slot() }.is_some_and(|slot| ptr::eq(slot, own));
     let registry = found.registry();

@@ -13,6 +13,7 @@ use super::context::{self, Home};
 use super::counters::{Counters, Pin};
 use super::forks::Effort;
 use super::idle::Crew;
+use super::open::{Desks, WorkersTurn};
 use super::registry::Registry;
 use super::search::Seeker;
 use super::sharing::{Departure, Reason, Ticket};
@@ -39,6 +40,7 @@ pub(super) fn run(registry: &Registry, index: usize, counters: &Counters) {
             turn: index,
             tickets,
             errand: None,
+            prefers_open: false,
             patience: Patience::default(),
             idle_at: Some(0),
         };
@@ -65,6 +67,7 @@ struct Worker<'a> {
     /// Why it has just left a call. That work comes before any ticket, or a worker with two tickets
     /// would go back and forth between them.
     errand: Option<Reason>,
+    prefers_open: bool,
     patience: Patience,
     /// The last reading of the clock, unless the worker counts as busy. Reading it on the way to
     /// work would delay every call, so it is read while there is none.
@@ -173,8 +176,9 @@ impl<'a> Worker<'a> {
             self.report_parking();
         }
         let may_sleep = || {
-            let may_sleep =
-                !self.is_surplus() && !registry.is_surplus_dozing() && !registry.has_work();
+            let may_sleep = !registry.summons(self.home.index)
+                && !registry.is_summoned_dozing()
+                && !registry.has_work();
             if may_sleep {
                 counters.parks.bump();
             }
@@ -187,7 +191,7 @@ impl<'a> Worker<'a> {
         if slept {
             counters.wakes.bump();
             self.patience.slept(now - since);
-        } else if registry.is_surplus_dozing() {
+        } else if registry.is_summoned_dozing() {
             thread::yield_now();
         }
     }
@@ -207,6 +211,11 @@ impl<'a> Worker<'a> {
     }
 
     fn run_one(&mut self, effort: Effort) -> bool {
+        if self.registry.desks.get().is_some_and(|desks| desks.summons(self.home.index))
+            && self.run_open()
+        {
+            return true;
+        }
         let errand = self.errand.take();
         let ran = if self.registry.sharing.has_background() {
             Priority::DESCENDING
@@ -237,12 +246,12 @@ impl<'a> Worker<'a> {
             _ if self.go_back(priority, Ticket::is_due) => return true,
             _ => self.turn % (slots + 1),
         };
-        if start == slots && self.run_detached(priority) {
+        if start == slots && self.run_queued(priority) {
             return true;
         }
         match (Seeker::Worker { least }).find(self.registry, start, effort) {
             Some(found) => self.run_found(found),
-            None => self.run_detached(priority) || self.go_back(priority, |_| true),
+            None => self.run_queued(priority) || self.go_back(priority, |_| true),
         }
     }
 
@@ -285,6 +294,35 @@ impl<'a> Worker<'a> {
         }
     }
 
+    /// Runs a detached task or an open job, and takes the two in turn.
+    fn run_queued(&mut self, priority: Priority) -> bool {
+        let is_wanted = priority == Priority::Normal
+            && self.registry.desks.get().is_some_and(Desks::wants_any_worker);
+        self.prefers_open ^= is_wanted;
+        is_wanted && self.prefers_open && self.run_open()
+            || self.run_detached(priority)
+            || is_wanted && self.run_open()
+    }
+
+    fn run_open(&mut self) -> bool {
+        let Home { registry, index, counters, .. } = *self.home;
+        if !registry.idle.engage() {
+            return false;
+        }
+        let turn = WorkersTurn::take(registry, index);
+        let ran = turn.is_some();
+        if let Some(turn) = turn {
+            registry.idle.stop_searching(registry);
+            self.note_busy();
+            // SAFETY: see the field `slot`.
+            counters.tasks.add(unsafe { turn.run(self.slot) } as u64);
+            registry.idle.start_searching();
+            self.turn += 1;
+        }
+        registry.idle.become_free();
+        ran
+    }
+
     fn run_detached(&mut self, priority: Priority) -> bool {
         let Home { registry, counters, .. } = *self.home;
         if !registry.offers_detached(priority)
@@ -301,7 +339,9 @@ impl<'a> Worker<'a> {
         registry.idle.stop_searching(registry);
         counters.tasks.bump();
         self.note_busy();
+        counters.is_working.store(true, Relaxed);
         task.run(registry, &|| {
+            counters.is_working.store(false, Relaxed);
             registry.idle.start_searching();
             registry.idle.become_free();
         });

@@ -1,6 +1,6 @@
 //! Running two closures, perhaps at the same time.
 
-use crate::scheduler::{Payload, Slot, StackJob, catch, current_slot, discard, with_slot};
+use crate::scheduler::{Help, Payload, Slot, StackJob, catch, current_slot, discard, with_slot};
 
 /// Runs both closures, in parallel if a thread is free, and returns both results.
 ///
@@ -41,15 +41,31 @@ where
     let Some(slot) = (unsafe { current_slot() }) else {
         return join_from_outside(oper_a, oper_b);
     };
+    // SAFETY: it is the current slot.
+    unsafe { join_in(slot, Help::Anywhere, oper_a, move |_| oper_b()) }
+}
+
+/// `oper_b` is told whether it has been stolen. While it waits for that, this thread gives `help`.
+///
+/// # Safety
+///
+/// `slot` must be the current one.
+#[inline(always)]
+pub(crate) unsafe fn join_in<RA, RB: Send>(
+    slot: &Slot,
+    help: Help,
+    oper_a: impl FnOnce() -> RA,
+    oper_b: impl FnOnce(bool) -> RB + Send,
+) -> (RA, RB) {
     let job = StackJob::new(oper_b);
     // SAFETY: this thread owns its current slot. Both arms below reclaim the job, and by then
     // `oper_a` has reclaimed any forks of its own.
     let place = unsafe { job.fork(slot) };
     match catch(oper_a) {
         // SAFETY: as above.
-        Ok(a) => (a, unsafe { job.reclaim(slot, place) }),
+        Ok(a) => (a, unsafe { job.reclaim(slot, place, help) }),
         // SAFETY: as above.
-        Err(payload) => unsafe { reclaim_and_resume(&job, slot, place, payload) },
+        Err(payload) => unsafe { reclaim_and_resume(&job, slot, place, help, payload) },
     }
 }
 
@@ -68,12 +84,13 @@ fn join_from_outside<RA: Send, RB: Send>(
 #[cold]
 #[inline(never)]
 unsafe fn reclaim_and_resume<R: Send>(
-    job: &StackJob<impl FnOnce() -> R + Send, R>,
+    job: &StackJob<impl FnOnce(bool) -> R + Send, R>,
     slot: &Slot,
     place: usize,
+    help: Help,
     payload: Payload,
 ) -> ! {
     // SAFETY: passed on to the caller.
-    discard(catch(|| unsafe { job.reclaim(slot, place) }));
+    discard(catch(|| unsafe { job.reclaim(slot, place, help) }));
     std::panic::resume_unwind(payload)
 }

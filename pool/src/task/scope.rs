@@ -37,6 +37,12 @@ impl<'scope> Scope<'scope> {
         Self { core: core.cast(), invariant: PhantomData }
     }
 
+    /// Has all tasks go through one queue. It must come before the first.
+    pub(super) fn keep_order(&self) {
+        // SAFETY: the core outlives `self`.
+        unsafe { &*self.core }.keep_order();
+    }
+
     /// Says that the body will not wait for a task that has not started.
     pub(crate) fn needs_no_worker(&self) {
         // SAFETY: the core outlives `self`.

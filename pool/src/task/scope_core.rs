@@ -31,6 +31,8 @@ pub(super) struct ScopeCore<'a> {
     /// `Relaxed`: they guard no data.
     is_owner_away: AtomicBool,
     visitors: AtomicUsize,
+    /// Whether tasks must not go to lanes. `Relaxed`: the first invitation carries it.
+    is_fifo: AtomicBool,
 }
 
 impl ScopeCore<'_> {
@@ -49,6 +51,7 @@ impl ScopeCore<'_> {
             panic: FirstPanic::default(),
             is_owner_away: AtomicBool::new(true),
             visitors: AtomicUsize::new(0),
+            is_fifo: AtomicBool::new(false),
         };
         // SAFETY: this thread reserved the station. Both branches below end with the gate quiet,
         // and catch the panics of user code.
@@ -66,6 +69,10 @@ impl ScopeCore<'_> {
             unsafe { core.station.wait_until_quiet(Help::AtHomeOnly) };
         }
         core.panic.take()
+    }
+
+    pub(super) fn keep_order(&self) {
+        self.is_fifo.store(true, Relaxed);
     }
 
     pub(super) fn set_owner_away(&self, is_away: bool) {
@@ -117,7 +124,9 @@ impl ScopeCore<'_> {
             self.visitors.fetch_add(1, Relaxed);
         }
         let lane = self.tasks.lane();
-        let outer = LANE.replace(ptr::from_ref(&lane).cast());
+        let own =
+            if self.is_fifo.load(Relaxed) { ptr::null() } else { ptr::from_ref(&lane).cast() };
+        let outer = LANE.replace(own);
         let (registry, mut lookout) = (self.station.registry(), Lookout::new());
         let mut uncounted = 0;
         while let Some(task) = lane.pop().or_else(|| self.steal(&lane)) {

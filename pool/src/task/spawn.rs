@@ -25,6 +25,20 @@ where
     with_registry(|registry| spawn_in(registry, Box::new(|_| func())));
 }
 
+/// The same as [`spawn`], whose tasks start oldest first already.
+///
+/// ```
+/// let (sender, receiver) = std::sync::mpsc::channel();
+/// tussah::spawn_fifo(move || sender.send(()).unwrap());
+/// receiver.recv().unwrap();
+/// ```
+pub fn spawn_fifo<F>(func: F)
+where
+    F: FnOnce() + Send + 'static,
+{
+    spawn(func);
+}
+
 pub(crate) fn spawn_in(registry: &Registry, chore: Chore) {
     let legacy = Legacy::of_this_thread();
     let priority = legacy.priority;

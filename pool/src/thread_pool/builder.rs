@@ -88,6 +88,10 @@ impl Default for ThreadPoolBuilder {
 }
 
 impl<S> ThreadPoolBuilder<S> {
+    pub(crate) fn config(&mut self) -> &mut Config {
+        &mut self.settings.config
+    }
+
     /// Sets the number of workers, up to [`max_num_threads`](crate::max_num_threads). At most that
     /// many threads work on one loop, the caller included.
     ///

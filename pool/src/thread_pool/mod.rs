@@ -10,8 +10,10 @@ pub use self::lifetime::ShutdownTimedOut;
 use crate::iter::convert::parallel_for;
 use crate::iter::{IntoParallelIterator, Tuned};
 use crate::loops::{Options, Schedule};
-use crate::scheduler::{MAX_THREADS, Threads, WorkerStats, enter, global_threads, with_registry};
-use crate::task::{self, Scope, TaskHandle};
+use crate::scheduler::{
+    MAX_THREADS, Registry, Threads, WorkerStats, enter, global_threads, with_registry,
+};
+use crate::task::{self, Scope, ScopeFifo, TaskHandle};
 use crate::team::{self, Team, TeamSizeError};
 
 /// A set of worker threads, made by [`ThreadPoolBuilder`]. Any number of threads may call it at
@@ -34,6 +36,11 @@ pub struct ThreadPool {
 }
 
 impl ThreadPool {
+    #[inline]
+    pub(crate) fn registry(&self) -> &Registry {
+        self.threads.registry()
+    }
+
     /// Calls `op` with this as the current pool, so that the joins, scopes, loops and spawns within
     /// it use this pool's threads.
     ///
@@ -50,7 +57,7 @@ impl ThreadPool {
         OP: FnOnce() -> R + Send,
         R: Send,
     {
-        enter(self.threads.registry(), |_| op())
+        enter(self.registry(), |_| op())
     }
 
     /// [`join`](crate::join) in this pool.
@@ -98,7 +105,47 @@ impl ThreadPool {
     where
         OP: FnOnce(&Scope<'scope>) -> R,
     {
-        task::scope_in(self.threads.registry(), op)
+        task::scope_in(self.registry(), op)
+    }
+
+    /// [`scope_fifo`](crate::scope_fifo) in this pool.
+    ///
+    /// ```
+    /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
+    /// pool.scope_fifo(|scope| scope.spawn_fifo(|_| println!("first")));
+    /// ```
+    pub fn scope_fifo<'scope, OP, R>(&self, op: OP) -> R
+    where
+        OP: FnOnce(&ScopeFifo<'scope>) -> R + Send,
+        R: Send,
+    {
+        self.install(|| task::scope_fifo(op))
+    }
+
+    /// [`in_place_scope_fifo`](crate::in_place_scope_fifo) with its tasks in this pool.
+    ///
+    /// ```
+    /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
+    /// pool.in_place_scope_fifo(|scope| scope.spawn_fifo(|_| println!("first")));
+    /// ```
+    pub fn in_place_scope_fifo<'scope, OP, R>(&self, op: OP) -> R
+    where
+        OP: FnOnce(&ScopeFifo<'scope>) -> R,
+    {
+        task::scope_fifo_in(self.registry(), op)
+    }
+
+    /// [`spawn_fifo`](crate::spawn_fifo) in this pool.
+    ///
+    /// ```
+    /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
+    /// pool.spawn_fifo(|| println!("in its turn"));
+    /// ```
+    pub fn spawn_fifo<OP>(&self, op: OP)
+    where
+        OP: FnOnce() + Send + 'static,
+    {
+        self.spawn(op);
     }
 
     /// [`spawn`](crate::spawn) in this pool.
@@ -113,7 +160,7 @@ impl ThreadPool {
     where
         OP: FnOnce() + Send + 'static,
     {
-        task::spawn_in(self.threads.registry(), Box::new(|_| op()));
+        task::spawn_in(self.registry(), Box::new(|_| op()));
     }
 
     /// [`spawn_with_handle`](crate::spawn_with_handle) in this pool.
@@ -127,7 +174,7 @@ impl ThreadPool {
         OP: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
-        task::spawn_with_handle_in(self.threads.registry(), Box::new(op))
+        task::spawn_with_handle_in(self.registry(), Box::new(op))
     }
 
     /// [`parallel_for`](crate::parallel_for) in this pool.
@@ -190,7 +237,7 @@ impl ThreadPool {
     /// assert_eq!(pool.current_num_threads(), 3);
     /// ```
     pub fn current_num_threads(&self) -> usize {
-        self.threads.registry().num_threads()
+        self.registry().num_threads()
     }
 
     /// What each worker has done so far, by index. Any spares for [`blocking`](crate::blocking)

@@ -1,0 +1,74 @@
+//! Running two closures, perhaps at the same time.
+
+use std::marker::PhantomData;
+
+use crate::launch::make_global;
+
+/// Runs both closures in the current pool, or else the global one, and returns both results. The second
+/// can be stolen while the first runs or blocks.
+///
+/// # Panics
+///
+/// Both closures always run. If either panics, so does this: with the first's payload if both do.
+///
+/// ```
+/// assert_eq!(rayon_core::join(|| 1, || 2), (1, 2));
+/// ```
+#[inline]
+pub fn join<A, B, RA, RB>(oper_a: A, oper_b: B) -> (RA, RB)
+where
+    A: FnOnce() -> RA + Send,
+    B: FnOnce() -> RB + Send,
+    RA: Send,
+    RB: Send,
+{
+    tussah::unstable::join(make_global, move |_| oper_a(), move |_| oper_b())
+}
+
+/// As [`join`], and tells each closure whether it has moved to another thread.
+///
+/// ```
+/// let moved = rayon_core::join_context(|a| a.migrated(), |b| b.migrated());
+/// assert_eq!(moved, (true, true));
+/// ```
+#[inline]
+pub fn join_context<A, B, RA, RB>(oper_a: A, oper_b: B) -> (RA, RB)
+where
+    A: FnOnce(FnContext) -> RA + Send,
+    B: FnOnce(FnContext) -> RB + Send,
+    RA: Send,
+    RB: Send,
+{
+    let context = |migrated| FnContext { migrated, not_send: PhantomData };
+    tussah::unstable::join(
+        make_global,
+        move |moved| oper_a(context(moved)),
+        move |moved| oper_b(context(moved)),
+    )
+}
+
+/// What [`join_context`] tells a closure.
+///
+/// ```
+/// fn depth(context: rayon_core::FnContext) -> u32 {
+///     if context.migrated() { 8 } else { 0 }
+/// }
+/// ```
+#[derive(Debug)]
+pub struct FnContext {
+    migrated: bool,
+    not_send: PhantomData<*mut ()>,
+}
+
+impl FnContext {
+    /// Whether the closure was stolen, or its join was called from outside the pool.
+    ///
+    /// ```
+    /// let first = rayon_core::scope(|_| rayon_core::join_context(|a| a.migrated(), drop).0);
+    /// assert!(!first);
+    /// ```
+    #[inline]
+    pub fn migrated(&self) -> bool {
+        self.migrated
+    }
+}

@@ -1,0 +1,123 @@
+//! Turning rayon's settings into a tussah pool.
+
+use std::any::Any;
+use std::error::Error;
+use std::{env, io, thread};
+
+use tussah::unstable::{self, Pool};
+
+use crate::current::with_pool;
+use crate::error::{Cause, ThreadPoolBuildError};
+use crate::spawn::unobserved;
+use crate::thread_builder::{Spawner, ThreadBuilder};
+
+type Handler<T> = Option<Box<dyn Fn(T) + Send + Sync>>;
+
+#[derive(Default)]
+pub(crate) struct Settings {
+    pub(crate) num_threads: usize,
+    pub(crate) use_current_thread: bool,
+    pub(crate) breadth_first: bool,
+    pub(crate) stack_size: Option<usize>,
+    pub(crate) thread_name: Option<Box<dyn FnMut(usize) -> String>>,
+    pub(crate) start_handler: Handler<usize>,
+    pub(crate) exit_handler: Handler<usize>,
+    pub(crate) panic_handler: Handler<Box<dyn Any + Send>>,
+}
+
+/// Builds the global pool with the defaults. If the system refuses threads, callers do the work.
+#[cold]
+pub(crate) fn make_global() {
+    _ = crate::ThreadPoolBuilder::new().build_global();
+}
+
+/// The first of the variables that is a number decides, and zero is one thread for each CPU.
+fn default_size() -> usize {
+    let variables = ["RAYON_NUM_THREADS", "RAYON_RS_NUM_CPUS", "TUSSAH_NUM_THREADS"];
+    let asked = variables.into_iter().find_map(|name| env::var(name).ok()?.parse().ok());
+    asked
+        .filter(|&size| size > 0)
+        .unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from))
+}
+
+impl Settings {
+    /// A builder with all these settings but the names.
+    fn native(&mut self) -> tussah::ThreadPoolBuilder {
+        let size = if self.num_threads == 0 { default_size() } else { self.num_threads };
+        let builder =
+            tussah::ThreadPoolBuilder::new().num_threads(size.min(tussah::max_num_threads()));
+        let mut builder = unstable::as_rayon(builder, self.breadth_first);
+        // Handlers may ask for the thread's index, and call rayon.
+        let at_desk = |handler: Box<dyn Fn(usize) + Send + Sync>| {
+            move |index| with_pool(|pool| pool.at_own_desk(|| unobserved(|| handler(index))))
+        };
+        if let Some(handler) = self.start_handler.take() {
+            builder = builder.start_handler(at_desk(handler));
+        }
+        if let Some(handler) = self.exit_handler.take() {
+            builder = builder.exit_handler(at_desk(handler));
+        }
+        if let Some(handler) = self.panic_handler.take() {
+            builder = builder.panic_handler(handler);
+        }
+        self.stack_size.into_iter().fold(builder, tussah::ThreadPoolBuilder::stack_size)
+    }
+
+    pub(crate) fn build(
+        mut self,
+        mut spawner: impl Spawner,
+    ) -> Result<tussah::ThreadPool, ThreadPoolBuildError> {
+        let (builder, mut cause) = (self.native(), None);
+        let built =
+            builder.spawn_handler(|worker| self.start(worker, &mut spawner, &mut cause)).build();
+        built.map_err(|error| ThreadPoolBuildError(cause.unwrap_or_else(|| cause_of(&error))))
+    }
+
+    pub(crate) fn build_global<S: Spawner>(
+        mut self,
+        mut spawner: S,
+    ) -> Result<(), ThreadPoolBuildError> {
+        let (builder, mut cause) = (self.native(), None);
+        let built = if S::IS_CUSTOM || self.use_current_thread {
+            builder
+                .spawn_handler(|worker| self.start(worker, &mut spawner, &mut cause))
+                .build_global()
+        } else {
+            // With threads of its own making, the pool can still grow for tussah's users.
+            let builder =
+                self.thread_name.into_iter().fold(builder, tussah::ThreadPoolBuilder::thread_name);
+            builder.build_global().and_then(|()| Pool::of(tussah::global_pool()).start_workers())
+        };
+        built.map_err(|error| ThreadPoolBuildError(cause.unwrap_or_else(|| cause_of(&error))))
+    }
+
+    /// Starts `worker`. If that fails, `cause` says why.
+    fn start(
+        &mut self,
+        worker: tussah::ThreadBuilder,
+        spawner: &mut impl Spawner,
+        cause: &mut Option<Cause>,
+    ) -> io::Result<()> {
+        let name = self.thread_name.as_mut().map(|name_of| name_of(worker.index()));
+        *cause = if worker.index() > 0 || !self.use_current_thread {
+            spawner.spawn(ThreadBuilder { worker, name }).err().map(Cause::Spawn)
+        } else if unstable::is_in_a_pool() {
+            Some(Cause::AlreadyInPool)
+        } else {
+            unstable::adopt(worker);
+            None
+        };
+        if cause.is_some() { Err(io::ErrorKind::Other.into()) } else { Ok(()) }
+    }
+}
+
+fn cause_of(error: &tussah::ThreadPoolBuildError) -> Cause {
+    if unstable::means_global_exists(error) {
+        return Cause::GlobalExists;
+    }
+    let source = error.source().and_then(|source| source.downcast_ref::<io::Error>());
+    Cause::Spawn(io::Error::new(
+        source.map_or(io::ErrorKind::InvalidInput, io::Error::kind),
+        error.to_string(),
+    ))
+}

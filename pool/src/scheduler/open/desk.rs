@@ -1,0 +1,168 @@
+//! The desks of a pool: one for each of rayon's thread indices, with its queues.
+//!
+//! A thread holds a desk for as long as it has open work on its stack, and no two hold one. Worker `i`
+//! takes desk `i`, so a program that uses only rayon sees fixed indices. In one that *mixes*, a thread
+//! that comes to open work from a call of ours takes any free desk. So it needs no free worker.
+
+use std::ptr;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, fence};
+
+use crossbeam_deque::{Injector, Stealer, Worker};
+use crossbeam_utils::CachePadded;
+use tussah_sync::WaitSet;
+
+use super::queues::Fifos;
+use crate::scheduler::registry::Registry;
+use crate::scheduler::slot::Slot;
+use crate::scheduler::task_queue::Task;
+
+pub(super) struct Desk {
+    is_held: AtomicBool,
+    /// Only the holder may touch this.
+    pub(super) own: Worker<Task>,
+    pub(super) stealer: Stealer<Task>,
+    /// Broadcasts, which only the holder runs.
+    pub(super) mail: Injector<Task>,
+    /// Whether the desk's worker may never come for its mail. `Relaxed`: the poster's fence follows.
+    pub(super) is_unattended: AtomicBool,
+    /// The slot in which the holder is about to sleep, or null. The sleeper's fence follows the store.
+    pub(super) asleep_in: AtomicPtr<Slot>,
+}
+
+// SAFETY: `own` is the only field that is not `Sync`, and `is_held` gives it to one thread at a time.
+unsafe impl Sync for Desk {}
+
+impl Desk {
+    pub(super) fn is_free(&self) -> bool {
+        !self.is_held.load(Relaxed)
+    }
+
+    pub(super) fn try_hold(&self) -> bool {
+        // Acquire: pairs with the Release in `Desks::release`, for the deque and for whatever users keep
+        // by index.
+        self.is_free() && !self.is_held.swap(true, Acquire)
+    }
+}
+
+/// The counts and flags are `Relaxed`: a `SeqCst` fence follows each change that a sleeper must see.
+pub(in crate::scheduler) struct Desks {
+    pub(super) desks: Box<[CachePadded<Desk>]>,
+    /// Jobs from threads that have no desk.
+    pub(super) injected: Injector<Task>,
+    /// For detached jobs.
+    pub(super) fifos: Fifos,
+    /// Whether a desk may be held by another than its worker.
+    pub(super) is_mixed: AtomicBool,
+    /// Whether a thread that is no worker holds desk 0 for good.
+    pub(super) is_adopted: AtomicBool,
+    /// Threads that wait in `freed` for a desk. Workers at top level leave the desks to them.
+    claimants: AtomicUsize,
+    freed: WaitSet,
+    /// Keeps broadcasts in one order on all desks.
+    pub(super) posting: Mutex<()>,
+    /// At least the jobs in all mail.
+    pub(super) letters: AtomicUsize,
+    /// Holders that sleep in an open wait.
+    pub(super) sleepers: CachePadded<AtomicUsize>,
+}
+
+impl Registry {
+    /// They are made on first use, as many as the pool's size is then, and stay that many.
+    #[inline]
+    pub(in crate::scheduler) fn desks(&self) -> &Desks {
+        self.desks.get_or_init(|| Desks::new(self.num_threads(), self.config.breadth_first))
+    }
+
+    pub(crate) fn num_desks(&self) -> usize {
+        self.desks().desks.len()
+    }
+}
+
+impl Desks {
+    fn new(count: usize, breadth_first: bool) -> Self {
+        let desk = |_| {
+            let own = if breadth_first { Worker::new_fifo() } else { Worker::new_lifo() };
+            CachePadded::new(Desk {
+                is_held: AtomicBool::new(false),
+                stealer: own.stealer(),
+                own,
+                mail: Injector::new(),
+                is_unattended: AtomicBool::new(false),
+                asleep_in: AtomicPtr::new(ptr::null_mut()),
+            })
+        };
+        Self {
+            desks: (0..count).map(desk).collect(),
+            injected: Injector::new(),
+            fifos: Fifos::new(count),
+            is_mixed: AtomicBool::new(false),
+            is_adopted: AtomicBool::new(false),
+            claimants: AtomicUsize::new(0),
+            freed: WaitSet::new(),
+            posting: Mutex::new(()),
+            letters: AtomicUsize::new(0),
+            sleepers: CachePadded::default(),
+        }
+    }
+
+    /// Whether a worker at top level could get a desk.
+    #[inline]
+    pub(in crate::scheduler) fn has_vacancy(&self) -> bool {
+        !self.is_mixed.load(Relaxed)
+            || self.claimants.load(Relaxed) == 0 && self.desks.iter().any(|desk| desk.is_free())
+    }
+
+    /// Holds a desk for the `worker` at top level.
+    pub(in crate::scheduler) fn hold_for_worker(&self, worker: usize) -> Option<usize> {
+        (self.claimants.load(Relaxed) == 0).then(|| self.try_hold(Some(worker)))?
+    }
+
+    /// Holds the desk numbered `own` if it can, and otherwise any.
+    fn try_hold(&self, own: Option<usize>) -> Option<usize> {
+        own.filter(|&own| self.desks.get(own).is_some_and(|desk| desk.try_hold())).or_else(|| {
+            self.mix();
+            // Workers start from the lowest index, so the highest desks are the least wanted.
+            self.desks.iter().rposition(|desk| desk.try_hold())
+        })
+    }
+
+    pub(super) fn mix(&self) {
+        if !self.is_mixed.load(Relaxed) {
+            self.is_mixed.store(true, Relaxed);
+        }
+    }
+
+    /// Holds a desk, and waits for one if need be. Each holder is in open work, which ends without help
+    /// from a thread that has no desk.
+    pub(super) fn hold(&self, registry: &Registry, own: Option<usize>) -> usize {
+        self.try_hold(own).unwrap_or_else(|| {
+            self.claimants.fetch_add(1, Relaxed);
+            let index = loop {
+                self.freed.wait_until(registry.backoff(), || {
+                    self.desks.iter().any(|desk| desk.is_free())
+                });
+                if let Some(index) = self.try_hold(own) {
+                    break index;
+                }
+            };
+            self.claimants.fetch_sub(1, Relaxed);
+            registry.wake_for_freed_work();
+            index
+        })
+    }
+
+    /// Only the holder may call this. It must then search, or wake a worker for the work that is freed.
+    pub(super) fn release(&self, registry: &Registry, index: usize) {
+        let desk = &self.desks[index];
+        // Release: pairs with the Acquire in `try_hold`.
+        desk.is_held.store(false, Release);
+        // Pairs with the fences of claimants, of posters, and of threads that are going to sleep.
+        fence(SeqCst);
+        self.freed.notify_all();
+        if !desk.mail.is_empty() {
+            registry.rouse_all();
+        }
+    }
+}
