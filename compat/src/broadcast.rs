@@ -8,8 +8,9 @@ use tussah::unstable::{Order, Pool};
 use crate::current::{current_num_threads, current_thread_index, with_pool};
 use crate::spawn::unobserved;
 
-/// Calls `op` on each thread of the current pool, or else the global one, and returns the results by index.
-/// A thread gets to it after the jobs that it has queued itself, and takes broadcasts in order.
+/// Calls `op` on each thread of the current pool, or else the global one, and returns the results
+/// by index. A thread gets to it after the jobs that it has queued itself, and takes broadcasts in
+/// order.
 ///
 /// # Panics
 ///
@@ -27,7 +28,8 @@ where
     with_pool(|pool| broadcast_in(pool, op))
 }
 
-/// As [`broadcast`], but it returns at once. Panics are treated as those of [`spawn`](crate::spawn).
+/// As [`broadcast`], but it returns at once. Panics are treated as those of
+/// [`spawn`](crate::spawn).
 ///
 /// ```
 /// rayon_core::spawn_broadcast(|context| println!("thread {}", context.index()));

@@ -33,12 +33,13 @@ impl ThreadPoolBuilder {
         Self::default()
     }
 
-    /// Builds a pool on scoped threads, and calls `with_pool` with it. Each thread calls `wrapper`, which
-    /// must call [`ThreadBuilder::run`]. The threads have been joined when this returns.
+    /// Builds a pool on scoped threads, and calls `with_pool` with it. Each thread calls `wrapper`,
+    /// which must call [`ThreadBuilder::run`]. The threads have been joined when this returns.
     ///
     /// ```
     /// let builder = rayon_core::ThreadPoolBuilder::new();
-    /// assert_eq!(builder.build_scoped(|worker| worker.run(), |pool| pool.install(|| 7)).unwrap(), 7);
+    /// let seven = builder.build_scoped(|worker| worker.run(), |pool| pool.install(|| 7));
+    /// assert_eq!(seven.unwrap(), 7);
     /// ```
     pub fn build_scoped<W, F, R>(self, wrapper: W, with_pool: F) -> Result<R, ThreadPoolBuildError>
     where
@@ -64,8 +65,8 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
         self.settings.build(self.spawner).map(ThreadPool)
     }
 
-    /// As [`build`](Self::build), for the global pool, which is tussah's too. It is an error if either
-    /// library has built or used that already.
+    /// As [`build`](Self::build), for the global pool, which is tussah's too. It is an error if
+    /// either library has built or used that already.
     ///
     /// ```standalone_crate
     /// rayon_core::ThreadPoolBuilder::new().num_threads(3).build_global().unwrap();
@@ -91,7 +92,7 @@ impl<S> ThreadPoolBuilder<S> {
     /// Names each thread by its index.
     ///
     /// ```
-    /// let builder = rayon_core::ThreadPoolBuilder::new().thread_name(|index| format!("io-{index}"));
+    /// let builder = rayon_core::ThreadPoolBuilder::new().thread_name(|at| format!("io-{at}"));
     /// ```
     pub fn thread_name<F>(mut self, closure: F) -> Self
     where
@@ -114,7 +115,7 @@ impl<S> ThreadPoolBuilder<S> {
     /// Has each thread call `start_handler` with its index before it takes any work.
     ///
     /// ```
-    /// let builder = rayon_core::ThreadPoolBuilder::new().start_handler(|index| println!("{index}"));
+    /// let builder = rayon_core::ThreadPoolBuilder::new().start_handler(|at| println!("{at}"));
     /// ```
     pub fn start_handler<H>(mut self, start_handler: H) -> Self
     where
@@ -127,7 +128,7 @@ impl<S> ThreadPoolBuilder<S> {
     /// Has each thread call `exit_handler` with its index before it exits.
     ///
     /// ```
-    /// let builder = rayon_core::ThreadPoolBuilder::new().exit_handler(|index| println!("{index}"));
+    /// let builder = rayon_core::ThreadPoolBuilder::new().exit_handler(|at| println!("{at}"));
     /// ```
     pub fn exit_handler<H>(mut self, exit_handler: H) -> Self
     where
@@ -162,8 +163,8 @@ impl<S> ThreadPoolBuilder<S> {
         self
     }
 
-    /// Makes the building thread the pool's thread 0 for good, and starts one fewer. That thread runs
-    /// jobs only while it waits or yields. The build fails if it is in a pool already.
+    /// Makes the building thread the pool's thread 0 for good, and starts one fewer. That thread
+    /// runs jobs only while it waits or yields. The build fails if it is in a pool already.
     ///
     /// ```standalone_crate
     /// let pool = rayon_core::ThreadPoolBuilder::new().use_current_thread().build().unwrap();

@@ -46,7 +46,7 @@ impl Configuration {
     /// See [`ThreadPoolBuilder::thread_name`].
     ///
     /// ```
-    /// let configuration = rayon_core::Configuration::new().thread_name(|index| format!("io-{index}"));
+    /// let configuration = rayon_core::Configuration::new().thread_name(|at| format!("io-{at}"));
     /// ```
     pub fn thread_name<F>(self, closure: F) -> Self
     where
@@ -67,7 +67,7 @@ impl Configuration {
     /// See [`ThreadPoolBuilder::start_handler`].
     ///
     /// ```
-    /// let configuration = rayon_core::Configuration::new().start_handler(|index| println!("{index}"));
+    /// let configuration = rayon_core::Configuration::new().start_handler(|at| println!("{at}"));
     /// ```
     pub fn start_handler<H>(self, start_handler: H) -> Self
     where
@@ -79,7 +79,7 @@ impl Configuration {
     /// See [`ThreadPoolBuilder::exit_handler`].
     ///
     /// ```
-    /// let configuration = rayon_core::Configuration::new().exit_handler(|index| println!("{index}"));
+    /// let configuration = rayon_core::Configuration::new().exit_handler(|at| println!("{at}"));
     /// ```
     pub fn exit_handler<H>(self, exit_handler: H) -> Self
     where

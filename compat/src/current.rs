@@ -19,8 +19,8 @@ pub fn max_num_threads() -> usize {
     tussah::max_num_threads()
 }
 
-/// The number of thread indices in the current pool, or else in the global one. It never changes, even
-/// if tussah resizes the pool.
+/// The number of thread indices in the current pool, or else in the global one. It never changes,
+/// even if tussah resizes the pool.
 ///
 /// ```
 /// assert!(rayon_core::current_num_threads() >= 1);
@@ -30,7 +30,8 @@ pub fn current_num_threads() -> usize {
     with_pool(|pool| pool.num_desks())
 }
 
-/// This thread's index in its pool, which no other thread has meanwhile. It is `None` outside rayon's work.
+/// This thread's index in its pool, which no other thread has meanwhile. It is `None` outside
+/// rayon's work.
 ///
 /// ```
 /// assert_eq!(rayon_core::current_thread_index(), None);

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 
 use crate::launch::make_global;
 
-/// Runs both closures in the current pool, or else the global one, and returns both results. The second
-/// can be stolen while the first runs or blocks.
+/// Runs both closures in the current pool, or else the global one, and returns both results. The
+/// second can be stolen while the first runs or blocks.
 ///
 /// # Panics
 ///

@@ -1,8 +1,8 @@
-//! The API of rayon-core 1.13 on tussah's workers. With this in place of the real crate, rayon and all
-//! that use it share one set of threads with tussah. `docs/rayon-core.md` says how.
+//! The API of rayon-core 1.13 on tussah's workers. With this in place of the real crate, rayon and
+//! all that use it share one set of threads with tussah. `docs/rayon-core.md` says how.
 //!
-//! It behaves as rayon does where that differs from tussah: work runs on the pool's threads, each of
-//! which has an index, and a thread that waits runs any other job.
+//! It behaves as rayon does where that differs from tussah: work runs on the pool's threads, each
+//! of which has an index, and a thread that waits runs any other job.
 //!
 //! ```
 //! let (a, b) = rayon_core::join(|| 1, rayon_core::current_thread_index);

@@ -6,11 +6,11 @@ use tussah::unstable::{Order, Pool};
 
 use crate::current::with_pool;
 
-/// Queues `func` in the current pool, or else the global one, which then lasts until it has run. A thread
-/// runs the jobs that it has queued itself newest first.
+/// Queues `func` in the current pool, or else the global one, which then lasts until it has run. A
+/// thread runs the jobs that it has queued itself newest first.
 ///
-/// A panic goes to the pool's [handler](crate::ThreadPoolBuilder::panic_handler). With none, the process
-/// aborts.
+/// A panic goes to the pool's [handler](crate::ThreadPoolBuilder::panic_handler). With none, the
+/// process aborts.
 ///
 /// ```
 /// let (sender, receiver) = std::sync::mpsc::channel();

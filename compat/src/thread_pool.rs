@@ -36,8 +36,8 @@ impl ThreadPool {
         configuration.build()
     }
 
-    /// Calls `op` on one of the pool's threads, so that the parallel calls within it use this pool. A
-    /// thread of another pool goes on serving that one meanwhile.
+    /// Calls `op` on one of the pool's threads, so that the parallel calls within it use this pool.
+    /// A thread of another pool goes on serving that one meanwhile.
     ///
     /// ```
     /// # let pool = rayon_core::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
@@ -184,7 +184,8 @@ impl ThreadPool {
         self.view().num_desks()
     }
 
-    /// [`current_thread_index`](crate::current_thread_index), or `None` on a thread that is not this pool's.
+    /// [`current_thread_index`](crate::current_thread_index), or `None` on a thread that is not
+    /// this pool's.
     ///
     /// ```
     /// # let pool = rayon_core::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
@@ -194,7 +195,8 @@ impl ThreadPool {
         self.view().desk()
     }
 
-    /// [`current_thread_has_pending_tasks`](crate::current_thread_has_pending_tasks), or `None` on a thread that is not this pool's.
+    /// [`current_thread_has_pending_tasks`](crate::current_thread_has_pending_tasks), or `None` on
+    /// a thread that is not this pool's.
     ///
     /// ```
     /// # let pool = rayon_core::ThreadPoolBuilder::new().num_threads(2).build().unwrap();

@@ -1,8 +1,8 @@
-//! What the `rayon-core` replacement needs of the scheduler. **This module is not stable**: anything in
-//! it may change in any release, and no other crate should use it.
+//! What the `rayon-core` replacement needs of the scheduler. **This module is not stable**:
+//! anything in it may change in any release, and no other crate should use it.
 //!
-//! It runs *open* work, which has rayon's policies. A thread that does such work holds one of the pool's
-//! *desks*, whose number is its index.
+//! It runs *open* work, which has rayon's policies. A thread that does such work holds one of the
+//! pool's *desks*, whose number is its index.
 
 use std::any::Any;
 use std::marker::PhantomData;
@@ -59,8 +59,8 @@ impl<'a> Pool<'a> {
         self.0.has_pending_open_work()
     }
 
-    /// Runs a piece of work, of this thread's own if `is_local`, and says whether there was any. `None`
-    /// if it has no desk.
+    /// Runs a piece of work, of this thread's own if `is_local`, and says whether there was any.
+    /// `None` if it has no desk.
     pub fn yield_now(self, is_local: bool) -> Option<bool> {
         open::yield_now(self.0, is_local)
     }
@@ -95,7 +95,8 @@ impl<'a> Pool<'a> {
         self.0.start_all()
     }
 
-    /// Calls `body` on this thread, and waits for the jobs of its group. The first panic is resumed.
+    /// Calls `body` on this thread, and waits for the jobs of its group. The first panic is
+    /// resumed.
     pub fn group<'scope, R>(self, order: Order, body: impl FnOnce(&Group<'scope>) -> R) -> R {
         let (mut body, mut result) = (Some(body), None);
         let panic = GroupCore::run(self.0, order, &mut |core| {
@@ -148,8 +149,8 @@ impl<'scope> Group<'scope> {
     }
 }
 
-/// A join of open work, in the current pool or else as `Pool::with_current` finds one. Each closure is
-/// told whether it runs elsewhere than it was called.
+/// A join of open work, in the current pool or else as `Pool::with_current` finds one. Each closure
+/// is told whether it runs elsewhere than it was called.
 #[inline]
 pub fn join<RA: Send, RB: Send>(
     make_global: fn(),
@@ -184,7 +185,8 @@ fn join_from<RA: Send, RB: Send>(
     unsafe { join_in(slot, Help::Open, move || a(moved), move |is_stolen| b(moved || is_stolen)) }
 }
 
-/// Has the pool's drop wait for nothing, and with `breadth_first`, each desk run its oldest job first.
+/// Has the pool's drop wait for nothing, and with `breadth_first`, each desk run its oldest job
+/// first.
 pub fn as_rayon<S>(mut builder: ThreadPoolBuilder<S>, breadth_first: bool) -> ThreadPoolBuilder<S> {
     let config = builder.config();
     (config.never_joins, config.breadth_first) = (true, breadth_first);

@@ -293,8 +293,8 @@ impl<'a> Guest<'a> {
         self.slot.lineage.set(Lineage::entering(&self.slot.places, outer, ambient));
     }
 
-    /// Makes an open slot of `registry` the current one for good. This thread must have none, and must
-    /// hold a desk there for good.
+    /// Makes an open slot of `registry` the current one for good. This thread must have none, and
+    /// must hold a desk there for good.
     pub(super) fn stay_open(registry: &'static Registry) {
         let guest = std::mem::ManuallyDrop::new(Guest::in_new_slot(registry));
         guest.head_call(Head::Worker, None, AmbientRef::NONE);

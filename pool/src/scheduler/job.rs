@@ -103,8 +103,8 @@ impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
     ///
     /// `head` must be a stolen job of this type, run once, by its thief.
     unsafe fn run_stolen(head: *const Job) {
-        // SAFETY: `repr(C)` puts the head first, and the owner keeps the job until its latch is set,
-        // which happens after this returns.
+        // SAFETY: `repr(C)` puts the head first, and the owner keeps the job until its latch is
+        // set, which happens after this returns.
         let job = unsafe { &*head.cast::<Self>() };
         // SAFETY: this thread is the job's one thief.
         let closure = unsafe { job.take_closure() };

@@ -120,8 +120,8 @@ impl Registry {
         self.roster.is_surplus(index) || self.desks.get().is_some_and(|desks| desks.summons(index))
     }
 
-    /// Whether a worker has yet to wake and see that it is summoned. No other may sleep meanwhile: it
-    /// could take that one's signal, since signals are anonymous.
+    /// Whether a worker has yet to wake and see that it is summoned. No other may sleep meanwhile:
+    /// it could take that one's signal, since signals are anonymous.
     pub(super) fn is_summoned_dozing(&self) -> bool {
         (self.roster.has_surplus.load(Relaxed) || self.desks.get().is_some_and(Desks::has_mail))
             && {
@@ -241,8 +241,8 @@ impl Locked<'_> {
         }
     }
 
-    /// Whether the worker `index` may never look for its mail: because it has no thread, or because it is in
-    /// work that `may_wait` for the poster.
+    /// Whether the worker `index` may never look for its mail: because it has no thread, or because
+    /// it is in work that `may_wait` for the poster.
     pub(super) fn may_not_come(&self, index: usize, may_wait: bool) -> bool {
         self.book.lines.get(index).is_none_or(|line| {
             matches!(line.state, State::Vacant | State::Leaving)
@@ -314,7 +314,8 @@ impl Locked<'_> {
         may
     }
 
-    /// Has this thread, the idle worker `index`, leave if it is surplus, has no mail, and no team counts on it.
+    /// Has this thread, the idle worker `index`, leave if it is surplus, has no mail, and no team
+    /// counts on it.
     pub(super) fn try_leave(mut self, index: usize) -> bool {
         let has_mail = self.registry.desks.get().is_some_and(|desks| desks.has_mail_at(index));
         let leaves =

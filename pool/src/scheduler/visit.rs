@@ -21,7 +21,8 @@ use crate::ambient::trace::Inside;
 /// As what a thread takes part in a call.
 #[derive(Clone, Copy)]
 pub(super) enum Role<'a> {
-    /// A worker from top level, which is no longer free and has taken a place here, and a desk if the work is open.
+    /// A worker from top level, which is no longer free and has taken a place here, and a desk if
+    /// the work is open.
     Worker { room: Room<'a>, desk: Option<usize> },
     /// A worker from top level that has come for a rank. The draft has counted it already.
     Member,

@@ -24,8 +24,8 @@ impl<'scope> ScopeFifo<'scope> {
         unsafe { &*std::ptr::from_ref(scope).cast() }
     }
 
-    /// Queues `body` behind the scope's other tasks, whichever thread spawned them. Threads take tasks
-    /// from the front a few at a time, so the order is exact only while one thread runs them.
+    /// Queues `body` behind the scope's other tasks, whichever thread spawned them. Threads take
+    /// tasks from the front a few at a time, so the order is exact only while one thread runs them.
     ///
     /// ```
     /// let mut done = false;

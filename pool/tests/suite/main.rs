@@ -7,6 +7,7 @@ mod builder;
 mod cases;
 mod drops;
 mod edges;
+mod fifo;
 mod iterators;
 mod nesting;
 mod process;

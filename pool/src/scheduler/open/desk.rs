@@ -1,8 +1,9 @@
 //! The desks of a pool: one for each of rayon's thread indices, with its queues.
 //!
-//! A thread holds a desk for as long as it has open work on its stack, and no two hold one. Worker `i`
-//! takes desk `i`, so a program that uses only rayon sees fixed indices. In one that *mixes*, a thread
-//! that comes to open work from a call of ours takes any free desk. So it needs no free worker.
+//! A thread holds a desk for as long as it has open work on its stack, and no two hold one. Worker
+//! `i` takes desk `i`, so a program that uses only rayon sees fixed indices. In one that *mixes*, a
+//! thread that comes to open work from a call of ours takes any free desk. So it needs no free
+//! worker.
 
 use std::ptr;
 use std::sync::Mutex;
@@ -25,13 +26,16 @@ pub(super) struct Desk {
     pub(super) stealer: Stealer<Task>,
     /// Broadcasts, which only the holder runs.
     pub(super) mail: Injector<Task>,
-    /// Whether the desk's worker may never come for its mail. `Relaxed`: the poster's fence follows.
+    /// Whether the desk's worker may never come for its mail. `Relaxed`: the poster's fence
+    /// follows.
     pub(super) is_unattended: AtomicBool,
-    /// The slot in which the holder is about to sleep, or null. The sleeper's fence follows the store.
+    /// The slot in which the holder is about to sleep, or null. The sleeper's fence follows the
+    /// store.
     pub(super) asleep_in: AtomicPtr<Slot>,
 }
 
-// SAFETY: `own` is the only field that is not `Sync`, and `is_held` gives it to one thread at a time.
+// SAFETY: `own` is the only field that is not `Sync`, and `is_held` gives it to one thread at a
+// time.
 unsafe impl Sync for Desk {}
 
 impl Desk {
@@ -40,13 +44,14 @@ impl Desk {
     }
 
     pub(super) fn try_hold(&self) -> bool {
-        // Acquire: pairs with the Release in `Desks::release`, for the deque and for whatever users keep
-        // by index.
+        // Acquire: pairs with the Release in `Desks::release`, for the deque and for whatever users
+        // keep by index.
         self.is_free() && !self.is_held.swap(true, Acquire)
     }
 }
 
-/// The counts and flags are `Relaxed`: a `SeqCst` fence follows each change that a sleeper must see.
+/// The counts and flags are `Relaxed`: a `SeqCst` fence follows each change that a sleeper must
+/// see.
 pub(in crate::scheduler) struct Desks {
     pub(super) desks: Box<[CachePadded<Desk>]>,
     /// Jobs from threads that have no desk.
@@ -134,8 +139,8 @@ impl Desks {
         }
     }
 
-    /// Holds a desk, and waits for one if need be. Each holder is in open work, which ends without help
-    /// from a thread that has no desk.
+    /// Holds a desk, and waits for one if need be. Each holder is in open work, which ends without
+    /// help from a thread that has no desk.
     pub(super) fn hold(&self, registry: &Registry, own: Option<usize>) -> usize {
         self.try_hold(own).unwrap_or_else(|| {
             self.claimants.fetch_add(1, Relaxed);
@@ -153,7 +158,8 @@ impl Desks {
         })
     }
 
-    /// Only the holder may call this. It must then search, or wake a worker for the work that is freed.
+    /// Only the holder may call this. It must then search, or wake a worker for the work that is
+    /// freed.
     pub(super) fn release(&self, registry: &Registry, index: usize) {
         let desk = &self.desks[index];
         // Release: pairs with the Acquire in `try_hold`.

@@ -1,4 +1,5 @@
-//! How a call comes to be open work in a pool: where it is, at a desk that it takes, or by handing over.
+//! How a call comes to be open work in a pool: where it is, at a desk that it takes, or by handing
+//! over.
 
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -84,8 +85,8 @@ fn hand_over(registry: &Registry, job: &mut (dyn FnMut() + Send)) {
     panic.into_iter().for_each(|payload| std::panic::resume_unwind(payload));
 }
 
-/// Calls `body` on this thread as open work of `registry`, which descends from nothing. It takes a desk
-/// unless it has one. If no other thread would, it then runs all that has been queued.
+/// Calls `body` on this thread as open work of `registry`, which descends from nothing. It takes a
+/// desk unless it has one. If no other thread would, it then runs all that has been queued.
 pub(crate) fn at_desk<R>(registry: &Registry, body: impl FnOnce() -> R) -> R {
     struct WakeOnDrop<'a>(&'a Registry);
     impl Drop for WakeOnDrop<'_> {
@@ -116,7 +117,8 @@ pub(crate) fn is_in_a_pool() -> bool {
     unsafe { context::current_slot().is_some() || leases().next().is_some() }
 }
 
-/// Has this thread hold desk 0 for good, in place of its `worker`. The pool's memory is never freed.
+/// Has this thread hold desk 0 for good, in place of its `worker`. The pool's memory is never
+/// freed.
 ///
 /// # Panics
 ///

@@ -27,8 +27,8 @@ pub(crate) struct GroupCore<'a> {
 }
 
 impl GroupCore<'_> {
-    /// Calls `body` on this thread with a new group in `registry`, and waits for its jobs. Returns the
-    /// first panic among them all.
+    /// Calls `body` on this thread with a new group in `registry`, and waits for its jobs. Returns
+    /// the first panic among them all.
     pub(crate) fn run(
         registry: &Registry,
         order: Order,

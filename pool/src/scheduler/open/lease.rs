@@ -21,7 +21,8 @@ pub(in crate::scheduler) struct Lease<'a> {
 impl<'a> Lease<'a> {
     /// # Safety
     ///
-    /// This thread must have just taken hold of that desk. The lease must not leave the calling function.
+    /// This thread must have just taken hold of that desk. The lease must not leave the calling
+    /// function.
     pub(in crate::scheduler) unsafe fn new(registry: &'a Registry, index: usize) -> Self {
         Self { registry, index, outer: LEASE.get() }
     }

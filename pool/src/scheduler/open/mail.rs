@@ -1,8 +1,9 @@
 //! Broadcasts: a job for each desk, which only its holder may run.
 //!
-//! A worker comes for its own desk's mail. It may never do so if it has no thread, or if it is in a call
-//! of ours that waits for the poster, as a team does. Its desk is then *unattended*, and any thread that
-//! can hold it stands in. A holder that waits in isolation runs its mail too, since nobody else can.
+//! A worker comes for its own desk's mail. It may never do so if it has no thread, or if it is in a
+//! call of ours that waits for the poster, as a team does. Its desk is then *unattended*, and any
+//! thread that can hold it stands in. A holder that waits in isolation runs its mail too, since
+//! nobody else can.
 
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};

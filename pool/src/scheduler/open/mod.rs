@@ -1,9 +1,9 @@
 //! *Open* work: rayon's policies, on the same workers, slots and forks.
 //!
 //! Open work differs from the rest in three ways. Its threads have an index, which is that of the
-//! `desk` that they hold. A thread that waits for it takes any other open work. And callers from outside
-//! hand it over. A lineage says whether work is open, and a call that turns open starts a lineage of its
-//! own, so no isolated waiter outside it ever takes part.
+//! `desk` that they hold. A thread that waits for it takes any other open work. And callers from
+//! outside hand it over. A lineage says whether work is open, and a call that turns open starts a
+//! lineage of its own, so no isolated waiter outside it ever takes part.
 //!
 //! Invariant: **a thread whose current slot is open holds a desk of that pool.**
 

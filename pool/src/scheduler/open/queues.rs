@@ -125,8 +125,8 @@ impl Desks {
         !self.injected.is_empty()
     }
 
-    /// Wakes the holders that sleep in open waits. A `SeqCst` fence must separate this from the publishing
-    /// of the work. It wakes all, since one that finds its wait over takes nothing.
+    /// Wakes the holders that sleep in open waits. A `SeqCst` fence must separate this from the
+    /// publishing of the work. It wakes all, since one that finds its wait over takes nothing.
     #[inline]
     pub(in crate::scheduler) fn wake_holders(&self) {
         if self.sleepers.load(Relaxed) > 0 {

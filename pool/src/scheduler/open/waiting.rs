@@ -118,7 +118,8 @@ pub(in crate::scheduler) struct WorkersTurn<'a> {
 }
 
 impl<'a> WorkersTurn<'a> {
-    /// Takes a turn for this thread, the `worker` with that index. It must be run by the calling function.
+    /// Takes a turn for this thread, the `worker` with that index. It must be run by the calling
+    /// function.
     pub(in crate::scheduler) fn take(registry: &'a Registry, worker: usize) -> Option<Self> {
         let desks = registry.desks();
         let index = desks.hold_for_mail(Some(worker)).or_else(|| desks.hold_for_worker(worker))?;
