@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::{Mutex, PoisonError};
 
-use tussah::unstable::{Order, Pool};
+use tussah::unstable::Pool;
 
 use crate::current::{current_num_threads, current_thread_index, with_pool};
 use crate::spawn::unobserved;
@@ -46,12 +46,10 @@ pub(crate) fn broadcast_in<R: Send>(
     op: impl Fn(BroadcastContext<'_>) -> R + Sync,
 ) -> Vec<R> {
     let results: Vec<_> = (0..pool.num_desks()).map(|_| Mutex::new(None)).collect();
-    pool.group(Order::Lifo, |group| {
-        group.broadcast(|_| {
-            let context = BroadcastContext::here();
-            let (cell, result) = (&results[context.index], op(context));
-            *cell.lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
-        });
+    pool.broadcast(|| {
+        let context = BroadcastContext::here();
+        let (cell, result) = (&results[context.index], op(context));
+        *cell.lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
     });
     results.into_iter().filter_map(|cell| cell.into_inner().ok().flatten()).collect()
 }

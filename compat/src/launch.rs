@@ -44,12 +44,17 @@ impl Settings {
     /// A builder with all these settings but the names.
     fn native(&mut self) -> tussah::ThreadPoolBuilder {
         let size = if self.num_threads == 0 { default_size() } else { self.num_threads };
-        let builder =
-            tussah::ThreadPoolBuilder::new().num_threads(size.min(tussah::max_num_threads()));
+        let size = size.min(tussah::max_num_threads());
+        let builder = tussah::ThreadPoolBuilder::new().num_threads(size);
         let mut builder = unstable::as_rayon(builder, self.breadth_first);
-        // Handlers may ask for the thread's index, and call rayon.
+        // Handlers may ask for the thread's index, and call rayon. They know nothing of the further
+        // workers that tussah may add.
         let at_desk = |handler: Box<dyn Fn(usize) + Send + Sync>| {
-            move |index| with_pool(|pool| pool.at_own_desk(|| unobserved(|| handler(index))))
+            move |index| {
+                if index < size {
+                    with_pool(|pool| pool.at_own_desk(|| unobserved(|| handler(index))));
+                }
+            }
         };
         if let Some(handler) = self.start_handler.take() {
             builder = builder.start_handler(at_desk(handler));

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use std::{fmt, ptr};
 
 pub use crate::scheduler::open::Order;
-use crate::scheduler::open::{self, GroupCore};
+use crate::scheduler::open::{self, GroupCore, Kind};
 use crate::scheduler::{Cause, Help, Registry, current_slot, discard, has_global, with_registry};
 use crate::task::join_in;
 use crate::{ThreadBuilder, ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
@@ -98,8 +98,17 @@ impl<'a> Pool<'a> {
     /// Calls `body` on this thread, and waits for the jobs of its group. The first panic is
     /// resumed.
     pub fn group<'scope, R>(self, order: Order, body: impl FnOnce(&Group<'scope>) -> R) -> R {
+        self.group_for(Kind::Scope(order), body)
+    }
+
+    /// Has each desk call `job`, and waits for them all. The first panic is resumed.
+    pub fn broadcast(self, job: impl Fn() + Send + Sync) {
+        self.group_for(Kind::Broadcast, |group| group.broadcast(move |_| job()));
+    }
+
+    fn group_for<'scope, R>(self, kind: Kind, body: impl FnOnce(&Group<'scope>) -> R) -> R {
         let (mut body, mut result) = (Some(body), None);
-        let panic = GroupCore::run(self.0, order, &mut |core| {
+        let panic = GroupCore::run(self.0, kind, &mut |core| {
             result = body.take().map(|body| body(&Group::at(ptr::from_ref(core).cast())));
         });
         if let Some(payload) = panic {
@@ -181,8 +190,9 @@ fn join_from<RA: Send, RB: Send>(
 
     // SAFETY: the reference stays within this call.
     let Some(slot) = (unsafe { open::open_slot() }) else { return from_outside(make_global, a, b) };
+    let first = move || open::then_its_jobs(slot, move || a(moved));
     // SAFETY: it is the current slot.
-    unsafe { join_in(slot, Help::Open, move || a(moved), move |is_stolen| b(moved || is_stolen)) }
+    unsafe { join_in(slot, Help::Open, first, move |is_stolen| b(moved || is_stolen)) }
 }
 
 /// Has the pool's drop wait for nothing, and with `breadth_first`, each desk run its oldest job

@@ -52,6 +52,12 @@ pub(super) extern "C" fn leave_parents_pools() {
     open::forget_leases();
 }
 
+/// A number that is not zero, and that no other running thread has.
+#[inline]
+pub(super) fn this_thread() -> usize {
+    CURRENT.with(|current| ptr::from_ref(current).addr())
+}
+
 pub(super) fn set_starter(registry: &Registry) {
     STARTER.set(registry);
 }
@@ -232,22 +238,12 @@ fn hand_over<R: Send>(guest: &Guest<'_>, body: impl FnOnce(&Slot) -> R + Send) -
 
 /// Calls `body` on this thread in a slot of `registry`, as work that descends from nothing.
 pub(super) fn detach<R>(registry: &Registry, body: impl FnOnce() -> R) -> R {
-    // SAFETY: the guard is a local of this call, and `NONE` borrows nothing.
-    let _ambient = unsafe { AmbientRef::NONE.install() };
-    let guest = Guest::in_new_slot(registry);
-    let head = if is_worker_of(registry) { Head::Worker } else { Head::Caller };
-    guest.head_call(head, None, AmbientRef::NONE);
-    guest.work(|_| body())
+    Guest::in_new_slot(registry).work_detached(false, body)
 }
 
 /// As `detach`, for open work. This thread must hold a desk of `registry`.
 pub(super) fn detach_open<R>(registry: &Registry, body: impl FnOnce() -> R) -> R {
-    detach(registry, || {
-        // SAFETY: the reference stays within the closure.
-        let slot = unsafe { current_slot() }.expect("`detach` takes a slot");
-        slot.lineage.set(slot.lineage.get().opened(true));
-        body()
-    })
+    Guest::in_new_slot(registry).work_detached(true, body)
 }
 
 /// Calls `body`, which must not unwind, with this thread as the worker `home`, in a slot of its
@@ -291,6 +287,18 @@ impl<'a> Guest<'a> {
     fn head_call(&self, head: Head, outer: Option<Lineage>, ambient: AmbientRef) {
         self.slot.open_places(head);
         self.slot.lineage.set(Lineage::entering(&self.slot.places, outer, ambient));
+    }
+
+    /// Calls `body` in a new slot, as work that descends from nothing. If it `is_open`, this thread
+    /// must hold a desk of the slot's pool.
+    pub(super) fn work_detached<R>(&self, is_open: bool, body: impl FnOnce() -> R) -> R {
+        // SAFETY: the guard is a local of this call, and `NONE` borrows nothing.
+        let _ambient = unsafe { AmbientRef::NONE.install() };
+        let head = if is_worker_of(self.slot.registry()) { Head::Worker } else { Head::Caller };
+        self.slot.open_places(head);
+        let lineage = Lineage::entering(&self.slot.places, None, AmbientRef::NONE);
+        self.slot.lineage.set(lineage.opened(is_open));
+        self.work(|_| body())
     }
 
     /// Makes an open slot of `registry` the current one for good. This thread must have none, and

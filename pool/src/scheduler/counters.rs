@@ -87,9 +87,8 @@ pub(super) struct Counters {
     /// Set from before a prewait until the sleep is over. `Relaxed`: the EventCount's word carries
     /// it.
     pub(super) is_dozing: AtomicBool,
-    /// Whether it is in a call or a detached task. `Relaxed`: whoever it could be waiting for has
-    /// seen it.
-    pub(super) is_working: AtomicBool,
+    /// Whether it is in work that keeps it from its own desk. `Relaxed`: see `Home::go_away`.
+    pub(super) is_away: AtomicBool,
     /// 0 for `Off`, 1 for `Failed`, or else the CPU's number plus 2.
     pin: AtomicUsize,
     pub(super) tasks: Count,

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use tussah_sync::{Backoff, WaitSet};
 
+use super::open::TeamDesks;
 use super::slot::Slot;
 use super::station::{Offer, Reservation};
 use super::unwind::AbortOnUnwind;
@@ -23,6 +24,7 @@ use super::wait::Help;
 pub(crate) struct Draft<'a> {
     slot: &'a Slot,
     size: usize,
+    desks: TeamDesks,
     /// Workers that were drafted and never called up would be lost to the pool.
     must_run: AbortOnUnwind,
 }
@@ -44,11 +46,16 @@ impl<'a> Draft<'a> {
                 drafted.map_or_else(|free| most.saturating_sub(free), |_| 0)
             });
         }
-        let drafted = drafted.or_else(|_| take(least));
-        match drafted {
-            Ok(workers) => Ok(Self { slot, size: workers + 1, must_run: AbortOnUnwind }),
-            Err(free) => Err(free.min(most) + 1),
+        let mut workers = drafted.or_else(|_| take(least)).map_err(|free| free.min(most) + 1)?;
+        let mut desks = TeamDesks::default();
+        if slot.lineage.is_open() && workers > 0 {
+            let held = TeamDesks::hold(registry, least, workers);
+            let kept = held.as_ref().map_or(0, TeamDesks::len);
+            (kept..workers).for_each(|_| idle.become_free());
+            registry.wake_for_freed_work();
+            (workers, desks) = (kept, held.map_err(|free| free + 1)?);
         }
+        Ok(Self { slot, size: workers + 1, desks, must_run: AbortOnUnwind })
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -80,6 +87,7 @@ impl<'a> Draft<'a> {
                 next: AtomicUsize::new(1),
                 size: self.size,
                 member,
+                desks: &self.desks,
                 early: WaitSet::new(),
                 backoff: self.backoff(),
             };
@@ -101,6 +109,7 @@ struct Ranks<'a> {
     next: AtomicUsize,
     size: usize,
     member: &'a (dyn Fn(usize) + Sync),
+    desks: &'a TeamDesks,
     /// Members that have ended before the last has come. Once idle, one could take a second rank.
     early: WaitSet,
     backoff: Backoff,
@@ -115,7 +124,8 @@ impl Offer for Ranks<'_> {
         }
         if rank < self.size {
             visit.begin_task(|| self.size - 1 - rank);
-            (self.member)(rank);
+            // SAFETY: no other thread has this rank, and only workers at top level are let in.
+            unsafe { self.desks.seat(rank, visit.slot(), || (self.member)(rank)) };
             self.early.wait_until(self.backoff.clone(), || self.next.load(Relaxed) >= self.size);
         }
     }

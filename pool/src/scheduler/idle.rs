@@ -90,7 +90,7 @@ impl Idle {
         self.free() > 0 || self.startable() > 0
     }
 
-    /// Counts this worker as free. It must be a searcher.
+    /// Counts a worker as free. This thread must be a searcher, or call `wake_for_freed_work`.
     pub(super) fn become_free(&self) {
         self.counts.free.fetch_add(1, Relaxed);
     }

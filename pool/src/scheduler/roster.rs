@@ -241,13 +241,14 @@ impl Locked<'_> {
         }
     }
 
-    /// Whether the worker `index` may never look for its mail: because it has no thread, or because
-    /// it is in work that `may_wait` for the poster.
-    pub(super) fn may_not_come(&self, index: usize, may_wait: bool) -> bool {
-        self.book.lines.get(index).is_none_or(|line| {
-            matches!(line.state, State::Vacant | State::Leaving)
-                || may_wait && line.counters.is_working.load(Relaxed)
-        })
+    /// Whether the worker `index` has no thread that will look for its mail.
+    pub(super) fn is_gone(&self, index: usize) -> bool {
+        let is_gone = |line: &Line| matches!(line.state, State::Vacant | State::Leaving);
+        self.book.lines.get(index).is_none_or(is_gone)
+    }
+
+    pub(super) fn is_away(&self, index: usize) -> bool {
+        self.book.lines.get(index).is_some_and(|line| line.counters.is_away.load(Relaxed))
     }
 
     pub(super) fn forget_refusal(&mut self) {

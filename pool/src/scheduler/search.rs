@@ -140,7 +140,7 @@ impl Seeker {
     ) -> Option<Found<'a>> {
         let lineage = station.lineage(victim);
         let admitted = if station.is_draft() {
-            // A member cannot wait for a desk, so its own work is not open.
+            // A member's work turns open only once it is at its desk.
             matches!(self, Self::Worker { .. }).then_some((Role::Member, lineage.opened(false)))
         } else {
             // SAFETY: this thread is inside the gate.

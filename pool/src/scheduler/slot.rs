@@ -6,10 +6,11 @@
 //! ever buried under work that its taker may not touch.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
+use std::sync::atomic::{AtomicU8, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
 
+use super::context::this_thread;
 use super::forks::Forks;
 use super::job::Job;
 use super::latch::Sleeper;
@@ -29,7 +30,8 @@ pub(crate) struct Slot {
     pub(super) places: CachePadded<Places>,
     /// Changes whenever the oldest open fork is a new one. A hint for thieves.
     pub(super) fork_serial: CachePadded<AtomicUsize>,
-    owned: AtomicBool,
+    /// The `this_thread` of its owner, or zero.
+    owner: AtomicUsize,
     /// The `Head` that `places` are ready for. `Relaxed`: only the owner writes it.
     head: AtomicU8,
     registry: *const Registry,
@@ -50,7 +52,7 @@ impl Slot {
             sleeper: CachePadded::default(),
             places: CachePadded::new(Places::new(Head::Caller)),
             fork_serial: CachePadded::default(),
-            owned: AtomicBool::new(false),
+            owner: AtomicUsize::new(0),
             head: AtomicU8::new(Head::Caller as u8),
             registry,
         }
@@ -65,7 +67,12 @@ impl Slot {
     #[inline]
     pub(super) fn try_own(&self) -> bool {
         // Acquire: pairs with the Release in `disown`, for the state that only an owner touches.
-        !self.owned.load(Relaxed) && !self.owned.swap(true, Acquire)
+        self.owner.load(Relaxed) == 0
+            && self.owner.compare_exchange(0, this_thread(), Acquire, Relaxed).is_ok()
+    }
+
+    pub(super) fn is_this_threads(&self) -> bool {
+        self.owner.load(Relaxed) == this_thread()
     }
 
     /// Readies the places for a new call. Only the owner may call this.
@@ -80,7 +87,7 @@ impl Slot {
 
     /// Whether a thread that is no worker heads a call here, and works on it. It is a hint.
     pub(super) fn has_caller(&self) -> bool {
-        self.owned.load(Relaxed)
+        self.owner.load(Relaxed) != 0
             && self.head.load(Relaxed) == Head::Caller as u8
             && self.lineage.get().is_in(&self.places)
     }
@@ -88,7 +95,7 @@ impl Slot {
     #[inline]
     pub(super) fn disown(&self) {
         // Release: pairs with the Acquire in `try_own`.
-        self.owned.store(false, Release);
+        self.owner.store(0, Release);
     }
 
     /// Whether the owner may give this slot another lineage. To any other thread it is a hint.

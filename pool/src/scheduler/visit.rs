@@ -1,7 +1,7 @@
 //! Running work that has been taken from another thread, and going back to where one came from.
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
 use super::context::{self, Home};
@@ -159,8 +159,10 @@ impl Visit<'_> {
         self.pass_the_wake_on(more);
         if let Some(home) = self.home {
             home.counters.steals.bump();
-            if !matches!(self.role, Role::Waiter) {
-                home.counters.is_working.store(true, Relaxed);
+            match self.role {
+                Role::Waiter => {}
+                Role::Worker { desk: Some(desk), .. } if desk == home.index => {}
+                Role::Worker { .. } | Role::Member => home.go_away(),
             }
         }
         if self.lineage.ambient != AmbientRef::NONE {
@@ -186,6 +188,10 @@ impl Visit<'_> {
                 _ => unsafe { registry.announce(self.lineage, more) },
             }
         }
+    }
+
+    pub(super) fn slot(&self) -> &Slot {
+        self.slot
     }
 
     /// Whether this worker is one too many for the call, and should leave when it can.
@@ -234,7 +240,7 @@ impl Visit<'_> {
             discard(span);
         }
         if let Some(home) = self.home.filter(|_| !matches!(self.role, Role::Waiter)) {
-            home.counters.is_working.store(false, Relaxed);
+            home.come_back();
         }
         let idle = &self.slot.registry().idle;
         match self.role {

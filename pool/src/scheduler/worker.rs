@@ -314,8 +314,12 @@ impl<'a> Worker<'a> {
         if let Some(turn) = turn {
             registry.idle.stop_searching(registry);
             self.note_busy();
+            if turn.desk() != index {
+                self.home.go_away();
+            }
             // SAFETY: see the field `slot`.
             counters.tasks.add(unsafe { turn.run(self.slot) } as u64);
+            self.home.come_back();
             registry.idle.start_searching();
             self.turn += 1;
         }
@@ -339,9 +343,9 @@ impl<'a> Worker<'a> {
         registry.idle.stop_searching(registry);
         counters.tasks.bump();
         self.note_busy();
-        counters.is_working.store(true, Relaxed);
+        self.home.go_away();
         task.run(registry, &|| {
-            counters.is_working.store(false, Relaxed);
+            self.home.come_back();
             registry.idle.start_searching();
             registry.idle.become_free();
         });

@@ -26,8 +26,9 @@ pub(super) struct Desk {
     pub(super) stealer: Stealer<Task>,
     /// Broadcasts, which only the holder runs.
     pub(super) mail: Injector<Task>,
-    /// Whether the desk's worker may never come for its mail. `Relaxed`: the poster's fence
-    /// follows.
+    /// Whether some of the mail is urgent, and whether any thread may stand in for the desk's worker.
+    /// `Relaxed`: a fence follows each change.
+    pub(super) is_urgent: AtomicBool,
     pub(super) is_unattended: AtomicBool,
     /// The slot in which the holder is about to sleep, or null. The sleeper's fence follows the
     /// store.
@@ -94,6 +95,7 @@ impl Desks {
                 stealer: own.stealer(),
                 own,
                 mail: Injector::new(),
+                is_urgent: AtomicBool::new(false),
                 is_unattended: AtomicBool::new(false),
                 asleep_in: AtomicPtr::new(ptr::null_mut()),
             })
@@ -125,7 +127,7 @@ impl Desks {
     }
 
     /// Holds the desk numbered `own` if it can, and otherwise any.
-    fn try_hold(&self, own: Option<usize>) -> Option<usize> {
+    pub(super) fn try_hold(&self, own: Option<usize>) -> Option<usize> {
         own.filter(|&own| self.desks.get(own).is_some_and(|desk| desk.try_hold())).or_else(|| {
             self.mix();
             // Workers start from the lowest index, so the highest desks are the least wanted.
@@ -139,8 +141,8 @@ impl Desks {
         }
     }
 
-    /// Holds a desk, and waits for one if need be. Each holder is in open work, which ends without
-    /// help from a thread that has no desk.
+    /// Holds a desk, and waits for one if need be. Each holder is in open work, and all that takes
+    /// part in that has a desk, so it ends without this thread.
     pub(super) fn hold(&self, registry: &Registry, own: Option<usize>) -> usize {
         self.try_hold(own).unwrap_or_else(|| {
             self.claimants.fetch_add(1, Relaxed);

@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::lease::{Lease, lease_in, leases};
-use super::{GroupCore, Order, waiting};
+use super::{GroupCore, Kind, Order, waiting};
 use crate::scheduler::context::{self, Guest};
 use crate::scheduler::registry::Registry;
 use crate::scheduler::slot::Slot;
@@ -57,19 +57,16 @@ impl Registry {
             _ => Standing::Beside,
         }
     }
-
-    /// As `at_desk`, for a call that comes from one of ours.
-    pub(super) fn mix_in<R>(&self, body: impl FnOnce() -> R) -> R {
-        self.desks().mix();
-        at_desk(self, body)
-    }
 }
 
 /// Calls `body` as open work of `registry`, and tells it whether it has come from elsewhere.
 pub(crate) fn enter<R: Send>(registry: &Registry, body: impl FnOnce(bool) -> R + Send) -> R {
     match registry.standing() {
         Standing::Inside => body(false),
-        Standing::Beside => registry.mix_in(|| body(false)),
+        Standing::Beside => {
+            registry.desks().mix();
+            at_desk(registry, || body(false))
+        }
         Standing::Outside => {
             let (mut body, mut result) = (Some(body), None);
             hand_over(registry, &mut || result = body.take().map(|body| body(true)));
@@ -80,14 +77,20 @@ pub(crate) fn enter<R: Send>(registry: &Registry, body: impl FnOnce(bool) -> R +
 
 fn hand_over(registry: &Registry, job: &mut (dyn FnMut() + Send)) {
     // SAFETY: the job borrows for longer than this call, which waits for it.
-    let panic =
-        GroupCore::run(registry, Order::Lifo, &mut |group| unsafe { group.spawn(|_| job()) });
+    let panic = GroupCore::run(registry, Kind::Scope(Order::Lifo), &mut |group| unsafe {
+        group.spawn(|_| job())
+    });
     panic.into_iter().for_each(|payload| std::panic::resume_unwind(payload));
 }
 
 /// Calls `body` on this thread as open work of `registry`, which descends from nothing. It takes a
 /// desk unless it has one. If no other thread would, it then runs all that has been queued.
 pub(crate) fn at_desk<R>(registry: &Registry, body: impl FnOnce() -> R) -> R {
+    at_desk_in(&Guest::in_new_slot(registry), body)
+}
+
+/// As `at_desk`, in the slot of a new `guest`.
+pub(super) fn at_desk_in<R>(guest: &Guest<'_>, body: impl FnOnce() -> R) -> R {
     struct WakeOnDrop<'a>(&'a Registry);
     impl Drop for WakeOnDrop<'_> {
         fn drop(&mut self) {
@@ -97,8 +100,10 @@ pub(crate) fn at_desk<R>(registry: &Registry, body: impl FnOnce() -> R) -> R {
         }
     }
 
-    if super::held_desk(registry).is_some() {
-        return context::detach_open(registry, body);
+    let registry = guest.slot().registry();
+    // SAFETY: the reference stays within this call.
+    if let Some(lease) = unsafe { lease_in(registry) } {
+        return lease.resume(|| guest.work_detached(true, body));
     }
     let _wake = WakeOnDrop(registry);
     let index = registry.desks().hold(registry, context::worker_index_in(registry));
@@ -109,7 +114,7 @@ pub(crate) fn at_desk<R>(registry: &Registry, body: impl FnOnce() -> R) -> R {
         while !registry.has_a_taker() && waiting::yield_now(registry, false) == Some(true) {}
         result
     };
-    lease.work(|| context::detach_open(registry, and_the_rest))
+    lease.work(|| guest.work_detached(true, and_the_rest))
 }
 
 pub(crate) fn is_in_a_pool() -> bool {

@@ -5,24 +5,32 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicUsize, fence};
 
-use crossbeam_utils::CachePadded;
-
-use super::enter::{Standing, open_slot};
+use super::enter::{Standing, at_desk_in, open_slot};
+use super::lease::held_desk;
+use super::mail;
 use super::queues::{Fifos, Order, SendPointer};
-use crate::scheduler::context::Guest;
+use crate::scheduler::context::{self, Guest};
 use crate::scheduler::latch::CallId;
 use crate::scheduler::registry::Registry;
 use crate::scheduler::slot::Slot;
 use crate::scheduler::task_queue::Task;
-use crate::scheduler::unwind::{FirstPanic, Payload, catch};
+use crate::scheduler::unwind::{AbortOnUnwind, FirstPanic, Payload, catch};
 use crate::scheduler::wait::{self, Help};
+
+/// What a group is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Scope(Order),
+    /// One broadcast, and nothing else.
+    Broadcast,
+}
 
 pub(crate) struct GroupCore<'a> {
     registry: &'a Registry,
     fifos: Option<Fifos>,
     /// Where the owner waits.
     slot: &'a Slot,
-    unfinished: CachePadded<AtomicUsize>,
+    unfinished: AtomicUsize,
     panic: FirstPanic,
 }
 
@@ -31,25 +39,50 @@ impl GroupCore<'_> {
     /// the first panic among them all.
     pub(crate) fn run(
         registry: &Registry,
-        order: Order,
+        kind: Kind,
         body: &mut dyn FnMut(&GroupCore<'_>),
     ) -> Option<Payload> {
-        let mut run_in = |slot: &Slot, help| {
-            let fifos = (order == Order::Fifo).then(|| Fifos::new(registry.num_desks()));
-            let (unfinished, panic) = (CachePadded::default(), FirstPanic::default());
-            let mut group = GroupCore { registry, fifos, slot, unfinished, panic };
-            group.catching(|| body(&group));
-            // Acquire: pairs with the Release in `finish`, for all that the jobs did.
-            wait::until(slot, CallId::of(&group), help, &|| group.unfinished.load(Acquire) == 0);
-            group.panic.take()
-        };
         // SAFETY: the references stay within this call.
-        let mut run_here = || match unsafe { open_slot() } {
-            // A thread of another pool goes on serving that.
-            Some(slot) => run_in(slot, Help::Open),
-            None => run_in(Guest::in_new_slot(registry).slot(), Help::AtHomeOnly),
+        let (open, home) = unsafe { (open_slot(), context::home()) };
+        // The pool in which this thread must turn to open work for its wait. It does so no sooner,
+        // or a body that blocks could have the desk that its jobs need.
+        let host = match registry.standing() {
+            Standing::Beside => Some(registry),
+            _ => home.filter(|_| open.is_none()).map(|home| home.registry),
         };
-        if registry.standing() == Standing::Beside { registry.mix_in(run_here) } else { run_here() }
+        let guest = host.or(open.is_none().then_some(registry)).map(Guest::in_new_slot);
+        let slot = guest.as_ref().map(Guest::slot).or(open).expect("a thread with none is a guest");
+        let fifos = (kind == Kind::Scope(Order::Fifo)).then(|| Fifos::new(registry.num_desks()));
+        let (unfinished, panic) = (AtomicUsize::new(0), FirstPanic::default());
+        let mut group = GroupCore { registry, fifos, slot, unfinished, panic };
+        group.catching(|| body(&group));
+
+        // Acquire: pairs with the Release in `finish`, for all that the jobs did.
+        let (call, done) = (CallId::of(&group), || group.unfinished.load(Acquire) == 0);
+        match (&guest, host) {
+            // A thread of another pool goes on serving that.
+            (None, _) => wait::until(slot, call, Help::Open, &done),
+            (Some(_), None) => wait::until(slot, call, Help::AtHomeOnly, &done),
+            (Some(guest), Some(host)) => {
+                let is_own_broadcast = kind == Kind::Broadcast && ptr::eq(host, registry);
+                Self::wait_beside(guest, is_own_broadcast, call, &done);
+            }
+        }
+        group.panic.take()
+    }
+
+    /// The wait of a thread that is working for the `guest`'s pool, but not in open work.
+    #[inline(never)]
+    fn wait_beside(guest: &Guest<'_>, for_mail: bool, call: CallId, done: &dyn Fn() -> bool) {
+        let (slot, host) = (guest.slot(), guest.slot().registry());
+        host.desks().mix();
+        AbortOnUnwind::around(|| {
+            if for_mail && held_desk(host).is_none() {
+                mail::stand_in_until(slot, call, done);
+            } else if !done() {
+                at_desk_in(guest, || wait::until(slot, call, Help::Open, done));
+            }
+        });
     }
 
     /// Queues `job`, which gets a pointer to this group.

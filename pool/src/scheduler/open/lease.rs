@@ -1,6 +1,7 @@
 //! A thread's hold on a desk, and the list of those that it has.
 
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::{iter, ptr};
 
 use super::desk::Desk;
@@ -15,6 +16,8 @@ thread_local! {
 pub(in crate::scheduler) struct Lease<'a> {
     pub(super) registry: &'a Registry,
     pub(super) index: usize,
+    /// The jobs that have been pushed on the desk under this lease, less those popped. It wraps.
+    pub(super) depth: Cell<isize>,
     outer: *const Lease<'static>,
 }
 
@@ -24,7 +27,7 @@ impl<'a> Lease<'a> {
     /// This thread must have just taken hold of that desk. The lease must not leave the calling
     /// function.
     pub(in crate::scheduler) unsafe fn new(registry: &'a Registry, index: usize) -> Self {
-        Self { registry, index, outer: LEASE.get() }
+        Self { registry, index, depth: Cell::new(0), outer: LEASE.get() }
     }
 
     #[inline]
@@ -43,6 +46,12 @@ impl<'a> Lease<'a> {
         }
         let _restore = Restore(LEASE.replace(ptr::from_ref(self).cast()));
         body()
+    }
+
+    /// As `work`, for a lease that is at work already, perhaps outside others.
+    pub(super) fn resume<R>(&self, body: impl FnOnce() -> R) -> R {
+        // SAFETY: this thread holds the desk, and the copy is a local that does not release it.
+        ManuallyDrop::new(unsafe { Lease::new(self.registry, self.index) }).work(body)
     }
 
     /// Has this thread keep the desk for good.

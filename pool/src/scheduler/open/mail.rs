@@ -1,19 +1,25 @@
 //! Broadcasts: a job for each desk, which only its holder may run.
 //!
-//! A worker comes for its own desk's mail. It may never do so if it has no thread, or if it is in a
-//! call of ours that waits for the poster, as a team does. Its desk is then *unattended*, and any
-//! thread that can hold it stands in. A holder that waits in isolation runs its mail too, since
-//! nobody else can.
+//! A worker comes for its own desk's mail. If it has no thread, its desk is *unattended*, and any
+//! thread that can hold it stands in.
+//!
+//! Mail is *urgent* if its poster is doing some pool's work, which a worker may be waiting for, as
+//! the members of a team do. For urgent mail, a desk is also unattended once its worker is *away* in
+//! other work, and a holder that waits in isolation runs it, since nobody else can.
 
+use std::iter;
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
-use super::desk::Desks;
-use super::lease::{Lease, lease_in, leases};
+use super::desk::{Desk, Desks};
+use super::lease::{Lease, leases};
 use super::queues::{self, settled};
 use super::{at_desk, enter};
+use crate::scheduler::context::{self, Home};
+use crate::scheduler::latch::CallId;
 use crate::scheduler::registry::Registry;
+use crate::scheduler::slot::Slot;
 use crate::scheduler::task_queue::Task;
 
 impl Registry {
@@ -24,21 +30,28 @@ impl Registry {
     /// What the jobs borrow must stay alive until they have run.
     pub(super) unsafe fn post(&self, make: impl Fn() -> Task) {
         let desks = self.desks();
-        // SAFETY: the reference stays within this call.
-        let may_be_awaited = desks.is_mixed.load(Relaxed) && unsafe { lease_in(self) }.is_some();
-        _ = self.start_all();
+        let is_urgent = enter::is_in_a_pool();
+        if !self.config.is_fixed {
+            _ = self.start_all();
+        }
         {
             let _in_order = desks.posting.lock().unwrap_or_else(PoisonError::into_inner);
             // A worker that leaves takes this lock too, and then looks for mail.
             let roster = self.roster();
             desks.letters.fetch_add(desks.desks.len(), Relaxed);
             for (index, desk) in desks.desks.iter().enumerate() {
-                if roster.may_not_come(index, may_be_awaited) {
-                    desk.is_unattended.store(true, Relaxed);
-                } else if desk.mail.is_empty() {
+                if desk.mail.is_empty() {
+                    desk.is_urgent.store(false, Relaxed);
                     desk.is_unattended.store(false, Relaxed);
                 }
+                desk.is_urgent.fetch_or(is_urgent, Relaxed);
+                desk.is_unattended.fetch_or(roster.is_gone(index), Relaxed);
                 desk.mail.push(make());
+            }
+            // Pairs with the fence in `go_away`.
+            fence(SeqCst);
+            for (index, desk) in desks.desks.iter().enumerate() {
+                desk.is_unattended.fetch_or(is_urgent && roster.is_away(index), Relaxed);
             }
         }
         self.rouse_all();
@@ -71,6 +84,33 @@ impl Registry {
         self.slots_from(0).for_each(|slot| slot.sleeper.nudge());
         self.idle.wake_all(self);
         self.wake_for_freed_work();
+    }
+}
+
+impl Home<'_> {
+    /// Says that this worker begins work that keeps it from its own desk.
+    #[inline]
+    pub(in crate::scheduler) fn go_away(&self) {
+        self.counters.is_away.store(true, Relaxed);
+        // Pairs with the fence in `post`: either this sees the mail, or its poster sees the flag.
+        fence(SeqCst);
+        let own = self.registry.desks.get().and_then(|desks| desks.desks.get(self.index));
+        if let Some(desk) = own.filter(|desk| desk.has_urgent_mail()) {
+            desk.is_unattended.store(true, Relaxed);
+            self.registry.rouse_all();
+        }
+    }
+
+    #[inline]
+    pub(in crate::scheduler) fn come_back(&self) {
+        self.counters.is_away.store(false, Relaxed);
+    }
+}
+
+impl Desk {
+    #[inline]
+    fn has_urgent_mail(&self) -> bool {
+        self.is_urgent.load(Relaxed) && !self.mail.is_empty()
     }
 }
 
@@ -113,21 +153,48 @@ impl Lease<'_> {
     }
 }
 
-/// Whether a desk that this thread is working at has mail.
+/// Whether a desk that this thread holds has urgent mail.
 #[inline]
 pub(in crate::scheduler) fn has_own_mail() -> bool {
-    // SAFETY: the reference stays within this call.
-    unsafe { leases() }.next().is_some_and(|lease| !lease.desk().mail.is_empty())
+    // SAFETY: the references stay within this call.
+    unsafe { leases() }.any(|lease| lease.desk().has_urgent_mail())
 }
 
 /// Runs a job of the mail that `has_own_mail` has seen.
 #[cold]
 pub(in crate::scheduler) fn serve_own_mail() {
-    // SAFETY: the reference stays within this call.
-    if let Some((lease, job)) =
-        unsafe { leases() }.next().and_then(|lease| Some((lease, lease.take_mail()?)))
-    {
-        // SAFETY: it is of that pool's desks.
-        at_desk(lease.registry, || unsafe { queues::run(job) });
+    // SAFETY: the references stay within this call.
+    let mut urgent = unsafe { leases() }.filter(|lease| lease.desk().has_urgent_mail());
+    if let Some((lease, job)) = urgent.find_map(|lease| Some((lease, lease.take_mail()?))) {
+        // SAFETY: it is of that pool's desks, and `detach_open` begins open work there.
+        lease.resume(|| context::detach_open(lease.registry, || unsafe { queues::run(job) }));
+    }
+}
+
+/// Runs the mail of the desk `index`, and then releases it.
+///
+/// # Safety
+///
+/// This thread must have just taken hold of that desk.
+pub(super) unsafe fn stand_in(registry: &Registry, index: usize) {
+    // SAFETY: passed on to the caller. The lease is a local.
+    let lease = unsafe { Lease::new(registry, index) };
+    // SAFETY: the jobs are of that pool's desks, and `detach_open` begins open work there.
+    let serve = || iter::from_fn(|| lease.take_local()).for_each(|job| unsafe { queues::run(job) });
+    lease.work(|| context::detach_open(registry, serve));
+    drop(lease);
+    registry.wake_for_freed_work();
+}
+
+/// Waits until a broadcast is `done`, and takes no desk but to stand in: each worker that can must
+/// run its own mail. This thread must own `slot`.
+pub(super) fn stand_in_until(slot: &Slot, call: CallId, done: &dyn Fn() -> bool) {
+    let (registry, own) = (slot.registry(), context::worker_index_in(slot.registry()));
+    let look = || if done() { Some(None) } else { registry.desks().hold_for_mail(own).map(Some) };
+    while !done() {
+        if let Some(Some(index)) = slot.sleeper.sleep_unless(call, look) {
+            // SAFETY: `look` has just taken the desk.
+            unsafe { stand_in(registry, index) };
+        }
     }
 }

@@ -13,14 +13,16 @@ mod group;
 mod lease;
 mod mail;
 mod queues;
+mod team;
 mod waiting;
 
 pub(super) use desk::Desks;
 pub(crate) use enter::{adopt, at_desk, enter, is_in_a_pool, open_slot};
-pub(crate) use group::GroupCore;
+pub(crate) use group::{GroupCore, Kind};
 pub(crate) use lease::held_desk;
 pub(super) use lease::{Lease, forget_leases};
 pub(super) use mail::{has_own_mail, serve_own_mail};
 pub use queues::Order;
-pub(crate) use waiting::yield_now;
+pub(super) use team::TeamDesks;
 pub(super) use waiting::{WorkersTurn, help_until};
+pub(crate) use waiting::{then_its_jobs, yield_now};

@@ -58,13 +58,13 @@ impl Registry {
         // SAFETY: the reference stays within this call.
         match (unsafe { lease_in(self) }, fifos) {
             (None, _) => desks.injected.push(job),
-            (Some(lease), None) => lease.desk().own.push(job),
+            (Some(lease), None) => lease.push(job),
             (Some(lease), Some(fifos)) => {
                 let fifo = &fifos.0[lease.index];
                 fifo.push(job);
                 // The last job may end the scope that owns the queue, so this keeps no reference.
                 let fifo = SendPointer(ptr::from_ref(fifo));
-                lease.desk().own.push(Task::new(move |_| {
+                lease.push(Task::new(move |_| {
                     // SAFETY: there are as many stand-ins as jobs, so one has yet to run.
                     let oldest = settled(|| unsafe { &*fifo.get() }.steal());
                     // SAFETY: it is run in place of the stand-in.
@@ -142,10 +142,21 @@ impl Desks {
 }
 
 impl Lease<'_> {
+    #[inline]
+    fn push(&self, job: Task) {
+        self.depth.set(self.depth.get().wrapping_add(1));
+        self.desk().own.push(job);
+    }
+
+    #[inline]
+    pub(super) fn pop(&self) -> Option<Task> {
+        self.desk().own.pop().inspect(|_| self.depth.set(self.depth.get().wrapping_sub(1)))
+    }
+
     /// A job of this desk's own, or else a broadcast.
     #[inline]
     pub(super) fn take_local(&self) -> Option<Task> {
-        self.desk().own.pop().or_else(|| self.take_mail())
+        self.pop().or_else(|| self.take_mail())
     }
 
     pub(super) fn steal(&self) -> Option<Task> {

@@ -4,8 +4,8 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::enter::open_slot;
-use super::lease::{Lease, lease_in};
-use super::queues;
+use super::lease::{Lease, lease_in, leases};
+use super::{mail, queues};
 use crate::ambient::AmbientRef;
 use crate::scheduler::context;
 use crate::scheduler::forks::Effort;
@@ -22,6 +22,8 @@ use crate::scheduler::wait;
 enum Taken<'a> {
     Job(Task),
     Fork(Found<'a>),
+    /// Mail of a desk that this thread held before it stood in at another.
+    OuterMail(&'a Lease<'a>, Task),
     /// An unattended desk, which this thread now holds.
     Mail(usize),
 }
@@ -31,6 +33,13 @@ impl<'a> Lease<'a> {
         let job = self.take_local().or_else(|| self.steal()).map(Taken::Job);
         job.or_else(|| Seeker::Open.find(self.registry, 0, effort).map(Taken::Fork))
             .or_else(|| self.take_injected().map(Taken::Job))
+            .or_else(|| self.take_other_mail())
+    }
+
+    fn take_other_mail(&self) -> Option<Taken<'a>> {
+        // SAFETY: they enclose this one, and so the wait in which what is taken gets run.
+        let mut own = unsafe { leases() }.filter(|lease| ptr::eq(lease.registry, self.registry));
+        own.find_map(|lease| Some(Taken::OuterMail(lease, lease.take_mail()?)))
             .or_else(|| self.registry.desks().hold_for_mail(None).map(Taken::Mail))
     }
 
@@ -43,16 +52,37 @@ impl<'a> Lease<'a> {
             // The waiting call's tokens and priority are not the job's.
             Taken::Job(job) => context::detach_open(self.registry, || run(job)),
             Taken::Fork(found) => wait::run(found, slot),
-            Taken::Mail(index) => {
-                // SAFETY: this thread has just taken the desk, and the lease is a local.
-                let lease = unsafe { Lease::new(self.registry, index) };
-                let serve = || std::iter::from_fn(|| lease.take_local()).for_each(run);
-                lease.work(|| context::detach_open(self.registry, serve));
-                drop(lease);
-                self.registry.wake_for_freed_work();
+            Taken::OuterMail(lease, job) => {
+                lease.resume(|| context::detach_open(self.registry, || run(job)));
             }
+            // SAFETY: this thread has just taken the desk.
+            Taken::Mail(index) => unsafe { mail::stand_in(self.registry, index) },
         }
     }
+}
+
+/// Calls `first`, the first half of a join in `slot`, which must be the current one, and open. The
+/// jobs that it spawns are newer than the second half, and so run before that.
+#[inline]
+pub(crate) fn then_its_jobs<R>(slot: &Slot, first: impl FnOnce() -> R) -> R {
+    #[cold]
+    #[inline(never)]
+    fn run_down_to(depth: isize, lease: &Lease<'_>, slot: &Slot) {
+        let is_due = || lease.depth.get().wrapping_sub(depth) > 0 && !slot.forks.is_empty();
+        while let Some(job) = is_due().then(|| lease.pop()).flatten() {
+            lease.run(Taken::Job(job), slot);
+        }
+        lease.depth.set(depth);
+    }
+
+    // SAFETY: the reference stays within this call.
+    let Some(lease) = (unsafe { leases() }).next() else { return first() };
+    let depth = lease.depth.get();
+    let result = first();
+    if lease.depth.get().wrapping_sub(depth) > 0 && ptr::eq(lease.registry, slot.registry()) {
+        run_down_to(depth, lease, slot);
+    }
+    result
 }
 
 /// Runs any open work until `done`. `slot` must be the current one, and open.
@@ -94,7 +124,8 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
         return context::detach_open(registry, || yield_now(registry, is_local));
     };
     let run_one = || {
-        let own_fork = || Seeker::Open.steal(slot, Effort::Thorough).map(Taken::Fork);
+        let steal = |slot| Seeker::Open.steal(slot, Effort::Thorough).map(Taken::Fork);
+        let own_fork = || registry.this_threads_slots().find_map(steal);
         let own = lease.take_local().map(Taken::Job).or_else(own_fork);
         let taken = own.or_else(|| (!is_local).then(|| lease.take_any(Effort::Thorough))?);
         taken.map(|taken| lease.run(taken, slot)).is_some()
@@ -105,9 +136,14 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
 impl Registry {
     /// Whether this thread has queued open work that nobody has started. `None` if it has no desk.
     pub(crate) fn has_pending_open_work(&self) -> Option<bool> {
-        // SAFETY: the references stay within this call.
-        let (lease, slot) = unsafe { (lease_in(self)?, open_slot()) };
-        Some(!lease.desk().own.is_empty() || slot.is_some_and(|slot| !slot.forks.is_empty()))
+        // SAFETY: the reference stays within this call.
+        let lease = unsafe { lease_in(self) }?;
+        let has_forks = |slot: &Slot| slot.lineage.is_open() && !slot.forks.is_empty();
+        Some(!lease.desk().own.is_empty() || self.this_threads_slots().any(has_forks))
+    }
+
+    fn this_threads_slots(&self) -> impl Iterator<Item = &Slot> {
+        self.slots_from(0).filter(|slot| slot.is_this_threads())
     }
 }
 
@@ -128,6 +164,10 @@ impl<'a> WorkersTurn<'a> {
         let first =
             lease.take_local().or_else(|| lease.steal()).or_else(|| lease.take_injected())?;
         Some(Self { lease, first })
+    }
+
+    pub(in crate::scheduler) fn desk(&self) -> usize {
+        self.lease.index
     }
 
     /// Runs the job, and all that is then on the desk. Returns how many they were.
