@@ -3,27 +3,25 @@
 //! Every sample is taken by a fresh copy of this program, so that one pool's spinning cannot slow
 //! another, and a lucky memory layout does not last for more than one sample.
 
-mod algorithm;
-mod contestant;
-mod guest;
+mod cargo;
+mod libraries;
 mod openmp;
-mod primitive;
 mod report;
-mod rows;
-mod sample;
-mod work;
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 
-use clap::{Parser, ValueEnum};
+use clap::Parser;
+use common::contestant::Contestant;
+use common::request::Request;
+use common::rows::{self, Job, Row, SECTIONS};
+use common::sample::Sample;
+use common::work::basic::steps_per_micro;
 
-use crate::contestant::Contestant;
 use crate::openmp::OpenMp;
 use crate::report::RowResult;
-use crate::rows::{Job, Row, SECTIONS};
-use crate::sample::Sample;
 
 /// Compares tussah with rayon, OpenMP, std and sequential code.
 #[derive(Parser)]
@@ -39,17 +37,16 @@ struct Args {
     /// Milliseconds of timed calls in each sample.
     #[arg(long, default_value_t = 60)]
     millis: u64,
-    /// Take one sample of this contestant, on the row that the filter names exactly.
-    #[arg(long, hide = true, requires = "steps_per_micro")]
-    sample: Option<Contestant>,
-    #[arg(long, hide = true)]
-    steps_per_micro: Option<f64>,
     /// Passed by `cargo bench`.
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 fn main() -> ExitCode {
+    if let Some(request) = Request::from_args() {
+        println!("{}", libraries::sample(&request));
+        return ExitCode::SUCCESS;
+    }
     match run(&Args::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(message) => {
@@ -61,17 +58,7 @@ fn main() -> ExitCode {
 
 fn run(args: &Args) -> Result<(), String> {
     let filter = args.filter.as_deref().unwrap_or_default();
-    let pace = args.steps_per_micro.unwrap_or_else(work::steps_per_micro);
-    if let Some(contestant) = args.sample {
-        let row = rows::all().find(|row| row.name == filter).ok_or("no such row")?;
-        let time = Duration::from_millis(args.millis);
-        println!(
-            "{}",
-            contestant.sample(row.job, row.threads.unwrap_or(args.threads.get()), pace, time)
-        );
-        return Ok(());
-    }
-
+    let pace = steps_per_micro();
     let wanted = |row: &&Row| row.name.contains(filter);
     let total = rows::all().filter(wanted).count();
     if total == 0 {
@@ -83,7 +70,12 @@ fn run(args: &Args) -> Result<(), String> {
     let skip = |reason| eprintln!("notice: OpenMP is skipped: {reason}");
     let openmp = needs_openmp.then(OpenMp::build).and_then(|built| built.map_err(skip).ok());
 
-    let mut sampler = Sampler { args, pace, openmp, shuffler: fastrand::Rng::with_seed(1) };
+    let needs_patched =
+        rows::all().filter(wanted).any(|row| row.rivals.contains(&Contestant::RayonMain));
+    let patched = needs_patched.then(cargo::build_patched).transpose()?;
+
+    let mut sampler =
+        Sampler { args, pace, openmp, patched, shuffler: fastrand::Rng::with_seed(1) };
     let mut done = 0;
     for section in SECTIONS {
         let mut results = Vec::new();
@@ -103,13 +95,14 @@ struct Sampler<'a> {
     args: &'a Args,
     pace: f64,
     openmp: Option<OpenMp>,
+    patched: Option<PathBuf>,
     shuffler: fastrand::Rng,
 }
 
 impl Sampler<'_> {
     fn measure(&mut self, row: &'static Row) -> Result<RowResult, String> {
         let mut result = RowResult::new(row);
-        let mut order = [row.rivals, &[Contestant::Tussah]].concat();
+        let mut order = row.contestants();
         order.retain(|&who| who != Contestant::OpenMp || self.openmp.is_some());
         for _ in 0..self.args.rounds.get() {
             self.shuffler.shuffle(&mut order);
@@ -120,7 +113,7 @@ impl Sampler<'_> {
         Ok(result)
     }
 
-    fn sample_in_child(&self, row: &Row, who: Contestant) -> Result<Sample, String> {
+    fn sample_in_child(&self, row: &'static Row, who: Contestant) -> Result<Sample, String> {
         let output = self
             .command(row, who)
             .and_then(|mut command| command.stderr(Stdio::inherit()).output())
@@ -131,19 +124,21 @@ impl Sampler<'_> {
             .ok_or_else(|| format!("{} failed on {:?}: {}", who.label(), row.name, output.status))
     }
 
-    fn command(&self, row: &Row, who: Contestant) -> std::io::Result<Command> {
+    fn command(&self, row: &'static Row, who: Contestant) -> std::io::Result<Command> {
         if let (Contestant::OpenMp, Job::Primitive(work), Some(openmp)) =
             (who, row.job, &self.openmp)
         {
             return Ok(openmp.command(work, self.args.millis));
         }
-        let name = who.to_possible_value().expect("no contestant is hidden");
-        let mut command = Command::new(std::env::current_exe()?);
-        command
-            .args([row.name, "--sample", name.get_name()])
-            .arg(format!("--threads={}", self.args.threads))
-            .arg(format!("--millis={}", self.args.millis))
-            .arg(format!("--steps-per-micro={}", self.pace));
+        let mut command = match (who, &self.patched) {
+            (Contestant::PatchedMain | Contestant::PatchedInstall, Some(path)) => {
+                Command::new(path)
+            }
+            _ => Command::new(std::env::current_exe()?),
+        };
+        let threads = row.threads.unwrap_or(self.args.threads.get());
+        let time = Duration::from_millis(self.args.millis);
+        command.args(Request { row, who, threads, time, pace: self.pace }.to_args());
         Ok(command)
     }
 }

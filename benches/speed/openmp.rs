@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::primitive::Primitive;
+use common::work::primitive::Primitive;
 
 /// The program, built from `openmp.cpp`.
 pub struct OpenMp(PathBuf);

@@ -1,10 +1,8 @@
 //! Turning samples into Markdown tables.
 
-use clap::ValueEnum;
-
-use crate::contestant::Contestant::{self, Sequential, Tussah};
-use crate::rows::{Row, Section, Target};
-use crate::sample::Sample;
+use common::contestant::Contestant::{self, RayonInstall, RayonMain, Sequential, Tussah};
+use common::rows::{Row, Section, Target};
+use common::sample::Sample;
 
 /// One row's samples: for each contestant, one a round, or none if it did not run.
 pub struct RowResult {
@@ -34,7 +32,7 @@ impl Spread {
 
 impl RowResult {
     pub fn new(row: &'static Row) -> Self {
-        Self { row, samples: vec![Vec::new(); Contestant::value_variants().len()] }
+        Self { row, samples: vec![Vec::new(); Contestant::all().count()] }
     }
 
     pub fn add(&mut self, who: Contestant, sample: Sample) {
@@ -64,6 +62,29 @@ impl RowResult {
 
     fn speedup(&self, rival: Contestant) -> Spread {
         self.against(rival, |theirs, ours| theirs / ours)
+    }
+
+    /// The same for rayon on tussah, against `stock` rayon in the same form.
+    fn judge_patched(&self, stock: Contestant) -> Option<Vec<String>> {
+        let patched = stock.patched().filter(|&who| self.has(who) && self.has(stock))?;
+        let rounds = self.samples[stock as usize].iter().zip(&self.samples[patched as usize]);
+        let (asks, figure, met);
+        if self.row.name == "idle after work" {
+            asks = "no more CPU than rayon".to_owned();
+            figure = Spread::of(rounds.map(|(theirs, ours)| ours.cpu / theirs.cpu));
+            met = figure.median <= 1.0;
+        } else {
+            let least = match (self.row.name, stock) {
+                ("fib 30", _) => 1.5,
+                ("axpy 1K", RayonMain) => 2.0,
+                _ => 0.95,
+            };
+            asks = format!("{least}x as fast as rayon");
+            figure = Spread::of(rounds.map(|(theirs, ours)| theirs.wall / ours.wall));
+            met = figure.median >= least;
+        }
+        let verdict = if met { "met" } else { "**missed**" };
+        Some(vec![format!("{}: {asks}", patched.label()), figure.show("x"), verdict.to_owned()])
     }
 
     /// What `target` asks, the figure that it is judged by, and the verdict.
@@ -113,7 +134,7 @@ impl RowResult {
 
 pub fn print(section: &Section, results: &[RowResult], threads: usize) {
     let ran = |&who: &Contestant| results.iter().any(|result| result.has(who));
-    let everyone: Vec<_> = Contestant::value_variants().iter().copied().filter(ran).collect();
+    let everyone: Vec<_> = Contestant::all().filter(ran).collect();
     let by_contestant = |columns: &[Contestant],
                          cell: &dyn Fn(&RowResult, Contestant) -> String| {
         let line = |result: &RowResult| {
@@ -140,7 +161,11 @@ pub fn print(section: &Section, results: &[RowResult], threads: usize) {
                 .iter()
                 .map(|&target| (result.row.name, result.judge(target, threads)))
         });
-        table(["target", "measured", "verdict"].into_iter(), lines);
+        let patched = results.iter().flat_map(|result| {
+            let judge = |stock| Some((result.row.name, result.judge_patched(stock)?));
+            [RayonMain, RayonInstall].into_iter().filter_map(judge)
+        });
+        table(["target", "measured", "verdict"].into_iter(), lines.chain(patched));
     }
 }
 

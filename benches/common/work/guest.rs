@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
 
-use crate::contestant::Library;
+use crate::library::Library;
 use crate::sample::Sample;
-use crate::work::churn;
+use crate::work::basic::churn;
 
 const SMALL_ITEMS: usize = 100;
 
@@ -25,6 +25,8 @@ pub enum Guest {
     BesideLarge { in_tasks: bool },
     /// A loop of 60 µs every 8 ms.
     Seldom,
+    /// A sleep of 20 ms, straight after a loop of 1 ms. Only the sleep is measured.
+    Idle,
     /// A loop of 40 µs after each 200 µs of serial work.
     Burst { kept_warm: bool },
 }
@@ -52,6 +54,10 @@ impl Guest {
                 sample
             }
             Self::Seldom => between_pauses(4 * time, sleep(8), small(60.0)),
+            Self::Idle => {
+                let work = small(1000.0);
+                Sample::with_setup(time, &mut (), |()| work(), |()| sleep(20)())
+            }
             Self::Burst { kept_warm } => {
                 let run =
                     || between_pauses(time, || _ = black_box(churn(1, steps(200.0))), small(40.0));

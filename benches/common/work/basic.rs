@@ -1,9 +1,9 @@
-//! The work that is timed. Each piece checks its result against a sequential computation.
+//! Plain loops, joins and tasks.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use crate::contestant::Library;
+use crate::library::Library;
 use crate::sample::Sample;
 
 #[derive(Clone, Copy)]

@@ -1,10 +1,10 @@
 //! What is measured, and the target for each row on two threads.
 
-use crate::algorithm::{Algorithm, Input};
 use crate::contestant::Contestant::{self, OpenMp, RayonInstall, RayonMain, Sequential, Std};
-use crate::guest::Guest;
-use crate::primitive::Primitive;
-use crate::work::Work;
+use crate::work::algorithm::{Algorithm, Input};
+use crate::work::basic::Work;
+use crate::work::guest::Guest;
+use crate::work::primitive::Primitive;
 
 /// Rows that are printed together.
 pub struct Section {
@@ -21,6 +21,14 @@ pub struct Row {
     pub threads: Option<usize>,
     pub rivals: &'static [Contestant],
     pub targets: &'static [Target],
+}
+
+impl Row {
+    /// tussah, its rivals, and rayon on tussah in each form that rayon has among those.
+    pub fn contestants(&self) -> Vec<Contestant> {
+        let patched = self.rivals.iter().filter_map(|rival| rival.patched());
+        self.rivals.iter().copied().chain(patched).chain([Contestant::Tussah]).collect()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -172,6 +180,7 @@ const GUESTS: &[Row] = &[
         threads: Some(16),
         ..guest("seldom, on 16 threads", Guest::Seldom, &[Target::CpuAtMost(2.0)])
     },
+    Row { rivals: EVERY_LOOP, ..guest("idle after work", Guest::Idle, &[]) },
     guest("burst", Guest::Burst { kept_warm: false }, &[]),
     guest("burst, kept warm", Guest::Burst { kept_warm: true }, &[]),
 ];

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use crate::sample::Sample;
-use crate::work::churn;
+use crate::work::basic::churn;
 
 #[derive(Clone, Copy)]
 pub enum Algorithm {
@@ -82,12 +82,13 @@ fn add_to(total: &mut u64, value: u64) -> u64 {
     *total
 }
 
-fn count_in(mut table: Vec<usize>, index: &u32) -> Vec<usize> {
+pub fn count_in(mut table: Vec<usize>, index: &u32) -> Vec<usize> {
     table[*index as usize] += 1;
     table
 }
 
 /// The methods that differ between the libraries only by name.
+#[macro_export]
 macro_rules! chains {
     ($iter:ident, $find:ident, $words:ident, $sort:ident, $sort_unstable:ident) => {
         fn sum(xs: &[u32], ys: &[u32]) -> u32 {
@@ -124,7 +125,7 @@ macro_rules! chains {
     };
 }
 
-impl Algorithms for crate::contestant::Sequential {
+impl Algorithms for crate::library::Sequential {
     chains!(iter, find, split_whitespace, sort, sort_unstable);
 
     fn float_sum(xs: &[f32]) -> f32 {
@@ -136,56 +137,7 @@ impl Algorithms for crate::contestant::Sequential {
     }
 }
 
-mod with_rayon {
-    use rayon::prelude::*;
-
-    impl super::Algorithms for crate::contestant::Rayon {
-        chains!(par_iter, find_first, par_split_whitespace, par_sort, par_sort_unstable);
-
-        fn float_sum(xs: &[f32]) -> f32 {
-            xs.par_iter().sum()
-        }
-
-        fn histogram(indices: &[u32], bins: usize) -> Vec<usize> {
-            let tables = indices.par_iter().fold(|| vec![0; bins], super::count_in);
-            let merged = tables.reduce_with(|mut left, right| {
-                left.iter_mut().zip(right).for_each(|(bin, count)| *bin += count);
-                left
-            });
-            merged.expect("there are indices")
-        }
-    }
-}
-
-mod with_tussah {
-    use tussah::prelude::*;
-
-    impl super::Algorithms for crate::contestant::Tussah {
-        chains!(par_iter, find_first, par_split_whitespace, par_sort, par_sort_unstable);
-
-        fn float_sum(xs: &[f32]) -> f32 {
-            xs.par_iter().reproducible().sum()
-        }
-
-        fn histogram(indices: &[u32], bins: usize) -> Vec<usize> {
-            indices.par_iter().map(|&index| index as usize).histogram(bins)
-        }
-
-        fn scan(values: &[u64]) -> Vec<u64> {
-            values.par_iter().copied().scan_inclusive(u64::wrapping_add)
-        }
-
-        fn scan_in_place(values: &mut [u64]) {
-            values.par_scan_inclusive(u64::wrapping_add);
-        }
-
-        fn stream(len: u64, map: impl Fn(u64) -> u64 + Sync, sink: impl FnMut(u64)) {
-            tussah::algo::map_ordered(0..len, 16 * tussah::current_num_threads(), map, sink);
-        }
-    }
-}
-
-type Std = crate::contestant::Sequential;
+type Std = crate::library::Sequential;
 
 impl Algorithm {
     /// `pace` is the result of `steps_per_micro`, the same for all contestants.
