@@ -1,0 +1,105 @@
+//! rayon's calls from the members of a team that leaves no worker free.
+
+use crate::common::*;
+use crate::support::*;
+
+/// Runs `member` on a team as large as its new pool, between two barriers, so that no member is free
+/// to help. `check` gets the results and the size, while the pool lives.
+fn in_full_teams<R: Send>(
+    member: impl Fn(&tussah::Team<'_>) -> R + Sync,
+    check: impl Fn(Vec<R>, usize),
+) {
+    each_builder(|builder, size| {
+        // A caller that works takes a worker's place in the team, and leaves that one free.
+        for caller_works in [false, true] {
+            let pool = warm(builder().caller_works(caller_works));
+            let results = pool.team(size, |team| {
+                team.barrier();
+                let result = member(team);
+                team.barrier();
+                result
+            });
+            assert_eq!(results.len(), size);
+            check(results, size);
+        }
+    });
+}
+
+#[test]
+fn every_member_may_join() {
+    in_full_teams(
+        |team| {
+            let rank = team.rank();
+            rayon::join(|| rank, rayon::current_num_threads)
+        },
+        |results, size| assert_eq!(results, Vec::from_iter((0..size).map(|rank| (rank, size)))),
+    );
+}
+
+#[test]
+fn every_member_may_iterate() {
+    in_full_teams(|_| rayon_sum(), |sums, size| assert_eq!(sums, vec![SUM; size]));
+}
+
+#[test]
+fn every_member_may_open_scopes() {
+    let member = |_: &tussah::Team<'_>| {
+        let count = Counter::default();
+        rayon::scope(|scope| scope.spawn(|scope| scope.spawn(|_| _ = count.bump())));
+        rayon::scope_fifo(|scope| scope.spawn_fifo(|_| _ = count.bump()));
+        rayon::in_place_scope(|scope| scope.spawn(|_| _ = count.bump()));
+        count.get()
+    };
+    in_full_teams(member, |counts, size| assert_eq!(counts, vec![3; size]));
+}
+
+#[test]
+fn every_member_may_spawn() {
+    let log = Log::new();
+    let member = |team: &tussah::Team<'_>| {
+        rayon::spawn(log.job(2 * team.rank()));
+        rayon::spawn_fifo(log.job(2 * team.rank() + 1));
+    };
+    in_full_teams(member, |_, size| {
+        let mut ran = log.take(2 * size);
+        ran.sort();
+        assert_eq!(ran, Vec::from_iter(0..2 * size));
+    });
+}
+
+#[test]
+fn every_member_may_broadcast() {
+    in_full_teams(
+        |_| rayon::broadcast(|context| context.index()),
+        |results, size| assert_eq!(results, vec![Vec::from_iter(0..size); size]),
+    );
+}
+
+#[test]
+fn one_member_may_make_every_call_while_the_rest_are_at_a_barrier() {
+    in_full_teams(
+        |team| team.masked(team.size() - 1, || in_awaited_closures(rayon::current_thread_index)),
+        |mut results, size| {
+            for (place, index) in results.pop().flatten().unwrap() {
+                assert!(index.expect(place) < size, "{place}");
+            }
+        },
+    );
+}
+
+#[test]
+fn all_members_have_an_index_at_once() {
+    let all = Log::new();
+    let member = |team: &tussah::Team<'_>| {
+        let size = team.size();
+        rayon::scope(|_| {
+            all.push(rayon::current_thread_index().unwrap());
+            until(|| all.len() == size);
+        });
+    };
+    in_full_teams(member, |_, size| {
+        let mut indices = all.take(size);
+        indices.sort();
+        assert_eq!(indices, Vec::from_iter(0..size));
+    });
+}

@@ -1,0 +1,103 @@
+//! What a worker does while it waits.
+
+use std::sync::mpsc;
+use std::thread::{self, ThreadId};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::common::*;
+use crate::support::*;
+
+/// Queues a job in `pool` from a thread outside it, blocks until it has run, and says where it did.
+fn run_unrelated(pool: &ThreadPool) -> ThreadId {
+    thread::scope(|threads| threads.spawn(|| pool.install(here)).join().unwrap())
+}
+
+#[test]
+fn the_waiter_of_a_join_takes_an_unrelated_job() {
+    each_pool_with_free(2, |pool| {
+        let stolen = Signal::default();
+        let (waiter, taker) =
+            pool.join(|| (stolen.wait(), here()).1, || (stolen.raise(), run_unrelated(pool)).1);
+        assert_eq!(taker, waiter);
+    });
+}
+
+#[test]
+fn the_waiter_of_a_scope_takes_an_unrelated_job() {
+    each_pool_with_free(2, |pool| {
+        let (stolen, mut taker) = (Signal::default(), None);
+        let waiter = pool.scope(|scope| {
+            scope.spawn(|_| {
+                stolen.raise();
+                taker = Some(run_unrelated(pool));
+            });
+            stolen.wait();
+            here()
+        });
+        assert_eq!(taker, Some(waiter));
+    });
+}
+
+#[test]
+fn a_waiter_takes_a_detached_job_from_another_worker() {
+    each_pool_with_free(2, |pool| {
+        let stolen = Signal::default();
+        let thief = || {
+            stolen.raise();
+            let (sender, receiver) = mpsc::channel();
+            rayon::spawn(move || sender.send(here()).unwrap());
+            receiver.recv().unwrap()
+        };
+        let (waiter, taker) = pool.join(|| (stolen.wait(), here()).1, thief);
+        assert_eq!(taker, waiter);
+    });
+}
+
+#[test]
+fn a_waiter_takes_half_of_an_unrelated_join() {
+    each_pool_with_free(3, |pool| {
+        let (all, taken) = (Visitors::default(), Signal::default());
+        thread::scope(|threads| {
+            let unrelated = threads.spawn(|| {
+                pool.install(|| {
+                    all.meet(3);
+                    rayon::join(|| taken.wait(), || (taken.raise(), here()).1).1
+                })
+            });
+            let (waiter, ()) =
+                pool.join(|| (all.meet(3), here()).1, || (all.meet(3), taken.wait()).1);
+            assert_eq!(unrelated.join().unwrap(), waiter);
+        });
+    });
+}
+
+#[test]
+fn a_worker_that_waits_on_another_pool_serves_its_own() {
+    each_pool_with_free(1, |pool| {
+        let (other, log) = (ThreadPoolBuilder::new().num_threads(1).build().unwrap(), Log::new());
+        let back = || log.push(run_unrelated(pool));
+        let worker = pool.install(|| {
+            other.install(back);
+            other.join(back, back);
+            other.scope(|scope| scope.spawn(|_| back()));
+            other.in_place_scope(|scope| scope.spawn(|_| back()));
+            other.broadcast(|_| back());
+            here()
+        });
+        assert_eq!(log.take(0), [worker; 6]);
+    });
+}
+
+#[test]
+fn two_pools_may_call_each_other_back_and_forth() {
+    fn bounce(to: &ThreadPool, from: &ThreadPool, times: usize) -> usize {
+        to.install(|| {
+            assert!(to.current_thread_index().is_some() && from.current_thread_index().is_none());
+            if times == 0 { 0 } else { 1 + bounce(from, to, times - 1) }
+        })
+    }
+    each_rayon_builder(|builder, _| {
+        assert_eq!(bounce(&builder().build().unwrap(), &builder().build().unwrap(), 20), 20);
+    });
+}
