@@ -25,6 +25,13 @@ enum Call {
     Team,
 }
 
+/// What the calls of a tree share.
+struct Run {
+    seats: Seats,
+    /// Whether the members of a team end at a barrier.
+    has_barriers: bool,
+}
+
 impl Call {
     fn pick(rng: &mut Rng) -> Self {
         use Call::*;
@@ -42,8 +49,8 @@ impl Call {
     }
 
     /// Calls `child` with each number below `count`.
-    fn run(self, seats: &Seats, count: usize, child: &(dyn Fn(usize) + Sync)) {
-        let seated = &|number| seats.sit(|| child(number));
+    fn run(self, run: &Run, count: usize, child: &(dyn Fn(usize) + Sync)) {
+        let seated = &|number| run.seats.sit(|| child(number));
         let numbers = 0..count;
         match self {
             Self::RayonJoin => _ = rayon::join(|| seated(0), || (1..count).for_each(seated)),
@@ -73,7 +80,9 @@ impl Call {
             Self::Team => {
                 tussah::team(count, |team| {
                     (team.rank()..count).step_by(team.size()).for_each(child);
-                    team.barrier();
+                    if run.has_barriers {
+                        team.barrier();
+                    }
                 });
             }
         }
@@ -81,22 +90,23 @@ impl Call {
 }
 
 /// A hash of the tree that `seed` stands for, which a child that is lost, late or run twice changes.
-/// With no `seats`, the children run in sequence.
-fn value(seed: u64, depth: u32, seats: Option<&Seats>) -> u64 {
+/// With no `run`, the children run in sequence.
+fn value(seed: u64, depth: u32, run: Option<&Run>) -> u64 {
     if depth == 0 {
         return seed;
     }
     let mut rng = Rng::with_seed(seed);
-    let (call, count) = (Call::pick(&mut rng), rng.usize(1..=4));
+    // rayon runs an iterator of one item where it is called, with no call to the pool and no index.
+    let (call, count) = (Call::pick(&mut rng), rng.usize(2..=4));
     let children = Vec::from_iter((0..count).map(|_| (rng.u64(..), Mutex::new(0_u64))));
     let child = |number: usize| {
         let (seed, total) = &children[number];
-        let value = value(*seed, depth - 1, seats);
+        let value = value(*seed, depth - 1, run);
         let mut total = total.lock().unwrap();
         *total = total.wrapping_add(value);
     };
-    match seats {
-        Some(seats) => call.run(seats, count, &child),
+    match run {
+        Some(run) => call.run(run, count, &child),
         None => (0..count).for_each(child),
     }
     let totals = children.into_iter().map(|(_, total)| total.into_inner().unwrap());
@@ -104,12 +114,13 @@ fn value(seed: u64, depth: u32, seats: Option<&Seats>) -> u64 {
 }
 
 /// Has three callers run trees at once, each through `enter`, on a pool of `size`.
-fn check(size: usize, enter: impl Fn(&(dyn Fn() -> u64 + Sync)) -> u64 + Sync) {
-    let (seats, trees) = (Seats::new(size), if size > 8 { 3 } else { 15 });
+fn check(size: usize, has_barriers: bool, enter: impl Fn(&(dyn Fn() -> u64 + Sync)) -> u64 + Sync) {
+    let run = Run { seats: Seats::new(size), has_barriers };
+    let trees = if size > 8 { 3 } else { 15 };
     on_callers(3, |caller| {
         for tree in 0..trees {
             let seed = (size * 10_000 + caller * 1000 + tree) as u64;
-            let parallel = enter(&|| value(seed, DEPTH, Some(&seats)));
+            let parallel = enter(&|| value(seed, DEPTH, Some(&run)));
             assert_eq!(parallel, value(seed, DEPTH, None), "seed {seed}");
         }
     });
@@ -117,12 +128,12 @@ fn check(size: usize, enter: impl Fn(&(dyn Fn() -> u64 + Sync)) -> u64 + Sync) {
 
 #[test]
 fn on_a_pool_of_tussahs() {
-    each_pool(|pool, size| check(size, |tree| pool.install(tree)));
+    each_pool(|pool, size| check(size, false, |tree| pool.install(tree)));
 }
 
 #[test]
 fn on_a_pool_of_rayons() {
-    each_rayon_pool(|pool, size| check(size, |tree| pool.install(tree)));
+    each_rayon_pool(|pool, size| check(size, false, |tree| pool.install(tree)));
 }
 
 #[test]
@@ -130,9 +141,15 @@ fn on_the_global_pool() {
     for size in SIZES {
         let report = in_clean_child(&[("TUSSAH_NUM_THREADS", &size.to_string())], &|| {
             let size = tussah::current_num_threads();
-            check(size, |tree| tree());
+            check(size, false, |tree| tree());
             size.to_string()
         });
         assert_eq!(report, size.to_string());
     }
+}
+
+#[test]
+fn with_a_barrier_in_each_team() {
+    each_pool(|pool, size| check(size, true, |tree| pool.install(tree)));
+    each_rayon_pool(|pool, size| check(size, true, |tree| pool.install(tree)));
 }

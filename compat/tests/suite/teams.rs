@@ -103,3 +103,19 @@ fn all_members_have_an_index_at_once() {
         assert_eq!(indices, Vec::from_iter(0..size));
     });
 }
+
+#[test]
+fn a_member_may_broadcast_while_one_that_has_an_index_is_at_a_barrier() {
+    each_builder(|builder, size| {
+        let pool = warm(builder());
+        let member = |team: &tussah::Team<'_>| {
+            let indices = team.masked(team.size() - 1, || rayon::broadcast(|at| at.index()));
+            team.barrier();
+            indices
+        };
+        // Rank 0 is the caller, which keeps the index that the scope gave it.
+        let mut results = pool.install(|| rayon::scope(|_| tussah::team(size, member)));
+        assert_eq!(results.len(), size);
+        assert_eq!(results.pop().flatten(), Some(Vec::from_iter(0..size)));
+    });
+}
