@@ -28,8 +28,8 @@ enum Call {
 /// What the calls of a tree share.
 struct Run {
     seats: Seats,
-    /// Whether the members of a team end at a barrier.
-    has_barriers: bool,
+    /// Whether there are teams and broadcasts, which need particular threads. If not, loops stand in.
+    gathers: bool,
 }
 
 impl Call {
@@ -67,6 +67,7 @@ impl Call {
                 (1..count).for_each(|n| scope.spawn(move |_| seated(n)));
                 child(0);
             }),
+            Self::RayonBroadcast if !run.gathers => numbers.into_par_iter().for_each(seated),
             Self::RayonBroadcast => {
                 rayon::broadcast(|at| {
                     (at.index()..count).step_by(at.num_threads()).for_each(seated)
@@ -77,12 +78,11 @@ impl Call {
             Self::Scope => {
                 tussah::scope(|scope| numbers.for_each(|n| scope.spawn(move |_| child(n))));
             }
+            Self::Team if !run.gathers => tussah::parallel_for(numbers, Schedule::Static, child),
             Self::Team => {
                 tussah::team(count, |team| {
                     (team.rank()..count).step_by(team.size()).for_each(child);
-                    if run.has_barriers {
-                        team.barrier();
-                    }
+                    team.barrier();
                 });
             }
         }
@@ -114,8 +114,8 @@ fn value(seed: u64, depth: u32, run: Option<&Run>) -> u64 {
 }
 
 /// Has three callers run trees at once, each through `enter`, on a pool of `size`.
-fn check(size: usize, has_barriers: bool, enter: impl Fn(&(dyn Fn() -> u64 + Sync)) -> u64 + Sync) {
-    let run = Run { seats: Seats::new(size), has_barriers };
+fn check(size: usize, gathers: bool, enter: impl Fn(&(dyn Fn() -> u64 + Sync)) -> u64 + Sync) {
+    let run = Run { seats: Seats::new(size), gathers };
     let trees = if size > 8 { 3 } else { 15 };
     on_callers(3, |caller| {
         for tree in 0..trees {
@@ -149,7 +149,11 @@ fn on_the_global_pool() {
 }
 
 #[test]
-fn with_a_barrier_in_each_team() {
+fn with_teams_and_broadcasts_on_a_pool_of_tussahs() {
     each_pool(|pool, size| check(size, true, |tree| pool.install(tree)));
+}
+
+#[test]
+fn with_teams_and_broadcasts_on_a_pool_of_rayons() {
     each_rayon_pool(|pool, size| check(size, true, |tree| pool.install(tree)));
 }

@@ -119,3 +119,18 @@ fn a_member_may_broadcast_while_one_that_has_an_index_is_at_a_barrier() {
         assert_eq!(results.pop().flatten(), Some(Vec::from_iter(0..size)));
     });
 }
+
+#[test]
+fn members_may_call_rayon_while_their_teams_callers_have_every_index() {
+    each_builder(|builder, size| {
+        let (pool, all) = (warm(builder()), Visitors::default());
+        on_callers(size, |_| {
+            let lead = |_: &rayon::Scope<'_>| {
+                all.meet(size);
+                tussah::team(2, |_| rayon_sum())
+            };
+            let sums = pool.install(|| rayon::scope(lead));
+            assert!(matches!(sums[..], [SUM] | [SUM, SUM]), "{sums:?}");
+        });
+    });
+}
