@@ -41,7 +41,11 @@ fn a_drop_does_not_join_idle_workers() {
     each_rayon_builder(|builder, size| {
         let (dropped, exits) = (Arc::new(Signal::default()), Log::new());
         let (signal, log) = (Arc::clone(&dropped), exits.clone());
-        drop(builder().exit_handler(move |_| log.push(signal.wait())).build().unwrap());
+        let on_exit = move |index| {
+            signal.wait();
+            log.push(index);
+        };
+        drop(builder().exit_handler(on_exit).build().unwrap());
         dropped.raise();
         assert_eq!(exits.take(size).len(), size);
     });

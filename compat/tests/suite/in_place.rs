@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use crate::common::*;
 use crate::support::*;
 
-/// Opens both kinds of scope in `$pool`, or else the current one. Each body blocks until its job has run.
+/// Opens both kinds of scope, through `pool.` or `rayon::`. Each body blocks until its job has run.
 macro_rules! block_on_jobs {
     ($($pool:tt)+) => {{
         let (caller, (sender, receiver)) = (here(), mpsc::channel());

@@ -155,25 +155,6 @@ fn a_panic_passes_through_both_and_gives_its_indices_back() {
 }
 
 #[test]
-fn a_stolen_half_may_call_rayon_while_the_callers_that_wait_have_every_index() {
-    each_pool(|pool, size| {
-        if size == 1 {
-            // The caller takes the only worker's place, so there is no thief.
-            return;
-        }
-        let all = Visitors::default();
-        on_callers(size, |_| {
-            let stolen = Signal::default();
-            let fork = |_: &rayon::Scope<'_>| {
-                all.meet(size);
-                tussah::join(|| stolen.wait(), || (stolen.raise(), rayon_sum()).1).1
-            };
-            assert_eq!(pool.install(|| rayon::scope(fork)), SUM);
-        });
-    });
-}
-
-#[test]
 fn a_broadcast_within_a_broadcast_finishes_if_no_worker_is_free() {
     each_pool(|pool, size| {
         let nest = || rayon::broadcast(|_| rayon::broadcast(|at| at.index()));

@@ -28,7 +28,7 @@ enum Call {
 /// What the calls of a tree share.
 struct Run {
     seats: Seats,
-    /// Whether there are teams and broadcasts, which need particular threads. If not, loops stand in.
+    /// Whether there are teams and broadcasts, which need certain threads. Else loops stand in.
     gathers: bool,
 }
 
@@ -89,7 +89,7 @@ impl Call {
     }
 }
 
-/// A hash of the tree that `seed` stands for, which a child that is lost, late or run twice changes.
+/// A hash of the tree that `seed` stands for. A child that is lost, late or run twice changes it.
 /// With no `run`, the children run in sequence.
 fn value(seed: u64, depth: u32, run: Option<&Run>) -> u64 {
     if depth == 0 {

@@ -3,8 +3,8 @@
 use crate::common::*;
 use crate::support::*;
 
-/// Runs `member` on a team as large as its new pool, between two barriers, so that no member is free
-/// to help. `check` gets the results and the size, while the pool lives.
+/// Runs `member` on a team as large as its new pool, between two barriers, so that no member is
+/// free to help. `check` gets the results and the size, while the pool lives.
 fn in_full_teams<R: Send>(
     member: impl Fn(&tussah::Team<'_>) -> R + Sync,
     check: impl Fn(Vec<R>, usize),
