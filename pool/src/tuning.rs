@@ -56,6 +56,10 @@ pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
 /// a join that ends sooner than this is faster unstolen.
 pub(crate) const FORK_GRACE: Duration = Duration::from_nanos(500);
 
+/// The waits for other pools that a thread in rayon's work stacks up while it still takes any job.
+/// They fit a default stack several times over, in an unoptimised build too.
+pub(crate) const FOREIGN_WAITS: u32 = 64;
+
 /// Forks that a thread can have open before its array grows. Balanced recursion stays far below.
 pub(crate) const FORK_CAPACITY: usize = 256;
 

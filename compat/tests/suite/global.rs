@@ -112,3 +112,20 @@ fn a_rayon_call_in_a_pool_of_tussahs_leaves_the_global_pool_unbuilt() {
     });
     assert_eq!(report, "Ok(())");
 }
+
+#[test]
+fn rayons_handlers_never_get_the_index_of_a_worker_that_tussah_adds() {
+    let report = in_clean_child(&[], &|| {
+        let started = Log::new();
+        let log = started.clone();
+        let builder = rayon::ThreadPoolBuilder::new().start_handler(move |index| log.push(index));
+        builder.num_threads(2).build_global().unwrap();
+        rayon::join(|| (), || ());
+        tussah::global_pool().resize(4).unwrap();
+        tussah::global_pool().warm_up().unwrap();
+        let mut indices = started.take(2);
+        indices.sort();
+        format!("{indices:?} of {}", rayon::current_num_threads())
+    });
+    assert_eq!(report, "[0, 1] of 2");
+}

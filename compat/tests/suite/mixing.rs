@@ -162,3 +162,30 @@ fn a_broadcast_within_a_broadcast_finishes_if_no_worker_is_free() {
         assert_eq!(nested, vec![Vec::from_iter(0..size); size]);
     });
 }
+
+#[test]
+fn a_broadcast_reaches_every_index_after_a_resize() {
+    each_pool(|pool, size| {
+        for workers in [size, 1, size + 2] {
+            pool.resize(workers).unwrap();
+            let nest = || rayon::broadcast(|_| rayon::broadcast(|at| at.index()));
+            assert_eq!(pool.install(nest), vec![Vec::from_iter(0..size); size]);
+        }
+    });
+}
+
+#[test]
+fn a_wait_of_tussahs_takes_none_of_rayons_other_work() {
+    each_builder(|builder, size| {
+        let (pool, log) = (builder().num_threads(size.max(2)).build().unwrap(), Log::new());
+        let stolen = Signal::default();
+        let second = || {
+            stolen.raise();
+            let jobs = log.clone();
+            rayon::spawn(move || jobs.push(here()));
+            until(|| log.len() == 1);
+        };
+        pool.install(|| tussah::join(|| stolen.wait(), second));
+        assert_ne!(log.take(1), [here()]);
+    });
+}

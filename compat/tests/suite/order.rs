@@ -143,3 +143,16 @@ fn chained_spawns_do_not_grow_the_stack() {
         });
     }
 }
+
+#[test]
+fn the_first_halfs_spawns_run_before_the_second_half() {
+    each_pool_with_free(1, |pool| {
+        let log = Log::new();
+        let first = || (0..2).for_each(|number| rayon::spawn(log.job(number)));
+        pool.install(|| {
+            rayon::spawn(log.job(3));
+            rayon::join(first, log.job(2));
+        });
+        assert_eq!(log.take(4), [1, 0, 2, 3]);
+    });
+}

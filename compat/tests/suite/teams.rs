@@ -134,3 +134,29 @@ fn members_may_call_rayon_while_their_teams_callers_have_every_index() {
         });
     });
 }
+
+#[test]
+fn a_member_may_broadcast_while_those_in_rayons_work_wait_for_it_in_any_way() {
+    type Wait = fn(&tussah::Team<'_>, &dyn Fn());
+    let waits: [Wait; 5] = [
+        |team, first| _ = (first(), team.barrier()),
+        |team, first| _ = (first(), team.named_barrier("all", 0..team.size()).wait()),
+        |team, first| {
+            let turns = team.share(0..team.size(), tussah::Schedule::Static);
+            turns.for_each_ordered(|_, turn| _ = (first(), turn.ordered(|| ())));
+        },
+        |team, first| _ = (first(), (team.rank() > 0).then(|| team.barrier())),
+        |team, first| _ = (first(), team.master(|| team.cancel()), team.barrier()),
+    ];
+    each_builder(|builder, size| {
+        for wait in waits {
+            let (pool, calls) = (warm(builder()), Counter::default());
+            let member = |team: &tussah::Team<'_>| {
+                let broadcast = || _ = rayon::broadcast(|_| calls.bump());
+                wait(team, &|| _ = (team.rank() == 0).then(broadcast));
+            };
+            let members = pool.install(|| rayon::scope(|_| tussah::team(size, member)));
+            assert_eq!((members.len(), calls.get()), (size, size));
+        }
+    });
+}

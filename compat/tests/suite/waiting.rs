@@ -1,5 +1,6 @@
 //! What a worker does while it waits.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::thread::{self, ThreadId};
 
@@ -99,5 +100,40 @@ fn two_pools_may_call_each_other_back_and_forth() {
     }
     each_rayon_builder(|builder, _| {
         assert_eq!(bounce(&builder().build().unwrap(), &builder().build().unwrap(), 20), 20);
+    });
+}
+
+#[test]
+fn waits_for_another_pool_stack_up_only_so_far() {
+    watched("a loop whose items call another pool", || {
+        let one = || rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let (outer, inner, begun, ended) = (one(), one(), Counter::default(), Counter::default());
+        let (release, deepest) = (hold(&inner, 1), AtomicUsize::new(0));
+        let item = || {
+            let depth = begun.bump() - ended.get();
+            deepest.fetch_max(depth, Relaxed);
+            if depth == 65 {
+                // The waiter still takes this, but only once it has passed over its own jobs.
+                let release = std::sync::Arc::clone(&release);
+                std::thread::scope(|threads| {
+                    threads.spawn(|| outer.spawn(move || release.raise()));
+                });
+            }
+            inner.install(|| ());
+            ended.bump();
+        };
+        outer.scope(|scope| (0..10_000).for_each(|_| scope.spawn(|_| item())));
+        assert_eq!((ended.get(), deepest.into_inner()), (10_000, 65));
+    });
+}
+
+#[test]
+fn a_worker_of_tussahs_serves_its_pool_while_it_waits_for_one_of_rayons() {
+    each_builder(|builder, _| {
+        let ours = builder().caller_works(false).build().unwrap();
+        let theirs = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        assert_eq!(ours.install(|| theirs.install(|| ours.install(rayon_sum))), SUM);
+        let scoped = || ours.in_place_scope(|scope| scope.spawn(|_| assert_eq!(rayon_sum(), SUM)));
+        ours.install(|| theirs.install(scoped));
     });
 }

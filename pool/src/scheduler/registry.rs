@@ -150,8 +150,8 @@ impl Registry {
             // With no vacancy, the next worker to leave the call will search, and find this work.
             self.wake(wanted.min(room.vacancies()).min(self.most_pollers()));
         }
-        if lineage.is_open {
-            self.desks().wake_holders();
+        if let Some(desks) = self.desks.get() {
+            desks.wake_holders_for(lineage.is_open);
         }
         if self.sleeping_helpers.load(Relaxed) > 0 {
             // SAFETY: passed on to the caller.

@@ -29,6 +29,8 @@ pub(super) enum Seeker {
     Waiter { call: CallId, origin: usize },
     /// The holder of a desk, which may take any open fork.
     Open,
+    /// A holder that waits for another pool, whose work may hand a call of ours over to this one.
+    Host,
 }
 
 impl Seeker {
@@ -51,6 +53,7 @@ impl Seeker {
             }
             Self::Waiter { origin, .. } => lineage.origin == origin,
             Self::Open => lineage.is_open,
+            Self::Host => victim.hands_over(),
         }
     }
 
@@ -88,6 +91,7 @@ impl Seeker {
                 Role::Worker { room, desk: desk.flatten() }
             }
             Self::Open => lineage.is_open.then_some(Role::Waiter)?,
+            Self::Host => victim.hands_over().then_some(Role::Waiter)?,
             Self::Waiter { call, .. } => {
                 // SAFETY: the work cannot finish while it is pinned.
                 unsafe { lineage.descends_from(call) }.then_some(Role::Waiter)?

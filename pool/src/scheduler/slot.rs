@@ -87,8 +87,17 @@ impl Slot {
 
     /// Whether a thread that is no worker heads a call here, and works on it. It is a hint.
     pub(super) fn has_caller(&self) -> bool {
+        self.is_headed_by(Head::Caller)
+    }
+
+    /// Whether the work here is a call that is handed over. It is a hint, unless that is pinned.
+    pub(super) fn hands_over(&self) -> bool {
+        self.is_headed_by(Head::HandsOver)
+    }
+
+    fn is_headed_by(&self, head: Head) -> bool {
         self.owner.load(Relaxed) != 0
-            && self.head.load(Relaxed) == Head::Caller as u8
+            && self.head.load(Relaxed) == head as u8
             && self.lineage.get().is_in(&self.places)
     }
 

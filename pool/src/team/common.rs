@@ -22,6 +22,7 @@ use tussah_sync::{Backoff, Barrier, Lock, WaitSet};
 
 use super::agenda::{Agenda, Progress};
 use super::named::Subset;
+use crate::scheduler::open::Mailroom;
 use crate::scheduler::{FirstPanic, Payload, catch, discard};
 
 /// The bit of `Common::slipped_out` that closes it.
@@ -39,7 +40,9 @@ pub(super) struct Common {
     slipped_out: AtomicU64,
     panic: FirstPanic,
     /// Members that wait for their turn in an ordered loop.
-    pub(super) turns: WaitSet,
+    turns: WaitSet,
+    /// Where all waits for another member take place instead, in a team inside rayon's work.
+    pub(super) mailroom: Option<Mailroom>,
     pub(super) book: CachePadded<Lock<Book>>,
 }
 
@@ -76,7 +79,7 @@ impl Ranks {
 }
 
 impl Common {
-    pub(super) fn new(size: usize, backoff: Backoff) -> Self {
+    pub(super) fn new(size: usize, backoff: Backoff, mailroom: Option<Mailroom>) -> Self {
         Self {
             size,
             barrier: Barrier::new(size).with_backoff(backoff.clone()),
@@ -85,6 +88,7 @@ impl Common {
             slipped_out: AtomicU64::new(0),
             panic: FirstPanic::default(),
             turns: WaitSet::new(),
+            mailroom,
             book: CachePadded::new(Lock::default().with_backoff(backoff.clone())),
             backoff,
         }
@@ -112,6 +116,25 @@ impl Common {
         self.turns.notify_all();
         // Whoever gets a named barrier after this sees `stopped`, and cancels it.
         self.book.lock().barriers.values().for_each(|subset| subset.barrier.cancel());
+        self.notify_mailroom();
+    }
+
+    /// Each change to a barrier must be followed by this.
+    #[inline]
+    pub(super) fn notify_mailroom(&self) {
+        self.mailroom.iter().for_each(Mailroom::notify);
+    }
+
+    pub(super) fn wait_for_turn(&self, may_go: impl Fn() -> bool) {
+        match &self.mailroom {
+            None => self.turns.wait_until(self.backoff.clone(), may_go),
+            Some(mailroom) => mailroom.wait_until(&self.backoff, &may_go),
+        }
+    }
+
+    pub(super) fn announce_turn(&self) {
+        self.turns.notify_all();
+        self.notify_mailroom();
     }
 
     pub(super) fn fail(&self, payload: Payload) {
@@ -152,6 +175,7 @@ impl Common {
         book.barriers.values().for_each(|subset| subset.excuse(rank));
         drop(book);
         self.barrier.leave();
+        self.notify_mailroom();
     }
 
     pub(super) fn into_panic(mut self) -> Option<Payload> {

@@ -155,7 +155,12 @@ impl<'team> Team<'team> {
     /// Waits at `barrier`, which is the team's or one of its named ones.
     #[inline]
     pub(super) fn meet(&self, barrier: &Barrier) -> Outcome {
-        match barrier.arrive().wait() {
+        let arrival = barrier.arrive();
+        if let Some(mailroom) = &self.common.mailroom {
+            mailroom.notify();
+            mailroom.wait_until(&self.common.backoff, &|| arrival.is_ready());
+        }
+        match arrival.wait() {
             Ok(round) if round.is_short() => Outcome::MemberReturned,
             Ok(_) => Outcome::Complete,
             Err(_) => self.give_up(),

@@ -109,7 +109,7 @@ fn run<R: Send>(
     let _span = unsafe { CallersSpan::carry() };
     with_slot(|slot| {
         let draft = Draft::new(slot, sizes)?;
-        let common = Common::new(draft.size(), draft.backoff());
+        let common = Common::new(draft.size(), draft.backoff(), draft.mailroom());
         let results: Vec<_> = (0..draft.size()).map(|_| Mutex::new(None)).collect();
         // Each pointer that a member follows into this stack is a cache miss.
         let (shared, cells) = (&common, results.as_slice());

@@ -70,7 +70,7 @@ impl<'a> Place<'a> {
     pub(super) fn pass_to(&self, end: usize) {
         let start = self.reported.replace(end);
         if start < end && self.turns.pass(start..end) {
-            self.team.common.turns.notify_all();
+            self.team.common.announce_turn();
         }
     }
 }
@@ -117,7 +117,7 @@ impl Turn<'_> {
         self.place.pass_to(self.index);
         // Acquire: pairs with the Release in `Turns::pass`, for the earlier sections.
         let may_go = || turns.next.load(Acquire) == self.index || common.has_stopped();
-        common.turns.wait_until(common.backoff.clone(), may_go);
+        common.wait_for_turn(may_go);
         if team.is_cancelled() {
             team.give_up();
             return None;

@@ -66,12 +66,16 @@ pub(in crate::scheduler) struct Desks {
     /// Threads that wait in `freed` for a desk. Workers at top level leave the desks to them.
     claimants: AtomicUsize,
     freed: WaitSet,
+    /// Members of teams that wait for each other, or for mail.
+    pub(super) members: WaitSet,
     /// Keeps broadcasts in one order on all desks.
     pub(super) posting: Mutex<()>,
     /// At least the jobs in all mail.
     pub(super) letters: AtomicUsize,
     /// Holders that sleep in an open wait.
     pub(super) sleepers: CachePadded<AtomicUsize>,
+    /// Holders that wait for another pool.
+    pub(super) hosts: AtomicUsize,
 }
 
 impl Registry {
@@ -108,9 +112,11 @@ impl Desks {
             is_adopted: AtomicBool::new(false),
             claimants: AtomicUsize::new(0),
             freed: WaitSet::new(),
+            members: WaitSet::new(),
             posting: Mutex::new(()),
             letters: AtomicUsize::new(0),
             sleepers: CachePadded::default(),
+            hosts: AtomicUsize::new(0),
         }
     }
 

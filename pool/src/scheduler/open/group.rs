@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, fence};
 
 use super::enter::{Standing, at_desk_in, open_slot};
 use super::lease::held_desk;
-use super::mail;
 use super::queues::{Fifos, Order, SendPointer};
+use super::{mail, waiting};
 use crate::scheduler::context::{self, Guest};
 use crate::scheduler::latch::CallId;
 use crate::scheduler::registry::Registry;
@@ -60,27 +60,35 @@ impl GroupCore<'_> {
         // Acquire: pairs with the Release in `finish`, for all that the jobs did.
         let (call, done) = (CallId::of(&group), || group.unfinished.load(Acquire) == 0);
         match (&guest, host) {
-            // A thread of another pool goes on serving that.
-            (None, _) => wait::until(slot, call, Help::Open, &done),
-            (Some(_), None) => wait::until(slot, call, Help::AtHomeOnly, &done),
-            (Some(guest), Some(host)) => {
-                let is_own_broadcast = kind == Kind::Broadcast && ptr::eq(host, registry);
-                Self::wait_beside(guest, is_own_broadcast, call, &done);
+            (None, _) if ptr::eq(slot.registry(), registry) => {
+                wait::until(slot, call, Help::Open, &done);
             }
+            // A thread of another pool goes on serving that.
+            (None, _) => waiting::help_at_home_until(slot, call, &done),
+            (Some(_), None) => wait::until(slot, call, Help::AtHomeOnly, &done),
+            (Some(guest), Some(_)) => Self::wait_beside(guest, registry, kind, call, &done),
         }
         group.panic.take()
     }
 
     /// The wait of a thread that is working for the `guest`'s pool, but not in open work.
     #[inline(never)]
-    fn wait_beside(guest: &Guest<'_>, for_mail: bool, call: CallId, done: &dyn Fn() -> bool) {
+    fn wait_beside(
+        guest: &Guest<'_>,
+        registry: &Registry,
+        kind: Kind,
+        call: CallId,
+        done: &dyn Fn() -> bool,
+    ) {
         let (slot, host) = (guest.slot(), guest.slot().registry());
+        let is_own = ptr::eq(host, registry);
+        let help = if is_own { waiting::help_until } else { waiting::help_at_home_until };
         host.desks().mix();
         AbortOnUnwind::around(|| {
-            if for_mail && held_desk(host).is_none() {
+            if is_own && kind == Kind::Broadcast && held_desk(host).is_none() {
                 mail::stand_in_until(slot, call, done);
             } else if !done() {
-                at_desk_in(guest, || wait::until(slot, call, Help::Open, done));
+                at_desk_in(guest, || help(slot, call, done));
             }
         });
     }

@@ -82,6 +82,7 @@ impl Registry {
         // Pairs with the fences of threads that are going to sleep.
         fence(SeqCst);
         self.slots_from(0).for_each(|slot| slot.sleeper.nudge());
+        self.desks().members.notify_all();
         self.idle.wake_all(self);
         self.wake_for_freed_work();
     }
@@ -160,7 +161,7 @@ pub(in crate::scheduler) fn has_own_mail() -> bool {
     unsafe { leases() }.any(|lease| lease.desk().has_urgent_mail())
 }
 
-/// Runs a job of the mail that `has_own_mail` has seen.
+/// Runs a job of the mail that `has_own_mail` sees, if there is any.
 #[cold]
 pub(in crate::scheduler) fn serve_own_mail() {
     // SAFETY: the references stay within this call.

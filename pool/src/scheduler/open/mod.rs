@@ -23,6 +23,7 @@ pub(crate) use lease::held_desk;
 pub(super) use lease::{Lease, forget_leases};
 pub(super) use mail::{has_own_mail, serve_own_mail};
 pub use queues::Order;
+pub(crate) use team::Mailroom;
 pub(super) use team::TeamDesks;
 pub(super) use waiting::{WorkersTurn, help_until};
 pub(crate) use waiting::{then_its_jobs, yield_now};

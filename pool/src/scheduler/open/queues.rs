@@ -125,6 +125,14 @@ impl Desks {
         !self.injected.is_empty()
     }
 
+    /// As `wake_holders`, for a fork or an offer. Only a host may want one that is not open.
+    #[inline]
+    pub(in crate::scheduler) fn wake_holders_for(&self, is_open: bool) {
+        if is_open || self.hosts.load(Relaxed) > 0 {
+            self.wake_holders();
+        }
+    }
+
     /// Wakes the holders that sleep in open waits. A `SeqCst` fence must separate this from the
     /// publishing of the work. It wakes all, since one that finds its wait over takes nothing.
     #[inline]

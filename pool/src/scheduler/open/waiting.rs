@@ -1,5 +1,6 @@
 //! Finding open work: for a holder that waits or yields, and for a worker at top level.
 
+use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
@@ -17,6 +18,12 @@ use crate::scheduler::task_queue::Task;
 use crate::scheduler::unwind::AbortOnUnwind;
 use crate::scheduler::visit::Found;
 use crate::scheduler::wait;
+use crate::tuning::FOREIGN_WAITS;
+
+thread_local! {
+    /// The waits for other pools that this thread has on its stack.
+    static FOREIGN: Cell<u32> = const { Cell::new(0) };
+}
 
 /// Work that has been taken, and must be run.
 enum Taken<'a> {
@@ -34,6 +41,12 @@ impl<'a> Lease<'a> {
         job.or_else(|| Seeker::Open.find(self.registry, 0, effort).map(Taken::Fork))
             .or_else(|| self.take_injected().map(Taken::Job))
             .or_else(|| self.take_other_mail())
+    }
+
+    /// Only what another pool's work may be waiting for.
+    fn take_foreign(&self, effort: Effort) -> Option<Taken<'a>> {
+        let call = || Seeker::Host.find(self.registry, 0, effort).map(Taken::Fork);
+        self.take_injected().map(Taken::Job).or_else(call).or_else(|| self.take_other_mail())
     }
 
     fn take_other_mail(&self) -> Option<Taken<'a>> {
@@ -87,13 +100,39 @@ pub(crate) fn then_its_jobs<R>(slot: &Slot, first: impl FnOnce() -> R) -> R {
 
 /// Runs any open work until `done`. `slot` must be the current one, and open.
 pub(in crate::scheduler) fn help_until(slot: &Slot, call: CallId, done: &dyn Fn() -> bool) {
+    take_until(slot, call, done, |lease, effort| lease.take_any(effort));
+}
+
+/// As `help_until`, for a call in another pool. Each item of a loop may make one, and the next item
+/// would run on top of it, so past some depth the waiter leaves the pool's own work alone.
+pub(super) fn help_at_home_until(slot: &Slot, call: CallId, done: &dyn Fn() -> bool) {
+    let depth = FOREIGN.replace(FOREIGN.get() + 1);
+    let hosts = &slot.registry().desks().hosts;
+    hosts.fetch_add(1, Relaxed);
+    AbortOnUnwind::around(|| {
+        take_until(slot, call, done, |lease, effort| {
+            let any = (depth < FOREIGN_WAITS).then(|| lease.take_any(effort)).flatten();
+            any.or_else(|| lease.take_foreign(effort))
+        });
+    });
+    hosts.fetch_sub(1, Relaxed);
+    FOREIGN.set(depth);
+}
+
+fn take_until(
+    slot: &Slot,
+    call: CallId,
+    done: &dyn Fn() -> bool,
+    take: impl for<'a> Fn(&Lease<'a>, Effort) -> Option<Taken<'a>>,
+) {
     let registry = slot.registry();
     // SAFETY: the reference stays within this call.
     let lease = unsafe { lease_in(registry) }.expect("a thread in an open slot holds a desk");
     let (sleepers, asleep_in) = (&registry.desks().sleepers, &lease.desk().asleep_in);
+    let take = |effort| take(lease, effort);
     let mut backoff = registry.backoff();
     while !done() {
-        let taken = lease.take_any(Effort::Glance).or_else(|| {
+        let taken = take(Effort::Glance).or_else(|| {
             if backoff.snooze() {
                 return None;
             }
@@ -101,8 +140,7 @@ pub(in crate::scheduler) fn help_until(slot: &Slot, call: CallId, done: &dyn Fn(
             // Release: pairs with the Acquire in `wake_holders`.
             asleep_in.store(ptr::from_ref(slot).cast_mut(), Release);
             sleepers.fetch_add(1, Relaxed);
-            let look =
-                || if done() { Some(None) } else { lease.take_any(Effort::Thorough).map(Some) };
+            let look = || if done() { Some(None) } else { take(Effort::Thorough).map(Some) };
             let taken = slot.sleeper.sleep_unless(call, look).flatten();
             sleepers.fetch_sub(1, Relaxed);
             asleep_in.store(ptr::null_mut(), Relaxed);
