@@ -13,3 +13,4 @@ pub mod str;
 mod text;
 pub(super) mod tuple;
 pub mod vec;
+mod words;

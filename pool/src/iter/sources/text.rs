@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::pieces::stretch;
+use super::words::words;
 use crate::iter::UnindexedSource;
 
 /// What rayon takes as a separator: a `char`, several, or a predicate.
@@ -92,7 +93,7 @@ cuts! {
     };
     ByLine => &'a str, |text, at| text.pieces(at, &'\n').unwrap_or_default()[1].lines();
     ByWord => &'a str, |text, at| {
-        text.pieces(at, &char::is_whitespace).unwrap_or_default()[0].split_whitespace()
+        words(text.pieces(at, &char::is_whitespace).unwrap_or_default()[0])
     };
     BySeparator<P> => &'a str, |text, at| {
         text.pieces(at, &text.1.0).map(|[pieces, _]| text.1.0.split(pieces)).into_iter().flatten()
