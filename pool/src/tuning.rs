@@ -52,9 +52,16 @@ pub(crate) const NAPS: u32 = 4;
 /// those that are left. A thread starts in far less, unless a handler holds it back.
 pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
 
-/// How long a thief leaves a fork to its owner. A steal costs a few cache misses on each side, so
-/// a join that ends sooner than this is faster unstolen.
-pub(crate) const FORK_GRACE: Duration = Duration::from_nanos(500);
+/// How long a thief leaves a fork, or a loop that has lately been shorter than this, to its owner.
+/// A steal costs a few cache misses on each side, so work that ends sooner is faster unstolen.
+pub(crate) const GRACE: Duration = Duration::from_nanos(500);
+
+/// How much of an offer a thread fetches as it enters the gate: all of a loop's descriptor.
+pub(crate) const OFFER_BYTES: usize = 512;
+
+/// The least time between a worker's batches of a scope's tasks, while the body spawns more. Each
+/// batch costs the body a cache miss or two, however few tasks it has.
+pub(crate) const BATCH_NANOS: u64 = 2_000;
 
 /// The waits for other pools that a thread in rayon's work stacks up while it still takes any job.
 /// They fit a default stack several times over, in an unoptimised build too.
@@ -73,6 +80,10 @@ pub(crate) const CHUNK_NANOS: u64 = 4_000;
 
 /// A chunk that has run this long is taken for a heavy item, rather than for a slow cache.
 pub(crate) const HEAVY_NANOS: u64 = 16 * CHUNK_NANOS;
+
+/// How long a thread that has run out of items waits for another to claim its last ones, rather
+/// than steal them. A steal costs several cache misses, and then one for each line of data.
+pub(crate) const STEAL_NANOS: u64 = 3_000;
 
 /// The most items in a thread's first chunk, however cheap they were last time. It bounds the harm
 /// of a history that is wrong, for two more chunks in a loop where it is right.
@@ -106,6 +117,10 @@ pub(crate) const TINY_AFTER_PAUSE_NANOS: u64 = 25_000;
 /// The same, after a pause of over `LONG_SLEEP_NANOS`. The workers' CPUs are then asleep too, and
 /// one would come when a loop of this length is nearly over.
 pub(crate) const TINY_AFTER_SLEEP_NANOS: u64 = 125_000;
+
+/// The least work for each thread that a short loop invites. With less, the threads would spend
+/// longer at the words that they all write than at their items.
+pub(crate) const SHARE_NANOS: u64 = TINY_NANOS / 2;
 
 /// The time since a thread's last loop that counts as a pause: the workers' default polling time.
 pub(crate) const PAUSE_NANOS: u64 = SPIN.as_nanos() as u64;

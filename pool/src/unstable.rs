@@ -203,6 +203,18 @@ pub fn as_rayon<S>(mut builder: ThreadPoolBuilder<S>, breadth_first: bool) -> Th
     builder
 }
 
+/// Has the pool wake and poll as it would on that many `cpus`, so that tests can count what it does
+/// on a larger machine.
+pub fn assume_cpus<S>(mut builder: ThreadPoolBuilder<S>, cpus: usize) -> ThreadPoolBuilder<S> {
+    builder.config().cpus = Some(cpus);
+    builder
+}
+
+/// The workers that are looking for work, or have been woken to. It is for tests too.
+pub fn searchers(pool: &ThreadPool) -> usize {
+    pool.registry().searchers()
+}
+
 /// Whether this thread is doing any pool's work, or has been adopted.
 pub fn is_in_a_pool() -> bool {
     open::is_in_a_pool()

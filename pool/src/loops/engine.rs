@@ -6,7 +6,7 @@ use std::ptr;
 use super::chunks::Chunks;
 use super::history::{self, Site};
 use super::shared::SharedLoop;
-use super::{Options, Schedule, blocks, traced};
+use super::{Options, blocks, traced};
 use crate::ambient::trace;
 use crate::os::clock;
 use crate::scheduler::{Caller, LateGuest, Registry, catch, with_caller, with_slot};
@@ -73,17 +73,20 @@ pub(super) fn run_untraced(len: usize, options: &Options, body: &dyn Body) -> Wa
         let estimate = job.site.estimate(len);
         let now = clock::now();
         let tiny = tiny_nanos(history::pause_before(now), caller.registry());
-        let is_auto = options.schedule.unwrap_or_default() == Schedule::Auto;
-        match estimate.filter(|&nanos| is_auto && !options.unpredictable && nanos < tiny) {
+        match estimate.filter(|&nanos| options.trusts_history() && nanos < tiny) {
             Some(estimate) => {
-                // However cold the workers, an estimate that is far out is not trusted for long.
-                let allowance = tiny.min(TINY_AFTER_PAUSE_NANOS.max(2 * estimate));
-                job.run_alone(caller, now, estimate, allowance)
+                job.run_alone(caller, now, estimate, tiny.min(allowance_for(estimate)))
             }
             None => job.run_shared(estimate),
         }
     });
     way.unwrap_or_else(|| hand_over(len, options, body))
+}
+
+/// The time after which an `estimate` has proved wrong.
+#[inline]
+pub(super) fn allowance_for(estimate: u64) -> u64 {
+    TINY_AFTER_PAUSE_NANOS.max(estimate.saturating_mul(2))
 }
 
 /// The work that is not worth sharing, when it follows a `pause`.
@@ -136,9 +139,9 @@ impl Loop<'_> {
             let shared = unsafe { SharedLoop::new(self, guest.slot(), start, None) };
             assert!(late.set((shared, guest)).is_ok(), "a loop is shared once");
             let (shared, _) = late.get()?;
-            shared.plan.add_busy(spent);
             // SAFETY: the loop stays in `late`, and `finish` follows below.
             unsafe { shared.open() };
+            shared.plan.add_busy(0, spent);
             Some(shared)
         };
         let mut chunks = Chunks::alone(&self, &share_from, started, estimate, allowance);
@@ -154,7 +157,7 @@ impl Loop<'_> {
             std::panic::resume_unwind(payload);
         } else {
             let now = clock::now();
-            self.site.record(self.len, now.saturating_sub(started), now);
+            self.site.record_unless_near(estimate, self.len, now.saturating_sub(started), now);
             Way::Inline
         }
     }

@@ -53,6 +53,16 @@ impl Site {
         })
     }
 
+    /// As `record`, but it spares the division if the `estimate` was about right.
+    #[inline]
+    pub(super) fn record_unless_near(self, estimate: u64, len: usize, nanos: u64, now: u64) {
+        if nanos.abs_diff(estimate) < estimate / HISTORY_FADE {
+            HISTORY.with(|history| history.last_loop_ended.set(now));
+        } else {
+            self.record(len, nanos, now);
+        }
+    }
+
     /// Notes that `len` items took `nanos` in all, in a loop that ended at `now`.
     #[inline]
     pub(super) fn record(self, len: usize, nanos: u64, now: u64) {

@@ -89,6 +89,12 @@ impl Options {
         !self.paced && AmbientRef::current().priority() == Priority::Normal
     }
 
+    /// Whether the loop may go to fewer threads because it is expected to be short.
+    #[inline]
+    pub(super) fn trusts_history(&self) -> bool {
+        self.schedule.unwrap_or_default() == Schedule::Auto && !self.unpredictable
+    }
+
     /// The settings of a further loop that the same call runs, over other items.
     pub(crate) fn for_follow_up(&self) -> Self {
         Self { max_threads: self.max_threads, location: self.location, ..Self::DEFAULT }

@@ -54,6 +54,11 @@ impl Pacer {
         vectorisable(self.step.min(self.floor.max(left / TAPER)))
     }
 
+    /// How long `items` would take this thread.
+    pub(super) fn nanos_for(&self, items: usize) -> u64 {
+        (items as u64).saturating_mul(CHUNK_NANOS) / self.step as u64
+    }
+
     /// Whether `left` items are too few to be worth splitting.
     pub(super) fn is_crumb(&self, left: usize) -> bool {
         left <= self.floor.min(self.step)

@@ -4,11 +4,13 @@
 //! taken once, so no more threads than seats ever run the body. Under `Static` and `Interleaved` a
 //! seat stands for fixed items, and a thread that has finished its own takes any that is still
 //! free. In a team, a member's seat is its rank, and it takes no other.
+//!
+//! A *narrow* plan has only its first few seats in play, until it is widened.
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
 
@@ -27,6 +29,8 @@ pub(super) struct Plan<'a> {
     pub(super) options: Options,
     pub(super) grid: Grid,
     pub(super) threads: usize,
+    /// The seats that are in play from the start. They are fewer than `threads` only under `Auto`.
+    first_seats: usize,
     /// See `Pacer::floor`.
     pub(super) floor: usize,
     seats: Seats<'a>,
@@ -40,17 +44,18 @@ pub(super) enum Seats<'a> {
     Ranked(Box<[CachePadded<Seat>]>),
 }
 
-/// What every thread writes. They share a line, since a thread mostly needs them together.
+/// What any thread may write. They share a line, since a thread mostly needs them together.
 #[derive(Default)]
 pub(super) struct Counters {
     /// Seats taken, apart from the caller's. `Relaxed`, like their flags: a seat hands over no
     /// data.
     seated: AtomicUsize,
+    /// Whether a thread has set about widening the plan, and whether it is done.
+    is_widening: AtomicBool,
+    is_wide: AtomicBool,
     /// Under `Dynamic` and `Guided`, the next unit.
     next: AtomicUsize,
     pub(super) steals: stealing::Steals,
-    /// The nanoseconds that threads have spent in chunks. `Relaxed`: the gate carries it.
-    busy: AtomicU64,
     pub(super) handback: handback::State,
 }
 
@@ -68,19 +73,19 @@ impl Cursor {
 }
 
 impl<'a> Plan<'a> {
-    /// Lays `items`, which are expected to take `estimate` nanoseconds, out over `threads` of
-    /// `seats`.
+    /// Lays `items`, which are expected to take `estimate` nanoseconds, out over the first
+    /// `first_seats` of `threads` of `seats`.
     #[inline]
     pub(super) fn new(
         items: Range<usize>,
         options: Options,
-        threads: usize,
+        (first_seats, threads): (usize, usize),
         estimate: Option<u64>,
         seats: Seats<'a>,
     ) -> Self {
-        let floor = Pacer::floor(items.len(), threads, estimate);
+        let floor = Pacer::floor(items.len(), first_seats, estimate);
         let grid = Self::grid(items, &options, threads);
-        Self { options, grid, threads, floor, seats, counters: CachePadded::default() }
+        Self { options, grid, threads, first_seats, floor, seats, counters: CachePadded::default() }
     }
 
     /// Cuts `items` into the units that the schedule hands out.
@@ -95,25 +100,53 @@ impl<'a> Plan<'a> {
         Grid::new(items, unit, options.max_len)
     }
 
-    pub(super) fn add_busy(&self, nanos: u64) {
-        self.counters.busy.fetch_add(nanos, Relaxed);
+    pub(super) fn add_busy(&self, seat: usize, nanos: u64) {
+        // Relaxed: the gate carries it.
+        self.seat(seat).busy.fetch_add(nanos, Relaxed);
     }
 
+    /// The nanoseconds that threads have spent in chunks.
     pub(super) fn busy(&self) -> u64 {
-        self.counters.busy.load(Relaxed)
+        (0..self.seats_in_play()).map(|seat| self.seat(seat).busy.load(Relaxed)).sum()
     }
 
     /// Clears the seats of their last loop. Nobody else may be using them.
     pub(super) fn prepare_seats(&self) {
-        for index in 0..self.threads {
+        for index in 0..self.first_seats {
             let word = match self.options.schedule.unwrap_or_default() {
-                Schedule::Auto => stealing::pack(self.grid.block(index, self.threads)),
+                Schedule::Auto => stealing::pack(self.grid.block(index, self.first_seats)),
                 _ => 0,
             };
-            // Relaxed: the invitation releases these.
-            self.seat(index).word.store(word, Relaxed);
-            self.seat(index).taken.store(index == 0, Relaxed);
+            self.prepare_seat(index, word);
         }
+    }
+
+    fn prepare_seat(&self, index: usize, word: u64) {
+        // Relaxed: the invitation releases these, or else `is_wide` does.
+        let seat = self.seat(index);
+        seat.word.store(word, Relaxed);
+        seat.taken.store(index == 0, Relaxed);
+        seat.busy.store(0, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn seats_in_play(&self) -> usize {
+        // Acquire: pairs with the Release in `widen`, for the further seats.
+        let is_wide = self.first_seats == self.threads || self.counters.is_wide.load(Acquire);
+        if is_wide { self.threads } else { self.first_seats }
+    }
+
+    /// Brings every seat into play. Returns `false` if that is another thread's doing, or needless.
+    pub(super) fn widen(&self) -> bool {
+        // Relaxed: it only elects a thread.
+        let widens =
+            self.seats_in_play() < self.threads && !self.counters.is_widening.swap(true, Relaxed);
+        if widens {
+            (self.first_seats..self.threads).for_each(|index| self.prepare_seat(index, 0));
+            // Release: pairs with the Acquire in `seats_in_play`.
+            self.counters.is_wide.store(true, Release);
+        }
+        widens
     }
 
     #[inline]
@@ -124,18 +157,21 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Seats a thread that has just entered, and returns its seat and how many are still free.
-    pub(super) fn seat_visitor(&self) -> Option<(usize, usize)> {
-        self.take_seat(LAST_SEAT.get()).inspect(|&(seat, _)| LAST_SEAT.set(seat))
+    /// Gives a thread that has just entered one of the seats `in_play`, and says how many of those
+    /// are still free.
+    pub(super) fn seat_visitor(&self, in_play: usize) -> Option<(usize, usize)> {
+        self.take_seat(LAST_SEAT.get(), in_play).inspect(|&(seat, _)| LAST_SEAT.set(seat))
     }
 
-    fn take_seat(&self, preferred: usize) -> Option<(usize, usize)> {
-        let preferred = preferred.min(self.threads);
-        let seat = (preferred..self.threads).chain(1..preferred).find(|&index| {
+    fn take_seat(&self, preferred: usize, in_play: usize) -> Option<(usize, usize)> {
+        let preferred = preferred.min(in_play);
+        let seat = (preferred..in_play).chain(1..preferred).find(|&index| {
             let taken = &self.seat(index).taken;
-            !taken.load(Relaxed) && !taken.swap(true, Relaxed)
+            // A read would fetch the line twice, where the seat is likely to be free.
+            (index == preferred || !taken.load(Relaxed)) && !taken.swap(true, Relaxed)
         })?;
-        Some((seat, self.threads - 2 - self.counters.seated.fetch_add(1, Relaxed)))
+        let earlier = if self.threads > 2 { self.counters.seated.fetch_add(1, Relaxed) } else { 0 };
+        Some((seat, (in_play - 2).saturating_sub(earlier)))
     }
 
     /// Claims items for the thread at `cursor`. `None` means that nothing is left for it, or for
@@ -186,7 +222,7 @@ impl<'a> Plan<'a> {
             if units.is_some() || matches!(self.seats, Seats::Ranked(_)) {
                 return units;
             }
-            *cursor = Cursor::at(self.take_seat(cursor.seat + 1)?.0);
+            *cursor = Cursor::at(self.take_seat(cursor.seat + 1, self.threads)?.0);
         }
     }
 

@@ -16,7 +16,7 @@ impl RankedLoop {
     pub(crate) fn new(items: Range<usize>, options: Options, ranks: usize) -> Self {
         let threads = seats_for(&items, &options, ranks);
         let seats = Seats::Ranked((0..threads).map(|_| Default::default()).collect());
-        let plan = Plan::new(items, options, threads, None, seats);
+        let plan = Plan::new(items, options, (threads, threads), None, seats);
         plan.prepare_seats();
         Self(plan)
     }

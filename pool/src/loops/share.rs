@@ -13,6 +13,7 @@ pub(super) struct Share<'a> {
     plan: &'a Plan<'a>,
     /// Ends the share early. `Relaxed`: seeing it late costs a chunk.
     stopped: &'a AtomicBool,
+    first_seat: usize,
     cursor: Cursor,
     pub(super) pacer: Pacer,
     /// Items that are claimed but not yet handed out. A long claim is run as many chunks, so that a
@@ -23,13 +24,13 @@ pub(super) struct Share<'a> {
 impl<'a> Share<'a> {
     pub(super) fn new(plan: &'a Plan<'a>, stopped: &'a AtomicBool, seat: usize) -> Self {
         let pacer = Pacer::new(plan.floor);
-        Self { plan, stopped, cursor: Cursor::at(seat), pacer, claimed: 0..0 }
+        Self { plan, stopped, first_seat: seat, cursor: Cursor::at(seat), pacer, claimed: 0..0 }
     }
 
     /// Ends the share while it may still have chunks.
     pub(super) fn quit(&mut self) {
         self.pacer.end_chunk();
-        self.plan.add_busy(self.pacer.take_busy());
+        self.plan.add_busy(self.first_seat, self.pacer.take_busy());
     }
 
     pub(super) fn seat(&self) -> usize {

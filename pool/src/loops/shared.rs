@@ -1,16 +1,21 @@
 //! A loop that other threads may enter: letting them in, stopping them, and waiting for them.
 
 use std::ops::Range;
+use std::ptr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::Options;
 use super::chunks::Chunks;
-use super::engine::{Loop, Way};
+use super::engine::{Loop, Way, allowance_for};
 use super::handback::Handback;
 use super::plan::{Plan, Seats};
 use super::share::Share;
-use crate::os::clock;
-use crate::scheduler::{FirstPanic, Offer, Payload, Reservation, Slot, Visit, catch};
+use crate::os::{cache, clock};
+use crate::scheduler::{
+    FirstPanic, Help, Offer, Payload, Registry, Reservation, Slot, Visit, catch,
+};
+use crate::tuning::{GRACE, SHARE_NANOS, TINY_AFTER_SLEEP_NANOS};
 
 /// The descriptor that threads enter. It is on its caller's stack.
 pub(super) struct SharedLoop<'a> {
@@ -21,6 +26,9 @@ pub(super) struct SharedLoop<'a> {
     stopped: AtomicBool,
     panic: FirstPanic,
     handback: Handback,
+    /// The nanoseconds after which a narrow loop has proved not to be short.
+    allowance: u64,
+    is_brief: bool,
 }
 
 impl<'a> SharedLoop<'a> {
@@ -40,7 +48,9 @@ impl<'a> SharedLoop<'a> {
         let station = unsafe { Reservation::new(slot) };
         let threads = job.options.threads_for(job.len - start, slot.registry().num_threads());
         let seats = Seats::Open(station.seats());
-        let plan = Plan::new(start..job.len, job.options.once_shared(), threads, estimate, seats);
+        let options = job.options.once_shared();
+        let first_seats = worth_inviting(&options, estimate, slot.registry()).min(threads);
+        let plan = Plan::new(start..job.len, options, (first_seats, threads), estimate, seats);
         Self {
             job,
             plan,
@@ -48,6 +58,8 @@ impl<'a> SharedLoop<'a> {
             stopped: AtomicBool::new(false),
             panic: FirstPanic::default(),
             handback: Handback::default(),
+            allowance: allowance_for(estimate.unwrap_or(0)),
+            is_brief: estimate.is_some_and(|nanos| u128::from(nanos) < GRACE.as_nanos()),
         }
     }
 
@@ -62,7 +74,7 @@ impl<'a> SharedLoop<'a> {
         // SAFETY: this is the reserving thread, and `finish` waits until the gate is quiet.
         unsafe { self.station.set_offer(self) };
         if let Way::Shared = self.way() {
-            self.station.invite(self.plan.threads - 1);
+            self.station.invite(self.plan.seats_in_play() - 1);
         }
     }
 
@@ -73,13 +85,13 @@ impl<'a> SharedLoop<'a> {
     /// Only the thread that made the loop may call this.
     pub(super) unsafe fn finish(&self, outcome: Result<(), Payload>) {
         self.end_part(outcome);
-        self.station.retract();
         if self.handback.close(&self.plan.counters.handback) {
             self.station.shut();
         }
+        // A visitor that invites after this can no longer leave early, and so retracts at its end.
+        self.station.retract();
         // SAFETY: this thread reserved the station.
-        let quiet = unsafe { self.station.wait_while_others_work() };
-        assert!(quiet, "a loop invites only once");
+        unsafe { self.station.wait_until_quiet(Help::Anywhere) };
         // A loop that a panic cut short says nothing of what its items cost.
         if !self.stopped.load(Relaxed) {
             self.job.site.record(self.job.len, self.plan.busy(), clock::now());
@@ -100,6 +112,25 @@ impl<'a> SharedLoop<'a> {
         Part::new(self, 0, None)
     }
 
+    /// Returns a seat and how many are still free, and retracts the invitation if none is.
+    fn seat_newcomer(&self) -> Option<(usize, usize)> {
+        loop {
+            let in_play = self.plan.seats_in_play();
+            let seated = self.plan.seat_visitor(in_play);
+            if seated.is_some_and(|(_, free_seats)| free_seats > 0) {
+                return seated;
+            } else if in_play == self.plan.threads {
+                self.station.retract();
+                return seated;
+            }
+            // A thread that has widened the plan meanwhile may have counted on the invitation.
+            let stands = self.station.retract_unless(|| self.plan.seats_in_play() > in_play);
+            if seated.is_some() || !stands {
+                return seated;
+            }
+        }
+    }
+
     fn end_part(&self, outcome: Result<(), Payload>) {
         if let Err(payload) = outcome {
             self.stopped.store(true, Relaxed);
@@ -108,17 +139,25 @@ impl<'a> SharedLoop<'a> {
     }
 }
 
+/// The threads that a loop is worth at first. Each one that comes writes to words that all share, so
+/// a short loop is better off with few, and with no more than there are CPUs.
+#[inline]
+fn worth_inviting(options: &Options, estimate: Option<u64>, registry: &Registry) -> usize {
+    // A second invitation would let in a thread that has left, and dropped its state.
+    let may_widen = options.trusts_history() && !options.has_state;
+    estimate
+        .filter(|&nanos| may_widen && nanos < TINY_AFTER_SLEEP_NANOS)
+        .map_or(usize::MAX, |nanos| ((nanos / SHARE_NANOS) as usize).min(registry.cpus()).max(2))
+}
+
 impl Offer for SharedLoop<'_> {
     fn work(&self, visit: &mut Visit<'_>) {
+        cache::prefetch(ptr::from_ref(self.job.body).cast(), size_of_val(self.job.body));
         let state = &self.plan.counters.handback;
         let seated = if visit.is_return() {
             self.handback.take_seat(state, visit.visitor()).map(|seat| (seat, 0))
         } else {
-            let seated = self.plan.seat_visitor();
-            if seated.is_none_or(|(_, free_seats)| free_seats == 0) {
-                self.station.retract();
-            }
-            seated
+            self.seat_newcomer()
         };
         let Some((seat, free_seats)) = seated else { return };
         visit.begin_task(|| free_seats);
@@ -133,6 +172,10 @@ impl Offer for SharedLoop<'_> {
             self.station.retract();
         }
     }
+
+    fn is_brief(&self) -> bool {
+        self.is_brief
+    }
 }
 
 /// One thread's chunks of a shared loop. Between them it looks up, and may leave.
@@ -141,7 +184,8 @@ pub(super) struct Part<'a> {
     share: Share<'a>,
     /// `None` for the owner.
     visit: Option<&'a Visit<'a>>,
-    /// The clock at the last look.
+    /// The clock at the start, and at the last look.
+    began: u64,
     looked_at: u64,
     look_every: u64,
 }
@@ -150,7 +194,8 @@ impl<'a> Part<'a> {
     fn new(job: &'a SharedLoop<'a>, seat: usize, visit: Option<&'a Visit<'a>>) -> Self {
         let share = Share::new(&job.plan, &job.stopped, seat);
         let look_every = job.station.registry().look_up_nanos();
-        Self { job, looked_at: share.pacer.now(), look_every, share, visit }
+        let began = share.pacer.now();
+        Self { job, began, looked_at: began, look_every, share, visit }
     }
 
     /// Ends the part while it may still have chunks.
@@ -161,7 +206,10 @@ impl<'a> Part<'a> {
     /// Returns whether this thread has left.
     #[cold]
     fn look_up(&mut self) -> bool {
-        let SharedLoop { plan, station, handback, .. } = self.job;
+        let SharedLoop { plan, station, handback, allowance, .. } = self.job;
+        if self.share.pacer.now().saturating_sub(self.began) > *allowance && plan.widen() {
+            station.invite_for_new_work();
+        }
         let comes_back = !plan.options.has_state;
         let leaves = |visit: &Visit<'_>| {
             let rest = self.share.rest();

@@ -4,6 +4,9 @@
 //! Each seat's word is a range of units. Its owner takes from the front, and a thief takes the back
 //! half into its own seat, where it is open to others again.
 //!
+//! A thief first gives an owner that is nearly done the time to finish. Items that change threads
+//! change caches, and change back in the next loop.
+//!
 //! From an owner that is held up by a heavy item, a thief takes the front half instead. Heavy items
 //! tend to lie together, and a loop ends evenly only if they start early and cheap ones come last.
 //!
@@ -15,17 +18,18 @@
 //! ```
 //!
 //! A compare-and-swap cannot be fooled by a value that comes back: the word is the whole truth of
-//! what the seat holds. All accesses to it are `Relaxed`: units are only numbers, and carry no data.
+//! what the seat holds. Units are only numbers, and carry no data.
 
 use std::ops::Range;
 use std::sync::RwLock;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::pacer::Pacer;
 use super::plan::Plan;
+use crate::os::clock;
 use crate::scheduler::Seat;
-use crate::tuning::HEAVY_NANOS;
+use crate::tuning::{HEAVY_NANOS, STEAL_NANOS};
 
 /// The most units that a word can tell apart, less one for a remainder.
 pub(super) const MAX_UNITS: usize = u32::MAX as usize - 1;
@@ -34,6 +38,9 @@ pub(super) const MAX_UNITS: usize = u32::MAX as usize - 1;
 /// A thread that mistook the one for the other would leave, and be missed for the rest of the loop.
 #[derive(Default)]
 pub(super) struct Steals {
+    /// Whether any thread has set about a steal. A loop that needs none writes nothing here.
+    /// `Relaxed`: the victim's word carries it.
+    has_begun: AtomicBool,
     /// Thieves share it while they move units. With it held exclusively, every unit is in a seat.
     moving: RwLock<()>,
     /// Saves all but the first thread from taking that lock. `Relaxed`: it carries no data.
@@ -59,7 +66,8 @@ pub(super) fn claim(plan: &Plan<'_>, seat: usize, pacer: &mut Pacer) -> Option<R
             taken = left.start..left.start + plan.units_to_claim(left.clone(), 1, pacer)?;
             Some(pack(taken.end..left.end))
         };
-        if own.word.fetch_update(Relaxed, Relaxed, take_front).is_ok() {
+        // Acquire: as in `refill`, if it was a thief that emptied the seat.
+        if own.word.fetch_update(Relaxed, Acquire, take_front).is_ok() {
             own.claimed_at.store(pacer.now(), Relaxed);
             return Some(taken);
         }
@@ -71,27 +79,51 @@ pub(super) fn claim(plan: &Plan<'_>, seat: usize, pacer: &mut Pacer) -> Option<R
 }
 
 /// Moves units from another seat into `seat`, which is empty. Returns `false` if there are none.
-fn refill(plan: &Plan<'_>, seat: usize, pacer: &Pacer) -> bool {
+fn refill<'a>(plan: &'a Plan<'_>, seat: usize, pacer: &Pacer) -> bool {
     let steals = &plan.counters.steals;
-    let others = || (seat + 1..plan.threads).chain(0..seat).map(|other| plan.seat(other));
-    let has_units = |seat: &&Seat| !unpack(seat.word.load(Relaxed)).is_empty();
+    // A thread that has units in a further seat put them there under the lock. So with the lock
+    // held, this sees that seat in play.
+    let others = || (seat + 1..plan.seats_in_play()).chain(0..seat).map(|other| plan.seat(other));
+    let with_units = |seat: &'a Seat| {
+        // Acquire: pairs with the Release in `steal`, for `has_begun`.
+        let left = unpack(seat.word.load(Acquire));
+        (!left.is_empty()).then_some((seat, left))
+    };
     loop {
-        if let Some(victim) = others().find(has_units) {
+        if let Some((victim, left)) = others().find_map(with_units) {
+            if victim.taken.load(Relaxed) && waits_for(plan.grid.items(left).len(), pacer) {
+                continue;
+            }
+            if !steals.has_begun.load(Relaxed) {
+                steals.has_begun.store(true, Relaxed);
+            }
             let _moving = steals.moving.read();
             if let Some(loot) = steal(plan, victim, pacer) {
-                plan.seat(seat).word.store(pack(loot), Relaxed);
+                // Release: as in `steal`.
+                plan.seat(seat).word.store(pack(loot), Release);
                 return true;
             }
-        } else if steals.all_claimed.load(Relaxed) {
+        } else if !steals.has_begun.load(Relaxed) || steals.all_claimed.load(Relaxed) {
             return false;
         } else {
             let _still = steals.moving.write();
-            if others().find(has_units).is_none() {
+            if others().find_map(with_units).is_none() {
                 steals.all_claimed.store(true, Relaxed);
                 return false;
             }
         }
     }
+}
+
+/// Waits while an owner claims its last `items`, if they are few and this thread has only just run
+/// out of its own. Returns whether it did.
+fn waits_for(items: usize, pacer: &Pacer) -> bool {
+    let (nanos, now) = (pacer.nanos_for(items), clock::now());
+    let waits = clock::EXISTS && nanos.saturating_add(now.abs_diff(pacer.now())) < STEAL_NANOS;
+    if waits {
+        clock::linger(now, nanos, || false);
+    }
+    waits
 }
 
 fn steal(plan: &Plan<'_>, victim: &Seat, pacer: &Pacer) -> Option<Range<usize>> {
@@ -112,5 +144,6 @@ fn steal(plan: &Plan<'_>, victim: &Seat, pacer: &Pacer) -> Option<Range<usize>> 
         }
         Some(pack(kept))
     };
-    victim.word.fetch_update(Relaxed, Relaxed, split).ok().map(|_| loot)
+    // Release: pairs with the Acquire in `refill`.
+    victim.word.fetch_update(Release, Relaxed, split).ok().map(|_| loot)
 }

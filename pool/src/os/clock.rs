@@ -18,6 +18,14 @@ pub(crate) fn now() -> u64 {
     exact()
 }
 
+/// Spins until `nanos` after `start`, or until `is_over`. It touches no shared memory of its own.
+#[inline]
+pub(crate) fn linger(start: u64, nanos: u64, is_over: impl Fn() -> bool) {
+    while EXISTS && now().abs_diff(start) < nanos && !is_over() {
+        std::hint::spin_loop();
+    }
+}
+
 /// True nanoseconds since the first call, or zero for ever where there is no clock.
 pub(crate) fn exact() -> u64 {
     static START: std::sync::LazyLock<std::time::Instant> =

@@ -1,5 +1,6 @@
 //! What the pool needs of the system, apart from threads. It knows nothing of the scheduler.
 
+pub(crate) mod cache;
 pub(crate) mod clock;
 pub(crate) mod cpus;
 pub(crate) mod fork;

@@ -26,6 +26,8 @@ pub(crate) struct Config {
     pub(crate) never_joins: bool,
     /// Whether a desk runs its oldest job first.
     pub(crate) breadth_first: bool,
+    /// The CPUs to plan for, in place of those that there are.
+    pub(crate) cpus: Option<usize>,
     /// `None` for the default, which adapts.
     pub(crate) spin: Option<Duration>,
     /// One for each worker of the size at build, or none.

@@ -37,6 +37,8 @@ pub struct WorkerStats {
     pub parks: u64,
     /// The times that it has been woken. It is one less than `parks` while the worker sleeps.
     pub wakes: u64,
+    /// The times that it has woken another worker for some work.
+    pub wakes_sent: u64,
     /// The wall time that it has spent on work, any waits within that work included. Up to a
     /// microsecond of polling before and after a piece of work counts too.
     pub busy: Duration,
@@ -96,6 +98,7 @@ pub(super) struct Counters {
     pub(super) failed_steals: Count,
     pub(super) parks: Count,
     pub(super) wakes: Count,
+    pub(super) wakes_sent: Count,
     /// Twice the busy nanoseconds. During work it is odd, and less twice the clock at the start, so
     /// that one load tells a reader the time so far.
     busy: AtomicU64,
@@ -141,6 +144,7 @@ impl Counters {
             failed_steals: self.failed_steals.get(),
             parks: self.parks.get().max(wakes),
             wakes,
+            wakes_sent: self.wakes_sent.get(),
             busy: Duration::from_nanos(self.busy_reported.fetch_max(busy, Relaxed).max(busy)),
         }
     }

@@ -43,6 +43,9 @@ pub(super) trait Crew {
     /// Starts a worker, which takes over a count of the searchers. If it cannot, it returns `false`
     /// and has seen `startable` at zero.
     fn start_worker(&self) -> bool;
+
+    /// Notes that this thread has woken a worker.
+    fn count_wake(&self) {}
 }
 
 pub(super) struct Idle {
@@ -170,6 +173,7 @@ impl Idle {
             }
             if self.event.notify_one() {
                 woken += 1;
+                crew.count_wake();
             } else if self.startable() > 0 && crew.start_worker() {
                 return;
             } else {

@@ -59,10 +59,10 @@ impl Registry {
         clock::exact();
         drop(no_fork);
         let registry = Arc::new_cyclic(|this| Self {
+            cpus: config.cpus.unwrap_or_else(cpus::usable),
             config,
             size: AtomicUsize::new(size),
             generation: fork::generation(),
-            cpus: cpus::usable(),
             mask: Mask::of_this_thread(),
             idle: Idle::new(MAX_WORKERS),
             roster: CachePadded::new(Roster::new(size)),
@@ -86,6 +86,15 @@ impl Registry {
     #[inline]
     pub(crate) fn num_threads(&self) -> usize {
         self.size.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn cpus(&self) -> usize {
+        self.cpus
+    }
+
+    pub(crate) fn searchers(&self) -> usize {
+        self.idle.searchers()
     }
 
     /// Whether this is the copy that the child of a `fork` has of its parent's pool.
@@ -190,5 +199,12 @@ impl Crew for Registry {
 
     fn start_worker(&self) -> bool {
         self.roster().start_for_wake()
+    }
+
+    fn count_wake(&self) {
+        // SAFETY: the reference stays within this call.
+        if let Some(home) = unsafe { context::home() } {
+            home.counters.wakes_sent.bump();
+        }
     }
 }

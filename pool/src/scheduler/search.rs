@@ -3,6 +3,7 @@
 //! A search first reads hints, which disturbs nobody. It then pins the work, by claiming the fork
 //! or entering the gate, and only then decides from the true lineage whether it may have it.
 
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tussah_sync::Backoff;
@@ -17,7 +18,8 @@ use super::slot::Slot;
 use super::station::{OfferRef, Station};
 use super::visit::{Found, Role, Work};
 use crate::ambient::Priority;
-use crate::tuning::FORK_GRACE;
+use crate::os::cache;
+use crate::tuning::{GRACE, OFFER_BYTES};
 
 /// Who is searching, which decides what it may take.
 #[derive(Clone, Copy)]
@@ -123,15 +125,19 @@ impl Seeker {
         start: usize,
         effort: Effort,
     ) -> Option<Found<'_>> {
-        registry
-            .slots_from(start)
-            .find_map(|victim| self.enter_gate(victim).or_else(|| self.steal(victim, effort)))
+        registry.slots_from(start).find_map(|victim| {
+            self.enter_gate(victim, effort).or_else(|| self.steal(victim, effort))
+        })
     }
 
-    fn enter_gate<'a>(self, victim: &'a Slot) -> Option<Found<'a>> {
+    fn enter_gate<'a>(self, victim: &'a Slot, effort: Effort) -> Option<Found<'a>> {
         let enter =
             |station: &'a Station| self.inside(victim, station, station.gate.enter()?, false);
-        self.wanted_stations(victim).find_map(enter)
+        let is_due = |station: &&Station| {
+            let serial = &station.brief_serial;
+            effort == Effort::Thorough || serial.load(Relaxed) == 0 || outlasts_grace(serial)
+        };
+        self.wanted_stations(victim).filter(is_due).find_map(enter)
     }
 
     /// Takes the `offer` of a gate that this thread has entered, or else leaves.
@@ -142,6 +148,7 @@ impl Seeker {
         offer: OfferRef,
         is_return: bool,
     ) -> Option<Found<'a>> {
+        cache::prefetch(offer.0.as_ptr().cast(), OFFER_BYTES);
         let lineage = station.lineage(victim);
         let admitted = if station.is_draft() {
             // A member's work turns open only once it is at its desk.
@@ -158,7 +165,8 @@ impl Seeker {
     }
 
     pub(super) fn steal(self, victim: &Slot, effort: Effort) -> Option<Found<'_>> {
-        if !self.wants_fork(victim) || effort == Effort::Glance && !outlasts_grace(victim) {
+        let is_due = || outlasts_grace(&victim.fork_serial) && !victim.forks.is_empty();
+        if !self.wants_fork(victim) || effort == Effort::Glance && !is_due() {
             return None;
         }
         // SAFETY: `steal` pins the fork around this closure.
@@ -168,12 +176,12 @@ impl Seeker {
     }
 }
 
-/// Whether the oldest fork of `victim` is still the same one after a short pause.
-fn outlasts_grace(victim: &Slot) -> bool {
-    let serial = victim.fork_serial.load(Relaxed);
-    let mut grace = Backoff::new(FORK_GRACE);
+/// Whether the work that has this `serial` is still the same after a short pause.
+fn outlasts_grace(serial: &AtomicUsize) -> bool {
+    let before = serial.load(Relaxed);
+    let mut grace = Backoff::new(GRACE);
     while grace.snooze() {}
-    victim.fork_serial.load(Relaxed) == serial && !victim.forks.is_empty()
+    serial.load(Relaxed) == before
 }
 
 /// Whether there is anything that a worker at top level could take. It pins nothing, and after a

@@ -30,6 +30,11 @@ pub(crate) trait Offer: Sync {
     fn is_draft(&self) -> bool {
         false
     }
+
+    /// Whether its owner is expected to finish it in less time than a visit takes.
+    fn is_brief(&self) -> bool {
+        false
+    }
 }
 
 /// A pointer to an offer on its owner's stack, valid for as long as its holder is inside the gate.
@@ -46,6 +51,8 @@ pub(crate) struct Seat {
     pub(crate) word: AtomicU64,
     /// When its holder last claimed items. A hint for thieves.
     pub(crate) claimed_at: AtomicU64,
+    /// The nanoseconds that its holder has spent in chunks.
+    pub(crate) busy: AtomicU64,
 }
 
 pub(super) struct Station {
@@ -53,6 +60,9 @@ pub(super) struct Station {
     lender: Lender,
     /// The offer's `is_draft`. `Relaxed`: the invitation releases it.
     is_draft: AtomicBool,
+    /// Zero, unless the offer is expected to end before a visitor could help. It then differs from
+    /// that of the last such offer. `Relaxed`: it is a hint.
+    pub(super) brief_serial: CachePadded<AtomicUsize>,
     seats: Table<CachePadded<Seat>>,
     tasks: OnceLock<Box<TaskQueue>>,
 }
@@ -63,6 +73,7 @@ impl Station {
             gate: CachePadded::new(Gate::new()),
             lender: Lender::default(),
             is_draft: AtomicBool::new(false),
+            brief_serial: CachePadded::default(),
             seats: Table::new(),
             tasks: OnceLock::new(),
         }
@@ -159,10 +170,15 @@ impl<'a> Reservation<'a> {
     /// Only the reserving thread may call this, once, before any invitation. `offer` must stay
     /// valid, and the reservation alive, until that thread has seen the gate quiet for good.
     #[inline]
-    pub(crate) unsafe fn set_offer(&self, offer: &(dyn Offer + '_)) {
+    pub(crate) unsafe fn set_offer(&self, offer: &impl Offer) {
         // Searchers keep this line cached for as long as it is not written.
         if self.station.is_draft() != offer.is_draft() {
             self.station.is_draft.store(offer.is_draft(), Relaxed);
+        }
+        let serial = self.station.brief_serial.load(Relaxed);
+        if offer.is_brief() || serial != 0 {
+            let next = if offer.is_brief() { serial.wrapping_add(1) } else { 0 };
+            self.station.brief_serial.store(next, Relaxed);
         }
         let in_use = &self.slot.stations.deeper_in_use;
         if in_use.load(Relaxed) < self.level {
@@ -170,7 +186,7 @@ impl<'a> Reservation<'a> {
         }
         // SAFETY: this erases only the lifetime, which the caller upholds.
         let offer = unsafe {
-            std::mem::transmute::<NonNull<dyn Offer + '_>, NonNull<dyn Offer>>(offer.into())
+            std::mem::transmute::<NonNull<dyn Offer + '_>, NonNull<dyn Offer>>(NonNull::from(offer))
         };
         // SAFETY: the last call to use this station saw it quiet, and this one has not invited.
         unsafe { self.station.gate.set_offer(OfferRef(offer)) };

@@ -11,10 +11,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crate::ambient::AmbientRef;
 use crate::ambient::trace::{self, Traced};
+use crate::os::clock;
 use crate::scheduler::{
     FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation, Task, TaskQueue, Visit,
     catch, count_tasks,
 };
+use crate::tuning::BATCH_NANOS;
 
 thread_local! {
     /// The lane of the innermost scope whose tasks this thread is running, or null.
@@ -129,9 +131,10 @@ impl ScopeCore<'_> {
         let outer = LANE.replace(own);
         let (registry, mut lookout) = (self.station.registry(), Lookout::new());
         let mut uncounted = 0;
-        while let Some(task) = lane.pop().or_else(|| self.steal(&lane)) {
+        let mut stolen_at = None;
+        while let Some(task) = lane.pop().or_else(|| self.steal_at_pace(&lane, &mut stolen_at)) {
             if let Some(visit) = &mut visit {
-                visit.begin(|| lane.len());
+                visit.begin(|| self.left_for_others(&lane));
             }
             uncounted += 1;
             // SAFETY: the scope is not complete, and this is the context that `spawn` promised.
@@ -157,11 +160,30 @@ impl ScopeCore<'_> {
         }
     }
 
+    /// The further threads that a newcomer's `lane` could use. If it took the only task, the
+    /// invitation ends, or it would wake a worker to find that out.
+    fn left_for_others(&self, lane: &Lane<'_>) -> usize {
+        if self.tasks.is_empty() {
+            self.station.retract_unless(|| !self.tasks.is_empty());
+        }
+        lane.len()
+    }
+
     /// Takes a visitor off the count, unless the scope cannot do without it.
     fn let_go(&self) -> bool {
         let fewest = usize::from(self.is_owner_away.load(Relaxed));
         let leave = |visitors: usize| (visitors > fewest).then(|| visitors - 1);
         self.visitors.fetch_update(Relaxed, Relaxed, leave).is_ok()
+    }
+
+    /// As `steal`, but while the body runs, it lets tasks gather since the last time.
+    fn steal_at_pace(&self, lane: &Lane<'_>, stolen_at: &mut Option<u64>) -> Option<Task> {
+        let has_body_ended = || !self.is_owner_away.load(Relaxed);
+        if !has_body_ended() {
+            stolen_at.inspect(|&last| clock::linger(last, BATCH_NANOS, has_body_ended));
+            *stolen_at = Some(clock::now());
+        }
+        self.steal(lane)
     }
 
     /// Takes a task from outside `lane`, or retracts the invitation if there is none.

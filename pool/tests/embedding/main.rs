@@ -9,6 +9,7 @@ mod ending;
 mod forking;
 mod handles;
 mod resizing;
+mod scaling;
 mod seeing;
 mod sharing;
 mod starting;

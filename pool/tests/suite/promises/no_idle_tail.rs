@@ -18,8 +18,12 @@ fn each_shared_pool(test: impl Fn(&ThreadPool) + Sync) {
 
 /// An item that is far longer than a chunk should be.
 fn heavy_item() {
+    spin_for(Duration::from_micros(100));
+}
+
+fn spin_for(time: Duration) {
     let start = Instant::now();
-    while start.elapsed() < Duration::from_micros(100) {
+    while start.elapsed() < time {
         std::hint::spin_loop();
     }
 }
@@ -125,5 +129,19 @@ fn a_tiny_site_that_turns_heavy_shares_the_rest_and_forgets() {
         let (caller, helped) = (thread::current().id(), Signal::default());
         site(&|_| if thread::current().id() == caller { helped.wait() } else { helped.raise() });
         assert!(pair.count() >= 2);
+    });
+}
+
+#[test]
+fn a_short_site_that_turns_heavy_gets_further_threads_in_the_same_call() {
+    each_pool(|pool, size| {
+        let site = |item: &(dyn Fn(usize) + Sync)| pool.parallel_for(0..128, Schedule::Auto, item);
+        for _ in 0..5 {
+            (0..60).for_each(|_| site(&|_| spin_for(Duration::from_nanos(200))));
+            let (done, all) = (Counter::default(), Visitors::default());
+            // Each of the first threads may run a chunk before it asks for more.
+            site(&|_| if done.bump() <= 32 { heavy_item() } else { all.meet(size.min(8)) });
+            assert!(all.count() >= size.min(8) && done.get() == 128);
+        }
     });
 }
