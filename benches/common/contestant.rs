@@ -1,28 +1,50 @@
 //! The contestants.
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Contestant {
     Sequential,
+    Std,
+    /// No library, but a yardstick: two threads that pass a cache line back and forth.
+    RoundTrip,
     RayonMain,
     RayonInstall,
+    Tussah,
+    /// rayon, built on tussah's `rayon-core`.
     PatchedMain,
     PatchedInstall,
-    Std,
+    Chili,
+    ForkUnion,
+    Paralight,
+    Orx,
     OpenMp,
-    Tussah,
+    Tbb,
 }
+
+use Contestant::*;
 
 /// Each contestant, with its name on a command line and its label in a table.
 const NAMES: &[(Contestant, &str, &str)] = &[
-    (Contestant::Sequential, "sequential", "sequential"),
-    (Contestant::RayonMain, "rayon-main", "rayon"),
-    (Contestant::RayonInstall, "rayon-install", "rayon in `install`"),
-    (Contestant::PatchedMain, "patched-main", "rayon on tussah"),
-    (Contestant::PatchedInstall, "patched-install", "rayon on tussah in `install`"),
-    (Contestant::Std, "std", "std"),
-    (Contestant::OpenMp, "openmp", "OpenMP"),
-    (Contestant::Tussah, "tussah", "tussah"),
+    (Sequential, "sequential", "sequential"),
+    (Std, "std", "std"),
+    (RoundTrip, "round-trip", "a cache-line round trip"),
+    (RayonMain, "rayon-main", "rayon"),
+    (RayonInstall, "rayon-install", "rayon in `install`"),
+    (Tussah, "tussah", "tussah"),
+    (PatchedMain, "patched-main", "rayon on tussah"),
+    (PatchedInstall, "patched-install", "rayon on tussah in `install`"),
+    (Chili, "chili", "chili"),
+    (ForkUnion, "fork-union", "fork_union"),
+    (Paralight, "paralight", "paralight"),
+    (Orx, "orx-parallel", "orx-parallel"),
+    (OpenMp, "openmp", "OpenMP"),
+    (Tbb, "tbb", "oneTBB"),
 ];
+
+/// rayon's two forms.
+pub const RAYON: &[Contestant] = &[RayonMain, RayonInstall];
+
+/// The libraries other than rayon, any of which may be absent.
+pub const PEERS: &[Contestant] = &[Chili, ForkUnion, Paralight, Orx, OpenMp, Tbb];
 
 impl Contestant {
     /// In the order of their declaration.
@@ -45,8 +67,8 @@ impl Contestant {
     /// The same form of rayon, built on tussah's `rayon-core`.
     pub fn patched(self) -> Option<Self> {
         match self {
-            Self::RayonMain => Some(Self::PatchedMain),
-            Self::RayonInstall => Some(Self::PatchedInstall),
+            RayonMain => Some(PatchedMain),
+            RayonInstall => Some(PatchedInstall),
             _ => None,
         }
     }

@@ -1,15 +1,46 @@
-//! What the work asks of a library.
+//! What the work asks of a library. Each implements the traits that it can express.
 
-/// The calls that the work is written in, each in its library's default form.
-pub trait Library {
+pub trait Loops {
+    fn axpy(a: f32, xs: &[f32], ys: &mut [f32]);
+    fn for_each<T: Send + Sync>(cells: &mut [T], op: impl Fn(usize, &mut T) + Send + Sync);
+
+    /// A library whose documentation tells its users to choose a schedule for items of uneven cost
+    /// does so here.
+    fn for_each_uneven<T: Send + Sync>(cells: &mut [T], op: impl Fn(usize, &mut T) + Send + Sync) {
+        Self::for_each(cells, op);
+    }
+}
+
+pub trait Joins {
+    /// What the library passes down a recursion.
+    type Context<'a>;
+
+    fn enter<R>(op: impl FnOnce(&mut Self::Context<'_>) -> R) -> R;
+    fn join<R: Send>(
+        context: &mut Self::Context<'_>,
+        a: impl FnOnce(&mut Self::Context<'_>) -> R + Send,
+        b: impl FnOnce(&mut Self::Context<'_>) -> R + Send,
+    ) -> (R, R);
+}
+
+pub trait Reductions {
+    /// The sum of the products of the pairs.
+    fn sum(xs: &[u32], ys: &[u32]) -> u32;
+    fn histogram(indices: &[u32], bins: usize) -> Vec<usize>;
+}
+
+/// A library with all of rayon's API.
+pub trait Library: Loops + Joins + Reductions + 'static {
     const HAS_THREADS: bool = true;
 
-    fn axpy(a: f32, xs: &[f32], ys: &mut [f32]);
-    fn for_each(cells: &mut [u64], op: impl Fn(usize, &mut u64) + Send + Sync);
-    fn join(a: impl FnOnce() -> u64 + Send, b: impl FnOnce() -> u64 + Send) -> (u64, u64);
     /// Spawns one scoped task for each cell, which adds one to it.
     fn count_in_tasks(cells: &mut [u64]);
     fn spawn(task: impl FnOnce() + Send + 'static);
+    /// Collects all that `op` yields, for every item.
+    fn expand<I: Iterator<Item = u32>>(
+        items: &[u32],
+        op: impl Fn(&u32) -> I + Send + Sync,
+    ) -> Vec<u32>;
 
     fn keep_warm<R>(burst: impl FnOnce() -> R) -> R {
         burst()
@@ -18,20 +49,46 @@ pub trait Library {
 
 pub struct Sequential;
 
-impl Library for Sequential {
-    const HAS_THREADS: bool = false;
-
+impl Loops for Sequential {
+    #[inline]
     fn axpy(a: f32, xs: &[f32], ys: &mut [f32]) {
         ys.iter_mut().zip(xs).for_each(|(y, x)| *y += a * x);
     }
 
-    fn for_each(cells: &mut [u64], op: impl Fn(usize, &mut u64) + Send + Sync) {
+    fn for_each<T: Send + Sync>(cells: &mut [T], op: impl Fn(usize, &mut T) + Send + Sync) {
         cells.iter_mut().enumerate().for_each(|(index, cell)| op(index, cell));
     }
+}
 
-    fn join(a: impl FnOnce() -> u64 + Send, b: impl FnOnce() -> u64 + Send) -> (u64, u64) {
-        (a(), b())
+impl Joins for Sequential {
+    type Context<'a> = ();
+
+    fn enter<R>(op: impl FnOnce(&mut ()) -> R) -> R {
+        op(&mut ())
     }
+
+    fn join<R: Send>(
+        (): &mut (),
+        a: impl FnOnce(&mut ()) -> R + Send,
+        b: impl FnOnce(&mut ()) -> R + Send,
+    ) -> (R, R) {
+        (a(&mut ()), b(&mut ()))
+    }
+}
+
+impl Reductions for Sequential {
+    #[inline]
+    fn sum(xs: &[u32], ys: &[u32]) -> u32 {
+        xs.iter().zip(ys).map(|(x, y)| x * y).sum()
+    }
+
+    fn histogram(indices: &[u32], bins: usize) -> Vec<usize> {
+        indices.iter().fold(vec![0; bins], crate::work::reduction::count_in)
+    }
+}
+
+impl Library for Sequential {
+    const HAS_THREADS: bool = false;
 
     fn count_in_tasks(cells: &mut [u64]) {
         cells.iter_mut().for_each(|cell| *cell += 1);
@@ -40,27 +97,58 @@ impl Library for Sequential {
     fn spawn(task: impl FnOnce() + Send + 'static) {
         task();
     }
+
+    fn expand<I: Iterator<Item = u32>>(
+        items: &[u32],
+        op: impl Fn(&u32) -> I + Send + Sync,
+    ) -> Vec<u32> {
+        items.iter().flat_map(op).collect()
+    }
 }
 
 /// Defines `$name` as the library `$crate_`, which has rayon's API and whose prelude is in scope.
 #[macro_export]
 macro_rules! library {
-    ($name:ident, $crate_:ident $(, $keep_warm:ident)?) => {
+    ($name:ident, $crate_:ident, $histogram:ident $(, $keep_warm:ident)?) => {
         pub struct $name;
 
-        impl $crate::library::Library for $name {
+        impl $crate::library::Loops for $name {
             fn axpy(a: f32, xs: &[f32], ys: &mut [f32]) {
                 ys.par_iter_mut().zip(xs).for_each(|(y, x)| *y += a * x);
             }
 
-            fn for_each(cells: &mut [u64], op: impl Fn(usize, &mut u64) + Send + Sync) {
+            fn for_each<T: Send + Sync>(cells: &mut [T], op: impl Fn(usize, &mut T) + Send + Sync) {
                 cells.par_iter_mut().enumerate().for_each(|(index, cell)| op(index, cell));
             }
+        }
 
-            fn join(a: impl FnOnce() -> u64 + Send, b: impl FnOnce() -> u64 + Send) -> (u64, u64) {
-                $crate_::join(a, b)
+        impl $crate::library::Joins for $name {
+            type Context<'a> = ();
+
+            fn enter<R>(op: impl FnOnce(&mut ()) -> R) -> R {
+                op(&mut ())
             }
 
+            fn join<R: Send>(
+                (): &mut (),
+                a: impl FnOnce(&mut ()) -> R + Send,
+                b: impl FnOnce(&mut ()) -> R + Send,
+            ) -> (R, R) {
+                $crate_::join(|| a(&mut ()), || b(&mut ()))
+            }
+        }
+
+        impl $crate::library::Reductions for $name {
+            fn sum(xs: &[u32], ys: &[u32]) -> u32 {
+                xs.par_iter().zip(ys).map(|(x, y)| x * y).sum()
+            }
+
+            fn histogram(indices: &[u32], bins: usize) -> Vec<usize> {
+                $histogram(indices, bins)
+            }
+        }
+
+        impl $crate::library::Library for $name {
             fn count_in_tasks(cells: &mut [u64]) {
                 $crate_::scope(|scope| {
                     for cell in cells {
@@ -71,6 +159,13 @@ macro_rules! library {
 
             fn spawn(task: impl FnOnce() + Send + 'static) {
                 $crate_::spawn(task);
+            }
+
+            fn expand<I: Iterator<Item = u32>>(
+                items: &[u32],
+                op: impl Fn(&u32) -> I + Send + Sync,
+            ) -> Vec<u32> {
+                items.par_iter().flat_map_iter(op).collect()
             }
 
             $(fn keep_warm<R>(burst: impl FnOnce() -> R) -> R {

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use crate::contestant::Contestant;
-use crate::library::Library;
-use crate::rows::{self, Job, Row};
+use crate::library::{Joins, Library, Loops, Reductions};
+use crate::rows::{self, Row};
 use crate::sample::Sample;
 use crate::work::algorithm::Algorithms;
+use crate::work::{Job, levels, tasks};
 
 const FLAG: &str = "--sample";
 
@@ -44,14 +45,40 @@ impl Request {
         })
     }
 
+    /// The `main` of a program that does nothing but take a sample.
+    pub fn serve(sample: impl FnOnce(&Self) -> Sample) {
+        let request = Self::from_args().expect("`cargo bench --bench speed` runs this program");
+        println!("{}", sample(&request));
+    }
+
     /// Takes the sample in this process.
-    pub fn sample<L: Library + Algorithms + 'static>(&self) -> Sample {
+    pub fn sample<L: Library + Algorithms>(&self) -> Sample {
         let Self { pace, time, .. } = *self;
         match self.row.job {
-            Job::Pool(work) => work.sample::<L>(pace, time),
+            Job::Loop(_) | Job::Reduction(_) => self.sample_loop::<L>(),
+            Job::Fork(_) => self.sample_joins::<L>(),
+            Job::Tasks(len) => tasks::sample::<L>(len, time),
+            Job::Levels(vertices) => levels::sample::<L>(vertices, time),
             Job::Algorithm(work) => work.sample::<L>(pace, time),
             Job::Guest(work) => work.sample::<L>(pace, time),
             Job::Primitive(_) => unreachable!("no row gives a pool this work"),
+        }
+    }
+
+    /// The same, for a library that has only loops.
+    pub fn sample_loop<L: Loops + Reductions>(&self) -> Sample {
+        match self.row.job {
+            Job::Loop(work) => work.sample::<L>(self.pace, self.time),
+            Job::Reduction(work) => work.sample::<L>(self.time),
+            _ => unreachable!("no row gives this library other work"),
+        }
+    }
+
+    /// The same, for a library that has only joins.
+    pub fn sample_joins<L: Joins>(&self) -> Sample {
+        match self.row.job {
+            Job::Fork(work) => work.sample::<L>(self.pace, self.time),
+            _ => unreachable!("no row gives this library other work"),
         }
     }
 }

@@ -22,7 +22,8 @@ impl Sample {
             call();
             calls += 1;
         }
-        let calls = 2 * calls;
+        // A call that outlasts the warm-up by itself is not repeated more than it must be.
+        let calls = if warm_up.elapsed() < time { 2 * calls } else { calls };
         let (cpu, wall) = (ProcessTime::now(), Instant::now());
         for _ in 0..calls {
             call();
@@ -36,7 +37,7 @@ impl Sample {
         time: Duration,
         state: &mut S,
         setup: impl Fn(&mut S),
-        call: impl Fn(&mut S),
+        mut call: impl FnMut(&mut S),
     ) -> Self {
         let mut run_for = |time: Duration| {
             let (mut wall, mut cpu, mut calls) = (Duration::ZERO, Duration::ZERO, 0);
@@ -48,6 +49,24 @@ impl Sample {
                     (wall + wall_start.elapsed(), cpu + cpu_start.elapsed(), calls + 1);
             }
             Self { wall: wall.as_nanos() as f64, cpu: cpu.as_nanos() as f64 }.per(calls)
+        };
+        run_for(time / 2);
+        run_for(time)
+    }
+
+    /// The median wall time of `call`, and the mean CPU time of a call and the `pause` before it.
+    pub fn between_pauses(time: Duration, pause: impl Fn(), mut call: impl FnMut()) -> Self {
+        let mut run_for = |time| {
+            let (start, cpu, mut walls) = (Instant::now(), ProcessTime::now(), Vec::new());
+            while walls.len() < 3 || start.elapsed() < time {
+                pause();
+                let start = Instant::now();
+                call();
+                walls.push(start.elapsed());
+            }
+            let cpu = cpu.elapsed().as_nanos() as f64 / walls.len() as f64;
+            walls.sort();
+            Self { wall: walls[walls.len() / 2].as_nanos() as f64, cpu }
         };
         run_for(time / 2);
         run_for(time)

@@ -7,6 +7,5 @@ use common::contestant::Contestant;
 use common::request::Request;
 
 fn main() {
-    let request = Request::from_args().expect("`cargo bench --bench speed` runs this program");
-    println!("{}", rayon::sample(&request, request.who == Contestant::PatchedInstall));
+    Request::serve(|request| rayon::sample(request, request.who == Contestant::PatchedInstall));
 }

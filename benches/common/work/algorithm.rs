@@ -3,14 +3,13 @@
 use std::hint::black_box;
 use std::time::Duration;
 
+use super::check::{checked, on_copies};
+use super::churn::{churn, random};
 use crate::sample::Sample;
-use crate::work::basic::churn;
 
 #[derive(Clone, Copy)]
 pub enum Algorithm {
-    /// `zip`, `map` and `sum` over this many pairs of `u32`s.
-    Sum(usize),
-    /// The same, with `collect` for `sum`.
+    /// `zip`, `map` and `collect` over this many pairs of `u32`s.
     Collect(usize),
     /// The same, into a `Result` that is `Ok`.
     CollectResult(usize),
@@ -28,8 +27,6 @@ pub enum Algorithm {
         stable: bool,
         input: Input,
     },
-    /// A histogram of 16M random indices, with this many bins.
-    Histogram(usize),
     /// An inclusive sum of 16M `u64`s.
     Scan {
         in_place: bool,
@@ -51,7 +48,6 @@ const LONG: usize = 16_000_000;
 
 /// The calls that the work is written in. What rayon does not have, it is not asked for.
 pub trait Algorithms {
-    fn sum(xs: &[u32], ys: &[u32]) -> u32;
     fn collect(xs: &[u32], ys: &[u32]) -> Vec<u32>;
     fn collect_result(xs: &[u32], ys: &[u32]) -> Result<Vec<u32>, u32>;
     fn filter(xs: &[u32]) -> Vec<u32>;
@@ -60,7 +56,6 @@ pub trait Algorithms {
     fn words(text: &str) -> usize;
     fn sort(values: &mut [u64], stable: bool);
     fn float_sum(xs: &[f32]) -> f32;
-    fn histogram(indices: &[u32], bins: usize) -> Vec<usize>;
 
     fn scan(values: &[u64]) -> Vec<u64> {
         let mut total = 0;
@@ -82,19 +77,10 @@ fn add_to(total: &mut u64, value: u64) -> u64 {
     *total
 }
 
-pub fn count_in(mut table: Vec<usize>, index: &u32) -> Vec<usize> {
-    table[*index as usize] += 1;
-    table
-}
-
 /// The methods that differ between the libraries only by name.
 #[macro_export]
 macro_rules! chains {
     ($iter:ident, $find:ident, $words:ident, $sort:ident, $sort_unstable:ident) => {
-        fn sum(xs: &[u32], ys: &[u32]) -> u32 {
-            xs.$iter().zip(ys).map(|(x, y)| x * y).sum()
-        }
-
         fn collect(xs: &[u32], ys: &[u32]) -> Vec<u32> {
             xs.$iter().zip(ys).map(|(x, y)| x * y).collect()
         }
@@ -131,31 +117,21 @@ impl Algorithms for crate::library::Sequential {
     fn float_sum(xs: &[f32]) -> f32 {
         xs.iter().sum()
     }
-
-    fn histogram(indices: &[u32], bins: usize) -> Vec<usize> {
-        indices.iter().fold(vec![0; bins], count_in)
-    }
 }
 
 type Std = crate::library::Sequential;
 
 impl Algorithm {
-    /// `pace` is the result of `steps_per_micro`, the same for all contestants.
     pub fn sample<L: Algorithms>(self, pace: f64, time: Duration) -> Sample {
-        let random = |len, below: u32| {
-            let mut rng = fastrand::Rng::with_seed(u64::from(below));
-            Vec::from_iter((0..len).map(|_| rng.u32(..below)))
-        };
         macro_rules! timed {
             ($method:ident($($input:expr),*)) => {
                 checked(time, Std::$method($($input),*), || L::$method($(black_box($input)),*))
             };
         }
         match self {
-            Self::Sum(len) | Self::Collect(len) | Self::CollectResult(len) => {
+            Self::Collect(len) | Self::CollectResult(len) => {
                 let (xs, ys) = (random(len, 9), random(len, 10));
                 match self {
-                    Self::Sum(_) => timed!(sum(&xs, &ys)),
                     Self::Collect(_) => timed!(collect(&xs, &ys)),
                     _ => timed!(collect_result(&xs, &ys)),
                 }
@@ -182,10 +158,6 @@ impl Algorithm {
                 // Every partial sum of these is exact.
                 let xs = Vec::from_iter(random(len, 2).into_iter().map(|x| x as f32));
                 timed!(float_sum(&xs))
-            }
-            Self::Histogram(bins) => {
-                let indices = random(LONG, bins as u32);
-                timed!(histogram(&indices, bins))
             }
             Self::Scan { in_place } => {
                 let values = Vec::from_iter(random(LONG, u32::MAX).into_iter().map(u64::from));
@@ -223,29 +195,4 @@ impl Input {
         };
         (0..4_000_000).map(value).collect()
     }
-}
-
-/// Times `call`, with the drop of its result, and then checks one.
-fn checked<T: PartialEq>(time: Duration, expected: T, call: impl Fn() -> T) -> Sample {
-    let sample = Sample::of(time, || drop(black_box(call())));
-    assert!(call() == expected);
-    sample
-}
-
-/// Times `call` on copies of `values`, without the copying.
-fn on_copies(
-    time: Duration,
-    values: &[u64],
-    expected: Vec<u64>,
-    call: impl Fn(&mut [u64]),
-) -> Sample {
-    let mut copy = values.to_vec();
-    let sample = Sample::with_setup(
-        time,
-        &mut copy,
-        |copy| copy.copy_from_slice(values),
-        |copy| call(black_box(copy)),
-    );
-    assert!(copy == expected);
-    sample
 }

@@ -5,15 +5,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use cpu_time::ProcessTime;
-
+use super::churn::churn;
+use super::loops::SMALL_ITEMS;
 use crate::library::Library;
 use crate::sample::Sample;
-use crate::work::basic::churn;
-
-const SMALL_ITEMS: usize = 100;
 
 /// 50 ms of work, in items of 5 µs.
 const LARGE_ITEMS: usize = 10_000;
@@ -32,7 +29,7 @@ pub enum Guest {
 }
 
 impl Guest {
-    pub fn sample<L: Library + 'static>(self, pace: f64, time: Duration) -> Sample {
+    pub fn sample<L: Library>(self, pace: f64, time: Duration) -> Sample {
         let steps = move |micros: f64| (micros * pace) as u64;
         let small =
             |micros: f64| checked_loop::<L>(SMALL_ITEMS, steps(micros / SMALL_ITEMS as f64));
@@ -48,19 +45,24 @@ impl Guest {
                     }
                 });
                 let call = || if in_tasks { in_task::<L>(small.clone()) } else { small() };
-                let sample = between_pauses(time, sleep(1), call);
+                let sample = Sample::between_pauses(time, sleep(1), call);
                 stop.store(true, Relaxed);
                 load.join().expect("the large loops are right");
                 sample
             }
-            Self::Seldom => between_pauses(4 * time, sleep(8), small(60.0)),
+            Self::Seldom => Sample::between_pauses(4 * time, sleep(8), small(60.0)),
             Self::Idle => {
                 let work = small(1000.0);
                 Sample::with_setup(time, &mut (), |()| work(), |()| sleep(20)())
             }
             Self::Burst { kept_warm } => {
-                let run =
-                    || between_pauses(time, || _ = black_box(churn(1, steps(200.0))), small(40.0));
+                let run = || {
+                    Sample::between_pauses(
+                        time,
+                        || _ = black_box(churn(1, steps(200.0))),
+                        small(40.0),
+                    )
+                };
                 if kept_warm { L::keep_warm(run) } else { run() }
             }
         }
@@ -68,10 +70,7 @@ impl Guest {
 }
 
 /// A loop over `len` items of `steps` each, which checks its result.
-fn checked_loop<L: Library + 'static>(
-    len: usize,
-    steps: u64,
-) -> impl Fn() + Clone + Send + 'static {
+fn checked_loop<L: Library>(len: usize, steps: u64) -> impl Fn() + Clone + Send + 'static {
     let item = move |index: usize| churn(index as u64, steps);
     let expected: Arc<[u64]> = (0..len).map(item).collect();
     move || {
@@ -88,22 +87,4 @@ fn in_task<L: Library>(task: impl FnOnce() + Send + 'static) {
         sender.send(()).expect("the spawner waits");
     });
     done.recv().expect("the task ends");
-}
-
-/// The median wall time of `call`, and the mean CPU time of a call and the `pause` before it.
-fn between_pauses(time: Duration, pause: impl Fn(), call: impl Fn()) -> Sample {
-    let run_for = |time| {
-        let (start, cpu, mut walls) = (Instant::now(), ProcessTime::now(), Vec::new());
-        while walls.len() < 3 || start.elapsed() < time {
-            pause();
-            let start = Instant::now();
-            call();
-            walls.push(start.elapsed());
-        }
-        let cpu = cpu.elapsed().as_nanos() as f64 / walls.len() as f64;
-        walls.sort();
-        Sample { wall: walls[walls.len() / 2].as_nanos() as f64, cpu }
-    };
-    run_for(time / 2);
-    run_for(time)
 }

@@ -2,6 +2,8 @@
 
 #[derive(Clone, Copy)]
 pub enum Primitive {
+    /// A `Static` loop of two empty items, on a pool of two.
+    TwoItems,
     /// A round of a barrier, on this many plain threads.
     Barrier(usize),
     /// The same in a team.
@@ -17,4 +19,17 @@ pub enum Primitive {
     Scratch,
     SemaphoreRead,
     Lock,
+}
+
+impl Primitive {
+    pub fn threads(self) -> usize {
+        match self {
+            Self::Barrier(threads)
+            | Self::TeamBarrier(threads)
+            | Self::EmptyTeam(threads)
+            | Self::TeamLoop(threads) => threads,
+            Self::TwoItems => 2,
+            Self::Notify | Self::Token | Self::Scratch | Self::SemaphoreRead | Self::Lock => 1,
+        }
+    }
 }

@@ -2,18 +2,20 @@
 
 mod primitive;
 mod rayon;
+mod round_trip;
 mod tussah;
 
 use common::contestant::Contestant;
 use common::library::Sequential;
 use common::request::Request;
-use common::rows::Job;
 use common::sample::Sample;
+use common::work::Job;
 
 pub fn sample(request: &Request) -> Sample {
     match (request.who, request.row.job) {
         (Contestant::Std, Job::Primitive(work)) => primitive::sample_std(work, request.time),
         (Contestant::Tussah, Job::Primitive(work)) => primitive::sample_tussah(work, request.time),
+        (Contestant::RoundTrip, _) => round_trip::sample(request.time),
         (Contestant::Sequential, _) => request.sample::<Sequential>(),
         (Contestant::RayonMain, _) => rayon::sample(request, false),
         (Contestant::RayonInstall, _) => rayon::sample(request, true),

@@ -13,7 +13,7 @@ use tussah::sync::{Barrier, EventCount, Lock, RwSemaphore, Scratch, UniqueToken}
 use tussah::team::Outcome;
 use tussah::{Schedule, Team, ThreadPoolBuilder};
 
-/// The operations in one timed call, as in `openmp.cpp`.
+/// The operations in one timed call, as in `cpp/openmp.cpp`.
 const BATCH: u32 = 1000;
 
 pub fn sample_std(work: Primitive, time: Duration) -> Sample {
@@ -29,7 +29,7 @@ pub fn sample_std(work: Primitive, time: Duration) -> Sample {
         Primitive::Token | Primitive::Scratch | Primitive::SemaphoreRead | Primitive::Lock => {
             batches(time, Mutex::new(()), |mutex| drop(mutex.lock().unwrap()))
         }
-        Primitive::EmptyTeam(_) | Primitive::TeamLoop(_) => {
+        Primitive::TwoItems | Primitive::EmptyTeam(_) | Primitive::TeamLoop(_) => {
             unreachable!("no row gives std this work")
         }
     }
@@ -40,6 +40,14 @@ pub fn sample_tussah(work: Primitive, time: Duration) -> Sample {
         Primitive::Barrier(threads) => {
             let barrier = Barrier::new(threads);
             rounds(threads, time, || barrier.wait().unwrap().is_leader())
+        }
+        Primitive::TwoItems => {
+            ThreadPoolBuilder::new().num_threads(2).build_global().unwrap();
+            let sample = batches(time, (), |()| two_items(|index| _ = black_box(index)));
+            let seen = AtomicU64::new(0);
+            two_items(|index| _ = seen.fetch_add(1 << (8 * index), Relaxed));
+            assert_eq!(seen.into_inner(), 0x101);
+            sample
         }
         Primitive::TeamBarrier(size) => in_team(size, time, |team| team.barrier()),
         Primitive::TeamLoop(size) => in_team(size, time, |team| {
@@ -57,6 +65,10 @@ pub fn sample_tussah(work: Primitive, time: Duration) -> Sample {
         Primitive::SemaphoreRead => batches(time, RwSemaphore::new(4), |room| drop(room.read())),
         Primitive::Lock => batches(time, Lock::new(()), |lock| drop(lock.lock())),
     }
+}
+
+fn two_items(body: impl Fn(usize) + Send + Sync) {
+    tussah::parallel_for(0..2, Schedule::Static, body);
 }
 
 fn batches<T>(time: Duration, subject: T, operation: impl Fn(&T)) -> Sample {

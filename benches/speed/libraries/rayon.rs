@@ -2,7 +2,8 @@
 
 use common::request::Request;
 use common::sample::Sample;
-use common::work::algorithm::{Algorithms, count_in};
+use common::work::algorithm::Algorithms;
+use common::work::reduction::{add_tables, count_in};
 use common::{chains, library};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
@@ -17,7 +18,7 @@ pub fn sample(request: &Request, in_install: bool) -> Sample {
     }
 }
 
-library!(Rayon, rayon);
+library!(Rayon, rayon, histogram);
 
 impl Algorithms for Rayon {
     chains!(par_iter, find_first, par_split_whitespace, par_sort, par_sort_unstable);
@@ -25,13 +26,9 @@ impl Algorithms for Rayon {
     fn float_sum(xs: &[f32]) -> f32 {
         xs.par_iter().sum()
     }
+}
 
-    fn histogram(indices: &[u32], bins: usize) -> Vec<usize> {
-        let tables = indices.par_iter().fold(|| vec![0; bins], count_in);
-        let merged = tables.reduce_with(|mut left, right| {
-            left.iter_mut().zip(right).for_each(|(bin, count)| *bin += count);
-            left
-        });
-        merged.expect("there are indices")
-    }
+fn histogram(indices: &[u32], bins: usize) -> Vec<usize> {
+    let tables = indices.par_iter().fold(|| vec![0; bins], count_in);
+    tables.reduce_with(add_tables).expect("there are indices")
 }

@@ -12,17 +12,13 @@ pub fn sample(request: &Request) -> Sample {
     request.sample::<Tussah>()
 }
 
-library!(Tussah, tussah, keep_warm);
+library!(Tussah, tussah, histogram, keep_warm);
 
 impl Algorithms for Tussah {
     chains!(par_iter, find_first, par_split_whitespace, par_sort, par_sort_unstable);
 
     fn float_sum(xs: &[f32]) -> f32 {
         xs.par_iter().reproducible().sum()
-    }
-
-    fn histogram(indices: &[u32], bins: usize) -> Vec<usize> {
-        indices.par_iter().map(|&index| index as usize).histogram(bins)
     }
 
     fn scan(values: &[u64]) -> Vec<u64> {
@@ -36,4 +32,8 @@ impl Algorithms for Tussah {
     fn stream(len: u64, map: impl Fn(u64) -> u64 + Sync, sink: impl FnMut(u64)) {
         tussah::algo::map_ordered(0..len, 16 * tussah::current_num_threads(), map, sink);
     }
+}
+
+fn histogram(indices: &[u32], bins: usize) -> Vec<usize> {
+    indices.par_iter().map(|&index| index as usize).histogram(bins)
 }

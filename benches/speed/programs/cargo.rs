@@ -16,8 +16,14 @@ pub fn build_patched() -> Result<PathBuf, String> {
     Ok(program("speed-patched"))
 }
 
+/// Builds the peer that has this feature in `benches/peers`, and returns its program.
+pub fn build_peer(feature: &str) -> Result<PathBuf, String> {
+    cargo("peers", &["build", "--release", "--features", feature])?;
+    Ok(program(&format!("speed-{feature}")))
+}
+
 /// The workspace's own, so that what the packages have in common is built once.
-fn target_folder() -> &'static Path {
+pub fn target_folder() -> &'static Path {
     Path::new(env!("CARGO_TARGET_TMPDIR")).parent().expect("it is in the target folder")
 }
 
