@@ -5,6 +5,7 @@ use std::ptr;
 
 use super::context::{self, Home};
 use super::places::{Places, Room};
+use super::races::race_point;
 use super::registry::Registry;
 
 thread_local! {
@@ -54,6 +55,7 @@ impl<'a> Vacancy<'a> {
         let outer = VACATED.replace(room.places);
         (!ptr::eq(outer, room.places)).then(|| {
             room.vacate();
+            race_point();
             registry.wake_for_freed_work();
             Self { room, outer }
         })

@@ -9,6 +9,7 @@ use crossbeam_deque::{Injector, Steal};
 use crossbeam_utils::CachePadded;
 
 use super::context;
+use super::races::race_point;
 use super::registry::Registry;
 use super::unwind::discard;
 use crate::ambient::Priority;
@@ -117,10 +118,12 @@ impl Registry {
 
     fn queue(&self, task: Queued, priority: Priority, is_open: bool) {
         if is_open && self.has_a_worker() {
+            race_point();
             self.sharing.note(priority);
             self.detached.queues[priority as usize].push(task);
             // Pairs with the fences in `idle`.
             fence(SeqCst);
+            race_point();
             self.wake(1);
         } else {
             // The workers are exiting, or the system grants none, so nobody else would run it.
@@ -150,6 +153,7 @@ impl Registry {
         // Pairs with the other releases: finished tasks come before the end.
         let last = self.detached.holds.fetch_sub(1, AcqRel) == 1;
         if last {
+            race_point();
             self.roster().end();
         }
         last

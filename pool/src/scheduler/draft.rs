@@ -13,6 +13,7 @@ use std::time::Duration;
 use tussah_sync::{Backoff, WaitSet};
 
 use super::open::{Mailroom, TeamDesks};
+use super::races::race_point;
 use super::slot::Slot;
 use super::station::{Offer, Reservation};
 use super::unwind::AbortOnUnwind;
@@ -47,6 +48,7 @@ impl<'a> Draft<'a> {
             });
         }
         let mut workers = drafted.or_else(|_| take(least)).map_err(|free| free.min(most) + 1)?;
+        race_point();
         let mut desks = TeamDesks::default();
         if slot.lineage.is_open() && workers > 0 {
             let held = TeamDesks::hold(registry, least, workers);
@@ -124,6 +126,7 @@ struct Ranks<'a> {
 impl Offer for Ranks<'_> {
     fn work(&self, visit: &mut Visit<'_>) {
         let rank = self.next.fetch_add(1, Relaxed);
+        race_point();
         if rank + 1 >= self.size {
             self.station.retract();
             self.early.notify_all();

@@ -16,6 +16,7 @@
 
 use std::sync::{PoisonError, TryLockError};
 
+use super::races::race_point;
 use super::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use super::shim::atomic::{AtomicPtr, AtomicUsize, fence};
 use super::shim::{Mutex, UnsafeCell};
@@ -82,6 +83,7 @@ impl<T> Forks<T> {
             unsafe { self.append(fork) };
         }
         self.set_bottom(place + 1);
+        race_point();
         (place, self.top.load(Relaxed) == place)
     }
 
@@ -93,6 +95,7 @@ impl<T> Forks<T> {
     #[inline]
     pub(super) unsafe fn pop(&self, place: usize) -> bool {
         self.set_bottom(place);
+        race_point();
         // Acquire: pairs with the Release of a thief that looked and left, whose reads of the
         // fork's surroundings must come before the owner frees them.
         self.claim.load(Acquire) <= place || self.settle(place)
@@ -119,10 +122,12 @@ impl<T> Forks<T> {
         let place = self.top.load(Relaxed);
         // Release, here and below: pairs with the Acquire in `pop`.
         self.claim.store(place + 1, Release);
+        race_point();
         // Pairs with the fence in `set_bottom`, on behalf of `pop`.
         fence(SeqCst);
         // Acquire: pairs with the Release in `set_bottom`, for the cell and the fork behind it.
         let open = self.bottom.load(Acquire) > place;
+        race_point();
         let Some(admission) = open.then(admit).flatten() else {
             self.claim.store(place, Release);
             return None;
@@ -131,6 +136,7 @@ impl<T> Forks<T> {
         let fork = self.cells.with(|cells| unsafe { &*cells }[place].load(Relaxed));
         self.top.store(place + 1, Relaxed);
         drop(guard);
+        race_point();
         // Pairs with the fence in `set_bottom`, on behalf of `push`.
         fence(SeqCst);
         Some((fork, admission))

@@ -18,6 +18,7 @@
 //! woken for that, and nobody else looks for it.
 
 use super::latch::{CallId, Sleeper};
+use super::races::race_point;
 use super::shim::UnsafeCell;
 use super::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use super::shim::atomic::{AtomicUsize, fence};
@@ -58,6 +59,7 @@ impl<T: Copy> Gate<T> {
     pub(super) fn invite(&self) {
         // Release: pairs with the Acquires in `enter_if` and `is_inviting`.
         self.word.fetch_or(INVITING, Release);
+        race_point();
         // Pairs with the fences of threads that are going to sleep.
         fence(SeqCst);
     }
@@ -70,6 +72,7 @@ impl<T: Copy> Gate<T> {
         // retracting thread sees the work.
         fence(SeqCst);
         let needed = !self.is_inviting();
+        race_point();
         if needed {
             self.invite();
         }
@@ -87,10 +90,12 @@ impl<T: Copy> Gate<T> {
     /// Retracts, then invites again if `has_work`. Returns whether it did, in which case the caller
     /// must announce it.
     pub(super) fn retract_unless(&self, has_work: impl FnOnce() -> bool) -> bool {
+        race_point();
         self.retract();
         // Pairs with the fence in `invite_for_new_work`.
         fence(SeqCst);
         let more = has_work();
+        race_point();
         if more {
             self.invite();
         }
@@ -131,9 +136,11 @@ impl<T: Copy> Gate<T> {
 
     #[inline]
     fn enter_if(&self, bit: usize) -> Option<T> {
+        race_point();
         let admit = |word| (word & bit != 0).then_some(word + ONE_INSIDE);
         // Acquire: pairs with the Release that set the bit, for the offer and what it points to.
         self.word.fetch_update(Acquire, Relaxed, admit).ok()?;
+        race_point();
         // SAFETY: the gate is not quiet while this thread is inside, so the owner is not writing.
         self.offer.with(|cell| unsafe { *cell })
     }
@@ -144,6 +151,7 @@ impl<T: Copy> Gate<T> {
         if self.word.fetch_sub(ONE_INSIDE, Release) == ONE_INSIDE {
             // Pairs with the fence in `Sleeper::sleep_unless`.
             fence(SeqCst);
+            race_point();
             owner.wake(self.call());
         }
     }

@@ -7,6 +7,7 @@
 
 use tussah_sync::Parker;
 
+use super::races::race_point;
 use super::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use super::shim::atomic::{AtomicBool, AtomicUsize, fence};
 
@@ -40,10 +41,12 @@ impl Sleeper {
         call: CallId,
         look: impl FnOnce() -> Option<T>,
     ) -> Option<T> {
+        race_point();
         self.awaiting.store(call.0, Relaxed);
         // Pairs with the fence that comes before every `wake`.
         fence(SeqCst);
         let news = look();
+        race_point();
         if news.is_none() {
             self.parker.park();
         }
@@ -66,6 +69,7 @@ impl Sleeper {
         if self.awaiting.load(Relaxed) == call.0
             && self.awaiting.compare_exchange(call.0, AWAKE, Relaxed, Relaxed).is_ok()
         {
+            race_point();
             self.parker.unpark();
         }
     }
@@ -91,6 +95,7 @@ impl Latch {
         // SAFETY: the latch is alive up to this store, and is not touched after it.
         // Release: pairs with the Acquire in `is_set`.
         unsafe { (*latch).0.store(true, Release) };
+        race_point();
         // Pairs with the fence in `Sleeper::sleep_unless`.
         fence(SeqCst);
         waiter.wake(CallId::of(latch));

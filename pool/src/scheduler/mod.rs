@@ -26,6 +26,7 @@ mod lineage;
 mod models;
 pub(crate) mod open;
 mod places;
+mod races;
 mod registry;
 mod roster;
 mod search;

@@ -13,6 +13,7 @@ use super::forks::Effort;
 use super::latch::CallId;
 use super::lineage::Lineage;
 use super::open::Desks;
+use super::races::race_point;
 use super::registry::Registry;
 use super::slot::Slot;
 use super::station::{OfferRef, Station};
@@ -74,6 +75,7 @@ impl Seeker {
                 if !idle.engage() {
                     return None;
                 }
+                race_point();
                 if !room.fill() {
                     idle.become_free();
                     return None;
@@ -169,6 +171,7 @@ impl Seeker {
         if !self.wants_fork(victim) || effort == Effort::Glance && !is_due() {
             return None;
         }
+        race_point();
         // SAFETY: `steal` pins the fork around this closure.
         let admit = || unsafe { self.admit(victim, victim.lineage.get()) };
         let (job, (role, lineage)) = victim.forks.steal(effort, admit)?;

@@ -10,6 +10,7 @@ use super::latch::{CallId, Latch};
 use super::lineage::{Frame, Lineage};
 use super::open::Lease;
 use super::places::Room;
+use super::races::race_point;
 use super::registry::Registry;
 use super::sharing::{Departure, Reason, Ticket};
 use super::slot::Slot;
@@ -113,6 +114,7 @@ impl<'a> Found<'a> {
         // Be seen as idle before the owner goes on, or its next call wakes another worker, and its
         // next team is a member short.
         visit.end();
+        race_point();
         drop(ambient);
         slot.lineage.set(outer);
         match work {
@@ -176,6 +178,7 @@ impl Visit<'_> {
 
     fn pass_the_wake_on(&self, more: usize) {
         let registry = self.slot.registry();
+        race_point();
         if !matches!(self.role, Role::Waiter) {
             registry.idle.stop_searching(registry);
         }
@@ -249,6 +252,7 @@ impl Visit<'_> {
                     idle.start_searching();
                 }
                 idle.become_free();
+                race_point();
                 room.vacate();
             }
             Role::Member if self.begun => {

@@ -14,6 +14,7 @@ use super::counters::{Counters, Pin};
 use super::forks::Effort;
 use super::idle::Crew;
 use super::open::{Desks, WorkersTurn};
+use super::races::race_point;
 use super::registry::Registry;
 use super::search::Seeker;
 use super::sharing::{Departure, Reason, Ticket};
@@ -47,6 +48,7 @@ pub(super) fn run(registry: &Registry, index: usize, counters: &Counters) {
         worker.start();
         worker.note_idle();
         worker.serve();
+        race_point();
         worker.note_idle();
         registry.idle.stop_searching(registry);
         worker.call(&registry.config.exit_handler);
@@ -128,6 +130,7 @@ impl<'a> Worker<'a> {
         let mut waiter = self.registry.idle.waiter();
         while !(self.is_surplus() && self.registry.roster().try_leave(self.home.index)) {
             if !self.poll() && !self.is_surplus() && !self.run_one(Effort::Thorough) {
+                race_point();
                 self.sleep(&mut waiter);
             }
         }
@@ -179,6 +182,7 @@ impl<'a> Worker<'a> {
             let may_sleep = !registry.summons(self.home.index)
                 && !registry.is_summoned_dozing()
                 && !registry.has_work();
+            race_point();
             if may_sleep {
                 counters.parks.bump();
             }
@@ -335,6 +339,7 @@ impl<'a> Worker<'a> {
         {
             return false;
         }
+        race_point();
         // `has_work` sees what is left before anyone sleeps.
         let Some(task) = registry.detached.try_take(priority) else {
             registry.idle.become_free();

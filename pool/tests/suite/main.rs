@@ -9,7 +9,6 @@ mod drops;
 mod edges;
 mod fifo;
 mod iterators;
-mod nesting;
 mod process;
 mod promises;
 mod schedules;

@@ -85,8 +85,8 @@ pub fn in_child(variables: &[(&str, &str)], report: &dyn Fn() -> String) -> Stri
         println!("\nreport: {}", watched("in the child", report));
         std::process::exit(0);
     }
-    let output = Command::new(env::current_exe().unwrap())
-        .args([thread::current().name().unwrap(), "--exact", "--nocapture"])
+    let output = this_program()
+        .args([thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"])
         .env(IN_CHILD, "1")
         .envs(variables.iter().copied())
         .output()
@@ -94,6 +94,15 @@ pub fn in_child(variables: &[(&str, &str)], report: &dyn Fn() -> String) -> Stri
     let stdout = String::from_utf8_lossy(&output.stdout);
     let report = stdout.lines().find_map(|line| line.strip_prefix("report: "));
     report.unwrap_or_else(|| panic!("the child failed: {output:?}")).to_owned()
+}
+
+/// `TUSSAH_TEST_RUNNER` names an emulator for it, if the system cannot run it directly.
+fn this_program() -> Command {
+    let program = env::current_exe().unwrap();
+    let Some(runner) = env::var_os("TUSSAH_TEST_RUNNER") else { return Command::new(program) };
+    let mut command = Command::new(runner);
+    command.arg(program);
+    command
 }
 
 /// Returns once `condition` holds. If it never does, the watchdog fails the test.
