@@ -96,8 +96,8 @@ impl<'a> Found<'a> {
             Work::Offer { offer, .. } => unsafe { offer.0.as_ref() }.work(&mut visit),
         };
         match role {
-            // SAFETY: this thread took the desk with the work, and the lease ends here.
             Role::Worker { desk: Some(desk), .. } => {
+                // SAFETY: this thread took the desk with the work, and the lease ends here.
                 unsafe { Lease::new(slot.registry(), desk) }.work(run)
             }
             _ => run(),

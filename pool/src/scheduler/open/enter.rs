@@ -80,7 +80,9 @@ fn hand_over(registry: &Registry, job: &mut (dyn FnMut() + Send)) {
     let panic = GroupCore::run(registry, Kind::Scope(Order::Lifo), &mut |group| unsafe {
         group.spawn(|_| job())
     });
-    panic.into_iter().for_each(|payload| std::panic::resume_unwind(payload));
+    if let Some(payload) = panic {
+        std::panic::resume_unwind(payload);
+    }
 }
 
 /// Calls `body` on this thread as open work of `registry`, which descends from nothing. It takes a
