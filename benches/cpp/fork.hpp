@@ -23,8 +23,11 @@ uint64_t fib(uint64_t n) {
 }
 
 struct Node {
-  explicit Node(size_t levels) : value(levels) {
-    if (levels > 1) children.reset(new std::array<Node, 2>{Node(levels - 1), Node(levels - 1)});
+  explicit Node(size_t levels, size_t place = 1) : value(levels) {
+    if (levels == 1) return;
+    Node left(levels - 1, 2 * place), right(levels - 1, 2 * place + 1);
+    if (scatter(place) % 2) std::swap(left, right);
+    children.reset(new std::array<Node, 2>{std::move(left), std::move(right)});
   }
 
   uint64_t value;

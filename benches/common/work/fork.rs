@@ -31,7 +31,7 @@ impl Fork {
                 Sample::of(time, || assert_eq!(fib::<L>(context, black_box(n)), expected))
             }
             Self::TreeSum(levels) => {
-                let tree = Node::full(levels);
+                let tree = Node::full(levels, 1);
                 let expected = sum::<Sequential>(&mut (), &tree);
                 Sample::of(time, || assert_eq!(sum::<L>(context, black_box(&tree)), expected))
             }
@@ -68,8 +68,13 @@ struct Node {
 }
 
 impl Node {
-    fn full(levels: u32) -> Self {
-        let children = (levels > 1).then(|| Box::new([levels - 1; 2].map(Self::full)));
+    /// Either child may lie first in memory, since libraries differ in the half that they run first.
+    fn full(levels: u32, place: usize) -> Self {
+        let children = (levels > 1).then(|| {
+            let mut children = [0, 1].map(|side| Self::full(levels - 1, 2 * place + side));
+            children.rotate_left(scatter(place) % 2);
+            Box::new(children)
+        });
         Self { value: levels.into(), children }
     }
 }

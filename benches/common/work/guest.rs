@@ -22,7 +22,7 @@ pub enum Guest {
     BesideLarge { in_tasks: bool },
     /// A loop of 60 µs every 8 ms.
     Seldom,
-    /// A sleep of 20 ms, straight after a loop of 1 ms. Only the sleep is measured.
+    /// A loop of 100 µs, and then a sleep of 20 ms.
     Idle,
     /// A loop of 40 µs after each 200 µs of serial work.
     Burst { kept_warm: bool },
@@ -52,8 +52,9 @@ impl Guest {
             }
             Self::Seldom => Sample::between_pauses(4 * time, sleep(8), small(60.0)),
             Self::Idle => {
-                let work = small(1000.0);
-                Sample::with_setup(time, &mut (), |()| work(), |()| sleep(20)())
+                // The system books a running thread's CPU time late, so the two are timed together.
+                let work = small(100.0);
+                Sample::of(4 * time, || (work(), sleep(20)()).1)
             }
             Self::Burst { kept_warm } => {
                 let run = || {

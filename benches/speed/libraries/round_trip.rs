@@ -30,14 +30,19 @@ impl Ball {
 
 pub fn sample(time: Duration) -> Sample {
     let ball = Ball(AtomicU64::new(0));
+    // The system may leave two new threads on one CPU for longer than a sample takes.
+    let cpus = core_affinity::get_core_ids().unwrap_or_default();
+    let pin = |nth: usize| cpus.get(nth).map(|&cpu| core_affinity::set_for_current(cpu));
     thread::scope(|scope| {
         scope.spawn(|| {
+            pin(1);
             let mut count = 0;
             while ball.wait_for_change(count) != STOP {
                 count += 2;
                 ball.0.store(count, Release);
             }
         });
+        pin(0);
         let mut count = 0;
         let sample = Sample::of(time, || {
             for _ in 0..BATCH {
