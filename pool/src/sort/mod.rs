@@ -68,15 +68,30 @@ fn settle_if_one_run<T: Send>(items: &mut [T], threads: usize, order: &impl Orde
     let is_one_run = is_run(&mut items[1..=SORT_LEAF], descends, 1, order)
         && is_run(&mut items[SORT_LEAF..], descends, threads, order);
     if is_one_run && descends {
-        items.reverse();
+        let half = items.len() / 2;
+        let (front, back) = items.split_at_mut(items.len() - half);
+        swap_mirrored(&mut front[..half], back, threads);
     }
     is_one_run
+}
+
+/// Swaps the first of `front` with the last of `back`, which is as long, and so on.
+fn swap_mirrored<T: Send>(front: &mut [T], back: &mut [T], threads: usize) {
+    if threads == 1 || front.len() < RUN_LEAF {
+        return front.iter_mut().zip(back.iter_mut().rev()).for_each(|(a, b)| std::mem::swap(a, b));
+    }
+    let (outer_front, inner_front) = front.split_at_mut(front.len() / 2);
+    let (inner_back, outer_back) = back.split_at_mut(inner_front.len());
+    join(
+        || swap_mirrored(outer_front, outer_back, threads / 2),
+        || swap_mirrored(inner_front, inner_back, threads.div_ceil(2)),
+    );
 }
 
 fn is_run<T: Send>(items: &mut [T], descends: bool, threads: usize, order: &impl Order<T>) -> bool {
     let falls = |pair: &[T]| order.is_less(&pair[1], &pair[0]);
     if threads == 1 || items.len() < RUN_LEAF {
-        return if descends { items.windows(2).all(falls) } else { !items.windows(2).any(falls) };
+        return if descends { all_pairs(items, falls) } else { all_pairs(items, |it| !falls(it)) };
     }
     let middle = items.len() / 2;
     if falls(&items[middle - 1..]) != descends {
@@ -88,4 +103,16 @@ fn is_run<T: Send>(items: &mut [T], descends: bool, threads: usize, order: &impl
         || is_run(right, descends, threads.div_ceil(2), order),
     );
     halves == (true, true)
+}
+
+/// As `windows(2).all(holds)`, with one branch back for each eight.
+#[inline]
+fn all_pairs<T>(mut items: &[T], holds: impl Fn(&[T]) -> bool) -> bool {
+    while let Some(block) = items.first_chunk::<9>() {
+        if !block.windows(2).all(&holds) {
+            return false;
+        }
+        items = &items[8..];
+    }
+    items.windows(2).all(holds)
 }
