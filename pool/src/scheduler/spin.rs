@@ -17,12 +17,17 @@ impl Registry {
 
     /// The pacing for a thread of this pool that waits for another.
     pub(crate) fn backoff(&self) -> Backoff {
-        self.backoff_for(self.spin_time())
+        self.backoff_for(self.spin_time(), false)
     }
 
-    fn backoff_for(&self, spin: Duration) -> Backoff {
+    /// Where calls are `handed_over`, the caller that waits is one more thread for the CPUs.
+    pub(super) fn backoff_for(&self, spin: Duration, handed_over: bool) -> Backoff {
         let backoff = Backoff::new(spin);
-        if self.num_threads() > self.cpus { backoff.yield_after(CROWDED_SPIN) } else { backoff }
+        match self.num_threads() {
+            size if handed_over && size >= self.cpus => backoff.yield_after(Duration::ZERO),
+            size if size > self.cpus => backoff.yield_after(CROWDED_SPIN),
+            _ => backoff,
+        }
     }
 
     /// A caller works too, so more pollers than this would only take CPUs from working threads.
@@ -59,15 +64,26 @@ impl Registry {
 pub(super) struct Patience {
     /// The spins in a row that were followed by a long sleep.
     wasted: u32,
+    /// Whether its last work was of a kind that callers hand over. The next call of that kind then
+    /// wants a poller in its caller's place too.
+    pub(super) was_handed_over: bool,
 }
 
 impl Patience {
+    pub(super) fn most_pollers(&self, registry: &Registry) -> usize {
+        if self.was_handed_over {
+            registry.num_threads().min(registry.cpus)
+        } else {
+            registry.most_pollers()
+        }
+    }
+
     /// The pacing for one spin: it pauses briefly and returns `true`, until it is time to sleep.
     pub(super) fn spin<'a>(&self, registry: &'a Registry) -> impl FnMut() -> bool + use<'a> {
         let is_frugal = registry.config.spin.is_none() && self.wasted >= WASTED_SPINS;
-        let mut usual =
-            registry.backoff_for(if is_frugal { FRUGAL_SPIN } else { registry.spin_time() });
-        let mut warm = registry.backoff_for(WARM_SPIN);
+        let time = if is_frugal { FRUGAL_SPIN } else { registry.spin_time() };
+        let [mut usual, mut warm] =
+            [time, WARM_SPIN].map(|time| registry.backoff_for(time, self.was_handed_over));
         move || usual.snooze() || registry.warm.load(Relaxed) > 0 && warm.snooze()
     }
 

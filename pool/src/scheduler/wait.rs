@@ -58,7 +58,7 @@ fn help_until(slot: &Slot, call: CallId, help: Help, done: &dyn Fn() -> bool) {
     let seeker = Seeker::Waiter { call, origin: slot.lineage.get().origin };
     let find = |effort| pools().find_map(|pool| seeker.find(pool, 0, effort));
 
-    let mut backoff = own.backoff();
+    let mut backoff = own.backoff_for(own.spin_time(), help == Help::AtHomeOnly);
     while !done() {
         if open::has_own_mail() {
             open::serve_own_mail();

@@ -142,7 +142,8 @@ impl<'a> Worker<'a> {
         if self.run_one(Effort::Glance) {
             return true;
         }
-        let (most, mut snooze) = (registry.most_pollers(), self.patience.spin(registry));
+        let (most, mut snooze) =
+            (self.patience.most_pollers(registry), self.patience.spin(registry));
         let mut misses = 0_u32;
         while registry.idle.searchers() <= most && !self.is_surplus() && snooze() {
             misses = misses.saturating_add(1);
@@ -275,6 +276,7 @@ impl<'a> Worker<'a> {
     /// Returns `true`, since it has run something.
     fn run_found(&mut self, found: Found<'a>) -> bool {
         self.note_busy();
+        self.patience.was_handed_over = found.lineage.is_open || self.registry.config.hands_over;
         // SAFETY: see the field `slot`.
         let departure = unsafe { found.run(self.slot) };
         self.turn += 1;
@@ -318,6 +320,7 @@ impl<'a> Worker<'a> {
         if let Some(turn) = turn {
             registry.idle.stop_searching(registry);
             self.note_busy();
+            self.patience.was_handed_over = true;
             if turn.desk() != index {
                 self.home.go_away();
             }
