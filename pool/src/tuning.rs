@@ -59,7 +59,13 @@ pub(crate) const GRACE: Duration = Duration::from_nanos(500);
 /// How much of an offer a thread fetches as it enters the gate: all of a loop's descriptor.
 pub(crate) const OFFER_BYTES: usize = 512;
 
-/// The least time between a worker's batches of a scope's tasks, while the body spawns more. Each
+/// The most tasks in a batch from a scope's body. A lane that held more would grow, and shrink again.
+pub(crate) const BATCH_TASKS: usize = 64;
+
+/// The tasks in a block of a scope's backlog: 12 KiB, which the allocator reuses.
+pub(crate) const BACKLOG_BLOCK: usize = 256;
+
+/// The least time between a worker's small batches of a scope's tasks, while the body spawns more. Each
 /// batch costs the body a cache miss or two, however few tasks it has.
 pub(crate) const BATCH_NANOS: u64 = 2_000;
 

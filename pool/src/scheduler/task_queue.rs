@@ -1,24 +1,30 @@
-//! A scope's tasks, and the crossbeam queues that hold them.
+//! A scope's tasks, and the queues that hold them.
 //!
 //! Each scope has queues of its own. So its waiter can reach every one of its tasks, and finds no
 //! other there.
 
 use std::mem::MaybeUninit;
-use std::sync::{Mutex, MutexGuard, TryLockError};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard, OnceLock, TryLockError};
 
 use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 
+use super::backlog::Backlog;
+use super::context::this_thread;
 use super::table::Table;
-use crate::tuning::INLINE_TASK_WORDS;
+use crate::tuning::{BACKLOG_BLOCK, BATCH_TASKS, INLINE_TASK_WORDS};
 
 type Storage = MaybeUninit<[usize; INLINE_TASK_WORDS]>;
 
 /// A closure with its type and lifetime erased, held inline if it is small.
 ///
-/// It has no `Drop`: a scope runs every one of its tasks.
+/// It has no `Drop`: a scope runs every one of its tasks. The storage comes first, so that a copy of
+/// it and a copy of the whole are cut alike. Otherwise each read of one waits for the other's writes.
+#[repr(C)]
 pub(crate) struct Task {
-    call: unsafe fn(&Storage, *const ()),
     storage: Storage,
+    call: unsafe fn(&Storage, *const ()),
 }
 
 impl Task {
@@ -72,8 +78,43 @@ impl Deque {
     }
 }
 
+/// Where a scope's body puts its tasks, once they have been enough to pay for a backlog.
+pub(crate) struct BodysQueue {
+    /// The `this_thread` of the body.
+    owner: usize,
+    /// `Relaxed`: only the owner touches it.
+    passed_over: AtomicUsize,
+    backlog: OnceLock<Box<Backlog<Task>>>,
+}
+
+impl BodysQueue {
+    pub(crate) fn of_this_thread() -> Self {
+        Self { owner: this_thread(), passed_over: AtomicUsize::new(0), backlog: OnceLock::new() }
+    }
+
+    /// Queues `task` here, or else in `queue`.
+    #[inline]
+    pub(crate) fn push(&self, task: Task, queue: &TaskQueue) {
+        match (self.owner == this_thread()).then(|| self.backlog()).flatten() {
+            // SAFETY: only the owner gets here.
+            Some(backlog) => unsafe { backlog.push(task) },
+            None => queue.push(task),
+        }
+    }
+
+    #[inline]
+    fn backlog(&self) -> Option<&Backlog<Task>> {
+        let passed_over = self.passed_over.load(Relaxed);
+        if passed_over < BATCH_TASKS {
+            self.passed_over.store(passed_over + 1, Relaxed);
+            return None;
+        }
+        Some(self.backlog.get_or_init(|| Box::new(Backlog::new(BACKLOG_BLOCK))))
+    }
+}
+
 pub(crate) struct TaskQueue {
-    /// Tasks from the scope's body, and from any thread that has no lane.
+    /// The first tasks of the scope's body, and those of any other thread that has no lane.
     shared: Injector<Task>,
     deques: Table<Deque>,
 }
@@ -89,8 +130,10 @@ impl TaskQueue {
     }
 
     /// A batch in mid-steal is in neither queue, so its thief invites afterwards, as a spawner does.
-    pub(crate) fn is_empty(&self) -> bool {
-        self.shared.is_empty() && self.deques.iter().all(|deque| deque.stealer.is_empty())
+    pub(crate) fn is_empty(&self, bodys: &BodysQueue) -> bool {
+        self.shared.is_empty()
+            && bodys.backlog.get().is_none_or(|backlog| backlog.is_empty())
+            && self.deques.iter().all(|deque| deque.stealer.is_empty())
     }
 
     /// Takes a deque that no other thread has. Tasks that are left in it stay within others' reach.
@@ -137,8 +180,9 @@ impl Lane<'_> {
     }
 
     /// Takes a task from elsewhere, and perhaps moves a batch more into this lane.
-    pub(crate) fn steal(&self) -> Option<Task> {
+    pub(crate) fn steal(&self, bodys: &BodysQueue) -> Option<Task> {
         let TaskQueue { shared, deques } = self.queue;
+        let batch = || bodys.backlog.get()?.take(BATCH_TASKS, |task| self.push(task));
         loop {
             // Start after this lane, so that thieves spread over the victims.
             let others = deques.iter().skip(self.index + 1).chain(deques.iter().take(self.index));
@@ -146,6 +190,7 @@ impl Lane<'_> {
             let victims = others.filter(|deque| !deque.stealer.is_empty());
             let attempt = shared
                 .steal_batch_and_pop(&self.own)
+                .or_else(|| batch().map_or(Steal::Empty, Steal::Success))
                 .or_else(|| victims.map(|deque| deque.stealer.steal()).collect());
             if !matches!(attempt, Steal::Retry) {
                 return attempt.success();

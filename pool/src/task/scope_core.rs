@@ -13,10 +13,10 @@ use crate::ambient::AmbientRef;
 use crate::ambient::trace::{self, Traced};
 use crate::os::clock;
 use crate::scheduler::{
-    FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation, Task, TaskQueue, Visit,
-    catch, count_tasks,
+    BodysQueue, FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation, Task,
+    TaskQueue, Visit, catch, count_tasks,
 };
-use crate::tuning::BATCH_NANOS;
+use crate::tuning::{BATCH_NANOS, BATCH_TASKS};
 
 thread_local! {
     /// The lane of the innermost scope whose tasks this thread is running, or null.
@@ -26,6 +26,7 @@ thread_local! {
 pub(super) struct ScopeCore<'a> {
     station: Reservation<'a>,
     tasks: &'a TaskQueue,
+    bodys: BodysQueue,
     traced: Option<&'a Traced>,
     panic: FirstPanic,
     /// Whether the owner may be waiting for tasks that it will not run. The last visitor then
@@ -49,6 +50,7 @@ impl ScopeCore<'_> {
         let mut core = ScopeCore {
             tasks: station.tasks(),
             station,
+            bodys: BodysQueue::of_this_thread(),
             traced,
             panic: FirstPanic::default(),
             is_owner_away: AtomicBool::new(true),
@@ -96,7 +98,8 @@ impl ScopeCore<'_> {
         // tasks it runs.
         match unsafe { LANE.get().as_ref() }.filter(|lane| lane.belongs_to(self.tasks)) {
             Some(lane) => lane.push(task),
-            None => self.tasks.push(task),
+            None if self.is_fifo.load(Relaxed) => self.tasks.push(task),
+            None => self.bodys.push(task, self.tasks),
         }
         self.station.invite_for_new_work();
     }
@@ -163,8 +166,8 @@ impl ScopeCore<'_> {
     /// The further threads that a newcomer's `lane` could use. If it took the only task, the
     /// invitation ends, or it would wake a worker to find that out.
     fn left_for_others(&self, lane: &Lane<'_>) -> usize {
-        if self.tasks.is_empty() {
-            self.station.retract_unless(|| !self.tasks.is_empty());
+        if self.tasks.is_empty(&self.bodys) {
+            self.station.retract_unless(|| !self.tasks.is_empty(&self.bodys));
         }
         lane.len()
     }
@@ -176,27 +179,28 @@ impl ScopeCore<'_> {
         self.visitors.fetch_update(Relaxed, Relaxed, leave).is_ok()
     }
 
-    /// As `steal`, but while the body runs, it lets tasks gather since the last time.
+    /// As `steal`, but after a small batch, it lets tasks gather while the body runs.
     fn steal_at_pace(&self, lane: &Lane<'_>, stolen_at: &mut Option<u64>) -> Option<Task> {
         let has_body_ended = || !self.is_owner_away.load(Relaxed);
-        if !has_body_ended() {
-            stolen_at.inspect(|&last| clock::linger(last, BATCH_NANOS, has_body_ended));
-            *stolen_at = Some(clock::now());
+        if let Some(last) = stolen_at.take() {
+            clock::linger(last, BATCH_NANOS, has_body_ended);
         }
-        self.steal(lane)
+        let task = self.steal(lane)?;
+        *stolen_at = (lane.len() < BATCH_TASKS / 2 && !has_body_ended()).then(clock::now);
+        Some(task)
     }
 
     /// Takes a task from outside `lane`, or retracts the invitation if there is none.
     fn steal(&self, lane: &Lane<'_>) -> Option<Task> {
         loop {
-            if let Some(task) = lane.steal() {
+            if let Some(task) = lane.steal(&self.bodys) {
                 if lane.len() > 0 {
                     // Another thread may have missed the batch on its way here, and retracted.
                     self.station.invite_for_new_work();
                 }
                 return Some(task);
             }
-            if !self.station.retract_unless(|| !self.tasks.is_empty()) {
+            if !self.station.retract_unless(|| !self.tasks.is_empty(&self.bodys)) {
                 return None;
             }
         }

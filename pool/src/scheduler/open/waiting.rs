@@ -56,17 +56,28 @@ impl<'a> Lease<'a> {
             .or_else(|| self.registry.desks().hold_for_mail(None).map(Taken::Mail))
     }
 
+    /// The current slot must be open in this lease's pool.
+    #[inline]
+    fn run_job(&self, job: Task) {
+        // SAFETY: the job is of this pool's desks, and the thread is in open work there.
+        let run = move || unsafe { queues::run(job) };
+        // The waiting call's tokens and priority are not the job's.
+        if AmbientRef::current() == AmbientRef::NONE {
+            run()
+        } else {
+            context::detach_open(self.registry, run)
+        }
+    }
+
     /// `slot` must be the current one, and open in this lease's pool.
     fn run(&self, taken: Taken<'_>, slot: &Slot) {
-        // SAFETY: the job is of this pool's desks, and the thread is in open work there.
-        let run = |job| unsafe { queues::run(job) };
         match taken {
-            Taken::Job(job) if AmbientRef::current() == AmbientRef::NONE => run(job),
-            // The waiting call's tokens and priority are not the job's.
-            Taken::Job(job) => context::detach_open(self.registry, || run(job)),
+            Taken::Job(job) => self.run_job(job),
             Taken::Fork(found) => wait::run(found, slot),
             Taken::OuterMail(lease, job) => {
-                lease.resume(|| context::detach_open(self.registry, || run(job)));
+                // SAFETY: as in `run_job`.
+                let run = || unsafe { queues::run(job) };
+                lease.resume(|| context::detach_open(self.registry, run));
             }
             // SAFETY: this thread has just taken the desk.
             Taken::Mail(index) => unsafe { mail::stand_in(self.registry, index) },
@@ -83,7 +94,7 @@ pub(crate) fn then_its_jobs<R>(slot: &Slot, first: impl FnOnce() -> R) -> R {
     fn run_down_to(depth: isize, lease: &Lease<'_>, slot: &Slot) {
         let is_due = || lease.depth.get().wrapping_sub(depth) > 0 && !slot.forks.is_empty();
         while let Some(job) = is_due().then(|| lease.pop()).flatten() {
-            lease.run(Taken::Job(job), slot);
+            lease.run_job(job);
         }
         lease.depth.set(depth);
     }
@@ -100,6 +111,14 @@ pub(crate) fn then_its_jobs<R>(slot: &Slot, first: impl FnOnce() -> R) -> R {
 
 /// Runs any open work until `done`. `slot` must be the current one, and open.
 pub(in crate::scheduler) fn help_until(slot: &Slot, call: CallId, done: &dyn Fn() -> bool) {
+    // SAFETY: the reference stays within this call.
+    if let Some(lease) = unsafe { lease_in(slot.registry()) } {
+        // The end of a scope is mostly this, and a search would copy each job several times.
+        while !done() {
+            let Some(job) = lease.pop() else { break };
+            lease.run_job(job);
+        }
+    }
     take_until(slot, call, done, |lease, effort| lease.take_any(effort));
 }
 
