@@ -64,7 +64,7 @@ pub(crate) use sharing::Lookout;
 pub(crate) use slot::Slot;
 pub(crate) use station::{Offer, Reservation, Seat};
 pub(crate) use table::Table;
-pub(crate) use task_queue::{BodysQueue, Lane, Task, TaskQueue};
+pub(crate) use task_queue::{BodyQueue, Lane, Task, TaskQueue};
 pub use thread_builder::ThreadBuilder;
 pub(crate) use threads::Threads;
 pub(crate) use unwind::{FirstPanic, PanicSink, Payload, catch, discard};

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, OnceLock, TryLockError};
 
 use crossbeam_deque::{Injector, Steal, Stealer, Worker};
+use crossbeam_utils::CachePadded;
 
 use super::backlog::Backlog;
 use super::context::this_thread;
@@ -79,17 +80,21 @@ impl Deque {
 }
 
 /// Where a scope's body puts its tasks, once they have been enough to pay for a backlog.
-pub(crate) struct BodysQueue {
+pub(crate) struct BodyQueue {
     /// The `this_thread` of the body.
     owner: usize,
     /// `Relaxed`: only the owner touches it.
-    passed_over: AtomicUsize,
+    passed_over: CachePadded<AtomicUsize>,
     backlog: OnceLock<Box<Backlog<Task>>>,
 }
 
-impl BodysQueue {
+impl BodyQueue {
     pub(crate) fn of_this_thread() -> Self {
-        Self { owner: this_thread(), passed_over: AtomicUsize::new(0), backlog: OnceLock::new() }
+        Self { owner: this_thread(), passed_over: CachePadded::default(), backlog: OnceLock::new() }
+    }
+
+    pub(crate) fn is_in_use(&self) -> bool {
+        self.backlog.get().is_some()
     }
 
     /// Queues `task` here, or else in `queue`.
@@ -105,7 +110,7 @@ impl BodysQueue {
     #[inline]
     fn backlog(&self) -> Option<&Backlog<Task>> {
         let passed_over = self.passed_over.load(Relaxed);
-        if passed_over < BATCH_TASKS {
+        if passed_over < BACKLOG_BLOCK {
             self.passed_over.store(passed_over + 1, Relaxed);
             return None;
         }
@@ -130,9 +135,9 @@ impl TaskQueue {
     }
 
     /// A batch in mid-steal is in neither queue, so its thief invites afterwards, as a spawner does.
-    pub(crate) fn is_empty(&self, bodys: &BodysQueue) -> bool {
+    pub(crate) fn is_empty(&self, from_body: &BodyQueue) -> bool {
         self.shared.is_empty()
-            && bodys.backlog.get().is_none_or(|backlog| backlog.is_empty())
+            && from_body.backlog.get().is_none_or(|backlog| backlog.is_empty())
             && self.deques.iter().all(|deque| deque.stealer.is_empty())
     }
 
@@ -180,9 +185,9 @@ impl Lane<'_> {
     }
 
     /// Takes a task from elsewhere, and perhaps moves a batch more into this lane.
-    pub(crate) fn steal(&self, bodys: &BodysQueue) -> Option<Task> {
+    pub(crate) fn steal(&self, from_body: &BodyQueue) -> Option<Task> {
         let TaskQueue { shared, deques } = self.queue;
-        let batch = || bodys.backlog.get()?.take(BATCH_TASKS, |task| self.push(task));
+        let batch = || from_body.backlog.get()?.take(BATCH_TASKS, |task| self.push(task));
         loop {
             // Start after this lane, so that thieves spread over the victims.
             let others = deques.iter().skip(self.index + 1).chain(deques.iter().take(self.index));

@@ -13,7 +13,7 @@ use crate::ambient::AmbientRef;
 use crate::ambient::trace::{self, Traced};
 use crate::os::clock;
 use crate::scheduler::{
-    BodysQueue, FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation, Task,
+    BodyQueue, FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation, Task,
     TaskQueue, Visit, catch, count_tasks,
 };
 use crate::tuning::{BATCH_NANOS, BATCH_TASKS};
@@ -26,7 +26,7 @@ thread_local! {
 pub(super) struct ScopeCore<'a> {
     station: Reservation<'a>,
     tasks: &'a TaskQueue,
-    bodys: BodysQueue,
+    from_body: BodyQueue,
     traced: Option<&'a Traced>,
     panic: FirstPanic,
     /// Whether the owner may be waiting for tasks that it will not run. The last visitor then
@@ -50,7 +50,7 @@ impl ScopeCore<'_> {
         let mut core = ScopeCore {
             tasks: station.tasks(),
             station,
-            bodys: BodysQueue::of_this_thread(),
+            from_body: BodyQueue::of_this_thread(),
             traced,
             panic: FirstPanic::default(),
             is_owner_away: AtomicBool::new(true),
@@ -99,7 +99,7 @@ impl ScopeCore<'_> {
         match unsafe { LANE.get().as_ref() }.filter(|lane| lane.belongs_to(self.tasks)) {
             Some(lane) => lane.push(task),
             None if self.is_fifo.load(Relaxed) => self.tasks.push(task),
-            None => self.bodys.push(task, self.tasks),
+            None => self.from_body.push(task, self.tasks),
         }
         self.station.invite_for_new_work();
     }
@@ -166,8 +166,8 @@ impl ScopeCore<'_> {
     /// The further threads that a newcomer's `lane` could use. If it took the only task, the
     /// invitation ends, or it would wake a worker to find that out.
     fn left_for_others(&self, lane: &Lane<'_>) -> usize {
-        if self.tasks.is_empty(&self.bodys) {
-            self.station.retract_unless(|| !self.tasks.is_empty(&self.bodys));
+        if self.tasks.is_empty(&self.from_body) {
+            self.station.retract_unless(|| !self.tasks.is_empty(&self.from_body));
         }
         lane.len()
     }
@@ -179,28 +179,29 @@ impl ScopeCore<'_> {
         self.visitors.fetch_update(Relaxed, Relaxed, leave).is_ok()
     }
 
-    /// As `steal`, but after a small batch, it lets tasks gather while the body runs.
+    /// As `steal`, but after a small batch of a backlog, it lets tasks gather while the body runs.
     fn steal_at_pace(&self, lane: &Lane<'_>, stolen_at: &mut Option<u64>) -> Option<Task> {
         let has_body_ended = || !self.is_owner_away.load(Relaxed);
         if let Some(last) = stolen_at.take() {
             clock::linger(last, BATCH_NANOS, has_body_ended);
         }
         let task = self.steal(lane)?;
-        *stolen_at = (lane.len() < BATCH_TASKS / 2 && !has_body_ended()).then(clock::now);
+        let keeps_up = self.from_body.is_in_use() && lane.len() < BATCH_TASKS / 2;
+        *stolen_at = (keeps_up && !has_body_ended()).then(clock::now);
         Some(task)
     }
 
     /// Takes a task from outside `lane`, or retracts the invitation if there is none.
     fn steal(&self, lane: &Lane<'_>) -> Option<Task> {
         loop {
-            if let Some(task) = lane.steal(&self.bodys) {
+            if let Some(task) = lane.steal(&self.from_body) {
                 if lane.len() > 0 {
                     // Another thread may have missed the batch on its way here, and retracted.
                     self.station.invite_for_new_work();
                 }
                 return Some(task);
             }
-            if !self.station.retract_unless(|| !self.tasks.is_empty(&self.bodys)) {
+            if !self.station.retract_unless(|| !self.tasks.is_empty(&self.from_body)) {
                 return None;
             }
         }
