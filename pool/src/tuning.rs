@@ -56,9 +56,6 @@ pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
 /// A steal costs a few cache misses on each side, so work that ends sooner is faster unstolen.
 pub(crate) const GRACE: Duration = Duration::from_nanos(500);
 
-/// How much of an offer a thread fetches as it enters the gate: all of a loop's descriptor.
-pub(crate) const OFFER_BYTES: usize = 512;
-
 /// The most tasks in a batch from a scope's body. A lane that held more would grow, and shrink again.
 pub(crate) const BATCH_TASKS: usize = 64;
 

@@ -1,7 +1,6 @@
 //! A loop that other threads may enter: letting them in, stopping them, and waiting for them.
 
 use std::ops::Range;
-use std::ptr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -152,7 +151,7 @@ fn worth_inviting(options: &Options, estimate: Option<u64>, registry: &Registry)
 
 impl Offer for SharedLoop<'_> {
     fn work(&self, visit: &mut Visit<'_>) {
-        cache::prefetch(ptr::from_ref(self.job.body).cast(), size_of_val(self.job.body));
+        cache::prefetch(self.job.body);
         let state = &self.plan.counters.handback;
         let seated = if visit.is_return() {
             self.handback.take_seat(state, visit.visitor()).map(|seat| (seat, 0))
@@ -171,6 +170,10 @@ impl Offer for SharedLoop<'_> {
         if !visit.has_ticket() {
             self.station.retract();
         }
+    }
+
+    fn prefetch(&self) {
+        cache::prefetch(self);
     }
 
     fn is_brief(&self) -> bool {

@@ -19,8 +19,7 @@ use super::slot::Slot;
 use super::station::{OfferRef, Station};
 use super::visit::{Found, Role, Work};
 use crate::ambient::Priority;
-use crate::os::cache;
-use crate::tuning::{GRACE, OFFER_BYTES};
+use crate::tuning::GRACE;
 
 /// Who is searching, which decides what it may take.
 #[derive(Clone, Copy)]
@@ -150,7 +149,8 @@ impl Seeker {
         offer: OfferRef,
         is_return: bool,
     ) -> Option<Found<'a>> {
-        cache::prefetch(offer.0.as_ptr().cast(), OFFER_BYTES);
+        // SAFETY: this thread is inside the gate, so the offer is alive.
+        unsafe { offer.0.as_ref() }.prefetch();
         let lineage = station.lineage(victim);
         let admitted = if station.is_draft() {
             // A member's work turns open only once it is at its desk.

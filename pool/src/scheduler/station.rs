@@ -26,6 +26,10 @@ pub(crate) trait Offer: Sync {
     /// the invitation must have been retracted.
     fn work(&self, visit: &mut Visit<'_>);
 
+    /// Starts to fetch what `work` will read, while the visitor is being admitted. That does harm
+    /// where the owner is still writing it.
+    fn prefetch(&self) {}
+
     /// Whether this is for the idle workers that have been drafted for it, and for nobody else.
     fn is_draft(&self) -> bool {
         false
