@@ -39,6 +39,7 @@ pub mod iter;
 mod loops;
 mod os;
 mod scheduler;
+mod shim;
 mod sort;
 mod task;
 pub mod team;

@@ -2,12 +2,12 @@
 
 use std::error::Error;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, Instant};
 use std::{fmt, iter};
 
 use super::Ambient;
+use crate::shim::atomic::AtomicBool;
+use crate::shim::atomic::Ordering::{Acquire, Release};
 
 /// Asks work to stop, by hand or at a deadline. Clones are the same token.
 ///

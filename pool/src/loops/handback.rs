@@ -8,9 +8,9 @@
 use std::ops::Range;
 use std::sync::PoisonError;
 
-use crate::scheduler::shim::atomic::AtomicU8;
-use crate::scheduler::shim::atomic::Ordering::Relaxed;
-use crate::scheduler::shim::{Mutex, MutexGuard};
+use crate::shim::atomic::AtomicU8;
+use crate::shim::atomic::Ordering::Relaxed;
+use crate::shim::{Mutex, MutexGuard};
 
 const USED: u8 = 1;
 const CLOSED: u8 = 2;

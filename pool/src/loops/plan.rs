@@ -9,8 +9,6 @@
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
 
@@ -18,6 +16,8 @@ use super::grid::Grid;
 use super::pacer::Pacer;
 use super::{Options, Schedule, handback, interleaved, stealing};
 use crate::scheduler::{Seat, Table};
+use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::shim::atomic::{AtomicBool, AtomicUsize};
 use crate::tuning::INTERLEAVED_ROUNDS;
 
 thread_local! {

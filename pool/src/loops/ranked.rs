@@ -1,13 +1,13 @@
 //! A loop for threads that are there already: the members of a team.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::grid::Grid;
 use super::plan::{Plan, Seats};
 use super::share::Share;
 use super::{Options, Schedule};
+use crate::shim::atomic::AtomicBool;
 
 pub(crate) struct RankedLoop(Plan<'static>);
 

@@ -1,13 +1,13 @@
 //! One thread's share of a plan, chunk by chunk.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Schedule;
 use super::handback::Rest;
 use super::pacer::Pacer;
 use super::plan::{Cursor, Plan};
+use crate::shim::atomic::AtomicBool;
 
 pub(super) struct Share<'a> {
     plan: &'a Plan<'a>,

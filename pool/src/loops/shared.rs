@@ -1,7 +1,6 @@
 //! A loop that other threads may enter: letting them in, stopping them, and waiting for them.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Options;
@@ -14,6 +13,7 @@ use crate::os::{cache, clock};
 use crate::scheduler::{
     FirstPanic, Help, Offer, Payload, Registry, Reservation, Slot, Visit, catch,
 };
+use crate::shim::atomic::AtomicBool;
 use crate::tuning::{GRACE, SHARE_NANOS, TINY_AFTER_SLEEP_NANOS};
 
 /// The descriptor that threads enter. It is on its caller's stack.

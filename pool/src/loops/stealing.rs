@@ -21,14 +21,14 @@
 //! what the seat holds. Units are only numbers, and carry no data.
 
 use std::ops::Range;
-use std::sync::RwLock;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::pacer::Pacer;
 use super::plan::Plan;
 use crate::os::clock;
 use crate::scheduler::Seat;
+use crate::shim::RwLock;
+use crate::shim::atomic::AtomicBool;
+use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::tuning::{HEAVY_NANOS, STEAL_NANOS};
 
 /// The most units that a word can tell apart, less one for a remainder.

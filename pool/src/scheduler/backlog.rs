@@ -10,9 +10,9 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 use tussah_sync::Lock;
 
-use super::shim::UnsafeCell;
-use super::shim::atomic::AtomicUsize;
-use super::shim::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::shim::UnsafeCell;
+use crate::shim::atomic::AtomicUsize;
+use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// Items that are left in it are leaked.
 pub(super) struct Backlog<T> {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
+use std::sync::atomic::{AtomicBool, fence};
 
 use crossbeam_deque::{Injector, Steal};
 use crossbeam_utils::CachePadded;
@@ -13,6 +13,7 @@ use super::races::race_point;
 use super::registry::Registry;
 use super::unwind::discard;
 use crate::ambient::Priority;
+use crate::shim::atomic::AtomicUsize;
 
 /// A task. Once all its user code has run, it may call the argument, which has its worker seen as
 /// idle.
@@ -27,8 +28,7 @@ pub(super) struct Queued {
 pub(super) struct Detached {
     /// By priority.
     queues: [Injector<Queued>; 2],
-    /// One for the pool's handle, and one for each unfinished task. The pool ends at zero.
-    holds: CachePadded<AtomicUsize>,
+    holds: CachePadded<Holds>,
     /// Whether tasks are dropped instead of run. `Relaxed`: a task that misses it merely runs.
     discards: AtomicBool,
 }
@@ -37,7 +37,7 @@ impl Detached {
     pub(super) fn new() -> Self {
         Self {
             queues: [Injector::new(), Injector::new()],
-            holds: CachePadded::new(AtomicUsize::new(1)),
+            holds: CachePadded::new(Holds::new()),
             discards: AtomicBool::new(false),
         }
     }
@@ -49,6 +49,26 @@ impl Detached {
     /// `None` does not mean that the queue is empty.
     pub(super) fn try_take(&self, priority: Priority) -> Option<Queued> {
         self.queues[priority as usize].steal().success()
+    }
+}
+
+/// One for the pool's handle, and one for each unfinished task. The pool ends at zero.
+pub(super) struct Holds(AtomicUsize);
+
+impl Holds {
+    pub(super) fn new() -> Self {
+        Self(AtomicUsize::new(1))
+    }
+
+    pub(super) fn try_add(&self) -> bool {
+        // Relaxed: the queue carries this to the thread that releases the hold.
+        self.0.fetch_update(Relaxed, Relaxed, |holds| (holds > 0).then(|| holds + 1)).is_ok()
+    }
+
+    /// Returns whether it was the last.
+    pub(super) fn release(&self) -> bool {
+        // Pairs with the other releases: finished tasks come before the end.
+        self.0.fetch_sub(1, AcqRel) == 1
     }
 }
 
@@ -143,15 +163,12 @@ impl Registry {
     }
 
     pub(super) fn try_hold(&self) -> bool {
-        let hold = |holds| (holds > 0).then(|| holds + 1);
-        // Relaxed: the queue carries this to the thread that releases the hold.
-        self.detached.holds.fetch_update(Relaxed, Relaxed, hold).is_ok()
+        self.detached.holds.try_add()
     }
 
     /// Gives up a hold, and returns whether it was the last, which ends the pool.
     pub(super) fn release(&self) -> bool {
-        // Pairs with the other releases: finished tasks come before the end.
-        let last = self.detached.holds.fetch_sub(1, AcqRel) == 1;
+        let last = self.detached.holds.release();
         if last {
             race_point();
             self.roster().end();

@@ -17,9 +17,9 @@
 use std::sync::{PoisonError, TryLockError};
 
 use super::races::race_point;
-use super::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use super::shim::atomic::{AtomicPtr, AtomicUsize, fence};
-use super::shim::{Mutex, UnsafeCell};
+use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use crate::shim::atomic::{AtomicPtr, AtomicUsize, fence};
+use crate::shim::{Mutex, UnsafeCell};
 
 pub(super) struct Forks<T> {
     bottom: AtomicUsize,

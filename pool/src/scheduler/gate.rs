@@ -19,9 +19,9 @@
 
 use super::latch::{CallId, Sleeper};
 use super::races::race_point;
-use super::shim::UnsafeCell;
-use super::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use super::shim::atomic::{AtomicUsize, fence};
+use crate::shim::UnsafeCell;
+use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use crate::shim::atomic::{AtomicUsize, fence};
 
 const INVITING: usize = 1;
 const AJAR: usize = 2;

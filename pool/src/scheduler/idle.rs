@@ -25,8 +25,8 @@
 use crossbeam_utils::CachePadded;
 use tussah_sync::{EventCount, Waiter};
 
-use super::shim::atomic::Ordering::{Relaxed, Release, SeqCst};
-use super::shim::atomic::{AtomicUsize, fence};
+use crate::shim::atomic::Ordering::{Relaxed, Release, SeqCst};
+use crate::shim::atomic::{AtomicUsize, fence};
 
 /// The most that one thread wakes at a time. Each of those wakes as many again: a tree.
 const FAN_OUT: usize = 2;

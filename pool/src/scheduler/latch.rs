@@ -8,8 +8,8 @@
 use tussah_sync::Parker;
 
 use super::races::race_point;
-use super::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use super::shim::atomic::{AtomicBool, AtomicUsize, fence};
+use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use crate::shim::atomic::{AtomicBool, AtomicUsize, fence};
 
 /// Names a call in progress by the address of its latch or gate.
 ///
@@ -99,5 +99,39 @@ impl Latch {
         // Pairs with the fence in `Sleeper::sleep_unless`.
         fence(SeqCst);
         waiter.wake(CallId::of(latch));
+    }
+}
+
+/// As a `Latch`, for any number of jobs.
+#[derive(Default)]
+pub(super) struct Countdown(AtomicUsize);
+
+impl Countdown {
+    #[inline]
+    pub(super) fn add(&self, jobs: usize) {
+        // Relaxed: a queue carries this to the jobs' ends, and the spawner's own end comes later.
+        self.0.fetch_add(jobs, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn is_zero(&self) -> bool {
+        // Acquire: pairs with the Release in `count_off`, for all that the jobs did.
+        self.0.load(Acquire) == 0
+    }
+
+    /// Counts a job off, and wakes the `waiter` if it was the last.
+    ///
+    /// # Safety
+    ///
+    /// `countdown` must stay alive until it is zero, and count a job that is not counted off yet.
+    #[inline]
+    pub(super) unsafe fn count_off(countdown: *const Self, waiter: &Sleeper) {
+        // SAFETY: it is alive up to this step, and is not touched after it.
+        // Release: pairs with the Acquire in `is_zero`.
+        if unsafe { (*countdown).0.fetch_sub(1, Release) } == 1 {
+            // Pairs with the fence in `Sleeper::sleep_unless`.
+            fence(SeqCst);
+            waiter.wake(CallId::of(countdown));
+        }
     }
 }

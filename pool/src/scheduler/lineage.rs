@@ -8,13 +8,13 @@
 //! Hence whoever runs some work, or keeps it from ending, may walk its frames.
 
 use std::ptr;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use super::latch::{CallId, Sleeper};
 use super::places::{Lender, Places, Room};
 use super::registry::Registry;
 use crate::ambient::AmbientRef;
+use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::shim::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 /// Says that this thread is running part of another thread's call.
 pub(super) struct Frame {

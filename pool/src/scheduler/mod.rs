@@ -24,15 +24,15 @@ mod job;
 mod latch;
 mod lineage;
 #[cfg(all(test, loom))]
-mod models;
+pub(crate) mod models;
 pub(crate) mod open;
+mod owner;
 mod places;
 mod races;
 mod registry;
 mod roster;
 mod search;
 mod sharing;
-pub(crate) mod shim;
 mod slot;
 mod spin;
 mod station;

@@ -7,8 +7,8 @@
 //!
 //! All accesses are `Relaxed`: they guard no data, and the fences of `idle` order them.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
+use crate::shim::atomic::Ordering::Relaxed;
+use crate::shim::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 
 /// Who is at the head of a call.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,7 +1,6 @@
 //! The state that all threads of one pool share.
 
 use std::ptr;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -21,6 +20,7 @@ use super::{context, search};
 use crate::os::clock;
 use crate::os::cpus::{self, Mask};
 use crate::os::fork::{self, NoFork};
+use crate::shim::atomic::AtomicUsize;
 
 pub(crate) struct Registry {
     pub(super) config: Config,

@@ -5,7 +5,7 @@
 //! thread that takes on other work while it has some open does so in a further slot, so nothing is
 //! ever buried under work that its taker may not touch.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
@@ -15,6 +15,7 @@ use super::forks::Forks;
 use super::job::Job;
 use super::latch::Sleeper;
 use super::lineage::SharedLineage;
+use super::owner::Owner;
 use super::places::{Head, Places};
 use super::registry::Registry;
 use super::station::Stations;
@@ -30,8 +31,7 @@ pub(crate) struct Slot {
     pub(super) places: CachePadded<Places>,
     /// Changes whenever the oldest open fork is a new one. A hint for thieves.
     pub(super) fork_serial: CachePadded<AtomicUsize>,
-    /// The `this_thread` of its owner, or zero.
-    owner: AtomicUsize,
+    owner: Owner,
     /// The `Head` that `places` are ready for. `Relaxed`: only the owner writes it.
     head: AtomicU8,
     registry: *const Registry,
@@ -52,7 +52,7 @@ impl Slot {
             sleeper: CachePadded::default(),
             places: CachePadded::new(Places::new(Head::Caller)),
             fork_serial: CachePadded::default(),
-            owner: AtomicUsize::new(0),
+            owner: Owner::default(),
             head: AtomicU8::new(Head::Caller as u8),
             registry,
         }
@@ -66,13 +66,11 @@ impl Slot {
 
     #[inline]
     pub(super) fn try_own(&self) -> bool {
-        // Acquire: pairs with the Release in `disown`, for the state that only an owner touches.
-        self.owner.load(Relaxed) == 0
-            && self.owner.compare_exchange(0, this_thread(), Acquire, Relaxed).is_ok()
+        self.owner.try_take(this_thread())
     }
 
     pub(super) fn is_this_threads(&self) -> bool {
-        self.owner.load(Relaxed) == this_thread()
+        self.owner.is(this_thread())
     }
 
     /// Readies the places for a new call. Only the owner may call this.
@@ -96,15 +94,14 @@ impl Slot {
     }
 
     fn is_headed_by(&self, head: Head) -> bool {
-        self.owner.load(Relaxed) != 0
+        !self.owner.is_nobody()
             && self.head.load(Relaxed) == head as u8
             && self.lineage.get().is_in(&self.places)
     }
 
     #[inline]
     pub(super) fn disown(&self) {
-        // Release: pairs with the Acquire in `try_own`.
-        self.owner.store(0, Release);
+        self.owner.give_up();
     }
 
     /// Whether the owner may give this slot another lineage. To any other thread it is a hint.

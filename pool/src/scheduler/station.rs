@@ -6,7 +6,7 @@
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
 
@@ -19,6 +19,7 @@ use super::table::Table;
 use super::task_queue::TaskQueue;
 use super::visit::Visit;
 use super::wait::{self, Help};
+use crate::shim::atomic;
 
 /// Work that several threads can take part in.
 pub(crate) trait Offer: Sync {
@@ -51,12 +52,12 @@ unsafe impl Send for OfferRef {}
 /// One thread's share of a loop. The schedule gives the word its meaning.
 #[derive(Default)]
 pub(crate) struct Seat {
-    pub(crate) taken: AtomicBool,
-    pub(crate) word: AtomicU64,
+    pub(crate) taken: atomic::AtomicBool,
+    pub(crate) word: atomic::AtomicU64,
     /// When its holder last claimed items. A hint for thieves.
-    pub(crate) claimed_at: AtomicU64,
+    pub(crate) claimed_at: atomic::AtomicU64,
     /// The nanoseconds that its holder has spent in chunks.
-    pub(crate) busy: AtomicU64,
+    pub(crate) busy: atomic::AtomicU64,
 }
 
 pub(super) struct Station {

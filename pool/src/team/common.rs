@@ -14,8 +14,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crossbeam_utils::CachePadded;
 use tussah_sync::{Backoff, Barrier, Lock, WaitSet};
@@ -24,6 +22,8 @@ use super::agenda::{Agenda, Progress};
 use super::named::Subset;
 use crate::scheduler::open::Mailroom;
 use crate::scheduler::{FirstPanic, Payload, catch, discard};
+use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::shim::atomic::{AtomicBool, AtomicU64};
 
 /// The bit of `Common::slipped_out` that closes it.
 const IN_STEP: usize = 63;

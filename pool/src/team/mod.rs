@@ -19,6 +19,8 @@
 mod agenda;
 mod common;
 mod member;
+#[cfg(all(test, loom))]
+mod models;
 mod named;
 mod ordered;
 mod outcome;

@@ -12,13 +12,13 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use tussah_sync::Lock;
 
 use super::Team;
 use super::common::Common;
+use crate::shim::atomic::AtomicUsize;
+use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 
 pub(super) struct Turns {
     /// The lowest item that has not passed. It is written under `ahead`.
@@ -33,12 +33,12 @@ impl Turns {
     }
 
     /// Notes that `items` have passed. Returns whether that moved the turn.
-    fn pass(&self, items: Range<usize>) -> bool {
+    pub(super) fn pass(&self, items: Range<usize>) -> bool {
         let mut ahead = self.ahead.lock();
         let end = ahead.remove(&items.end).unwrap_or(items.end);
         let has_turn = self.next.load(Relaxed) == items.start;
         if has_turn {
-            // Release: pairs with the Acquire in `Turn::ordered`. The lock has brought in the rest.
+            // Release: pairs with the Acquire in `has_reached`. The lock has brought in the rest.
             self.next.store(end, Release);
         } else {
             let before = ahead.range(..items.start).next_back();
@@ -46,6 +46,11 @@ impl Turns {
             ahead.insert(start.unwrap_or(items.start), end);
         }
         has_turn
+    }
+
+    pub(super) fn has_reached(&self, index: usize) -> bool {
+        // Acquire: pairs with the Release in `pass`, for the earlier sections.
+        self.next.load(Acquire) == index
     }
 }
 
@@ -115,9 +120,7 @@ impl Turn<'_> {
         let common = team.common;
         team.assert_holds_nobody_up("an ordered section");
         self.place.pass_to(self.index);
-        // Acquire: pairs with the Release in `Turns::pass`, for the earlier sections.
-        let may_go = || turns.next.load(Acquire) == self.index || common.has_stopped();
-        common.wait_for_turn(may_go);
+        common.wait_for_turn(|| turns.has_reached(self.index) || common.has_stopped());
         if team.is_cancelled() {
             team.give_up();
             return None;

@@ -96,3 +96,26 @@ fn a_quiet_scope_has_run_every_task() {
         assert_eq!(call.ran.load(Relaxed), 3);
     });
 }
+
+/// A worker keeps its ticket from an earlier call, and so comes back to a call that is new to it.
+#[test]
+fn a_gate_that_is_ajar_gives_the_current_offer() {
+    model(3, || {
+        let call = Call::new();
+        spawn(&call, |call| {
+            if let Some(offer) = call.gate.enter_again() {
+                assert_eq!(call.descriptor.read(), offer);
+                call.gate.leave(&call.sleeper);
+            }
+        });
+        call.open(1);
+        call.gate.invite();
+        assert_eq!(call.gate.enter(), Some(1));
+        call.gate.retract();
+        call.gate.set_ajar();
+        call.gate.leave(&call.sleeper);
+        call.gate.shut();
+        wait(&call.sleeper, call.gate.call(), || call.gate.is_quiet());
+        call.descriptor.write(0);
+    });
+}

@@ -36,3 +36,21 @@ fn is_not_lost_behind_another_wake_up() {
         assert_eq!(join.result.read(), 42);
     });
 }
+
+#[test]
+fn the_last_job_of_a_group_wakes_its_owner_and_carries_every_result() {
+    fn end<const JOB: usize>((jobs, sleeper, results): &(Countdown, Sleeper, [Stack; 2])) {
+        results[JOB].write(1);
+        // SAFETY: the `Arc` keeps it alive, and the job is counted.
+        unsafe { Countdown::count_off(jobs, sleeper) };
+    }
+    model(3, || {
+        let group = Arc::<(Countdown, Sleeper, [Stack; 2])>::default();
+        let (jobs, sleeper, results) = &*group;
+        jobs.add(2);
+        spawn(&group, end::<0>);
+        spawn(&group, end::<1>);
+        wait(sleeper, CallId::of(jobs), || jobs.is_zero());
+        assert_eq!(results.each_ref().map(Stack::read), [1, 1]);
+    });
+}

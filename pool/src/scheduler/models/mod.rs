@@ -3,9 +3,11 @@
 
 #![expect(clippy::arc_with_non_send_sync, reason = "loom's threads all run on one real thread")]
 
+mod calls;
 mod draft;
 mod forks;
 mod gate;
+mod handing_on;
 mod latch;
 mod sleep;
 mod start;
@@ -21,31 +23,31 @@ use loom::thread::{self, JoinHandle};
 use super::forks::{Effort, Forks};
 use super::gate::Gate;
 use super::idle::{Crew, Idle};
-use super::latch::{CallId, Latch, Sleeper};
+use super::latch::{CallId, Countdown, Latch, Sleeper};
 
-fn model(preemptions: usize, body: fn()) {
+pub(crate) fn model(preemptions: usize, body: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
     // `LOOM_MAX_PREEMPTIONS` overrides the bound.
     builder.preemption_bound.get_or_insert(preemptions);
     builder.check(body);
 }
 
-fn spawn<S: 'static, T: 'static>(shared: &Arc<S>, body: fn(&S) -> T) -> JoinHandle<T> {
+pub(crate) fn spawn<S: 'static, T: 'static>(shared: &Arc<S>, body: fn(&S) -> T) -> JoinHandle<T> {
     let shared = Arc::clone(shared);
     thread::spawn(move || body(&shared))
 }
 
 /// Stands for memory on a call's stack. Loom reports any access that races with a write.
 #[derive(Default)]
-struct Stack(UnsafeCell<usize>);
+pub(crate) struct Stack(UnsafeCell<usize>);
 
 impl Stack {
-    fn read(&self) -> usize {
+    pub(crate) fn read(&self) -> usize {
         // SAFETY: loom panics before an access that would race.
         self.0.with(|value| unsafe { *value })
     }
 
-    fn write(&self, new: usize) {
+    pub(crate) fn write(&self, new: usize) {
         // SAFETY: as in `read`.
         self.0.with_mut(|value| unsafe { *value = new });
     }

@@ -7,7 +7,7 @@
 
 use std::ptr;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, fence};
 
 use crossbeam_deque::{Injector, Stealer, Worker};
@@ -15,12 +15,15 @@ use crossbeam_utils::CachePadded;
 use tussah_sync::WaitSet;
 
 use super::queues::Fifos;
+use crate::scheduler::context::this_thread;
+use crate::scheduler::owner::Owner;
 use crate::scheduler::registry::Registry;
 use crate::scheduler::slot::Slot;
 use crate::scheduler::task_queue::Task;
 
 pub(super) struct Desk {
-    is_held: AtomicBool,
+    /// It carries the deque, and whatever users keep by index, from one holder to the next.
+    holder: Owner,
     /// Only the holder may touch this.
     pub(super) own: Worker<Task>,
     pub(super) stealer: Stealer<Task>,
@@ -35,19 +38,17 @@ pub(super) struct Desk {
     pub(super) asleep_in: AtomicPtr<Slot>,
 }
 
-// SAFETY: `own` is the only field that is not `Sync`, and `is_held` gives it to one thread at a
+// SAFETY: `own` is the only field that is not `Sync`, and `holder` gives it to one thread at a
 // time.
 unsafe impl Sync for Desk {}
 
 impl Desk {
     pub(super) fn is_free(&self) -> bool {
-        !self.is_held.load(Relaxed)
+        self.holder.is_nobody()
     }
 
     pub(super) fn try_hold(&self) -> bool {
-        // Acquire: pairs with the Release in `Desks::release`, for the deque and for whatever users
-        // keep by index.
-        self.is_free() && !self.is_held.swap(true, Acquire)
+        self.holder.try_take(this_thread())
     }
 }
 
@@ -95,7 +96,7 @@ impl Desks {
         let desk = |_| {
             let own = if breadth_first { Worker::new_fifo() } else { Worker::new_lifo() };
             CachePadded::new(Desk {
-                is_held: AtomicBool::new(false),
+                holder: Owner::default(),
                 stealer: own.stealer(),
                 own,
                 mail: Injector::new(),
@@ -170,8 +171,7 @@ impl Desks {
     /// freed.
     pub(super) fn release(&self, registry: &Registry, index: usize) {
         let desk = &self.desks[index];
-        // Release: pairs with the Acquire in `try_hold`.
-        desk.is_held.store(false, Release);
+        desk.holder.give_up();
         // Pairs with the fences of claimants, of posters, and of threads that are going to sleep.
         fence(SeqCst);
         self.freed.notify_all();

@@ -2,15 +2,13 @@
 
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicUsize, fence};
 
 use super::enter::{Standing, at_desk_in, open_slot};
 use super::lease::held_desk;
 use super::queues::{Fifos, Order, SendPointer};
 use super::{mail, waiting};
 use crate::scheduler::context::{self, Guest};
-use crate::scheduler::latch::CallId;
+use crate::scheduler::latch::{CallId, Countdown};
 use crate::scheduler::registry::Registry;
 use crate::scheduler::slot::Slot;
 use crate::scheduler::task_queue::Task;
@@ -30,7 +28,7 @@ pub(crate) struct GroupCore<'a> {
     fifos: Option<Fifos>,
     /// Where the owner waits.
     slot: &'a Slot,
-    unfinished: AtomicUsize,
+    unfinished: Countdown,
     panic: FirstPanic,
 }
 
@@ -53,12 +51,11 @@ impl GroupCore<'_> {
         let guest = host.or(open.is_none().then_some(registry)).map(Guest::in_new_slot);
         let slot = guest.as_ref().map(Guest::slot).or(open).expect("a thread with none is a guest");
         let fifos = (kind == Kind::Scope(Order::Fifo)).then(|| Fifos::new(registry.num_desks()));
-        let (unfinished, panic) = (AtomicUsize::new(0), FirstPanic::default());
+        let (unfinished, panic) = (Countdown::default(), FirstPanic::default());
         let mut group = GroupCore { registry, fifos, slot, unfinished, panic };
         group.catching(|| body(&group));
 
-        // Acquire: pairs with the Release in `finish`, for all that the jobs did.
-        let (call, done) = (CallId::of(&group), || group.unfinished.load(Acquire) == 0);
+        let (call, done) = (CallId::of(&group.unfinished), || group.unfinished.is_zero());
         match (&guest, host) {
             (None, _) if ptr::eq(slot.registry(), registry) => {
                 wait::until(slot, call, Help::Open, &done);
@@ -100,8 +97,7 @@ impl GroupCore<'_> {
     /// What the job borrows must outlive the group.
     #[inline]
     pub(crate) unsafe fn spawn(&self, job: impl FnOnce(*const ()) + Send) {
-        // Relaxed: the queue carries this to the job's end, and the spawner's own end comes later.
-        self.unfinished.fetch_add(1, Relaxed);
+        self.unfinished.add(1);
         // SAFETY: the group waits for the job, and the caller answers for what that borrows.
         unsafe { self.registry.push_open(self.counted(job), self.fifos.as_ref()) };
     }
@@ -113,8 +109,7 @@ impl GroupCore<'_> {
     /// As for `spawn`.
     pub(crate) unsafe fn broadcast(&self, job: impl Fn(*const ()) + Send + Sync) {
         let job = Arc::new(job);
-        // Relaxed: as in `spawn`.
-        self.unfinished.fetch_add(self.registry.num_desks(), Relaxed);
+        self.unfinished.add(self.registry.num_desks());
         let make = || {
             let job = Arc::clone(&job);
             self.counted(move |group| job(group))
@@ -145,13 +140,8 @@ impl GroupCore<'_> {
         let (slot, registry) = unsafe { ((*group).slot, (*group).registry) };
         // This thread keeps the group's pool alive, but nothing else would keep the owner's.
         let _owners_pool = (!ptr::eq(slot.registry(), registry)).then(|| slot.registry().share());
-        // SAFETY: the group is not touched after this.
-        // Release: pairs with the Acquire in `run`.
-        if unsafe { (*group).unfinished.fetch_sub(1, Release) } == 1 {
-            // Pairs with the fence in `Sleeper::sleep_unless`.
-            fence(SeqCst);
-            slot.sleeper.wake(CallId::of(group));
-        }
+        // SAFETY: it counts this job, and the group is not touched after this.
+        unsafe { Countdown::count_off(&raw const (*group).unfinished, &slot.sleeper) };
     }
 
     #[inline]

@@ -1,4 +1,4 @@
-//! A loom model of leaving a loop, on the shipped code.
+//! Leaving a loop.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use loom::sync::atomic::AtomicBool;
 use loom::sync::atomic::Ordering::Relaxed;
 use loom::thread;
 
-use super::handback::{Handback, Rest, State};
+use crate::loops::handback::{Handback, Rest, State};
 
 #[derive(Default)]
 struct Loop {

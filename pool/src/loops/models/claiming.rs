@@ -1,0 +1,87 @@
+//! Claiming and stealing items.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use loom::sync::atomic::Ordering::Relaxed;
+
+use crate::loops::pacer::Pacer;
+use crate::loops::plan::{Cursor, Plan, Seats};
+use crate::loops::{Options, Schedule, stealing};
+use crate::scheduler::models::{model, spawn};
+
+/// The seats begin with what an earlier loop has left in them.
+fn plan(len: usize, schedule: Schedule, first_seats: usize, threads: usize) -> Arc<Plan<'static>> {
+    let seats = Seats::Ranked((0..threads).map(|_| Default::default()).collect());
+    let options = Options { schedule: Some(schedule), ..Options::DEFAULT };
+    let plan = Plan::new(0..len, options, (first_seats, threads), None, seats);
+    (0..threads).for_each(|seat| plan.seat(seat).word.store(stealing::pack(0..len), Relaxed));
+    plan.prepare_seats();
+    Arc::new(plan)
+}
+
+/// Up to `MOST` claims by the thread in `SEAT`.
+fn claims<const SEAT: usize, const MOST: usize>(plan: &Plan<'_>) -> Vec<Range<usize>> {
+    let (mut cursor, mut pacer) = (Cursor::at(SEAT), Pacer::new(1));
+    std::iter::from_fn(|| plan.claim(&mut cursor, &mut pacer)).take(MOST).collect()
+}
+
+fn assert_covers(len: usize, claims: impl IntoIterator<Item = Vec<Range<usize>>>) {
+    let mut items: Vec<_> = claims.into_iter().flatten().flatten().collect();
+    items.sort_unstable();
+    assert_eq!(items, Vec::from_iter(0..len));
+}
+
+/// Every item is in the first seat, where a thief takes them all.
+fn lopsided(len: usize, threads: usize) -> Arc<Plan<'static>> {
+    let plan = plan(len, Schedule::Auto, 1, threads);
+    plan.widen();
+    plan.seat(0).taken.store(false, Relaxed);
+    plan
+}
+
+#[test]
+fn each_item_is_claimed_once_under_every_schedule() {
+    for &schedule in Schedule::ALL {
+        model(2, move || {
+            let plan = plan(5, schedule, 2, 2);
+            let other = spawn(&plan, claims::<1, 9>);
+            assert_covers(5, [claims::<0, 9>(&plan), other.join().unwrap()]);
+        });
+    }
+}
+
+/// Each thread blocks in the item that it gets, so one that gave up would leave another unrun.
+#[test]
+fn items_in_mid_steal_are_not_taken_for_claimed() {
+    model(4, || {
+        let plan = lopsided(2, 2);
+        let thief = spawn(&plan, claims::<1, 1>);
+        assert_covers(2, [claims::<0, 1>(&plan), thief.join().unwrap()]);
+    });
+    model(4, || {
+        let plan = lopsided(2, 3);
+        let thief = spawn(&plan, claims::<1, 1>);
+        assert_covers(2, [claims::<2, 1>(&plan), thief.join().unwrap()]);
+    });
+}
+
+#[test]
+fn items_that_are_stolen_back_are_not_lost_to_a_third_thread() {
+    model(2, || {
+        let plan = lopsided(4, 3);
+        plan.seat(1).taken.store(true, Relaxed);
+        let third = spawn(&plan, claims::<2, 1>);
+        let (thief, owner) = (claims::<1, 1>(&plan), claims::<0, 2>(&plan));
+        assert_covers(4, [thief, owner, third.join().unwrap()]);
+    });
+}
+
+#[test]
+fn a_seat_that_comes_into_play_has_been_cleared() {
+    model(3, || {
+        let plan = plan(2, Schedule::Auto, 2, 3);
+        let widener = spawn(&plan, |plan| (plan.widen(), claims::<1, 9>(plan)).1);
+        assert_covers(2, [claims::<0, 9>(&plan), widener.join().unwrap()]);
+    });
+}
