@@ -1,7 +1,7 @@
 //! The bounded increment of LLVM's OpenMP device runtime.
 
 use crate::shim::atomic::AtomicUsize;
-use crate::shim::atomic::Ordering::{AcqRel, Acquire};
+use crate::shim::atomic::Ordering::{AcqRel, Relaxed};
 
 /// Adds one to `counter`, or stores zero if it has reached `bound`. Returns the old value.
 ///
@@ -17,6 +17,6 @@ use crate::shim::atomic::Ordering::{AcqRel, Acquire};
 pub fn wrapping_increment(counter: &AtomicUsize, bound: usize) -> usize {
     let next = |old| Some(if old >= bound { 0 } else { old + 1 });
     // Pairs with the calls before and after it.
-    let (Ok(old) | Err(old)) = counter.fetch_update(AcqRel, Acquire, next);
+    let (Ok(old) | Err(old)) = counter.fetch_update(AcqRel, Relaxed, next);
     old
 }

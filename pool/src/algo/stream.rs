@@ -107,6 +107,7 @@ where
             scope.needs_no_worker();
         }
         loop {
+            // Acquire: see `news`. Loom cannot see it, since its loads never read a later store.
             let news = stream.news.load(Acquire);
             match stream.next_step(if has_more { window } else { 0 }, caller_maps) {
                 Step::Sink(result) => sink(result).branch()?,
@@ -218,6 +219,7 @@ impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Stream<T, R, F> {
         state.has_stopped |= panic.is_some();
         drop(state);
         if place == 0 || panic.is_some() {
+            // Release: see `news`. Loom cannot see it, as for its partner.
             self.news.fetch_add(1, Release);
             self.caller.notify_one();
         }

@@ -51,7 +51,7 @@ pub struct WorkerStats {
 /// pool.warm_up().unwrap();
 /// assert_eq!(pool.stats()[0].pin, tussah::Pin::Failed);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Pin {
     /// It was not asked for, or the worker has not started.
@@ -127,7 +127,8 @@ impl Counters {
     }
 
     fn snapshot(&self) -> WorkerStats {
-        // Acquire: pairs with nothing, and only keeps the clock from being read first.
+        // Acquire: pairs with nothing, and only keeps the clock from being read first. Loom cannot
+        // see that, since it has no clock.
         let word = self.busy.load(Acquire);
         let twice = if word & 1 == 0 { word } else { word.wrapping_add(2 * clock::exact()) };
         let busy = (twice as i64).max(0) as u64 / 2;
@@ -170,7 +171,7 @@ impl WorkerTable {
     pub(super) fn replace(&self, workers: Vec<SharedCounters>) {
         let guard = self.collector.register().pin();
         // AcqRel: pairs with the Acquire in `snapshot`, and with the swap that put the old one
-        // here.
+        // here. Loom cannot see crossbeam's atomics.
         let old = self.workers.swap(Owned::new(workers), AcqRel, &guard);
         // SAFETY: only readers that are pinned already can have the old table, and the swap gave it
         // to this thread alone. It is `Send`.
@@ -181,7 +182,7 @@ impl WorkerTable {
         let guard = self.collector.register().pin();
         // SAFETY: it is not null, and is destroyed only after every guard that could have loaded
         // it.
-        // Acquire: pairs with the swap in `replace`.
+        // Acquire: pairs with the swap in `replace`. Loom cannot see crossbeam's atomics.
         let workers = unsafe { self.workers.load(Acquire, &guard).deref() };
         workers.iter().map(|counters| counters.snapshot()).collect()
     }

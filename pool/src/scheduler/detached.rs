@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, fence};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
 use crossbeam_deque::{Injector, Steal};
 use crossbeam_utils::CachePadded;
@@ -141,10 +141,8 @@ impl Registry {
             race_point();
             self.sharing.note(priority);
             self.detached.queues[priority as usize].push(task);
-            // Pairs with the fences in `idle`.
-            fence(SeqCst);
             race_point();
-            self.wake(1);
+            self.idle.wake_for_new_work(1, self);
         } else {
             // The workers are exiting, or the system grants none, so nobody else would run it.
             context::detach(self, || task.run(self, &|| ()));

@@ -120,8 +120,9 @@ impl<T> Forks<T> {
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
         };
         let place = self.top.load(Relaxed);
-        // Release, here and below: pairs with the Acquire in `pop`.
-        self.claim.store(place + 1, Release);
+        // Relaxed: it lets the owner pop only newer forks, at which no thief has looked since the
+        // owner last had the lock.
+        self.claim.store(place + 1, Relaxed);
         race_point();
         // Pairs with the fence in `set_bottom`, on behalf of `pop`.
         fence(SeqCst);
@@ -129,6 +130,7 @@ impl<T> Forks<T> {
         let open = self.bottom.load(Acquire) > place;
         race_point();
         let Some(admission) = open.then(admit).flatten() else {
+            // Release: pairs with the Acquire in `pop`.
             self.claim.store(place, Release);
             return None;
         };

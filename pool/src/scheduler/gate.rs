@@ -115,8 +115,9 @@ impl<T: Copy> Gate<T> {
 
     /// Only a thread inside may call this, and the owner must `shut` the gate after it.
     pub(super) fn set_ajar(&self) {
-        // Release: pairs with the Acquire in `enter_if`.
-        self.word.fetch_or(AJAR, Release);
+        // Relaxed: every write to the word is a read-modify-write, so whoever enters by this still
+        // pairs with the invitation.
+        self.word.fetch_or(AJAR, Relaxed);
     }
 
     pub(super) fn shut(&self) {
@@ -138,7 +139,7 @@ impl<T: Copy> Gate<T> {
     fn enter_if(&self, bit: usize) -> Option<T> {
         race_point();
         let admit = |word| (word & bit != 0).then_some(word + ONE_INSIDE);
-        // Acquire: pairs with the Release that set the bit, for the offer and what it points to.
+        // Acquire: pairs with the Release in `invite`, for the offer and what it points to.
         self.word.fetch_update(Acquire, Relaxed, admit).ok()?;
         race_point();
         // SAFETY: the gate is not quiet while this thread is inside, so the owner is not writing.

@@ -1,4 +1,6 @@
 //! The pool that calls use when they are made outside any other.
+//!
+//! Loom cannot see the orderings here, since its atomics cannot be plain statics.
 
 use std::ptr;
 use std::sync::atomic::AtomicPtr;

@@ -186,6 +186,13 @@ impl Idle {
         }
     }
 
+    /// As `wake`, straight after the publishing.
+    pub(super) fn wake_for_new_work(&self, wanted: usize, crew: &impl Crew) {
+        // Pairs with the fences of searchers that stop or sleep.
+        fence(SeqCst);
+        self.wake(wanted, crew);
+    }
+
     /// Wakes every worker, so that it sees whether it is to leave.
     pub(super) fn wake_all(&self, crew: &impl Crew) {
         // Pairs with the fence in `prewait`.

@@ -1,7 +1,6 @@
 //! The idle policy: how long a thread with nothing to do polls before it sleeps.
 
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::fence;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tussah_sync::Backoff;
@@ -52,9 +51,7 @@ impl Registry {
         }
         self.warm.fetch_add(1, Relaxed);
         let _warm = Warm(self);
-        // Pairs with the fences in `idle`.
-        fence(SeqCst);
-        self.wake(self.most_pollers());
+        self.idle.wake_for_new_work(self.most_pollers(), self);
         body()
     }
 }

@@ -7,6 +7,8 @@
 //! 2. Whoever gives up the last hold, the handle or a detached task, makes every worker surplus.
 //! 3. Each worker runs the exit handler, joins the one that left before it, and exits.
 //! 4. If the handle's hold was the last, or on `shutdown`, the handle joins the last one to leave.
+//!
+//! Loom cannot see the orderings here, which matter only after a `fork`.
 
 use std::marker::PhantomData;
 use std::ptr;

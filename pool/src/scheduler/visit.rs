@@ -183,7 +183,8 @@ impl Visit<'_> {
             registry.idle.stop_searching(registry);
         }
         if more > 0 {
-            // Pairs with the fences of threads that are going to sleep.
+            // Pairs with the fences of threads that are going to sleep. Loom cannot see it: a visit
+            // needs a whole pool, which is too large to model.
             fence(SeqCst);
             match self.role {
                 Role::Member => registry.wake(more),

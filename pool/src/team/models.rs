@@ -17,13 +17,17 @@ fn team_of(size: usize) -> Arc<(Common, Stack)> {
 
 #[test]
 fn a_member_that_returns_is_not_waited_for_and_its_writes_are_seen() {
-    model(4, || {
-        let team = team_of(2);
-        let (common, data) = &*team;
-        spawn(&team, |(common, data)| (data.write(1), common.slip_out(1)));
+    fn pass_barrier((common, data): &(Common, Stack)) {
         common.fall_in();
         common.barrier.wait().unwrap();
         assert_eq!(data.read(), 1);
+    }
+    model(2, || {
+        let team = team_of(3);
+        spawn(&team, pass_barrier);
+        spawn(&team, pass_barrier);
+        team.1.write(1);
+        team.0.slip_out(0);
     });
 }
 

@@ -9,7 +9,7 @@ use std::fmt;
 /// let round: tussah_sync::Round = tussah_sync::Barrier::new(1).wait().unwrap();
 /// assert!(round.is_leader());
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Round {
     pub(super) generation: u32,
     pub(super) leader: bool,

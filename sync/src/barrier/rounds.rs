@@ -100,6 +100,8 @@ impl Rounds {
             step(state).map(State::pack)
         };
         // Release: pairs with the Acquire in `state`. Acquire: pairs with the arrival of a leaver.
+        // Loom cannot see the swap's own Acquire, which adds to the load's only if the generation
+        // wraps between the two.
         let (Ok(word) | Err(word)) = self.state.fetch_update(AcqRel, Acquire, unless_broken);
         State::unpack(word)
     }

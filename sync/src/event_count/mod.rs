@@ -207,11 +207,12 @@ impl EventCount {
 
     /// Applies `step` atomically, unless it returns `None`. Returns the state it was applied to.
     fn transition(&self, mut step: impl FnMut(State) -> Option<State>) -> State {
+        let step = |word| step(State::unpack(word)).map(State::pack);
         // Every transition pairs with those before and after it. That carries a sleeper's link to
-        // the notifier, and the notifier's predicate to whoever takes its signal.
-        let (Ok(word) | Err(word)) = self
-            .state
-            .fetch_update(AcqRel, Acquire, |word| step(State::unpack(word)).map(State::pack));
+        // the notifier, and the notifier's predicate to whoever takes its signal. Loom cannot see
+        // the swap's own Acquire within its bounds: it adds to the load's only if other threads
+        // change the word and change it back between the two.
+        let (Ok(word) | Err(word)) = self.state.fetch_update(AcqRel, Acquire, step);
         State::unpack(word)
     }
 }

@@ -147,3 +147,21 @@ fn the_parker_carries_writes_and_keeps_its_token() {
         assert_eq!(shared.1.load(Relaxed), 1);
     });
 }
+
+#[test]
+fn a_record_passes_its_epoch_to_its_next_owner() {
+    fn advance(world: &World) -> u32 {
+        let Some(_waiter) = world.event.waiter() else { return 0 };
+        let epoch = &world.event.records[1].epoch;
+        let next = epoch.load(Relaxed) + 1;
+        epoch.store(next, Relaxed);
+        next
+    }
+    model(6, |world| {
+        let _first = world.event.waiter();
+        let other = spawn(world, advance);
+        let mut epochs = [advance(world), other.join().unwrap()];
+        epochs.sort_unstable();
+        assert!(epochs == [0, 1] || epochs == [1, 2], "{epochs:?}");
+    });
+}

@@ -56,3 +56,22 @@ fn scratch_grows_and_hands_values_on() {
         assert_eq!(counts.merge(|a, b| a + b), Some(4));
     });
 }
+
+#[test]
+fn scratch_does_not_grow_for_a_holder_that_has_moved() {
+    let with_two = || {
+        let values = Scratch::default();
+        drop([values.acquire(), values.acquire()]);
+        values
+    };
+    let bodies: [fn(&Scratch<u8>); 2] = [
+        |values| {
+            drop(values.acquire());
+            // The first value of another makes that index this thread's home.
+            drop(Scratch::<u8>::default().acquire());
+            drop(values.acquire());
+        },
+        |values| drop(values.acquire()),
+    ];
+    model(4, with_two, &bodies, |mut values| assert_eq!(values.iter_mut().count(), 2));
+}

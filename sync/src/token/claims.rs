@@ -35,8 +35,10 @@ impl Word {
     #[inline]
     pub(super) fn take(&self) -> Result<(), usize> {
         let if_free = |count: usize| (count & 1 == 0).then_some(count | 1);
-        // Acquire: pairs with the Release in `Claim::drop`, for the last holder's writes. On failure
-        // it pairs with the Release here: a holder that has moved is seen gone from where it was.
+        // Acquire: pairs with the Release in `Claim::drop`, for the last holder's writes. On
+        // failure it pairs with the Release here: a holder that has moved is seen gone from where
+        // it was. Loom cannot see the swap's own Acquire, which adds to the load's only if the
+        // count wraps between the two.
         self.0.fetch_update(AcqRel, Acquire, if_free).map(drop)
     }
 }

@@ -81,7 +81,11 @@ fn items_that_are_stolen_back_are_not_lost_to_a_third_thread() {
 fn a_seat_that_comes_into_play_has_been_cleared() {
     model(3, || {
         let plan = plan(2, Schedule::Auto, 2, 3);
-        let widener = spawn(&plan, |plan| (plan.widen(), claims::<1, 9>(plan)).1);
-        assert_covers(2, [claims::<0, 9>(&plan), widener.join().unwrap()]);
+        let other = spawn(&plan, |plan| {
+            assert!(plan.seats_in_play() == 2 || plan.seat(2).word.load(Relaxed) == 0);
+            claims::<1, 9>(plan)
+        });
+        assert!(plan.widen());
+        assert_covers(2, [claims::<0, 9>(&plan), other.join().unwrap()]);
     });
 }

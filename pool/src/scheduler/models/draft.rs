@@ -36,8 +36,7 @@ impl Pool {
 
     fn publish(&self, count: &AtomicUsize) {
         count.fetch_add(1, Relaxed);
-        fence(SeqCst);
-        self.idle.wake(1, self);
+        self.idle.wake_for_new_work(1, self);
     }
 
     /// Runs a team of two if it can, and otherwise publishes a job.

@@ -76,15 +76,15 @@ fn a_hint_points_only_at_what_has_been_made() {
         let places = Places::new(Head::Caller);
         let slots = Arc::new(Slots { lineage, places, rest_of_slot, lender });
         spawn(&slots, |slots| {
-            slots.rest_of_slot.write(1);
-            let lineage = Lineage::entering(&slots.places, None, AmbientRef::NONE);
-            // SAFETY: it has no lender yet.
-            slots.lineage.set(unsafe { lineage.under(slots.lender.get_or_init(lending)) });
+            let hint = slots.lineage.get();
+            assert!(!hint.is_in(&slots.places) || slots.rest_of_slot.read() == 1);
+            // SAFETY: its lender is null or in `slots`, and loom panics if that may not be read.
+            unsafe { hint.under(&lending()) };
         });
-        let hint = slots.lineage.get();
-        assert!(!hint.is_in(&slots.places) || slots.rest_of_slot.read() == 1);
-        // SAFETY: its lender is null or in `slots`, and loom panics if that may not be read yet.
-        unsafe { hint.under(&lending()) };
+        slots.rest_of_slot.write(1);
+        let lineage = Lineage::entering(&slots.places, None, AmbientRef::NONE);
+        // SAFETY: it has no lender yet.
+        slots.lineage.set(unsafe { lineage.under(slots.lender.get_or_init(lending)) });
     });
 }
 

@@ -1,5 +1,8 @@
 //! Loom models of the scheduler's protocols, on the shipped code. A lost wake-up shows as a
 //! deadlock, and a missing acquire or release as a race on a cell.
+//!
+//! Loom may never run a thread that loads and then stores before one that only loads. So where a
+//! model has one writer, that is its first thread.
 
 #![expect(clippy::arc_with_non_send_sync, reason = "loom's threads all run on one real thread")]
 
@@ -16,8 +19,8 @@ use std::ptr;
 use std::sync::Arc;
 
 use loom::cell::UnsafeCell;
-use loom::sync::atomic::Ordering::{Relaxed, SeqCst};
-use loom::sync::atomic::{AtomicBool, AtomicUsize, fence};
+use loom::sync::atomic::Ordering::Relaxed;
+use loom::sync::atomic::{AtomicBool, AtomicUsize};
 use loom::thread::{self, JoinHandle};
 
 use super::forks::{Effort, Forks};

@@ -25,8 +25,7 @@ impl Pool {
 
     fn publish(&self, jobs: usize) {
         self.jobs.fetch_add(jobs, Relaxed);
-        fence(SeqCst);
-        self.idle.wake(jobs, self);
+        self.idle.wake_for_new_work(jobs, self);
     }
 
     fn work(&self) {

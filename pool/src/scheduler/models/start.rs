@@ -38,8 +38,7 @@ impl Pool {
 
     fn publish(&self) {
         self.jobs.fetch_add(1, Relaxed);
-        fence(SeqCst);
-        self.idle.wake(1, self);
+        self.idle.wake_for_new_work(1, self);
     }
 
     fn work(&self) {

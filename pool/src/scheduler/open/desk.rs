@@ -173,6 +173,7 @@ impl Desks {
         let desk = &self.desks[index];
         desk.holder.give_up();
         // Pairs with the fences of claimants, of posters, and of threads that are going to sleep.
+        // Loom cannot see the mail, which is in a crossbeam queue.
         fence(SeqCst);
         self.freed.notify_all();
         if !desk.mail.is_empty() {

@@ -73,6 +73,7 @@ impl Registry {
             }
         }
         // Pairs with the fences in `idle`, and with those of holders that are going to sleep.
+        // Loom cannot see the job, which is in a crossbeam queue.
         fence(SeqCst);
         if self.idle.needs_wake(1) && desks.has_vacancy() {
             self.wake(1);
@@ -140,7 +141,8 @@ impl Desks {
         if self.sleepers.load(Relaxed) > 0 {
             for desk in &self.desks {
                 // SAFETY: it is null or a slot of this pool.
-                // Acquire: pairs with the Release in `help_until`, for the slot's making.
+                // Acquire: pairs with the Release in `take_until`, for the slot's making. Loom
+                // cannot see it: a slot needs a whole pool, which is too large to model.
                 if let Some(slot) = unsafe { desk.asleep_in.load(Acquire).as_ref() } {
                     slot.sleeper.nudge();
                 }

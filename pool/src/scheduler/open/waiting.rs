@@ -156,7 +156,7 @@ fn take_until(
                 return None;
             }
             backoff.reset();
-            // Release: pairs with the Acquire in `wake_holders`.
+            // Release: pairs with the Acquire in `wake_holders`. Loom cannot see it, as there.
             asleep_in.store(ptr::from_ref(slot).cast_mut(), Release);
             sleepers.fetch_add(1, Relaxed);
             let look = || if done() { Some(None) } else { take(Effort::Thorough).map(Some) };
