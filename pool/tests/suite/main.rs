@@ -15,4 +15,5 @@ mod schedules;
 mod scratch;
 #[path = "../support/mod.rs"]
 mod support;
+mod surface;
 mod teams;

@@ -47,6 +47,22 @@ fn every_shape_sorts_as_std_does() {
     });
 }
 
+#[test]
+fn a_long_run_is_recognised_unless_any_one_pair_breaks_it() {
+    each_pool(|pool, size| {
+        let len = 150_000 + size;
+        let broken_at = [None, Some(size % 9), Some(len / 2 + size), Some(len - 2 - size % 9)];
+        for (broken_at, descends) in broken_at.into_iter().flat_map(|at| [(at, false), (at, true)])
+        {
+            let mut items =
+                Vec::from_iter((0..len).map(|at| if descends { len - 1 - at } else { at }));
+            broken_at.inspect(|&at| items.swap(at, at + 1));
+            pool.install(|| items.par_sort());
+            assert!(items.into_iter().eq(0..len), "{broken_at:?}, descending: {descends}");
+        }
+    });
+}
+
 type Sort = fn(&mut [Cell<usize>], &(dyn Fn(&Cell<usize>, &Cell<usize>) -> Ordering + Sync));
 
 const SORTS: [Sort; 2] = [|all, by| all.par_sort_by(by), |all, by| all.par_sort_unstable_by(by)];

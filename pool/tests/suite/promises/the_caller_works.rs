@@ -1,6 +1,6 @@
 //! The caller works, and can finish alone.
 
-use std::sync::Barrier;
+use std::sync::{Barrier, Mutex};
 use std::thread;
 
 use tussah::prelude::*;
@@ -98,6 +98,39 @@ fn a_scopes_body_may_block_on_its_own_tasks() {
             });
             assert_eq!(leaders.get(), 1);
         }
+    });
+}
+
+#[test]
+fn a_body_may_block_on_any_of_thousands_of_tasks() {
+    each_pool(|pool, _| {
+        let census = Census::default();
+        let ran: Vec<_> = (0..2000).map(|_| Signal::default()).collect();
+        pool.scope(|scope| {
+            for (index, ran) in ran.iter().enumerate() {
+                let value = census.make();
+                scope.spawn(|_| (drop(value), ran.raise()).1);
+                if index % 256 < 2 || index % 97 == 0 {
+                    ran.wait();
+                }
+            }
+        });
+        ran.iter().for_each(Signal::wait);
+        assert_eq!(census.live(), 0);
+    });
+}
+
+#[test]
+fn the_caller_alone_runs_thousands_of_tasks_oldest_first() {
+    each_pool(|pool, _| {
+        let order = &Mutex::new(Vec::new());
+        let spawn = |scope: &_, index| {
+            tussah::Scope::spawn(scope, move |_| order.lock().unwrap().push(index))
+        };
+        with_workers_blocked(pool, || {
+            pool.scope(|scope| (0..2000).for_each(|at| spawn(scope, at)))
+        });
+        assert_eq!(*order.lock().unwrap(), Vec::from_iter(0..2000));
     });
 }
 
