@@ -23,8 +23,8 @@ install_from_debian() {
     step 600 "${apt[@]}" install --yes --no-install-recommends "$@"
 }
 
-# with_oldest_rust NAME PACKAGE...: puts the oldest supported Rust first on the path. It is installed
-# under that name, from conda-forge, with those further packages.
+# with_oldest_rust NAME PACKAGE...: puts the oldest supported Rust first on the path. It is
+# installed under that name, from conda-forge, with those further packages.
 with_oldest_rust() {
     local tools=$PWD/target/$1
     test -x "$tools/bin/cargo" ||

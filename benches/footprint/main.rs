@@ -1,5 +1,6 @@
 //! The build time and the code size of a user's crate with many distinct loops: sequential, with
-//! rayon and with tussah. The time to build the libraries themselves is not in it, but their code is.
+//! rayon and with tussah. The time to build the libraries themselves is not in it, but their code
+//! is.
 
 mod package;
 mod source;

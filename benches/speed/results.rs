@@ -81,8 +81,8 @@ impl RowResult {
         Some(Spread::of(self.samples.get(&who)?.iter().map(clock))?.median)
     }
 
-    /// `compare(ours, theirs)` round by round, against the one of `rivals` that has the best median.
-    /// To choose the best in each round would favour the rivals by their noise.
+    /// `compare(ours, theirs)` round by round, against the one of `rivals` that has the best
+    /// median. To choose the best in each round would favour the rivals by their noise.
     pub fn compare(
         &self,
         who: Contestant,

@@ -56,14 +56,15 @@ pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
 /// A steal costs a few cache misses on each side, so work that ends sooner is faster unstolen.
 pub(crate) const GRACE: Duration = Duration::from_nanos(500);
 
-/// The most tasks in a batch from a scope's body. A lane that held more would grow, and shrink again.
+/// The most tasks in a batch from a scope's body. A lane that held more would grow, and shrink
+/// again.
 pub(crate) const BATCH_TASKS: usize = 64;
 
 /// The tasks in a block of a scope's backlog: 12 KiB, which the allocator reuses.
 pub(crate) const BACKLOG_BLOCK: usize = 256;
 
-/// The least time between a worker's small batches of a scope's tasks, while the body spawns more. Each
-/// batch costs the body a cache miss or two, however few tasks it has.
+/// The least time between a worker's small batches of a scope's tasks, while the body spawns more.
+/// Each batch costs the body a cache miss or two, however few tasks it has.
 pub(crate) const BATCH_NANOS: u64 = 2_000;
 
 /// The waits for other pools that a thread in rayon's work stacks up while it still takes any job.

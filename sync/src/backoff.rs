@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-/// The longest pause by default, in spin hints: 0.1 to 0.3 µs. A longer one would add to the latency
-/// of every hand-over; a shorter one would keep taking the cache line from its writer.
+/// The longest pause by default, in spin hints: 0.1 to 0.3 µs. A longer one would add to the
+/// latency of every hand-over; a shorter one would keep taking the cache line from its writer.
 const LONGEST_PAUSE: u32 = 4;
 
 /// How long the primitives poll by default. Parking and being woken costs about as much.

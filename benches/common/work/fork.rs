@@ -68,7 +68,8 @@ struct Node {
 }
 
 impl Node {
-    /// Either child may lie first in memory, since libraries differ in the half that they run first.
+    /// Either child may lie first in memory, since libraries differ in the half that they run
+    /// first.
     fn full(levels: u32, place: usize) -> Self {
         let children = (levels > 1).then(|| {
             let mut children = [0, 1].map(|side| Self::full(levels - 1, 2 * place + side));

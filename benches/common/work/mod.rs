@@ -1,7 +1,7 @@
 //! The work that is timed. Each piece checks its result against a sequential computation.
 //!
-//! `pace` is always the result of `steps_per_micro`, the same for all contestants. `benches/cpp` has
-//! the same work for the contestants in C++.
+//! `pace` is always the result of `steps_per_micro`, the same for all contestants. `benches/cpp`
+//! has the same work for the contestants in C++.
 
 pub mod algorithm;
 mod check;

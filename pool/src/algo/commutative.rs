@@ -45,8 +45,8 @@ impl<Item, T: Send, ID: Fn() -> T + Sync, F: Fn(T, Item) -> T + Sync> Consumer<I
     fn combine(&self, (): (), (): ()) {}
 }
 
-/// Combines each value of `iter` into the bin at its index: with `op` in a table of the thread's own,
-/// or with `update` in bins that all share.
+/// Combines each value of `iter` into the bin at its index: with `op` in a table of the thread's
+/// own, or with `update` in bins that all share.
 pub(super) fn histogram<T: Send>(
     iter: impl ParallelIterator<Item = (usize, T)>,
     mut options: Options,

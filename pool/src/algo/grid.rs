@@ -6,8 +6,8 @@ use std::ops::Range;
 use crate::iter::plumbing::{Exact, Items, Source, fed_by_source};
 use crate::iter::{IndexedParallelIterator, Map, ParallelIterator, Pure};
 
-/// Iterates over every point of a box of indices, as one loop. The last index changes fastest, as in
-/// nested `for` loops.
+/// Iterates over every point of a box of indices, as one loop. The last index changes fastest, as
+/// in nested `for` loops.
 ///
 /// # Panics
 ///

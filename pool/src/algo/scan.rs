@@ -1,9 +1,9 @@
 //! A scan in place, in one pass over memory, in which no thread waits for another.
 //!
 //! Blocks go out in ascending order. A block whose *carry*, the total of all before it in its
-//! segment, is known is scanned from that. Any other is scanned from nothing, and its total lets the
-//! carries move past it. Its thread adds the carry in once that is known, which is mostly while the
-//! block is still in its cache. What is left at the end gets a second loop.
+//! segment, is known is scanned from that. Any other is scanned from nothing, and its total lets
+//! the carries move past it. Its thread adds the carry in once that is known, which is mostly while
+//! the block is still in its cache. What is left at the end gets a second loop.
 
 use std::mem;
 
@@ -88,7 +88,8 @@ impl<T: Clone, ID: Fn() -> T, OP: Fn(T, T) -> T> Scan<'_, T, ID, OP> {
         let first_len = if index == 0 { 0 } else { ends.next().map_or(len, |end| end.min(len)) };
         let (first, mut rest) = block.split_at_mut(first_len);
 
-        // Whether the carry is known by now is chance, which must not decide how values are grouped.
+        // Whether the carry is known by now is chance, which must not decide how values are
+        // grouped.
         let carry = (first_len > 0 && !reproducible).then(|| self.carry_into(index)).flatten();
         let lacks_carry = first_len > 0 && carry.is_none();
         let kind = if lacks_carry { Total::Partial } else { Total::Whole };

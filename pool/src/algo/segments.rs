@@ -34,13 +34,13 @@ impl<'a> Segments<'a> {
         Self(Cuts::Every(len))
     }
 
-    /// Segment `i` is the items `offsets[i]..offsets[i + 1]`, as in a sparse matrix's rows. It may be
-    /// empty. The last offset must be the number of items.
+    /// Segment `i` is the items `offsets[i]..offsets[i + 1]`, as in a sparse matrix's rows. It may
+    /// be empty. The last offset must be the number of items.
     ///
     /// # Panics
     ///
-    /// If `offsets` does not start with 0, or ever decreases. An algorithm panics if it does not end
-    /// with the number of items.
+    /// If `offsets` does not start with 0, or ever decreases. An algorithm panics if it does not
+    /// end with the number of items.
     ///
     /// ```
     /// let three_rows = tussah::algo::Segments::ragged(&[0, 4, 4, 9]);

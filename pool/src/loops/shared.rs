@@ -138,8 +138,8 @@ impl<'a> SharedLoop<'a> {
     }
 }
 
-/// The threads that a loop is worth at first. Each one that comes writes to words that all share, so
-/// a short loop is better off with few, and with no more than there are CPUs.
+/// The threads that a loop is worth at first. Each one that comes writes to words that all share,
+/// so a short loop is better off with few, and with no more than there are CPUs.
 #[inline]
 fn worth_inviting(options: &Options, estimate: Option<u64>, registry: &Registry) -> usize {
     // A second invitation would let in a thread that has left, and dropped its state.

@@ -3,7 +3,8 @@
 //! A child has only the thread that forked. All that the others held stays held for ever, so it
 //! must never touch a pool of its parent's. It tells those by their *generation*.
 //!
-//! Loom cannot see the orderings here: it has no `fork`, and takes a `SeqCst` access for a weaker one.
+//! Loom cannot see the orderings here: it has no `fork`, and takes a `SeqCst` access for a weaker
+//! one.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};

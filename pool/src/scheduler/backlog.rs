@@ -21,8 +21,8 @@ pub(super) struct Backlog<T> {
     front: CachePadded<Lock<Front<T>>>,
 }
 
-// SAFETY: `filling` is the pusher's alone. It writes each cell once, before it raises `len` past it,
-// and one taker then moves the item out under the lock.
+// SAFETY: `filling` is the pusher's alone. It writes each cell once, before it raises `len` past
+// it, and one taker then moves the item out under the lock.
 unsafe impl<T: Send> Sync for Backlog<T> {}
 // SAFETY: the `Arc`s are all inside it, so they move together.
 unsafe impl<T: Send> Send for Backlog<T> {}

@@ -20,8 +20,9 @@ type Storage = MaybeUninit<[usize; INLINE_TASK_WORDS]>;
 
 /// A closure with its type and lifetime erased, held inline if it is small.
 ///
-/// It has no `Drop`: a scope runs every one of its tasks. The storage comes first, so that a copy of
-/// it and a copy of the whole are cut alike. Otherwise each read of one waits for the other's writes.
+/// It has no `Drop`: a scope runs every one of its tasks. The storage comes first, so that a copy
+/// of it and a copy of the whole are cut alike. Otherwise each read of one waits for the other's
+/// writes.
 #[repr(C)]
 pub(crate) struct Task {
     storage: Storage,
@@ -134,7 +135,8 @@ impl TaskQueue {
         self.shared.push(task);
     }
 
-    /// A batch in mid-steal is in neither queue, so its thief invites afterwards, as a spawner does.
+    /// A batch in mid-steal is in neither queue, so its thief invites afterwards, as a spawner
+    /// does.
     pub(crate) fn is_empty(&self, from_body: &BodyQueue) -> bool {
         self.shared.is_empty()
             && from_body.backlog.get().is_none_or(|backlog| backlog.is_empty())

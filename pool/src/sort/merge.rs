@@ -18,8 +18,8 @@ pub(super) fn sort<T: Send>(items: &mut [T], threads: usize, order: &impl Order<
 /// Merges the sorted runs before and after `middle`.
 ///
 /// If the last `k` of the left run belong on the right, then the first `k` of the right run belong
-/// on the left. After they trade places, each side is two sorted runs again, and none of the left is
-/// greater than any of the right. std's sort merges two runs in linear time.
+/// on the left. After they trade places, each side is two sorted runs again, and none of the left
+/// is greater than any of the right. std's sort merges two runs in linear time.
 fn merge<T: Send>(items: &mut [T], middle: usize, threads: usize, order: &impl Order<T>) {
     let (len, (left, right)) = (items.len(), items.split_at_mut(middle));
     let (mut low, mut high) = (0, left.len().min(right.len()));

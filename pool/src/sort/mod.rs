@@ -1,8 +1,8 @@
 //! Parallel sorts on `join`, with std's sorts for the pieces.
 //!
-//! Elements move only by swaps and by std's code. So whatever a comparison does, the slice keeps each
-//! element once, and there is no `unsafe` here. No element is ever shared between threads, since it
-//! need not be `Sync`.
+//! Elements move only by swaps and by std's code. So whatever a comparison does, the slice keeps
+//! each element once, and there is no `unsafe` here. No element is ever shared between threads,
+//! since it need not be `Sync`.
 
 mod merge;
 mod order;
@@ -27,7 +27,8 @@ pub(crate) fn unstable<T: Send>(items: &mut [T], order: &impl Order<T>) {
         1 => order.sort_unstable(items),
         threads if settle_if_one_run(items, threads, order) => {}
         threads => {
-            // Pivots are not exact, and a piece that is a little too long is not worth another level.
+            // Pivots are not exact, and a piece that is a little too long is not worth another
+            // level.
             let leaf = SORT_LEAF.max(items.len() / (threads * SORT_PIECES) / 4 * 5);
             quick::sort(items, leaf, 2 * (items.len() / leaf).ilog2() + 2, order);
         }

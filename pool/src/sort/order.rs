@@ -1,5 +1,5 @@
-//! The three ways to say what order to sort in. Each goes to the std sort that is made for it, which
-//! is faster than any of them in the form of another.
+//! The three ways to say what order to sort in. Each goes to the std sort that is made for it,
+//! which is faster than any of them in the form of another.
 
 use std::cmp::Ordering;
 

@@ -4,8 +4,9 @@
 //! first to reach one makes its shared state, which stays on the agenda until all have had it. So a
 //! member may run any distance ahead through constructs that have no barrier.
 //!
-//! Barriers are not on the agenda, which keeps them cheap. A member that takes a construct's closing
-//! barrier for a plain one is found out by its count of them, at its next construct or its return.
+//! Barriers are not on the agenda, which keeps them cheap. A member that takes a construct's
+//! closing barrier for a plain one is found out by its count of them, at its next construct or its
+//! return.
 
 use std::any::{Any, TypeId};
 use std::collections::VecDeque;

@@ -9,8 +9,8 @@
 //! Many teams never wait for each other. Until one does, a member that returns only sets a bit, and
 //! the first member to wait leaves in its name.
 //!
-//! Only a member can stop the team, and it is at no barrier while it does. So no round of the team's
-//! barrier can end between `stopped` and the breaking of that barrier.
+//! Only a member can stop the team, and it is at no barrier while it does. So no round of the
+//! team's barrier can end between `stopped` and the breaking of that barrier.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -167,8 +167,8 @@ impl<'team> Team<'team> {
         }
     }
 
-    /// Ends a wait in a team that has stopped. After a panic it unwinds, so that no code runs past a
-    /// barrier that was not met, whether or not it looks at the outcome. Only a member that is
+    /// Ends a wait in a team that has stopped. After a panic it unwinds, so that no code runs past
+    /// a barrier that was not met, whether or not it looks at the outcome. Only a member that is
     /// unwinding already, where that would abort, is told of a cancel instead.
     #[cold]
     pub(super) fn give_up(&self) -> Outcome {

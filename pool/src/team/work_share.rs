@@ -54,8 +54,8 @@ impl Team<'_> {
         }
     }
 
-    /// This member's block of `items`, as `Static` would give it. It is only arithmetic: it involves
-    /// no other member, and nobody takes over the block of one that has returned.
+    /// This member's block of `items`, as `Static` would give it. It is only arithmetic: it
+    /// involves no other member, and nobody takes over the block of one that has returned.
     ///
     /// ```
     /// let values = [1; 100];
@@ -114,8 +114,8 @@ impl WorkShare<'_> {
 
     /// Leaves out the closing barrier, so a member goes on as soon as no item is left for it.
     ///
-    /// Nobody can then take over the items that `Static` or `Interleaved` binds to a member that has
-    /// returned. Rather than lose them, the team panics.
+    /// Nobody can then take over the items that `Static` or `Interleaved` binds to a member that
+    /// has returned. Rather than lose them, the team panics.
     ///
     /// ```
     /// use tussah::Schedule;
@@ -144,9 +144,9 @@ impl WorkShare<'_> {
     /// Runs the loop, and gives each item a [`Turn`] at a section that runs in the order of the
     /// items. The rest of `body` runs in parallel.
     ///
-    /// The order needs ascending chunks, so `Auto` is `Dynamic` here. That and `Interleaved` deal one
-    /// item at a time, or `min_len`. Under `Static` and `Guided`, a member waits for the whole of
-    /// each chunk before its own.
+    /// The order needs ascending chunks, so `Auto` is `Dynamic` here. That and `Interleaved` deal
+    /// one item at a time, or `min_len`. Under `Static` and `Guided`, a member waits for the whole
+    /// of each chunk before its own.
     ///
     /// # Panics
     ///

@@ -69,8 +69,8 @@ fn failed_steals_do_not_grow_with_the_idle_threads() {
     });
 }
 
-/// Each worker that comes wakes two more, until all that are wanted have been woken. So their number
-/// doubles in each step. In a chain, each would wake one.
+/// Each worker that comes wakes two more, until all that are wanted have been woken. So their
+/// number doubles in each step. In a chain, each would wake one.
 #[test]
 fn a_wide_loop_wakes_its_workers_in_a_tree() {
     each_large_pool(Duration::ZERO, |pool, size| {

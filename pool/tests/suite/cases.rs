@@ -31,7 +31,8 @@ impl Case {
     }
 }
 
-/// Calls `test` in each pool and schedule, with seeded bounds and up to 512 seeded values below 1000.
+/// Calls `test` in each pool and schedule, with seeded bounds and up to 512 seeded values below
+/// 1000.
 pub fn each_case(test: impl Fn(Case, Vec<u64>, &mut Rng) + Sync) {
     each_schedule(|schedule, size| {
         for round in 0..8 {

@@ -19,16 +19,18 @@ macro_rules! implement {
 }
 
 implement!(Send, Sync, Debug => [
-    ThreadPool, Scope<'_>, ScopeFifo<'_>, TaskHandle<u8>, CancelToken, WorkerStats, Backoff, Barrier,
-    Bins<u8>, EventCount, Lock<u8>, LocalSemaphores, Parker, RwSemaphore, Scratch<u8>, UniqueToken,
-    WaitSet
+    ThreadPool, Scope<'_>, ScopeFifo<'_>, TaskHandle<u8>, CancelToken, WorkerStats, Backoff,
+    Barrier, Bins<u8>, EventCount, Lock<u8>, LocalSemaphores, Parker, RwSemaphore, Scratch<u8>,
+    UniqueToken, WaitSet
 ]);
 implement!(Send, Sync, Error => [
     BrokenBarrier, Cancelled, ParseScheduleError, ShutdownTimedOut, TaskError, TeamSizeError,
     ThreadPoolBuildError
 ]);
 implement!(Send, Sync, Copy, Debug, Eq, Hash => [Outcome, Pin, Round, Schedule, Tier]);
-implement!(Default => [CancelToken, Lock<u8>, Parker, Schedule, Scratch<u8>, ThreadPoolBuilder, WaitSet]);
+implement!(Default => [
+    CancelToken, Lock<u8>, Parker, Schedule, Scratch<u8>, ThreadPoolBuilder, WaitSet
+]);
 
 #[test]
 fn errors_begin_in_lower_case_and_end_with_no_stop() {

@@ -90,7 +90,8 @@ macro_rules! words {
                 }
             }
 
-            /// Updates a bin in the fastest way that `T` allows. `combine` must do what `name` does.
+            /// Updates a bin in the fastest way that `T` allows. `combine` must do what `name`
+            /// does.
             #[inline]
             pub(super) fn update(
                 &self,
@@ -121,8 +122,8 @@ macro_rules! words {
                 }
             }
 
-            /// Applies `change` to a copy of a bin, and stores that unless the bin has other bits by
-            /// then. Comparing bits, and not values, lets NaN end the loop.
+            /// Applies `change` to a copy of a bin, and stores that unless the bin has other bits
+            /// by then. Comparing bits, and not values, lets NaN end the loop.
             #[inline]
             pub(super) fn compare_and_swap(&self, index: usize, mut change: impl FnMut(&mut T)) {
                 match &self.0 {

@@ -51,8 +51,8 @@ pub(super) struct Claim<'a> {
 }
 
 impl<'a> Claim<'a> {
-    /// Takes one of the tokens `word_at(0..len)`, and returns its index. If the one at this thread's
-    /// home is held, `otherwise` must take one, or give up.
+    /// Takes one of the tokens `word_at(0..len)`, and returns its index. If the one at this
+    /// thread's home is held, `otherwise` must take one, or give up.
     #[inline]
     pub(super) fn at_home_or(
         len: usize,
@@ -75,7 +75,8 @@ impl Drop for Claim<'_> {
     #[inline]
     fn drop(&mut self) {
         _ = HOME.try_with(|home| home.set(self.home));
-        // Relaxed: nobody else writes a held token. Release: pairs with the Acquire in `Word::take`.
+        // Relaxed: nobody else writes a held token. Release: pairs with the Acquire in
+        // `Word::take`.
         self.word.0.store(self.word.0.load(Relaxed).wrapping_add(1), Release);
     }
 }

@@ -62,7 +62,8 @@ impl<T, F: Fn() -> T> Scratch<T, F> {
     #[inline]
     pub fn acquire(&self) -> ScratchGuard<'_, T> {
         let (claim, shelf) = self.shelves.claim();
-        // SAFETY: this thread holds the shelf's token. If `init` borrows too, it gets another shelf.
+        // SAFETY: this thread holds the shelf's token. If `init` borrows too, it gets another
+        // shelf.
         unsafe { &mut *shelf.value.get() }.get_or_insert_with(&self.init);
         ScratchGuard { shelf, _claim: claim, value: PhantomData }
     }
@@ -106,8 +107,8 @@ impl<T, F> Scratch<T, F> {
         self.shelves.values().filter_map(Option::take)
     }
 
-    /// Combines the values with `op`, or returns `None` if none was made. Which work went into which
-    /// value is not fixed, so `op` should be commutative as well as associative.
+    /// Combines the values with `op`, or returns `None` if none was made. Which work went into
+    /// which value is not fixed, so `op` should be commutative as well as associative.
     ///
     /// ```
     /// let sums = tussah_sync::Scratch::new(|| 1);

@@ -57,7 +57,8 @@ impl<T> Shelves<T> {
         }
     }
 
-    /// Adds a shelf and takes its token, unless another thread has added one since there were `len`.
+    /// Adds a shelf and takes its token, unless another thread has added one since there were
+    /// `len`.
     fn grow_from(&self, len: usize) -> Option<usize> {
         let _growing = self.growing.lock().unwrap_or_else(PoisonError::into_inner);
         if self.len() != len {

@@ -1,7 +1,7 @@
 //! One iterator after another, as one loop over the positions of both.
 //!
-//! A loop cannot pass over positions, or have more than `usize::MAX`. So the two sides run as laps of
-//! their own if one may halt, or if they are too long.
+//! A loop cannot pass over positions, or have more than `usize::MAX`. So the two sides run as laps
+//! of their own if one may halt, or if they are too long.
 
 use std::iter;
 use std::ops::Range;

@@ -69,7 +69,8 @@ unsafe impl<A: Source, B: Source> Source for (A, B) {
         local: &Self::Local,
         range: Range<usize>,
     ) -> impl Items<Item = Self::Item> {
-        // SAFETY: the caller's promises hold for both sides, since neither is shorter than the pair.
+        // SAFETY: the caller's promises hold for both sides, since neither is shorter than the
+        // pair.
         unsafe { self.0.items(&local.0, range.clone()).zip(self.1.items(&local.1, range)) }
     }
 }

@@ -85,8 +85,8 @@ struct Filled<T> {
 }
 
 impl<T> Filled<T> {
-    /// Writes `item` after the first `len` elements. The count is the caller's, who can keep it in a
-    /// register, and is copied here only if a panic would need it.
+    /// Writes `item` after the first `len` elements. The count is the caller's, who can keep it in
+    /// a register, and is copied here only if a panic would need it.
     ///
     /// # Safety
     ///

@@ -29,8 +29,8 @@ pub trait Consumer<T>: Sync {
 
     const HALTING: Halting = Halting::Never;
 
-    /// Consumes items that follow each other. Unless the iterator's `Len` is unknown, they are those
-    /// from index `start` on, and no other call has any of them.
+    /// Consumes items that follow each other. Unless the iterator's `Len` is unknown, they are
+    /// those from index `start` on, and no other call has any of them.
     fn consume(
         &self,
         local: Self::Local,

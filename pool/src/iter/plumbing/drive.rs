@@ -72,7 +72,8 @@ fn drive_lap<F: Feed, C: Consumer<F::Item>>(
         let local = F::Local::default();
         while let Some(start) = chunks.start_run() {
             let consumer = InRun { consumer, start, cut_from: &cut_from };
-            // SAFETY: the engine hands out each position of `0..len` once. The local is this call's.
+            // SAFETY: the engine hands out each position of `0..len` once. The local is this
+            // call's.
             let output = unsafe { consumer.take_from(feed, &local, chunks, options) };
             if consumer.is_decisive(&output) {
                 consumer.cut(C::HALTING);

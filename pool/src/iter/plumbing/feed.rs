@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::Consumer;
 use crate::loops::Options;
 
-/// What is known of the number of an iterator's items. `collect` relies on it for memory safety: with
-/// a number here, the iterator's feed has that many positions, and one item at each.
+/// What is known of the number of an iterator's items. `collect` relies on it for memory safety:
+/// with a number here, the iterator's feed has that many positions, and one item at each.
 #[derive(Clone, Copy, Debug)]
 pub enum Len {
     Exact(usize),
@@ -43,8 +43,8 @@ pub trait Feed: Sync {
 
     fn len(&self) -> usize;
 
-    /// Gives `consumer` the items of `chunks`, which are adjacent and ascending. If that stops early,
-    /// it loses the rest of a chunk, and the later ones come again in another run.
+    /// Gives `consumer` the items of `chunks`, which are adjacent and ascending. If that stops
+    /// early, it loses the rest of a chunk, and the later ones come again in another run.
     ///
     /// # Safety
     ///
@@ -92,8 +92,8 @@ pub(crate) fn consume_chunks<I: Iterator, C: Consumer<I::Item>>(
     }
 }
 
-/// `chunks.flat_map(items_of)`, with a `fold` that is one loop around the items' own, and is inlined.
-/// std's has three, and leaves the chain's closures behind pointers.
+/// `chunks.flat_map(items_of)`, with a `fold` that is one loop around the items' own, and is
+/// inlined. std's has three, and leaves the chain's closures behind pointers.
 struct RunItems<R, F, I> {
     chunks: R,
     items_of: F,

@@ -7,8 +7,8 @@ use std::sync::{Mutex, PoisonError};
 /// the threads and not the chunks.
 pub(crate) struct Runs<T> {
     len: usize,
-    /// Whether all runs but the last have one length, and values merge only as siblings in one binary
-    /// tree over them. The order in which they finish then makes no difference.
+    /// Whether all runs but the last have one length, and values merge only as siblings in one
+    /// binary tree over them. The order in which they finish then makes no difference.
     as_tree: bool,
     state: Mutex<State<T>>,
 }

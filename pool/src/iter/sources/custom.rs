@@ -51,7 +51,8 @@ pub trait IndexedSource: Send + Sync {
     fn len(&self) -> usize;
 
     /// The item at `index`. An [`Indexed`] asks only for indices below `len`, and for none twice.
-    /// Unsafe code may rely on that to hand out `&mut` items, if no other code can get at the source.
+    /// Unsafe code may rely on that to hand out `&mut` items, if no other code can get at the
+    /// source.
     ///
     /// ```
     /// fn first<S: tussah::iter::IndexedSource>(source: &S) -> Option<S::Item> {

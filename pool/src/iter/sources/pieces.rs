@@ -7,9 +7,9 @@
 
 use std::ops::Range;
 
-/// The stretch that holds the pieces that start at `positions`, if there are any, and the end of the
-/// separator that follows it. `find` returns the first separator that ends after the start of its
-/// range and no later than its end.
+/// The stretch that holds the pieces that start at `positions`, if there are any, and the end of
+/// the separator that follows it. `find` returns the first separator that ends after the start of
+/// its range and no later than its end.
 pub(super) fn stretch(
     len: usize,
     positions: Range<usize>,

@@ -132,7 +132,8 @@ unsafe impl<S: Split> Source for Pieces<S> {
     unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = S::Part> {
         let Self(slice, ChunkSize(size)) = self;
         let at = |chunk: usize| chunk.saturating_mul(*size).min(slice.len());
-        // SAFETY: `at` stays within the slice and never decreases, so disjoint ranges stay disjoint.
+        // SAFETY: `at` stays within the slice and never decreases, so disjoint ranges stay
+        // disjoint.
         S::chunks(unsafe { slice.part(at(range.start)..at(range.end)) }, *size)
     }
 }

@@ -7,8 +7,8 @@ use crate::iter::{
 };
 use crate::loops::Options;
 
-/// The parallel iterator over a tuple of up to twelve indexed iterators or collections. It ends with
-/// the shortest.
+/// The parallel iterator over a tuple of up to twelve indexed iterators or collections. It ends
+/// with the shortest.
 ///
 /// ```
 /// # use tussah::prelude::*;

@@ -29,8 +29,8 @@ pub(super) struct Desk {
     pub(super) stealer: Stealer<Task>,
     /// Broadcasts, which only the holder runs.
     pub(super) mail: Injector<Task>,
-    /// Whether some of the mail is urgent, and whether any thread may stand in for the desk's worker.
-    /// `Relaxed`: a fence follows each change.
+    /// Whether some of the mail is urgent, and whether any thread may stand in for the desk's
+    /// worker. `Relaxed`: a fence follows each change.
     pub(super) is_urgent: AtomicBool,
     pub(super) is_unattended: AtomicBool,
     /// The slot in which the holder is about to sleep, or null. The sleeper's fence follows the

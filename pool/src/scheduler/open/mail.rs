@@ -4,8 +4,8 @@
 //! thread that can hold it stands in.
 //!
 //! Mail is *urgent* if its poster is doing some pool's work, which a worker may be waiting for, as
-//! the members of a team do. For urgent mail, a desk is also unattended once its worker is *away* in
-//! other work, and a holder that waits in isolation runs it, since nobody else can.
+//! the members of a team do. For urgent mail, a desk is also unattended once its worker is *away*
+//! in other work, and a holder that waits in isolation runs it, since nobody else can.
 //!
 //! Loom cannot see what the fences here order, since the mail is in crossbeam's queues.
 

@@ -1,8 +1,9 @@
 //! Desks for a team that is started from open work.
 //!
-//! Holders wait for such a team. A member that had no desk, and then needed one, could wait for them
-//! in turn. So each member is given a desk before any runs, and the team is no larger than that
-//! allows. A member may also broadcast, so those that wait for it run their desks' urgent mail.
+//! Holders wait for such a team. A member that had no desk, and then needed one, could wait for
+//! them in turn. So each member is given a desk before any runs, and the team is no larger than
+//! that allows. A member may also broadcast, so those that wait for it run their desks' urgent
+//! mail.
 
 use std::sync::Arc;
 

@@ -86,7 +86,8 @@ fn every_other_item_runs_while_one_is_stuck() {
     });
 }
 
-/// The global pool is used from outside any other, where a tiny loop has no slot until it is shared.
+/// The global pool is used from outside any other, where a tiny loop has no slot until it is
+/// shared.
 #[test]
 fn a_loop_that_is_shared_late_keeps_the_other_promises() {
     let check = || {
