@@ -87,6 +87,53 @@
 //! (0..9).into_par_iter().map(std::sync::Arc::new).for_each(drop);
 //! ```
 //!
+//! A bridge's iterator, a prototype and a sort's elements pass between threads, and a member's view
+//! of its team does not:
+//!
+//! ```compile_fail,E0277
+//! use tussah::prelude::*;
+//! let shared = std::rc::Rc::new(1);
+//! (0..9).map(move |n| n + *shared).par_bridge();
+//! ```
+//!
+//! ```compile_fail,E0277
+//! use tussah::prelude::*;
+//! (0..9).into_par_iter().for_each_with(std::rc::Rc::new(1), |_, _| ());
+//! ```
+//!
+//! ```compile_fail,E0599
+//! use tussah::prelude::*;
+//! [std::rc::Rc::new(1)].par_sort();
+//! ```
+//!
+//! ```compile_fail,E0277
+//! tussah::team(2, |team| tussah::join(|| team.rank(), || ()));
+//! ```
+//!
+//! ```
+//! use tussah::prelude::*;
+//! let shared = std::sync::Arc::new(1);
+//! (0..9).map(move |n| n + *shared).par_bridge().for_each(drop);
+//! (0..9).into_par_iter().for_each_with(std::sync::Arc::new(1), |_, _| ());
+//! [std::cell::Cell::new(1)].par_sort();
+//! tussah::team(2, |team| (team.rank(), tussah::join(|| (), || ())));
+//! ```
+//!
+//! # Sealing
+//!
+//! `collect` trusts a parallel iterator's length, so no other crate can make one, even by wrapping:
+//!
+//! ```compile_fail,E0277
+//! use tussah::prelude::*;
+//! struct Wrapper(tussah::range::Iter<u8>);
+//! impl ParallelIterator for Wrapper {
+//!     type Item = u8;
+//!     fn into_feed(self) -> impl Sized {
+//!         self.0.into_feed()
+//!     }
+//! }
+//! ```
+//!
 //! # Lifetimes
 //!
 //! A task may not borrow from the scope's body, or from another task:
@@ -124,6 +171,48 @@
 //! fn keep<'a, 'long: 'a>(scope: &'a tussah::Scope<'long>) -> &'a tussah::Scope<'long> {
 //!     scope
 //! }
+//! ```
+//!
+//! Nor can that of its kin, or of the items behind a mutable iterator:
+//!
+//! ```compile_fail
+//! use tussah::ScopeFifo;
+//! fn shorten<'a, 'long: 'a>(scope: &'a ScopeFifo<'long>) -> &'a ScopeFifo<'a> {
+//!     scope
+//! }
+//! ```
+//!
+//! ```compile_fail
+//! use tussah::unstable::Group;
+//! fn shorten<'a, 'long: 'a>(group: &'a Group<'long>) -> &'a Group<'a> {
+//!     group
+//! }
+//! ```
+//!
+//! ```compile_fail
+//! use tussah::slice::IterMut;
+//! fn shorten<'a>(items: IterMut<'a, &'static str>) -> IterMut<'a, &'a str> {
+//!     items
+//! }
+//! ```
+//!
+//! ```
+//! use tussah::{ScopeFifo, slice::IterMut, unstable::Group};
+//! fn keep<'a, 'long: 'a>(
+//!     all: (&'a ScopeFifo<'long>, &'a Group<'long>, IterMut<'long, &'static str>),
+//! ) -> (&'a ScopeFifo<'long>, &'a Group<'long>, IterMut<'a, &'static str>) {
+//!     all
+//! }
+//! ```
+//!
+//! The view of the current pool cannot outlive the call that found it:
+//!
+//! ```compile_fail
+//! tussah::unstable::Pool::if_current(|pool| Some(pool));
+//! ```
+//!
+//! ```
+//! tussah::unstable::Pool::if_current(|pool| Some(pool.num_desks()));
 //! ```
 //!
 //! The scope cannot leave its body:
