@@ -8,12 +8,14 @@
 use std::ops::RangeInclusive;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
 use std::time::Duration;
 
 use tussah_sync::{Backoff, WaitSet};
 
 use super::open::{Mailroom, TeamDesks};
 use super::races::race_point;
+use super::search::has_queued;
 use super::slot::Slot;
 use super::station::{Offer, Reservation};
 use super::unwind::AbortOnUnwind;
@@ -38,16 +40,24 @@ impl<'a> Draft<'a> {
         let idle = &registry.idle;
         let (least, most) = (sizes.start() - 1, registry.num_threads().min(*sizes.end()) - 1);
         // The pool may have a worker more than a team may.
-        let take = |least| if least > most { Err(idle.free()) } else { idle.draft(least, most) };
-        let mut drafted = take(most.max(least));
+        let take = |least, wait: &dyn Fn() -> bool| {
+            if least > most { Err(idle.free()) } else { idle.draft(least, most, wait) }
+        };
+        let mut drafted = take(most.max(least), &|| false);
         if drafted.is_err() {
             // Workers that have yet to start are idle, to the user.
             _ = registry.roster().muster(|| {
-                drafted = take(most.max(least));
+                drafted = take(most.max(least), &|| false);
                 drafted.map_or_else(|free| most.saturating_sub(free), |_| 0)
             });
         }
-        let mut workers = drafted.or_else(|_| take(least)).map_err(|free| free.min(most) + 1)?;
+        // So are those that came too late for a task. With the queues empty, no more will.
+        let wait = || {
+            thread::yield_now();
+            !has_queued(registry)
+        };
+        let drafted = drafted.or_else(|_| take(least, &wait));
+        let mut workers = drafted.map_err(|free| free.min(most) + 1)?;
         race_point();
         let mut desks = TeamDesks::default();
         if slot.lineage.is_open() && workers > 0 {

@@ -19,12 +19,16 @@
 //! the ranks. While the count is zero, ranks are the only work that a worker could take. Whoever
 //! raises it is a searcher, and so finds what was passed over.
 //!
+//! A queue cannot be looked into, so a worker takes itself off the count before it knows whether it
+//! will get a task. It is *undecided* meanwhile, and a team that is short waits to see.
+//!
 //! A worker that has no thread yet counts as asleep, behind all that do have one: a wake starts it,
 //! as a searcher. It is not free, since the system may refuse the thread.
 
 use crossbeam_utils::CachePadded;
 use tussah_sync::{EventCount, Waiter};
 
+use super::races::race_point;
 use crate::shim::atomic::Ordering::{Relaxed, Release, SeqCst};
 use crate::shim::atomic::{AtomicUsize, fence};
 
@@ -33,6 +37,9 @@ const FAN_OUT: usize = 2;
 
 /// More searchers than there can be sleepers.
 const EVERYONE: usize = EventCount::MAX_WAITERS;
+
+/// One undecided worker, in the word whose low bits count the free ones.
+const UNDECIDED: usize = 1 << 16;
 
 /// What the protocol needs of its pool.
 pub(super) trait Crew {
@@ -60,7 +67,8 @@ pub(super) struct Idle {
 #[derive(Default)]
 struct Counts {
     searchers: AtomicUsize,
-    /// Workers that are idle at top level, asleep or not, less those that teams count on.
+    /// Workers that are idle at top level, asleep or not, less those that teams count on; and the
+    /// `UNDECIDED`.
     free: AtomicUsize,
 }
 
@@ -74,7 +82,7 @@ impl Idle {
     }
 
     pub(super) fn free(&self) -> usize {
-        self.counts.free.load(Relaxed)
+        self.counts.free.load(Relaxed) % UNDECIDED
     }
 
     pub(super) fn startable(&self) -> usize {
@@ -100,14 +108,44 @@ impl Idle {
 
     /// Takes this idle worker off the count, unless teams need it.
     pub(super) fn engage(&self) -> bool {
-        self.draft(1, 1).is_ok()
+        self.draft(1, 1, || false).is_ok()
+    }
+
+    /// As `engage`, if `take` then gets some work.
+    pub(super) fn engage_for<T>(&self, take: impl FnOnce() -> Option<T>) -> Option<T> {
+        let begin = |word| (word % UNDECIDED > 0).then(|| word + UNDECIDED - 1);
+        self.counts.free.fetch_update(Relaxed, Relaxed, begin).ok()?;
+        race_point();
+        let work = take();
+        self.counts.free.fetch_sub(UNDECIDED - usize::from(work.is_none()), Relaxed);
+        work
     }
 
     /// Takes from `least` to `most` workers off the count, and returns how many. The error is how
-    /// many there were.
-    pub(super) fn draft(&self, least: usize, most: usize) -> Result<usize, usize> {
-        let take = |free: usize| (free >= least).then(|| free.saturating_sub(most));
-        self.counts.free.fetch_update(Relaxed, Relaxed, take).map(|free| free.min(most))
+    /// many there were. While it is short of `most` and some are undecided, it calls `wait`, until
+    /// that returns `false`.
+    pub(super) fn draft(
+        &self,
+        least: usize,
+        most: usize,
+        mut wait: impl FnMut() -> bool,
+    ) -> Result<usize, usize> {
+        loop {
+            let word = self.counts.free.load(Relaxed);
+            let taken = most.min(word % UNDECIDED);
+            if taken < most && word >= UNDECIDED && wait() {
+                continue;
+            } else if taken < least {
+                return Err(taken);
+            } else if self
+                .counts
+                .free
+                .compare_exchange(word, word - taken, Relaxed, Relaxed)
+                .is_ok()
+            {
+                return Ok(taken);
+            }
+        }
     }
 
     pub(super) fn waiter(&self) -> Waiter<'_> {

@@ -192,8 +192,11 @@ fn outlasts_grace(serial: &AtomicUsize) -> bool {
 pub(super) fn has_work(registry: &Registry) -> bool {
     let seeker = Seeker::ANY_WORKER;
     let offers = |slot| seeker.wants_fork(slot) || seeker.wanted_stations(slot).next().is_some();
-    let queued =
-        Priority::DESCENDING.into_iter().any(|priority| registry.offers_detached(priority));
-    let open = || registry.desks.get().is_some_and(Desks::wants_any_worker);
-    (queued || open()) && registry.idle.has_reserve() || registry.slots_from(0).any(offers)
+    has_queued(registry) && registry.idle.has_reserve() || registry.slots_from(0).any(offers)
+}
+
+/// Whether there is a detached task or an open job that any free worker could take.
+pub(super) fn has_queued(registry: &Registry) -> bool {
+    Priority::DESCENDING.into_iter().any(|priority| registry.offers_detached(priority))
+        || registry.desks.get().is_some_and(Desks::wants_any_worker)
 }

@@ -312,40 +312,31 @@ impl<'a> Worker<'a> {
 
     fn run_open(&mut self) -> bool {
         let Home { registry, index, counters, .. } = *self.home;
-        if !registry.idle.engage() {
+        let Some(turn) = registry.idle.engage_for(|| WorkersTurn::take(registry, index)) else {
             return false;
+        };
+        registry.idle.stop_searching(registry);
+        self.note_busy();
+        self.patience.was_handed_over = true;
+        if turn.desk() != index {
+            self.home.go_away();
         }
-        let turn = WorkersTurn::take(registry, index);
-        let ran = turn.is_some();
-        if let Some(turn) = turn {
-            registry.idle.stop_searching(registry);
-            self.note_busy();
-            self.patience.was_handed_over = true;
-            if turn.desk() != index {
-                self.home.go_away();
-            }
-            // SAFETY: see the field `slot`.
-            counters.tasks.add(unsafe { turn.run(self.slot) } as u64);
-            self.home.come_back();
-            registry.idle.start_searching();
-            self.turn += 1;
-        }
+        // SAFETY: see the field `slot`.
+        counters.tasks.add(unsafe { turn.run(self.slot) } as u64);
+        self.home.come_back();
+        registry.idle.start_searching();
         registry.idle.become_free();
-        ran
+        self.turn += 1;
+        true
     }
 
     fn run_detached(&mut self, priority: Priority) -> bool {
         let Home { registry, counters, .. } = *self.home;
-        if !registry.offers_detached(priority)
-            || !self.may_take(priority)
-            || !registry.idle.engage()
-        {
+        if !registry.offers_detached(priority) || !self.may_take(priority) {
             return false;
         }
-        race_point();
         // `has_work` sees what is left before anyone sleeps.
-        let Some(task) = registry.detached.try_take(priority) else {
-            registry.idle.become_free();
+        let Some(task) = registry.idle.engage_for(|| registry.detached.try_take(priority)) else {
             return false;
         };
         registry.idle.stop_searching(registry);

@@ -41,17 +41,16 @@ impl Pool {
 
     /// Runs a team of two if it can, and otherwise publishes a job.
     fn team_or_job(&self) {
-        self.publish(if self.idle.draft(1, 1).is_ok() { &self.ranks } else { &self.jobs });
+        self.publish(if self.idle.draft(1, 1, || false).is_ok() {
+            &self.ranks
+        } else {
+            &self.jobs
+        });
     }
 
     fn take_job(&self) -> bool {
-        if self.jobs.load(Relaxed) == 0 || !self.idle.engage() {
-            return false;
-        }
-        take(&self.jobs) || {
-            self.idle.become_free();
-            false
-        }
+        self.jobs.load(Relaxed) > 0
+            && self.idle.engage_for(|| take(&self.jobs).then_some(())).is_some()
     }
 
     fn work(&self) {
@@ -100,5 +99,19 @@ fn a_rank_and_a_job_each_get_a_worker() {
         pool.publish(&pool.jobs);
         workers.into_iter().for_each(|worker| worker.join().unwrap());
         assert_eq!((pool.idle.free(), pool.idle.searchers()), (0, 0));
+    });
+}
+
+#[test]
+fn a_worker_that_comes_too_late_for_a_job_is_not_missed_by_a_team() {
+    model(6, || {
+        let pool = Pool::new(1);
+        pool.jobs.store(1, Relaxed);
+        let worker = spawn(&pool, Pool::take_job);
+        let wait = || (thread::yield_now(), true).1;
+        if take(&pool.jobs) {
+            assert_eq!(pool.idle.draft(0, 1, wait), Ok(1));
+        }
+        worker.join().unwrap();
     });
 }
