@@ -217,6 +217,16 @@ fn a_body_may_panic_over_a_backlog_that_other_threads_add_to() {
 }
 
 #[test]
+fn a_joins_first_result_may_panic_in_its_drop_after_the_second_half_has() {
+    in_each_pool(|| {
+        let drops = Counter::default();
+        let bomb = || OnDrop(|| _ = (drops.bump() > 0).then(|| fail("drop")));
+        assert_eq!(panic_of(|| tussah::join(bomb, || fail("second"))), "second");
+        assert_eq!(drops.get(), 1);
+    });
+}
+
+#[test]
 fn a_group_outlasts_its_jobs_whatever_panics() {
     each_pool(|pool, size| {
         let ran = Counter::default();

@@ -9,7 +9,7 @@ use crate::sample::Sample;
 pub fn checked<T: PartialEq>(time: Duration, expected: T, mut call: impl FnMut() -> T) -> Sample {
     let mut last = None;
     let sample = Sample::of(time, || {
-        last = None;
+        drop(last.take());
         last = Some(black_box(call()));
     });
     assert!(last == Some(expected));

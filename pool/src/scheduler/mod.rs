@@ -67,6 +67,8 @@ pub(crate) use table::Table;
 pub(crate) use task_queue::{BodyQueue, Lane, Task, TaskQueue};
 pub use thread_builder::ThreadBuilder;
 pub(crate) use threads::Threads;
-pub(crate) use unwind::{FirstPanic, PanicSink, Payload, catch, discard};
+pub(crate) use unwind::{
+    AbortOnUnwind, FirstPanic, PanicSink, Payload, catch, discard, keep_during,
+};
 pub(crate) use visit::Visit;
 pub(crate) use wait::Help;

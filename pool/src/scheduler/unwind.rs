@@ -22,13 +22,29 @@ pub(crate) fn discard<T>(value: T) {
     }
 }
 
+/// Returns `value` beside the result of `body`, or discards it if that unwinds: a panic in its drop
+/// would then abort the process.
+#[inline(always)]
+pub(crate) fn keep_during<T, R>(value: T, body: impl FnOnce() -> R) -> (T, R) {
+    if !std::mem::needs_drop::<T>() {
+        return (value, body());
+    }
+    match catch(body) {
+        Ok(result) => (value, result),
+        Err(payload) => {
+            discard(value);
+            panic::resume_unwind(payload)
+        }
+    }
+}
+
 /// Aborts the process if dropped. Other threads hold pointers into this thread's stack, so a panic
 /// in the scheduler itself must not unwind.
-pub(super) struct AbortOnUnwind;
+pub(crate) struct AbortOnUnwind;
 
 impl AbortOnUnwind {
     #[inline]
-    pub(super) fn around<R>(body: impl FnOnce() -> R) -> R {
+    pub(crate) fn around<R>(body: impl FnOnce() -> R) -> R {
         let guard = Self;
         let result = body();
         std::mem::forget(guard);

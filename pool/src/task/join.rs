@@ -1,6 +1,8 @@
 //! Running two closures, perhaps at the same time.
 
-use crate::scheduler::{Help, Payload, Slot, StackJob, catch, current_slot, discard, with_slot};
+use crate::scheduler::{
+    Help, Payload, Slot, StackJob, catch, current_slot, discard, keep_during, with_slot,
+};
 
 /// Runs both closures, in parallel if a thread is free, and returns both results.
 ///
@@ -63,7 +65,7 @@ pub(crate) unsafe fn join_in<RA, RB: Send>(
     let place = unsafe { job.fork(slot) };
     match catch(oper_a) {
         // SAFETY: as above.
-        Ok(a) => (a, unsafe { job.reclaim(slot, place, help) }),
+        Ok(a) => keep_during(a, || unsafe { job.reclaim(slot, place, help) }),
         // SAFETY: as above.
         Err(payload) => unsafe { reclaim_and_resume(&job, slot, place, help, payload) },
     }

@@ -13,8 +13,8 @@ use crate::ambient::AmbientRef;
 use crate::ambient::trace::{self, Traced};
 use crate::os::clock;
 use crate::scheduler::{
-    BodyQueue, FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation, Task,
-    TaskQueue, Visit, catch, count_tasks,
+    AbortOnUnwind, BodyQueue, FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation,
+    Task, TaskQueue, Visit, catch, count_tasks,
 };
 use crate::tuning::{BATCH_NANOS, BATCH_TASKS};
 
@@ -66,7 +66,8 @@ impl ScopeCore<'_> {
             core.set_owner_away(false);
             // SAFETY: this thread reserved the station.
             while !unsafe { core.station.wait_while_others_work() } {
-                guest.work(|_| core.run_tasks(None));
+                // crossbeam's deques may run another crate's deferred code, which may panic.
+                guest.work(|_| AbortOnUnwind::around(|| core.run_tasks(None)));
             }
         } else {
             // SAFETY: this thread reserved the station.

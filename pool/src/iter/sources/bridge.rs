@@ -1,5 +1,6 @@
 //! Sharing a sequential iterator among threads.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use tussah_sync::Lock;
@@ -116,10 +117,18 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
         }
 
         let on_unwind = Close(&self.tap);
-        let next = |_| if consumer.is_cut() { None } else { self.next() };
+        let has_pulled = Cell::new(false);
+        let next = |_| {
+            has_pulled.set(true);
+            if consumer.is_cut() { None } else { self.next() }
+        };
         let items = |chunk: Range<usize>| chunk.map_while(next);
         let chunks = chunks.take_while(|_| !self.is_spent());
         let output = consume_chunks(chunks, items, consumer, run);
+        if !has_pulled.get() && !consumer.is_cut() {
+            // A `Sum` need not look at its items, but the loop ends only when they do.
+            drop(self.next());
+        }
         std::mem::forget(on_unwind);
         output
     }

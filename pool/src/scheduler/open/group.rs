@@ -1,5 +1,6 @@
 //! Open jobs that a call waits for: a scope, a broadcast, or a call that is handed over.
 
+use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
 
@@ -122,9 +123,14 @@ impl GroupCore<'_> {
     #[inline]
     fn counted(&self, job: impl FnOnce(*const ()) + Send) -> Task {
         let group = SendPointer(ptr::from_ref(self));
+        // What the job borrows may be freed before the task returns, so the task must not hold it
+        // as a reference.
+        let job = MaybeUninit::new(job);
         Task::new(move |_| {
+            // SAFETY: it was made just above, and is taken once.
+            let run = || unsafe { job.assume_init()(group.get().cast()) };
             // SAFETY: the group waits until `finish` below.
-            unsafe { &*group.get() }.catching(|| job(group.get().cast()));
+            unsafe { &*group.get() }.catching(run);
             // SAFETY: this job is counted, and ends once.
             unsafe { Self::finish(group.get()) };
         })
