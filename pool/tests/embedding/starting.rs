@@ -26,13 +26,18 @@ fn a_build_starts_none_and_a_warm_up_all() {
 #[test]
 fn a_sleeping_worker_is_woken_before_another_is_started() {
     each_pool(|pool, _| {
-        for _ in 0..20 {
+        let running_after_a_task = || {
             let (sender, done) = mpsc::channel();
             pool.spawn(move || sender.send(()).unwrap());
             done.recv().unwrap();
             see_parked(pool);
-        }
-        assert_eq!(running(pool), 1);
+            running(pool)
+        };
+        // The first worker is awake as it starts. If it takes the task before the spawner has
+        // looked for a searcher, the spawner finds none, and starts a second.
+        let first = running_after_a_task();
+        assert!(first <= 2);
+        (0..20).for_each(|_| assert_eq!(running_after_a_task(), first));
     });
 }
 
