@@ -1,7 +1,7 @@
 //! The README's chart. Its scale is logarithmic, so a loss has as long a bar as a win of the same
 //! factor.
 
-use common::contestant::Contestant::{self, RayonMain, Sequential};
+use common::contestant::Contestant::{self, RayonMain};
 use common::contestant::{PEERS, RAYON};
 use common::markdown::{count, digits};
 use common::rows::target::LEVEL;
@@ -51,11 +51,10 @@ pub fn chart(results: &Results) -> Option<String> {
     let note = "* Not in the mean. The scale is logarithmic, and bars stop at a factor of 16.";
     svg.text((16.0, bottom + 22.0), FAINT, "font-size='11'", note);
 
-    let rest = [&[Sequential], PEERS].concat();
     let panels = [
         ("as rayon, from the main thread", &[RayonMain][..]),
         ("as rayon in its better form", RAYON),
-        ("as the fastest of the rest", &rest),
+        ("as the fastest other library", PEERS),
     ];
     for (at, (heading, rivals)) in panels.into_iter().enumerate() {
         let middle = LABELS + PANEL * (at as f64 + 0.5);

@@ -15,7 +15,7 @@ use crate::results::Results;
 pub fn publish(results: &Results, folder: &Path, fresh: bool, in_full: bool) -> Result<(), String> {
     let (tables, verdict) = (tables::all(results), verdict::summary(results));
     print!("{}{verdict}", if in_full { &tables } else { "" });
-    let page = format!("# Speed\n{verdict}{tables}");
+    let page = format!("# Speed\n\nWritten by `cargo bench --bench speed`.\n{verdict}{tables}");
     let json = fresh.then(|| ("results.json", Some(json::write(results))));
     let files = [
         ("tables.md", Some(page)),
