@@ -94,10 +94,17 @@ fn the_builder_keeps_no_closure_that_is_not_send() {
     let pool = ThreadPoolBuilder::new().num_threads(2).thread_name(name).build().unwrap();
     assert_eq!(std::rc::Rc::strong_count(&held), 1);
     pool.resize(4).unwrap();
-    let mut names =
-        watched("a team", || pool.team(4, |_| thread::current().name().unwrap().to_owned()));
-    names[1..].sort();
-    assert_eq!(names[1..], ["named-0", "named-0", "named-1"]);
+    // A team would have only three of the four workers, and any three.
+    let (all, (sender, names)) = (Arc::new(Barrier::new(4)), mpsc::channel());
+    for (all, sender) in vec![(all, sender); 4] {
+        pool.spawn(move || {
+            all.wait();
+            sender.send(thread::current().name().unwrap().to_owned()).unwrap();
+        });
+    }
+    let mut names: Vec<_> = watched("four tasks", || names.iter().collect());
+    names.sort();
+    assert_eq!(names, ["named-0", "named-0", "named-1", "named-1"]);
 }
 
 #[test]
