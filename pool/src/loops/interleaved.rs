@@ -16,8 +16,12 @@ pub(super) fn claim(plan: &Plan<'_>, cursor: &mut Cursor) -> Option<Range<usize>
         // thread that is too far ahead takes the slowest seat's next unit instead.
         let round = |seat| plan.seat(seat).word.load(Relaxed);
         while round(cursor.seat) >= cursor.round_limit {
-            let slowest = (0..plan.threads).min_by_key(|&seat| round(seat))?;
-            cursor.round_limit = round(slowest) + INTERLEAVED_LEAD;
+            // Rounds only rise, so a seat that is level with the last slowest is the slowest now.
+            // Where many are absent, that spares a reading of every seat for each unit.
+            let is_level = |&seat: &usize| round(seat) + INTERLEAVED_LEAD <= cursor.round_limit;
+            let level = (cursor.slowest..plan.threads).find(is_level);
+            let slowest = level.or_else(|| (0..plan.threads).min_by_key(|&seat| round(seat)))?;
+            (cursor.slowest, cursor.round_limit) = (slowest, round(slowest) + INTERLEAVED_LEAD);
             if round(cursor.seat) >= cursor.round_limit {
                 if let Some(unit) = deal(plan, slowest) {
                     return Some(unit);

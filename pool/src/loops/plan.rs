@@ -64,11 +64,13 @@ pub(super) struct Cursor {
     pub(super) seat: usize,
     /// Under `Interleaved`, the round at which to look for a slower thread again.
     pub(super) round_limit: u64,
+    /// The seat that was the slowest at the last look.
+    pub(super) slowest: usize,
 }
 
 impl Cursor {
     pub(super) fn at(seat: usize) -> Self {
-        Self { seat, round_limit: 0 }
+        Self { seat, round_limit: 0, slowest: 0 }
     }
 }
 
