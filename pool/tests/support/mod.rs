@@ -24,6 +24,10 @@ pub fn watched<R>(what: &str, body: impl FnOnce() -> R) -> R {
         // Every call then takes the paths that carry spans and report events.
         _ = tracing::subscriber::set_global_default(tracing_subscriber::registry());
     }
+    if env::var_os("TUSSAH_TEST_WARM_GLOBAL").is_some() && env::var_os(IN_CHILD).is_none() {
+        // `.ci/sanitizers` says why.
+        tussah::global_pool().warm_up().unwrap();
+    }
     let test = thread::current().name().unwrap_or_default().to_owned();
     let (_alive, watch) = mpsc::channel::<()>();
     let what = what.to_owned();
