@@ -25,9 +25,11 @@ fn running(pool: &ThreadPool) -> usize {
 
 /// Returns once every worker that has a thread sleeps.
 fn see_parked(pool: &ThreadPool) {
-    support::until(|| {
-        pool.stats().iter().all(|worker| !worker.running || worker.parks > worker.wakes)
-    });
+    // A worker that has been woken, and has yet to run, still looks parked. It is a searcher.
+    let none_woken = || tussah::unstable::searchers(pool) == 0;
+    let all_parked =
+        || pool.stats().iter().all(|worker| !worker.running || worker.parks > worker.wakes);
+    support::until(|| none_woken() && all_parked() && none_woken());
 }
 
 /// An item that is long enough for a thread to look up after it.

@@ -19,12 +19,7 @@ fn each_large_pool(spin: Duration, test: impl Fn(&ThreadPool, usize)) {
 /// What `call` adds to each worker's `count`, from a pool that is asleep until it is so again.
 fn added(pool: &ThreadPool, count: fn(&WorkerStats) -> u64, call: impl FnOnce()) -> Vec<u64> {
     let at_rest = || {
-        // A worker that has been woken, and has yet to run, still looks parked.
-        until(|| {
-            let none_woken = unstable::searchers(pool) == 0;
-            see_parked(pool);
-            none_woken && unstable::searchers(pool) == 0
-        });
+        see_parked(pool);
         pool.stats()
     };
     let before = at_rest();
