@@ -100,11 +100,21 @@ pub(crate) const CHUNK_GROWTH: usize = 8;
 /// end and a heavy tail is shared.
 pub(crate) const TAPER: usize = 4;
 
-/// A short loop stops shrinking its chunks at this much work, where claiming begins to show.
-pub(crate) const SMALLEST_CHUNK_NANOS: u64 = 500;
+/// A short loop stops shrinking its chunks at this much work. That is about the time that a worker
+/// takes to leave, which it can do while another thread runs its last chunk.
+pub(crate) const SMALLEST_CHUNK_NANOS: u64 = 1_500;
 
-/// Loops longer than this shrink their chunks further, in proportion, down to one item.
-pub(crate) const SHORT_LOOP_NANOS: u64 = 20_000;
+/// Loops longer than this shrink their chunks further, with the square of their time, down to one
+/// item. They have more to lose from a heavy tail, and less from claiming.
+pub(crate) const SHORT_LOOP_NANOS: u64 = 30_000;
+
+/// How much more work the caller's block has under `Auto`: what it gets done while a polling worker
+/// enters and leaves. That is too little to be worth a steal.
+pub(crate) const HEAD_START_NANOS: u64 = 1_500;
+
+/// A head start of more items than this is dropped. It follows the estimate, and items that change
+/// threads from loop to loop would cost more in cache misses than it saves.
+pub(crate) const HEAD_START_ITEMS: usize = 64;
 
 /// Chunks are cut to a multiple of the largest of these that fits, so that a vectorised body has no
 /// remainder. They are the items in one unrolled step over 32-bit values with AVX and with SSE.

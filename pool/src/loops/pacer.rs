@@ -22,7 +22,8 @@ impl Pacer {
     /// take `estimate` nanoseconds in all.
     pub(super) fn floor(len: usize, threads: usize, estimate: Option<u64>) -> usize {
         let Some(estimate) = estimate else { return 1 };
-        let nanos = SMALLEST_CHUNK_NANOS * SHORT_LOOP_NANOS / estimate.max(SHORT_LOOP_NANOS);
+        let shrink = |nanos| nanos * SHORT_LOOP_NANOS / estimate.max(SHORT_LOOP_NANOS);
+        let nanos = shrink(shrink(SMALLEST_CHUNK_NANOS));
         // The estimate may be wrong, so leave each thread several chunks whatever it says.
         items_in(nanos, len, estimate).min(len / (2 * TAPER * threads)).max(1)
     }
@@ -51,6 +52,10 @@ impl Pacer {
     /// The items to claim out of `left`, which this thread would otherwise do alone.
     #[inline]
     pub(super) fn share_of(&self, left: usize) -> usize {
+        if left <= self.step.min(self.floor + self.floor / 2) {
+            // A crumb would end before the others had left.
+            return left;
+        }
         vectorisable(self.step.min(self.floor.max(left / TAPER)))
     }
 
@@ -131,8 +136,18 @@ mod tests {
     }
 
     #[test]
+    fn the_last_chunk_takes_in_a_crumb() {
+        let mut pacer = Pacer::new(6);
+        pacer.learn(6, 600);
+        assert_eq!([10, 9, 4].map(|left| pacer.share_of(left)), [6, 9, 4]);
+        assert_eq!(Pacer::new(1).share_of(2), 1);
+    }
+
+    #[test]
     fn only_short_loops_have_a_floor() {
-        assert_eq!(Pacer::floor(100_000, 2, Some(10_000)), 5_000);
+        assert_eq!(Pacer::floor(100_000, 2, Some(30_000)), 5_000);
+        assert_eq!(Pacer::floor(100_000, 2, Some(10_000)), 6_250, "eight chunks for each thread");
+        assert_eq!(Pacer::floor(100_000, 2, Some(300_000)), 5);
         assert_eq!(Pacer::floor(1_000_000, 2, Some(20_000_000)), 1);
         assert_eq!(Pacer::floor(100_000, 2, None), 1);
     }

@@ -33,6 +33,8 @@ pub(super) struct Plan<'a> {
     first_seats: usize,
     /// See `Pacer::floor`.
     pub(super) floor: usize,
+    /// See `stealing::head_start`.
+    head_start: usize,
     seats: Seats<'a>,
     pub(super) counters: CachePadded<Counters>,
 }
@@ -87,7 +89,9 @@ impl<'a> Plan<'a> {
     ) -> Self {
         let floor = Pacer::floor(items.len(), first_seats, estimate);
         let grid = Self::grid(items, &options, threads);
-        Self { options, grid, threads, first_seats, floor, seats, counters: CachePadded::default() }
+        let head_start = stealing::head_start(&grid, first_seats, estimate);
+        let counters = CachePadded::default();
+        Self { options, grid, threads, first_seats, floor, head_start, seats, counters }
     }
 
     /// Cuts `items` into the units that the schedule hands out.
@@ -116,7 +120,12 @@ impl<'a> Plan<'a> {
     pub(super) fn prepare_seats(&self) {
         for index in 0..self.first_seats {
             let word = match self.options.schedule.unwrap_or_default() {
-                Schedule::Auto => stealing::pack(self.grid.block(index, self.first_seats)),
+                Schedule::Auto => stealing::pack(stealing::block(
+                    &self.grid,
+                    self.head_start,
+                    index,
+                    self.first_seats,
+                )),
                 _ => 0,
             };
             self.prepare_seat(index, word);

@@ -22,14 +22,15 @@
 
 use std::ops::Range;
 
-use super::pacer::Pacer;
+use super::grid::Grid;
+use super::pacer::{Pacer, items_in};
 use super::plan::Plan;
 use crate::os::clock;
 use crate::scheduler::Seat;
 use crate::shim::RwLock;
 use crate::shim::atomic::AtomicBool;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::tuning::{HEAVY_NANOS, STEAL_NANOS};
+use crate::tuning::{HEAD_START_ITEMS, HEAD_START_NANOS, HEAVY_NANOS, STEAL_NANOS};
 
 /// The most units that a word can tell apart, less one for a remainder.
 pub(super) const MAX_UNITS: usize = u32::MAX as usize - 1;
@@ -49,6 +50,21 @@ pub(super) struct Steals {
 
 pub(super) fn pack(units: Range<usize>) -> u64 {
     (units.end as u64) << 32 | units.start as u64
+}
+
+/// The units that `seat` has at first, out of `seats`. The caller's has `head_start` more.
+#[inline]
+pub(super) fn block(grid: &Grid, head_start: usize, seat: usize, seats: usize) -> Range<usize> {
+    let Range { start, end } = Grid::block_of(grid.units() - head_start, seat, seats);
+    (if seat == 0 { 0 } else { start + head_start })..end + head_start
+}
+
+/// The units by which the caller leads, if `seats` share a loop that takes `estimate` nanoseconds.
+#[inline]
+pub(super) fn head_start(grid: &Grid, seats: usize, estimate: Option<u64>) -> usize {
+    let units = estimate.map_or(0, |nanos| items_in(HEAD_START_NANOS, grid.units(), nanos));
+    let units = units.min(grid.units() / (2 * seats));
+    if grid.items(0..units).len() <= HEAD_START_ITEMS { units } else { 0 }
 }
 
 fn unpack(word: u64) -> Range<usize> {
@@ -121,7 +137,8 @@ fn waits_for(items: usize, pacer: &Pacer) -> bool {
     let (nanos, now) = (pacer.nanos_for(items), clock::now());
     let waits = clock::EXISTS && nanos.saturating_add(now.abs_diff(pacer.now())) < STEAL_NANOS;
     if waits {
-        clock::linger(now, nanos, || false);
+        // The owner claims its last chunk well before it has run them all.
+        clock::linger(now, nanos / 2, || false);
     }
     waits
 }
@@ -146,4 +163,29 @@ fn steal(plan: &Plan<'_>, victim: &Seat, pacer: &Pacer) -> Option<Range<usize>> 
     };
     // Release: pairs with the Acquire in `refill`.
     victim.word.fetch_update(Release, Relaxed, split).ok().map(|_| loot)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn blocks<const SEATS: usize>(len: usize, estimate: Option<u64>) -> [Range<usize>; SEATS] {
+        let grid = Grid::new(0..len, 1, usize::MAX);
+        let head_start = head_start(&grid, SEATS, estimate);
+        std::array::from_fn(|seat| block(&grid, head_start, seat, SEATS))
+    }
+
+    #[test]
+    fn the_caller_leads_by_a_few_costly_items() {
+        assert_eq!(blocks(100, Some(15_000)), [0..55, 55..100]);
+        assert_eq!(blocks(100, Some(15_000)), [0..40, 40..70, 70..100]);
+        assert_eq!(blocks(100, None), [0..50, 50..100]);
+        assert_eq!(blocks(100_000, Some(15_000)), [0..50_000, 50_000..100_000]);
+    }
+
+    #[test]
+    fn no_estimate_leaves_a_seat_empty() {
+        assert_eq!(blocks(2, Some(0)), [0..1, 1..2]);
+        assert_eq!(blocks(8, Some(1)), [0..5, 5..8]);
+    }
 }

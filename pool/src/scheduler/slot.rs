@@ -31,7 +31,8 @@ pub(crate) struct Slot {
     pub(super) places: CachePadded<Places>,
     /// Changes whenever the oldest open fork is a new one. A hint for thieves.
     pub(super) fork_serial: CachePadded<AtomicUsize>,
-    owner: Owner,
+    /// An outside caller writes it in each call, and each visitor reads the fields below.
+    owner: CachePadded<Owner>,
     /// The `Head` that `places` are ready for. `Relaxed`: only the owner writes it.
     head: AtomicU8,
     registry: *const Registry,
@@ -52,7 +53,7 @@ impl Slot {
             sleeper: CachePadded::default(),
             places: CachePadded::new(Places::new(Head::Caller)),
             fork_serial: CachePadded::default(),
-            owner: Owner::default(),
+            owner: CachePadded::default(),
             head: AtomicU8::new(Head::Caller as u8),
             registry,
         }

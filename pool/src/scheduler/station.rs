@@ -105,7 +105,7 @@ pub(super) struct Stations {
     /// so the fence that ends `Gate::invite` covers both.
     deeper_in_use: CachePadded<AtomicUsize>,
     /// How many are reserved. Only the owner writes this.
-    reserved: AtomicUsize,
+    reserved: CachePadded<AtomicUsize>,
 }
 
 impl Stations {
@@ -114,7 +114,7 @@ impl Stations {
             first: Station::new(),
             deeper: Table::new(),
             deeper_in_use: CachePadded::default(),
-            reserved: AtomicUsize::new(0),
+            reserved: CachePadded::default(),
         }
     }
 
