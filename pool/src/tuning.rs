@@ -82,6 +82,11 @@ pub(crate) const INLINE_TASK_WORDS: usize = 5;
 /// that nobody waits long for the last one.
 pub(crate) const CHUNK_NANOS: u64 = 4_000;
 
+/// Chunks are this many times as long while their items cost the site's average, to within one part
+/// in `STEADY_WITHIN`. Such a loop is even, and stopping every `CHUNK_NANOS` costs it 2%.
+pub(crate) const STEADY_STRETCH: usize = 3;
+pub(crate) const STEADY_WITHIN: usize = 6;
+
 /// A chunk that has run this long is taken for a heavy item, rather than for a slow cache.
 pub(crate) const HEAVY_NANOS: u64 = 16 * CHUNK_NANOS;
 
@@ -178,6 +183,10 @@ pub(crate) const RUN_LEAF: usize = 16 * SORT_LEAF;
 
 /// The pieces that an unstable sort makes for each thread, so that uneven pivots even out.
 pub(crate) const SORT_PIECES: usize = 2;
+
+/// The fewest items that two threads partition together. With fewer, that and sorting the overlap
+/// take longer than one thread does.
+pub(crate) const SHARED_PARTITION: usize = 64 * SORT_LEAF;
 
 /// The most bytes in one block of a scan. Two fit a second-level cache, for the second pass.
 pub(crate) const SCAN_BLOCK_BYTES: usize = 128 << 10;

@@ -48,6 +48,22 @@ fn every_shape_sorts_as_std_does() {
 }
 
 #[test]
+fn every_shape_sorts_when_threads_share_a_partition() {
+    each_pool(|pool, size| {
+        let mut rng = Rng::with_seed(size as u64);
+        // The shapes whose values mostly differ.
+        for shape in [0, 6, 7, 8, 9, 10].map(|at| SHAPES[at]) {
+            let len = rng.usize(66_000..140_000);
+            let mut items = Vec::from_iter((0..len).map(|at| shape(at, len, &mut rng)));
+            let mut expected = items.clone();
+            expected.sort_unstable();
+            pool.install(|| items.par_sort_unstable());
+            assert!(items == expected, "{len} items on {size} threads");
+        }
+    });
+}
+
+#[test]
 fn a_long_run_is_recognised_unless_any_one_pair_breaks_it() {
     each_pool(|pool, size| {
         let len = 150_000 + size;
@@ -69,13 +85,14 @@ const SORTS: [Sort; 2] = [|all, by| all.par_sort_by(by), |all, by| all.par_sort_
 
 #[test]
 fn a_comparison_that_panics_or_lies_loses_no_element() {
-    const LEN: usize = 9000;
     each_pool(|pool, size| {
         let mut rng = Rng::with_seed(size as u64);
+        // The longer one is partitioned in halves.
+        let len = if size == 3 { 70_000 } else { 9000 };
         for (sort, lies) in SORTS.into_iter().flat_map(|sort| [(sort, false), (sort, true)]) {
-            let mut items = Vec::from_iter((0..LEN).map(Cell::new));
+            let mut items = Vec::from_iter((0..len).map(Cell::new));
             rng.shuffle(&mut items);
-            let (calls, fuse) = (Counter::default(), rng.usize(1..13 * LEN));
+            let (calls, fuse) = (Counter::default(), rng.usize(1..13 * len));
             let compare = |a: &Cell<usize>, b: &Cell<usize>| match calls.bump() {
                 call if lies => (call * call % 7).cmp(&3),
                 call if call == fuse => fail("compare"),
@@ -86,7 +103,7 @@ fn a_comparison_that_panics_or_lies_loses_no_element() {
             }));
             assert!(lies || outcome.is_err() == (calls.get() >= fuse));
             items.sort_unstable();
-            assert!(items.into_iter().map(Cell::into_inner).eq(0..LEN));
+            assert!(items.into_iter().map(Cell::into_inner).eq(0..len));
         }
     });
 }
