@@ -69,7 +69,7 @@ fn drive_lap<F: Feed, C: Consumer<F::Item>>(
         both
     };
     loops::run(len, options, &|chunks: &mut Chunks<'_>| {
-        let local = F::Local::default();
+        let (local, mut held) = (F::Local::default(), Vec::new());
         while let Some(start) = chunks.start_run() {
             let consumer = InRun { consumer, start, cut_from: &cut_from };
             // SAFETY: the engine hands out each position of `0..len` once. The local is this
@@ -79,11 +79,15 @@ fn drive_lap<F: Feed, C: Consumer<F::Item>>(
                 consumer.cut(C::HALTING);
             }
             if C::CONSTANT.is_none() {
-                outputs.add(chunks.run(), output, &combine);
+                outputs.add_or_hold(&mut held, chunks.run(), output, &combine);
             }
             if consumer.is_cut() || feed.is_spent() {
-                return chunks.quit();
+                chunks.quit();
+                break;
             }
+        }
+        if C::CONSTANT.is_none() {
+            outputs.release(&mut held, &combine);
         }
     });
     C::CONSTANT.or_else(|| outputs.into_merged(&combine)).expect("a loop has at least one run")

@@ -13,6 +13,9 @@ pub(crate) struct Runs<T> {
     state: Mutex<State<T>>,
 }
 
+/// One thread's latest runs and their values, adjacent and in order.
+pub(crate) type Held<T> = Vec<(Range<usize>, T)>;
+
 struct State<T> {
     /// The value for all of `0..len`. Apart from the rest, so that a loop in one run does not
     /// allocate.
@@ -50,6 +53,48 @@ impl<T> Runs<T> {
         }
     }
 
+    /// As `add`, but in a tree the value may stay in `held` until `release`. A thread then takes
+    /// the lock a few times for each stretch of adjacent runs, and not twice for each run.
+    #[inline]
+    pub(crate) fn add_or_hold(
+        &self,
+        held: &mut Held<T>,
+        run: Range<usize>,
+        value: T,
+        combine: &dyn Fn(T, T) -> T,
+    ) {
+        if self.as_tree {
+            self.hold(held, run, value, combine)
+        } else {
+            self.add(run, value, combine)
+        }
+    }
+
+    #[cold]
+    fn hold(
+        &self,
+        held: &mut Held<T>,
+        mut run: Range<usize>,
+        mut value: T,
+        combine: &dyn Fn(T, T) -> T,
+    ) {
+        if held.last().is_some_and(|(last, _)| last.end != run.start) {
+            self.release(held, combine);
+        }
+        while held.last().is_some_and(|(last, _)| self.may_merge(last, &run)) {
+            let (last, other) = held.pop().expect("it has just been seen");
+            (run, value) = (last.start..run.end, combine(other, value));
+        }
+        held.push((run, value));
+    }
+
+    #[inline]
+    pub(crate) fn release(&self, held: &mut Held<T>, combine: &dyn Fn(T, T) -> T) {
+        while let Some((run, value)) = held.pop() {
+            self.add(run, value, combine);
+        }
+    }
+
     fn may_merge(&self, left: &Range<usize>, right: &Range<usize>) -> bool {
         let are_siblings = || left.len() == right.len() && left.start / left.len() % 2 == 0;
         left.end == right.start && (!self.as_tree || are_siblings())
@@ -78,4 +123,34 @@ impl<T> Runs<T> {
 fn merge<T>(mut parts: Vec<(Range<usize>, T)>, combine: &dyn Fn(T, T) -> T) -> Option<T> {
     parts.sort_unstable_by_key(|(part, _)| part.start);
     parts.into_iter().map(|(_, value)| value).reduce(combine)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The tree that two threads build from seven runs, each of which goes to the one in `takers`.
+    fn tree(takers: u8) -> String {
+        let combine = |left, right| format!("({left} {right})");
+        let (runs, mut held) = (Runs::new(7, true), [Vec::new(), Vec::new()]);
+        for at in 0..7 {
+            let held = &mut held[usize::from(takers >> at & 1)];
+            runs.add_or_hold(held, at..at + 1, at.to_string(), &combine);
+            assert!(held.windows(2).all(|pair| pair[0].0.end == pair[1].0.start));
+        }
+        held.iter_mut().for_each(|held| runs.release(held, &combine));
+        runs.into_merged(&combine).unwrap()
+    }
+
+    #[test]
+    fn holding_values_back_does_not_change_the_tree() {
+        (0..128).for_each(|takers| assert_eq!(tree(takers), "((((0 1) (2 3)) (4 5)) 6)"));
+    }
+
+    #[test]
+    fn adjacent_runs_merge_without_the_lock() {
+        let (runs, mut held) = (Runs::new(9, true), Vec::new());
+        (0..8).for_each(|at| runs.add_or_hold(&mut held, at..at + 1, at, &|a, b| a + b));
+        assert_eq!(held, [(0..8, 28)]);
+    }
 }
