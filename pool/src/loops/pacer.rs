@@ -3,14 +3,38 @@
 use crate::os::clock;
 use crate::tuning::{
     CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, FIRST_CHUNK, SHORT_LOOP_NANOS,
-    SMALLEST_CHUNK_NANOS, TAPER,
+    SMALLEST_CHUNK_NANOS, STEADY_STRETCH, STEADY_WITHIN, TAPER,
 };
+
+/// What a site's history says of a loop.
+#[derive(Clone, Copy)]
+pub(super) struct Outlook {
+    /// The smallest chunk worth claiming.
+    floor: usize,
+    /// The items that take `CHUNK_NANOS` on average, or zero if that is not known.
+    step: usize,
+}
+
+impl Outlook {
+    /// For `threads` that share `len` items, which are expected to take `estimate` nanoseconds.
+    pub(super) fn new(len: usize, threads: usize, estimate: Option<u64>) -> Self {
+        let Some(estimate) = estimate else { return Self { floor: 1, step: 0 } };
+        let shrink = |nanos| nanos * SHORT_LOOP_NANOS / estimate.max(SHORT_LOOP_NANOS);
+        let floor = items_in(shrink(shrink(SMALLEST_CHUNK_NANOS)), len, estimate);
+        Self {
+            // The estimate may be wrong, so leave each thread several chunks whatever it says.
+            floor: floor.min(len / (2 * TAPER * threads)).max(1),
+            step: items_in(CHUNK_NANOS, len, estimate),
+        }
+    }
+}
 
 pub(super) struct Pacer {
     /// The items that are expected to take `CHUNK_NANOS`, once it has grown that far.
     step: usize,
-    /// The size below which tapering does not go.
-    floor: usize,
+    /// The most items in the next chunk.
+    stride: usize,
+    outlook: Outlook,
     /// The items in the chunk that is running.
     running: usize,
     since: u64,
@@ -18,18 +42,9 @@ pub(super) struct Pacer {
 }
 
 impl Pacer {
-    /// The smallest chunk worth claiming, when `threads` share `len` items that are expected to
-    /// take `estimate` nanoseconds in all.
-    pub(super) fn floor(len: usize, threads: usize, estimate: Option<u64>) -> usize {
-        let Some(estimate) = estimate else { return 1 };
-        let shrink = |nanos| nanos * SHORT_LOOP_NANOS / estimate.max(SHORT_LOOP_NANOS);
-        let nanos = shrink(shrink(SMALLEST_CHUNK_NANOS));
-        // The estimate may be wrong, so leave each thread several chunks whatever it says.
-        items_in(nanos, len, estimate).min(len / (2 * TAPER * threads)).max(1)
-    }
-
-    pub(super) fn new(floor: usize) -> Self {
-        Self { step: floor.min(FIRST_CHUNK), floor, running: 0, since: clock::now(), busy: 0 }
+    pub(super) fn new(outlook: Outlook) -> Self {
+        let step = outlook.floor.min(FIRST_CHUNK);
+        Self { step, stride: step, outlook, running: 0, since: clock::now(), busy: 0 }
     }
 
     /// The nanoseconds spent in chunks since the last call.
@@ -46,17 +61,18 @@ impl Pacer {
     /// The items to run before looking up again.
     #[inline]
     pub(super) fn step(&self) -> usize {
-        vectorisable(self.step)
+        vectorisable(self.stride)
     }
 
     /// The items to claim out of `left`, which this thread would otherwise do alone.
     #[inline]
     pub(super) fn share_of(&self, left: usize) -> usize {
-        if left <= self.step.min(self.floor + self.floor / 2) {
+        let floor = self.outlook.floor;
+        if left <= self.step.min(floor + floor / 2) {
             // A crumb would end before the others had left.
             return left;
         }
-        vectorisable(self.step.min(self.floor.max(left / TAPER)))
+        vectorisable(self.stride.min(floor.max(left / TAPER)))
     }
 
     /// How long `items` would take this thread.
@@ -66,7 +82,7 @@ impl Pacer {
 
     /// Whether `left` items are too few to be worth splitting.
     pub(super) fn is_crumb(&self, left: usize) -> bool {
-        left <= self.floor.min(self.step)
+        left <= self.outlook.floor.min(self.step)
     }
 
     #[inline]
@@ -99,6 +115,9 @@ impl Pacer {
             // A short chunk's time is mostly overhead, so it is no reason to shrink.
             self.step.max(ideal.min(len.saturating_mul(CHUNK_GROWTH)))
         };
+        // Heavy items further on would have made the average dearer than these.
+        let is_steady = ideal > 1 && ideal.abs_diff(self.outlook.step) <= ideal / STEADY_WITHIN;
+        self.stride = self.step.saturating_mul(if is_steady { STEADY_STRETCH } else { 1 });
     }
 }
 
@@ -124,7 +143,7 @@ mod tests {
 
     #[test]
     fn chunks_grow_by_steps_and_shrink_at_once() {
-        let mut pacer = Pacer::new(1);
+        let mut pacer = Pacer::new(Outlook { floor: 1, step: 0 });
         let steps = [(); 6].map(|()| {
             pacer.learn(pacer.step(), pacer.step() as u64);
             pacer.step()
@@ -137,18 +156,32 @@ mod tests {
 
     #[test]
     fn the_last_chunk_takes_in_a_crumb() {
-        let mut pacer = Pacer::new(6);
+        let mut pacer = Pacer::new(Outlook { floor: 6, step: 0 });
         pacer.learn(6, 600);
         assert_eq!([10, 9, 4].map(|left| pacer.share_of(left)), [6, 9, 4]);
-        assert_eq!(Pacer::new(1).share_of(2), 1);
+        assert_eq!(Pacer::new(Outlook { floor: 1, step: 0 }).share_of(2), 1);
+    }
+
+    #[test]
+    fn chunks_are_longer_only_while_items_cost_their_average() {
+        let mut pacer = Pacer::new(Outlook::new(10_000, 2, Some(10_000_000)));
+        let strides = [1_000, 500, 1_000, 2_000].map(|item_nanos| {
+            pacer.learn(20, 20 * item_nanos);
+            pacer.stride
+        });
+        assert_eq!(strides, [12, 8, 12, 2]);
     }
 
     #[test]
     fn only_short_loops_have_a_floor() {
-        assert_eq!(Pacer::floor(100_000, 2, Some(30_000)), 5_000);
-        assert_eq!(Pacer::floor(100_000, 2, Some(10_000)), 6_250, "eight chunks for each thread");
-        assert_eq!(Pacer::floor(100_000, 2, Some(300_000)), 5);
-        assert_eq!(Pacer::floor(1_000_000, 2, Some(20_000_000)), 1);
-        assert_eq!(Pacer::floor(100_000, 2, None), 1);
+        assert_eq!(Outlook::new(100_000, 2, Some(30_000)).floor, 5_000);
+        assert_eq!(
+            Outlook::new(100_000, 2, Some(10_000)).floor,
+            6_250,
+            "eight chunks for each thread"
+        );
+        assert_eq!(Outlook::new(100_000, 2, Some(300_000)).floor, 5);
+        assert_eq!(Outlook::new(1_000_000, 2, Some(20_000_000)).floor, 1);
+        assert_eq!(Outlook::new(100_000, 2, None).floor, 1);
     }
 }

@@ -13,7 +13,7 @@ use std::ops::Range;
 use crossbeam_utils::CachePadded;
 
 use super::grid::Grid;
-use super::pacer::Pacer;
+use super::pacer::{Outlook, Pacer};
 use super::{Options, Schedule, handback, interleaved, stealing};
 use crate::scheduler::{Seat, Table};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -31,8 +31,7 @@ pub(super) struct Plan<'a> {
     pub(super) threads: usize,
     /// The seats that are in play from the start. They are fewer than `threads` only under `Auto`.
     first_seats: usize,
-    /// See `Pacer::floor`.
-    pub(super) floor: usize,
+    pub(super) outlook: Outlook,
     /// See `stealing::head_start`.
     head_start: usize,
     seats: Seats<'a>,
@@ -87,11 +86,18 @@ impl<'a> Plan<'a> {
         estimate: Option<u64>,
         seats: Seats<'a>,
     ) -> Self {
-        let floor = Pacer::floor(items.len(), first_seats, estimate);
+        let outlook = Outlook::new(items.len(), first_seats, estimate);
         let grid = Self::grid(items, &options, threads);
         let head_start = stealing::head_start(&grid, first_seats, estimate);
         let counters = CachePadded::default();
-        Self { options, grid, threads, first_seats, floor, head_start, seats, counters }
+        Self { options, grid, threads, first_seats, outlook, head_start, seats, counters }
+    }
+
+    /// Under `Auto`, makes all units the caller's block. Alone, it then needs no steal and shrinks
+    /// its chunks only once. A thread that does come steals from it.
+    #[inline]
+    pub(super) fn leave_all_to_caller(&mut self) {
+        self.head_start = self.grid.units();
     }
 
     /// Cuts `items` into the units that the schedule hands out.

@@ -23,7 +23,7 @@ pub(super) struct Share<'a> {
 
 impl<'a> Share<'a> {
     pub(super) fn new(plan: &'a Plan<'a>, stopped: &'a AtomicBool, seat: usize) -> Self {
-        let pacer = Pacer::new(plan.floor);
+        let pacer = Pacer::new(plan.outlook);
         Self { plan, stopped, first_seat: seat, cursor: Cursor::at(seat), pacer, claimed: 0..0 }
     }
 

@@ -49,7 +49,10 @@ impl<'a> SharedLoop<'a> {
         let seats = Seats::Open(station.seats());
         let options = job.options.once_shared();
         let first_seats = worth_inviting(&options, estimate, slot.registry()).min(threads);
-        let plan = Plan::new(start..job.len, options, (first_seats, threads), estimate, seats);
+        let mut plan = Plan::new(start..job.len, options, (first_seats, threads), estimate, seats);
+        if station.expects_nobody() {
+            plan.leave_all_to_caller();
+        }
         Self {
             job,
             plan,

@@ -160,6 +160,16 @@ impl<'a> Reservation<'a> {
         self.slot.registry()
     }
 
+    /// Whether this call is nested in one that keeps every thread busy. It is a hint.
+    #[inline]
+    pub(crate) fn expects_nobody(&self) -> bool {
+        let (lineage, registry) = (self.slot.lineage.get(), self.registry());
+        // SAFETY: the lineage is that of a slot that is in use.
+        let is_full = || unsafe { lineage.room(registry) }.vacancies() == 0;
+        // An outermost call would pay a cache miss to find out, and mostly does get help.
+        (self.level > 0 || !lineage.frame.is_null()) && (!registry.idle.has_reserve() || is_full())
+    }
+
     pub(crate) fn seats(&self) -> &'a Table<CachePadded<Seat>> {
         &self.station.seats
     }

@@ -86,6 +86,28 @@ fn every_other_item_runs_while_one_is_stuck() {
     });
 }
 
+#[test]
+fn a_nested_loop_that_began_with_every_thread_busy_is_open_to_those_that_come_free() {
+    each_pool(|pool, size| {
+        let (busy, late) = (Visitors::default(), Visitors::default());
+        let (turns, has_begun) = (Counter::default(), Signal::default());
+        let inner = |_| {
+            has_begun.raise();
+            late.meet(size.min(2));
+        };
+        let outer = |_| {
+            busy.meet(size);
+            if turns.bump() == 1 {
+                tussah::parallel_for(0..64, Schedule::Auto, inner);
+            } else {
+                has_begun.wait();
+            }
+        };
+        without_history(|| pool.parallel_for(0..size, Schedule::Static, outer));
+        assert!(late.count() >= size.min(2));
+    });
+}
+
 /// The global pool is used from outside any other, where a tiny loop has no slot until it is
 /// shared.
 #[test]
