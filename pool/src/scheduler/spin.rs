@@ -1,5 +1,6 @@
 //! The idle policy: how long a thread with nothing to do polls before it sleeps.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -8,6 +9,15 @@ use tussah_sync::Backoff;
 use super::registry::Registry;
 use crate::os::clock;
 use crate::tuning::{CROWDED_SPIN, FRUGAL_SPIN, LONG_SLEEP_NANOS, SPIN, WARM_SPIN, WASTED_SPINS};
+
+thread_local! {
+    /// The clock when this thread's last wait for a call that it handed over ended.
+    static HANDED_BACK_AT: Cell<u64> = const { Cell::new(0) };
+}
+
+pub(super) fn note_handed_back() {
+    HANDED_BACK_AT.set(clock::now());
+}
 
 impl Registry {
     pub(super) fn spin_time(&self) -> Duration {
@@ -19,8 +29,16 @@ impl Registry {
         self.backoff_for(self.spin_time(), false)
     }
 
+    /// The pacing for a caller that only waits. After a pause the workers have to be woken, and one
+    /// of them would queue for the CPU on which it polls.
+    pub(super) fn backoff_after_handing_over(&self) -> Backoff {
+        let pause = clock::now().abs_diff(HANDED_BACK_AT.get());
+        let is_in_the_way = self.num_threads() >= self.cpus && !self.polls_through(pause);
+        self.backoff_for(if is_in_the_way { Duration::ZERO } else { self.spin_time() }, true)
+    }
+
     /// Where calls are `handed_over`, the caller that waits is one more thread for the CPUs.
-    pub(super) fn backoff_for(&self, spin: Duration, handed_over: bool) -> Backoff {
+    fn backoff_for(&self, spin: Duration, handed_over: bool) -> Backoff {
         let backoff = Backoff::new(spin);
         match self.num_threads() {
             size if handed_over && size >= self.cpus => backoff.yield_after(Duration::ZERO),
@@ -97,6 +115,21 @@ impl Patience {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(not(loom))]
+    fn a_caller_that_hands_over_after_a_pause_leaves_its_cpu_to_the_workers() {
+        use crate::scheduler::config::Config;
+        const HOUR: Duration = Duration::from_secs(3600);
+        let polls = |cpus| {
+            let config = Config { cpus: Some(cpus), spin: Some(HOUR), ..Config::default() };
+            Registry::new(2, config).backoff_after_handing_over().snooze()
+        };
+        HANDED_BACK_AT.set(clock::now() + 2 * HOUR.as_nanos() as u64);
+        assert_eq!([2, 3].map(polls), [false, true]);
+        note_handed_back();
+        assert_eq!([2, 3].map(polls), [true, true]);
+    }
 
     #[test]
     fn only_long_sleeps_in_a_row_count_as_waste() {

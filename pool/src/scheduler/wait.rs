@@ -14,6 +14,7 @@ use super::open;
 use super::registry::Registry;
 use super::search::Seeker;
 use super::slot::Slot;
+use super::spin;
 use super::unwind::AbortOnUnwind;
 use super::visit::Found;
 
@@ -58,7 +59,8 @@ fn help_until(slot: &Slot, call: CallId, help: Help, done: &dyn Fn() -> bool) {
     let seeker = Seeker::Waiter { call, origin: slot.lineage.get().origin };
     let find = |effort| pools().find_map(|pool| seeker.find(pool, 0, effort));
 
-    let mut backoff = own.backoff_for(own.spin_time(), help == Help::AtHomeOnly);
+    let is_handed_over = help == Help::AtHomeOnly;
+    let mut backoff = if is_handed_over { own.backoff_after_handing_over() } else { own.backoff() };
     while !done() {
         if open::has_own_mail() {
             open::serve_own_mail();
@@ -80,6 +82,9 @@ fn help_until(slot: &Slot, call: CallId, help: Help, done: &dyn Fn() -> bool) {
             run(found, slot);
             backoff.reset();
         }
+    }
+    if is_handed_over {
+        spin::note_handed_back();
     }
 }
 
