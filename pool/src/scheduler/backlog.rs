@@ -10,6 +10,7 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 use tussah_sync::Lock;
 
+use crate::os::cache;
 use crate::shim::UnsafeCell;
 use crate::shim::atomic::AtomicUsize;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -82,7 +83,10 @@ impl<T> Backlog<T> {
     /// Returns the oldest item, and gives `rest` the next ones, newest first, up to `most` in all.
     pub(super) fn take(&self, most: usize, rest: impl FnMut(T)) -> Option<T> {
         let mut front = self.front.lock();
-        let count = front.ready().min(most);
+        let ready = front.ready();
+        // The next batch's lines come from the pusher's cache while this one runs.
+        cache::prefetch(&front.blocks[0].cells[front.taken..][..ready.min(2 * most)]);
+        let count = ready.min(most);
         front.taken += count;
         let cells = &front.blocks[0].cells[front.taken - count..front.taken];
         // SAFETY: the pusher has filled these cells, and `taken` keeps other takers from them.

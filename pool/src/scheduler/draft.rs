@@ -21,6 +21,7 @@ use super::station::{Offer, Reservation};
 use super::unwind::AbortOnUnwind;
 use super::visit::Visit;
 use super::wait::Help;
+use crate::os::cache;
 
 /// Workers that are kept for a team, until it is `run`.
 #[must_use]
@@ -135,6 +136,8 @@ struct Ranks<'a> {
 
 impl Offer for Ranks<'_> {
     fn work(&self, visit: &mut Visit<'_>) {
+        cache::prefetch(self.member);
+        cache::prefetch(self.desks);
         let rank = self.next.fetch_add(1, Relaxed);
         race_point();
         if rank + 1 >= self.size {
@@ -147,6 +150,10 @@ impl Offer for Ranks<'_> {
             unsafe { self.desks.seat(rank, visit.slot(), || (self.member)(rank)) };
             self.early.wait_until(self.backoff.clone(), || self.next.load(Relaxed) >= self.size);
         }
+    }
+
+    fn prefetch(&self) {
+        cache::prefetch(self);
     }
 
     fn is_draft(&self) -> bool {

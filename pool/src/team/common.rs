@@ -20,6 +20,7 @@ use tussah_sync::{Backoff, Barrier, Lock, WaitSet};
 
 use super::agenda::{Agenda, Progress};
 use super::named::Subset;
+use crate::os::cache;
 use crate::scheduler::open::Mailroom;
 use crate::scheduler::{FirstPanic, Payload, catch, discard};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -92,6 +93,12 @@ impl Common {
             book: CachePadded::new(Lock::default().with_backoff(backoff.clone())),
             backoff,
         }
+    }
+
+    /// Starts to fetch the word that each member writes as it returns.
+    #[inline]
+    pub(super) fn prefetch_returns(&self) {
+        cache::prefetch(&self.slipped_out);
     }
 
     pub(super) fn lock<T>(&self, value: T) -> Lock<T> {

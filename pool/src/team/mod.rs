@@ -37,6 +37,7 @@ pub use self::named::NamedBarrier;
 pub use self::ordered::Turn;
 pub use self::outcome::{Outcome, TeamSizeError};
 pub use self::work_share::WorkShare;
+use crate::os::cache;
 use crate::scheduler::{CallersSpan, Draft, catch, discard, with_slot};
 
 /// Runs `body` on up to `size` threads of the current pool at the same time, and returns their
@@ -116,6 +117,8 @@ fn run<R: Send>(
         // Each pointer that a member follows into this stack is a cache miss.
         let (shared, cells) = (&common, results.as_slice());
         let member = move |rank| {
+            cache::prefetch(&cells[rank]);
+            shared.prefetch_returns();
             let team = Team::new(shared, rank);
             let outcome = catch(|| {
                 let result = body(&team);
@@ -128,6 +131,8 @@ fn run<R: Send>(
         };
         // SAFETY: this thread owns the slot.
         unsafe { draft.run(&member) };
+        cache::prefetch(cells);
+        common.prefetch_returns();
 
         let results = results.into_iter().filter_map(|cell| cell.into_inner().ok().flatten());
         if let Some(payload) = common.into_panic() {
