@@ -13,7 +13,8 @@ use common::work::primitive::Primitive;
 use common::work::reduction::Reduction;
 
 /// The optimisation, the instruction set and the rounding are those of Rust's release builds.
-const FLAGS: &str = "-std=c++17 -O3 -ffp-contract=off -fno-math-errno -pthread -Wall -Wextra";
+const FLAGS: &str =
+    "-std=c++17 -O3 -falign-loops=64 -ffp-contract=off -fno-math-errno -pthread -Wall -Wextra";
 
 /// Builds `name`.cpp with the flag for its `library`, unless the program is newer than the sources.
 pub fn build(name: &str, library: &str) -> Result<PathBuf, String> {
