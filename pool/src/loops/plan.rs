@@ -88,7 +88,10 @@ impl<'a> Plan<'a> {
     ) -> Self {
         let outlook = Outlook::new(items.len(), first_seats, estimate);
         let grid = Self::grid(items, &options, threads);
-        let head_start = stealing::head_start(&grid, first_seats, estimate);
+        let head_start = match options.schedule.unwrap_or_default() {
+            Schedule::Auto => stealing::head_start(&grid, first_seats, estimate),
+            _ => 0,
+        };
         let counters = CachePadded::default();
         Self { options, grid, threads, first_seats, outlook, head_start, seats, counters }
     }

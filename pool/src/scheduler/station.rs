@@ -3,6 +3,7 @@
 //! A slot has one station for each level of nesting. Its owner reserves the next one, sets an
 //! [`Offer`] there, invites other threads, and closes it once they have left.
 
+use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,6 +21,11 @@ use super::task_queue::TaskQueue;
 use super::visit::Visit;
 use super::wait::{self, Help};
 use crate::shim::atomic;
+
+thread_local! {
+    /// How many offers this thread has made that were `is_brief`.
+    static BRIEF_OFFERS: Cell<usize> = const { Cell::new(0) };
+}
 
 /// Work that several threads can take part in.
 pub(crate) trait Offer: Sync {
@@ -190,10 +196,13 @@ impl<'a> Reservation<'a> {
         if self.station.is_draft() != offer.is_draft() {
             self.station.is_draft.store(offer.is_draft(), Relaxed);
         }
-        let serial = self.station.brief_serial.load(Relaxed);
-        if offer.is_brief() || serial != 0 {
-            let next = if offer.is_brief() { serial.wrapping_add(1) } else { 0 };
-            self.station.brief_serial.store(next, Relaxed);
+        let serial = &self.station.brief_serial;
+        if offer.is_brief() {
+            // Searchers watch this word, so counting on from it would wait for a cache miss.
+            BRIEF_OFFERS.set(BRIEF_OFFERS.get().wrapping_add(1));
+            serial.store(BRIEF_OFFERS.get(), Relaxed);
+        } else if serial.load(Relaxed) != 0 {
+            serial.store(0, Relaxed);
         }
         let in_use = &self.slot.stations.deeper_in_use;
         if in_use.load(Relaxed) < self.level {
