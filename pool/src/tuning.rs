@@ -133,8 +133,11 @@ pub(crate) const TINY_NANOS: u64 = 5_000;
 /// the caller about half of this.
 pub(crate) const TINY_AFTER_PAUSE_NANOS: u64 = 25_000;
 
-/// The same, after a pause of over `LONG_SLEEP_NANOS`. The workers' CPUs are then asleep too, and
-/// one would come when a loop of this length is nearly over.
+/// The same, after a pause of over `DOZE_NANOS`. The workers' CPUs are then asleep too, and one
+/// would come when a loop of this length is nearly over.
+pub(crate) const TINY_AFTER_DOZE_NANOS: u64 = 50_000;
+
+/// The same, after a pause of over `DEEP_SLEEP_NANOS`, when their caches are cold as well.
 pub(crate) const TINY_AFTER_SLEEP_NANOS: u64 = 125_000;
 
 /// The least work for each thread that a short loop invites. With less, the threads would spend
@@ -143,6 +146,11 @@ pub(crate) const SHARE_NANOS: u64 = TINY_NANOS / 2;
 
 /// The time since a thread's last loop that counts as a pause: the workers' default polling time.
 pub(crate) const PAUSE_NANOS: u64 = SPIN.as_nanos() as u64;
+
+/// The pauses after which a wake-up gets slower. The clock is rough, so neither is near a
+/// millisecond: a program that works once in each would fall on either side.
+pub(crate) const DOZE_NANOS: u64 = 400_000;
+pub(crate) const DEEP_SLEEP_NANOS: u64 = 4_000_000;
 
 /// A loop that is expected to be tiny looks at the clock after one part in this many of its items.
 pub(crate) const PROBE_SHARE: usize = 8;

@@ -11,7 +11,8 @@ use crate::ambient::trace;
 use crate::os::clock;
 use crate::scheduler::{Caller, LateGuest, Registry, catch, with_caller, with_slot};
 use crate::tuning::{
-    LONG_SLEEP_NANOS, PAUSE_NANOS, TINY_AFTER_PAUSE_NANOS, TINY_AFTER_SLEEP_NANOS, TINY_NANOS,
+    DEEP_SLEEP_NANOS, DOZE_NANOS, PAUSE_NANOS, TINY_AFTER_DOZE_NANOS, TINY_AFTER_PAUSE_NANOS,
+    TINY_AFTER_SLEEP_NANOS, TINY_NANOS,
 };
 
 /// One thread's part in a loop. It must draw on its chunks until there are no more, or `quit`.
@@ -94,7 +95,8 @@ pub(super) fn allowance_for(estimate: u64) -> u64 {
 fn tiny_nanos(pause: u64, registry: &Registry) -> u64 {
     match pause {
         _ if pause <= PAUSE_NANOS || registry.polls_through(pause) => TINY_NANOS,
-        _ if pause <= LONG_SLEEP_NANOS => TINY_AFTER_PAUSE_NANOS,
+        _ if pause <= DOZE_NANOS => TINY_AFTER_PAUSE_NANOS,
+        _ if pause <= DEEP_SLEEP_NANOS => TINY_AFTER_DOZE_NANOS,
         _ => TINY_AFTER_SLEEP_NANOS,
     }
 }
@@ -160,5 +162,18 @@ impl Loop<'_> {
             self.site.record_unless_near(estimate, self.len, now.saturating_sub(started), now);
             Way::Inline
         }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::scheduler::with_registry;
+
+    #[test]
+    fn a_millisecond_is_one_kind_of_pause_however_fast_the_clock_runs() {
+        let pauses = [10_000, 200_000, 500_000, 2_000_000, 16_000_000];
+        let tiny = with_registry(|registry| pauses.map(|pause| tiny_nanos(pause, registry)));
+        assert_eq!(tiny, [5_000, 25_000, 50_000, 50_000, 125_000]);
     }
 }
