@@ -29,7 +29,7 @@ pub enum Schedule {
     Static,
     /// Chunks dealt round-robin. For cost that ramps with the index.
     Interleaved,
-    /// Chunks handed out in ascending order to whoever is free, each a few microseconds long. For
+    /// Chunks handed out in ascending order to whoever is free, each 4 to 12 µs long. For
     /// uneven work, and for best-first order.
     Dynamic,
     /// As `Dynamic`, with chunks that start large and shrink with the remainder. For uneven work

@@ -72,7 +72,7 @@ pub(super) struct Station {
     /// The offer's `is_draft`. `Relaxed`: the invitation releases it.
     is_draft: AtomicBool,
     /// Zero, unless the offer is expected to end before a visitor could help. It then differs from
-    /// that of the last such offer. `Relaxed`: it is a hint.
+    /// that of its thread's last such offer. `Relaxed`: it is a hint.
     pub(super) brief_serial: CachePadded<AtomicUsize>,
     seats: Table<CachePadded<Seat>>,
     tasks: OnceLock<Box<TaskQueue>>,

@@ -22,7 +22,7 @@ fn plan(len: usize, schedule: Schedule, first_seats: usize, threads: usize) -> A
 
 /// Up to `MOST` claims by the thread in `SEAT`.
 fn claims<const SEAT: usize, const MOST: usize>(plan: &Plan<'_>) -> Vec<Range<usize>> {
-    let (mut cursor, mut pacer) = (Cursor::at(SEAT), Pacer::new(1));
+    let (mut cursor, mut pacer) = (Cursor::at(SEAT), Pacer::new(plan.outlook));
     std::iter::from_fn(|| plan.claim(&mut cursor, &mut pacer)).take(MOST).collect()
 }
 

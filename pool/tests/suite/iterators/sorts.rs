@@ -87,14 +87,14 @@ const SORTS: [Sort; 2] = [|all, by| all.par_sort_by(by), |all, by| all.par_sort_
 fn a_comparison_that_panics_or_lies_loses_no_element() {
     each_pool(|pool, size| {
         let mut rng = Rng::with_seed(size as u64);
-        // The longer one is partitioned in halves.
-        let len = if size == 3 { 70_000 } else { 9000 };
+        // The longer one is partitioned in halves, if its sample is sorted without lies.
+        let (len, truths) = if size == 3 { (70_000, 4000) } else { (9000, 0) };
         for (sort, lies) in SORTS.into_iter().flat_map(|sort| [(sort, false), (sort, true)]) {
             let mut items = Vec::from_iter((0..len).map(Cell::new));
             rng.shuffle(&mut items);
             let (calls, fuse) = (Counter::default(), rng.usize(1..13 * len));
             let compare = |a: &Cell<usize>, b: &Cell<usize>| match calls.bump() {
-                call if lies => (call * call % 7).cmp(&3),
+                call if lies && call > truths => (call * call % 7).cmp(&3),
                 call if call == fuse => fail("compare"),
                 _ => a.cmp(b),
             };
