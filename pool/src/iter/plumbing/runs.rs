@@ -88,7 +88,8 @@ impl<T> Runs<T> {
         held.push((run, value));
     }
 
-    #[inline]
+    /// Adds what is `held`. Out of line, so that loops with one type of value share its code.
+    #[inline(never)]
     pub(crate) fn release(&self, held: &mut Held<T>, combine: &dyn Fn(T, T) -> T) {
         while let Some((run, value)) = held.pop() {
             self.add(run, value, combine);
