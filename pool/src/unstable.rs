@@ -6,6 +6,7 @@
 
 use std::any::Any;
 use std::marker::PhantomData;
+use std::time::Duration;
 use std::{fmt, ptr};
 
 pub use crate::scheduler::open::Order;
@@ -207,6 +208,13 @@ pub fn as_rayon<S>(mut builder: ThreadPoolBuilder<S>, breadth_first: bool) -> Th
 /// on a larger machine.
 pub fn assume_cpus<S>(mut builder: ThreadPoolBuilder<S>, cpus: usize) -> ThreadPoolBuilder<S> {
     builder.config().cpus = Some(cpus);
+    builder
+}
+
+/// Has the first worker leave a call to its caller however long that takes, so that tests can count
+/// the threads that a tiny loop starts without racing the clock. The call must not need help.
+pub fn assume_first_call_is_tiny<S>(mut builder: ThreadPoolBuilder<S>) -> ThreadPoolBuilder<S> {
+    builder.config().first_worker_grace = Some(Duration::MAX);
     builder
 }
 

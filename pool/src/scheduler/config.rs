@@ -28,6 +28,8 @@ pub(crate) struct Config {
     pub(crate) breadth_first: bool,
     /// The CPUs to plan for, in place of those that there are.
     pub(crate) cpus: Option<usize>,
+    /// In place of `FIRST_WORKER_GRACE`.
+    pub(crate) first_worker_grace: Option<Duration>,
     /// `None` for the default, which adapts.
     pub(crate) spin: Option<Duration>,
     /// One for each worker of the size at build, or none.

@@ -81,7 +81,8 @@ impl<'a> Worker<'a> {
         let Self { registry, home, .. } = *self;
         if home.index == 0 && !registry.config.hands_over {
             // Let a tiny loop end, rather than join it and start a second worker for it.
-            let mut grace = Backoff::new(FIRST_WORKER_GRACE);
+            let mut grace =
+                Backoff::new(registry.config.first_worker_grace.unwrap_or(FIRST_WORKER_GRACE));
             let is_call = || !Priority::DESCENDING.into_iter().any(|at| registry.detached.has(at));
             while registry.idle.startable() > 0
                 && is_call()

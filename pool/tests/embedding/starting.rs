@@ -1,10 +1,11 @@
 //! Threads start on demand, and the pool serves with those that the system grants.
 
-use std::sync::{Arc, Barrier, mpsc};
+use std::sync::{Arc, Barrier, OnceLock, mpsc};
 use std::thread;
+use std::time::Instant;
 
 use tussah::prelude::*;
-use tussah::{Schedule, ThreadPoolBuilder};
+use tussah::{Schedule, ThreadPoolBuilder, unstable};
 
 use crate::support::*;
 use crate::{running, see_parked};
@@ -41,18 +42,30 @@ fn a_sleeping_worker_is_woken_before_another_is_started() {
     });
 }
 
-/// A caller that loses its CPU in mid-loop cannot be told from one that has a heavy item, so this
-/// is of the best of several pools.
+/// Only the clock tells a tiny loop from one with a heavy item, so the pool is told here.
 #[test]
 fn one_tiny_loop_starts_one_thread_at_most() {
     each_builder(|builder, size| {
-        let started = (0..25).map(|_| {
-            let pool = builder().build().unwrap();
+        for _ in 0..25 {
+            let pool = unstable::assume_first_call_is_tiny(builder()).build().unwrap();
             without_history(|| pool.parallel_for(0..64, Schedule::Auto, drop));
             see_parked(&pool);
-            running(&pool)
-        });
-        assert_eq!(started.min(), Some(usize::from(size > 1)));
+            assert_eq!(running(&pool), usize::from(size > 1));
+        }
+    });
+}
+
+/// A slow machine only adds to the time.
+#[test]
+fn the_first_worker_leaves_a_call_to_its_caller_for_a_while() {
+    each_builder(|builder, size| {
+        for _ in 0..if size > 1 { 25 } else { 0 } {
+            let (pool, both, joined) =
+                (builder().build().unwrap(), Barrier::new(2), OnceLock::new());
+            let start = Instant::now();
+            pool.join(|| both.wait(), || (joined.get_or_init(|| start.elapsed()), both.wait()));
+            assert!(joined.get().unwrap().as_micros() >= 250, "it joined after {joined:?}");
+        }
     });
 }
 
