@@ -143,3 +143,43 @@ fn a_panic_is_resumed_once_every_call_has_run() {
         assert_eq!(ran.get(), size);
     });
 }
+
+#[test]
+fn another_thread_stands_in_for_a_worker_that_is_dropped_after_the_broadcast() {
+    each_rayon_builder(|builder, size| {
+        let mut held_back = None;
+        let builder = builder().spawn_handler(|worker| {
+            if worker.index() == 0 {
+                held_back = Some(worker);
+                return Ok(());
+            }
+            std::thread::Builder::new().spawn(|| worker.run()).map(drop)
+        });
+        let (pool, log) = (builder.build().unwrap(), Log::new());
+        let shared = log.clone();
+        pool.spawn_broadcast(move |at| shared.push(at.index()));
+        assert!(!log.take(size - 1).contains(&0));
+        drop(held_back);
+        assert_eq!(log.take(1), [0]);
+    });
+}
+
+#[test]
+fn a_surplus_worker_leaves_while_another_thread_has_its_index_and_a_broadcast_is_due() {
+    each_builder(|builder, size| {
+        let (size, log, left) = (size.max(2), Log::new(), Log::new());
+        let (shared, exits) = (log.clone(), left.clone());
+        let builder = builder().num_threads(size).caller_works(true);
+        let pool = warm(builder.exit_handler(move |worker| exits.push(worker)));
+        let holder = |_: &rayon::Scope<'_>| {
+            assert_eq!(rayon::current_thread_index(), Some(size - 1));
+            rayon::spawn_broadcast(move |at| shared.push(at.index()));
+            pool.resize(size - 1).unwrap();
+            assert_eq!(left.take(1), [size - 1]);
+        };
+        pool.install(|| rayon::scope(holder));
+        let mut indices = log.take(size);
+        indices.sort();
+        assert_eq!(indices, Vec::from_iter(0..size));
+    });
+}

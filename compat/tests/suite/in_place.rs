@@ -89,3 +89,24 @@ fn the_body_needs_no_worker_and_its_panic_waits_for_the_jobs() {
         assert_eq!((panic_of(open), ran.get()), ("body".to_owned(), 20));
     });
 }
+
+#[test]
+fn a_scope_that_is_complete_waits_for_no_index() {
+    watched("one thread", || {
+        let pool = tussah::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let (begun, (sender, receiver)) = (Signal::default(), mpsc::channel());
+        pool.install(|| {
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| {
+                    begun.raise();
+                    // Nothing depends on this. It makes it likely that the owner is waiting.
+                    std::thread::sleep(std::time::Duration::from_millis(5));
+                    // The worker keeps the only index for this, until the scope has returned.
+                    rayon::spawn(move || receiver.recv().unwrap());
+                });
+                begun.wait();
+            });
+        });
+        sender.send(()).expect("the spawned job is still waiting");
+    });
+}

@@ -6,6 +6,7 @@ mod broadcast;
 mod common;
 mod dropping;
 mod global;
+mod holders;
 mod in_place;
 mod index;
 mod join;

@@ -22,6 +22,7 @@ enum Call {
     Join,
     Loop(Schedule),
     Scope,
+    Stream,
     Team,
 }
 
@@ -44,7 +45,7 @@ impl Call {
             RayonInPlaceScope,
             RayonBroadcast,
         ];
-        let tussahs = [Join, Loop(schedule), Scope, Team];
+        let tussahs = [Join, Loop(schedule), Scope, Stream, Team];
         if rng.bool() { rng.choice(rayons) } else { rng.choice(tussahs) }.unwrap()
     }
 
@@ -78,6 +79,7 @@ impl Call {
             Self::Scope => {
                 tussah::scope(|scope| numbers.for_each(|n| scope.spawn(move |_| child(n))));
             }
+            Self::Stream => tussah::algo::map_ordered(numbers, 3, child, drop),
             Self::Team if !run.gathers => tussah::parallel_for(numbers, Schedule::Static, child),
             Self::Team => {
                 tussah::team(count, |team| {

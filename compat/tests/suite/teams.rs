@@ -1,5 +1,7 @@
 //! rayon's calls from the members of a team that leaves no worker free.
 
+use std::sync::Arc;
+
 use crate::common::*;
 use crate::support::*;
 
@@ -158,5 +160,26 @@ fn a_member_may_broadcast_while_those_in_rayons_work_wait_for_it_in_any_way() {
             let members = pool.install(|| rayon::scope(|_| tussah::team(size, member)));
             assert_eq!((members.len(), calls.get()), (size, size));
         }
+    });
+}
+
+#[test]
+fn members_get_an_index_in_a_task_that_rayons_work_runs_by_waiting_for_it() {
+    each_builder(|builder, size| {
+        let pool = warm(builder());
+        let (all, release) = (Arc::new(Visitors::default()), Arc::new(Signal::default()));
+        for (all, release) in vec![(Arc::clone(&all), Arc::clone(&release)); size] {
+            pool.spawn(move || (all.meet(size + 1), release.wait()).1);
+        }
+        all.meet(size + 1);
+        let task = move || {
+            release.raise();
+            until(|| tussah::team(size, |_| ()).len() == size);
+            tussah::team(size, |_| rayon::current_thread_index())
+        };
+        let wait = |_: &rayon::Scope<'_>| tussah::spawn_with_handle(task).wait().unwrap();
+        let mut indices = pool.install(|| rayon::scope(wait));
+        indices.sort();
+        assert_eq!(indices, Vec::from_iter((0..size).map(Some)));
     });
 }

@@ -2,7 +2,8 @@
 //!
 //! The caller reads items into a queue, hands results to the sink, and maps items itself when it
 //! has nothing else to do. Helpers are tasks of a scope, which map items until the queue is empty.
-//! So a caller that may work only ever waits for an item that a helper has begun.
+//! So a caller that may work only ever waits for an item that a helper has begun. It waits
+//! as for any call, and so helps with what the items nest.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
@@ -10,10 +11,10 @@ use std::ops::ControlFlow;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use tussah_sync::{Lock, WaitSet};
+use tussah_sync::Lock;
 
 use crate::iter::fallible::Try;
-use crate::scheduler::{Guest, Lookout, Registry, catch, with_registry};
+use crate::scheduler::{Guest, Help, Lookout, Registry, catch, with_registry};
 use crate::task::{Scope, in_place_scope};
 
 /// Calls `map` on the `items` in parallel, and `sink` on the results in the order of the items.
@@ -93,11 +94,10 @@ where
         has_stopped: false,
     };
     let stream = Stream {
-        state: Lock::new(state).with_backoff(backoff.clone()),
+        state: Lock::new(state).with_backoff(backoff),
         map,
         most_helpers: threads - usize::from(caller_maps),
         news: AtomicUsize::new(0),
-        caller: WaitSet::new(),
     };
     let mut items = items.into_iter();
     let outcome = in_place_scope(|scope| {
@@ -115,11 +115,13 @@ where
                     has_more = items.next().map(|item| stream.enqueue(item, scope)).is_some()
                 }
                 Step::Map(number, item) => {
-                    stream.map_one(number, item);
+                    stream.map_one(number, item, scope);
                     with_registry(|pool| lookout.is_due(pool).then(|| pool.stand_aside()));
                 }
                 Step::Wait => {
-                    stream.caller.wait_until(backoff.clone(), || stream.news.load(Relaxed) != news)
+                    let help = if caller_maps { Help::Anywhere } else { Help::AtHomeOnly };
+                    // SAFETY: this is the scope's body, which `in_place_scope` runs where it is.
+                    unsafe { scope.wait_until(help, &|| stream.news.load(Relaxed) != news) };
                 }
                 Step::End => return ControlFlow::Continue(()),
             }
@@ -136,7 +138,6 @@ struct Stream<T, R, F> {
     /// Counts the changes that the caller may be waiting for. Each Release pairs with the Acquire
     /// before the caller's next look, which therefore sees what it has counted.
     news: AtomicUsize,
-    caller: WaitSet,
 }
 
 struct State<T, R> {
@@ -203,7 +204,7 @@ impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Stream<T, R, F> {
                 return;
             };
             drop(state);
-            self.map_one(number, item);
+            self.map_one(number, item, scope);
             if with_registry(|pool| lookout.is_due(pool) && must_pause(pool)) {
                 // Between two of a scope's tasks, a worker may leave.
                 return scope.spawn(|scope| self.help(scope));
@@ -211,7 +212,7 @@ impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Stream<T, R, F> {
         }
     }
 
-    fn map_one(&self, number: usize, item: T) {
+    fn map_one(&self, number: usize, item: T, scope: &Scope<'_>) {
         let outcome = catch(|| (self.map)(item));
         let mut state = self.state.lock();
         let place = number.wrapping_sub(state.sunk);
@@ -221,7 +222,7 @@ impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Stream<T, R, F> {
         if place == 0 || panic.is_some() {
             // Release: see `news`. Loom cannot see it, as for its partner.
             self.news.fetch_add(1, Release);
-            self.caller.notify_one();
+            scope.wake_body();
         }
         if let Some(payload) = panic {
             std::panic::resume_unwind(payload);

@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use crossbeam_deque::{Injector, Steal};
 use crossbeam_utils::CachePadded;
 
-use super::context;
+use super::context::{self, Guest};
+use super::open::held_desk;
 use super::races::race_point;
 use super::registry::Registry;
 use super::unwind::discard;
@@ -103,9 +104,14 @@ impl Hold {
         self.0.detached.discards.load(Relaxed)
     }
 
-    /// Calls `task` on this thread, as a detached task of the pool.
+    /// Calls `task` on this thread, as a detached task of the pool. If the thread holds a desk
+    /// there, that is open work, or those who help with it might wait for the desk in turn.
     pub(crate) fn run_here<R>(&self, task: impl FnOnce() -> R) -> R {
-        if self.0.is_inherited() { task() } else { context::detach(&self.0, task) }
+        if self.0.is_inherited() {
+            task()
+        } else {
+            Guest::in_new_slot(&self.0).work_detached(held_desk(&self.0).is_some(), task)
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use tussah_sync::{Backoff, WaitSet};
 
-use super::open::{Mailroom, TeamDesks};
+use super::open::TeamDesks;
 use super::races::race_point;
 use super::search::has_queued;
 use super::slot::Slot;
@@ -73,12 +73,6 @@ impl<'a> Draft<'a> {
 
     pub(crate) fn size(&self) -> usize {
         self.size
-    }
-
-    /// Where the members must wait for each other, if they hold desks.
-    #[inline]
-    pub(crate) fn mailroom(&self) -> Option<Mailroom> {
-        (self.desks.len() > 0).then(|| Mailroom(self.slot.registry().share()))
     }
 
     /// The pacing for a member that waits for another. If they outnumber the CPUs, the other most

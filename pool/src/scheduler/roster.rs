@@ -315,15 +315,19 @@ impl Locked<'_> {
         may
     }
 
-    /// Has this thread, the idle worker `index`, leave if it is surplus, has no mail, and no team
-    /// counts on it.
+    /// Has this thread, the idle worker `index`, leave if it is surplus, has no mail that it could
+    /// run, and no team counts on it.
     pub(super) fn try_leave(mut self, index: usize) -> bool {
-        let has_mail = self.registry.desks.get().is_some_and(|desks| desks.has_mail_at(index));
-        let leaves =
-            self.registry.roster.is_surplus(index) && !has_mail && self.registry.idle.engage();
+        let registry = self.registry;
+        let has_mail = registry.desks.get().is_some_and(|desks| desks.summons(index));
+        let leaves = registry.roster.is_surplus(index) && !has_mail && registry.idle.engage();
         if leaves {
             IS_AWAITED.set(true);
             self.set(index, State::Leaving);
+            if self.abandon_mail(index) {
+                drop(self);
+                registry.rouse_all();
+            }
         }
         leaves
     }
@@ -337,8 +341,16 @@ impl Locked<'_> {
         }
         let own = self.book.lines[index].thread.take();
         let earlier = own.and_then(|own| self.book.last_gone.replace(own));
+        let (registry, leaves_mail) = (self.registry, self.abandon_mail(index));
         self.change(|locked| locked.set(index, State::Vacant));
+        if leaves_mail {
+            registry.rouse_all();
+        }
         earlier.into_iter().for_each(join);
+    }
+
+    fn abandon_mail(&self, index: usize) -> bool {
+        self.registry.desks.get().is_some_and(|desks| desks.abandon_mail(index))
     }
 
     pub(super) fn set_blocking(self, index: usize, is_blocking: bool) {

@@ -6,8 +6,8 @@
 use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
 
 use crossbeam_utils::CachePadded;
 
@@ -284,8 +284,25 @@ impl<'a> Reservation<'a> {
     ///
     /// Only the reserving thread may call this.
     pub(crate) unsafe fn wait_until_quiet(&self, help: Help) {
-        let gate = &self.station.gate;
-        wait::until(self.slot, gate.call(), help, &|| gate.is_quiet());
+        // SAFETY: passed on to the caller. The last to leave the gate wakes the owner.
+        unsafe { self.wait_until(help, &|| self.station.gate.is_quiet()) };
+    }
+
+    /// Waits until `done`, and gives `help` meanwhile. A thread inside the gate must `wake_owner`
+    /// when it makes that true.
+    ///
+    /// # Safety
+    ///
+    /// Only the reserving thread may call this.
+    pub(crate) unsafe fn wait_until(&self, help: Help, done: &dyn Fn() -> bool) {
+        wait::until(self.slot, self.station.gate.call(), help, done);
+    }
+
+    pub(crate) fn wake_owner(&self) {
+        // Pairs with the fence in `Sleeper::sleep_unless`. Loom cannot see it: a reservation needs
+        // a whole pool, which is too large to model.
+        fence(SeqCst);
+        self.slot.sleeper.wake(self.station.gate.call());
     }
 
     fn announce(&self, wanted: usize) {

@@ -68,15 +68,9 @@ fn help_until(slot: &Slot, call: CallId, help: Help, done: &dyn Fn() -> bool) {
         let found = if backoff.snooze() {
             find(Effort::Glance)
         } else {
-            let look = || {
-                if done() || open::has_own_mail() {
-                    Some(None)
-                } else {
-                    find(Effort::Thorough).map(Some)
-                }
-            };
             backoff.reset();
-            as_sleeping_helper(pools, || slot.sleeper.sleep_unless(call, look)).flatten()
+            let sleep = || open::sleep_in(slot, call, done, || find(Effort::Thorough));
+            as_sleeping_helper(pools, sleep)
         };
         if let Some(found) = found {
             run(found, slot);

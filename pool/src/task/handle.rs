@@ -8,14 +8,17 @@
 //! User code, which here includes every drop and every waker, never runs under the cell's lock.
 
 use std::pin::Pin;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
+use std::time::Duration;
 use std::{fmt, mem};
+
+use tussah_sync::{Backoff, WaitSet};
 
 use super::spawn::Legacy;
 use super::task_error::TaskError;
 use crate::ambient::CancelToken;
-use crate::scheduler::{Chore, Hold, PanicSink, Registry, catch, discard, with_registry};
+use crate::scheduler::{Chore, Hold, PanicSink, Registry, catch, discard, open, with_registry};
 
 /// As [`spawn`](crate::spawn), and returns a handle to wait for the task's result, or to await it.
 ///
@@ -43,7 +46,7 @@ pub(crate) fn spawn_with_handle_in<T: Send + 'static>(
     let priority = legacy.priority;
     let cell = Arc::new(TaskCell {
         state: Mutex::new(State { stage: Stage::Running, waker: None, has_handle: true }),
-        done: Condvar::new(),
+        done: WaitSet::new(),
         token: CancelToken::new(),
         panics: registry.panic_sink(),
     });
@@ -78,7 +81,7 @@ pub struct TaskHandle<T> {
 impl<T> TaskHandle<T> {
     /// Returns the task's result. If nobody has started the task, this thread runs it, unless the
     /// pool has its callers [hand over](crate::ThreadPoolBuilder::caller_works) and this is not one
-    /// of its workers. Otherwise it sleeps, and runs nothing else.
+    /// of its workers. Otherwise it sleeps, and runs no other task.
     ///
     /// # Errors
     ///
@@ -94,9 +97,8 @@ impl<T> TaskHandle<T> {
         {
             self.cell.run(work, None);
         }
-        let is_pending = |state: &mut State<T>| state.stage.is_pending();
-        let waited = self.cell.done.wait_while(self.cell.lock(), is_pending);
-        waited.unwrap_or_else(PoisonError::into_inner).stage.take()
+        open::wait_on(&self.cell.done, &Backoff::new(Duration::ZERO), &|| self.is_finished());
+        self.cell.lock().stage.take()
     }
 
     /// Drops the task if it has not started, and otherwise cancels its [`CancelToken`]. A task that
@@ -210,7 +212,7 @@ struct State<T> {
 
 struct TaskCell<T> {
     state: Mutex<State<T>>,
-    done: Condvar,
+    done: WaitSet,
     token: CancelToken,
     panics: PanicSink,
 }

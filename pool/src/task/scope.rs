@@ -4,7 +4,9 @@ use std::marker::PhantomData;
 use std::{fmt, ptr};
 
 use super::scope_core::ScopeCore;
-use crate::scheduler::{CallersSpan, Guest, Registry, Task, discard, with_registry, with_slot};
+use crate::scheduler::{
+    CallersSpan, Guest, Help, Registry, Task, discard, with_registry, with_slot,
+};
 
 /// Spawns tasks that may borrow anything that outlives `'scope`. See [`scope`].
 ///
@@ -47,6 +49,22 @@ impl<'scope> Scope<'scope> {
     pub(crate) fn needs_no_worker(&self) {
         // SAFETY: the core outlives `self`.
         unsafe { &*self.core }.set_owner_away(false);
+    }
+
+    /// Waits until `done`, and gives `help` to the calls that the running tasks make. A task that
+    /// makes `done` true must then call `wake_body`.
+    ///
+    /// # Safety
+    ///
+    /// Only the scope's body may call this, on its own thread.
+    pub(crate) unsafe fn wait_until(&self, help: Help, done: &dyn Fn() -> bool) {
+        // SAFETY: the core outlives `self`, and the body's thread reserved the station.
+        unsafe { (*self.core).station().wait_until(help, done) };
+    }
+
+    pub(crate) fn wake_body(&self) {
+        // SAFETY: the core outlives `self`.
+        unsafe { &*self.core }.station().wake_owner();
     }
 
     /// Queues `body` to run before the scope ends. It gets the scope, to spawn more.

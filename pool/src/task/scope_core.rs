@@ -84,6 +84,10 @@ impl ScopeCore<'_> {
         self.is_owner_away.store(is_away, Relaxed);
     }
 
+    pub(super) fn station(&self) -> &Reservation<'_> {
+        &self.station
+    }
+
     /// Queues `task`, which will get a pointer to this scope as its context.
     ///
     /// # Safety

@@ -21,8 +21,7 @@ use tussah_sync::{Backoff, Barrier, Lock, WaitSet};
 use super::agenda::{Agenda, Progress};
 use super::named::Subset;
 use crate::os::cache;
-use crate::scheduler::open::Mailroom;
-use crate::scheduler::{FirstPanic, Payload, catch, discard};
+use crate::scheduler::{FirstPanic, Payload, catch, discard, open};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::shim::atomic::{AtomicBool, AtomicU64};
 
@@ -40,10 +39,10 @@ pub(super) struct Common {
     /// A bit for each low rank that returned before any member could wait for it.
     slipped_out: AtomicU64,
     panic: FirstPanic,
-    /// Members that wait for their turn in an ordered loop.
-    turns: WaitSet,
-    /// Where all waits for another member take place instead, in a team inside rayon's work.
-    pub(super) mailroom: Option<Mailroom>,
+    /// Members that wait for their turn in an ordered loop, or at a barrier if `has_desks`.
+    waiters: WaitSet,
+    /// Whether the team is inside rayon's work, where a member that waits may have mail to run.
+    pub(super) has_desks: bool,
     pub(super) book: CachePadded<Lock<Book>>,
 }
 
@@ -80,7 +79,7 @@ impl Ranks {
 }
 
 impl Common {
-    pub(super) fn new(size: usize, backoff: Backoff, mailroom: Option<Mailroom>) -> Self {
+    pub(super) fn new(size: usize, backoff: Backoff, has_desks: bool) -> Self {
         Self {
             size,
             barrier: Barrier::new(size).with_backoff(backoff.clone()),
@@ -88,8 +87,8 @@ impl Common {
             failed: AtomicBool::new(false),
             slipped_out: AtomicU64::new(0),
             panic: FirstPanic::default(),
-            turns: WaitSet::new(),
-            mailroom,
+            waiters: WaitSet::new(),
+            has_desks,
             book: CachePadded::new(Lock::default().with_backoff(backoff.clone())),
             backoff,
         }
@@ -120,28 +119,29 @@ impl Common {
         // Release: pairs with the Acquire in `has_stopped`.
         self.stopped.store(true, Release);
         self.barrier.cancel();
-        self.turns.notify_all();
         // Whoever gets a named barrier after this sees `stopped`, and cancels it.
         self.book.lock().barriers.values().for_each(|subset| subset.barrier.cancel());
-        self.notify_mailroom();
+        self.announce_turn();
     }
 
     /// Each change to a barrier must be followed by this.
     #[inline]
-    pub(super) fn notify_mailroom(&self) {
-        self.mailroom.iter().for_each(Mailroom::notify);
+    pub(super) fn announce_barrier(&self) {
+        if self.has_desks {
+            self.announce_turn();
+        }
     }
 
     pub(super) fn wait_for_turn(&self, may_go: impl Fn() -> bool) {
-        match &self.mailroom {
-            None => self.turns.wait_until(self.backoff.clone(), may_go),
-            Some(mailroom) => mailroom.wait_until(&self.backoff, &may_go),
+        if self.has_desks {
+            open::wait_on(&self.waiters, &self.backoff, &may_go);
+        } else {
+            self.waiters.wait_until(self.backoff.clone(), may_go);
         }
     }
 
     pub(super) fn announce_turn(&self) {
-        self.turns.notify_all();
-        self.notify_mailroom();
+        self.waiters.notify_all();
     }
 
     pub(super) fn fail(&self, payload: Payload) {
@@ -182,7 +182,7 @@ impl Common {
         book.barriers.values().for_each(|subset| subset.excuse(rank));
         drop(book);
         self.barrier.leave();
-        self.notify_mailroom();
+        self.announce_barrier();
     }
 
     pub(super) fn into_panic(mut self) -> Option<Payload> {

@@ -156,9 +156,9 @@ impl<'team> Team<'team> {
     #[inline]
     pub(super) fn meet(&self, barrier: &Barrier) -> Outcome {
         let arrival = barrier.arrive();
-        if let Some(mailroom) = &self.common.mailroom {
-            mailroom.notify();
-            mailroom.wait_until(&self.common.backoff, &|| arrival.is_ready());
+        if self.common.has_desks {
+            self.common.announce_barrier();
+            self.common.wait_for_turn(|| arrival.is_ready());
         }
         match arrival.wait() {
             Ok(round) if round.is_short() => Outcome::MemberReturned,

@@ -38,7 +38,7 @@ pub use self::ordered::Turn;
 pub use self::outcome::{Outcome, TeamSizeError};
 pub use self::work_share::WorkShare;
 use crate::os::cache;
-use crate::scheduler::{CallersSpan, Draft, catch, discard, with_slot};
+use crate::scheduler::{CallersSpan, Draft, catch, discard, open, with_slot};
 
 /// Runs `body` on up to `size` threads of the current pool at the same time, and returns their
 /// results by rank.
@@ -112,7 +112,7 @@ fn run<R: Send>(
     let _span = unsafe { CallersSpan::carry() };
     with_slot(|slot| {
         let draft = Draft::new(slot, sizes)?;
-        let common = Common::new(draft.size(), draft.backoff(), draft.mailroom());
+        let common = Common::new(draft.size(), draft.backoff(), open::holds_a_desk());
         let results: Vec<_> = (0..draft.size()).map(|_| Mutex::new(None)).collect();
         // Each pointer that a member follows into this stack is a cache miss.
         let (shared, cells) = (&common, results.as_slice());

@@ -12,10 +12,12 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, fence};
 
 use crossbeam_deque::{Injector, Stealer, Worker};
 use crossbeam_utils::CachePadded;
-use tussah_sync::WaitSet;
 
+use super::bell::{self, Bell};
+use super::mail::{has_own_mail, serve_own_mail};
 use super::queues::Fifos;
-use crate::scheduler::context::this_thread;
+use crate::scheduler::context::{self, this_thread};
+use crate::scheduler::latch::CallId;
 use crate::scheduler::owner::Owner;
 use crate::scheduler::registry::Registry;
 use crate::scheduler::slot::Slot;
@@ -33,8 +35,9 @@ pub(super) struct Desk {
     /// worker. `Relaxed`: a fence follows each change.
     pub(super) is_urgent: AtomicBool,
     pub(super) is_unattended: AtomicBool,
-    /// The slot in which the holder is about to sleep, or null. The sleeper's fence follows the
-    /// store.
+    pub(super) bell: Bell,
+    /// The slot in which the holder is about to sleep in an open wait, or null. The sleeper's fence
+    /// follows the store.
     pub(super) asleep_in: AtomicPtr<Slot>,
 }
 
@@ -64,11 +67,8 @@ pub(in crate::scheduler) struct Desks {
     pub(super) is_mixed: AtomicBool,
     /// Whether a thread that is no worker holds desk 0 for good.
     pub(super) is_adopted: AtomicBool,
-    /// Threads that wait in `freed` for a desk. Workers at top level leave the desks to them.
+    /// Threads that wait for a desk, each in a slot. Workers at top level leave the desks to them.
     claimants: AtomicUsize,
-    freed: WaitSet,
-    /// Members of teams that wait for each other, or for mail.
-    pub(super) members: WaitSet,
     /// Keeps broadcasts in one order on all desks.
     pub(super) posting: Mutex<()>,
     /// At least the jobs in all mail.
@@ -102,6 +102,7 @@ impl Desks {
                 mail: Injector::new(),
                 is_urgent: AtomicBool::new(false),
                 is_unattended: AtomicBool::new(false),
+                bell: Bell::default(),
                 asleep_in: AtomicPtr::new(ptr::null_mut()),
             })
         };
@@ -112,8 +113,6 @@ impl Desks {
             is_mixed: AtomicBool::new(false),
             is_adopted: AtomicBool::new(false),
             claimants: AtomicUsize::new(0),
-            freed: WaitSet::new(),
-            members: WaitSet::new(),
             posting: Mutex::new(()),
             letters: AtomicUsize::new(0),
             sleepers: CachePadded::default(),
@@ -124,8 +123,11 @@ impl Desks {
     /// Whether a worker at top level could get a desk.
     #[inline]
     pub(in crate::scheduler) fn has_vacancy(&self) -> bool {
-        !self.is_mixed.load(Relaxed)
-            || self.claimants.load(Relaxed) == 0 && self.desks.iter().any(|desk| desk.is_free())
+        !self.is_mixed.load(Relaxed) || self.claimants.load(Relaxed) == 0 && self.has_a_free_one()
+    }
+
+    fn has_a_free_one(&self) -> bool {
+        self.desks.iter().any(|desk| desk.is_free())
     }
 
     /// Holds a desk for the `worker` at top level.
@@ -148,23 +150,36 @@ impl Desks {
         }
     }
 
-    /// Holds a desk, and waits for one if need be. Each holder is in open work, and all that takes
-    /// part in that has a desk, so it ends without this thread.
-    pub(super) fn hold(&self, registry: &Registry, own: Option<usize>) -> usize {
-        self.try_hold(own).unwrap_or_else(|| {
+    /// Holds a desk. If there is none, it waits in `slot`, which this thread must own, until there
+    /// is one or `call` is `done`.
+    ///
+    /// Each holder is in open work, and all that takes part in that within the pool has a desk, so
+    /// it ends without this thread. `docs/rayon-core.md` has the limits for work that leaves it.
+    pub(super) fn hold_unless(
+        &self,
+        slot: &Slot,
+        call: CallId,
+        done: &dyn Fn() -> bool,
+    ) -> Option<usize> {
+        let registry = slot.registry();
+        let own = context::worker_index_in(registry);
+        let mut held = self.try_hold(own);
+        while held.is_none() && !done() {
+            // The mail may need a worker of this pool, so it is run with no claim.
+            serve_own_mail();
             self.claimants.fetch_add(1, Relaxed);
-            let index = loop {
-                self.freed.wait_until(registry.backoff(), || {
-                    self.desks.iter().any(|desk| desk.is_free())
-                });
-                if let Some(index) = self.try_hold(own) {
-                    break index;
+            let mut backoff = registry.backoff();
+            while held.is_none() && !done() && !has_own_mail() {
+                if !backoff.snooze() {
+                    bell::sleep_in(slot, call, done, || self.has_a_free_one().then_some(()));
+                    backoff.reset();
                 }
-            };
+                held = self.try_hold(own);
+            }
             self.claimants.fetch_sub(1, Relaxed);
             registry.wake_for_freed_work();
-            index
-        })
+        }
+        held
     }
 
     /// Only the holder may call this. It must then search, or wake a worker for the work that is
@@ -175,9 +190,10 @@ impl Desks {
         // Pairs with the fences of claimants, of posters, and of threads that are going to sleep.
         // Loom cannot see the mail, which is in a crossbeam queue.
         fence(SeqCst);
-        self.freed.notify_all();
         if !desk.mail.is_empty() {
             registry.rouse_all();
+        } else if self.claimants.load(Relaxed) > 0 {
+            registry.nudge_waiters();
         }
     }
 }

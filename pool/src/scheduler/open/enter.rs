@@ -4,9 +4,10 @@
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::lease::{Lease, lease_in, leases};
+use super::lease::{Lease, holds_a_desk, lease_in};
 use super::{GroupCore, Kind, Order, waiting};
 use crate::scheduler::context::{self, Guest};
+use crate::scheduler::latch::CallId;
 use crate::scheduler::registry::Registry;
 use crate::scheduler::slot::Slot;
 use crate::scheduler::thread_builder::ThreadBuilder;
@@ -88,11 +89,17 @@ fn hand_over(registry: &Registry, job: &mut (dyn FnMut() + Send)) {
 /// Calls `body` on this thread as open work of `registry`, which descends from nothing. It takes a
 /// desk unless it has one. If no other thread would, it then runs all that has been queued.
 pub(crate) fn at_desk<R>(registry: &Registry, body: impl FnOnce() -> R) -> R {
-    at_desk_in(&Guest::in_new_slot(registry), body)
+    let guest = Guest::in_new_slot(registry);
+    at_desk_unless(&guest, CallId::of(&guest), &|| false, body).expect("it waited for a desk")
 }
 
-/// As `at_desk`, in the slot of a new `guest`.
-pub(super) fn at_desk_in<R>(guest: &Guest<'_>, body: impl FnOnce() -> R) -> R {
+/// As `at_desk`, in the slot of a new `guest`. It stops waiting for a desk once `call` is `done`.
+pub(super) fn at_desk_unless<R>(
+    guest: &Guest<'_>,
+    call: CallId,
+    done: &dyn Fn() -> bool,
+    body: impl FnOnce() -> R,
+) -> Option<R> {
     struct WakeOnDrop<'a>(&'a Registry);
     impl Drop for WakeOnDrop<'_> {
         fn drop(&mut self) {
@@ -105,10 +112,10 @@ pub(super) fn at_desk_in<R>(guest: &Guest<'_>, body: impl FnOnce() -> R) -> R {
     let registry = guest.slot().registry();
     // SAFETY: the reference stays within this call.
     if let Some(lease) = unsafe { lease_in(registry) } {
-        return lease.resume(|| guest.work_detached(true, body));
+        return Some(lease.resume(|| guest.work_detached(true, body)));
     }
     let _wake = WakeOnDrop(registry);
-    let index = registry.desks().hold(registry, context::worker_index_in(registry));
+    let index = registry.desks().hold_unless(guest.slot(), call, done)?;
     // SAFETY: this thread has just taken the desk, and the lease is a local.
     let lease = unsafe { Lease::new(registry, index) };
     let and_the_rest = || {
@@ -116,12 +123,12 @@ pub(super) fn at_desk_in<R>(guest: &Guest<'_>, body: impl FnOnce() -> R) -> R {
         while !registry.has_a_taker() && waiting::yield_now(registry, false) == Some(true) {}
         result
     };
-    lease.work(|| guest.work_detached(true, and_the_rest))
+    Some(lease.work(|| guest.work_detached(true, and_the_rest)))
 }
 
 pub(crate) fn is_in_a_pool() -> bool {
-    // SAFETY: the references stay within this call.
-    unsafe { context::current_slot().is_some() || leases().next().is_some() }
+    // SAFETY: the reference stays within this call.
+    unsafe { context::current_slot() }.is_some() || holds_a_desk()
 }
 
 /// Has this thread hold desk 0 for good, in place of its `worker`. The pool's memory is never

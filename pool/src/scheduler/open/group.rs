@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
 
-use super::enter::{Standing, at_desk_in, open_slot};
+use super::enter::{Standing, at_desk_unless, open_slot};
 use super::lease::held_desk;
 use super::queues::{Fifos, Order, SendPointer};
 use super::{mail, waiting};
@@ -86,7 +86,7 @@ impl GroupCore<'_> {
             if is_own && kind == Kind::Broadcast && held_desk(host).is_none() {
                 mail::stand_in_until(slot, call, done);
             } else if !done() {
-                at_desk_in(guest, || help(slot, call, done));
+                at_desk_unless(guest, call, done, || help(slot, call, done));
             }
         });
     }

@@ -101,6 +101,12 @@ pub(crate) fn held_desk(registry: &Registry) -> Option<usize> {
     unsafe { lease_in(registry) }.map(|lease| lease.index)
 }
 
+/// Whether this thread holds a desk of any pool.
+#[inline]
+pub(crate) fn holds_a_desk() -> bool {
+    !LEASE.get().is_null()
+}
+
 /// For the child of a `fork`.
 pub(in crate::scheduler) fn forget_leases() {
     LEASE.set(ptr::null());

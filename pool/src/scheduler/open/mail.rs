@@ -5,7 +5,7 @@
 //!
 //! Mail is *urgent* if its poster is doing some pool's work, which a worker may be waiting for, as
 //! the members of a team do. For urgent mail, a desk is also unattended once its worker is *away*
-//! in other work, and a holder that waits in isolation runs it, since nobody else can.
+//! in other work, and a holder runs it in any wait, since nobody else can: see `bell`.
 //!
 //! Loom cannot see what the fences here order, since the mail is in crossbeam's queues.
 
@@ -17,7 +17,7 @@ use std::sync::atomic::fence;
 use super::desk::{Desk, Desks};
 use super::lease::{Lease, leases};
 use super::queues::{self, settled};
-use super::{at_desk, enter};
+use super::{at_desk, bell, enter};
 use crate::scheduler::context::{self, Home};
 use crate::scheduler::latch::CallId;
 use crate::scheduler::registry::Registry;
@@ -57,6 +57,9 @@ impl Registry {
             }
         }
         self.rouse_all();
+        if is_urgent {
+            desks.desks.iter().for_each(|desk| desk.bell.ring());
+        }
     }
 
     /// Has each desk call `job`, which must not unwind, and keeps the pool until then.
@@ -80,13 +83,17 @@ impl Registry {
     }
 
     /// Wakes every worker and every waiter, so that each looks for mail.
-    pub(super) fn rouse_all(&self) {
+    pub(in crate::scheduler) fn rouse_all(&self) {
         // Pairs with the fences of threads that are going to sleep.
         fence(SeqCst);
-        self.slots_from(0).for_each(|slot| slot.sleeper.nudge());
-        self.desks().members.notify_all();
+        self.nudge_waiters();
         self.idle.wake_all(self);
         self.wake_for_freed_work();
+    }
+
+    /// Wakes every thread that sleeps in a slot. A `SeqCst` fence must separate this from the news.
+    pub(super) fn nudge_waiters(&self) {
+        self.slots_from(0).for_each(|slot| slot.sleeper.nudge());
     }
 }
 
@@ -112,7 +119,7 @@ impl Home<'_> {
 
 impl Desk {
     #[inline]
-    fn has_urgent_mail(&self) -> bool {
+    pub(super) fn has_urgent_mail(&self) -> bool {
         self.is_urgent.load(Relaxed) && !self.mail.is_empty()
     }
 }
@@ -128,8 +135,18 @@ impl Desks {
         self.has_mail_at(index) && self.desks[index].is_free()
     }
 
-    pub(in crate::scheduler) fn has_mail_at(&self, index: usize) -> bool {
+    fn has_mail_at(&self, index: usize) -> bool {
         self.has_mail() && self.desks.get(index).is_some_and(|desk| !desk.mail.is_empty())
+    }
+
+    /// Leaves the mail of the worker `index` to any thread, and returns whether there is some. The
+    /// caller must have the roster's lock, and must then `rouse_all` if there is.
+    pub(in crate::scheduler) fn abandon_mail(&self, index: usize) -> bool {
+        let has_mail = self.has_mail_at(index);
+        if has_mail {
+            self.desks[index].is_unattended.store(true, Relaxed);
+        }
+        has_mail
     }
 
     /// The free desks whose mail any thread may run.
@@ -193,10 +210,11 @@ pub(super) unsafe fn stand_in(registry: &Registry, index: usize) {
 /// run its own mail. This thread must own `slot`.
 pub(super) fn stand_in_until(slot: &Slot, call: CallId, done: &dyn Fn() -> bool) {
     let (registry, own) = (slot.registry(), context::worker_index_in(slot.registry()));
-    let look = || if done() { Some(None) } else { registry.desks().hold_for_mail(own).map(Some) };
     while !done() {
-        if let Some(Some(index)) = slot.sleeper.sleep_unless(call, look) {
-            // SAFETY: `look` has just taken the desk.
+        serve_own_mail();
+        let hold = || registry.desks().hold_for_mail(own);
+        if let Some(index) = bell::sleep_in(slot, call, done, hold) {
+            // SAFETY: this thread has just taken the desk.
             unsafe { stand_in(registry, index) };
         }
     }

@@ -7,6 +7,7 @@
 //!
 //! Invariant: **a thread whose current slot is open holds a desk of that pool.**
 
+mod bell;
 mod desk;
 mod enter;
 mod group;
@@ -16,14 +17,15 @@ mod queues;
 mod team;
 mod waiting;
 
+pub(super) use bell::sleep_in;
+pub(crate) use bell::wait_on;
 pub(super) use desk::Desks;
 pub(crate) use enter::{adopt, at_desk, enter, is_in_a_pool, open_slot};
 pub(crate) use group::{GroupCore, Kind};
-pub(crate) use lease::held_desk;
 pub(super) use lease::{Lease, forget_leases};
+pub(crate) use lease::{held_desk, holds_a_desk};
 pub(super) use mail::{has_own_mail, serve_own_mail};
 pub use queues::Order;
-pub(crate) use team::Mailroom;
 pub(super) use team::TeamDesks;
 pub(super) use waiting::{WorkersTurn, help_until};
 pub(crate) use waiting::{then_its_jobs, yield_now};

@@ -5,12 +5,7 @@
 //! that allows. A member may also broadcast, so those that wait for it run their desks' urgent
 //! mail.
 
-use std::sync::Arc;
-
-use tussah_sync::Backoff;
-
 use super::lease::Lease;
-use super::mail::{has_own_mail, serve_own_mail};
 use crate::scheduler::registry::Registry;
 use crate::scheduler::slot::Slot;
 
@@ -58,24 +53,5 @@ impl TeamDesks {
         slot.lineage.set(lineage.opened(true));
         lease.work(member);
         slot.lineage.set(lineage);
-    }
-}
-
-/// Where members that hold desks wait for each other.
-pub(crate) struct Mailroom(pub(in crate::scheduler) Arc<Registry>);
-
-impl Mailroom {
-    /// Runs this thread's urgent mail until `ready`. Whoever makes that true must then `notify`.
-    #[cold]
-    pub(crate) fn wait_until(&self, backoff: &Backoff, ready: &dyn Fn() -> bool) {
-        while !ready() {
-            self.0.desks().members.wait_until(backoff.clone(), || ready() || has_own_mail());
-            serve_own_mail();
-        }
-    }
-
-    #[cold]
-    pub(crate) fn notify(&self) {
-        self.0.desks().members.notify_all();
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::enter::open_slot;
 use super::lease::{Lease, lease_in, leases};
-use super::{mail, queues};
+use super::{bell, mail, queues};
 use crate::ambient::AmbientRef;
 use crate::scheduler::context;
 use crate::scheduler::forks::Effort;
@@ -29,7 +29,7 @@ thread_local! {
 enum Taken<'a> {
     Job(Task),
     Fork(Found<'a>),
-    /// Mail of a desk that this thread held before it stood in at another.
+    /// Mail of a desk that this thread held before it took this one, in any pool.
     OuterMail(&'a Lease<'a>, Task),
     /// An unattended desk, which this thread now holds.
     Mail(usize),
@@ -51,7 +51,9 @@ impl<'a> Lease<'a> {
 
     fn take_other_mail(&self) -> Option<Taken<'a>> {
         // SAFETY: they enclose this one, and so the wait in which what is taken gets run.
-        let mut own = unsafe { leases() }.filter(|lease| ptr::eq(lease.registry, self.registry));
+        let mut own = unsafe { leases() }.filter(|lease| {
+            ptr::eq(lease.registry, self.registry) || lease.desk().has_urgent_mail()
+        });
         own.find_map(|lease| Some(Taken::OuterMail(lease, lease.take_mail()?)))
             .or_else(|| self.registry.desks().hold_for_mail(None).map(Taken::Mail))
     }
@@ -75,9 +77,9 @@ impl<'a> Lease<'a> {
             Taken::Job(job) => self.run_job(job),
             Taken::Fork(found) => wait::run(found, slot),
             Taken::OuterMail(lease, job) => {
-                // SAFETY: as in `run_job`.
+                // SAFETY: it is of that pool's desks, and `detach_open` begins open work there.
                 let run = || unsafe { queues::run(job) };
-                lease.resume(|| context::detach_open(self.registry, run));
+                lease.resume(|| context::detach_open(lease.registry, run));
             }
             // SAFETY: this thread has just taken the desk.
             Taken::Mail(index) => unsafe { mail::stand_in(self.registry, index) },
@@ -159,8 +161,7 @@ fn take_until(
             // Release: pairs with the Acquire in `wake_holders`. Loom cannot see it, as there.
             asleep_in.store(ptr::from_ref(slot).cast_mut(), Release);
             sleepers.fetch_add(1, Relaxed);
-            let look = || if done() { Some(None) } else { take(Effort::Thorough).map(Some) };
-            let taken = slot.sleeper.sleep_unless(call, look).flatten();
+            let taken = bell::sleep_in(slot, call, done, || take(Effort::Thorough));
             sleepers.fetch_sub(1, Relaxed);
             asleep_in.store(ptr::null_mut(), Relaxed);
             taken

@@ -96,3 +96,22 @@ fn a_window_of_zero_is_refused() {
         "the window of an ordered map must not be zero"
     );
 }
+
+#[test]
+fn a_waiting_caller_takes_the_call_that_an_item_hands_over_to_its_pool() {
+    each_builder(|builder, size| {
+        let home = builder().num_threads(1).caller_works(false).build().unwrap();
+        let (pool, both) =
+            (builder().num_threads(size.max(2)).build().unwrap(), Visitors::default());
+        let map = |_| {
+            both.meet(2);
+            home.install(|| thread::current().id())
+        };
+        let mut threads = Vec::new();
+        let worker = home.install(|| {
+            pool.install(|| map_ordered(0..2, 2, map, |thread| threads.push(thread)));
+            thread::current().id()
+        });
+        assert_eq!(threads, [worker; 2]);
+    });
+}
