@@ -22,7 +22,7 @@ pub fn run(node: Input) -> Output {
         Kind::Tasks { fate: Fate::Spawn | Fate::Detach | Fate::Drop, .. } => None,
         Kind::Loop { form: LoopForm::FindFirst { at }, .. } => Some(at + 1),
         // The result shows whether these ran every item.
-        Kind::Loop { .. } | Kind::Team { .. } => Some(0),
+        Kind::Loop { .. } | Kind::Stream { .. } | Kind::Team { .. } => Some(0),
         Kind::Tasks { fate: Fate::CancelAndWait, .. } => Some(0),
         _ => Some(usize::MAX),
     };
@@ -96,6 +96,11 @@ fn call(node: &Input, kind: Kind) -> u64 {
         Kind::Loop { form, schedule, min_len, max_len, threads } => {
             let items = node.children().into_par_iter().with_min_len(min_len).with_max_len(max_len);
             parallel_loop(node, form, items.with_schedule(schedule).with_max_threads(threads))
+        }
+        Kind::Stream { window } => {
+            let mut outputs = Vec::new();
+            tussah::algo::map_ordered(node.children(), window, run, |output| outputs.push(output));
+            digest_of(outputs)
         }
         Kind::Team { form, schedule, size } => team(node, form, schedule, size),
         Kind::Tasks { fate, pool } => tasks(node, fate, &node.ledger.world().pools[pool]),

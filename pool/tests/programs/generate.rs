@@ -126,6 +126,7 @@ impl Generator<'_> {
             10..15 => self.parallel_loop(rules),
             15..17 => self.team(rules),
             17..19 => self.tasks(rules),
+            19 => (Kind::Stream { window: pick(self.rng, &[1, 2, 5, 100]) }, self.width()),
             _ => (Kind::Join, 2),
         }
     }

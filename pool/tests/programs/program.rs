@@ -34,6 +34,7 @@ pub enum Kind {
     Join,
     Scope(ScopeForm),
     Loop { form: LoopForm, schedule: Schedule, min_len: usize, max_len: usize, threads: usize },
+    Stream { window: usize },
     Team { form: TeamForm, schedule: Schedule, size: usize },
     Tasks { fate: Fate, pool: usize },
 }
