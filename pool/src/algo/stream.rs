@@ -2,8 +2,8 @@
 //!
 //! The caller reads items into a queue, hands results to the sink, and maps items itself when it
 //! has nothing else to do. Helpers are tasks of a scope, which map items until the queue is empty.
-//! So a caller that may work only ever waits for an item that a helper has begun. It waits
-//! as for any call, and so helps with what the items nest.
+//! So a caller that may work only ever waits for an item that a helper has begun, and meanwhile
+//! helps with the calls of ours that the items nest.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;

@@ -81,7 +81,8 @@ pub struct TaskHandle<T> {
 impl<T> TaskHandle<T> {
     /// Returns the task's result. If nobody has started the task, this thread runs it, unless the
     /// pool has its callers [hand over](crate::ThreadPoolBuilder::caller_works) and this is not one
-    /// of its workers. Otherwise it sleeps, and runs no other task.
+    /// of its workers. Otherwise it sleeps, and runs no other task. Inside a closure of rayon's, it
+    /// may run that thread's part of a `rayon::broadcast`.
     ///
     /// # Errors
     ///
@@ -276,6 +277,7 @@ impl<T> TaskCell<T> {
             // The waiter's next team has this worker then. A waker is user code, which must come
             // first.
             idle.filter(|_| waker.is_none()).into_iter().for_each(|idle| idle());
+            // The waiter takes this lock under the set's, so it must be free for the notification.
             drop(state);
             self.done.notify_all();
             discard(catch(|| waker.map(Waker::wake)));

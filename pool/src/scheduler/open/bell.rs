@@ -4,7 +4,8 @@
 //! way to wake it in the *bell* of each desk that it holds, and only then looks for mail. A poster
 //! rings the bells after it has posted. A bell's lock orders the two, so one sees the other.
 //!
-//! Invariant: **a holder that waits for a call, a task or a desk sleeps through this module.**
+//! Invariant: **a holder that waits for a call, a task's handle or a desk sleeps through this
+//! module.** One that waits for a lock, or for a pool to shut down, does not, and runs no mail.
 
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, PoisonError};

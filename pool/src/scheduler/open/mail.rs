@@ -1,11 +1,11 @@
 //! Broadcasts: a job for each desk, which only its holder may run.
 //!
 //! A worker comes for its own desk's mail. If it has no thread, its desk is *unattended*, and any
-//! thread that can hold it stands in.
+//! thread that works for the pool may stand in.
 //!
 //! Mail is *urgent* if its poster is doing some pool's work, which a worker may be waiting for, as
 //! the members of a team do. For urgent mail, a desk is also unattended once its worker is *away*
-//! in other work, and a holder runs it in any wait, since nobody else can: see `bell`.
+//! in other work, and a holder runs it while it waits, since nobody else can: see `bell`.
 //!
 //! Loom cannot see what the fences here order, since the mail is in crossbeam's queues.
 
