@@ -164,7 +164,8 @@ impl<S> ThreadPoolBuilder<S> {
     }
 
     /// Makes the building thread the pool's thread 0 for good, and starts one fewer. That thread
-    /// runs jobs only while it waits or yields. The build fails if it is in a pool already.
+    /// runs jobs only while it waits or yields. The build fails if it is in a pool already. The
+    /// pool's memory is never freed.
     ///
     /// ```standalone_crate
     /// let pool = rayon_core::ThreadPoolBuilder::new().use_current_thread().build().unwrap();
