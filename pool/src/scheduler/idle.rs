@@ -204,7 +204,9 @@ impl Idle {
     /// `SeqCst` fence must separate this from the publishing of the work.
     pub(super) fn wake(&self, wanted: usize, crew: &impl Crew) {
         let mut woken = 0;
-        while woken < FAN_OUT && self.needs_wake(wanted) {
+        // A woken worker may stop searching before this thread goes on. It then passes the wake on
+        // if there is more work, so it needs no replacement from here.
+        while woken < wanted.min(FAN_OUT) && self.needs_wake(wanted) {
             let reserve = |searchers| (searchers < wanted).then_some(searchers + 1);
             if self.counts.searchers.fetch_update(Relaxed, Relaxed, reserve).is_err() {
                 return;
@@ -212,6 +214,7 @@ impl Idle {
             if self.event.notify_one() {
                 woken += 1;
                 crew.count_wake();
+                race_point();
             } else if self.startable() > 0 && crew.start_worker() {
                 return;
             } else {

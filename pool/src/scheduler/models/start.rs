@@ -81,3 +81,22 @@ fn a_job_gets_the_spare_that_is_allowed_just_then() {
         pool.finish();
     });
 }
+
+/// The woken worker may take the job, and stop searching, before its waker goes on.
+#[test]
+fn a_job_that_woke_a_worker_starts_no_other() {
+    model(3, || {
+        let pool = Pool::new(1);
+        let (parks, parked) = loom::sync::mpsc::channel();
+        let worker = spawn(&Arc::new((Arc::clone(&pool), parks)), |(pool, parks)| {
+            pool.idle.start_searching();
+            pool.idle.sleep(&mut pool.idle.waiter(), || parks.send(()).is_ok());
+            pool.work();
+        });
+        parked.recv().unwrap();
+        pool.publish();
+        worker.join().unwrap();
+        assert_eq!(pool.idle.startable(), 1, "a second worker was started");
+        pool.finish();
+    });
+}
