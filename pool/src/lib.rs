@@ -50,7 +50,7 @@ pub mod unstable;
 
 pub use ambient::{CancelToken, Cancelled, check_cancelled};
 pub use iter::convert::parallel_for;
-pub use iter::sources::{option, range, slice, str, vec};
+pub use iter::sources::{array, option, range, slice, str, vec};
 pub use loops::{ParseScheduleError, Schedule};
 pub use scheduler::{Pin, ThreadBuilder, ThreadPoolBuildError, WorkerStats};
 pub use task::{

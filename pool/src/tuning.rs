@@ -56,6 +56,27 @@ pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
 /// A steal costs a few cache misses on each side, so work that ends sooner is faster unstolen.
 pub(crate) const GRACE: Duration = Duration::from_nanos(500);
 
+/// How often the worker that keeps the watch looks for deferred work that is due. A wrong guess
+/// then delays a loop by about this much at most, and watching costs a percent or two of a CPU.
+pub(crate) const WATCH_ALARM: Duration = Duration::from_millis(1);
+
+/// The alarms after which the watch lapses. Together they cost what waking a worker for the next
+/// tiny loop does, and some more, since that delays the loop.
+pub(crate) const WATCH_ALARMS: u32 = 4;
+
+/// No work is deferred for longer than this.
+pub(crate) const LONGEST_DEFERRAL_NANOS: u64 = 2 * TINY_AFTER_SLEEP_NANOS;
+
+/// The tasks of its own that a worker runs in a row, before it lets the rest of the pool's work go
+/// first if it has only one left. Searching for work costs as much as a few tasks.
+pub(crate) const OWN_TASKS: usize = 64;
+
+/// The tasks that a scope keeps in a short list. For more, a block of its backlog pays off.
+pub(crate) const FIRST_TASKS: u16 = 256;
+
+/// The tasks after which a lane may have outgrown buffers that are worth freeing at once: 200 KiB.
+pub(crate) const LONG_LANE: usize = 4096;
+
 /// The most tasks in a batch from a scope's body. A lane that held more would grow, and shrink
 /// again.
 pub(crate) const BATCH_TASKS: usize = 64;
@@ -71,8 +92,8 @@ pub(crate) const BATCH_NANOS: u64 = 2_000;
 /// They fit a default stack several times over, in an unoptimised build too.
 pub(crate) const FOREIGN_WAITS: u32 = 64;
 
-/// Forks that a thread can have open before its array grows. Balanced recursion stays far below.
-pub(crate) const FORK_CAPACITY: usize = 256;
+/// Forks that a thread can have open before its array grows. Balanced recursion stays below.
+pub(crate) const FORK_CAPACITY: usize = 64;
 
 /// Words of closure that a scope's task holds without allocating. With its function pointer, that
 /// makes a task 48 bytes on 64-bit targets.
@@ -94,9 +115,32 @@ pub(crate) const HEAVY_NANOS: u64 = 16 * CHUNK_NANOS;
 /// than steal them. A steal costs several cache misses, and then one for each line of data.
 pub(crate) const STEAL_NANOS: u64 = 3_000;
 
-/// The most items in a thread's first chunk, however cheap they were last time. It bounds the harm
-/// of a history that is wrong, for two more chunks in a loop where it is right.
-pub(crate) const FIRST_CHUNK: usize = 64;
+/// The most chunks between two readings of the clock, where `with_max_len` keeps them short.
+pub(crate) const UNTIMED_CHUNKS: u32 = 16;
+
+/// The cheap items that a cancellable loop begins without reading the time for its deadline.
+pub(crate) const UNTIMED_ITEMS: u8 = 7;
+
+/// A thread that has made state stays in its loop this many times as long as that took, so that
+/// coming and going for other work costs it little.
+pub(crate) const STATE_PAYBACK: u64 = 4;
+
+/// A loop that is split on demand has chunks of at most this many items, whose work hides the claim
+/// even if they are vectorised. A longer loop has `LAZY_CHUNKS` for each thread.
+pub(crate) const LAZY_CHUNK: usize = 1024;
+pub(crate) const LAZY_CHUNKS: usize = 16;
+
+/// A reduction whose operands may grow has this many leaves, times the square of its threads. That
+/// is about how rayon's leaves grow in number, as its thieves split what they steal.
+pub(crate) const LEAVES: usize = 4;
+
+/// The fewest items in a leaf. With fewer, a run's overhead would exceed what the tree saves.
+pub(crate) const LEAST_LEAF: usize = 4;
+
+/// A `fold` starts again after this many leaves in a row whose items took `SLOWING` times as long
+/// as the first's. One such leaf is more likely a reallocation, or an interrupt.
+pub(crate) const SLOW_LEAVES: usize = 2;
+pub(crate) const SLOWING: f32 = 2.0;
 
 /// The most that a chunk may grow over the one before. A cheap first item says little of the rest.
 pub(crate) const CHUNK_GROWTH: usize = 8;
@@ -152,10 +196,8 @@ pub(crate) const PAUSE_NANOS: u64 = SPIN.as_nanos() as u64;
 pub(crate) const DOZE_NANOS: u64 = 400_000;
 pub(crate) const DEEP_SLEEP_NANOS: u64 = 4_000_000;
 
-/// A loop that is expected to be tiny looks at the clock after one part in this many of its items.
-pub(crate) const PROBE_SHARE: usize = 8;
-
-/// After that, it looks about this often: seldom enough that the clock costs a few percent.
+/// A loop that is expected to be tiny looks at the clock after its first long chunk, and then about
+/// this often: seldom enough that the clock costs a few percent.
 pub(crate) const PROBE_NANOS: u64 = 1_000;
 
 /// Call sites that a thread remembers. A power of two; 4 KiB in all.
@@ -180,7 +222,7 @@ pub(crate) const REPRODUCIBLE_BLOCKS: usize = 64;
 pub(crate) const REPRODUCIBLE_BLOCK_LEN: usize = 1 << 16;
 
 /// The most items that a thread runs on its own, in a loop that may end early, before it looks at
-/// the clock or for a halt. Looking then costs a percent or two of the cheapest search.
+/// the clock or for thieves. Looking then costs a percent or two of the cheapest search.
 pub(crate) const HALTING_STEP: usize = 2048;
 
 /// The fewest items that a sort gives a thread: about 10 µs of integers.

@@ -10,6 +10,7 @@
 
 use std::fmt;
 use std::sync::PoisonError;
+use std::time::Duration;
 
 use crate::shim::atomic::AtomicU32;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -77,6 +78,22 @@ impl Parker {
                 },
                 Err(state) => assert!(state == TOKEN, "two threads parked on one Parker at once"),
             }
+        }
+    }
+
+    /// Blocks until there is a token, but for no longer than `time`. Returns whether there is one,
+    /// and leaves it. It may give up early.
+    pub(crate) fn await_token(&self, time: Duration) -> bool {
+        let guard = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        // Relaxed: the mutex orders this against the notification, and `park` takes the token.
+        self.state.compare_exchange(EMPTY, PARKED, Relaxed, Relaxed).is_err() || {
+            // A model has no time, so there it is always up.
+            if cfg!(loom) {
+                drop(guard)
+            } else {
+                drop(self.released.wait_timeout(guard, time))
+            }
+            self.state.compare_exchange(PARKED, EMPTY, Relaxed, Relaxed).is_err()
         }
     }
 

@@ -11,7 +11,7 @@ use super::commutative::bin_of;
 use crate::iter::ends::ReduceWith;
 use crate::iter::plumbing::{Consumer, Feed, Run, Source, drive};
 use crate::iter::{IndexedParallelIterator, Pieces};
-use crate::loops::Options;
+use crate::loops::{Builds, Options};
 
 /// One value for each segment: its items folded in order from `identity`, with `combine` between
 /// the parts that different runs had.
@@ -24,7 +24,8 @@ pub(super) fn fold<I: IndexedParallelIterator, T: Send>(
     combine: impl Fn(T, T) -> T + Sync,
 ) -> Vec<T> {
     let count = segments.count(iter.len());
-    let options = iter.loop_options().and(Options::at_caller());
+    let options =
+        iter.loop_options().and(Options { builds: Builds::Accumulator, ..Options::at_caller() });
     let feed = Folding { source: iter.into_source(), segments, identity: &identity, fold_op };
     let join = |left: Part<T>, mut right: Part<T>| {
         let Some(first) = right.closed.first_mut() else {
@@ -152,6 +153,7 @@ where
         consumer: &C,
         run: Run<'_, C::Local>,
     ) -> C::Output {
+        self.source.pass_over_skipped(run.options);
         let (mut closed, mut open) = (Pieces::default(), (self.identity)());
         let mut ends = self.segments.ends_from(run.start);
         let mut end = ends.next().unwrap_or(usize::MAX);

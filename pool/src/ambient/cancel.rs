@@ -7,7 +7,7 @@ use std::{fmt, iter};
 
 use super::Ambient;
 use crate::shim::atomic::AtomicBool;
-use crate::shim::atomic::Ordering::{Acquire, Release};
+use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// Asks work to stop, by hand or at a deadline. Clones are the same token.
 ///
@@ -134,13 +134,24 @@ impl<'a> Tokens<'a> {
         Self(Some((inner, self)))
     }
 
-    pub(crate) fn is_empty(self) -> bool {
-        self.0.is_none()
+    #[inline]
+    fn iter(self) -> impl Iterator<Item = &'a CancelToken> {
+        iter::successors(self.0, |(_, outer)| outer.0).map(|(token, _)| token)
+    }
+
+    pub(crate) fn has_deadline(self) -> bool {
+        self.iter().any(|token| token.deadline.is_some())
+    }
+
+    /// As `check`, but it takes no notice of deadlines.
+    #[inline]
+    pub(crate) fn were_told_to_cancel(self) -> bool {
+        // Relaxed: a `check` follows before the caller hears of it.
+        self.iter().any(|token| token.cancelled.load(Relaxed))
     }
 
     #[inline]
     pub(crate) fn check(self) -> Result<(), Cancelled> {
-        let mut links = iter::successors(self.0, |(_, outer)| outer.0);
-        if links.any(|(token, _)| token.is_cancelled()) { Err(Cancelled) } else { Ok(()) }
+        if self.iter().any(CancelToken::is_cancelled) { Err(Cancelled) } else { Ok(()) }
     }
 }

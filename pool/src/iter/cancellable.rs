@@ -1,6 +1,9 @@
 //! Loops that a cancellation token can stop.
 
+use std::cell::Cell;
 use std::iter::{Product, Sum};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::adaptors::{Pipe, Stage};
 use super::fallible::Try;
@@ -8,12 +11,14 @@ use super::plumbing::Len;
 use super::{FromParallelIterator, ParallelIterator, Tuned};
 use crate::ambient::{Ambient, Cancelled, Tokens};
 use crate::loops::Options;
+use crate::os::clock;
+use crate::tuning::{CHUNK_NANOS, UNTIMED_ITEMS};
 
 /// The ends of a chain that observe a [`CancelToken`](crate::CancelToken), from
 /// [`ParallelIterator::cancellable`].
 ///
-/// Each is the end of that name on [`ParallelIterator`], but threads look at the tokens between
-/// chunks, and stop if one is cancelled. It gives `Err` whenever one is cancelled by the time that
+/// Each is the end of that name on [`ParallelIterator`], but threads look at the tokens before
+/// each item, and stop if one is cancelled. It gives `Err` whenever one is cancelled by the time that
 /// the loop is over, even if every item ran, since an item's own nested call may have been cut
 /// short. What had been made is dropped.
 ///
@@ -61,7 +66,7 @@ impl<I: ParallelIterator> Cancellable<I> {
         let base = Tuned::new(self.base, Options::at_caller());
         Ambient::with_current(|Ambient { tokens, .. }| {
             tokens.check()?;
-            let result = end(Pipe::new(base, Until(tokens)));
+            let result = end(Pipe::new(base, Until::new(tokens)));
             tokens.check().map(|()| result)
         })
     }
@@ -121,7 +126,41 @@ impl<I: ParallelIterator> Cancellable<I> {
 }
 
 /// Passes items on, and halts its loop once a token is cancelled.
-struct Until<'a>(Tokens<'a>);
+struct Until<'a> {
+    tokens: Tokens<'a>,
+    has_deadline: bool,
+    /// Whether a thread has seen a deadline pass. `Relaxed`: seeing it late costs an item.
+    is_late: AtomicBool,
+}
+
+thread_local! {
+    /// The checks that this thread may still make without the time, and the clock at the last.
+    static UNTIMED: Cell<(u8, u64)> = const { Cell::new((0, 0)) };
+}
+
+impl<'a> Until<'a> {
+    fn new(tokens: Tokens<'a>) -> Self {
+        Self { tokens, has_deadline: tokens.has_deadline(), is_late: AtomicBool::new(false) }
+    }
+
+    /// The time costs far more than a cheap item, so it is not read for each of those.
+    #[inline]
+    fn has_expired(&self) -> bool {
+        match UNTIMED.get() {
+            (0, last) => self.read_time(last),
+            (left, last) => UNTIMED.set((left - 1, last)),
+        }
+        self.is_late.load(Relaxed)
+    }
+
+    fn read_time(&self, last: u64) {
+        let now = clock::now();
+        UNTIMED.set((if now.abs_diff(last) < CHUNK_NANOS { UNTIMED_ITEMS } else { 0 }, now));
+        if self.tokens.check().is_err() {
+            self.is_late.store(true, Relaxed);
+        }
+    }
+}
 
 impl<T> Stage<T> for Until<'_> {
     type Out = T;
@@ -133,13 +172,9 @@ impl<T> Stage<T> for Until<'_> {
         items
     }
 
-    fn is_paced(&self) -> bool {
-        !self.0.is_empty()
-    }
-
     #[inline]
     fn has_halted(&self) -> bool {
-        self.0.check().is_err()
+        self.tokens.were_told_to_cancel() || self.has_deadline && self.has_expired()
     }
 
     fn known_len(&self, base: Len) -> Len {

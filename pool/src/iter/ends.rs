@@ -2,6 +2,7 @@
 
 use std::iter::{Product, Sum};
 use std::marker::PhantomData;
+use std::mem::needs_drop;
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::fallible::Try;
@@ -30,6 +31,7 @@ pub(crate) struct Reduce<ID, OP> {
 impl<T: Send, ID: Fn() -> T + Sync, OP: Fn(T, T) -> T + Sync> Consumer<T> for Reduce<ID, OP> {
     type Local = ();
     type Output = T;
+    const REDUCES_GROWING_VALUES: bool = needs_drop::<T>();
 
     #[inline]
     fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> T {
@@ -46,6 +48,7 @@ pub(crate) struct ReduceWith<OP>(pub(crate) OP);
 impl<T: Send, OP: Fn(T, T) -> T + Sync> Consumer<T> for ReduceWith<OP> {
     type Local = ();
     type Output = Option<T>;
+    const REDUCES_GROWING_VALUES: bool = needs_drop::<T>();
 
     #[inline]
     fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> Option<T> {
@@ -62,6 +65,7 @@ pub(super) struct TryReduceWith<OP>(pub(super) OP);
 impl<R: Try + Send, OP: Fn(R::Output, R::Output) -> R + Sync> Consumer<R> for TryReduceWith<OP> {
     type Local = ();
     type Output = Option<R>;
+    const REDUCES_GROWING_VALUES: bool = needs_drop::<R::Output>();
     const HALTING: Halting = Halting::Anywhere;
 
     #[inline]
@@ -118,6 +122,7 @@ macro_rules! arithmetic {
         impl<T, S: Send + $trait<T> + $trait<S>> Consumer<T> for $consumer<S> {
             type Local = ();
             type Output = S;
+            const REDUCES_GROWING_VALUES: bool = needs_drop::<S>();
 
             #[inline]
             fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> S {

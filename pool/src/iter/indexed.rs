@@ -98,8 +98,7 @@ pub trait IndexedParallelIterator: ParallelIterator {
         Select::new(self, Reversed)
     }
 
-    /// Leaves out the first `n` items. The closures before it see them too, on the thread that
-    /// takes the first item after them.
+    /// Leaves out the first `n` items. The closures before it see them too, in a loop of their own.
     ///
     /// ```
     /// # use tussah::prelude::*;

@@ -23,8 +23,8 @@ use crate::loops::{Options, Schedule};
 /// the loop soon stops starting items, every value is dropped once, and the panic is resumed in the
 /// caller.
 ///
-/// The methods that can end early stop each thread within a chunk. Items that have started still
-/// finish, and the rest are dropped.
+/// The methods that can end early stop each thread before its next item. Items that have started
+/// still finish, and the rest are dropped.
 ///
 /// This trait is sealed. To add a source of your own, see [`IndexedSource`](super::IndexedSource)
 /// and [`UnindexedSource`](super::UnindexedSource).
@@ -127,8 +127,10 @@ pub trait ParallelIterator: Sized + Send {
 
     /// As [`map`](Self::map), with state that each thread makes by `init` before its first item.
     ///
-    /// `init` runs at most once on each thread, for each loop that a [`chain`](Self::chain) takes.
-    /// The state stays on that thread, so it need not be `Send`.
+    /// The state stays on that thread, so it need not be `Send`. A thread makes it again only where
+    /// the loop would otherwise lose threads: when it helps with the inner iterator of another
+    /// thread's `flat_map`, or with items that a `skip` leaves out, and when it comes back from
+    /// more urgent work. So it does for each loop that a [`chain`](Self::chain) takes.
     ///
     /// ```
     /// use std::fmt::Write;
@@ -255,7 +257,7 @@ pub trait ParallelIterator: Sized + Send {
     ///
     /// Each inner iterator is a loop of its own, so [`flat_map_iter`](Self::flat_map_iter) is
     /// faster where they are short. They stay on their item's thread if the chain has
-    /// `with_max_threads`, or has `_init` or `_with` state after this.
+    /// `with_max_threads`.
     ///
     /// ```
     /// # use tussah::prelude::*;
@@ -347,7 +349,8 @@ pub trait ParallelIterator: Sized + Send {
     ///
     /// A run is as much as one thread does without a gap. There are about as many as threads under
     /// `Auto` and `Static`, and up to one for each chunk under the other schedules. Each inner
-    /// iterator of a `flat_map` has runs of its own.
+    /// iterator of a `flat_map` has runs of its own. A run also ends at `with_max_len` items, and
+    /// when its items have become twice as slow, as they do if the accumulator is a big number.
     ///
     /// ```
     /// use tussah::prelude::*;
@@ -525,6 +528,9 @@ pub trait ParallelIterator: Sized + Send {
 
     /// Combines all items in order with `op`, which must be associative. `identity` makes a value
     /// that `op` ignores, and may be called any number of times.
+    ///
+    /// Items that need dropping may grow, as lists and big numbers do. So they are combined from the
+    /// left only in short stretches, and as a tree above those.
     ///
     /// ```
     /// use tussah::prelude::*;

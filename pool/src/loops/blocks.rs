@@ -1,8 +1,10 @@
 //! Reproducible loops, whose runs are fixed by the length alone.
 
-use super::Options;
+use std::cell::Cell;
+
+use super::body::Body;
 use super::chunks::Chunks;
-use super::engine::{self, Body};
+use super::{Options, engine};
 use crate::tuning::{REPRODUCIBLE_BLOCK_LEN, REPRODUCIBLE_BLOCKS};
 
 /// The items in each run of a reproducible loop over `len`, but for the last.
@@ -34,8 +36,8 @@ impl Body for InBlocks<'_> {
         let next_chunk = || chunks.next_of_any_run();
         let items =
             |index: usize| index * self.block..(index + 1).saturating_mul(self.block).min(self.len);
-        self.body.run(&mut Chunks::apart(&mut std::iter::from_fn(next_chunk).flatten().map(items)));
-        chunks.quit();
+        let mut blocks = std::iter::from_fn(next_chunk).flatten().map(items);
+        self.body.run(&mut Chunks::from(&mut blocks).cut_by(&Cell::new(true)));
     }
 
     fn code(&self) -> usize {

@@ -1,18 +1,14 @@
 //! One thread's supply of chunks, grouped into contiguous runs.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::Options;
-use super::engine::Loop;
-use super::pacer::{items_in, vectorisable};
-use super::shared::{Part, SharedLoop};
 use crate::ambient::trace;
-use crate::os::clock;
-use crate::scheduler::with_caller;
-use crate::tuning::{HALTING_STEP, PROBE_NANOS, PROBE_SHARE};
+use crate::scheduler::with_own_registry;
 
 /// The ranges of indices that one thread is to run. Over all threads, no index comes twice, and
-/// every index comes unless the loop panics or a thread quits.
+/// every index comes unless the loop panics or a thread stops drawing.
 ///
 /// Call [`start_run`](Self::start_run), then iterate for that run's chunks, which are adjacent and
 /// ascending. Repeat until `start_run` returns `None`.
@@ -21,112 +17,83 @@ pub(crate) struct Chunks<'a> {
     run: Range<usize>,
     /// Whether `run` is a first chunk that has not been yielded yet.
     fresh: bool,
-    /// The first chunk of the next run.
-    held: Option<Range<usize>>,
-    supply: Supply<'a>,
+    /// The first chunk of the next run, if `is_holding`.
+    held: Range<usize>,
+    is_holding: bool,
+    supply: Option<&'a mut dyn Supply>,
+    /// Where the supply says that its last chunk begins a run, even if it touches the one before.
+    begins_run: Option<&'a Cell<bool>>,
 }
 
-enum Supply<'a> {
-    Spent,
-    Alone(Alone<'a>),
-    Shared(Part<'a>),
-    /// Another supply's chunks, in the same runs.
-    Relayed(&'a mut dyn Iterator<Item = Range<usize>>),
-    /// Chunks that are each a run, even where they touch.
-    Blocks(&'a mut dyn Iterator<Item = Range<usize>>),
+/// Chunks, none of which is empty.
+pub(super) trait Supply {
+    /// The next chunk, or an empty range at the end. Unlike an `Option`, it comes back in
+    /// registers.
+    fn draw(&mut self) -> Range<usize>;
 }
 
-/// Shares a loop's items from an index on, given the nanoseconds that the earlier ones took, unless
-/// too few are left.
-type ShareFrom<'a> = &'a dyn Fn(usize, u64) -> Option<&'a SharedLoop<'a>>;
-
-/// A caller that expects its loop to be tiny, and has invited nobody so far.
-struct Alone<'a> {
-    share_from: ShareFrom<'a>,
-    len: usize,
-    done: usize,
-    /// The items in each chunk after the first.
-    stride: usize,
-    started: u64,
-    /// The nanoseconds after which the loop has proved not to be tiny.
-    allowance: u64,
+impl<I: Iterator<Item = Range<usize>>> Supply for I {
+    fn draw(&mut self) -> Range<usize> {
+        self.next().unwrap_or_default()
+    }
 }
 
 impl<'a> Chunks<'a> {
+    const NONE: Self = Self {
+        run: 0..0,
+        fresh: false,
+        held: 0..0,
+        is_holding: false,
+        supply: None,
+        begins_run: None,
+    };
+
     /// All of `0..len` as one chunk, even if that is empty.
     #[inline]
     pub(super) fn whole(len: usize) -> Self {
-        Self { held: Some(0..len), ..Self::from(Supply::Spent) }
+        Self { held: 0..len, is_holding: true, ..Self::NONE }
     }
 
     /// All of `0..len` as a run that has begun, if the current pool would leave it to this thread.
     /// That saves the engine's work, where it would be a large part of a small loop.
     #[inline]
     pub(crate) fn if_single_threaded(len: usize, options: &Options) -> Option<Self> {
-        let is_alone = with_caller(|caller| caller.registry().num_threads() == 1)?;
-        (is_alone && !options.reproducible && options.may_be_whole() && !trace::is_on())
-            .then(|| Self { run: 0..len, fresh: true, ..Self::from(Supply::Spent) })
+        let is_alone = with_own_registry(|registry| registry.num_threads() == 1)?;
+        let is_one_run = !options.reproducible && options.leaf == 0;
+        (is_alone && is_one_run && options.may_be_whole() && !trace::is_on()).then_some(Self {
+            run: 0..len,
+            fresh: true,
+            ..Self::NONE
+        })
     }
 
-    /// The caller's chunks, in a loop that is expected to take `estimate` nanoseconds from
-    /// `started`, and is shared only if it takes more than `allowance`. It must have items for two
-    /// chunks.
+    /// The chunks of `supply`, in runs that are as long as they can be.
     #[inline]
-    pub(super) fn alone(
-        job: &Loop<'_>,
-        share_from: ShareFrom<'a>,
-        started: u64,
-        estimate: u64,
-        allowance: u64,
-    ) -> Self {
-        let most = if job.options.may_halt { HALTING_STEP } else { usize::MAX };
-        let chunk = |len: usize| job.options.bound(vectorisable(len.min(most)));
-        let done = chunk(job.len / PROBE_SHARE);
-        let stride = if estimate <= PROBE_NANOS {
-            job.options.bound(job.len.min(most))
-        } else {
-            chunk(items_in(PROBE_NANOS, job.len, estimate))
-        };
-        let alone = Alone { share_from, len: job.len, done, stride, started, allowance };
-        Self { held: Some(0..done), ..Self::from(Supply::Alone(alone)) }
+    pub(super) fn from(supply: &'a mut dyn Supply) -> Self {
+        Self { supply: Some(supply), ..Self::NONE }
     }
 
-    pub(super) fn shared(part: Part<'a>) -> Self {
-        Self::from(Supply::Shared(part))
+    /// Has `first` come before the supply's chunks.
+    #[inline]
+    pub(super) fn after(self, first: Range<usize>) -> Self {
+        Self { held: first, is_holding: true, ..self }
     }
 
-    /// The `chunks` that another supply gives, none of which may be empty.
-    pub(super) fn relayed(chunks: &'a mut dyn Iterator<Item = Range<usize>>) -> Self {
-        Self::from(Supply::Relayed(chunks))
+    /// Has a chunk begin a run whenever the supply has set `begins_run`.
+    pub(super) fn cut_by(self, begins_run: &'a Cell<bool>) -> Self {
+        Self { begins_run: Some(begins_run), ..self }
     }
 
     /// The next chunk, of whichever run.
-    pub(super) fn next_of_any_run(&mut self) -> Option<Range<usize>> {
+    pub(crate) fn next_of_any_run(&mut self) -> Option<Range<usize>> {
         self.next().or_else(|| self.start_run().and_then(|_| self.next()))
-    }
-
-    /// The chunks of `blocks`, each as a run of its own.
-    pub(super) fn apart(blocks: &'a mut dyn Iterator<Item = Range<usize>>) -> Self {
-        Self::from(Supply::Blocks(blocks))
-    }
-
-    /// Says that this thread will draw no more. Unless every thread does so, items may be lost.
-    pub(crate) fn quit(&mut self) {
-        if let Supply::Shared(share) = &mut self.supply {
-            share.quit();
-        }
-        (self.held, self.supply) = (None, Supply::Spent);
-    }
-
-    #[inline]
-    fn from(supply: Supply<'a>) -> Self {
-        Self { run: 0..0, fresh: false, held: None, supply }
     }
 
     /// Begins the next run, and returns its first index.
     #[inline]
     pub(crate) fn start_run(&mut self) -> Option<usize> {
-        self.run = self.held.take().or_else(|| self.fetch())?;
+        let is_holding = std::mem::take(&mut self.is_holding);
+        self.run = if is_holding { self.held.clone() } else { self.fetch()? };
         self.fresh = true;
         Some(self.run.start)
     }
@@ -139,34 +106,11 @@ impl<'a> Chunks<'a> {
 
     #[inline]
     fn fetch(&mut self) -> Option<Range<usize>> {
-        let chunk = if matches!(self.supply, Supply::Spent) { 0..0 } else { self.draw() };
-        (chunk.start < chunk.end).then_some(chunk)
-    }
-
-    /// The next chunk, or an empty range at the end. Unlike an `Option`, it comes back in
-    /// registers.
-    fn draw(&mut self) -> Range<usize> {
-        let (chunk, is_last) = match &mut self.supply {
-            Supply::Spent => (0..0, true),
-            Supply::Shared(shared) => shared.next().map_or((0..0, true), |chunk| (chunk, false)),
-            Supply::Relayed(chunks) | Supply::Blocks(chunks) => {
-                chunks.next().map_or((0..0, true), |chunk| (chunk, false))
-            }
-            Supply::Alone(alone) => match alone.look_up() {
-                None => (alone.next(), alone.done == alone.len),
-                Some(job) => return self.go_on_shared(job),
-            },
-        };
-        if is_last {
-            self.supply = Supply::Spent;
+        let chunk = self.supply.as_mut()?.draw();
+        if chunk.is_empty() {
+            self.supply = None;
         }
-        chunk
-    }
-
-    #[cold]
-    fn go_on_shared(&mut self, job: &'a SharedLoop<'a>) -> Range<usize> {
-        self.supply = Supply::Shared(job.owners_part());
-        self.draw()
+        (!chunk.is_empty()).then_some(chunk)
     }
 }
 
@@ -179,31 +123,15 @@ impl Iterator for Chunks<'_> {
         if std::mem::take(&mut self.fresh) {
             return Some(self.run());
         }
-        if self.held.is_some() {
+        if self.is_holding {
             return None;
         }
         let chunk = self.fetch()?;
-        if chunk.start == self.run.end && !matches!(self.supply, Supply::Blocks(_)) {
+        if chunk.start == self.run.end && !self.begins_run.is_some_and(Cell::get) {
             self.run.end = chunk.end;
             return Some(chunk);
         }
-        self.held = Some(chunk);
+        (self.held, self.is_holding) = (chunk, true);
         None
-    }
-}
-
-impl<'a> Alone<'a> {
-    /// Looks at the clock between two chunks. Returns the loop if it has had to be shared.
-    #[inline]
-    fn look_up(&self) -> Option<&'a SharedLoop<'a>> {
-        let spent = clock::now().saturating_sub(self.started);
-        if spent > self.allowance { (self.share_from)(self.done, spent) } else { None }
-    }
-
-    #[inline]
-    fn next(&mut self) -> Range<usize> {
-        let start = self.done;
-        self.done += self.stride.min(self.len - start);
-        start..self.done
     }
 }

@@ -37,21 +37,21 @@ struct Left {
 }
 
 impl Handback {
-    /// Takes a leaver's `rest`, and its name and `seat` if it may come back, in which case this
-    /// calls `leave_ajar` before the loop can close. Returns `false` if it has closed: the thread
-    /// must stay.
+    /// Takes a leaver's `rest`, and its name and `seat`, and calls `leave_ajar` before the loop can
+    /// close. Returns `false` if it has closed: the thread must stay.
     pub(super) fn leave(
         &self,
         state: &State,
         rest: Option<Rest>,
-        seat: Option<(usize, usize)>,
+        seat: (usize, usize),
         leave_ajar: impl FnOnce(),
     ) -> bool {
         let mut left = self.lock();
         let is_open = state.0.fetch_or(USED, Relaxed) & CLOSED == 0;
         if is_open {
             left.rests.extend(rest);
-            left.seats.extend(seat.inspect(|_| leave_ajar()));
+            left.seats.push(seat);
+            leave_ajar();
         }
         is_open
     }

@@ -3,15 +3,18 @@
 //! A loop is a length and a `Body`. Each thread that takes part calls the body once, with the
 //! [`Chunks`] from which it draws ranges of indices. A `plan` decides who gets which range, a
 //! `pacer` how much runs between looks at the rest of the world, and the `history` whether the loop
-//! is worth sharing at all. Nothing here is generic over user code.
+//! is `shared` at once or `lazy`. Nothing here is generic over user code.
 
 mod blocks;
+mod body;
 mod chunks;
 mod engine;
 mod grid;
 mod handback;
 mod history;
 mod interleaved;
+mod lazy;
+mod leaves;
 #[cfg(all(test, loom))]
 mod models;
 mod options;
@@ -26,6 +29,8 @@ mod traced;
 
 pub(crate) use chunks::Chunks;
 pub(crate) use engine::run;
+pub(crate) use leaves::leaf_len;
+pub(crate) use options::Builds;
 pub use options::Options;
 pub(crate) use ranked::{RankedLoop, block_of, bound_ranks};
 pub use schedule::{ParseScheduleError, Schedule};

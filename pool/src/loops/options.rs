@@ -27,12 +27,26 @@ pub struct Options {
     pub(crate) unpredictable: bool,
     /// Whether each run must be one of the `blocks`, whatever the threads and the schedule.
     pub(crate) reproducible: bool,
-    /// Whether a thread makes state for its part, so that one which leaves must not come back.
+    /// Whether a thread makes state for its part, and again if it leaves and comes back.
     pub(crate) has_state: bool,
+    pub(crate) builds: Builds,
+    /// The positions in each of the `leaves` of this very loop, or zero if it has none.
+    pub(crate) leaf: usize,
     /// Whether chunks must be short even on one thread, since something is done between them.
     pub(crate) paced: bool,
     /// The line of the program that started the loop.
     pub(crate) location: Option<&'static Location<'static>>,
+}
+
+/// What each run builds up from its items. Only a value that needs dropping can grow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Builds {
+    Nothing,
+    /// An operand of a reduction, which may grow.
+    Operand,
+    /// That of a `fold`.
+    Accumulator,
+    GrowingAccumulator,
 }
 
 impl Options {
@@ -47,6 +61,8 @@ impl Options {
         unpredictable: false,
         reproducible: false,
         has_state: false,
+        builds: Builds::Nothing,
+        leaf: 0,
         paced: false,
         location: None,
     };
@@ -72,6 +88,8 @@ impl Options {
             unpredictable: self.unpredictable || other.unpredictable,
             reproducible: self.reproducible || other.reproducible,
             has_state: self.has_state || other.has_state,
+            builds: self.builds.max(other.builds),
+            leaf: 0,
             paced: self.paced || other.paced,
             location: self.location.or(other.location),
         }
@@ -96,8 +114,17 @@ impl Options {
     }
 
     /// The settings of a further loop that the same call runs, over other items.
+    #[inline]
     pub(crate) fn for_follow_up(&self) -> Self {
         Self { max_threads: self.max_threads, location: self.location, ..Self::DEFAULT }
+    }
+
+    /// The settings that a loop within a chain takes from the chain's. Threads that came for it
+    /// could be more than the chain may have.
+    #[inline]
+    pub(crate) fn for_inner_loop(&self) -> Self {
+        let max_threads = if self.max_threads == usize::MAX { usize::MAX } else { 1 };
+        Self { max_threads, ..self.for_follow_up() }
     }
 
     /// These settings, with the schedule by which the loop is shared if it is.

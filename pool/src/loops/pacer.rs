@@ -2,8 +2,8 @@
 
 use crate::os::clock;
 use crate::tuning::{
-    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, FIRST_CHUNK, SHORT_LOOP_NANOS,
-    SMALLEST_CHUNK_NANOS, STEADY_STRETCH, STEADY_WITHIN, TAPER,
+    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, SHORT_LOOP_NANOS, SMALLEST_CHUNK_NANOS,
+    STEADY_STRETCH, STEADY_WITHIN, TAPER, UNTIMED_CHUNKS,
 };
 
 /// What a site's history says of a loop.
@@ -13,19 +13,19 @@ pub(super) struct Outlook {
     floor: usize,
     /// The items that take `CHUNK_NANOS` on average, or zero if that is not known.
     step: usize,
+    /// The longest claim. Items can turn heavy at any point, and a claim cannot be stolen.
+    most: usize,
 }
 
 impl Outlook {
-    /// For `threads` that share `len` items, which are expected to take `estimate` nanoseconds.
-    pub(super) fn new(len: usize, threads: usize, estimate: Option<u64>) -> Self {
-        let Some(estimate) = estimate else { return Self { floor: 1, step: 0 } };
+    /// For `len` items that are expected to take `estimate` nanoseconds, which `seats` share at
+    /// first, and `threads` if that is wrong.
+    pub(super) fn new(len: usize, (seats, threads): (usize, usize), estimate: Option<u64>) -> Self {
+        let most = (len / (2 * threads.max(TAPER * seats))).max(1);
+        let Some(estimate) = estimate else { return Self { floor: 1, step: 0, most } };
         let shrink = |nanos| nanos * SHORT_LOOP_NANOS / estimate.max(SHORT_LOOP_NANOS);
-        let floor = items_in(shrink(shrink(SMALLEST_CHUNK_NANOS)), len, estimate);
-        Self {
-            // The estimate may be wrong, so leave each thread several chunks whatever it says.
-            floor: floor.min(len / (2 * TAPER * threads)).max(1),
-            step: items_in(CHUNK_NANOS, len, estimate),
-        }
+        let floor = items_in(shrink(shrink(SMALLEST_CHUNK_NANOS)), len, estimate).clamp(1, most);
+        Self { floor, step: items_in(CHUNK_NANOS, len, estimate), most }
     }
 }
 
@@ -35,16 +35,22 @@ pub(super) struct Pacer {
     /// The most items in the next chunk.
     stride: usize,
     outlook: Outlook,
-    /// The items in the chunk that is running.
+    /// The items that have begun since the clock was read, and in how many chunks.
     running: usize,
+    chunks: u32,
     since: u64,
     busy: u64,
 }
 
 impl Pacer {
     pub(super) fn new(outlook: Outlook) -> Self {
-        let step = outlook.floor.min(FIRST_CHUNK);
-        Self { step, stride: step, outlook, running: 0, since: clock::now(), busy: 0 }
+        Self { step: 1, stride: 1, outlook, running: 0, chunks: 0, since: clock::now(), busy: 0 }
+    }
+
+    /// Forgets the pace, which says nothing of items that lie elsewhere.
+    pub(super) fn start_again(&mut self) {
+        (self.step, self.stride) = (1, 1);
+        self.skip_time();
     }
 
     /// The nanoseconds spent in chunks since the last call.
@@ -61,7 +67,7 @@ impl Pacer {
     /// The items to run before looking up again.
     #[inline]
     pub(super) fn step(&self) -> usize {
-        vectorisable(self.stride)
+        self.stride
     }
 
     /// The items to claim out of `left`, which this thread would otherwise do alone.
@@ -72,7 +78,7 @@ impl Pacer {
             // A crumb would end before the others had left.
             return left;
         }
-        vectorisable(self.stride.min(floor.max(left / TAPER)))
+        self.stride.min(floor.max(left / TAPER)).min(self.outlook.most)
     }
 
     /// How long `items` would take this thread.
@@ -87,12 +93,22 @@ impl Pacer {
 
     #[inline]
     pub(super) fn start_chunk(&mut self, len: usize) {
-        self.running = len;
+        self.running += len;
+        self.chunks += 1;
+    }
+
+    /// As `end_chunk`, but chunks that `max_len` keeps short are timed together.
+    #[inline]
+    pub(super) fn end_chunk_within(&mut self, max_len: usize) {
+        if self.running.saturating_add(max_len) > self.step || self.chunks >= UNTIMED_CHUNKS {
+            self.end_chunk();
+        }
     }
 
     #[inline]
     pub(super) fn end_chunk(&mut self) {
         let len = std::mem::take(&mut self.running);
+        self.chunks = 0;
         if len > 0 {
             let now = clock::now();
             self.learn(len, now.saturating_sub(self.since));
@@ -127,12 +143,13 @@ pub(super) fn items_in(budget: u64, len: usize, nanos: u64) -> usize {
     usize::try_from((len as u64).saturating_mul(budget) / nanos.max(1)).unwrap_or(usize::MAX)
 }
 
+/// Shortens a chunk of `len` from `start`, so that it and the next are fit to be vectorised.
 #[inline]
-pub(super) fn vectorisable(len: usize) -> usize {
+pub(super) fn aligned(start: usize, len: usize) -> usize {
     let [wide, narrow] = CHUNK_MULTIPLES;
     match len {
-        _ if len >= wide => len - len % wide,
-        _ if len >= narrow => len - len % narrow,
+        _ if len >= wide => len - start.wrapping_add(len) % wide,
+        _ if len >= narrow => len - start.wrapping_add(len) % narrow,
         _ => len,
     }
 }
@@ -143,7 +160,7 @@ mod tests {
 
     #[test]
     fn chunks_grow_by_steps_and_shrink_at_once() {
-        let mut pacer = Pacer::new(Outlook { floor: 1, step: 0 });
+        let mut pacer = Pacer::new(Outlook { floor: 1, step: 0, most: usize::MAX });
         let steps = [(); 6].map(|()| {
             pacer.learn(pacer.step(), pacer.step() as u64);
             pacer.step()
@@ -156,15 +173,15 @@ mod tests {
 
     #[test]
     fn the_last_chunk_takes_in_a_crumb() {
-        let mut pacer = Pacer::new(Outlook { floor: 6, step: 0 });
+        let mut pacer = Pacer::new(Outlook { floor: 6, step: 0, most: usize::MAX });
         pacer.learn(6, 600);
         assert_eq!([10, 9, 4].map(|left| pacer.share_of(left)), [6, 9, 4]);
-        assert_eq!(Pacer::new(Outlook { floor: 1, step: 0 }).share_of(2), 1);
+        assert_eq!(Pacer::new(Outlook { floor: 1, step: 0, most: usize::MAX }).share_of(2), 1);
     }
 
     #[test]
     fn chunks_are_longer_only_while_items_cost_their_average() {
-        let mut pacer = Pacer::new(Outlook::new(10_000, 2, Some(10_000_000)));
+        let mut pacer = Pacer::new(Outlook::new(10_000, (2, 2), Some(10_000_000)));
         let strides = [1_000, 500, 1_000, 2_000].map(|item_nanos| {
             pacer.learn(20, 20 * item_nanos);
             pacer.stride
@@ -173,15 +190,24 @@ mod tests {
     }
 
     #[test]
+    fn no_claim_is_a_large_part_of_the_loop_and_a_thief_starts_with_one_item() {
+        let mut pacer = Pacer::new(Outlook::new(6400, (2, 64), Some(10_000)));
+        (0..9).for_each(|_| pacer.learn(1000, 1000));
+        assert_eq!(pacer.share_of(3200), 50);
+        pacer.start_again();
+        assert_eq!(pacer.share_of(3200), 1);
+    }
+
+    #[test]
     fn only_short_loops_have_a_floor() {
-        assert_eq!(Outlook::new(100_000, 2, Some(30_000)).floor, 5_000);
+        assert_eq!(Outlook::new(100_000, (2, 2), Some(30_000)).floor, 5_000);
         assert_eq!(
-            Outlook::new(100_000, 2, Some(10_000)).floor,
+            Outlook::new(100_000, (2, 2), Some(10_000)).floor,
             6_250,
             "eight chunks for each thread"
         );
-        assert_eq!(Outlook::new(100_000, 2, Some(300_000)).floor, 5);
-        assert_eq!(Outlook::new(1_000_000, 2, Some(20_000_000)).floor, 1);
-        assert_eq!(Outlook::new(100_000, 2, None).floor, 1);
+        assert_eq!(Outlook::new(100_000, (2, 2), Some(300_000)).floor, 5);
+        assert_eq!(Outlook::new(1_000_000, (2, 2), Some(20_000_000)).floor, 1);
+        assert_eq!(Outlook::new(100_000, (2, 2), None).floor, 1);
     }
 }

@@ -13,7 +13,7 @@ use std::ops::Range;
 use crossbeam_utils::CachePadded;
 
 use super::grid::Grid;
-use super::pacer::{Outlook, Pacer};
+use super::pacer::{Outlook, Pacer, aligned};
 use super::{Options, Schedule, handback, interleaved, stealing};
 use crate::scheduler::{Seat, Table};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -35,14 +35,22 @@ pub(super) struct Plan<'a> {
     /// See `stealing::head_start`.
     head_start: usize,
     seats: Seats<'a>,
+    /// Whether a thread has panicked. `Relaxed`: seeing it late costs a chunk.
+    pub(super) stopped: AtomicBool,
     pub(super) counters: CachePadded<Counters>,
 }
 
 pub(super) enum Seats<'a> {
     /// In the pool's memory, for whoever comes.
     Open(&'a Table<CachePadded<Seat>>),
-    /// One for each rank.
+    /// The plan's own. A thread keeps to one of them.
     Ranked(Box<[CachePadded<Seat>]>),
+}
+
+impl Seats<'_> {
+    pub(super) fn new(count: usize) -> Self {
+        Self::Ranked((0..count).map(|_| CachePadded::default()).collect())
+    }
 }
 
 /// What any thread may write. They share a line, since a thread mostly needs them together.
@@ -86,21 +94,18 @@ impl<'a> Plan<'a> {
         estimate: Option<u64>,
         seats: Seats<'a>,
     ) -> Self {
-        let outlook = Outlook::new(items.len(), first_seats, estimate);
+        let outlook = Outlook::new(items.len(), (first_seats, threads), estimate);
         let grid = Self::grid(items, &options, threads);
         let head_start = match options.schedule.unwrap_or_default() {
             Schedule::Auto => stealing::head_start(&grid, first_seats, estimate),
             _ => 0,
         };
-        let counters = CachePadded::default();
-        Self { options, grid, threads, first_seats, outlook, head_start, seats, counters }
+        let (stopped, counters) = Default::default();
+        Self { options, grid, threads, first_seats, outlook, head_start, seats, stopped, counters }
     }
 
-    /// Under `Auto`, makes all units the caller's block. Alone, it then needs no steal and shrinks
-    /// its chunks only once. A thread that does come steals from it.
-    #[inline]
-    pub(super) fn leave_all_to_caller(&mut self) {
-        self.head_start = self.grid.units();
+    pub(super) fn stop(&self) {
+        self.stopped.store(true, Relaxed);
     }
 
     /// Cuts `items` into the units that the schedule hands out.
@@ -183,7 +188,7 @@ impl<'a> Plan<'a> {
         self.take_seat(LAST_SEAT.get(), in_play).inspect(|&(seat, _)| LAST_SEAT.set(seat))
     }
 
-    fn take_seat(&self, preferred: usize, in_play: usize) -> Option<(usize, usize)> {
+    pub(super) fn take_seat(&self, preferred: usize, in_play: usize) -> Option<(usize, usize)> {
         let preferred = preferred.min(in_play);
         let seat = (preferred..in_play).chain(1..preferred).find(|&index| {
             let taken = &self.seat(index).taken;
@@ -208,7 +213,7 @@ impl<'a> Plan<'a> {
                 self.claim_next(|left| self.units_to_claim(left, self.threads, pacer))
             }
             Schedule::Guided => {
-                self.claim_next(|left| self.fit(left, |items| items / (2 * self.threads)))
+                self.claim_next(|left| self.fit(left, |items| items.len() / (2 * self.threads)))
             }
         };
         units.map(|units| self.grid.items(units))
@@ -222,13 +227,17 @@ impl<'a> Plan<'a> {
         sharers: usize,
         pacer: &Pacer,
     ) -> Option<usize> {
-        self.fit(left, |items| pacer.share_of(items / sharers))
+        self.fit(left, |items| {
+            let len =
+                pacer.share_of(if sharers == 1 { items.len() } else { items.len() / sharers });
+            if len < items.len() { aligned(items.start, len) } else { len }
+        })
     }
 
     /// How many of the units `left` make a chunk of about `wanted(items left)`, if any are left.
     #[inline]
-    fn fit(&self, left: Range<usize>, wanted: impl FnOnce(usize) -> usize) -> Option<usize> {
-        let len = self.options.bound(wanted(self.grid.items(left.clone()).len()));
+    fn fit(&self, left: Range<usize>, wanted: impl FnOnce(Range<usize>) -> usize) -> Option<usize> {
+        let len = self.options.bound(wanted(self.grid.items(left.clone())));
         (!left.is_empty()).then(|| self.grid.units_in(len).min(left.len()))
     }
 

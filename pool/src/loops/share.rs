@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Schedule;
 use super::handback::Rest;
-use super::pacer::Pacer;
+use super::pacer::{Pacer, aligned};
 use super::plan::{Cursor, Plan};
 use crate::shim::atomic::AtomicBool;
 
@@ -48,10 +48,20 @@ impl<'a> Share<'a> {
     /// Goes on with another thread's `rest`. This share must have run out, or not have begun.
     pub(super) fn adopt(&mut self, rest: Rest) {
         self.claimed = rest.claimed;
+        self.pacer.start_again();
         self.cursor = Cursor::at(rest.seat.unwrap_or(self.cursor.seat));
     }
 
-    /// The next chunk. The pacer must have ended the last one.
+    #[inline]
+    pub(super) fn end_chunk(&mut self) {
+        self.pacer.end_chunk_within(self.plan.options.max_len);
+    }
+
+    pub(super) fn plan(&self) -> &'a Plan<'a> {
+        self.plan
+    }
+
+    /// The next chunk. The last one must have been ended.
     #[inline]
     pub(super) fn start_chunk(&mut self) -> Option<Range<usize>> {
         if self.stopped.load(Relaxed) {
@@ -60,7 +70,9 @@ impl<'a> Share<'a> {
         if self.claimed.is_empty() {
             self.claimed = self.plan.claim(&mut self.cursor, &mut self.pacer)?;
         }
-        let len = self.plan.options.bound(self.pacer.step()).min(self.claimed.len());
+        let (step, left) = (self.pacer.step(), self.claimed.len());
+        let len = if step < left { aligned(self.claimed.start, step) } else { left };
+        let len = self.plan.options.bound(len).min(left);
         self.pacer.start_chunk(len);
         self.claimed.start += len;
         Some(self.claimed.start - len..self.claimed.start)
@@ -72,7 +84,7 @@ impl Iterator for Share<'_> {
 
     #[inline(never)]
     fn next(&mut self) -> Option<Range<usize>> {
-        self.pacer.end_chunk();
+        self.end_chunk();
         self.start_chunk()
     }
 }

@@ -87,10 +87,11 @@ pub(super) fn claim(plan: &Plan<'_>, seat: usize, pacer: &mut Pacer) -> Option<R
             own.claimed_at.store(pacer.now(), Relaxed);
             return Some(taken);
         }
+        pacer.end_chunk();
         if !refill(plan, seat, pacer) {
             return None;
         }
-        pacer.skip_time();
+        pacer.start_again();
     }
 }
 

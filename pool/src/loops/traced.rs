@@ -11,9 +11,9 @@ use std::thread::{self, ThreadId};
 use tracing::Level;
 use tussah_sync::Lock;
 
-use super::Options;
+use super::body::{Body, Way};
 use super::chunks::Chunks;
-use super::engine::{self, Body, Way};
+use super::{Options, engine};
 use crate::os::clock;
 use crate::scheduler::CallersSpan;
 
@@ -69,9 +69,8 @@ impl Body for Counted<'_> {
             running = self.reports_chunks.then(|| (chunk.clone(), clock::exact()));
             Some(chunk)
         };
-        self.body.run(&mut Chunks::relayed(&mut iter::from_fn(next_chunk)));
+        self.body.run(&mut Chunks::from(&mut iter::from_fn(next_chunk)));
         report(running);
-        chunks.quit();
         self.chunks.fetch_add(count, Relaxed);
         if count > 0 {
             // A worker may leave the loop and come back.

@@ -54,7 +54,7 @@ pub(super) extern "C" fn leave_parents_pools() {
 
 /// A number that is not zero, and that no other running thread has.
 #[inline]
-pub(super) fn this_thread() -> usize {
+pub(crate) fn this_thread() -> usize {
     CURRENT.with(|current| ptr::from_ref(current).addr())
 }
 
@@ -69,8 +69,8 @@ pub(super) fn set_starter(registry: &Registry) {
 /// The reference must not be used after the calling function returns.
 #[inline]
 pub(crate) unsafe fn current_slot<'a>() -> Option<&'a Slot> {
-    // SAFETY: only `Guest::begin_work` and `Caller::arrive_late` point it at a slot, each for the
-    // rest of a call that owns the slot and encloses this one. `Guest::stay_open` does so for ever.
+    // SAFETY: only `Guest::begin_work` points it at a slot, for the rest of a call that owns the
+    // slot and encloses this one. `Guest::stay_open` does so for ever.
     unsafe { CURRENT.get().as_ref() }
 }
 
@@ -138,8 +138,14 @@ pub(crate) fn with_slot<R: Send>(body: impl FnOnce(&Slot) -> R + Send) -> R {
     // SAFETY: the reference stays within this call.
     match unsafe { current_slot() } {
         Some(slot) => body(slot),
-        None => enter(global(), body),
+        None => enter_global(body),
     }
+}
+
+/// Out of line, so that calls which nest do not each have its locals on the stack.
+#[inline(never)]
+fn enter_global<R: Send>(body: impl FnOnce(&Slot) -> R + Send) -> R {
+    enter(global(), body)
 }
 
 /// Calls `body` with the current pool, or else the global one.
@@ -148,74 +154,14 @@ pub(crate) fn with_registry<R>(body: impl FnOnce(&Registry) -> R) -> R {
     body(unsafe { current_slot() }.map_or_else(global, Slot::registry))
 }
 
-/// Calls `body` if this thread may work for the current pool, or else the global one. Unlike
-/// `with_slot`, it takes no slot. `None` means that the call has to be handed over.
+/// As `with_registry`, if this thread may work for that pool. `None` means that the call has to be
+/// handed over.
 #[inline]
-pub(crate) fn with_caller<R>(body: impl FnOnce(&Caller<'_>) -> R) -> Option<R> {
+pub(crate) fn with_own_registry<R>(body: impl FnOnce(&Registry) -> R) -> Option<R> {
     // SAFETY: the reference stays within this call.
     let slot = unsafe { current_slot() };
     let registry = slot.map_or_else(global, Slot::registry);
-    let may_work = slot.is_some() || !registry.config.hands_over;
-    let lineage = slot.map(|slot| slot.lineage.get());
-    may_work.then(|| body(&Caller { registry, lineage, ambient: AmbientRef::current() }))
-}
-
-/// Where a call was made.
-pub(crate) struct Caller<'a> {
-    registry: &'a Registry,
-    /// That of the current slot at the time, if there was one. It is copied then because the slot
-    /// may later be running other work, in a frame that ends before the call does.
-    lineage: Option<Lineage>,
-    ambient: AmbientRef,
-}
-
-impl<'a> Caller<'a> {
-    #[inline]
-    pub(crate) fn registry(&self) -> &'a Registry {
-        self.registry
-    }
-
-    /// Takes a new slot for the call, part of the way through it. If the thread is in no pool, the
-    /// slot becomes the current one, so that the calls nested in this one share its places.
-    ///
-    /// # Safety
-    ///
-    /// The result must be dropped by the function that `with_caller` called, before it returns.
-    pub(crate) unsafe fn arrive_late(&self) -> LateGuest<'a> {
-        let guest = Guest::in_new_slot(self.registry);
-        let slot = guest.slot;
-        match self.lineage {
-            Some(lineage) => slot.lineage.set(lineage),
-            None => guest.head_call(Head::Caller, None, self.ambient),
-        }
-        // The body may be pulling items from inside another ambient, which this slot would not
-        // have.
-        let made_current = CURRENT.get().is_null() && AmbientRef::current() == self.ambient;
-        if made_current {
-            CURRENT.set(slot);
-        }
-        LateGuest { guest, made_current }
-    }
-}
-
-/// The guest of `Caller::arrive_late`.
-pub(crate) struct LateGuest<'a> {
-    guest: Guest<'a>,
-    made_current: bool,
-}
-
-impl<'a> LateGuest<'a> {
-    pub(crate) fn slot(&self) -> &'a Slot {
-        self.guest.slot
-    }
-}
-
-impl Drop for LateGuest<'_> {
-    fn drop(&mut self) {
-        if self.made_current {
-            CURRENT.set(ptr::null());
-        }
-    }
+    (slot.is_some() || !registry.config.hands_over).then(|| body(registry))
 }
 
 /// Calls `body` inside `registry`, with a slot that the thread it runs on owns. That is this
@@ -315,6 +261,8 @@ impl<'a> Guest<'a> {
     pub(super) fn in_new_slot(registry: &'a Registry) -> Self {
         let (index, slot) = registry.own_slot(LAST_SLOT.get());
         LAST_SLOT.set(index);
+        // SAFETY: the reference stays within this call.
+        slot.begin_age(unsafe { current_slot() });
         Self { slot, took_slot: true, may_work: true, not_send: PhantomData }
     }
 

@@ -1,17 +1,22 @@
 //! Tasks that no call waits for, and the holds by which they keep their pool from ending.
+//!
+//! What a worker `spawn`s goes on its own deque, where it takes the newest, so recursion goes depth
+//! first. All other tasks go in the pool's queue for their priority, and start oldest first.
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::{self, AtomicBool};
 
 use crossbeam_deque::{Injector, Steal};
 use crossbeam_utils::CachePadded;
 
 use super::context::{self, Guest};
-use super::open::held_desk;
+use super::deque::Deque;
+use super::open::{Order, held_desk};
 use super::races::race_point;
 use super::registry::Registry;
+use super::table::Table;
 use super::unwind::discard;
 use crate::ambient::Priority;
 use crate::shim::atomic::AtomicUsize;
@@ -29,6 +34,11 @@ pub(super) struct Queued {
 pub(super) struct Detached {
     /// By priority.
     queues: [Injector<Queued>; 2],
+    /// How many tasks have entered and left the queue of normal priority. `Relaxed`: they are hints.
+    entered: CachePadded<atomic::AtomicUsize>,
+    left: CachePadded<atomic::AtomicUsize>,
+    /// By the index of the worker, and only as many as have been needed.
+    deques: Table<Deque<Queued>>,
     holds: CachePadded<Holds>,
     /// Whether tasks are dropped instead of run. `Relaxed`: a task that misses it merely runs.
     discards: AtomicBool,
@@ -38,6 +48,9 @@ impl Detached {
     pub(super) fn new() -> Self {
         Self {
             queues: [Injector::new(), Injector::new()],
+            entered: CachePadded::default(),
+            left: CachePadded::default(),
+            deques: Table::new(),
             holds: CachePadded::new(Holds::new()),
             discards: AtomicBool::new(false),
         }
@@ -45,11 +58,68 @@ impl Detached {
 
     pub(super) fn has(&self, priority: Priority) -> bool {
         !self.queues[priority as usize].is_empty()
+            || priority == Priority::Normal && self.has_workers_tasks()
     }
 
-    /// `None` does not mean that the queue is empty.
-    pub(super) fn try_take(&self, priority: Priority) -> Option<Queued> {
-        self.queues[priority as usize].steal().success()
+    pub(super) fn has_workers_tasks(&self) -> bool {
+        self.deques.iter().any(|deque| !deque.is_empty())
+    }
+
+    /// How many tasks have ever been put in the queue of normal priority.
+    #[inline]
+    pub(super) fn ever_queued(&self) -> usize {
+        self.entered.load(Relaxed)
+    }
+
+    /// Whether the tasks that were `ever_queued` at some time have all been taken.
+    pub(super) fn has_given_out(&self, ever_queued: usize) -> bool {
+        self.left.load(Relaxed).wrapping_sub(ever_queued) <= usize::MAX / 2
+    }
+
+    /// Takes a task for `worker`. `None` does not mean that there is none.
+    pub(super) fn try_take(&self, priority: Priority, worker: usize) -> Option<Queued> {
+        let steal = || {
+            let deques = self.deques.iter().skip(worker).chain(self.deques.iter().take(worker));
+            deques.map(Deque::steal).collect::<Steal<_>>()
+        };
+        let own = (priority == Priority::Normal).then(|| self.pop(worker)).flatten();
+        own.or_else(|| match (priority == Priority::Normal).then(steal) {
+            None | Some(Steal::Empty) => self.dequeue(priority).success(),
+            Some(attempt) => attempt.success(),
+        })
+    }
+
+    fn deque_of(&self, worker: usize) -> &Deque<Queued> {
+        // A search ends at the first that is missing, so the lower ones are made too.
+        let make = || (0..=worker).map(|index| self.deques.get_or_make(index, Deque::new)).last();
+        self.deques.get(worker).or_else(make).expect("there is an index")
+    }
+
+    /// The newest task that `worker` has spawned.
+    pub(super) fn pop(&self, worker: usize) -> Option<Queued> {
+        self.deques.get(worker).filter(|deque| !deque.is_empty())?.own().pop()
+    }
+
+    /// Moves the task of `worker` to the back of the pool's queue, if it has just one, and returns
+    /// whether it did. The worker must then search.
+    pub(super) fn pass_on_lone_task(&self, worker: usize) -> bool {
+        let own = self.deques.get(worker).map(Deque::own).filter(|own| own.len() == 1);
+        own.and_then(|own| own.pop()).map(|task| self.enqueue(task, Priority::Normal)).is_some()
+    }
+
+    fn enqueue(&self, task: Queued, priority: Priority) {
+        if priority == Priority::Normal {
+            self.entered.fetch_add(1, Relaxed);
+        }
+        self.queues[priority as usize].push(task);
+    }
+
+    fn dequeue(&self, priority: Priority) -> Steal<Queued> {
+        let attempt = self.queues[priority as usize].steal();
+        if priority == Priority::Normal && attempt.is_success() {
+            self.left.fetch_add(1, Relaxed);
+        }
+        attempt
     }
 }
 
@@ -125,9 +195,9 @@ impl Drop for Hold {
 
 impl Registry {
     /// Queues a task that no call waits for.
-    pub(crate) fn spawn(&self, chore: Chore, priority: Priority) {
+    pub(crate) fn spawn(&self, chore: Chore, priority: Priority, order: Order) {
         let is_held = self.try_hold();
-        self.queue(Queued { chore, is_held }, priority, is_held);
+        self.queue(Queued { chore, is_held }, priority, order, is_held);
     }
 
     /// As `spawn`, for a chore that is made from a hold, or from none if the pool has ended. It
@@ -139,14 +209,22 @@ impl Registry {
     ) {
         let is_open = self.try_hold();
         let chore = make(is_open.then(|| Hold(self.share())));
-        self.queue(Queued { chore, is_held: false }, priority, is_open);
+        self.queue(Queued { chore, is_held: false }, priority, Order::Fifo, is_open);
     }
 
-    fn queue(&self, task: Queued, priority: Priority, is_open: bool) {
+    fn queue(&self, task: Queued, priority: Priority, order: Order, is_open: bool) {
         if is_open && self.has_a_worker() {
             race_point();
             self.sharing.note(priority);
-            self.detached.queues[priority as usize].push(task);
+            let is_own = order == Order::Lifo && priority == Priority::Normal;
+            match context::worker_index_in(self).filter(|_| is_own) {
+                Some(worker) => self.detached.deque_of(worker).own().push(task),
+                None => {
+                    self.detached.enqueue(task, priority);
+                    // SAFETY: the reference stays within this call.
+                    unsafe { context::current_slot() }.inspect(|slot| slot.follow_queued_tasks());
+                }
+            }
             race_point();
             self.idle.wake_for_new_work(1, self);
         } else {
@@ -158,12 +236,12 @@ impl Registry {
     /// Drops the queued tasks, and has all later ones dropped.
     pub(crate) fn discard_detached(&self) {
         self.detached.discards.store(true, Relaxed);
-        for queue in &self.detached.queues {
-            let attempts = std::iter::repeat_with(|| queue.steal());
-            let tasks =
-                attempts.take_while(|attempt| !attempt.is_empty()).filter_map(Steal::success);
-            tasks.for_each(|task| task.run(self, &|| ()));
-        }
+        let steal = || {
+            let queues = Priority::DESCENDING.into_iter().map(|at| self.detached.dequeue(at));
+            queues.chain(self.detached.deques.iter().map(Deque::steal)).collect::<Steal<_>>()
+        };
+        let attempts = std::iter::repeat_with(steal).take_while(|attempt| !attempt.is_empty());
+        attempts.filter_map(Steal::success).for_each(|task| task.run(self, &|| ()));
     }
 
     pub(super) fn try_hold(&self) -> bool {

@@ -55,7 +55,22 @@ impl<T> Forks<T> {
 
     pub(super) fn is_empty(&self) -> bool {
         // Acquire: pairs with the Release in `set_bottom`, for the slot's lineage.
-        self.bottom.load(Acquire) <= self.top.load(Relaxed)
+        let bottom = self.bottom.load(Acquire);
+        // Acquire: pairs with the Release in `steal`. An owner that sees no open fork may change
+        // the lineage, which the last thief must have read by then. Loom cannot see it, since its
+        // loads never read a later store.
+        bottom <= self.top.load(Acquire)
+    }
+
+    /// The place of the next fork. To any thread but the owner it is a hint.
+    #[inline]
+    pub(super) fn next_place(&self) -> usize {
+        self.bottom.load(Relaxed)
+    }
+
+    /// The place of the oldest open fork, if there is one. It is a hint.
+    pub(super) fn oldest_place(&self) -> usize {
+        self.top.load(Relaxed)
     }
 
     /// Publishes `fork`, and ends with a `SeqCst` fence. Returns its place, and whether it is the
@@ -136,7 +151,8 @@ impl<T> Forks<T> {
         };
         // SAFETY: this thread holds the lock, so the owner is not replacing `cells`.
         let fork = self.cells.with(|cells| unsafe { &*cells }[place].load(Relaxed));
-        self.top.store(place + 1, Relaxed);
+        // Release: pairs with the Acquire in `is_empty`. Loom cannot see it, as there.
+        self.top.store(place + 1, Release);
         drop(guard);
         race_point();
         // Pairs with the fence in `set_bottom`, on behalf of `push`.

@@ -26,7 +26,7 @@
 //! as a searcher. It is not free, since the system may refuse the thread.
 
 use crossbeam_utils::CachePadded;
-use tussah_sync::{EventCount, Waiter};
+use tussah_sync::{EventCount, Prewait, Waiter};
 
 use super::races::race_point;
 use crate::shim::atomic::Ordering::{Relaxed, Release, SeqCst};
@@ -176,12 +176,22 @@ impl Idle {
     /// Stops searching and sleeps, if it `may_sleep`. Returns as a searcher, and says whether it
     /// slept.
     pub(super) fn sleep(&self, waiter: &mut Waiter<'_>, may_sleep: impl FnOnce() -> bool) -> bool {
+        self.sleep_by(waiter, may_sleep, |prewait| prewait.commit_wait())
+    }
+
+    /// As `sleep`, with another way to `commit` to the wait.
+    pub(super) fn sleep_by(
+        &self,
+        waiter: &mut Waiter<'_>,
+        may_sleep: impl FnOnce() -> bool,
+        commit: impl FnOnce(Prewait<'_, '_>),
+    ) -> bool {
         self.counts.searchers.fetch_sub(1, Relaxed);
         // The fence in here pairs with the publisher's.
         let prewait = waiter.prewait();
         let sleeps = may_sleep();
         if sleeps {
-            prewait.commit_wait();
+            commit(prewait);
         } else if !prewait.cancel_wait() {
             // With no notification comes no count.
             self.start_searching();

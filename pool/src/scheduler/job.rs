@@ -38,12 +38,25 @@ impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
     /// # Safety
     ///
     /// This thread must own `slot`. It must call `reclaim` for the job exactly once, after doing so
-    /// for every later fork, and must not move or drop the job before that returns.
+    /// for every later fork, and must not move or drop the job before that returns. `Slot::withdraw`,
+    /// and then `await_thief` if that fails, can take the place of `reclaim`.
     #[inline]
     pub(crate) unsafe fn fork(&self, slot: &Slot) -> usize {
         // SAFETY: the caller owns the slot. The pointer is derived from the whole job, which stays
         // in place until `reclaim` has popped it or seen its latch set.
         unsafe { slot.push_fork((&raw const *self).cast()) }
+    }
+
+    /// As `fork`, as deferred work that is `due` at that reading of the clock. The slot must have no
+    /// open fork.
+    ///
+    /// # Safety
+    ///
+    /// As for `fork`.
+    #[inline]
+    pub(crate) unsafe fn fork_deferred(&self, slot: &Slot, due: u64) -> usize {
+        // SAFETY: as in `fork`.
+        unsafe { slot.push_deferred_fork((&raw const *self).cast(), due) }
     }
 
     /// Returns the job's result: by running it here, or by waiting for its thief.
@@ -83,7 +96,8 @@ impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
     ///
     /// This thread must own `slot`, and may call this once, for a job that is left to a thief.
     #[cold]
-    unsafe fn await_thief(&self, slot: &Slot, help: Help) -> R {
+    #[inline(never)]
+    pub(crate) unsafe fn await_thief(&self, slot: &Slot, help: Help) -> R {
         wait::for_latch(slot, &self.head.latch, help);
         // SAFETY: the thief wrote the outcome before it set the latch, and it is read only here.
         let outcome = unsafe { (*self.outcome.get()).assume_init_read() };

@@ -2,16 +2,18 @@
 //!
 //! Every thread that is inside a pool, worker or caller, holds a [`Slot`] and publishes its work
 //! there: the second halves of joins as `forks`, and loops, scopes and teams behind a `gate`. Other
-//! threads `search` the slots. A `worker` at top level may take anything; a thread that must `wait`
+//! threads `search` the slots, and take work by its `age`. A `worker` at top level may take anything; a thread that must `wait`
 //! for a call takes only work whose `lineage` leads to that call. The `roster` starts workers
 //! and lets them go, and `sharing` moves them between calls. `docs/architecture.md` has the whole
 //! picture, and the argument that no wake-up is lost.
 
+mod age;
 mod backlog;
 mod blocking;
 mod config;
 mod context;
 mod counters;
+mod deque;
 mod detached;
 mod draft;
 mod error;
@@ -43,12 +45,13 @@ mod threads;
 mod unwind;
 mod visit;
 mod wait;
+mod watch;
 mod worker;
 
 pub(crate) use blocking::blocking;
 pub(crate) use config::{Config, MAX_THREADS, check_size, default_size};
 pub(crate) use context::{
-    Caller, Guest, LateGuest, count_tasks, current_slot, enter, with_caller, with_registry,
+    Guest, count_tasks, current_slot, enter, this_thread, with_own_registry, with_registry,
     with_slot,
 };
 pub use counters::{Pin, WorkerStats};
@@ -64,7 +67,7 @@ pub(crate) use sharing::Lookout;
 pub(crate) use slot::Slot;
 pub(crate) use station::{Offer, Reservation, Seat};
 pub(crate) use table::Table;
-pub(crate) use task_queue::{BodyQueue, Lane, Task, TaskQueue};
+pub(crate) use task_queue::{Lane, Task, TaskQueue};
 pub use thread_builder::ThreadBuilder;
 pub(crate) use threads::Threads;
 pub(crate) use unwind::{
@@ -72,3 +75,4 @@ pub(crate) use unwind::{
 };
 pub(crate) use visit::Visit;
 pub(crate) use wait::Help;
+pub(crate) use watch::is_before;

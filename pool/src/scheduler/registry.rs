@@ -9,13 +9,14 @@ use crossbeam_utils::CachePadded;
 use super::config::{Config, MAX_WORKERS};
 use super::detached::Detached;
 use super::idle::{Crew, Idle};
-use super::lineage::Lineage;
+use super::lineage::{Lineage, SharedLineage};
 use super::open::Desks;
 use super::roster::Roster;
 use super::sharing::Sharing;
 use super::slot::Slot;
 use super::table::Table;
 use super::unwind::{PanicSink, catch};
+use super::watch::Watch;
 use super::{context, search};
 use crate::os::clock;
 use crate::os::cpus::{self, Mask};
@@ -32,6 +33,7 @@ pub(crate) struct Registry {
     pub(super) cpus: usize,
     pub(super) mask: Mask,
     pub(super) idle: Idle,
+    pub(super) watch: CachePadded<Watch>,
     pub(super) roster: CachePadded<Roster>,
     /// The slots of workers and callers alike.
     slots: Table<Slot>,
@@ -65,6 +67,7 @@ impl Registry {
             generation: fork::generation(),
             mask: Mask::of_this_thread(),
             idle: Idle::new(MAX_WORKERS),
+            watch: CachePadded::default(),
             roster: CachePadded::new(Roster::new(size)),
             slots: Table::new(),
             slots_in_use: AtomicUsize::new(0),
@@ -165,6 +168,21 @@ impl Registry {
         if self.sleeping_helpers.load(Relaxed) > 0 {
             // SAFETY: passed on to the caller.
             unsafe { lineage.wake_ancestors() };
+        }
+    }
+
+    /// As `announce`, for deferred work. Threads that wait for a call have no watch, and may take it
+    /// at once.
+    ///
+    /// # Safety
+    ///
+    /// As for `announce`.
+    #[inline]
+    pub(super) unsafe fn announce_deferred(&self, lineage: &SharedLineage) {
+        let wanted = usize::from(self.watch.renew());
+        if wanted > 0 || self.desks.get().is_some() || self.sleeping_helpers.load(Relaxed) > 0 {
+            // SAFETY: passed on to the caller.
+            unsafe { self.announce(lineage.get(), wanted) };
         }
     }
 

@@ -1,7 +1,8 @@
 //! Finding work in other threads' slots.
 //!
 //! A search first reads hints, which disturbs nobody. It then pins the work, by claiming the fork
-//! or entering the gate, and only then decides from the true lineage whether it may have it.
+//! or entering the gate, and only then decides from the true lineage whether it may have it. Of one
+//! thread's work it takes the oldest: see `age`.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,6 +19,7 @@ use super::registry::Registry;
 use super::slot::Slot;
 use super::station::{OfferRef, Station};
 use super::visit::{Found, Role, Work};
+use super::watch::Due;
 use crate::ambient::Priority;
 use crate::tuning::GRACE;
 
@@ -119,6 +121,17 @@ impl Seeker {
         !victim.forks.is_empty() && unsafe { self.may_want(victim, victim.lineage.get()) }
     }
 
+    /// Whether work that is `due` then has to be left alone for now.
+    fn must_wait_for(self, due: &Due) -> bool {
+        matches!(self, Self::Worker { .. }) && due.is_pending()
+    }
+
+    /// Whether `victim` has work for this seeker, not counting any whose time `is_too_soon`.
+    fn wants_any(self, victim: &Slot, is_too_soon: impl Fn(&Due) -> bool) -> bool {
+        self.wanted_stations(victim).any(|station| !is_too_soon(&station.due))
+            || self.wants_fork(victim) && !is_too_soon(&victim.oldest_fork.due)
+    }
+
     /// Takes some work from the slots of `registry`, looking at the one numbered `start` first.
     pub(super) fn find(
         self,
@@ -126,19 +139,41 @@ impl Seeker {
         start: usize,
         effort: Effort,
     ) -> Option<Found<'_>> {
-        registry.slots_from(start).find_map(|victim| {
-            self.enter_gate(victim, effort).or_else(|| self.steal(victim, effort))
+        self.find_among(registry.slots_from(start), effort)
+    }
+
+    pub(super) fn find_among<'a>(
+        self,
+        victims: impl Iterator<Item = &'a Slot>,
+        effort: Effort,
+    ) -> Option<Found<'a>> {
+        let has_work = |slot: &&Slot| self.wants_any(slot, |due| self.must_wait_for(due));
+        victims.filter(has_work).find_map(|victim| {
+            let older = victim.outer_slots().filter(has_work).last();
+            older
+                .and_then(|older| self.take_oldest(older, Effort::Thorough))
+                .or_else(|| self.take_oldest(victim, effort))
         })
     }
 
-    fn enter_gate<'a>(self, victim: &'a Slot, effort: Effort) -> Option<Found<'a>> {
-        let enter =
-            |station: &'a Station| self.inside(victim, station, station.gate.enter()?, false);
-        let is_due = |station: &&Station| {
-            let serial = &station.brief_serial;
-            effort == Effort::Thorough || serial.load(Relaxed) == 0 || outlasts_grace(serial)
+    fn take_oldest<'a>(self, victim: &'a Slot, effort: Effort) -> Option<Found<'a>> {
+        let take = |station: &'a Station| {
+            // A glance might give up on the fork, and take the newer work instead.
+            let fork =
+                station.is_behind_a_fork(victim).then(|| self.steal(victim, Effort::Thorough));
+            fork.flatten().or_else(|| {
+                let serial = &station.brief_serial;
+                let is_worth_it = effort == Effort::Thorough
+                    || serial.load(Relaxed) == 0
+                    || outlasts_grace(serial);
+                self.inside(victim, station, is_worth_it.then(|| station.gate.enter())??, false)
+            })
         };
-        self.wanted_stations(victim).filter(is_due).find_map(enter)
+        let is_due = |due| !self.must_wait_for(due);
+        let mut stations = self.wanted_stations(victim).filter(|station| is_due(&station.due));
+        stations
+            .find_map(take)
+            .or_else(|| is_due(&victim.oldest_fork.due).then(|| self.steal(victim, effort))?)
     }
 
     /// Takes the `offer` of a gate that this thread has entered, or else leaves.
@@ -167,7 +202,7 @@ impl Seeker {
     }
 
     pub(super) fn steal(self, victim: &Slot, effort: Effort) -> Option<Found<'_>> {
-        let is_due = || outlasts_grace(&victim.fork_serial) && !victim.forks.is_empty();
+        let is_due = || outlasts_grace(&victim.oldest_fork.serial) && !victim.forks.is_empty();
         if !self.wants_fork(victim) || effort == Effort::Glance && !is_due() {
             return None;
         }
@@ -187,11 +222,11 @@ fn outlasts_grace(serial: &AtomicUsize) -> bool {
     serial.load(Relaxed) == before
 }
 
-/// Whether there is anything that a worker at top level could take. It pins nothing, and after a
-/// `SeqCst` fence it misses nothing.
+/// Whether there is anything that a worker at top level could take, or deferred work that nobody
+/// watches. It pins nothing, and after a `SeqCst` fence it misses nothing.
 pub(super) fn has_work(registry: &Registry) -> bool {
-    let seeker = Seeker::ANY_WORKER;
-    let offers = |slot| seeker.wants_fork(slot) || seeker.wanted_stations(slot).next().is_some();
+    let is_watched = |due: &Due| due.is_pending() && registry.watch.is_kept();
+    let offers = |slot| Seeker::ANY_WORKER.wants_any(slot, is_watched);
     has_queued(registry) && registry.idle.has_reserve() || registry.slots_from(0).any(offers)
 }
 

@@ -156,8 +156,9 @@ impl Home<'_> {
 
 /// The priority and the room of each piece of work in `slot` that more threads could join.
 fn offers(slot: &Slot) -> impl Iterator<Item = (Priority, Room<'_>)> {
-    let stations = slot.stations.inviting().filter(|station| !station.is_draft());
-    let forks = (!slot.forks.is_empty()).then(|| slot.lineage.get());
+    let stations = slot.stations.inviting().filter(|it| !it.is_draft() && !it.due.is_pending());
+    let has_forks = !slot.forks.is_empty() && !slot.oldest_fork.due.is_pending();
+    let forks = has_forks.then(|| slot.lineage.get());
     let describe = |lineage: Lineage| {
         // SAFETY: the slot has had open work, so it has been used.
         (lineage.ambient.priority(), unsafe { lineage.room(slot.registry()) })

@@ -5,11 +5,12 @@
 //! thread that takes on other work while it has some open does so in a further slot, so nothing is
 //! ever buried under work that its taker may not touch.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicUsize};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU8, AtomicUsize, fence};
 
 use crossbeam_utils::CachePadded;
 
+use super::age::Age;
 use super::context::this_thread;
 use super::forks::Forks;
 use super::job::Job;
@@ -20,6 +21,7 @@ use super::places::{Head, Places};
 use super::registry::Registry;
 use super::station::Stations;
 use super::unwind::AbortOnUnwind;
+use super::watch::Due;
 use crate::tuning::FORK_CAPACITY;
 
 pub(crate) struct Slot {
@@ -29,13 +31,21 @@ pub(crate) struct Slot {
     pub(super) sleeper: CachePadded<Sleeper>,
     /// Those of the call that enters the pool at this slot.
     pub(super) places: CachePadded<Places>,
-    /// Changes whenever the oldest open fork is a new one. A hint for thieves.
-    pub(super) fork_serial: CachePadded<AtomicUsize>,
+    pub(super) oldest_fork: CachePadded<OldestFork>,
+    pub(super) age: CachePadded<Age>,
     /// An outside caller writes it in each call, and each visitor reads the fields below.
     owner: CachePadded<Owner>,
     /// The `Head` that `places` are ready for. `Relaxed`: only the owner writes it.
     head: AtomicU8,
     registry: *const Registry,
+}
+
+/// Hints for thieves.
+#[derive(Default)]
+pub(super) struct OldestFork {
+    /// Changes whenever it is a new one that is not deferred.
+    pub(super) serial: AtomicUsize,
+    pub(super) due: Due,
 }
 
 // SAFETY: `registry` is only ever read, and points to the `Sync` value that holds this slot.
@@ -52,7 +62,8 @@ impl Slot {
             stations: Stations::new(),
             sleeper: CachePadded::default(),
             places: CachePadded::new(Places::new(Head::Caller)),
-            fork_serial: CachePadded::default(),
+            oldest_fork: CachePadded::default(),
+            age: CachePadded::default(),
             owner: CachePadded::default(),
             head: AtomicU8::new(Head::Caller as u8),
             registry,
@@ -127,12 +138,67 @@ impl Slot {
         place
     }
 
+    /// As `push_fork`, but workers leave the fork alone until the clock reads `due`, or until
+    /// `end_deferral`. There must be no open fork.
+    ///
+    /// # Safety
+    ///
+    /// As for `push_fork`.
+    #[inline]
+    pub(super) unsafe fn push_deferred_fork(&self, job: *const Job, due: u64) -> usize {
+        self.oldest_fork.due.set(due);
+        // SAFETY: the caller is the owner.
+        let (place, _) = unsafe { self.forks.push(job) };
+        // SAFETY: the owner is itself running work of the slot's lineage.
+        AbortOnUnwind::around(|| unsafe { self.registry().announce_deferred(&self.lineage) });
+        place
+    }
+
+    /// Takes the fork at `place` back without running it, and says whether that came before any
+    /// thief. `None` means that there is a newer fork, and that nothing was done.
+    ///
+    /// # Safety
+    ///
+    /// Only the owner may call this, for a fork of its own that it has not taken back yet.
+    #[inline]
+    pub(crate) unsafe fn withdraw(&self, place: usize) -> Option<bool> {
+        // SAFETY: the caller is the owner, and this is its newest fork.
+        (self.forks.next_place() == place + 1).then(|| unsafe { self.forks.pop(place) })
+    }
+
+    #[inline]
+    pub(crate) fn has_open_forks(&self) -> bool {
+        !self.forks.is_empty()
+    }
+
+    /// The owner or the thief of a deferred fork must call this once it is no longer open.
+    #[inline]
+    pub(crate) fn end_deferral(&self) {
+        self.oldest_fork.due.clear();
+    }
+
+    /// Opens a deferred fork to workers now.
+    ///
+    /// # Safety
+    ///
+    /// Only the owner may call this.
+    #[cold]
+    pub(crate) unsafe fn hasten_fork(&self) {
+        self.end_deferral();
+        // Pairs with the fences of threads that are going to sleep. Loom cannot see it: a slot
+        // needs a whole pool, which is too large to model.
+        fence(SeqCst);
+        // SAFETY: the caller is the owner.
+        unsafe { self.announce_fork() };
+    }
+
     /// # Safety
     ///
     /// Only the owner may call this.
     #[cold]
     unsafe fn announce_fork(&self) {
-        self.fork_serial.store(self.fork_serial.load(Relaxed).wrapping_add(1), Relaxed);
+        let serial = &self.oldest_fork.serial;
+        serial.store(serial.load(Relaxed).wrapping_add(1), Relaxed);
         // SAFETY: the owner is itself running work of the slot's lineage.
         AbortOnUnwind::around(|| unsafe { self.registry().announce(self.lineage.get(), 1) });
     }

@@ -1,4 +1,4 @@
-//! The pool-owned half of a loop, a scope or a team: its gate, and storage that is reused.
+//! The pool-owned half of a loop, a scope or a team: its gate, and the seats that loops reuse.
 //!
 //! A slot has one station for each level of nesting. Its owner reserves the next one, sets an
 //! [`Offer`] there, invites other threads, and closes it once they have left.
@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, fence};
 
 use crossbeam_utils::CachePadded;
 
@@ -17,14 +17,14 @@ use super::places::Lender;
 use super::registry::Registry;
 use super::slot::Slot;
 use super::table::Table;
-use super::task_queue::TaskQueue;
 use super::visit::Visit;
 use super::wait::{self, Help};
+use super::watch::Due;
 use crate::shim::atomic;
 
 thread_local! {
-    /// How many offers this thread has made that were `is_brief`.
-    static BRIEF_OFFERS: Cell<usize> = const { Cell::new(0) };
+    /// How many offers this thread has made.
+    static OFFERS: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Work that several threads can take part in.
@@ -66,28 +66,39 @@ pub(crate) struct Seat {
     pub(crate) busy: atomic::AtomicU64,
 }
 
+/// It fills one cache line, and a slot keeps one for each level that it has ever nested to.
+#[repr(align(64))]
 pub(super) struct Station {
-    pub(super) gate: CachePadded<Gate<OfferRef>>,
+    pub(super) gate: Gate<OfferRef>,
     lender: Lender,
-    /// The offer's `is_draft`. `Relaxed`: the invitation releases it.
+    /// The offer's `is_draft`. `Relaxed`, like the next three: the invitation releases it.
     is_draft: AtomicBool,
+    /// The place of the slot's next fork when the offer was set.
+    forks_before: AtomicU32,
     /// Zero, unless the offer is expected to end before a visitor could help. It then differs from
-    /// that of its thread's last such offer. `Relaxed`: it is a hint.
-    pub(super) brief_serial: CachePadded<AtomicUsize>,
-    seats: Table<CachePadded<Seat>>,
-    tasks: OnceLock<Box<TaskQueue>>,
+    /// that of its thread's last such offer.
+    pub(super) brief_serial: AtomicUsize,
+    pub(super) due: Due,
+    seats: OnceLock<Box<Table<CachePadded<Seat>>>>,
 }
 
 impl Station {
     fn new() -> Self {
         Self {
-            gate: CachePadded::new(Gate::new()),
+            gate: Gate::new(),
             lender: Lender::default(),
             is_draft: AtomicBool::new(false),
-            brief_serial: CachePadded::default(),
-            seats: Table::new(),
-            tasks: OnceLock::new(),
+            forks_before: AtomicU32::new(0),
+            brief_serial: AtomicUsize::new(0),
+            due: Due::default(),
+            seats: OnceLock::new(),
         }
+    }
+
+    /// Whether `slot`, whose station this is, may have an open fork that is older than the offer.
+    pub(super) fn is_behind_a_fork(&self, slot: &Slot) -> bool {
+        let forks_before = self.forks_before.load(Relaxed) as usize;
+        forks_before > 0 && slot.forks.oldest_place() < forks_before
     }
 
     /// Whether a team is behind the gate. It is a hint, except to a thread that is inside.
@@ -105,7 +116,7 @@ impl Station {
 
 /// A slot's stations, outermost first.
 pub(super) struct Stations {
-    first: Station,
+    first: CachePadded<Station>,
     deeper: Table<Station>,
     /// How many of `deeper` a searcher must look at. `Relaxed`: it is raised before the invitation,
     /// so the fence that ends `Gate::invite` covers both.
@@ -117,7 +128,7 @@ pub(super) struct Stations {
 impl Stations {
     pub(super) fn new() -> Self {
         Self {
-            first: Station::new(),
+            first: CachePadded::new(Station::new()),
             deeper: Table::new(),
             deeper_in_use: CachePadded::default(),
             reserved: CachePadded::default(),
@@ -131,7 +142,7 @@ impl Stations {
     /// The stations whose gates invite, outermost first.
     pub(super) fn inviting(&self) -> impl Iterator<Item = &Station> {
         let deeper = (0..self.deeper_in_use.load(Relaxed)).filter_map(|at| self.deeper.get(at));
-        std::iter::once(&self.first).chain(deeper).filter(|station| station.gate.is_inviting())
+        std::iter::once(&*self.first).chain(deeper).filter(|station| station.gate.is_inviting())
     }
 }
 
@@ -155,7 +166,7 @@ impl<'a> Reservation<'a> {
         let stations = &slot.stations;
         let level = stations.reserved.load(Relaxed);
         let station = match level.checked_sub(1) {
-            None => &stations.first,
+            None => &*stations.first,
             Some(deeper) => stations.deeper.get_or_make(deeper, Station::new),
         };
         stations.reserved.store(level + 1, Relaxed);
@@ -166,22 +177,8 @@ impl<'a> Reservation<'a> {
         self.slot.registry()
     }
 
-    /// Whether this call is nested in one that keeps every thread busy. It is a hint.
-    #[inline]
-    pub(crate) fn expects_nobody(&self) -> bool {
-        let (lineage, registry) = (self.slot.lineage.get(), self.registry());
-        // SAFETY: the lineage is that of a slot that is in use.
-        let is_full = || unsafe { lineage.room(registry) }.vacancies() == 0;
-        // An outermost call would pay a cache miss to find out, and mostly does get help.
-        (self.level > 0 || !lineage.frame.is_null()) && (!registry.idle.has_reserve() || is_full())
-    }
-
     pub(crate) fn seats(&self) -> &'a Table<CachePadded<Seat>> {
-        &self.station.seats
-    }
-
-    pub(crate) fn tasks(&self) -> &'a TaskQueue {
-        self.station.tasks.get_or_init(|| Box::new(TaskQueue::new()))
+        self.station.seats.get_or_init(new_seats)
     }
 
     /// Sets what invited threads will work on.
@@ -192,18 +189,14 @@ impl<'a> Reservation<'a> {
     /// valid, and the reservation alive, until that thread has seen the gate quiet for good.
     #[inline]
     pub(crate) unsafe fn set_offer(&self, offer: &impl Offer) {
-        // Searchers keep this line cached for as long as it is not written.
-        if self.station.is_draft() != offer.is_draft() {
-            self.station.is_draft.store(offer.is_draft(), Relaxed);
-        }
-        let serial = &self.station.brief_serial;
-        if offer.is_brief() {
-            // Searchers watch this word, so counting on from it would wait for a cache miss.
-            BRIEF_OFFERS.set(BRIEF_OFFERS.get().wrapping_add(1));
-            serial.store(BRIEF_OFFERS.get(), Relaxed);
-        } else if serial.load(Relaxed) != 0 {
-            serial.store(0, Relaxed);
-        }
+        let station = self.station;
+        station.is_draft.store(offer.is_draft(), Relaxed);
+        let forks_before = u32::try_from(self.slot.forks.next_place()).unwrap_or(u32::MAX);
+        station.forks_before.store(forks_before, Relaxed);
+        station.due.clear();
+        // Searchers watch this line, so counting on from it would wait for a cache miss.
+        OFFERS.set(OFFERS.get().wrapping_add(1));
+        station.brief_serial.store(if offer.is_brief() { OFFERS.get() } else { 0 }, Relaxed);
         let in_use = &self.slot.stations.deeper_in_use;
         if in_use.load(Relaxed) < self.level {
             in_use.store(self.level, Relaxed);
@@ -241,6 +234,23 @@ impl<'a> Reservation<'a> {
         if self.station.gate.invite_for_new_work() {
             self.announce(1);
         }
+    }
+
+    /// Makes the standing invitation deferred work, which is `due` at that reading of the clock.
+    pub(crate) fn defer(&self, due: u64) {
+        self.station.due.set(due);
+        // Pairs with the fences of threads that are going to sleep. Loom cannot see it: a
+        // reservation needs a whole pool, which is too large to model.
+        fence(SeqCst);
+        // SAFETY: the reservation is alive, so its call is unfinished, and the slot has its
+        // lineage.
+        unsafe { self.registry().announce_deferred(&self.slot.lineage) };
+    }
+
+    /// Invites `wanted` more threads now, to an offer that may have been deferred.
+    pub(crate) fn hasten(&self, wanted: usize) {
+        self.station.due.clear();
+        self.invite(wanted);
     }
 
     pub(crate) fn retract(&self) {
@@ -311,6 +321,12 @@ impl<'a> Reservation<'a> {
         // lineage.
         unsafe { self.slot.registry().announce(self.station.lineage(self.slot), wanted) };
     }
+}
+
+#[cold]
+#[inline(never)]
+fn new_seats() -> Box<Table<CachePadded<Seat>>> {
+    Box::new(Table::new())
 }
 
 impl Drop for Reservation<'_> {

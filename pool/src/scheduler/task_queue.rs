@@ -1,20 +1,23 @@
 //! A scope's tasks, and the queues that hold them.
 //!
 //! Each scope has queues of its own. So its waiter can reach every one of its tasks, and finds no
-//! other there.
+//! other there. Most scopes have few tasks and may nest deeply, so those go in a short list, and the
+//! queues that are made for many come only when they are needed.
 
+use std::cell::{Cell, OnceCell};
+use std::collections::VecDeque;
 use std::mem::MaybeUninit;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, OnceLock, TryLockError};
+use std::sync::atomic::{AtomicBool, AtomicU16};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crossbeam_deque::{Injector, Steal, Stealer, Worker};
-use crossbeam_utils::CachePadded;
+use crossbeam_deque::{Injector, Steal, Worker};
 
 use super::backlog::Backlog;
 use super::context::this_thread;
+use super::deque::Deque;
 use super::table::Table;
-use crate::tuning::{BACKLOG_BLOCK, BATCH_TASKS, INLINE_TASK_WORDS};
+use crate::tuning::{BACKLOG_BLOCK, BATCH_TASKS, FIRST_TASKS, INLINE_TASK_WORDS, LONG_LANE};
 
 type Storage = MaybeUninit<[usize; INLINE_TASK_WORDS]>;
 
@@ -67,95 +70,117 @@ impl Task {
     }
 }
 
-/// A deque that one thread at a time may push to and pop from.
-struct Deque {
-    owner: Mutex<Worker<Task>>,
-    stealer: Stealer<Task>,
-}
-
-impl Deque {
-    fn new() -> Self {
-        let owner = Worker::new_lifo();
-        Self { stealer: owner.stealer(), owner: Mutex::new(owner) }
-    }
-}
-
-/// Where a scope's body puts its tasks, once they have been enough to pay for a backlog.
-pub(crate) struct BodyQueue {
-    /// The `this_thread` of the body.
-    owner: usize,
-    /// `Relaxed`: only the owner touches it.
-    passed_over: CachePadded<AtomicUsize>,
-    backlog: OnceLock<Box<Backlog<Task>>>,
-}
-
-impl BodyQueue {
-    pub(crate) fn of_this_thread() -> Self {
-        Self { owner: this_thread(), passed_over: CachePadded::default(), backlog: OnceLock::new() }
-    }
-
-    pub(crate) fn is_in_use(&self) -> bool {
-        self.backlog.get().is_some()
-    }
-
-    /// Queues `task` here, or else in `queue`.
-    #[inline]
-    pub(crate) fn push(&self, task: Task, queue: &TaskQueue) {
-        match (self.owner == this_thread()).then(|| self.backlog()).flatten() {
-            // SAFETY: only the owner gets here.
-            Some(backlog) => unsafe { backlog.push(task) },
-            None => queue.push(task),
-        }
-    }
-
-    #[inline]
-    fn backlog(&self) -> Option<&Backlog<Task>> {
-        let passed_over = self.passed_over.load(Relaxed);
-        if passed_over < BACKLOG_BLOCK {
-            self.passed_over.store(passed_over + 1, Relaxed);
-            return None;
-        }
-        Some(self.backlog.get_or_init(|| Box::new(Backlog::new(BACKLOG_BLOCK))))
-    }
-}
-
+/// The flags and the count are `Relaxed`: the lock of `first`, or an invitation, carries them.
 pub(crate) struct TaskQueue {
-    /// The first tasks of the scope's body, and those of any other thread that has no lane.
-    shared: Injector<Task>,
-    deques: Table<Deque>,
+    /// The `this_thread` of the scope's body.
+    body: usize,
+    /// Whether tasks must start in the order of their spawning.
+    is_fifo: bool,
+    /// The first tasks from threads that have no lane, oldest first.
+    first: Mutex<VecDeque<Task>>,
+    /// How many more that may take, and whether it has given out its last.
+    first_room: AtomicU16,
+    is_first_spent: AtomicBool,
+    later: OnceLock<Box<Later>>,
+}
+
+struct Later {
+    /// The body's further tasks.
+    backlog: OnceLock<Backlog<Task>>,
+    /// Those of any other thread that has no lane, and all of a FIFO scope.
+    shared: OnceLock<Injector<Task>>,
+    lanes: Table<Deque<Task>>,
+    /// Whether a lane may have outgrown large buffers.
+    has_garbage: AtomicBool,
 }
 
 impl TaskQueue {
-    pub(super) fn new() -> Self {
-        Self { shared: Injector::new(), deques: Table::new() }
+    /// Makes the queue of a scope whose body runs on this thread.
+    #[inline]
+    pub(crate) fn new(is_fifo: bool) -> Self {
+        Self {
+            body: this_thread(),
+            is_fifo,
+            first: Mutex::default(),
+            first_room: AtomicU16::new(FIRST_TASKS),
+            is_first_spent: AtomicBool::new(false),
+            later: OnceLock::new(),
+        }
+    }
+
+    fn first(&self) -> MutexGuard<'_, VecDeque<Task>> {
+        self.first.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     #[inline]
-    pub(crate) fn push(&self, task: Task) {
-        self.shared.push(task);
+    fn later(&self) -> &Later {
+        self.later.get_or_init(Later::new)
     }
 
-    /// A batch in mid-steal is in neither queue, so its thief invites afterwards, as a spawner
-    /// does.
-    pub(crate) fn is_empty(&self, from_body: &BodyQueue) -> bool {
-        self.shared.is_empty()
-            && from_body.backlog.get().is_none_or(|backlog| backlog.is_empty())
-            && self.deques.iter().all(|deque| deque.stealer.is_empty())
+    pub(crate) fn has_backlog(&self) -> bool {
+        self.later.get().is_some_and(|later| later.backlog.get().is_some())
     }
 
-    /// Takes a deque that no other thread has. Tasks that are left in it stay within others' reach.
-    pub(crate) fn lane(&self) -> Lane<'_> {
-        let mut index = 0;
-        loop {
-            let own = match self.deques.get_or_make(index, Deque::new).owner.try_lock() {
-                Ok(own) => own,
-                Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-                Err(TryLockError::WouldBlock) => {
-                    index += 1;
-                    continue;
+    /// Queues `task` for a thread that may have a `lane` in this or another queue.
+    #[inline]
+    pub(crate) fn push(&self, task: Task, lane: Option<&Lane<'_>>) {
+        if let Some(lane) = lane.filter(|lane| std::ptr::eq(lane.queue, self) && !self.is_fifo) {
+            return lane.push(task);
+        }
+        if self.first_room.load(Relaxed) > 0 {
+            let mut first = self.first();
+            if let Some(room) = self.first_room.load(Relaxed).checked_sub(1) {
+                self.first_room.store(room, Relaxed);
+                if first.capacity() == 0 {
+                    first.reserve_exact(1);
                 }
-            };
-            return Lane { queue: self, own, index };
+                return first.push_back(task);
+            }
+        }
+        let later = self.later();
+        if self.body == this_thread() && !self.is_fifo {
+            // SAFETY: only the body's thread gets here.
+            unsafe { later.backlog.get_or_init(|| Backlog::new(BACKLOG_BLOCK)).push(task) };
+        } else {
+            later.shared.get_or_init(Injector::new).push(task);
+        }
+    }
+
+    /// At least one if any task is queued, and about how many more threads could have one.
+    ///
+    /// A batch in mid-steal is in no queue, so its thief invites afterwards, as a spawner does.
+    pub(crate) fn len(&self) -> usize {
+        let first = if self.is_first_spent.load(Relaxed) { 0 } else { self.first().len() };
+        first + self.later.get().map_or(0, |later| later.len())
+    }
+
+    #[inline]
+    pub(crate) fn lane(&self) -> Lane<'_> {
+        Lane { queue: self, own: OnceCell::new(), pushes: Cell::new(0) }
+    }
+}
+
+impl Later {
+    #[cold]
+    #[inline(never)]
+    fn new() -> Box<Self> {
+        let (backlog, shared) = (OnceLock::new(), OnceLock::new());
+        Box::new(Self { backlog, shared, lanes: Table::new(), has_garbage: AtomicBool::new(false) })
+    }
+
+    fn len(&self) -> usize {
+        let has_backlog = self.backlog.get().is_some_and(|backlog| !backlog.is_empty());
+        self.shared.get().map_or(0, Injector::len)
+            + usize::from(has_backlog)
+            + usize::from(self.lanes.iter().any(|lane| !lane.is_empty()))
+    }
+}
+
+impl Drop for Later {
+    fn drop(&mut self) {
+        if *self.has_garbage.get_mut() {
+            // A buffer is freed two epochs after it was outgrown, which may never come otherwise.
+            (0..3).for_each(|_| crossbeam_epoch::pin().flush());
         }
     }
 }
@@ -163,45 +188,82 @@ impl TaskQueue {
 /// One thread's use of a queue. It runs its own newest task first, so recursion goes depth first.
 pub(crate) struct Lane<'a> {
     queue: &'a TaskQueue,
-    own: MutexGuard<'a, Worker<Task>>,
-    index: usize,
+    /// A deque that no other thread has, and its index. Tasks that are left in it stay within
+    /// others' reach.
+    own: OnceCell<(MutexGuard<'a, Worker<Task>>, usize)>,
+    pushes: Cell<usize>,
 }
 
-impl Lane<'_> {
-    pub(crate) fn belongs_to(&self, queue: &TaskQueue) -> bool {
-        std::ptr::eq(self.queue, queue)
+impl<'a> Lane<'a> {
+    #[inline]
+    fn own(&self) -> &Worker<Task> {
+        &self.own.get_or_init(|| self.take_deque()).0
+    }
+
+    #[cold]
+    fn take_deque(&self) -> (MutexGuard<'a, Worker<Task>>, usize) {
+        let lanes = &self.queue.later().lanes;
+        let own = |index| Some((lanes.get_or_make(index, Deque::new).try_own()?, index));
+        (0..).find_map(own).expect("there are fewer threads than deques can be")
     }
 
     #[inline]
-    pub(crate) fn push(&self, task: Task) {
-        self.own.push(task);
+    fn push(&self, task: Task) {
+        self.pushes.set(self.pushes.get().wrapping_add(1));
+        self.own().push(task);
     }
 
     #[inline]
     pub(crate) fn pop(&self) -> Option<Task> {
-        self.own.pop()
+        self.own.get()?.0.pop()
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.own.len()
+        self.own.get().map_or(0, |(own, _)| own.len())
     }
 
-    /// Takes a task from elsewhere, and perhaps moves a batch more into this lane.
-    pub(crate) fn steal(&self, from_body: &BodyQueue) -> Option<Task> {
-        let TaskQueue { shared, deques } = self.queue;
-        let batch = || from_body.backlog.get()?.take(BATCH_TASKS, |task| self.push(task));
+    /// Takes a task from elsewhere, and perhaps moves a batch more into this lane. Of the first
+    /// tasks, the body's thread takes the newest, and any other the oldest.
+    pub(crate) fn steal(&self) -> Option<Task> {
+        let queue = self.queue;
+        let mut is_first_spent = queue.is_first_spent.load(Relaxed);
+        if !is_first_spent {
+            let mut first = queue.first();
+            let is_lifo = queue.body == this_thread() && !queue.is_fifo;
+            if let Some(task) = if is_lifo { first.pop_back() } else { first.pop_front() } {
+                return Some(task);
+            }
+            is_first_spent = queue.first_room.load(Relaxed) == 0;
+            queue.is_first_spent.store(is_first_spent, Relaxed);
+        }
+        let Later { backlog, shared, lanes, .. } = &**queue.later.get()?;
+        // Whatever `first` gets before it is full is older than these.
+        let shared = shared.get().filter(|shared| is_first_spent && !shared.is_empty());
+        let from_shared = |shared: &Injector<Task>| {
+            // A task that waits in a batch would start after later ones.
+            if queue.is_fifo { shared.steal() } else { shared.steal_batch_and_pop(self.own()) }
+        };
+        let batch = || backlog.get()?.take(BATCH_TASKS, |task| self.own().push(task));
+        // Start after this lane, so that thieves spread over the victims.
+        let next = self.own.get().map_or(0, |(_, index)| index + 1);
+        let others = || lanes.iter().skip(next).chain(lanes.iter().take(next));
         loop {
-            // Start after this lane, so that thieves spread over the victims.
-            let others = deques.iter().skip(self.index + 1).chain(deques.iter().take(self.index));
-            // A steal pins the epoch, so look first.
-            let victims = others.filter(|deque| !deque.stealer.is_empty());
             let attempt = shared
-                .steal_batch_and_pop(&self.own)
+                .map_or(Steal::Empty, from_shared)
                 .or_else(|| batch().map_or(Steal::Empty, Steal::Success))
-                .or_else(|| victims.map(|deque| deque.stealer.steal()).collect());
-            if !matches!(attempt, Steal::Retry) {
+                .or_else(|| others().map(Deque::steal).collect());
+            if !attempt.is_retry() {
                 return attempt.success();
             }
+        }
+    }
+}
+
+impl Drop for Lane<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.pushes.get() > LONG_LANE {
+            self.queue.later().has_garbage.store(true, Relaxed);
         }
     }
 }

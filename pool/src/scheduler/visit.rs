@@ -204,6 +204,11 @@ impl Visit<'_> {
         matches!(self.role, Role::Worker { room, .. } if room.is_overfull())
     }
 
+    /// Whether this thread waits for an ancestor of the work, and so has nothing better to do.
+    pub(crate) fn is_waiter(&self) -> bool {
+        matches!(self.role, Role::Waiter)
+    }
+
     /// Names this thread, if it is one that may leave and come back.
     pub(crate) fn visitor(&self) -> usize {
         self.home.map_or(0, |home| home.serial)
@@ -215,12 +220,12 @@ impl Visit<'_> {
     }
 
     /// Looks for a reason to leave, and if there is one, asks `let_go`. Returns whether the thread
-    /// must now end its visit. One that cannot come back does not leave merely to even calls out.
+    /// must now end its visit. Unless it `evens_out`, it does not leave merely to even calls out.
     #[cold]
-    pub(crate) fn look_up(&self, comes_back: bool, let_go: impl FnOnce() -> bool) -> bool {
+    pub(crate) fn look_up(&self, evens_out: bool, let_go: impl FnOnce() -> bool) -> bool {
         let (Role::Worker { room, .. }, Some(home)) = (self.role, self.home) else { return false };
         let priority = self.lineage.ambient.priority();
-        let Some(reason) = home.reason_to_leave(room, priority, comes_back) else { return false };
+        let Some(reason) = home.reason_to_leave(room, priority, evens_out) else { return false };
         let leaves = let_go();
         if leaves {
             self.leaves_for.set(Some(reason));

@@ -22,9 +22,10 @@ use super::slot::Slot;
 use super::spin::Patience;
 use super::unwind::{AbortOnUnwind, catch, discard};
 use super::visit::Found;
+use super::watch::Woken;
 use crate::ambient::{Priority, trace};
 use crate::os::clock;
-use crate::tuning::{FIRST_WORKER_GRACE, UNTIMED_POLLS};
+use crate::tuning::{FIRST_WORKER_GRACE, OWN_TASKS, UNTIMED_POLLS};
 
 /// Works for `registry` until it is surplus. It comes as a searcher.
 pub(super) fn run(registry: &Registry, index: usize, counters: &Counters) {
@@ -61,8 +62,8 @@ struct Worker<'a> {
     home: &'a Home<'a>,
     /// The current slot. At top level it has no open work.
     slot: &'a Slot,
-    /// Advances with each piece of work, so that every slot and the detached queue get looked at
-    /// first in turn, and none starves.
+    /// Advances with each piece of work, so that every slot gets looked at first in turn, and none
+    /// starves.
     turn: usize,
     /// For the loops that it has left, oldest first.
     tickets: Vec<Ticket<'a>>,
@@ -180,21 +181,27 @@ impl<'a> Worker<'a> {
         if trace::is_on() {
             self.report_parking();
         }
-        let may_sleep = || {
-            let may_sleep = !registry.summons(self.home.index)
-                && !registry.is_summoned_dozing()
-                && !registry.has_work();
-            race_point();
-            if may_sleep {
-                counters.parks.bump();
+        let mut has_slept = false;
+        loop {
+            let may_sleep = || {
+                let may_sleep = !registry.summons(self.home.index)
+                    && !registry.is_summoned_dozing()
+                    && !registry.has_work();
+                race_point();
+                if may_sleep && !std::mem::replace(&mut has_slept, true) {
+                    counters.parks.bump();
+                }
+                may_sleep
+            };
+            counters.is_dozing.store(true, Relaxed);
+            let woken = registry.watch.sleep((&registry.idle, registry), waiter, may_sleep);
+            counters.is_dozing.store(false, Relaxed);
+            if woken != Woken::AfterAlarm {
+                break;
             }
-            may_sleep
-        };
-        counters.is_dozing.store(true, Relaxed);
-        let slept = registry.idle.sleep(waiter, may_sleep);
-        counters.is_dozing.store(false, Relaxed);
+        }
         let now = self.note_idle();
-        if slept {
+        if has_slept {
             counters.wakes.bump();
             self.patience.slept(now - since);
         } else if registry.is_summoned_dozing() {
@@ -244,18 +251,34 @@ impl<'a> Worker<'a> {
         errand: Option<Reason>,
         effort: Effort,
     ) -> bool {
-        // The detached queue takes its turn as if it were one more slot, after the last.
-        let slots = self.registry.slots_in_use();
+        let (registry, seeker) = (self.registry, Seeker::Worker { least });
         let start = match errand {
-            Some(Reason::Detached) => slots,
+            Some(Reason::Detached) if self.run_queued(priority) => return true,
             Some(Reason::Call { slot }) => slot,
             _ if self.go_back(priority, Ticket::is_due) => return true,
-            _ => self.turn % (slots + 1),
+            _ => self.turn % registry.slots_in_use(),
         };
-        if start == slots && self.run_queued(priority) {
-            return true;
+        let has_tasks = registry.offers_detached(priority);
+        let has_jobs = registry.desks.get().is_some_and(Desks::has_holders_jobs);
+        if (has_tasks || has_jobs) && !matches!(errand, Some(Reason::Call { .. })) {
+            // Only a call from outside is known not to follow a task that a worker has spawned.
+            let has_workers_tasks = registry.detached.has_workers_tasks();
+            let is_older = |slot: &&Slot| {
+                slot.precedes_queued_tasks()
+                    && (!has_workers_tasks || slot.hands_over())
+                    && (!has_jobs || slot.precedes_jobs() || slot.hands_over())
+            };
+            let older = registry.slots_from(start).filter(is_older);
+            if let Some(found) = seeker.find_among(older, Effort::Thorough) {
+                return self.run_found(found);
+            } else if self.run_queued(priority) {
+                return true;
+            } else if has_tasks && self.may_take(priority) && registry.idle.free() > 0 {
+                // It has lost a race, and the next task may be older than what a search would find.
+                return false;
+            }
         }
-        match (Seeker::Worker { least }).find(self.registry, start, effort) {
+        match seeker.find(registry, start, effort) {
             Some(found) => self.run_found(found),
             None => self.run_queued(priority) || self.go_back(priority, |_| true),
         }
@@ -332,23 +355,36 @@ impl<'a> Worker<'a> {
     }
 
     fn run_detached(&mut self, priority: Priority) -> bool {
-        let Home { registry, counters, .. } = *self.home;
+        let Home { registry, index, counters, .. } = *self.home;
         if !registry.offers_detached(priority) || !self.may_take(priority) {
             return false;
         }
         // `has_work` sees what is left before anyone sleeps.
-        let Some(task) = registry.idle.engage_for(|| registry.detached.try_take(priority)) else {
-            return false;
-        };
+        let next =
+            Cell::new(registry.idle.engage_for(|| registry.detached.try_take(priority, index)));
+        let Some(mut task) = next.take() else { return false };
         registry.idle.stop_searching(registry);
-        counters.tasks.bump();
         self.note_busy();
         self.home.go_away();
-        task.run(registry, &|| {
-            self.home.come_back();
-            registry.idle.start_searching();
-            registry.idle.become_free();
-        });
+        for count in 1_usize.. {
+            let done = || {
+                // Tasks that each spawn the next must not keep the worker for ever.
+                let ends_turn = self.is_surplus()
+                    || count % OWN_TASKS == 0 && registry.detached.pass_on_lone_task(index);
+                match (!ends_turn).then(|| registry.detached.pop(index)).flatten() {
+                    Some(own) => next.set(Some(own)),
+                    None => {
+                        self.home.come_back();
+                        registry.idle.start_searching();
+                        registry.idle.become_free();
+                    }
+                }
+            };
+            counters.tasks.bump();
+            task.run(registry, &done);
+            let Some(own) = next.take() else { break };
+            task = own;
+        }
         self.turn += 1;
         true
     }

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::{fmt, ptr};
 
 use super::scope_core::ScopeCore;
+use crate::scheduler::open::Order;
 use crate::scheduler::{
     CallersSpan, Guest, Help, Registry, Task, discard, with_registry, with_slot,
 };
@@ -37,12 +38,6 @@ unsafe impl Sync for Scope<'_> {}
 impl<'scope> Scope<'scope> {
     fn at(core: *const ()) -> Self {
         Self { core: core.cast(), invariant: PhantomData }
-    }
-
-    /// Has all tasks go through one queue. It must come before the first.
-    pub(super) fn keep_order(&self) {
-        // SAFETY: the core outlives `self`.
-        unsafe { &*self.core }.keep_order();
     }
 
     /// Says that the body will not wait for a task that has not started.
@@ -122,7 +117,7 @@ where
     OP: FnOnce(&Scope<'scope>) -> R + Send,
     R: Send,
 {
-    with_slot(|slot| scope_in(slot.registry(), op))
+    with_slot(|slot| scope_in(slot.registry(), Order::Lifo, op))
 }
 
 /// As [`scope`], but `op` need not be `Send`: it runs on this thread even if the pool has its
@@ -141,15 +136,19 @@ pub fn in_place_scope<'scope, OP, R>(op: OP) -> R
 where
     OP: FnOnce(&Scope<'scope>) -> R,
 {
-    with_registry(|registry| scope_in(registry, op))
+    with_registry(|registry| scope_in(registry, Order::Lifo, op))
 }
 
 /// Runs `op` here, with a scope whose tasks go to `registry`.
-pub(crate) fn scope_in<'scope, R>(registry: &Registry, op: impl FnOnce(&Scope<'scope>) -> R) -> R {
+pub(crate) fn scope_in<'scope, R>(
+    registry: &Registry,
+    order: Order,
+    op: impl FnOnce(&Scope<'scope>) -> R,
+) -> R {
     // SAFETY: it is a local of this call.
     let _span = unsafe { CallersSpan::carry() };
     let (mut op, mut result) = (Some(op), None);
-    let panic = ScopeCore::run(&Guest::arrive(registry), &mut |core| {
+    let panic = ScopeCore::run(&Guest::arrive(registry), order, &mut |core| {
         result = op.take().map(|op| op(&Scope::at(ptr::from_ref(core).cast())));
     });
     if let Some(payload) = panic {

@@ -12,9 +12,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use crate::ambient::AmbientRef;
 use crate::ambient::trace::{self, Traced};
 use crate::os::clock;
+use crate::scheduler::open::Order;
 use crate::scheduler::{
-    AbortOnUnwind, BodyQueue, FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation,
-    Task, TaskQueue, Visit, catch, count_tasks,
+    AbortOnUnwind, FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation, Task,
+    TaskQueue, Visit, catch, count_tasks,
 };
 use crate::tuning::{BATCH_NANOS, BATCH_TASKS};
 
@@ -25,8 +26,7 @@ thread_local! {
 
 pub(super) struct ScopeCore<'a> {
     station: Reservation<'a>,
-    tasks: &'a TaskQueue,
-    from_body: BodyQueue,
+    tasks: TaskQueue,
     traced: Option<&'a Traced>,
     panic: FirstPanic,
     /// Whether the owner may be waiting for tasks that it will not run. The last visitor then
@@ -34,28 +34,28 @@ pub(super) struct ScopeCore<'a> {
     /// `Relaxed`: they guard no data.
     is_owner_away: AtomicBool,
     visitors: AtomicUsize,
-    /// Whether tasks must not go to lanes. `Relaxed`: the first invitation carries it.
-    is_fifo: AtomicBool,
 }
 
 impl ScopeCore<'_> {
     /// Calls `body` with a new scope and waits for its tasks. Returns the first panic among them
     /// all.
-    pub(super) fn run(guest: &Guest<'_>, body: &mut dyn FnMut(&ScopeCore<'_>)) -> Option<Payload> {
+    pub(super) fn run(
+        guest: &Guest<'_>,
+        order: Order,
+        body: &mut dyn FnMut(&ScopeCore<'_>),
+    ) -> Option<Payload> {
         let slot = guest.slot();
         // SAFETY: a guest owns its slot, and the reservation is a local of this call.
         let station = unsafe { Reservation::new(slot) };
         // SAFETY: the ambient outlives this call.
         let traced = unsafe { AmbientRef::current().get() }.traced;
         let mut core = ScopeCore {
-            tasks: station.tasks(),
             station,
-            from_body: BodyQueue::of_this_thread(),
+            tasks: TaskQueue::new(order == Order::Fifo),
             traced,
             panic: FirstPanic::default(),
             is_owner_away: AtomicBool::new(true),
             visitors: AtomicUsize::new(0),
-            is_fifo: AtomicBool::new(false),
         };
         // SAFETY: this thread reserved the station. Both branches below end with the gate quiet,
         // and catch the panics of user code.
@@ -74,10 +74,6 @@ impl ScopeCore<'_> {
             unsafe { core.station.wait_until_quiet(Help::AtHomeOnly) };
         }
         core.panic.take()
-    }
-
-    pub(super) fn keep_order(&self) {
-        self.is_fifo.store(true, Relaxed);
     }
 
     pub(super) fn set_owner_away(&self, is_away: bool) {
@@ -101,11 +97,7 @@ impl ScopeCore<'_> {
     fn queue(&self, task: Task) {
         // SAFETY: only `run_tasks` sets the pointer, to a lane of this thread's that outlives the
         // tasks it runs.
-        match unsafe { LANE.get().as_ref() }.filter(|lane| lane.belongs_to(self.tasks)) {
-            Some(lane) => lane.push(task),
-            None if self.is_fifo.load(Relaxed) => self.tasks.push(task),
-            None => self.from_body.push(task, self.tasks),
-        }
+        self.tasks.push(task, unsafe { LANE.get().as_ref() });
         self.station.invite_for_new_work();
     }
 
@@ -134,15 +126,13 @@ impl ScopeCore<'_> {
             self.visitors.fetch_add(1, Relaxed);
         }
         let lane = self.tasks.lane();
-        let own =
-            if self.is_fifo.load(Relaxed) { ptr::null() } else { ptr::from_ref(&lane).cast() };
-        let outer = LANE.replace(own);
+        let outer = LANE.replace(ptr::from_ref(&lane).cast());
         let (registry, mut lookout) = (self.station.registry(), Lookout::new());
-        let mut uncounted = 0;
+        let (mut uncounted, mut has_begun) = (0, false);
         let mut stolen_at = None;
         while let Some(task) = lane.pop().or_else(|| self.steal_at_pace(&lane, &mut stolen_at)) {
-            if let Some(visit) = &mut visit {
-                visit.begin(|| self.left_for_others(&lane));
+            if !std::mem::replace(&mut has_begun, true) {
+                self.begin(&lane, visit.as_deref_mut());
             }
             uncounted += 1;
             // SAFETY: the scope is not complete, and this is the context that `spawn` promised.
@@ -168,13 +158,15 @@ impl ScopeCore<'_> {
         }
     }
 
-    /// The further threads that a newcomer's `lane` could use. If it took the only task, the
-    /// invitation ends, or it would wake a worker to find that out.
-    fn left_for_others(&self, lane: &Lane<'_>) -> usize {
-        if self.tasks.is_empty(&self.from_body) {
-            self.station.retract_unless(|| !self.tasks.is_empty(&self.from_body));
+    /// Comes before a thread's first task. If that was the only one, the invitation ends, or a
+    /// worker would come to find that out.
+    #[inline(never)]
+    fn begin(&self, lane: &Lane<'_>, visit: Option<&mut Visit<'_>>) {
+        let queued = self.tasks.len();
+        if queued == 0 {
+            self.station.retract_unless(|| self.tasks.len() > 0);
         }
-        lane.len()
+        visit.into_iter().for_each(|visit| visit.begin(|| queued.max(lane.len())));
     }
 
     /// Takes a visitor off the count, unless the scope cannot do without it.
@@ -185,13 +177,14 @@ impl ScopeCore<'_> {
     }
 
     /// As `steal`, but after a small batch of a backlog, it lets tasks gather while the body runs.
+    #[inline(never)]
     fn steal_at_pace(&self, lane: &Lane<'_>, stolen_at: &mut Option<u64>) -> Option<Task> {
         let has_body_ended = || !self.is_owner_away.load(Relaxed);
         if let Some(last) = stolen_at.take() {
             clock::linger(last, BATCH_NANOS, has_body_ended);
         }
         let task = self.steal(lane)?;
-        let keeps_up = self.from_body.is_in_use() && lane.len() < BATCH_TASKS / 2;
+        let keeps_up = self.tasks.has_backlog() && lane.len() < BATCH_TASKS / 2;
         *stolen_at = (keeps_up && !has_body_ended()).then(clock::now);
         Some(task)
     }
@@ -199,14 +192,14 @@ impl ScopeCore<'_> {
     /// Takes a task from outside `lane`, or retracts the invitation if there is none.
     fn steal(&self, lane: &Lane<'_>) -> Option<Task> {
         loop {
-            if let Some(task) = lane.steal(&self.from_body) {
+            if let Some(task) = lane.steal() {
                 if lane.len() > 0 {
                     // Another thread may have missed the batch on its way here, and retracted.
                     self.station.invite_for_new_work();
                 }
                 return Some(task);
             }
-            if !self.station.retract_unless(|| !self.tasks.is_empty(&self.from_body)) {
+            if !self.station.retract_unless(|| self.tasks.len() > 0) {
                 return None;
             }
         }

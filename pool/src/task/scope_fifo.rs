@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::scope::{Scope, scope_in};
+use crate::scheduler::open::Order;
 use crate::scheduler::{Registry, with_registry, with_slot};
 
 /// As a [`Scope`], but its tasks start oldest first. See [`scope_fifo`].
@@ -25,7 +26,7 @@ impl<'scope> ScopeFifo<'scope> {
     }
 
     /// Queues `body` behind the scope's other tasks, whichever thread spawned them. Threads take
-    /// tasks from the front a few at a time, so the order is exact only while one thread runs them.
+    /// them from the front, one at a time.
     ///
     /// ```
     /// let mut done = false;
@@ -78,8 +79,5 @@ pub(crate) fn scope_fifo_in<'scope, R>(
     registry: &Registry,
     op: impl FnOnce(&ScopeFifo<'scope>) -> R,
 ) -> R {
-    scope_in(registry, |scope| {
-        scope.keep_order();
-        op(ScopeFifo::of(scope))
-    })
+    scope_in(registry, Order::Fifo, |scope| op(ScopeFifo::of(scope)))
 }

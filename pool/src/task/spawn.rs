@@ -46,6 +46,7 @@ pub(crate) fn spawn_in(registry: &Registry, chore: Chore) {
     registry.spawn(
         if is_plain { chore } else { Box::new(move |_| legacy.run(None, || chore(&|| ()))) },
         priority,
+        crate::scheduler::open::Order::Lifo,
     );
 }
 

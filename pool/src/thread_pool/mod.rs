@@ -10,6 +10,7 @@ pub use self::lifetime::ShutdownTimedOut;
 use crate::iter::convert::parallel_for;
 use crate::iter::{IntoParallelIterator, Tuned};
 use crate::loops::{Options, Schedule};
+use crate::scheduler::open::Order;
 use crate::scheduler::{
     MAX_THREADS, Registry, Threads, WorkerStats, enter, global_threads, with_registry,
 };
@@ -105,7 +106,7 @@ impl ThreadPool {
     where
         OP: FnOnce(&Scope<'scope>) -> R,
     {
-        task::scope_in(self.registry(), op)
+        task::scope_in(self.registry(), Order::Lifo, op)
     }
 
     /// [`scope_fifo`](crate::scope_fifo) in this pool.

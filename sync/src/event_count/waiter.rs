@@ -1,7 +1,10 @@
 //! The waiter's side of the EventCount: prewait, and then cancel or commit.
 
+use std::time::Duration;
+
 use super::EventCount;
 use super::state::{Link, State};
+use crate::Parker;
 use crate::shim::atomic::Ordering::{Relaxed, Release, SeqCst};
 use crate::shim::atomic::fence;
 
@@ -88,7 +91,8 @@ impl<'event> Waiter<'event> {
         }))
     }
 
-    fn commit(&mut self) {
+    /// Returns where to wait for the notification, unless this has taken one.
+    fn commit(&mut self) -> Option<&Parker> {
         self.in_prewait = false;
         let record = &self.event.records[self.index];
         let epoch = record.epoch.load(Relaxed);
@@ -100,10 +104,10 @@ impl<'event> Waiter<'event> {
             record.below.store(state.top.0, Relaxed);
             Some(State { top: Link::new(self.index, epoch), ..state.withdraw() })
         });
-        if before.signals == 0 {
+        (before.signals == 0).then(|| {
             record.epoch.store(epoch.wrapping_add(1), Relaxed);
-            record.parker.park();
-        }
+            &record.parker
+        })
     }
 
     /// Leaves prewait, if in it, and passes on any signal that this takes.
@@ -170,7 +174,35 @@ impl Prewait<'_, '_> {
     /// });
     /// ```
     pub fn commit_wait(self) {
-        self.waiter.commit();
+        self.waiter.commit().into_iter().for_each(Parker::park);
+    }
+
+    /// As [`commit_wait`](Self::commit_wait), but if no notification has come after about `time`,
+    /// this thread calls `alarm` and then waits on.
+    ///
+    /// A waiter cannot withdraw once it has committed. So this is how to have *some* waiter wake
+    /// after a time: `alarm` notifies one, which is the one that committed last. If `alarm` panics,
+    /// the panic is resumed when the wait is over.
+    ///
+    /// ```
+    /// let event = tussah_sync::EventCount::new(1);
+    /// let mut waiter = event.waiter().unwrap();
+    /// let time = std::time::Duration::from_millis(1);
+    /// waiter.prewait().commit_wait_with_alarm(time, || assert!(event.notify_one()));
+    /// ```
+    pub fn commit_wait_with_alarm(self, time: Duration, alarm: impl FnOnce()) {
+        /// The record is on the stack of sleepers until it has been notified.
+        struct Committed<'a>(&'a Parker);
+        impl Drop for Committed<'_> {
+            fn drop(&mut self) {
+                self.0.park();
+            }
+        }
+        if let Some(committed) = self.waiter.commit().map(Committed) {
+            if !committed.0.await_token(time) {
+                alarm();
+            }
+        }
     }
 }
 

@@ -185,6 +185,12 @@ unsafe impl<A: Source, B: Source<Item = A::Item>> Source for Chain<A, B> {
     }
 
     #[inline]
+    fn pass_over_skipped(&self, options: &Options) {
+        self.first.pass_over_skipped(options);
+        self.second.pass_over_skipped(options);
+    }
+
+    #[inline]
     unsafe fn items(&self, local: &Self::Local, range: Range<usize>) -> impl Items<Item = A::Item> {
         let (before, after) = cut(&range, self.first.len());
         // SAFETY: each part lies within its side, and disjoint ranges have disjoint parts.

@@ -1,13 +1,14 @@
 //! Items that are parallel iterators themselves, each of which runs as a loop within the loop.
 
+use std::iter;
 use std::ops::Range;
 
 use super::Map;
+use super::resumed::Resumed;
 use super::transforms::Transform;
-use crate::iter::plumbing::{Consumer, Feed, Halting, Run, drive};
+use crate::iter::plumbing::{Consumer, Feed, Halting, Len, Run, drive};
 use crate::iter::{IntoParallelIterator, ParallelIterator};
 use crate::loops::Options;
-use crate::tuning::HALTING_STEP;
 
 /// The iterator of [`ParallelIterator::flatten`].
 ///
@@ -107,75 +108,36 @@ struct Nesting<'a, C> {
 }
 
 impl<C> Nesting<'_, C> {
-    fn run_inner<I: ParallelIterator>(&self, local: C::Local, inner: I) -> C::Output
+    /// Runs `inner`, and combines the `earlier` output with its own.
+    #[inline]
+    fn run_inner<I: ParallelIterator>(
+        &self,
+        local: C::Local,
+        earlier: Option<C::Output>,
+        inner: I,
+    ) -> C::Output
     where
         C: Consumer<I::Item>,
     {
-        let Options { reproducible, paced, location, max_threads, .. } = *self.outer;
-        // Threads that came for an inner loop would each make state, and be more than the outer may
-        // have.
-        let is_shared = !C::HAS_STATE && max_threads == usize::MAX;
-        let max_threads = if is_shared { usize::MAX } else { 1 };
+        let Options { reproducible, builds, .. } = *self.outer;
         let options = inner.loop_options().and(Options {
             reproducible,
-            paced,
-            location,
-            max_threads,
-            ..Options::DEFAULT
+            builds,
+            ..self.outer.for_inner_loop()
         });
-        let mut feed = inner.into_feed();
-        // A reproducible loop must have the same runs with any `max_threads`.
-        if feed.len() > 1 && (options.max_threads > 1 || options.reproducible && !C::HAS_STATE) {
-            return drive(feed, options, self.consumer);
-        }
-        let run = Run { start: 0, local, options: &options };
-        let mut output = self.run_here(&feed, run);
-        while feed.has_more() && !self.ends_with(&output) {
-            feed.advance();
-            output = self.consumer.combine(output, self.run_here(&feed, run));
-        }
-        drop(feed);
-        output
-    }
-
-    /// Feeds all of `feed` on this thread. It may be called once for each `advance`.
-    fn run_here<F: Feed>(&self, feed: &F, run: Run<'_, C::Local>) -> C::Output
-    where
-        C: Consumer<F::Item>,
-    {
-        let (len, local) = (feed.len(), F::Local::default());
-        let step = if C::HALTING.is_possible() { HALTING_STEP } else { usize::MAX };
-        let chunk = |start: usize| start..start.saturating_add(step).min(len);
-        let mut chunks = (0..len.max(1)).step_by(step).map(chunk).peekable();
-        let mut total = None;
-        loop {
-            let these = chunks.next().into_iter().chain(&mut chunks);
-            // SAFETY: the chunks cover `0..len` once, and the local is this call's.
-            let output = unsafe { feed.feed(&local, these, self.consumer, run) };
-            let output = self.append(total, output);
-            if chunks.peek().is_none() || feed.is_spent() || self.ends_with(&output) {
-                drop(local);
-                return output;
-            }
-            total = Some(output);
-        }
-    }
-
-    fn append<T>(&self, earlier: Option<C::Output>, output: C::Output) -> C::Output
-    where
-        C: Consumer<T>,
-    {
-        match earlier {
-            Some(earlier) => self.consumer.combine(earlier, output),
-            None => output,
-        }
-    }
-
-    fn ends_with<T>(&self, output: &C::Output) -> bool
-    where
-        C: Consumer<T>,
-    {
-        self.consumer.is_decisive(output) || self.consumer.is_cut()
+        let has_indices = matches!(inner.known_len(), Len::Exact(_));
+        let feed = inner.into_feed();
+        let resumed = Resumed::new(self.consumer, local, earlier, has_indices);
+        let output = if feed.len() > 1 || feed.has_more() {
+            drive(feed, options, &resumed)
+        } else {
+            let (local, run) = (Default::default(), Run { start: 0, local: (), options: &options });
+            // SAFETY: this is the feed's only chunk, and the local is dropped before the feed.
+            let output = unsafe { feed.feed(&local, iter::once(0..feed.len()), &resumed, run) };
+            drop((local, feed));
+            output
+        };
+        resumed.finish(output)
     }
 }
 
@@ -183,19 +145,21 @@ impl<P: IntoParallelIterator, C: Consumer<P::Item>> Consumer<P> for Nesting<'_, 
     type Local = C::Local;
     type Output = C::Output;
     const CONSTANT: Option<C::Output> = C::CONSTANT;
-    const HAS_STATE: bool = C::HAS_STATE;
+    const REDUCES_GROWING_VALUES: bool = C::REDUCES_GROWING_VALUES;
     const HALTING: Halting = C::HALTING;
 
     fn consume(&self, local: C::Local, start: usize, items: impl Iterator<Item = P>) -> C::Output {
         let mut total = None;
         for inner in items {
-            let output = self.append(total, self.run_inner(local, inner.into_par_iter()));
-            if self.ends_with(&output) {
+            let output = self.run_inner(local, total, inner.into_par_iter());
+            if self.consumer.is_decisive(&output)
+                || C::HALTING.is_possible() && self.consumer.is_cut()
+            {
                 return output;
             }
             total = Some(output);
         }
-        total.unwrap_or_else(|| self.consumer.consume(local, start, std::iter::empty()))
+        total.unwrap_or_else(|| self.consumer.consume(local, start, iter::empty()))
     }
 
     fn combine(&self, left: C::Output, right: C::Output) -> C::Output {

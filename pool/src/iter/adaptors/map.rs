@@ -101,6 +101,11 @@ unsafe impl<S: Source, F: Transform<S::Item>> Source for Mapped<S, F> {
     }
 
     #[inline]
+    fn pass_over_skipped(&self, options: &Options) {
+        self.inner.pass_over_skipped(options);
+    }
+
+    #[inline]
     unsafe fn items(&self, local: &Self::Local, range: Range<usize>) -> impl Items<Item = F::Out> {
         // SAFETY: the caller's promises hold for the inner source too.
         let items = unsafe { self.inner.items(&local.1, range) };

@@ -9,6 +9,7 @@ mod flatten;
 mod map;
 mod pipe;
 mod progress;
+mod resumed;
 pub(super) mod select;
 pub(super) mod stages;
 pub(super) mod transforms;

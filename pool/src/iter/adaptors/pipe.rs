@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::{Consumer, Feed, Halting, Len, Run};
-use crate::loops::Options;
+use crate::loops::{Builds, Options};
 
 /// What a [`Pipe`] does to the items of each run.
 pub trait Stage<T>: Send + Sync {
@@ -19,6 +19,9 @@ pub trait Stage<T>: Send + Sync {
     /// Whether one item can become any number, so that a halt must be looked for between those.
     const EXPANDS: bool = false;
 
+    /// What it builds up from each run.
+    const BUILDS: Builds = Builds::Nothing;
+
     fn apply(
         &self,
         local: &Self::Local,
@@ -28,13 +31,6 @@ pub trait Stage<T>: Send + Sync {
     /// Whether it wants no more items.
     #[inline]
     fn has_halted(&self) -> bool {
-        false
-    }
-
-    /// Whether a halt may come from outside the items, so that even a lone thread must look for
-    /// one.
-    #[inline]
-    fn is_paced(&self) -> bool {
         false
     }
 
@@ -73,7 +69,9 @@ impl<I: ParallelIterator, S: Stage<I::Item, Out: Send>> ParallelIterator for Pip
 
     fn loop_options(&self) -> Options {
         let options = self.base.loop_options().with_local::<S::Local>();
-        Options { paced: options.paced || self.stage.is_paced(), ..options }
+        // Only the first `fold` sees the items of a run.
+        let builds = if options.builds == Builds::Nothing { S::BUILDS } else { options.builds };
+        Options { builds, ..options }
     }
 
     #[inline]
@@ -137,7 +135,9 @@ impl<'a, T, S: Stage<T, Local: 'a>, C: Consumer<S::Out>> Consumer<T> for Staged<
     type Local = (Option<&'a S::Local>, C::Local);
     type Output = C::Output;
     const CONSTANT: Option<C::Output> = C::CONSTANT;
-    const HAS_STATE: bool = size_of::<S::Local>() > 0 || C::HAS_STATE;
+    const REDUCES_GROWING_VALUES: bool =
+        C::REDUCES_GROWING_VALUES && matches!(S::BUILDS, Builds::Nothing);
+    const APPENDS: bool = C::APPENDS && !(S::EXPANDS && C::HALTING.is_possible());
     const HALTING: Halting =
         if S::HALTS && !C::HALTING.is_possible() { Halting::Anywhere } else { C::HALTING };
 
@@ -159,6 +159,18 @@ impl<'a, T, S: Stage<T, Local: 'a>, C: Consumer<S::Out>> Consumer<T> for Staged<
         } else {
             self.consumer.consume(local.1, start, items)
         }
+    }
+
+    #[inline]
+    fn consume_onto(
+        &self,
+        local: Self::Local,
+        earlier: C::Output,
+        items: impl Iterator<Item = T>,
+    ) -> C::Output {
+        let stateless = S::Local::default();
+        let items = self.stage.apply(local.0.unwrap_or(&stateless), items);
+        self.consumer.consume_onto(local.1, earlier, items)
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::iter::plumbing::{Items, Source, fed_by_source};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
-use crate::loops::Options;
+use crate::loops::{self, Options};
 
 /// Which of a source's items a [`Select`] yields.
 ///
@@ -28,6 +28,14 @@ pub unsafe trait Selection<T>: Send + Sync {
         local: &S::Local,
         range: Range<usize>,
     ) -> impl Items<Item = Self::Out>;
+
+    /// As `Source::pass_over_skipped`.
+    ///
+    /// # Safety
+    ///
+    /// As for `items`.
+    #[inline]
+    unsafe fn pass_over<S: Source<Item = T>>(&self, _source: &S, _options: &Options) {}
 
     /// The base's items in one of its own, by which bounds on chunks are scaled.
     fn scale(&self) -> usize {
@@ -85,6 +93,13 @@ unsafe impl<S: Source, X: Selection<S::Item>> Source for Select<S, X> {
 
     fn len(&self) -> usize {
         self.selection.len(self.base.len())
+    }
+
+    #[inline]
+    fn pass_over_skipped(&self, options: &Options) {
+        self.base.pass_over_skipped(options);
+        // SAFETY: it is the source that `items` gets.
+        unsafe { self.selection.pass_over(&self.base, options) };
     }
 
     #[inline]
@@ -199,14 +214,24 @@ unsafe impl<T> Selection<T> for After {
         range: Range<usize>,
     ) -> impl Items<Item = T> {
         let skipped = self.count.min(source.len());
-        // As in std and rayon, the closures before a `skip` see the items that it skips.
-        let is_first = range.start == 0 && (range.end > 0 || skipped == source.len());
-        if S::HAS_EFFECTS && is_first && !self.taken.swap(true, Relaxed) {
-            // SAFETY: these are within the source, and the flag gives them to one thread.
-            unsafe { source.items(local, 0..skipped) }.for_each(drop);
-        }
         // SAFETY: the source is longer by `skipped`.
         unsafe { source.items(local, skipped + range.start..skipped + range.end) }
+    }
+
+    /// As in std and rayon, the closures before a `skip` see the items that it skips.
+    #[inline]
+    unsafe fn pass_over<S: Source<Item = T>>(&self, source: &S, options: &Options) {
+        let skipped = self.count.min(source.len());
+        if S::HAS_EFFECTS && skipped > 0 && !self.taken.swap(true, Relaxed) {
+            loops::run(skipped, &options.for_inner_loop(), &|chunks: &mut loops::Chunks<'_>| {
+                let local = S::Local::default();
+                while let Some(chunk) = chunks.next_of_any_run() {
+                    // SAFETY: these are within the source, the flag gives them to one loop, and
+                    // that hands each out once. The local is this call's.
+                    unsafe { source.items(&local, chunk) }.for_each(drop);
+                }
+            });
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::iter;
 use std::marker::PhantomData;
+use std::mem::needs_drop;
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,11 +11,13 @@ use super::pipe::{Pipe, Stage};
 use super::transforms::{Prototype, Seed};
 use crate::iter::fallible::Try;
 use crate::iter::plumbing::Len;
+use crate::loops::Builds;
 
 /// Makes `$stage` a stage without state, which turns `$items` into `$apply`.
 macro_rules! stage {
     (
         $(expands: $expands:literal,)?
+        $(folds_into: $value:ty,)?
         impl[$($bounds:tt)*] $stage:ty: $in:ty => $out:ty,
         |$this:pat_param, $items:pat_param| $apply:expr
     ) => {
@@ -22,6 +25,8 @@ macro_rules! stage {
             type Out = $out;
             type Local = ();
             $(const EXPANDS: bool = $expands;)?
+            $(const BUILDS: Builds =
+                if needs_drop::<$value>() { Builds::GrowingAccumulator } else { Builds::Accumulator };)?
 
             #[inline]
             fn apply(&self, (): &(), $items: impl Iterator<Item = $in>) -> impl Iterator<Item = $out> {
@@ -106,6 +111,7 @@ alias! {
 pub struct Folding<S, F>(pub(crate) S, pub(crate) F);
 
 stage! {
+    folds_into: S::Value,
     impl[T, S: Seed, F: Fn(S::Value, T) -> S::Value + Send + Sync] Folding<S, F>: T => S::Value,
     |this, items| iter::once(items.fold(this.0.make(), &this.1))
 }
@@ -126,6 +132,7 @@ alias! {
 pub struct TryFolding<R, S, F>(pub(crate) S, pub(crate) F, pub(crate) PhantomData<fn() -> R>);
 
 stage! {
+    folds_into: S::Value,
     impl[T, S: Seed, R: Try<Output = S::Value>, F: Fn(S::Value, T) -> R + Send + Sync]
     TryFolding<R, S, F>: T => R,
     |this, items| {

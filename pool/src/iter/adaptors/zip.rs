@@ -64,6 +64,12 @@ unsafe impl<A: Source, B: Source> Source for (A, B) {
     }
 
     #[inline]
+    fn pass_over_skipped(&self, options: &Options) {
+        self.0.pass_over_skipped(options);
+        self.1.pass_over_skipped(options);
+    }
+
+    #[inline]
     unsafe fn items(
         &self,
         local: &Self::Local,

@@ -110,10 +110,15 @@ struct Gather<L, P> {
 impl<T, L: Default + Send, P: Fn(&mut L, T) + Sync> Consumer<T> for Gather<L, P> {
     type Local = ();
     type Output = L;
+    const APPENDS: bool = true;
 
     #[inline]
     fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> L {
-        let mut list = L::default();
+        self.consume_onto((), L::default(), items)
+    }
+
+    #[inline]
+    fn consume_onto(&self, (): (), mut list: L, items: impl Iterator<Item = T>) -> L {
         items.for_each(|item| (self.push)(&mut list, item));
         list
     }

@@ -17,12 +17,16 @@ impl Halting {
 }
 
 pub trait Consumer<T>: Sync {
-    /// References to the state that the stages before the end have on this thread. The default
-    /// refers to none, and serves only a consumer that has no state.
+    /// References to the state that the stages before the end have on this thread. With the
+    /// default, which refers to none, each call of `consume` makes its own.
     type Local: Copy + Default;
     type Output: Send;
 
-    const HAS_STATE: bool = false;
+    /// Whether `combine` runs an operator of the user's on values that may grow.
+    const REDUCES_GROWING_VALUES: bool = false;
+
+    /// Whether `consume_onto` is cheaper than its default, and gives the same output.
+    const APPENDS: bool = false;
 
     /// The output, if it is always the same. The loop then keeps and combines nothing.
     const CONSTANT: Option<Self::Output> = None;
@@ -52,6 +56,17 @@ pub trait Consumer<T>: Sync {
         output
     }
 
+    /// Combines `earlier` with the output of items that follow it, and whose indices are not known.
+    #[inline]
+    fn consume_onto(
+        &self,
+        local: Self::Local,
+        earlier: Self::Output,
+        items: impl Iterator<Item = T>,
+    ) -> Self::Output {
+        self.combine(earlier, self.consume(local, 0, items))
+    }
+
     /// Combines two outputs, in order. They are adjacent unless the loop has halted.
     fn combine(&self, left: Self::Output, right: Self::Output) -> Self::Output;
 
@@ -61,7 +76,8 @@ pub trait Consumer<T>: Sync {
         false
     }
 
-    /// Whether the items that are being fed no longer matter. Once true, it stays so.
+    /// Whether the items that are being fed no longer matter. Once true, it stays so. It is asked
+    /// before each item, since any may be slow.
     #[inline]
     fn is_cut(&self) -> bool {
         false

@@ -3,9 +3,9 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Consumer, Feed, Halting, Run, Runs};
+use super::{Consumer, Feed, Halting, Merging, Run, Runs};
 use crate::iter::ParallelIterator;
-use crate::loops::{self, Chunks, Options};
+use crate::loops::{self, Builds, Chunks, Options};
 
 /// Runs `iter` into `consumer`, as a loop that the user's calling line started.
 #[inline]
@@ -28,8 +28,14 @@ pub(crate) fn drive<F: Feed, C: Consumer<F::Item>>(
     options.keeps_runs |= C::CONSTANT.is_none();
     options.may_halt |= C::HALTING.is_possible() || F::MAY_BE_SPENT;
     options.ascending |= matches!(C::HALTING, Halting::InOrder);
+    if C::REDUCES_GROWING_VALUES {
+        options.builds = options.builds.max(Builds::Operand);
+    }
     let mut earlier = None;
     loop {
+        if options.builds != Builds::Nothing {
+            options.leaf = loops::leaf_len(feed.len(), &options);
+        }
         let mut output = drive_lap(&feed, &options, consumer);
         if let Some(earlier) = earlier {
             output = consumer.combine(earlier, output);
@@ -59,7 +65,7 @@ fn drive_lap<F: Feed, C: Consumer<F::Item>>(
         drop(local);
         return output;
     }
-    let outputs = Runs::new(len, options.reproducible);
+    let outputs = Runs::new(len, Merging::of(options));
     let combine = |left, right| {
         let both = consumer.combine(left, right);
         // An operator may fail on two outputs that were each fine.
@@ -70,6 +76,7 @@ fn drive_lap<F: Feed, C: Consumer<F::Item>>(
     };
     loops::run(len, options, &|chunks: &mut Chunks<'_>| {
         let (local, mut held) = (F::Local::default(), Vec::new());
+        let on_unwind = CutAll((C::HALTING.is_possible() || F::MAY_BE_SPENT).then_some(&cut_from));
         while let Some(start) = chunks.start_run() {
             let consumer = InRun { consumer, start, cut_from: &cut_from };
             // SAFETY: the engine hands out each position of `0..len` once. The local is this
@@ -82,10 +89,10 @@ fn drive_lap<F: Feed, C: Consumer<F::Item>>(
                 outputs.add_or_hold(&mut held, chunks.run(), output, &combine);
             }
             if consumer.is_cut() || feed.is_spent() {
-                chunks.quit();
                 break;
             }
         }
+        std::mem::forget(on_unwind);
         if C::CONSTANT.is_none() {
             outputs.release(&mut held, &combine);
         }
@@ -93,11 +100,21 @@ fn drive_lap<F: Feed, C: Consumer<F::Item>>(
     C::CONSTANT.or_else(|| outputs.into_merged(&combine)).expect("a loop has at least one run")
 }
 
+/// Stops the other threads at their next item, in a loop where they ask before each.
+struct CutAll<'a>(Option<&'a AtomicUsize>);
+
+impl Drop for CutAll<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.inspect(|cut_from| cut_from.store(0, Relaxed));
+    }
+}
+
 /// The consumer of one run, which knows whether another run has made it pointless.
 struct InRun<'a, C> {
     consumer: &'a C,
     start: usize,
-    /// The runs that start here or later are cut. `Relaxed`: seeing it late costs a chunk.
+    /// The runs that start here or later are cut. `Relaxed`: seeing it late costs an item.
     cut_from: &'a AtomicUsize,
 }
 
@@ -133,12 +150,23 @@ impl<T, C: Consumer<T>> Consumer<T> for InRun<'_, C> {
     type Local = C::Local;
     type Output = C::Output;
     const CONSTANT: Option<C::Output> = C::CONSTANT;
-    const HAS_STATE: bool = C::HAS_STATE;
+    const REDUCES_GROWING_VALUES: bool = C::REDUCES_GROWING_VALUES;
+    const APPENDS: bool = C::APPENDS;
     const HALTING: Halting = C::HALTING;
 
     #[inline]
     fn consume(&self, local: C::Local, start: usize, items: impl Iterator<Item = T>) -> C::Output {
         self.consumer.consume(local, start, items)
+    }
+
+    #[inline]
+    fn consume_onto(
+        &self,
+        local: C::Local,
+        earlier: C::Output,
+        items: impl Iterator<Item = T>,
+    ) -> C::Output {
+        self.consumer.consume_onto(local, earlier, items)
     }
 
     #[inline]
@@ -153,7 +181,6 @@ impl<T, C: Consumer<T>> Consumer<T> for InRun<'_, C> {
 
     #[inline]
     fn is_cut(&self) -> bool {
-        C::HALTING.is_possible()
-            && (self.start >= self.cut_from.load(Relaxed) || self.consumer.is_cut())
+        self.start >= self.cut_from.load(Relaxed) || self.consumer.is_cut()
     }
 }

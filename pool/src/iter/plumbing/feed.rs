@@ -85,8 +85,12 @@ pub(crate) fn consume_chunks<I: Iterator, C: Consumer<I::Item>>(
     run: Run<'_, C::Local>,
 ) -> C::Output {
     if const { C::HALTING.is_possible() } {
-        let items = chunks.take_while(|_| !consumer.is_cut()).flat_map(items_of);
-        consumer.consume_some(run.local, run.start, items)
+        let mut items = RunItems { chunks, items_of, current: None };
+        let until_cut = std::iter::from_fn(|| if consumer.is_cut() { None } else { items.next() });
+        let output = consumer.consume(run.local, run.start, until_cut);
+        // As in `Consumer::consume_some`.
+        drop(items);
+        output
     } else {
         consumer.consume(run.local, run.start, RunItems { chunks, items_of, current: None })
     }

@@ -23,5 +23,5 @@ mod source;
 pub(crate) use consumer::{Consumer, Halting};
 pub(crate) use drive::{drive, run};
 pub(crate) use feed::{Feed, Len, Run, consume_chunks};
-pub(crate) use runs::Runs;
+pub(crate) use runs::{Merging, Runs};
 pub(crate) use source::{Exact, Feeding, Items, Source, fed_by_source};

@@ -1,16 +1,37 @@
-//! The values of a loop's finished runs, merged in index order as soon as they touch.
+//! The values of a loop's finished runs, merged in index order as soon as they may be.
 
+use std::num::NonZero;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-/// Between two values here lies a gap that some thread still has to run, so their number follows
-/// the threads and not the chunks.
+use crate::loops::Options;
+
+/// Between two values here lies a gap that some thread still has to run, or a level of a tree, so
+/// their number follows the threads and not the chunks.
 pub(crate) struct Runs<T> {
     len: usize,
-    /// Whether all runs but the last have one length, and values merge only as siblings in one
-    /// binary tree over them. The order in which they finish then makes no difference.
-    as_tree: bool,
+    merging: Merging,
     state: Mutex<State<T>>,
+}
+
+/// Which two adjacent values may merge.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Merging {
+    Any,
+    /// All runs but the last have one length, and values merge only as siblings in one binary tree
+    /// over them. The order in which they finish then makes no difference.
+    Siblings,
+    /// As in a binary tree over leaves of this length, so that a large value is not merged with one
+    /// small one after another. Runs may end anywhere.
+    ByLeaves(NonZero<usize>),
+}
+
+impl Merging {
+    #[inline]
+    pub(super) fn of(options: &Options) -> Self {
+        let uncut = if options.reproducible { Self::Siblings } else { Self::Any };
+        NonZero::new(options.leaf).map_or(uncut, Self::ByLeaves)
+    }
 }
 
 /// One thread's latest runs and their values, adjacent and in order.
@@ -25,8 +46,8 @@ struct State<T> {
 
 impl<T> Runs<T> {
     #[inline]
-    pub(crate) fn new(len: usize, as_tree: bool) -> Self {
-        Self { len, as_tree, state: Mutex::new(State { whole: None, parts: Vec::new() }) }
+    pub(crate) fn new(len: usize, merging: Merging) -> Self {
+        Self { len, merging, state: Mutex::new(State { whole: None, parts: Vec::new() }) }
     }
 
     /// Adds the `value` of `run`. `combine` is user code, so it is called with the lock released.
@@ -63,7 +84,7 @@ impl<T> Runs<T> {
         value: T,
         combine: &dyn Fn(T, T) -> T,
     ) {
-        if self.as_tree {
+        if self.merging != Merging::Any && run.len() < self.len {
             self.hold(held, run, value, combine)
         } else {
             self.add(run, value, combine)
@@ -97,8 +118,20 @@ impl<T> Runs<T> {
     }
 
     fn may_merge(&self, left: &Range<usize>, right: &Range<usize>) -> bool {
-        let are_siblings = || left.len() == right.len() && left.start / left.len() % 2 == 0;
-        left.end == right.start && (!self.as_tree || are_siblings())
+        left.end == right.start
+            && match self.merging {
+                Merging::Any => true,
+                Merging::Siblings => left.len() == right.len() && left.start / left.len() % 2 == 0,
+                Merging::ByLeaves(leaf) => {
+                    // How far up the tree the two sides of a position meet.
+                    let height = |at: usize| match at {
+                        _ if at == self.len => u32::MAX,
+                        _ if at % leaf != 0 => 0,
+                        _ => 1 + (at / leaf).trailing_zeros(),
+                    };
+                    height(left.end) <= height(left.start).min(height(right.end))
+                }
+            }
     }
 
     /// The values combined in order, across any gaps that a halt has left.
@@ -133,7 +166,7 @@ mod tests {
     /// The tree that two threads build from seven runs, each of which goes to the one in `takers`.
     fn tree(takers: u8) -> String {
         let combine = |left, right| format!("({left} {right})");
-        let (runs, mut held) = (Runs::new(7, true), [Vec::new(), Vec::new()]);
+        let (runs, mut held) = (Runs::new(7, Merging::Siblings), [Vec::new(), Vec::new()]);
         for at in 0..7 {
             let held = &mut held[usize::from(takers >> at & 1)];
             runs.add_or_hold(held, at..at + 1, at.to_string(), &combine);
@@ -149,8 +182,21 @@ mod tests {
     }
 
     #[test]
+    fn parts_of_a_leaf_merge_before_leaves_do_in_any_order() {
+        let parts = [0..2, 2..4, 4..5, 5..6, 6..8, 8..9];
+        for first in 0..parts.len() {
+            let runs = Runs::new(9, Merging::ByLeaves(NonZero::new(2).unwrap()));
+            let combine = |left, right| format!("({left} {right})");
+            for part in parts.iter().cycle().skip(first).take(parts.len()) {
+                runs.add(part.clone(), part.start.to_string(), &combine);
+            }
+            assert_eq!(runs.into_merged(&combine).unwrap(), "(((0 2) ((4 5) 6)) 8)");
+        }
+    }
+
+    #[test]
     fn adjacent_runs_merge_without_the_lock() {
-        let (runs, mut held) = (Runs::new(9, true), Vec::new());
+        let (runs, mut held) = (Runs::new(9, Merging::Siblings), Vec::new());
         (0..8).for_each(|at| runs.add_or_hold(&mut held, at..at + 1, at, &|a, b| a + b));
         assert_eq!(held, [(0..8, 28)]);
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Consumer, Feed, Run, consume_chunks};
+use crate::loops::Options;
 
 /// The items of a range of indices.
 pub trait Items: DoubleEndedIterator + ExactSizeIterator {}
@@ -22,6 +23,11 @@ pub unsafe trait Source: Sync {
     const HAS_EFFECTS: bool = false;
 
     fn len(&self) -> usize;
+
+    /// Makes and drops the items that a `skip` leaves out, for their effects, unless another call
+    /// has set about that. It is for each run of a loop that has `options`.
+    #[inline]
+    fn pass_over_skipped(&self, _options: &Options) {}
 
     /// The items at `range`.
     ///
@@ -56,6 +62,7 @@ impl<S: Source> Feed for Feeding<S> {
         consumer: &C,
         run: Run<'_, C::Local>,
     ) -> C::Output {
+        self.0.pass_over_skipped(run.options);
         // SAFETY: the caller promises the same of the chunks and the local.
         consume_chunks(chunks, |chunk| unsafe { self.0.items(local, chunk) }, consumer, run)
     }

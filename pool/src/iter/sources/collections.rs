@@ -22,7 +22,6 @@ macro_rules! through_a_vec {
 }
 
 through_a_vec! {
-    [T: Send, const N: usize] [T; N] => T,
     [T: Send] Box<[T]> => T,
     [T: Send] VecDeque<T> => T,
     [T: Send] BinaryHeap<T> => T,

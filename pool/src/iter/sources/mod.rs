@@ -1,8 +1,10 @@
 //! Where items come from. The crate's root gives these the paths that rayon has.
 
+pub mod array;
 pub(super) mod bridge;
 mod collections;
 pub(super) mod custom;
+mod draining;
 pub mod option;
 mod pieces;
 pub mod range;

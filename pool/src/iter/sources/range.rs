@@ -1,9 +1,11 @@
 //! Parallel iterators over integer ranges, half-open and inclusive.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use self::integer::Integer;
-use crate::iter::plumbing::{Consumer, Feed, Items, Len, Run, Source, consume_chunks};
+use crate::iter::plumbing::{Consumer, Feed, Halting, Items, Len, Run, Source, consume_chunks};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 
 /// The parallel iterator over `a..b` or `a..=b`, for every integer type and `char`.
@@ -63,12 +65,17 @@ impl<T: Integer> ParallelIterator for Iter<T> {
 
     #[inline]
     fn into_feed(self) -> impl Feed<Item = T> {
-        Laps(self)
+        Laps { range: self, is_covered: AtomicBool::new(false) }
     }
 }
 
-/// A range as a feed. One that is too long for one loop is run as several, in order.
-struct Laps<T>(Iter<T>);
+/// A range as a feed. One that is too long for one loop is run as several, in order. But a search
+/// for any match would never get past the first. So there, each position stands for many items.
+struct Laps<T> {
+    range: Iter<T>,
+    /// Whether this lap has all the items after all. `Relaxed`: the loop's end carries it.
+    is_covered: AtomicBool,
+}
 
 impl<T: Integer> Feed for Laps<T> {
     type Item = T;
@@ -76,7 +83,7 @@ impl<T: Integer> Feed for Laps<T> {
 
     #[inline]
     fn len(&self) -> usize {
-        self.0.checked_len().unwrap_or(usize::MAX)
+        self.range.checked_len().unwrap_or(usize::MAX)
     }
 
     #[inline]
@@ -87,18 +94,34 @@ impl<T: Integer> Feed for Laps<T> {
         consumer: &C,
         run: Run<'_, C::Local>,
     ) -> C::Output {
-        let first = self.0.first;
+        let Iter { first, span } = self.range;
+        if const { size_of::<T>() > size_of::<usize>() && matches!(C::HALTING, Halting::Anywhere) }
+        {
+            let span = span.filter(|_| self.range.checked_len().is_none());
+            if let Some(span) = span.filter(|_| !run.options.reproducible) {
+                self.is_covered.store(true, Relaxed);
+                let stride = span / usize::MAX as u128 + 1;
+                let items = |chunk: Range<usize>| {
+                    let [start, end] =
+                        [chunk.start, chunk.end].map(|at| stride.checked_mul(at as u128));
+                    let last = end.map_or(span, |end| span.min(end.saturating_sub(1)));
+                    let offsets = start.filter(|_| !chunk.is_empty()).map(|start| start..=last);
+                    offsets.into_iter().flatten().map(move |offset| first.plus_many(offset))
+                };
+                return consume_chunks(chunks, items, consumer, run);
+            }
+        }
         consume_chunks(chunks, |chunk| chunk.map(move |index| first.plus(index)), consumer, run)
     }
 
     #[inline]
     fn has_more(&self) -> bool {
-        self.0.checked_len().is_none()
+        self.range.checked_len().is_none() && !self.is_covered.load(Relaxed)
     }
 
     fn advance(&mut self) {
-        self.0.first = self.0.first.plus(usize::MAX);
-        self.0.span = self.0.span.map(|span| span - usize::MAX as u128);
+        self.range.first = self.range.first.plus(usize::MAX);
+        self.range.span = self.range.span.map(|span| span - usize::MAX as u128);
     }
 }
 
@@ -142,7 +165,12 @@ mod integer {
         fn distance_to(self, end: Self) -> u128;
 
         /// The integer `steps` further on, which exists.
-        fn plus(self, steps: usize) -> Self;
+        fn plus_many(self, steps: u128) -> Self;
+
+        #[inline]
+        fn plus(self, steps: usize) -> Self {
+            self.plus_many(steps as u128)
+        }
     }
 
     macro_rules! integers {
@@ -154,7 +182,7 @@ mod integer {
                 }
 
                 #[inline]
-                fn plus(self, steps: usize) -> Self {
+                fn plus_many(self, steps: u128) -> Self {
                     // `steps` may not fit a signed type, but the sum does, so wrapping is exact.
                     self.wrapping_add(steps as Self)
                 }
@@ -178,7 +206,7 @@ mod integer {
             (ordinal(end) - ordinal(self)).into()
         }
 
-        fn plus(self, steps: usize) -> Self {
+        fn plus_many(self, steps: u128) -> Self {
             let ordinal = ordinal(self) + steps as u32;
             let gap = if ordinal < SURROGATES.start { 0 } else { SURROGATES.len() as u32 };
             Self::from_u32(ordinal + gap).expect("it is within a range of characters")

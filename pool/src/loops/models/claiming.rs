@@ -12,7 +12,7 @@ use crate::scheduler::models::{model, spawn};
 
 /// The seats begin with what an earlier loop has left in them.
 fn plan(len: usize, schedule: Schedule, first_seats: usize, threads: usize) -> Arc<Plan<'static>> {
-    let seats = Seats::Ranked((0..threads).map(|_| Default::default()).collect());
+    let seats = Seats::new(threads);
     let options = Options { schedule: Some(schedule), ..Options::DEFAULT };
     let plan = Plan::new(0..len, options, (first_seats, threads), None, seats);
     (0..threads).for_each(|seat| plan.seat(seat).word.store(stealing::pack(0..len), Relaxed));

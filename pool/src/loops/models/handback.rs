@@ -24,7 +24,7 @@ fn the_owner_gets_what_is_handed_back_and_shuts_the_gate() {
             let leaver = thread::spawn(move || {
                 let Loop { handback, state, is_ajar } = &*visitor;
                 let rest = Some(Rest { claimed: 3..7, seat: None });
-                handback.leave(state, rest, Some((1, 1)), || is_ajar.store(true, Relaxed))
+                handback.leave(state, rest, (1, 1), || is_ajar.store(true, Relaxed))
             });
 
             let rests = std::iter::from_fn(|| job.handback.take_rest_or_close(&job.state));

@@ -9,6 +9,7 @@ use crossbeam_deque::{Injector, Steal};
 use super::desk::Desks;
 use super::lease::{Lease, lease_in};
 use super::{at_desk, enter};
+use crate::scheduler::context;
 use crate::scheduler::registry::Registry;
 use crate::scheduler::task_queue::Task;
 use crate::scheduler::unwind::AbortOnUnwind;
@@ -117,9 +118,12 @@ impl<T> SendPointer<T> {
 impl Desks {
     /// Whether there is a job that any worker at top level could take.
     pub(in crate::scheduler) fn wants_any_worker(&self) -> bool {
-        let has_jobs =
-            self.has_injected() || self.desks.iter().any(|desk| !desk.stealer.is_empty());
-        has_jobs && self.has_vacancy() || self.unattended().next().is_some()
+        (self.has_injected() || self.has_holders_jobs()) && self.has_vacancy()
+            || self.unattended().next().is_some()
+    }
+
+    pub(in crate::scheduler) fn has_holders_jobs(&self) -> bool {
+        self.desks.iter().any(|desk| !desk.stealer.is_empty())
     }
 
     pub(in crate::scheduler) fn has_injected(&self) -> bool {
@@ -155,6 +159,10 @@ impl Lease<'_> {
     #[inline]
     fn push(&self, job: Task) {
         self.depth.set(self.depth.get().wrapping_add(1));
+        if self.desk().own.is_empty() {
+            // SAFETY: the reference stays within this call.
+            unsafe { context::current_slot() }.inspect(|slot| slot.precede_jobs());
+        }
         self.desk().own.push(job);
     }
 

@@ -37,8 +37,14 @@ enum Taken<'a> {
 
 impl<'a> Lease<'a> {
     fn take_any(&self, effort: Effort) -> Option<Taken<'a>> {
-        let job = self.take_local().or_else(|| self.steal()).map(Taken::Job);
-        job.or_else(|| Seeker::Open.find(self.registry, 0, effort).map(Taken::Fork))
+        let others = || {
+            self.registry.desks().has_holders_jobs().then_some(())?;
+            let older = self.registry.slots_from(0).filter(|slot| slot.precedes_jobs());
+            let fork = Seeker::Open.find_among(older, Effort::Thorough).map(Taken::Fork);
+            fork.or_else(|| self.steal().map(Taken::Job))
+        };
+        (self.take_local().map(Taken::Job).or_else(others))
+            .or_else(|| Seeker::Open.find(self.registry, 0, effort).map(Taken::Fork))
             .or_else(|| self.take_injected().map(Taken::Job))
             .or_else(|| self.take_other_mail())
     }

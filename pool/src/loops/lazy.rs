@@ -1,0 +1,264 @@
+//! A loop that is split on demand: one that is nested, or expected to be tiny.
+//!
+//! Its caller, the *origin*, publishes one fork, and claims chunks from the front of the range with
+//! a compare-and-swap. If nobody takes the fork, that is all: there is no plan, no gate, and little
+//! on the stack. A thief of the fork takes all that is unclaimed, makes a plan of it, and is the
+//! *host* of a `shared` loop on that. The origin's next claim fails, and it takes seat 0 there.
+//!
+//! Nothing here times the items. So the origin's first chunk is one item, and no later one is longer
+//! than what rayon leaves unsplit. All else stays open to thieves, however long an item takes.
+
+use std::ops::Range;
+use std::panic::resume_unwind;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::body::{Body, InALoop, Loop, Way};
+use super::chunks::Chunks;
+use super::pacer::{aligned, items_in};
+use super::plan::{Plan, Seats};
+use super::share::Share;
+use super::{Options, shared};
+use crate::scheduler::{
+    Help, Payload, Slot, StackJob, catch, current_slot, discard, is_before, with_slot,
+};
+use crate::tuning::{HALTING_STEP, LAZY_CHUNK, LAZY_CHUNKS, PROBE_NANOS};
+
+/// What is expected of a tiny loop.
+pub(super) struct Guess {
+    pub(super) estimate: u64,
+    /// The clock at which the estimate has proved wrong.
+    pub(super) due: u64,
+}
+
+struct LazyLoop<'a> {
+    job: Loop<'a>,
+    /// The origin's.
+    slot: &'a Slot,
+    /// The first item that nobody has claimed. `Relaxed`: items are only numbers, and carry no data.
+    next: AtomicUsize,
+    /// For the items that the origin has not claimed, if there were any.
+    plan: OnceLock<Option<Box<Plan<'static>>>>,
+}
+
+/// Runs a loop that is in another's item, and has items for two threads.
+#[inline]
+pub(super) fn run_nested(len: usize, options: &Options, body: &dyn Body) -> Way {
+    // SAFETY: the reference stays within this call.
+    let Some(slot) = (unsafe { current_slot() }) else { return enter_and_run(len, options, body) };
+    // SAFETY: it is the current slot.
+    unsafe { run_in(len, options, body, slot, None) }.map_or(Way::Inline, |_| Way::Shared)
+}
+
+#[cold]
+#[inline(never)]
+fn enter_and_run(len: usize, options: &Options, body: &dyn Body) -> Way {
+    with_slot(|_| run_nested(len, options, body))
+}
+
+/// Runs a loop that has items for two threads. If another thread took part, this returns the
+/// nanoseconds that all spent on the plan.
+///
+/// # Safety
+///
+/// `slot` must be the current one.
+#[inline]
+pub(super) unsafe fn run(job: &Loop<'_>, slot: &Slot, guess: Option<&Guess>) -> Option<u64> {
+    // SAFETY: passed on to the caller.
+    unsafe { run_in(job.len, job.options, job.body, slot, guess) }
+}
+
+/// # Safety
+///
+/// As for `run`.
+#[inline(never)]
+unsafe fn run_in(
+    len: usize,
+    options: &Options,
+    body: &dyn Body,
+    slot: &Slot,
+    guess: Option<&Guess>,
+) -> Option<u64> {
+    let (job, first) = (Loop { len, options, body }, options.min_len);
+    let lazy = LazyLoop { job, slot, next: AtomicUsize::new(first), plan: OnceLock::new() };
+    let most = longest_chunk(len, options, slot.registry().num_threads());
+    let fork = StackJob::new(|_| lazy.host());
+    // A fork behind others is not announced, and workers come to it only after those.
+    let guess = guess.filter(|_| !slot.has_open_forks());
+    // SAFETY: this thread owns its current slot. The body's panic is caught, and the fork is then
+    // withdrawn or awaited. By then the body has reclaimed any forks of its own.
+    let place = unsafe {
+        guess.map_or_else(|| fork.fork(slot), |guess| fork.fork_deferred(slot, guess.due))
+    };
+    let mut origin = Origin {
+        lazy: &lazy,
+        fork: Fork::Open(place),
+        done: first,
+        most,
+        guess,
+        probe_at: most,
+        share: None,
+    };
+    let outcome = catch(|| body.run(&mut Chunks::from(&mut origin).after(0..first)));
+    origin.withdraw();
+    if origin.fork == Fork::Withdrawn {
+        return outcome.map_or_else(|payload| resume_unwind(payload), |()| None);
+    }
+    // SAFETY: a thief has the fork, and this is the only wait for it.
+    origin.finish(outcome, &|| unsafe { fork.await_thief(slot, Help::Anywhere) })
+}
+
+/// The most items that the origin claims at once, in a pool of `size`.
+#[inline]
+fn longest_chunk(len: usize, options: &Options, size: usize) -> usize {
+    let share = len >> size.ilog2();
+    let most = if options.may_halt { HALTING_STEP } else { LAZY_CHUNK.max(share / LAZY_CHUNKS) };
+    let most = options.bound(aligned(0, most.min(share / 2)));
+    if options.min_len == 1 { most } else { most - most % options.min_len }
+}
+
+impl LazyLoop<'_> {
+    /// Takes all unclaimed items into a plan, unless another thread has.
+    #[cold]
+    fn plan(&self) -> Option<&Plan<'static>> {
+        let Loop { len, options, .. } = self.job;
+        let make = || {
+            let rest = Some(self.next.swap(len, Relaxed)..len).filter(|rest| !rest.is_empty())?;
+            // The origin has a chunk already.
+            let items = rest.len().saturating_add(options.min_len);
+            let threads = options.threads_for(items, self.slot.registry().num_threads()).max(2);
+            let plan = Plan::new(
+                rest,
+                options.once_shared(),
+                (threads, threads),
+                None,
+                Seats::new(threads),
+            );
+            plan.prepare_seats();
+            Some(Box::new(plan))
+        };
+        self.plan.get_or_init(make).as_deref()
+    }
+
+    /// What the thief of the fork does.
+    #[cold]
+    fn host(&self) {
+        self.slot.end_deferral();
+        if let Some(plan) = self.plan() {
+            let _in_a_loop = InALoop::enter();
+            // SAFETY: `with_slot` gives the current slot.
+            with_slot(|slot| unsafe { shared::host(&self.job, slot, plan) });
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fork {
+    /// At this place, as far as the origin knows.
+    Open(usize),
+    Withdrawn,
+    Stolen,
+}
+
+/// The origin's chunks after its first.
+struct Origin<'a> {
+    lazy: &'a LazyLoop<'a>,
+    fork: Fork,
+    /// The end of its last claim.
+    done: usize,
+    most: usize,
+    /// While the fork is deferred.
+    guess: Option<&'a Guess>,
+    /// The items after which it next looks at the clock.
+    probe_at: usize,
+    /// Its share of the plan, once a claim has failed.
+    share: Option<Box<Share<'a>>>,
+}
+
+impl Origin<'_> {
+    /// Takes the fork back, if it is the newest.
+    #[inline]
+    fn withdraw(&mut self) {
+        let (Fork::Open(place), slot) = (self.fork, self.lazy.slot) else { return };
+        // SAFETY: an `Origin` stays on the thread that owns the slot, and the fork is still its.
+        if let Some(is_withdrawn) = unsafe { slot.withdraw(place) } {
+            self.fork = if is_withdrawn { Fork::Withdrawn } else { Fork::Stolen };
+            self.guess.take().inspect(|_| slot.end_deferral());
+        }
+    }
+
+    /// Where the next chunk ends.
+    #[inline]
+    fn next_end(&self) -> usize {
+        let Loop { len, options, .. } = self.lazy.job;
+        let end =
+            if self.done < self.most { self.most } else { self.done.saturating_add(self.most) };
+        let is_crumb = len.saturating_sub(end) < options.min_len.max(self.most / 2);
+        let may_grow = len - self.done <= options.max_len || options.max_len < options.min_len;
+        if is_crumb && may_grow { len } else { end.min(len) }
+    }
+
+    /// Asks for help at once if the `guess` has proved wrong.
+    #[inline]
+    fn probe(&mut self, guess: &Guess) {
+        if !is_before(guess.due) {
+            self.guess = None;
+            // SAFETY: an `Origin` stays on the thread that owns the slot.
+            unsafe { self.lazy.slot.hasten_fork() };
+        } else if guess.estimate <= PROBE_NANOS {
+            self.probe_at = usize::MAX;
+        } else {
+            let items = items_in(PROBE_NANOS, self.lazy.job.len, guess.estimate);
+            self.probe_at = self.done.saturating_add(items);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn next_of_plan(&mut self) -> Option<Range<usize>> {
+        self.done = self.lazy.job.len;
+        let plan = self.lazy.plan()?;
+        self.share.get_or_insert_with(|| Box::new(Share::new(plan, &plan.stopped, 0))).next()
+    }
+
+    /// Ends a loop whose fork was stolen. `wait` resumes the host's panic.
+    #[cold]
+    #[inline(never)]
+    fn finish(&mut self, outcome: Result<(), Payload>, wait: &dyn Fn()) -> Option<u64> {
+        if let Err(payload) = outcome {
+            self.lazy.plan().inspect(|plan| plan.stop());
+            discard(catch(wait));
+            resume_unwind(payload);
+        }
+        self.share.take().into_iter().for_each(|mut share| share.quit());
+        wait();
+        self.lazy.plan().map(Plan::busy)
+    }
+}
+
+impl Iterator for Origin<'_> {
+    type Item = Range<usize>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Range<usize>> {
+        let (start, len) = (self.done, self.lazy.job.len);
+        if start == len {
+            return self.share.as_mut()?.next();
+        }
+        let end = self.next_end();
+        if end == len {
+            // That is cheaper than a claim, and leaves no fork for a thief to waste its time on.
+            self.withdraw();
+        } else if let Some(guess) = self.guess.filter(|_| start >= self.probe_at) {
+            self.probe(guess);
+        }
+        let claim = || self.lazy.next.compare_exchange(start, end, Relaxed, Relaxed).is_ok();
+        if self.fork == Fork::Withdrawn || claim() {
+            self.done = end;
+            Some(start..end)
+        } else {
+            self.next_of_plan()
+        }
+    }
+}

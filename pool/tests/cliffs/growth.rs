@@ -1,0 +1,145 @@
+//! Costs that must not grow faster than they do on rayon.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use tussah::prelude::*;
+use tussah::{Schedule, ThreadPoolBuilder};
+
+use crate::in_an_item;
+use crate::support::*;
+
+const LEN: usize = 4096;
+
+/// Merges two lists, at a `cost` of their lengths.
+fn merge(cost: &AtomicUsize, left: Vec<usize>, right: Vec<usize>) -> Vec<usize> {
+    cost.fetch_add(left.len() + right.len(), SeqCst);
+    [left, right].concat()
+}
+
+/// What it costs to fold `leaves` equal parts from the left, and to merge those in a tree.
+fn cost_of_a_tree(leaves: usize) -> usize {
+    LEN * (LEN / leaves + 1) / 2 + LEN * (leaves.ilog2() as usize + 8)
+}
+
+#[test]
+fn operands_that_grow_are_combined_as_a_tree() {
+    type Op<'a> = &'a (dyn Fn(Vec<usize>, Vec<usize>) -> Vec<usize> + Sync);
+    fn lists() -> impl IndexedParallelIterator<Item = Vec<usize>> {
+        (0..LEN).into_par_iter().map(|item| vec![item])
+    }
+    let reductions: [fn(Op<'_>) -> Option<Vec<usize>>; 4] = [
+        |op| Some(lists().reduce(Vec::new, op)),
+        |op| lists().reduce_with(op),
+        |op| lists().map(Some).try_reduce(Vec::new, |left, right| Some(op(left, right))),
+        |op| lists().with_schedule(Schedule::Static).reduce_with(op),
+    ];
+    each_pool(|pool, size| {
+        for reduce in reductions {
+            let check = || {
+                let cost = AtomicUsize::new(0);
+                assert_eq!(reduce(&|a, b| merge(&cost, a, b)), Some(Vec::from_iter(0..LEN)));
+                let (cost, most) = (cost.into_inner(), 2 * cost_of_a_tree(4 * size.min(8).pow(2)));
+                assert!(cost <= most, "the merges moved {cost} items, against {most}");
+            };
+            pool.install(check);
+            pool.install(|| in_an_item(&check));
+            with_workers_blocked(pool, || pool.install(check));
+        }
+    });
+}
+
+#[test]
+fn a_fold_whose_items_get_dearer_starts_again() {
+    each_pool(|pool, size| {
+        let fold = |mut list: Vec<usize>, item| {
+            let start = Instant::now();
+            while start.elapsed() < Duration::from_nanos(200) * list.len() as u32 {}
+            list.push(item);
+            list
+        };
+        let lists = || (0..1024).into_par_iter().fold(Vec::new, fold).collect::<Vec<_>>();
+        // A thread that is held up in the first part of a run takes that for the usual cost.
+        let best = (0..5).map(|_| with_workers_blocked(pool, || pool.install(lists)));
+        let lists = best.max_by_key(Vec::len).unwrap();
+        assert!(lists.len() >= 2 * size.min(4), "{} accumulators", lists.len());
+        assert!(lists.into_iter().flatten().eq(0..1024));
+    });
+}
+
+#[test]
+fn with_max_len_bounds_each_accumulator() {
+    each_schedule(|schedule, _| {
+        for (min, max) in [(1, 1), (1, 10), (4, 4), (3, 7), (20, 2)] {
+            let items = (0..1000).into_par_iter().with_schedule(schedule);
+            let lens: Vec<usize> =
+                items.with_min_len(min).with_max_len(max).fold(|| 0, |len, _| len + 1).collect();
+            assert!(
+                lens.iter().all(|&len| len < max.max(2 * min - 1) + min),
+                "{min}, {max}: {lens:?}"
+            );
+            assert!(min > 1 || lens.iter().all(|&len| len <= max), "{max}: {lens:?}");
+            assert_eq!(lens.iter().sum::<usize>(), 1000);
+        }
+    });
+}
+
+#[test]
+fn recursive_spawns_run_depth_first() {
+    const DEPTH: usize = 14;
+    #[derive(Default)]
+    struct Tree {
+        queued: AtomicUsize,
+        peak: AtomicUsize,
+        visited: Counter,
+    }
+    fn grow(tree: Arc<Tree>, depth: usize) {
+        tree.peak.fetch_max(tree.queued.fetch_add(1, SeqCst) + 1, SeqCst);
+        tussah::spawn(move || {
+            tree.queued.fetch_sub(1, SeqCst);
+            tree.visited.bump();
+            (0..depth.min(1) * 2).for_each(|_| grow(Arc::clone(&tree), depth - 1));
+        });
+    }
+    each_builder(|builder, size| {
+        let (pool, tree) = (builder().build().unwrap(), Arc::<Tree>::default());
+        pool.install(|| grow(Arc::clone(&tree), DEPTH));
+        pool.shutdown();
+        assert_eq!(tree.visited.get(), (2 << DEPTH) - 1);
+        assert!(tree.peak.load(SeqCst) <= size * (DEPTH + 2), "{:?} queued", tree.peak);
+    });
+}
+
+#[test]
+fn a_workers_own_spawns_start_newest_first_and_outlast_it() {
+    watched("one worker", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let order = Arc::new(Mutex::new(Vec::new()));
+        let shared = Arc::clone(&order);
+        pool.spawn(move || {
+            for (task, order) in std::iter::repeat_n(shared, 300).enumerate() {
+                tussah::spawn(move || order.lock().unwrap().push(task));
+            }
+        });
+        pool.shutdown();
+        assert_eq!(*order.lock().unwrap(), Vec::from_iter((0..300).rev()));
+    });
+    each_builder(|builder, size| {
+        let pool = builder().build().unwrap();
+        let (ran, all, shrunk) = <(Arc<Counter>, Arc<Visitors>, Arc<Signal>)>::default();
+        for (ran, all, shrunk) in vec![(ran.clone(), all.clone(), shrunk.clone()); size] {
+            pool.spawn(move || {
+                all.meet(size);
+                shrunk.wait();
+                vec![ran; 100].into_iter().for_each(|ran| tussah::spawn(move || _ = ran.bump()));
+            });
+        }
+        until(|| all.count() == size);
+        pool.resize(1).unwrap();
+        shrunk.raise();
+        pool.shutdown();
+        assert_eq!(ran.get(), 100 * size);
+    });
+}

@@ -1,0 +1,46 @@
+//! Promise 11: ordinary programs that rayon runs well. Each test counts or meets where the program
+//! would be slow, so that the watchdog turns a cliff into a failure. `benches/memory.rs` has the
+//! limits on stack and heap.
+#![cfg(not(loom))]
+
+mod growth;
+mod oldest_first;
+mod stopping;
+#[path = "../support/mod.rs"]
+mod support;
+mod threads;
+
+use std::thread;
+use std::time::Duration;
+
+use support::each_builder;
+use tussah::ThreadPool;
+use tussah::prelude::*;
+
+type Call<'a> = &'a (dyn Fn() + Sync);
+
+/// Calls `test` with each pool of two threads or more, and its size.
+fn each_shared_pool(test: impl Fn(&ThreadPool, usize)) {
+    each_builder(|builder, size| {
+        if size > 1 {
+            test(&builder().build().unwrap(), size);
+        }
+    });
+}
+
+/// Calls `test` in each shared pool: as an outermost call, and in the item of a loop.
+fn outermost_and_nested(test: impl Fn(usize) + Sync) {
+    each_shared_pool(|pool, size| {
+        pool.install(|| test(size));
+        pool.install(|| in_an_item(&|| test(size)));
+    });
+}
+
+fn in_an_item(call: Call<'_>) {
+    (0..2).into_par_iter().filter(|&item| item == 0).for_each(|_| call());
+}
+
+/// An item that is far longer than a chunk should be, and needs no CPU.
+fn slow_item() {
+    thread::sleep(Duration::from_micros(200));
+}

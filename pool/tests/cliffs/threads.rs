@@ -1,0 +1,175 @@
+//! A loop has its threads, whatever its site did before and whatever else the pool has had to do.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Barrier, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use tussah::prelude::*;
+use tussah::{Schedule, ThreadPool};
+
+use crate::support::*;
+use crate::{each_shared_pool, outermost_and_nested, slow_item};
+
+type Item<'a> = &'a (dyn Fn(usize) + Sync);
+
+/// Gives a site of `len` items a history of `cheap` ones, and then calls it with `item`.
+fn after_cheap_calls(len: usize, cheap: Item<'_>, item: Item<'_>) {
+    let site = |item: Item<'_>| (0..len).into_par_iter().for_each(item);
+    (0..100).for_each(|_| site(cheap));
+    site(item);
+}
+
+/// Runs a loop with state until `disturb` has returned and all threads have worked on it again.
+fn loop_gets_back(pool: &ThreadPool, size: usize, in_background: bool, disturb: impl Fn()) {
+    let (seen, is_over) = (Mutex::<Arc<Visitors>>::default(), AtomicBool::new(false));
+    let states = Census::default();
+    let item = |_: &mut Counted<'_>, _| {
+        seen.lock().unwrap().note();
+        slow_item();
+        (!is_over.load(SeqCst)).then_some(())
+    };
+    let run = || (0..1 << 30).into_par_iter().try_for_each_init(|| states.make(), item);
+    let see_all = || {
+        let fresh = Arc::new(Visitors::default());
+        *seen.lock().unwrap() = Arc::clone(&fresh);
+        until(|| fresh.count() >= size);
+    };
+    thread::scope(|threads| {
+        threads
+            .spawn(|| pool.install(|| if in_background { tussah::background(run) } else { run() }));
+        for _ in 0..3 {
+            see_all();
+            disturb();
+        }
+        see_all();
+        is_over.store(true, SeqCst);
+    });
+    assert!(states.peak() <= size, "{} states at once", states.peak());
+}
+
+#[test]
+fn a_loop_with_state_gets_its_threads_back_after_a_burst_of_tasks() {
+    each_shared_pool(|pool, size| {
+        loop_gets_back(pool, size, false, || {
+            let all = Arc::new(Visitors::default());
+            for all in vec![Arc::clone(&all); size] {
+                pool.spawn(move || all.meet(size));
+            }
+            until(|| all.count() == size);
+        });
+    });
+}
+
+#[test]
+fn so_does_one_in_the_background_after_a_frame() {
+    each_shared_pool(|pool, size| {
+        loop_gets_back(pool, size, true, || {
+            let all = Visitors::default();
+            pool.parallel_for(0..size, Schedule::Static, |_| all.meet(size));
+        });
+    });
+}
+
+#[test]
+fn a_cheap_site_that_turns_heavy_has_every_thread_during_its_first_item() {
+    fn spin(_: usize) {
+        let start = Instant::now();
+        while start.elapsed() < Duration::from_nanos(200) {}
+    }
+    outermost_and_nested(|size| {
+        // The first history is that of a tiny loop, and the second that of a short one.
+        for cheap in [&drop as Item<'_>, &spin] {
+            for len in [size, 2 * size, 200] {
+                let all = Visitors::default();
+                after_cheap_calls(len, cheap, &|_| all.meet(size));
+                assert_eq!(all.count(), size);
+            }
+        }
+    });
+}
+
+#[test]
+fn so_it_does_if_the_workers_have_gone_to_sleep() {
+    each_shared_pool(|pool, size| {
+        let site = |item: Item<'_>| pool.parallel_for(0..size, Schedule::Auto, item);
+        (0..100).for_each(|_| site(&drop));
+        thread::sleep(Duration::from_millis(50));
+        let all = Visitors::default();
+        site(&|_| all.meet(size));
+        assert_eq!(all.count(), size);
+    });
+}
+
+#[test]
+fn cheap_items_do_not_let_one_thread_claim_the_heavy_ones_after_them() {
+    outermost_and_nested(|size| {
+        let all = Visitors::default();
+        after_cheap_calls(8 * size, &drop, &|item| {
+            (item >= size).then(|| all.meet(size)).map_or((), drop)
+        });
+        assert_eq!(all.count(), size);
+    });
+}
+
+#[test]
+fn heavy_items_that_come_first_are_shared_evenly() {
+    outermost_and_nested(|size| {
+        let round = Barrier::new(size);
+        let item = |item| {
+            if item < 4 * size {
+                slow_item();
+                round.wait();
+            }
+        };
+        (0..100_000).into_par_iter().for_each(item);
+        after_cheap_calls(2000, &drop, &item);
+    });
+}
+
+#[test]
+fn state_after_flat_map_costs_no_threads() {
+    each_shared_pool(|pool, size| {
+        let (all, states) = (Visitors::default(), Census::default());
+        let items = || (0..2).into_par_iter().flat_map(|_| 0..4 * size);
+        pool.install(|| items().for_each_init(|| states.make(), |_, _| all.meet(size)));
+        assert!(states.peak() <= size, "{} states at once", states.peak());
+
+        let all = Visitors::default();
+        let met = || items().map_with(1, |one, _| (all.meet(size), *one).1).sum::<usize>();
+        assert_eq!(pool.install(met), 8 * size);
+    });
+}
+
+#[test]
+fn short_inner_loops_that_nobody_helps_use_their_threads_state() {
+    each_pool(|pool, _| {
+        let inits = Counter::default();
+        let items = (0..500).into_par_iter().flat_map(|_| 0..4);
+        with_workers_blocked(pool, || {
+            pool.install(|| items.for_each_init(|| inits.bump(), |_, _| ()))
+        });
+        assert_eq!(inits.get(), 1);
+    });
+}
+
+#[test]
+fn skipped_items_are_shared_too() {
+    outermost_and_nested(|size| {
+        let all = Visitors::default();
+        let item = |item| (item < 4 * size).then(|| all.meet(size)).map_or(item, |()| 0);
+        let rest: Vec<_> = (0..4 * size + 2).into_par_iter().map(item).skip(4 * size).collect();
+        assert_eq!((rest, all.count()), (vec![4 * size, 4 * size + 1], size));
+    });
+}
+
+#[test]
+fn skipped_items_keep_to_the_loops_limit_on_threads() {
+    each_pool(|pool, _| {
+        let seen = Visitors::default();
+        let items = (0..40).into_par_iter().inspect(|_| (seen.note(), slow_item()).1);
+        assert_eq!(pool.install(|| items.skip(38).with_max_threads(1).count()), 2);
+        assert_eq!(seen.count(), 1);
+    });
+}
