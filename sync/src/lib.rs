@@ -9,6 +9,7 @@ mod increment;
 mod lock;
 #[cfg(all(test, loom))]
 mod models;
+mod on_unwind;
 mod parker;
 mod semaphore;
 mod shim;

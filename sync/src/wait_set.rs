@@ -5,13 +5,14 @@
 //! itself until it sleeps, and a notifier passes through that mutex, so no signal is anonymous.
 //!
 //! The notifier takes those it wakes off the count, so that the next one need not make a system
-//! call for threads that are still getting up. A spurious wake-up leaves the count too high, which
-//! costs one needless notification. It is never too low.
+//! call for threads that are still getting up. A spurious wake-up or a panic leaves the count too
+//! high, which costs one needless notification. It is never too low.
 
 use std::fmt;
 use std::sync::PoisonError;
 
 use crate::Backoff;
+use crate::on_unwind::on_unwind;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::{AtomicUsize, fence};
 use crate::shim::{Condvar, Mutex, const_unless_loom};
@@ -61,7 +62,8 @@ impl WaitSet {
     /// Returns once `ready` has returned `true`. It polls for as long as `backoff` allows, and then
     /// sleeps between notifications.
     ///
-    /// `ready` may run under the set's lock, so it must neither block nor use the set.
+    /// `ready` may run under the set's lock, so it must neither block nor use the set. If it panics,
+    /// the notification that woke this thread goes to another.
     ///
     /// ```
     /// # use {std::time::Duration, tussah_sync::{Backoff, WaitSet}};
@@ -78,6 +80,11 @@ impl WaitSet {
 
     #[cold]
     pub(crate) fn sleep_until(&self, ready: &mut dyn FnMut() -> bool) {
+        // The unwinding has freed the lock by the time of the notification.
+        on_unwind(|| self.sleep_under_lock(ready), || self.notify_one());
+    }
+
+    fn sleep_under_lock(&self, ready: &mut dyn FnMut() -> bool) {
         let mut guard = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             self.sleepers.fetch_add(1, Relaxed);
@@ -119,7 +126,7 @@ impl WaitSet {
 
     #[inline]
     fn has_sleepers(&self) -> bool {
-        // Pairs with the fence in `sleep_until`.
+        // Pairs with the fence in `sleep_under_lock`.
         fence(SeqCst);
         self.sleepers.load(Relaxed) > 0
     }

@@ -2,6 +2,7 @@
 
 use super::EventCount;
 use super::state::{Link, State};
+use crate::on_unwind::on_unwind;
 use crate::shim::atomic::Ordering::{Relaxed, Release, SeqCst};
 use crate::shim::atomic::fence;
 
@@ -52,7 +53,8 @@ impl<'event> Waiter<'event> {
         Prewait { waiter: self }
     }
 
-    /// Sleeps until `ready` returns `true`: the whole protocol in one call.
+    /// Sleeps until `ready` returns `true`: the whole protocol in one call. If `ready` panics, the
+    /// notification that woke this thread goes to another.
     ///
     /// ```
     /// use std::sync::atomic::{AtomicU32, Ordering};
@@ -68,6 +70,8 @@ impl<'event> Waiter<'event> {
     /// });
     /// ```
     pub fn wait_until(&mut self, mut ready: impl FnMut() -> bool) {
+        let event = self.event;
+        let mut ready = || on_unwind(&mut ready, || _ = event.notify_one());
         while !ready() {
             let prewait = self.prewait();
             if ready() {

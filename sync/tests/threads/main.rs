@@ -5,6 +5,7 @@ mod barrier;
 mod bins;
 mod event_count;
 mod lock;
+mod notifying;
 mod semaphore;
 mod support;
 mod token;
