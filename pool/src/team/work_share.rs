@@ -145,8 +145,8 @@ impl WorkShare<'_> {
     /// items. The rest of `body` runs in parallel.
     ///
     /// The order needs ascending chunks, so `Auto` is `Dynamic` here. That and `Interleaved` deal
-    /// one item at a time, or `min_len`. Under `Static` and `Guided`, a member waits for the whole
-    /// of each chunk before its own.
+    /// one item at a time, or `min_len` with a shorter last chunk. Under `Static` and `Guided`, a
+    /// member waits for the whole of each chunk before its own.
     ///
     /// # Panics
     ///
@@ -210,10 +210,13 @@ impl WorkShare<'_> {
 }
 
 fn engine_options(kind: &LoopKind) -> Options {
-    let one_by_one = |schedule| Options { schedule: Some(schedule), max_len: 1, ..kind.options };
-    match kind.options.schedule {
-        Some(Schedule::Auto | Schedule::Dynamic) if kind.ordered => one_by_one(Schedule::Dynamic),
-        Some(Schedule::Interleaved) if kind.ordered => one_by_one(Schedule::Interleaved),
-        _ => kind.options,
-    }
+    let Options { schedule, min_len, max_len, .. } = kind.options;
+    let (schedule, max_len) = match schedule {
+        Some(Schedule::Auto | Schedule::Dynamic) if kind.ordered => (Some(Schedule::Dynamic), 1),
+        Some(Schedule::Interleaved) if kind.ordered => (schedule, 1),
+        _ => (schedule, max_len),
+    };
+    // The engine ignores a `max_len` below `min_len`, and would then join a short last chunk to the
+    // one before. OpenMP deals it to the next member.
+    Options { schedule, max_len: max_len.max(min_len), ..kind.options }
 }

@@ -125,3 +125,44 @@ fn only_the_section_waits_for_earlier_items() {
         }
     });
 }
+
+/// As OpenMP's `schedule(static, k)`, with or without `ordered`.
+#[test]
+fn chunks_of_a_given_size_are_dealt_in_turn_and_the_last_may_be_short() {
+    each_pool(|pool, size| {
+        for (len, chunk) in [(7, 4), (3, 4), (8, 4), (9, 2), (100, 7), (131, 1)] {
+            let dealt = |rank| Vec::from_iter((0..len).filter(|n| n / chunk % size == rank));
+            let bounds = [(chunk, false), (1, false), (chunk, true), (1, true), (usize::MAX, true)];
+            for (max_len, is_ordered) in bounds {
+                let got = pool.team(size, |team| {
+                    let work = team.share(0..len, Schedule::Interleaved);
+                    let (work, mut got) = (work.with_min_len(chunk).with_max_len(max_len), vec![]);
+                    if is_ordered {
+                        work.for_each_ordered(|n, turn| _ = turn.ordered(|| got.push(n)));
+                    } else {
+                        work.for_each(|n| got.push(n));
+                    }
+                    got
+                });
+                assert_eq!(got, Vec::from_iter((0..size).map(dealt)), "{max_len} {is_ordered}");
+            }
+        }
+    });
+}
+
+#[test]
+fn the_short_last_chunk_of_an_ordered_dynamic_loop_goes_to_whoever_is_free() {
+    each_pool(|pool, size| {
+        let last_began = Signal::default();
+        if size > 1 {
+            pool.team(2, |team| {
+                let work = team.share(0..7, Schedule::Dynamic).with_min_len(4).with_max_len(4);
+                work.for_each_ordered(|n, _| match n {
+                    0 => last_began.wait(),
+                    4 => last_began.raise(),
+                    _ => {}
+                });
+            });
+        }
+    });
+}
