@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock, Mutex, mpsc};
 
 use tracing::field::Field;
 use tracing::span::Id;
-use tracing::subscriber::{set_global_default, with_default};
+use tracing::subscriber::{NoSubscriber, set_global_default, with_default};
 use tracing::{Event, Span, Subscriber, info_span};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tussah::prelude::*;
@@ -27,6 +27,7 @@ type Fields = HashMap<&'static str, String>;
 struct Log {
     events: Arc<Mutex<Vec<Fields>>>,
     panics_on_enter: Arc<AtomicBool>,
+    closed: Arc<Counter>,
 }
 
 impl<S: Subscriber> Layer<S> for Log {
@@ -47,6 +48,10 @@ impl<S: Subscriber> Layer<S> for Log {
         if self.panics_on_enter.load(SeqCst) {
             fail("subscriber");
         }
+    }
+
+    fn on_close(&self, _: Id, _: Context<'_, S>) {
+        self.closed.bump();
     }
 }
 
@@ -213,5 +218,103 @@ fn a_subscriber_that_blocks_a_worker_keeps_no_work_from_the_others() {
         until(|| pool.stats()[1..].iter().all(|worker| worker.parks > worker.wakes));
         assert_eq!(pollster::block_on(pool.spawn_with_handle(|| 7)).unwrap(), 7);
         RELEASE.raise();
+    });
+}
+
+/// tracing-subscriber closes a span's parent through the subscriber of the thread that drops it.
+#[test]
+fn a_task_that_is_the_last_to_have_a_span_closes_it_and_its_parent() {
+    type Spawn = fn(&ThreadPool, Span);
+    let spawns: [Spawn; 5] = [
+        |pool, span| span.in_scope(|| pool.spawn(|| ())),
+        |pool, span| span.in_scope(|| pool.spawn_with_handle(|| ()).detach()),
+        |pool, span| pool.spawn(move || drop(span)),
+        |pool, span| pool.spawn_with_handle(move || drop(span)).detach(),
+        |pool, span| pool.spawn_with_handle(move || span).detach(),
+    ];
+    each_builder(|builder, _| {
+        for (spawn, runs) in spawns.into_iter().flat_map(|spawn| [(spawn, true), (spawn, false)]) {
+            let (pool, log) = (builder().build().unwrap(), Log::default());
+            let (started, release) = (Arc::new(Counter::default()), Arc::new(Signal::default()));
+            let size = pool.current_num_threads();
+            for (started, release) in vec![(Arc::clone(&started), Arc::clone(&release)); size] {
+                pool.spawn(move || (started.bump(), release.wait()).1);
+            }
+            until(|| started.get() == size);
+            LazyLock::force(&GLOBAL);
+            with_default(tracing_subscriber::registry().with(log.clone()), || {
+                spawn(&pool, info_span!("parent").in_scope(|| info_span!("child")));
+            });
+            if runs {
+                release.raise();
+                pool.shutdown();
+            } else {
+                let release = OnDrop(move || release.raise());
+                pool.spawn(move || drop(release));
+                pool.shutdown_now();
+            }
+            assert_eq!(log.closed.get(), 2);
+        }
+    });
+}
+
+#[test]
+fn so_does_a_task_of_a_scope() {
+    each_pool(|pool, _| {
+        LazyLock::force(&GLOBAL);
+        let (log, dropped) = (Log::default(), Signal::default());
+        pool.scope(|scope| {
+            with_default(tracing_subscriber::registry().with(log.clone()), || {
+                let child = info_span!("parent").in_scope(|| info_span!("child"));
+                child.in_scope(|| scope.spawn(|_| dropped.wait()));
+            });
+            dropped.raise();
+        });
+        assert_eq!(log.closed.get(), 2);
+    });
+}
+
+/// Has `size` threads emit an event in each kind of call, and returns how many that makes.
+fn emit_in_each_kind(size: usize) -> usize {
+    let meeting = || {
+        let all = Visitors::default();
+        move || (all.meet(size), tracing::info!("nested")).1
+    };
+    let leaf = meeting();
+    tussah::parallel_for(0..size, Schedule::Static, |_| leaf());
+    let leaf = meeting();
+    tussah::scope(|scope| (0..size).for_each(|_| scope.spawn(|_| leaf())));
+    2 * size + tussah::team(size, |_| tracing::info!("nested")).len()
+}
+
+/// Two subscribers number their first spans alike, and having no span is alike too.
+#[test]
+fn a_subscriber_that_is_set_inside_a_call_gets_the_events_of_its_own_work() {
+    each_pool(|pool, size| {
+        for in_spans in [false, true] {
+            let enter = || in_spans.then(|| info_span!("first").entered());
+            Log::scoped(|outer| {
+                let _span = enter();
+                pool.install(|| {
+                    Log::scoped(|inner| {
+                        let _span = enter();
+                        assert_eq!(emit_in_each_kind(size), inner.named("nested").len());
+                    });
+                });
+                assert_eq!(outer.named("nested").len(), 0);
+            });
+        }
+    });
+}
+
+#[test]
+fn work_that_is_called_with_tracing_silenced_is_silent() {
+    each_pool(|pool, size| {
+        let silenced = |body: &(dyn Fn() + Sync)| with_default(NoSubscriber::new(), body);
+        Log::scoped(|outer| {
+            pool.install(|| silenced(&|| _ = emit_in_each_kind(size)));
+            silenced(&|| pool.install(|| _ = emit_in_each_kind(size)));
+            assert_eq!((outer.named("nested").len(), GLOBAL.named("nested").len()), (0, 0));
+        });
     });
 }

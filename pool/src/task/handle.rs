@@ -18,7 +18,10 @@ use tussah_sync::{Backoff, WaitSet};
 use super::spawn::Legacy;
 use super::task_error::TaskError;
 use crate::ambient::CancelToken;
-use crate::scheduler::{Chore, Hold, PanicSink, Registry, catch, discard, open, with_registry};
+use crate::ambient::trace::Subscriber;
+use crate::scheduler::{
+    Chore, Hold, PanicSink, Payload, Registry, catch, discard, open, with_registry,
+};
 
 /// As [`spawn`](crate::spawn), and returns a handle to wait for the task's result, or to await it.
 ///
@@ -49,6 +52,7 @@ pub(crate) fn spawn_with_handle_in<T: Send + 'static>(
         done: WaitSet::new(),
         token: CancelToken::new(),
         panics: registry.panic_sink(),
+        subscriber: legacy.subscriber(),
     });
     let make = |hold| {
         cell.lock().stage = Stage::Queued(Box::new(Work { body, legacy, hold }));
@@ -216,6 +220,7 @@ struct TaskCell<T> {
     done: WaitSet,
     token: CancelToken,
     panics: PanicSink,
+    subscriber: Subscriber,
 }
 
 impl<T> TaskCell<T> {
@@ -256,7 +261,7 @@ impl<T> TaskCell<T> {
     }
 
     fn discard(&self, Work { body, legacy, hold }: Work<T>) {
-        let drop_body = || catch(|| drop(body));
+        let drop_body = || self.drop_leftover(body);
         // The body may own the pool, whose shutdown must know not to wait for this task.
         let dropped = match &hold {
             Some(hold) => hold.run_here(drop_body),
@@ -290,8 +295,13 @@ impl<T> TaskCell<T> {
 
     /// Gets rid of an outcome that nobody will take.
     fn abandon(&self, outcome: Result<T, TaskError>) {
-        let panic = outcome.map_or_else(TaskError::into_panic, |value| catch(|| drop(value)).err());
+        let panic =
+            outcome.map_or_else(TaskError::into_panic, |value| self.drop_leftover(value).err());
         panic.into_iter().for_each(|payload| self.panics.take(payload));
+    }
+
+    fn drop_leftover(&self, leftover: impl Sized) -> Result<(), Payload> {
+        catch(|| self.subscriber.around(|| drop(leftover)))
     }
 }
 

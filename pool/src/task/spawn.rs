@@ -1,6 +1,6 @@
 //! Tasks that nobody waits for.
 
-use crate::ambient::trace::{self, Traced};
+use crate::ambient::trace::{self, Subscriber, Traced};
 use crate::ambient::{Ambient, AmbientRef, CancelToken, Priority, Tokens};
 use crate::scheduler::{Chore, Registry, catch, discard, with_ambient, with_registry};
 
@@ -43,10 +43,35 @@ pub(crate) fn spawn_in(registry: &Registry, chore: Chore) {
     let legacy = Legacy::of_this_thread();
     let priority = legacy.priority;
     let is_plain = priority == Priority::Normal && legacy.traced.is_none();
-    registry.spawn(
-        if is_plain { chore } else { Box::new(move |_| legacy.run(None, || chore(&|| ()))) },
-        priority,
-    );
+    if is_plain {
+        registry.spawn(chore, priority);
+    } else {
+        let heir = Heir { chore: Some(chore), legacy };
+        registry.spawn(Box::new(move |_| heir.run()), priority);
+    }
+}
+
+/// A task with its legacy.
+struct Heir {
+    /// `None` once it has begun.
+    chore: Option<Chore>,
+    legacy: Legacy,
+}
+
+impl Heir {
+    fn run(mut self) {
+        if let Some(chore) = self.chore.take() {
+            self.legacy.run(None, || chore(&|| ()));
+        }
+    }
+}
+
+impl Drop for Heir {
+    fn drop(&mut self) {
+        if let Some(unrun) = self.chore.take() {
+            self.legacy.subscriber().around(|| drop(unrun));
+        }
+    }
 }
 
 /// What a detached task keeps of its spawner's ambient.
@@ -59,6 +84,10 @@ impl Legacy {
     pub(super) fn of_this_thread() -> Self {
         let traced = if trace::is_on() { Traced::current_unless(None) } else { None };
         Self { priority: AmbientRef::current().priority(), traced }
+    }
+
+    pub(super) fn subscriber(&self) -> Subscriber {
+        self.traced.as_ref().map(Traced::subscriber).unwrap_or_default()
     }
 
     /// Calls `task` with this, and with no token but `token`.
