@@ -5,6 +5,7 @@ mod barrier;
 mod bins;
 mod cpus;
 mod event_count;
+mod global;
 mod increment;
 mod lock;
 #[cfg(all(test, loom))]

@@ -6,8 +6,8 @@
 //! Loom cannot see the orderings here: it has no `fork`, and takes a `SeqCst` access for a weaker
 //! one.
 
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread;
 
 /// `Relaxed`: it changes only while the process has one thread.
@@ -24,11 +24,18 @@ pub(crate) fn generation() -> usize {
     GENERATION.load(Relaxed)
 }
 
-/// Has forks noticed from now on, and `in_child` called in each child. Only the first call counts.
-#[cfg(all(unix, not(target_os = "emscripten")))]
-pub(crate) fn watch(in_child: extern "C" fn()) {
-    use std::sync::atomic::AtomicBool;
+/// Has `in_child` called in each child from now on. Only the first call counts.
+pub(crate) fn watch(in_child: Handler) {
+    static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    let no_fork = NoFork::begin();
+    // The first use of any deque would make this, behind a `Once`.
+    crossbeam_epoch::default_collector();
+    drop(no_fork);
+    register(&IS_REGISTERED, [None, None, Some(in_child)]);
+}
 
+/// Has the counts and the generation follow each fork from now on.
+fn count_forks() {
     extern "C" fn before() {
         FORKS.fetch_add(1, SeqCst);
         while HOLDS.load(SeqCst) > 0 {
@@ -44,21 +51,27 @@ pub(crate) fn watch(in_child: extern "C" fn()) {
         GENERATION.fetch_add(1, Relaxed);
     }
 
-    // A `Once` would hang a child that was forked in the middle of it. Handlers that two racing
-    // threads both register do no harm.
-    static WATCHING: AtomicBool = AtomicBool::new(false);
-    if !WATCHING.load(SeqCst) {
-        // SAFETY: the handlers only touch atomics and thread-locals without destructors.
-        let failed = unsafe {
-            libc::pthread_atfork(Some(before), Some(parent), Some(child)) != 0
-                || libc::pthread_atfork(None, None, Some(in_child)) != 0
-        };
-        WATCHING.fetch_or(!failed, SeqCst);
+    static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    register(&IS_REGISTERED, [Some(before), Some(parent), Some(child)]);
+}
+
+/// It may touch only atomics, and thread-locals without destructors.
+type Handler = extern "C" fn();
+
+/// A `Once` would hang a child that was forked in the middle of it. Handlers that two racing
+/// threads both register do no harm.
+#[cfg(all(unix, not(target_os = "emscripten")))]
+fn register(is_registered: &AtomicBool, handlers: [Option<Handler>; 3]) {
+    if !is_registered.load(SeqCst) {
+        let [before, parent, child] = handlers.map(|handler| handler.map(|handler| handler as _));
+        // SAFETY: see `Handler`.
+        let error = unsafe { libc::pthread_atfork(before, parent, child) };
+        is_registered.fetch_or(error == 0, SeqCst);
     }
 }
 
 #[cfg(not(all(unix, not(target_os = "emscripten"))))]
-pub(crate) fn watch(_: extern "C" fn()) {}
+fn register(_: &AtomicBool, _: [Option<Handler>; 3]) {}
 
 /// Holds forks back while this thread may have a lock that a child would need. std takes one as
 /// each thread starts and as it exits, and a child that inherited it held could start no thread.
@@ -66,6 +79,7 @@ pub(crate) struct NoFork(());
 
 impl NoFork {
     pub(crate) fn begin() -> Self {
+        count_forks();
         loop {
             HOLDS.fetch_add(1, SeqCst);
             let hold = Self(());

@@ -8,13 +8,13 @@ mod scratch;
 mod shelves;
 
 use std::fmt;
-use std::sync::LazyLock;
 
 use crossbeam_utils::CachePadded;
 
 use self::claims::{Claim, Word, search};
 pub use self::scratch::{Scratch, ScratchGuard};
 use crate::cpus::cpus;
+use crate::global::Global;
 use crate::{Backoff, WaitSet};
 
 /// Hands out integers in `0..size` that no other holder has, to index what they share.
@@ -80,8 +80,8 @@ impl UniqueToken {
     /// assert!(tokens.acquire().index() < tokens.size());
     /// ```
     pub fn global() -> &'static Self {
-        static GLOBAL: LazyLock<UniqueToken> = LazyLock::new(|| UniqueToken::new(cpus()));
-        &GLOBAL
+        static GLOBAL: Global<UniqueToken> = Global::new();
+        GLOBAL.get_or_make(|| Self::new(cpus()))
     }
 
     /// Sets how a thread polls before it parks. By default it backs off exponentially for 50 µs.
