@@ -3,4 +3,5 @@
 pub(crate) mod cache;
 pub(crate) mod clock;
 pub(crate) mod cpus;
+mod cpuset;
 pub(crate) mod fork;
