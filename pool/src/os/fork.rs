@@ -94,7 +94,7 @@ impl NoFork {
 
 /// Holds forks back until this thread's thread-locals are dropped, which is after std is done with
 /// it. The newest is dropped first, so no user code runs meanwhile.
-pub(crate) fn hold_until_exit() {
+pub(super) fn hold_until_exit() {
     thread_local!(static HOLD: NoFork = NoFork::begin());
     HOLD.with(|_| ());
 }

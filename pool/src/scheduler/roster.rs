@@ -18,7 +18,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
 
 use super::config::MAX_WORKERS;
 use super::counters::{SharedCounters, WorkerTable};
@@ -26,6 +25,7 @@ use super::error::{Cause, ThreadPoolBuildError};
 use super::open::Desks;
 use super::registry::Registry;
 use super::thread_builder::ThreadBuilder;
+use crate::os::thread::{self, Deadline};
 use crate::tuning::START_PATIENCE;
 
 thread_local! {
@@ -267,15 +267,19 @@ impl Locked<'_> {
                 outcome = outcome.and(self.start_counted().map(drop));
             }
             let coming = self.book.coming;
-            if coming == 0 || self.book.stalled || IS_AWAITED.get() {
+            if coming == 0
+                || self.book.stalled
+                || IS_AWAITED.get()
+                || thread::is_holding_others_up()
+            {
                 break;
             }
-            let no_news = |book: &mut Book| book.coming == coming;
-            let waited =
-                self.registry.roster.changed.wait_timeout_while(self.book, START_PATIENCE, no_news);
-            let (book, wait) = waited.unwrap_or_else(PoisonError::into_inner);
+            let no_news = |book: &Book| book.coming == coming;
+            let changed = &self.registry.roster.changed;
+            let (book, has_news) =
+                Deadline::after(START_PATIENCE).wait_while(changed, self.book, no_news);
             self.book = book;
-            self.book.stalled |= wait.timed_out();
+            self.book.stalled |= !has_news;
         }
         outcome
     }
@@ -346,7 +350,7 @@ impl Locked<'_> {
         if leaves_mail {
             registry.rouse_all();
         }
-        earlier.into_iter().for_each(join);
+        earlier.into_iter().for_each(|earlier| _ = thread::join(earlier, Deadline::NEVER));
     }
 
     fn abandon_mail(&self, index: usize) -> bool {
@@ -394,28 +398,18 @@ impl Locked<'_> {
         registry.wake_for_freed_work();
     }
 
-    /// Waits until the pool has ended and its threads have, and returns `true`; or until `timeout`.
-    pub(super) fn join(self, timeout: Option<Duration>) -> bool {
+    /// Waits until the pool has ended and its threads have, and returns `true`; or until `deadline`.
+    pub(super) fn join(self, deadline: Deadline) -> bool {
         let has_thread = |line: &Line| !matches!(line.state, State::Vacant | State::Described);
-        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let (changed, mut book) = (&self.registry.roster.changed, self.book);
-        while !book.ended || book.lines.iter().any(has_thread) {
-            book = match deadline.map(|deadline| deadline.checked_duration_since(Instant::now())) {
-                None => changed.wait(book).unwrap_or_else(PoisonError::into_inner),
-                Some(Some(left)) => {
-                    changed.wait_timeout(book, left).unwrap_or_else(PoisonError::into_inner).0
-                }
-                Some(None) => return false,
-            };
+        let is_alive = |book: &Book| !book.ended || book.lines.iter().any(has_thread);
+        let (mut book, has_ended) =
+            deadline.wait_while(&self.registry.roster.changed, self.book, is_alive);
+        if !has_ended {
+            return false;
         }
         book.closed = true;
         let last = book.last_gone.take();
         drop(book);
-        last.into_iter().for_each(join);
-        true
+        last.is_none_or(|last| thread::join(last, deadline))
     }
-}
-
-fn join(thread: JoinHandle<()>) {
-    thread.join().expect("a worker aborts rather than unwinds");
 }

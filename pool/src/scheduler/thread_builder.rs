@@ -7,7 +7,7 @@ use std::{fmt, io};
 use super::counters::SharedCounters;
 use super::registry::Registry;
 use super::{context, worker};
-use crate::os::fork::{self, NoFork};
+use crate::os;
 
 /// A worker that has not started yet, as given to a
 /// [`spawn_handler`](crate::ThreadPoolBuilder::spawn_handler). If all of a pool's are dropped
@@ -58,13 +58,13 @@ impl ThreadBuilder {
 
     /// Runs the worker on a new thread, which waits for the roster's lock before it takes any work.
     pub(super) fn spawn(self) -> io::Result<JoinHandle<()>> {
-        let no_fork = NoFork::begin();
-        self.std_builder().spawn(move || {
-            drop(no_fork);
-            context::set_starter(&self.registry);
-            self.registry.mask.adopt();
-            self.run();
-            fork::hold_until_exit();
+        os::thread::spawn(|| {
+            let worker = Self::new(self.registry.share(), self.index, Arc::clone(&self.counters));
+            (self.std_builder(), move || {
+                context::set_starter(&worker.registry);
+                worker.registry.mask.adopt();
+                worker.run();
+            })
         })
     }
 

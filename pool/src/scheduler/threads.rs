@@ -23,6 +23,7 @@ use super::counters::WorkerStats;
 use super::error::ThreadPoolBuildError;
 use super::registry::Registry;
 use super::thread_builder::ThreadBuilder;
+use crate::os::thread::{self, Deadline};
 
 /// The owner of a pool's threads. Dropping it ends the pool.
 pub(crate) struct Threads {
@@ -88,21 +89,24 @@ impl Threads {
     /// Ends the pool, and waits for its detached tasks and its threads. Returns whether all have
     /// ended.
     pub(crate) fn shutdown(mut self, timeout: Option<Duration>) -> bool {
+        let deadline = timeout.map_or(Deadline::NEVER, Deadline::after);
         self.release();
-        self.join(timeout)
+        self.join(deadline)
     }
 
-    fn join(&self, timeout: Option<Duration>) -> bool {
+    fn join(&self, deadline: Deadline) -> bool {
         let registry = self.registry();
         // The pool's own work would wait for itself.
-        !context::is_working_for(registry) && registry.roster().join(timeout)
+        !context::is_working_for(registry)
+            && !thread::is_holding_others_up()
+            && registry.roster().join(deadline)
     }
 }
 
 impl Drop for Threads {
     fn drop(&mut self) {
         if self.release() && !self.registry().config.never_joins {
-            self.join(None);
+            self.join(Deadline::NEVER);
         }
         // SAFETY: the pointer came from `into_raw`, and this is the handle's last use of it.
         drop(unsafe { Arc::from_raw(*self.registry.get_mut()) });

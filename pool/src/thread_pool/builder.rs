@@ -191,6 +191,29 @@ impl<S> ThreadPoolBuilder<S> {
         self
     }
 
+    /// Chooses whether dropping the pool waits for its threads to exit, as it does by default.
+    ///
+    /// Turn it off if the pool may be dropped under a lock that an exit handler or the destructor
+    /// of a worker's thread-local takes. The threads then exit in their own time, as rayon's do.
+    /// [`shutdown`](ThreadPool::shutdown) still waits.
+    ///
+    /// ```
+    /// static LOG: std::sync::Mutex<Vec<usize>> = std::sync::Mutex::new(Vec::new());
+    ///
+    /// let pool = tussah::ThreadPoolBuilder::new()
+    ///     .exit_handler(|index| LOG.lock().unwrap().push(index))
+    ///     .join_on_drop(false)
+    ///     .build()?;
+    /// pool.warm_up()?;
+    /// let _log = LOG.lock().unwrap();
+    /// drop(pool);
+    /// # Ok::<(), tussah::ThreadPoolBuildError>(())
+    /// ```
+    pub fn join_on_drop(mut self, join_on_drop: bool) -> Self {
+        self.settings.config.never_joins = !join_on_drop;
+        self
+    }
+
     /// Sets how long a thread with nothing to do polls before it sleeps. A longer time starts
     /// closely spaced calls sooner, and burns CPU between them. With zero, it sleeps at once.
     ///

@@ -49,7 +49,9 @@ impl ThreadPool {
 
     /// Waits for every detached task, those that they spawn included, and then joins the threads.
     ///
-    /// In one of the pool's own tasks, which cannot wait for itself, this is the same as a drop.
+    /// In one of the pool's own tasks, which cannot wait for itself, this is the same as a drop. Nor
+    /// does it wait on Windows in `DllMain` or a thread-local's destructor, where no other thread
+    /// can exit.
     ///
     /// ```
     /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
@@ -77,12 +79,14 @@ impl ThreadPool {
         self.threads.shutdown(None);
     }
 
-    /// As [`shutdown`](Self::shutdown), but waits no longer than `timeout` for the tasks.
+    /// As [`shutdown`](Self::shutdown), but waits no longer than `timeout` for the tasks, the
+    /// exit handlers and the destructors of the workers' thread-locals together.
     ///
     /// # Errors
     ///
-    /// If the time is up, or at once in one of the pool's own tasks. The rest is then as after a
-    /// drop: the tasks go on, and the threads exit after the last.
+    /// If the time is up, if the system refuses the thread that this needs to watch the workers
+    /// exit, or at once where `shutdown` would not wait. The rest is then as after a drop: the
+    /// tasks go on, and the threads exit after the last.
     ///
     /// ```
     /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();

@@ -20,7 +20,8 @@ use crate::team::{self, Team, TeamSizeError};
 /// once. Workers start when there is work for them, or on [`warm_up`](Self::warm_up).
 ///
 /// Dropping it joins the threads. If detached tasks are outstanding, the drop does not wait: they
-/// finish, and the threads then exit. [`shutdown`](Self::shutdown) waits in both cases.
+/// finish, and the threads then exit. [`shutdown`](Self::shutdown) waits in both cases, and
+/// with [`join_on_drop(false)`](ThreadPoolBuilder::join_on_drop) a drop never does.
 ///
 /// ```
 /// use tussah::prelude::*;

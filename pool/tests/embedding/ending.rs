@@ -1,5 +1,6 @@
 //! The three shutdowns, and what is left afterwards.
 
+use std::cell::Cell;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -118,5 +119,103 @@ fn so_may_a_task_that_is_dropped_unrun() {
         task.cancel();
         release.raise();
         assert!(task.wait().unwrap_err().is_cancelled());
+    });
+}
+
+/// Has this thread call `last_words` when its thread-locals are dropped.
+fn at_thread_exit(last_words: impl FnMut() + 'static) {
+    type LastWords = OnDrop<Box<dyn FnMut()>>;
+    thread_local!(static KEPT: Cell<Option<LastWords>> = const { Cell::new(None) });
+    KEPT.set(Some(OnDrop(Box::new(last_words))));
+}
+
+/// A pool whose workers have all started, and each call `last_words` as their threads exit.
+fn with_last_words(
+    builder: ThreadPoolBuilder,
+    last_words: impl Fn() + Clone + Send + Sync + 'static,
+) -> ThreadPool {
+    warm(builder.start_handler(move |_| at_thread_exit(last_words.clone())))
+}
+
+#[test]
+fn shutdown_timeout_counts_the_workers_thread_locals() {
+    each_builder(|builder, size| {
+        for is_held in [true, false] {
+            let shared = Arc::new((Signal::default(), Counter::default()));
+            let theirs = Arc::clone(&shared);
+            let pool = with_last_words(builder(), move || (theirs.0.wait(), _ = theirs.1.bump()).1);
+            if is_held {
+                assert!(pool.shutdown_timeout(Duration::from_millis(50)).is_err());
+                shared.0.raise();
+                until(|| shared.1.get() == size);
+            } else {
+                shared.0.raise();
+                assert_eq!(pool.shutdown_timeout(Duration::from_secs(3600)), Ok(()));
+                assert_eq!(shared.1.get(), size);
+            }
+        }
+    });
+}
+
+#[test]
+fn a_pool_that_does_not_join_may_be_dropped_under_a_lock_that_its_threads_take() {
+    each_builder(|builder, size| {
+        let exits = Arc::new(std::sync::Mutex::new(0));
+        let build = || {
+            let exits = Arc::clone(&exits);
+            with_last_words(builder().join_on_drop(false), move || *exits.lock().unwrap() += 1)
+        };
+        build().shutdown();
+        let (pool, held) = (build(), exits.lock().unwrap());
+        drop(pool);
+        assert_eq!(*held, size);
+        drop(held);
+        until(|| *exits.lock().unwrap() == 2 * size);
+    });
+}
+
+/// On Windows, the destructors run under the lock that a thread needs in order to exit.
+#[test]
+fn a_pool_may_be_ended_by_a_thread_locals_destructor() {
+    each_builder(|builder, size| {
+        for end in [drop, ThreadPool::shutdown] {
+            let (exited, exits) = mpsc::channel();
+            let mut pool = Some(warm(builder().exit_handler(move |_| exited.send(()).unwrap())));
+            without_history(|| at_thread_exit(move || end(pool.take().unwrap())));
+            assert_eq!(exits.iter().count(), size);
+        }
+    });
+}
+
+/// Rust 1.85 cannot start a thread once a thread-local of std's is gone. On a thread that std did
+/// not start, that one is made by the first `spawn`, and so is dropped before all earlier ones.
+#[test]
+#[cfg(unix)]
+fn a_thread_locals_destructor_may_start_the_workers() {
+    use std::ffi::c_void;
+    use std::{mem, ptr};
+
+    extern "C" fn foreign_thread(_: *mut c_void) -> *mut c_void {
+        at_thread_exit(|| {
+            for size in SIZES {
+                let pool = ThreadPoolBuilder::new().num_threads(size).build().unwrap();
+                let all = Visitors::default();
+                pool.parallel_for(0..size, Schedule::Static, |_| all.meet(size));
+                pool.warm_up().unwrap();
+                pool.shutdown_timeout(Duration::from_secs(3600)).unwrap();
+            }
+        });
+        std::thread::spawn(|| ()).join().unwrap();
+        ptr::null_mut()
+    }
+
+    in_child(&[], &|| {
+        let (mut thread, none) = (mem::MaybeUninit::uninit(), ptr::null_mut());
+        // SAFETY: the first argument is a place for the thread's id, and the others may be null.
+        let error =
+            unsafe { libc::pthread_create(thread.as_mut_ptr(), ptr::null(), foreign_thread, none) };
+        assert_eq!(error, 0);
+        // SAFETY: the thread was started, and nobody else joins it.
+        unsafe { libc::pthread_join(thread.assume_init(), ptr::null_mut()) }.to_string()
     });
 }
