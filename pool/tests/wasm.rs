@@ -8,6 +8,7 @@ fn main() {}
 fn main() {
     use std::sync::atomic::AtomicU64;
     use std::sync::atomic::Ordering::Relaxed;
+    use std::time::Duration;
 
     use tussah::prelude::*;
     use tussah::{CancelToken, Cancelled, Schedule, ThreadPoolBuilder};
@@ -39,4 +40,9 @@ fn main() {
     let pool = ThreadPoolBuilder::new().num_threads(4).build().unwrap();
     pool.install(calls);
     pool.shutdown();
+
+    let pool = ThreadPoolBuilder::new().build().unwrap();
+    assert_eq!(pool.shutdown_timeout(Duration::from_secs(1)), Ok(()));
+    let mut backoff = tussah::sync::Backoff::new(Duration::from_micros(50));
+    while backoff.snooze() {}
 }

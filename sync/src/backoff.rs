@@ -2,6 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+/// Whether `Instant::now` may be called. A model must not, since its runs have to repeat, and it
+/// explores more by going straight to the parking path.
+const HAS_CLOCK: bool = !cfg!(any(loom, all(target_family = "wasm", target_os = "unknown")));
+
 /// The longest pause by default, in spin hints: 0.1 to 0.3 µs. A longer one would add to the
 /// latency of every hand-over; a shorter one would keep taking the cache line from its writer.
 const LONGEST_PAUSE: u32 = 4;
@@ -20,6 +24,7 @@ const SPIN_BEFORE_YIELD: Duration = Duration::from_micros(10);
 ///
 /// It spins at first, then yields the CPU, and gives up once its time limit has passed. The limit
 /// is measured by the clock because a spin hint takes from 1 to 50 ns, depending on the processor.
+/// On `wasm32-unknown-unknown`, which has no clock, it gives up at once.
 ///
 /// ```
 /// use std::time::Duration;
@@ -119,8 +124,7 @@ impl Backoff {
     /// ```
     #[inline]
     pub fn snooze(&mut self) -> bool {
-        // A model has no clock, and explores more by going straight to the parking path.
-        if self.limit.is_zero() || cfg!(loom) {
+        if self.limit.is_zero() || !HAS_CLOCK {
             return false;
         }
         if self.rounds >= UNTIMED_ROUNDS {
