@@ -29,7 +29,8 @@
 //! serial code. The caller works too, and can finish its call alone if every worker is busy.
 //!
 //! The [global pool](global_pool) is made on first use, with one worker for each CPU that the
-//! process may use, or `TUSSAH_NUM_THREADS` workers. Threads start when there is work for them.
+//! process may use, or as many as `TUSSAH_NUM_THREADS` or else `RAYON_NUM_THREADS` says. Threads
+//! start when there is work for them.
 
 pub mod algo;
 mod ambient;

@@ -15,6 +15,9 @@ pub(super) const MAX_WORKERS: usize = 2 * MAX_THREADS;
 
 pub(super) const THREADS_VARIABLE: &str = "TUSSAH_NUM_THREADS";
 
+/// They may have been set for another program, so as in rayon, no value of theirs is an error.
+const RAYONS_VARIABLES: [&str; 2] = ["RAYON_NUM_THREADS", "RAYON_RS_NUM_CPUS"];
+
 pub(super) type Handler<T> = Option<Arc<dyn Fn(T) + Send + Sync>>;
 
 #[derive(Clone, Default)]
@@ -42,16 +45,23 @@ pub(crate) struct Config {
     pub(crate) panic_handler: Handler<Payload>,
 }
 
-/// The size of a pool that was given none: that of the variable, or else `cpus()`.
+/// The size of a pool that was given none: that of the environment, or else `cpus()`.
 pub(crate) fn default_size(cpus: fn() -> usize) -> Result<usize, ThreadPoolBuildError> {
+    Ok(size_in_environment()?.unwrap_or_else(cpus).min(MAX_THREADS))
+}
+
+/// The first variable that has a number decides, and zero leaves the size to the CPUs.
+fn size_in_environment() -> Result<Option<usize>, ThreadPoolBuildError> {
     let value = env::var_os(THREADS_VARIABLE).unwrap_or_default();
     let value = value.to_string_lossy();
-    let count = if value.trim().is_empty() { Ok(0) } else { value.trim().parse() };
-    match count {
-        Ok(0) => Ok(cpus().min(MAX_THREADS)),
-        Ok(count @ 1..=MAX_THREADS) => Ok(count),
-        _ => Err(Cause::BadVariable(value.into_owned()).into()),
-    }
+    let size = match value.trim().parse() {
+        Ok(size @ 0..=MAX_THREADS) => Some(size),
+        _ if value.trim().is_empty() => {
+            RAYONS_VARIABLES.into_iter().find_map(|name| env::var(name).ok()?.parse().ok())
+        }
+        _ => return Err(Cause::BadVariable(value.into_owned()).into()),
+    };
+    Ok(size.filter(|&size| size > 0))
 }
 
 pub(crate) fn check_size(size: usize) -> Result<usize, ThreadPoolBuildError> {

@@ -95,8 +95,10 @@ impl<S> ThreadPoolBuilder<S> {
     /// Sets the number of workers, up to [`max_num_threads`](crate::max_num_threads). At most that
     /// many threads work on one loop, the caller included.
     ///
-    /// With 0, the default, it is `TUSSAH_NUM_THREADS`. If that is unset, empty or 0, it is the
-    /// number of CPUs that the process may use, within its affinity mask and its container's quota.
+    /// With 0, the default, it is `TUSSAH_NUM_THREADS`. If that is unset or empty, it is the
+    /// first of `RAYON_NUM_THREADS` and `RAYON_RS_NUM_CPUS` that is a number, capped at the most.
+    /// If none gives a number, or that number is 0, it is the number of CPUs that the process may
+    /// use, within its affinity mask and its container's quota.
     ///
     /// ```
     /// let pool = tussah::ThreadPoolBuilder::new().num_threads(8).build().unwrap();

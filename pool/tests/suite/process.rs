@@ -9,7 +9,41 @@ use crate::support::*;
 
 /// `in_child` for each of `values` of `TUSSAH_NUM_THREADS`.
 fn in_children<const N: usize>(values: [&str; N], report: impl Fn() -> String) -> [String; N] {
-    values.map(|value| in_child(&[("TUSSAH_NUM_THREADS", value)], &report))
+    values.map(|value| with_variables([value, "", ""], &report))
+}
+
+fn with_variables(values: [&str; 3], report: &dyn Fn() -> String) -> String {
+    let names = ["TUSSAH_NUM_THREADS", "RAYON_NUM_THREADS", "RAYON_RS_NUM_CPUS"];
+    in_child(&Vec::from_iter(names.into_iter().zip(values)), report)
+}
+
+#[test]
+fn rayons_variables_come_after_ours_and_are_read_as_rayon_reads_them() {
+    let cpus = thread::available_parallelism().unwrap().get();
+    let cases = [
+        (["", "101", "102"], 101),
+        (["", "+101", ""], 101),
+        (["103", "101", "102"], 103),
+        (["0", "101", "102"], cpus),
+        (["", "0", "102"], cpus),
+        (["", "", "102"], 102),
+        (["", "many", "102"], 102),
+        (["", " 101", "102"], 102),
+        (["", "99999999999999999999999", "102"], 102),
+        (["", "-1", "2.5"], cpus),
+        (["", "", "0"], cpus),
+        (["", "5000", ""], tussah::max_num_threads()),
+    ];
+    for (values, expected) in cases {
+        let report = with_variables(values, &|| {
+            let size_of =
+                |builder: ThreadPoolBuilder| builder.build().unwrap().current_num_threads();
+            assert_eq!(size_of(ThreadPoolBuilder::new()), tussah::current_num_threads());
+            assert_eq!(size_of(ThreadPoolBuilder::new().num_threads(7)), 7);
+            tussah::current_num_threads().to_string()
+        });
+        assert_eq!(report, expected.to_string(), "{values:?}");
+    }
 }
 
 #[test]
