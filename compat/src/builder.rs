@@ -66,7 +66,8 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
     }
 
     /// As [`build`](Self::build), for the global pool, which is tussah's too. It is an error if
-    /// either library has built or used that already.
+    /// either library has built or used that already. Other threads that use it meanwhile wait for
+    /// this call.
     ///
     /// ```standalone_crate
     /// rayon_core::ThreadPoolBuilder::new().num_threads(3).build_global().unwrap();

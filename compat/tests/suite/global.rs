@@ -129,3 +129,25 @@ fn rayons_handlers_never_get_the_index_of_a_worker_that_tussah_adds() {
     });
     assert_eq!(report, "[0, 1] of 2");
 }
+
+#[test]
+fn a_spawn_handlers_thread_may_call_rayon_before_it_runs() {
+    let report = in_clean_child(&[("RAYON_NUM_THREADS", "7")], &|| {
+        let (told, about_to_ask) = (Log::new(), Log::new());
+        let spawn = |worker: rayon::ThreadBuilder| {
+            let (told, log) = (told.clone(), about_to_ask.clone());
+            std::thread::spawn(move || {
+                log.push(());
+                told.push(rayon::current_num_threads());
+                worker.run();
+            });
+            about_to_ask.take(1);
+            (0..1000).for_each(|_| std::thread::yield_now());
+            Ok(())
+        };
+        let built =
+            rayon::ThreadPoolBuilder::new().num_threads(3).spawn_handler(spawn).build_global();
+        format!("{built:?} {:?} {}", told.take(3), rayons_workers().len())
+    });
+    assert_eq!(report, "Ok(()) [3, 3, 3] 3");
+}

@@ -1,16 +1,21 @@
 //! The pool that calls use when they are made outside any other.
 //!
+//! Threads take turns at building it, and a first use is a build with the defaults. So a build that
+//! has begun cannot lose to a later use, such as one by a thread of its own spawn handler.
+//!
 //! Loom cannot see the orderings here, since its atomics cannot be plain statics.
 
 use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::{Mutex, MutexGuard};
 
 use super::config::{Config, default_size};
+use super::context;
 use super::error::{Cause, ThreadPoolBuildError};
 use super::registry::Registry;
 use super::threads::Threads;
-use crate::os::cpus;
+use crate::os::{cpus, fork};
 
 /// Null, or a box that is never dropped, so its threads run until the process exits. A `OnceLock`
 /// would hang a child that was forked while another thread filled it.
@@ -20,9 +25,52 @@ static GLOBAL: AtomicPtr<Threads> = AtomicPtr::new(ptr::null_mut());
 /// two loads.
 static REGISTRY: AtomicPtr<Registry> = AtomicPtr::new(ptr::null_mut());
 
+/// Null, or the build in progress, in a box that is never dropped. The lock is the build's own, so
+/// that the child of a `fork` can forget it.
+static BUILD: AtomicPtr<Build> = AtomicPtr::new(ptr::null_mut());
+
+struct Build {
+    thread: usize,
+    /// Held until the build is over.
+    lock: Mutex<()>,
+}
+
+/// A thread's turn at building.
+struct Turn {
+    _locked: MutexGuard<'static, ()>,
+}
+
+impl Turn {
+    /// Waits for it. `None` means that this thread has it already, in a call that encloses this one.
+    fn take() -> Option<Self> {
+        fork::watch(context::leave_parents_pools);
+        let own = Build { thread: context::this_thread(), lock: Mutex::new(()) };
+        let own: &Build = Box::leak(Box::new(own));
+        let _locked = own.lock.lock().expect("nobody else has seen it");
+        let new = ptr::from_ref(own).cast_mut();
+        // Pairs with a rival's exchange, and with the Release in `drop`.
+        while let Err(other) = BUILD.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire) {
+            // SAFETY: see `BUILD`.
+            let other = unsafe { &*other };
+            if other.thread == own.thread {
+                return None;
+            }
+            drop(other.lock.lock());
+        }
+        Some(Self { _locked })
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        // Release: pairs with the exchange in `take`, so that the next builder sees `GLOBAL`.
+        BUILD.store(ptr::null_mut(), Release);
+    }
+}
+
 #[inline]
 fn existing() -> Option<&'static Threads> {
-    // SAFETY: see `GLOBAL`. Acquire: pairs with the exchange in `install`.
+    // SAFETY: see `GLOBAL`. Acquire: pairs with the Release in `init_global`.
     unsafe { GLOBAL.load(Acquire).as_ref() }
 }
 
@@ -58,30 +106,34 @@ fn remember_registry() -> &'static Registry {
 /// For the child of a `fork`, which has one thread.
 pub(super) fn forget_registry() {
     REGISTRY.store(ptr::null_mut(), Relaxed);
+    BUILD.store(ptr::null_mut(), Relaxed);
 }
 
 #[cold]
 fn first_use() -> &'static Threads {
-    let threads = default_size(cpus::usable).map(|size| Threads::new(size, Config::default()));
-    install(threads.unwrap_or_else(|error| panic!("tussah cannot make its global pool: {error}")));
-    existing().expect("this thread or another has installed one")
+    let make = || default_size(cpus::usable).map(|size| Threads::new(size, Config::default()));
+    let built = init_global(make, |_| Ok(()));
+    existing().unwrap_or_else(|| {
+        panic!("tussah cannot make its global pool: {}", built.expect_err("there is none"))
+    })
 }
 
-/// Returns whether `threads` has become the global pool. If not, it has been dropped.
-fn install(threads: Threads) -> bool {
-    let threads = Box::into_raw(Box::new(threads));
-    // Pairs with the Acquire in `existing`.
-    let installed = GLOBAL.compare_exchange(ptr::null_mut(), threads, AcqRel, Acquire).is_ok();
-    if !installed {
-        // SAFETY: it came from `into_raw` just now, and no other thread has seen it.
-        drop(unsafe { Box::from_raw(threads) });
-    }
-    installed
-}
-
-/// Makes the result of `build` the global pool, unless there is one already.
+/// Makes a pool, starts it, and has it be the global one, unless there is one already.
 pub(crate) fn init_global(
-    build: impl FnOnce() -> Result<Threads, ThreadPoolBuildError>,
+    make: impl FnOnce() -> Result<Threads, ThreadPoolBuildError>,
+    start: impl FnOnce(&Threads) -> Result<(), ThreadPoolBuildError>,
 ) -> Result<(), ThreadPoolBuildError> {
-    if existing().is_none() && install(build()?) { Ok(()) } else { Err(Cause::GlobalExists.into()) }
+    let is_vacant = || if has_global() { Err(Cause::GlobalExists) } else { Ok(()) };
+    is_vacant()?;
+    // A pool that fails is dropped after the turn: it joins its workers, which may wait for that.
+    let threads;
+    let _turn = Turn::take();
+    is_vacant()?;
+    threads = make()?;
+    start(&threads)?;
+    // The closures may have used the global pool themselves.
+    is_vacant()?;
+    // Release: pairs with the Acquire in `existing`.
+    GLOBAL.store(Box::into_raw(Box::new(threads)), Release);
+    Ok(())
 }

@@ -314,11 +314,14 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
     /// let pool = tussah::ThreadPoolBuilder::new().num_threads(2).build()?;
     /// # Ok::<(), tussah::ThreadPoolBuildError>(())
     /// ```
-    pub fn build(self) -> Result<ThreadPool, ThreadPoolBuildError> {
-        self.start().map(|threads| ThreadPool { threads })
+    pub fn build(mut self) -> Result<ThreadPool, ThreadPoolBuildError> {
+        let threads = self.settings.make(self.spawner.handler().is_some())?;
+        start(&mut self.spawner, &threads)?;
+        Ok(ThreadPool { threads })
     }
 
-    /// Makes the global pool, which is otherwise made with the defaults when it is first used.
+    /// Makes the global pool, which is otherwise made with the defaults when it is first used. Other
+    /// threads that use it meanwhile wait for this call, so a spawn handler must not wait for one.
     ///
     /// # Errors
     ///
@@ -329,17 +332,19 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
     /// assert_eq!(tussah::current_num_threads(), 3);
     /// # Ok::<(), tussah::ThreadPoolBuildError>(())
     /// ```
-    pub fn build_global(self) -> Result<(), ThreadPoolBuildError> {
-        init_global(|| self.start())
+    pub fn build_global(mut self) -> Result<(), ThreadPoolBuildError> {
+        let is_fixed = self.spawner.handler().is_some();
+        init_global(|| self.settings.make(is_fixed), |threads| start(&mut self.spawner, threads))
     }
+}
 
-    fn start(mut self) -> Result<Threads, ThreadPoolBuildError> {
-        let Settings { num_threads, thread_name, physical_cores, caller_works, mut config } =
-            self.settings;
+impl Settings {
+    /// Makes the pool, with no thread yet. It `is_fixed` if it has a spawn handler.
+    fn make(self, is_fixed: bool) -> Result<Threads, ThreadPoolBuildError> {
+        let Self { num_threads, thread_name, physical_cores, caller_works, mut config } = self;
         let cpus = if physical_cores { cpus::physical } else { cpus::usable };
         let size = if num_threads == 0 { default_size(cpus)? } else { check_size(num_threads)? };
-        let handler = self.spawner.handler();
-        config.is_fixed = handler.is_some();
+        config.is_fixed = is_fixed;
         let is_custom =
             config.is_fixed || config.stack_size.is_some() || config.start_handler.is_some();
         config.hands_over = !caller_works.unwrap_or(!is_custom);
@@ -347,15 +352,18 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
         if let Some(name) = config.names.iter().find(|name| name.contains('\0')) {
             return Err(Cause::BadName(name.clone()).into());
         }
-
-        let threads = Threads::new(size, config);
-        if let Some(spawn) = handler {
-            for index in 0..size {
-                spawn(threads.describe(index)).map_err(|error| Cause::Spawn { index, error })?;
-            }
-        }
-        Ok(threads)
+        Ok(Threads::new(size, config))
     }
+}
+
+/// Gives each worker to the spawn handler, if there is one.
+fn start(spawner: &mut impl Spawner, threads: &Threads) -> Result<(), ThreadPoolBuildError> {
+    if let Some(spawn) = spawner.handler() {
+        for index in 0..threads.registry().num_threads() {
+            spawn(threads.describe(index)).map_err(|error| Cause::Spawn { index, error })?;
+        }
+    }
+    Ok(())
 }
 
 impl<S> fmt::Debug for ThreadPoolBuilder<S> {

@@ -126,3 +126,21 @@ fn a_spawn_handlers_pool_is_the_caller_alone_in_the_child() {
         ThreadPoolBuilder::new().build_scoped(tussah::ThreadBuilder::run, with_pool).unwrap();
     });
 }
+
+#[test]
+fn the_child_does_not_wait_for_its_parents_build_of_the_global_pool() {
+    in_own_process(|| {
+        let (began, has_forked) = (Signal::default(), Signal::default());
+        let spawn = |worker: tussah::ThreadBuilder| {
+            began.raise();
+            has_forked.wait();
+            thread::Builder::new().spawn(|| worker.run()).map(drop)
+        };
+        thread::scope(|threads| {
+            threads.spawn(|| ThreadPoolBuilder::new().spawn_handler(spawn).build_global().unwrap());
+            began.wait();
+            let _raise = OnDrop(|| has_forked.raise());
+            forked(use_all_threads);
+        });
+    });
+}

@@ -110,3 +110,64 @@ fn the_global_pool_is_built_once_and_may_hand_over() {
     });
     assert_eq!(report, "3 threads; the global pool has already been built");
 }
+
+/// Builds a global pool of 3 whose threads each ask for its size before they run, which they can do
+/// before the build is over. Returns the outcome, and what they were told.
+fn build_global_with_curious_threads(fails_at: usize) -> String {
+    let (sender, sizes) = std::sync::mpsc::channel();
+    let spawn = move |worker: tussah::ThreadBuilder| {
+        if worker.index() == fails_at {
+            return Err(std::io::Error::other("no more"));
+        }
+        let (sender, (about_to, asks)) = (sender.clone(), std::sync::mpsc::channel());
+        thread::spawn(move || {
+            about_to.send(()).unwrap();
+            sender.send(tussah::current_num_threads()).unwrap();
+            drop(sender);
+            worker.run();
+        });
+        asks.recv().unwrap();
+        (0..1000).for_each(|_| thread::yield_now());
+        Ok(())
+    };
+    let built = ThreadPoolBuilder::new().num_threads(3).spawn_handler(spawn).build_global();
+    format!("{} {:?}", built.is_ok(), Vec::from_iter(sizes))
+}
+
+#[test]
+fn a_first_use_waits_for_a_build_of_the_global_pool_that_has_begun() {
+    assert_eq!(in_children(["7"], || build_global_with_curious_threads(9)), ["true [3, 3, 3]"]);
+}
+
+#[test]
+fn if_that_build_fails_the_first_use_makes_the_default_pool() {
+    assert_eq!(in_children(["7"], || build_global_with_curious_threads(2)), ["false [7, 7]"]);
+}
+
+#[test]
+fn a_failed_build_does_not_join_a_worker_that_is_waiting_for_it() {
+    let report = in_children(["7"], || {
+        let (sender, told) = std::sync::mpsc::channel();
+        let on_start = move |_| {
+            sender.send(0).unwrap();
+            sender.send(tussah::global_pool().current_num_threads()).unwrap();
+        };
+        let spawn = |worker: tussah::ThreadBuilder| match worker.index() {
+            0 => Ok(_ = thread::spawn(|| worker.run())),
+            _ => Err(std::io::Error::other(told.recv().unwrap().to_string())),
+        };
+        let builder = ThreadPoolBuilder::new().num_threads(2).start_handler(on_start);
+        builder.spawn_handler(spawn).build_global().unwrap_err();
+        told.recv().unwrap().to_string()
+    });
+    assert_eq!(report, ["7"]);
+}
+
+#[test]
+fn a_build_that_itself_uses_the_global_pool_is_too_late() {
+    let report = in_children(["7"], || {
+        let name = |_| tussah::current_num_threads().to_string();
+        ThreadPoolBuilder::new().thread_name(name).build_global().unwrap_err().to_string()
+    });
+    assert_eq!(report, ["the global pool has already been built"]);
+}
