@@ -8,6 +8,7 @@ mod cpus;
 mod ending;
 mod forking;
 mod handles;
+mod off_the_caller;
 mod resizing;
 mod scaling;
 mod seeing;
