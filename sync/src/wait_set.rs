@@ -62,8 +62,8 @@ impl WaitSet {
     /// Returns once `ready` has returned `true`. It polls for as long as `backoff` allows, and then
     /// sleeps between notifications.
     ///
-    /// `ready` may run under the set's lock, so it must neither block nor use the set. If it panics,
-    /// the notification that woke this thread goes to another.
+    /// `ready` may run under the set's lock, so it must neither block nor use the set. If it
+    /// panics, the notification that woke this thread goes to another.
     ///
     /// ```
     /// # use {std::time::Duration, tussah_sync::{Backoff, WaitSet}};

@@ -41,7 +41,8 @@ struct Turn {
 }
 
 impl Turn {
-    /// Waits for it. `None` means that this thread has it already, in a call that encloses this one.
+    /// Waits for it. `None` means that this thread has it already, in a call that encloses this
+    /// one.
     fn take() -> Option<Self> {
         fork::watch(context::leave_parents_pools);
         let own = Build { thread: context::this_thread(), lock: Mutex::new(()) };

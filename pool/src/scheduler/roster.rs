@@ -398,7 +398,8 @@ impl Locked<'_> {
         registry.wake_for_freed_work();
     }
 
-    /// Waits until the pool has ended and its threads have, and returns `true`; or until `deadline`.
+    /// Waits until the pool has ended and its threads have, and returns `true`; or until
+    /// `deadline`.
     pub(super) fn join(self, deadline: Deadline) -> bool {
         let has_thread = |line: &Line| !matches!(line.state, State::Vacant | State::Described);
         let is_alive = |book: &Book| !book.ended || book.lines.iter().any(has_thread);

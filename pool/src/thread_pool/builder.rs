@@ -320,8 +320,9 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
         Ok(ThreadPool { threads })
     }
 
-    /// Makes the global pool, which is otherwise made with the defaults when it is first used. Other
-    /// threads that use it meanwhile wait for this call, so a spawn handler must not wait for one.
+    /// Makes the global pool, which is otherwise made with the defaults when it is first used.
+    /// Other threads that use it meanwhile wait for this call, so a spawn handler must not wait for
+    /// one.
     ///
     /// # Errors
     ///

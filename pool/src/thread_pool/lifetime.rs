@@ -49,9 +49,9 @@ impl ThreadPool {
 
     /// Waits for every detached task, those that they spawn included, and then joins the threads.
     ///
-    /// In one of the pool's own tasks, which cannot wait for itself, this is the same as a drop. Nor
-    /// does it wait on Windows in `DllMain` or a thread-local's destructor, where no other thread
-    /// can exit.
+    /// In one of the pool's own tasks, which cannot wait for itself, this is the same as a drop.
+    /// Nor does it wait on Windows in `DllMain` or a thread-local's destructor, where no other
+    /// thread can exit.
     ///
     /// ```
     /// # let pool = tussah::ThreadPoolBuilder::new().build().unwrap();
