@@ -5,10 +5,12 @@ mod barrier;
 mod bins;
 mod cpus;
 mod event_count;
+mod global;
 mod increment;
 mod lock;
 #[cfg(all(test, loom))]
 mod models;
+mod on_unwind;
 mod parker;
 mod semaphore;
 mod shim;

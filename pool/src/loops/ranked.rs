@@ -15,8 +15,7 @@ impl RankedLoop {
     /// Lays `items` out over `ranks` members.
     pub(crate) fn new(items: Range<usize>, options: Options, ranks: usize) -> Self {
         let threads = seats_for(&items, &options, ranks);
-        let seats = Seats::Ranked((0..threads).map(|_| Default::default()).collect());
-        let plan = Plan::new(items, options, (threads, threads), None, seats);
+        let plan = Plan::new(items, options, (threads, threads), None, Seats::new(threads));
         plan.prepare_seats();
         Self(plan)
     }

@@ -18,9 +18,8 @@ use super::table::Table;
 use super::unwind::{PanicSink, catch};
 use super::watch::Watch;
 use super::{context, search};
-use crate::os::clock;
 use crate::os::cpus::{self, Mask};
-use crate::os::fork::{self, NoFork};
+use crate::os::fork;
 use crate::shim::atomic::AtomicUsize;
 
 pub(crate) struct Registry {
@@ -56,10 +55,6 @@ impl Registry {
     /// Makes a pool for `size` workers, and starts none.
     pub(super) fn new(size: usize, config: Config) -> Arc<Self> {
         fork::watch(context::leave_parents_pools);
-        // The clock's first reading takes a lock.
-        let no_fork = NoFork::begin();
-        clock::exact();
-        drop(no_fork);
         let registry = Arc::new_cyclic(|this| Self {
             cpus: config.cpus.unwrap_or_else(cpus::usable),
             config,

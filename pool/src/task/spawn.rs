@@ -1,13 +1,16 @@
 //! Tasks that nobody waits for.
 
-use crate::ambient::trace::{self, Traced};
+use crate::ambient::trace::{self, Subscriber, Traced};
 use crate::ambient::{Ambient, AmbientRef, CancelToken, Priority, Tokens};
+use crate::scheduler::open::Order;
 use crate::scheduler::{Chore, Registry, catch, discard, with_ambient, with_registry};
 
 /// Queues `func` in the current pool and returns at once.
 ///
-/// The task is detached: no call waits for it, and no waiting thread runs it. Workers take detached
-/// tasks oldest first. If it panics, the payload goes to the pool's
+/// The task is detached: no call waits for it, and no waiting thread runs it. A worker runs the
+/// newest of its own spawns first, so recursion goes depth first. Other tasks start oldest first.
+///
+/// If the task panics, the payload goes to the pool's
 /// [`panic_handler`](crate::ThreadPoolBuilder::panic_handler). It keeps the priority and the span
 /// of this call, but no [`CancelToken`](crate::CancelToken).
 ///
@@ -22,10 +25,10 @@ pub fn spawn<F>(func: F)
 where
     F: FnOnce() + Send + 'static,
 {
-    with_registry(|registry| spawn_in(registry, Box::new(|_| func())));
+    with_registry(|registry| spawn_in(registry, Order::Lifo, Box::new(|_| func())));
 }
 
-/// The same as [`spawn`], whose tasks start oldest first already.
+/// As [`spawn`], but the task goes behind all that are queued, even if a worker spawns it.
 ///
 /// ```
 /// let (sender, receiver) = std::sync::mpsc::channel();
@@ -36,18 +39,42 @@ pub fn spawn_fifo<F>(func: F)
 where
     F: FnOnce() + Send + 'static,
 {
-    spawn(func);
+    with_registry(|registry| spawn_in(registry, Order::Fifo, Box::new(|_| func())));
 }
 
-pub(crate) fn spawn_in(registry: &Registry, chore: Chore) {
+pub(crate) fn spawn_in(registry: &Registry, order: Order, chore: Chore) {
     let legacy = Legacy::of_this_thread();
     let priority = legacy.priority;
     let is_plain = priority == Priority::Normal && legacy.traced.is_none();
-    registry.spawn(
-        if is_plain { chore } else { Box::new(move |_| legacy.run(None, || chore(&|| ()))) },
-        priority,
-        crate::scheduler::open::Order::Lifo,
-    );
+    if is_plain {
+        registry.spawn(chore, priority, order);
+    } else {
+        let heir = Heir { chore: Some(chore), legacy };
+        registry.spawn(Box::new(move |_| heir.run()), priority, order);
+    }
+}
+
+/// A task with its legacy.
+struct Heir {
+    /// `None` once it has begun.
+    chore: Option<Chore>,
+    legacy: Legacy,
+}
+
+impl Heir {
+    fn run(mut self) {
+        if let Some(chore) = self.chore.take() {
+            self.legacy.run(None, || chore(&|| ()));
+        }
+    }
+}
+
+impl Drop for Heir {
+    fn drop(&mut self) {
+        if let Some(unrun) = self.chore.take() {
+            self.legacy.subscriber().around(|| drop(unrun));
+        }
+    }
 }
 
 /// What a detached task keeps of its spawner's ambient.
@@ -60,6 +87,10 @@ impl Legacy {
     pub(super) fn of_this_thread() -> Self {
         let traced = if trace::is_on() { Traced::current_unless(None) } else { None };
         Self { priority: AmbientRef::current().priority(), traced }
+    }
+
+    pub(super) fn subscriber(&self) -> Subscriber {
+        self.traced.as_ref().map(Traced::subscriber).unwrap_or_default()
     }
 
     /// Calls `task` with this, and with no token but `token`.

@@ -95,8 +95,10 @@ impl<S> ThreadPoolBuilder<S> {
     /// Sets the number of workers, up to [`max_num_threads`](crate::max_num_threads). At most that
     /// many threads work on one loop, the caller included.
     ///
-    /// With 0, the default, it is `TUSSAH_NUM_THREADS`. If that is unset, empty or 0, it is the
-    /// number of CPUs that the process may use, within its affinity mask and its container's quota.
+    /// With 0, the default, it is `TUSSAH_NUM_THREADS`. If that is unset or empty, it is the
+    /// first of `RAYON_NUM_THREADS` and `RAYON_RS_NUM_CPUS` that is a number, capped at the most.
+    /// If none gives a number, or that number is 0, it is the number of CPUs that the process may
+    /// use, within its affinity mask and its container's quota.
     ///
     /// ```
     /// let pool = tussah::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
@@ -188,6 +190,29 @@ impl<S> ThreadPoolBuilder<S> {
     /// ```
     pub fn caller_works(mut self, caller_works: bool) -> Self {
         self.settings.caller_works = Some(caller_works);
+        self
+    }
+
+    /// Chooses whether dropping the pool waits for its threads to exit, as it does by default.
+    ///
+    /// Turn it off if the pool may be dropped under a lock that an exit handler or the destructor
+    /// of a worker's thread-local takes. The threads then exit in their own time, as rayon's do.
+    /// [`shutdown`](ThreadPool::shutdown) still waits.
+    ///
+    /// ```
+    /// static LOG: std::sync::Mutex<Vec<usize>> = std::sync::Mutex::new(Vec::new());
+    ///
+    /// let pool = tussah::ThreadPoolBuilder::new()
+    ///     .exit_handler(|index| LOG.lock().unwrap().push(index))
+    ///     .join_on_drop(false)
+    ///     .build()?;
+    /// pool.warm_up()?;
+    /// let _log = LOG.lock().unwrap();
+    /// drop(pool);
+    /// # Ok::<(), tussah::ThreadPoolBuildError>(())
+    /// ```
+    pub fn join_on_drop(mut self, join_on_drop: bool) -> Self {
+        self.settings.config.never_joins = !join_on_drop;
         self
     }
 
@@ -289,11 +314,15 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
     /// let pool = tussah::ThreadPoolBuilder::new().num_threads(2).build()?;
     /// # Ok::<(), tussah::ThreadPoolBuildError>(())
     /// ```
-    pub fn build(self) -> Result<ThreadPool, ThreadPoolBuildError> {
-        self.start().map(|threads| ThreadPool { threads })
+    pub fn build(mut self) -> Result<ThreadPool, ThreadPoolBuildError> {
+        let threads = self.settings.make(self.spawner.handler().is_some())?;
+        start(&mut self.spawner, &threads)?;
+        Ok(ThreadPool { threads })
     }
 
     /// Makes the global pool, which is otherwise made with the defaults when it is first used.
+    /// Other threads that use it meanwhile wait for this call, so a spawn handler must not wait for
+    /// one.
     ///
     /// # Errors
     ///
@@ -304,17 +333,19 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
     /// assert_eq!(tussah::current_num_threads(), 3);
     /// # Ok::<(), tussah::ThreadPoolBuildError>(())
     /// ```
-    pub fn build_global(self) -> Result<(), ThreadPoolBuildError> {
-        init_global(|| self.start())
+    pub fn build_global(mut self) -> Result<(), ThreadPoolBuildError> {
+        let is_fixed = self.spawner.handler().is_some();
+        init_global(|| self.settings.make(is_fixed), |threads| start(&mut self.spawner, threads))
     }
+}
 
-    fn start(mut self) -> Result<Threads, ThreadPoolBuildError> {
-        let Settings { num_threads, thread_name, physical_cores, caller_works, mut config } =
-            self.settings;
+impl Settings {
+    /// Makes the pool, with no thread yet. It `is_fixed` if it has a spawn handler.
+    fn make(self, is_fixed: bool) -> Result<Threads, ThreadPoolBuildError> {
+        let Self { num_threads, thread_name, physical_cores, caller_works, mut config } = self;
         let cpus = if physical_cores { cpus::physical } else { cpus::usable };
         let size = if num_threads == 0 { default_size(cpus)? } else { check_size(num_threads)? };
-        let handler = self.spawner.handler();
-        config.is_fixed = handler.is_some();
+        config.is_fixed = is_fixed;
         let is_custom =
             config.is_fixed || config.stack_size.is_some() || config.start_handler.is_some();
         config.hands_over = !caller_works.unwrap_or(!is_custom);
@@ -322,15 +353,18 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
         if let Some(name) = config.names.iter().find(|name| name.contains('\0')) {
             return Err(Cause::BadName(name.clone()).into());
         }
-
-        let threads = Threads::new(size, config);
-        if let Some(spawn) = handler {
-            for index in 0..size {
-                spawn(threads.describe(index)).map_err(|error| Cause::Spawn { index, error })?;
-            }
-        }
-        Ok(threads)
+        Ok(Threads::new(size, config))
     }
+}
+
+/// Gives each worker to the spawn handler, if there is one.
+fn start(spawner: &mut impl Spawner, threads: &Threads) -> Result<(), ThreadPoolBuildError> {
+    if let Some(spawn) = spawner.handler() {
+        for index in 0..threads.registry().num_threads() {
+            spawn(threads.describe(index)).map_err(|error| Cause::Spawn { index, error })?;
+        }
+    }
+    Ok(())
 }
 
 impl<S> fmt::Debug for ThreadPoolBuilder<S> {

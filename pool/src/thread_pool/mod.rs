@@ -21,7 +21,8 @@ use crate::team::{self, Team, TeamSizeError};
 /// once. Workers start when there is work for them, or on [`warm_up`](Self::warm_up).
 ///
 /// Dropping it joins the threads. If detached tasks are outstanding, the drop does not wait: they
-/// finish, and the threads then exit. [`shutdown`](Self::shutdown) waits in both cases.
+/// finish, and the threads then exit. [`shutdown`](Self::shutdown) waits in both cases, and
+/// with [`join_on_drop(false)`](ThreadPoolBuilder::join_on_drop) a drop never does.
 ///
 /// ```
 /// use tussah::prelude::*;
@@ -146,7 +147,7 @@ impl ThreadPool {
     where
         OP: FnOnce() + Send + 'static,
     {
-        self.spawn(op);
+        task::spawn_in(self.registry(), Order::Fifo, Box::new(|_| op()));
     }
 
     /// [`spawn`](crate::spawn) in this pool.
@@ -161,7 +162,7 @@ impl ThreadPool {
     where
         OP: FnOnce() + Send + 'static,
     {
-        task::spawn_in(self.registry(), Box::new(|_| op()));
+        task::spawn_in(self.registry(), Order::Lifo, Box::new(|_| op()));
     }
 
     /// [`spawn_with_handle`](crate::spawn_with_handle) in this pool.

@@ -245,7 +245,7 @@ fn queued_normal_tasks_start_before_background_ones_and_spawns_inherit() {
             pool.spawn(|| {
                 let stolen = || tussah::scope(|scope| scope.spawn(|_| tussah::spawn(inherits)));
                 tussah::background(stolen);
-                tussah::spawn(normal);
+                tussah::spawn_fifo(normal);
             });
             pool.spawn(note('a'));
         });

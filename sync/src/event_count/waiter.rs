@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::EventCount;
 use super::state::{Link, State};
 use crate::Parker;
+use crate::on_unwind::on_unwind;
 use crate::shim::atomic::Ordering::{Relaxed, Release, SeqCst};
 use crate::shim::atomic::fence;
 
@@ -55,7 +56,8 @@ impl<'event> Waiter<'event> {
         Prewait { waiter: self }
     }
 
-    /// Sleeps until `ready` returns `true`: the whole protocol in one call.
+    /// Sleeps until `ready` returns `true`: the whole protocol in one call. If `ready` panics, the
+    /// notification that woke this thread goes to another.
     ///
     /// ```
     /// use std::sync::atomic::{AtomicU32, Ordering};
@@ -71,6 +73,8 @@ impl<'event> Waiter<'event> {
     /// });
     /// ```
     pub fn wait_until(&mut self, mut ready: impl FnMut() -> bool) {
+        let event = self.event;
+        let mut ready = || on_unwind(&mut ready, || _ = event.notify_one());
         while !ready() {
             let prewait = self.prewait();
             if ready() {
@@ -191,18 +195,12 @@ impl Prewait<'_, '_> {
     /// waiter.prewait().commit_wait_with_alarm(time, || assert!(event.notify_one()));
     /// ```
     pub fn commit_wait_with_alarm(self, time: Duration, alarm: impl FnOnce()) {
-        /// The record is on the stack of sleepers until it has been notified.
-        struct Committed<'a>(&'a Parker);
-        impl Drop for Committed<'_> {
-            fn drop(&mut self) {
-                self.0.park();
-            }
+        let Some(parker) = self.waiter.commit() else { return };
+        if !parker.await_token(time) {
+            // The record is on the stack of sleepers until it has been notified.
+            on_unwind(alarm, || parker.park());
         }
-        if let Some(committed) = self.waiter.commit().map(Committed) {
-            if !committed.0.await_token(time) {
-                alarm();
-            }
-        }
+        parker.park();
     }
 }
 
