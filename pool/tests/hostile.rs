@@ -64,7 +64,7 @@ fn a_sum_that_goes_on_after_a_panic_drops_each_value_once() {
     in_each_pool(|| {
         let census = Census::default();
         let items = census.many(600).into_par_iter().enumerate();
-        let failing = items.map(|(at, item)| if at % 7 == 0 { fail("item") } else { item });
+        let failing = items.map(|(at, item)| if at % 7 == 3 { fail("item") } else { item });
         let pairs = failing.skip(3).step_by(2).zip(census.many(400)).chunks(2).rev();
         assert!(pairs.map(drop).sum::<Survivors>().0 < 150);
         assert_eq!(census.live(), 0);

@@ -153,7 +153,7 @@ where
         consumer: &C,
         run: Run<'_, C::Local>,
     ) -> C::Output {
-        self.source.pass_over_skipped(run.options);
+        self.source.pass_over_skipped(run.options, &|| consumer.is_cut());
         let (mut closed, mut open) = (Pieces::default(), (self.identity)());
         let mut ends = self.segments.ends_from(run.start);
         let mut end = ends.next().unwrap_or(usize::MAX);

@@ -29,6 +29,8 @@ pub struct Options {
     pub(crate) reproducible: bool,
     /// Whether a thread makes state for its part, and again if it leaves and comes back.
     pub(crate) has_state: bool,
+    /// How many times the chain has `flat_map` or `flatten`.
+    pub(crate) flattens: u8,
     pub(crate) builds: Builds,
     /// The positions in each of the `leaves` of this very loop, or zero if it has none.
     pub(crate) leaf: usize,
@@ -61,6 +63,7 @@ impl Options {
         unpredictable: false,
         reproducible: false,
         has_state: false,
+        flattens: 0,
         builds: Builds::Nothing,
         leaf: 0,
         paced: false,
@@ -88,6 +91,7 @@ impl Options {
             unpredictable: self.unpredictable || other.unpredictable,
             reproducible: self.reproducible || other.reproducible,
             has_state: self.has_state || other.has_state,
+            flattens: self.flattens.max(other.flattens),
             builds: self.builds.max(other.builds),
             leaf: 0,
             paced: self.paced || other.paced,

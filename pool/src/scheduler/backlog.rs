@@ -1,4 +1,4 @@
-//! The queue of a scope's body that spawns many tasks: one thread pushes, and others take batches.
+//! The queue of a scope's body that spawns many tasks: one thread pushes, and all take batches.
 //!
 //! A fence follows each spawn, and waits for the push's cache misses one at a time. So the pusher
 //! fills a whole block with blanks first, which fetches all its lines at once. Takers only read it.
@@ -22,8 +22,8 @@ pub(super) struct Backlog<T> {
     front: CachePadded<Lock<Front<T>>>,
 }
 
-// SAFETY: `filling` is the pusher's alone. It writes each cell once, before it raises `len` past
-// it, and one taker then moves the item out under the lock.
+// SAFETY: `filling` is the pusher's alone. It writes a cell before it raises `len` past it, and one
+// thread then moves the item out under the lock.
 unsafe impl<T: Send> Sync for Backlog<T> {}
 // SAFETY: the `Arc`s are all inside it, so they move together.
 unsafe impl<T: Send> Send for Backlog<T> {}
@@ -95,6 +95,32 @@ impl<T> Backlog<T> {
         let oldest = items.next();
         items.rev().for_each(rest);
         oldest
+    }
+
+    /// Returns the newest item, and gives `rest` those before it, oldest first, up to `most` in all.
+    ///
+    /// # Safety
+    ///
+    /// Only the thread that pushes may call this, and `rest` must not use this backlog.
+    pub(super) unsafe fn take_newest(&self, most: usize, rest: impl FnMut(T)) -> Option<T> {
+        let Front { blocks, taken } = &mut *self.front.lock();
+        // `Relaxed`: this thread wrote it, and takers read it under the lock.
+        if blocks.len() > 1 && blocks[blocks.len() - 1].len.load(Relaxed) == 0 {
+            blocks.pop_back();
+            let newest = Arc::clone(&blocks[blocks.len() - 1]);
+            // SAFETY: only this thread touches it.
+            self.filling.with_mut(|block| unsafe { *block = newest });
+        }
+        let (block, oldest) = (blocks.back()?, if blocks.len() == 1 { *taken } else { 0 });
+        let end = block.len.load(Relaxed);
+        let start = end.saturating_sub(most).max(oldest);
+        block.len.store(start, Relaxed);
+        // SAFETY: this thread has filled these cells, and `len` keeps takers from them.
+        let read = |cell: *const MaybeUninit<T>| unsafe { (*cell).assume_init_read() };
+        let mut items = block.cells[start..end].iter().map(|cell| cell.with(read));
+        let newest = items.next_back();
+        items.for_each(rest);
+        newest
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -222,14 +222,20 @@ impl<'a> Lane<'a> {
         self.own.get().map_or(0, |(own, _)| own.len())
     }
 
-    /// Takes a task from elsewhere, and perhaps moves a batch more into this lane. Of the first
-    /// tasks, the body's thread takes the newest, and any other the oldest.
+    /// Takes a task from elsewhere, and perhaps moves a batch more into this lane. Of the body's
+    /// tasks, its own thread takes the newest, and any other the oldest.
     pub(crate) fn steal(&self) -> Option<Task> {
         let queue = self.queue;
+        let is_lifo = queue.body == this_thread() && !queue.is_fifo;
+        let keep = |task| self.own().push(task);
+        let backlog = queue.later.get().and_then(|later| later.backlog.get()).filter(|_| is_lifo);
+        // SAFETY: this is the body's thread.
+        if let Some(task) = backlog.and_then(|it| unsafe { it.take_newest(BATCH_TASKS, keep) }) {
+            return Some(task);
+        }
         let mut is_first_spent = queue.is_first_spent.load(Relaxed);
         if !is_first_spent {
             let mut first = queue.first();
-            let is_lifo = queue.body == this_thread() && !queue.is_fifo;
             if let Some(task) = if is_lifo { first.pop_back() } else { first.pop_front() } {
                 return Some(task);
             }
@@ -243,7 +249,7 @@ impl<'a> Lane<'a> {
             // A task that waits in a batch would start after later ones.
             if queue.is_fifo { shared.steal() } else { shared.steal_batch_and_pop(self.own()) }
         };
-        let batch = || backlog.get()?.take(BATCH_TASKS, |task| self.own().push(task));
+        let batch = || backlog.get()?.take(BATCH_TASKS, keep);
         // Start after this lane, so that thieves spread over the victims.
         let next = self.own.get().map_or(0, |(_, index)| index + 1);
         let others = || lanes.iter().skip(next).chain(lanes.iter().take(next));

@@ -21,8 +21,8 @@ use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::atomic::{AtomicBool, AtomicU32};
 use crate::tuning::{LONGEST_DEFERRAL_NANOS, WATCH_ALARM, WATCH_ALARMS};
 
-/// The clock at which some work opens to workers, or zero if it is not deferred. `Relaxed`: it is
-/// set before the work is published, and a stale one is soon past.
+/// The clock at which some work opens to workers, or zero if it is not deferred. `Relaxed`: a fence
+/// and an announcement follow each `set`, and a stale one is soon past.
 #[derive(Default)]
 pub(super) struct Due(AtomicU64);
 

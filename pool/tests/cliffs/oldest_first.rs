@@ -3,6 +3,8 @@
 
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Barrier, Mutex};
+use std::thread;
+use std::time::Duration;
 
 use pollster::block_on;
 use tussah::prelude::*;
@@ -76,7 +78,7 @@ fn a_scopes_task_comes_before_the_loop_in_its_body() {
     from_everywhere(|| {
         let (sender, receiver) = mpsc::sync_channel(16);
         tussah::scope(|scope| {
-            (0..3).for_each(|_| scope.spawn(|_| ()));
+            (0..3).for_each(|_| scope.spawn(|_| thread::sleep(Duration::from_millis(2))));
             scope.spawn(|_| read_all(receiver));
             send_all(sender);
         });
@@ -121,15 +123,23 @@ fn a_call_that_is_handed_over_comes_before_later_tasks() {
 
 #[test]
 fn fifo_tasks_start_in_order() {
-    from_everywhere(|| {
+    fn program() {
         let started = &Vec::from_iter((0..=600).map(|_| Signal::default()));
         started[0].raise();
         tussah::scope_fifo(|scope| {
             for pair in started.windows(2) {
-                scope.spawn_fifo(|_| (pair[0].wait(), pair[1].raise()).1);
+                scope.spawn_fifo(|_| {
+                    pair[0].wait();
+                    pair[1].raise();
+                    thread::sleep(Duration::from_micros(20));
+                });
             }
+            // A worker is at work when the body ends, and leaves its place to the caller.
+            started[3].wait();
         });
-    });
+    }
+    each_pool(|pool, _| (0..5).for_each(|_| pool.install(program)));
+    from_everywhere(program);
 }
 
 #[test]

@@ -79,6 +79,15 @@ fn after_a_cancel() {
 }
 
 #[test]
+fn after_a_cancel_among_skipped_items() {
+    begins_few_after_a_failure(|fails| {
+        let token = CancelToken::new();
+        let items = (0..LEN + 1).into_par_iter().map(|item| fails(item).then(|| token.cancel()));
+        assert_eq!(token.run(|| items.skip(LEN).cancellable().count()), Err(Cancelled));
+    });
+}
+
+#[test]
 fn after_a_deadline() {
     each_pool(|pool, size| {
         let deadline = Instant::now() + Duration::from_millis(60);

@@ -1,6 +1,5 @@
 //! Workers look up from large work, and background work yields.
 
-use std::collections::HashSet;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, Mutex};
@@ -191,11 +190,10 @@ fn a_loop_that_workers_keep_leaving_keeps_its_promises() {
             assert!(all.into_iter().eq(0..LEN) && runs.iter().all(|runs| runs.load(SeqCst) == 1));
             assert!(seen.count() <= size.min(3));
 
-            let inits = Mutex::new(HashSet::new());
-            let init =
-                || assert!(inits.lock().unwrap().insert(thread::current().id()), "a second state");
-            let sum = pool
-                .install(|| items().map_init(init, |(), at| (long_item(), at).1).sum::<usize>());
+            let states = Census::default();
+            let with_state = items().map_init(|| states.make(), |_, at| (long_item(), at).1);
+            let sum = pool.install(|| with_state.sum::<usize>());
+            assert!(states.peak() <= size && states.live() == 0);
             assert_eq!(sum, LEN * (LEN - 1) / 2);
             let first = pool.install(|| items().find_first(|&at| (long_item(), at >= 150).1));
             assert_eq!(first, Some(150));

@@ -6,7 +6,7 @@
 use std::iter;
 use std::ops::Range;
 
-use crate::iter::plumbing::{Consumer, Exact, Feed, Items, Len, Run, Source};
+use crate::iter::plumbing::{Consumer, Exact, Feed, IsCut, Items, Len, Run, Source};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -185,9 +185,9 @@ unsafe impl<A: Source, B: Source<Item = A::Item>> Source for Chain<A, B> {
     }
 
     #[inline]
-    fn pass_over_skipped(&self, options: &Options) {
-        self.first.pass_over_skipped(options);
-        self.second.pass_over_skipped(options);
+    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
+        self.first.pass_over_skipped(options, is_cut);
+        self.second.pass_over_skipped(options, is_cut);
     }
 
     #[inline]

@@ -59,7 +59,8 @@ impl<I: ParallelIterator<Item: IntoParallelIterator>> ParallelIterator for Flatt
     type Item = <I::Item as IntoParallelIterator>::Item;
 
     fn loop_options(&self) -> Options {
-        self.base.loop_options()
+        let base = self.base.loop_options();
+        Options { flattens: base.flattens.saturating_add(1), ..base }
     }
 
     #[inline]
@@ -119,7 +120,10 @@ impl<C> Nesting<'_, C> {
     where
         C: Consumer<I::Item>,
     {
-        let Options { reproducible, builds, .. } = *self.outer;
+        let Options { reproducible, builds, flattens, .. } = *self.outer;
+        // A thread that waits at one level helps at the next, where it cannot reach its state. If
+        // it kept that, it would have two.
+        let local = if flattens > 1 { Default::default() } else { local };
         let options = inner.loop_options().and(Options {
             reproducible,
             builds,
@@ -134,7 +138,8 @@ impl<C> Nesting<'_, C> {
             let (local, run) = (Default::default(), Run { start: 0, local: (), options: &options });
             // SAFETY: this is the feed's only chunk, and the local is dropped before the feed.
             let output = unsafe { feed.feed(&local, iter::once(0..feed.len()), &resumed, run) };
-            drop((local, feed));
+            drop(local);
+            drop(feed);
             output
         };
         resumed.finish(output)

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::pipe::{Piped, Stage};
 use super::transforms::Transform;
-use crate::iter::plumbing::{Feed, Items, Len, Source};
+use crate::iter::plumbing::{Feed, IsCut, Items, Len, Source};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -101,8 +101,8 @@ unsafe impl<S: Source, F: Transform<S::Item>> Source for Mapped<S, F> {
     }
 
     #[inline]
-    fn pass_over_skipped(&self, options: &Options) {
-        self.inner.pass_over_skipped(options);
+    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
+        self.inner.pass_over_skipped(options, is_cut);
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::iter::plumbing::{Items, Source, fed_by_source};
+use crate::iter::plumbing::{IsCut, Items, Source, fed_by_source};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::{self, Options};
 
@@ -35,7 +35,7 @@ pub unsafe trait Selection<T>: Send + Sync {
     ///
     /// As for `items`.
     #[inline]
-    unsafe fn pass_over<S: Source<Item = T>>(&self, _source: &S, _options: &Options) {}
+    unsafe fn pass_over<S: Source<Item = T>>(&self, _: &S, _: &Options, _: IsCut<'_>) {}
 
     /// The base's items in one of its own, by which bounds on chunks are scaled.
     fn scale(&self) -> usize {
@@ -96,10 +96,10 @@ unsafe impl<S: Source, X: Selection<S::Item>> Source for Select<S, X> {
     }
 
     #[inline]
-    fn pass_over_skipped(&self, options: &Options) {
-        self.base.pass_over_skipped(options);
+    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
+        self.base.pass_over_skipped(options, is_cut);
         // SAFETY: it is the source that `items` gets.
-        unsafe { self.selection.pass_over(&self.base, options) };
+        unsafe { self.selection.pass_over(&self.base, options, is_cut) };
     }
 
     #[inline]
@@ -220,15 +220,21 @@ unsafe impl<T> Selection<T> for After {
 
     /// As in std and rayon, the closures before a `skip` see the items that it skips.
     #[inline]
-    unsafe fn pass_over<S: Source<Item = T>>(&self, source: &S, options: &Options) {
+    unsafe fn pass_over<S: Source<Item = T>>(
+        &self,
+        source: &S,
+        options: &Options,
+        is_cut: IsCut<'_>,
+    ) {
         let skipped = self.count.min(source.len());
         if S::HAS_EFFECTS && skipped > 0 && !self.taken.swap(true, Relaxed) {
             loops::run(skipped, &options.for_inner_loop(), &|chunks: &mut loops::Chunks<'_>| {
                 let local = S::Local::default();
-                while let Some(chunk) = chunks.next_of_any_run() {
+                while let Some(chunk) = (!is_cut()).then(|| chunks.next_of_any_run()).flatten() {
                     // SAFETY: these are within the source, the flag gives them to one loop, and
                     // that hands each out once. The local is this call's.
-                    unsafe { source.items(&local, chunk) }.for_each(drop);
+                    let mut items = unsafe { source.items(&local, chunk) };
+                    while !is_cut() && items.next().is_some() {}
                 }
             });
         }

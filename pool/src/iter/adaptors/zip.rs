@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::iter::plumbing::{Items, Source, fed_by_source};
+use crate::iter::plumbing::{IsCut, Items, Source, fed_by_source};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -64,9 +64,9 @@ unsafe impl<A: Source, B: Source> Source for (A, B) {
     }
 
     #[inline]
-    fn pass_over_skipped(&self, options: &Options) {
-        self.0.pass_over_skipped(options);
-        self.1.pass_over_skipped(options);
+    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
+        self.0.pass_over_skipped(options, is_cut);
+        self.1.pass_over_skipped(options, is_cut);
     }
 
     #[inline]

@@ -10,6 +10,9 @@ pub trait Items: DoubleEndedIterator + ExactSizeIterator {}
 
 impl<I: DoubleEndedIterator + ExactSizeIterator> Items for I {}
 
+/// A consumer's `is_cut`.
+pub type IsCut<'a> = &'a (dyn Fn() -> bool + Sync);
+
 /// Items that can be taken by index, from many threads at once.
 ///
 /// # Safety
@@ -27,7 +30,7 @@ pub unsafe trait Source: Sync {
     /// Makes and drops the items that a `skip` leaves out, for their effects, unless another call
     /// has set about that. It is for each run of a loop that has `options`.
     #[inline]
-    fn pass_over_skipped(&self, _options: &Options) {}
+    fn pass_over_skipped(&self, _options: &Options, _is_cut: IsCut<'_>) {}
 
     /// The items at `range`.
     ///
@@ -62,7 +65,7 @@ impl<S: Source> Feed for Feeding<S> {
         consumer: &C,
         run: Run<'_, C::Local>,
     ) -> C::Output {
-        self.0.pass_over_skipped(run.options);
+        self.0.pass_over_skipped(run.options, &|| consumer.is_cut());
         // SAFETY: the caller promises the same of the chunks and the local.
         consume_chunks(chunks, |chunk| unsafe { self.0.items(local, chunk) }, consumer, run)
     }

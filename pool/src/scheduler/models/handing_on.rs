@@ -57,6 +57,23 @@ fn each_task_of_a_backlog_is_taken_once() {
     });
 }
 
+/// The pusher empties the second block, and then writes a cell of the first again.
+#[test]
+fn the_pusher_of_a_backlog_takes_back_only_what_nobody_else_has() {
+    model(3, || {
+        let backlog = Arc::new(Backlog::new(2));
+        let taker = spawn(&backlog, |backlog| backlog.take(1, drop).unwrap_or(0));
+        // SAFETY: only this thread pushes.
+        let push = |item| unsafe { backlog.push(item) };
+        // SAFETY: this is the thread that pushes.
+        let pop = || unsafe { backlog.take_newest(1, drop) }.unwrap_or(0);
+        [1, 10, 100].into_iter().for_each(push);
+        assert_eq!([pop(), pop()], [100, 10]);
+        push(1000);
+        assert_eq!(pop() + pop() + taker.join().unwrap(), 1001);
+    });
+}
+
 /// A searcher reads a lineage just as it comes to point into a slot that is new.
 #[test]
 fn a_hint_points_only_at_what_has_been_made() {

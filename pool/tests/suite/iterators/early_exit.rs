@@ -58,7 +58,7 @@ fn so_it_does_through_other_adaptors() {
             Some(0)
         );
         assert_eq!((upto(HUGE), upto(HUGE)).into_par_iter().skip((1 << 60) - 1).count(), 1);
-        assert_eq!(upto(5).chain(upto(HUGE).map(|n| n).skip(1 << 59)).take(2).count(), 2);
+        assert_eq!(upto(5).chain(upto(HUGE).skip(1 << 59)).take(2).count(), 2);
         let endless = upto(99).flat_map_iter(|outer| iter::repeat(outer).zip(0..));
         assert_eq!(endless.find_any(hit), Some((0, 300)));
 

@@ -24,6 +24,26 @@ impl Fuse {
 }
 
 #[test]
+fn inner_iterators_of_any_length_drop_each_value_once() {
+    fn check<'a, I>(census: &'a Census, len: usize, inner: impl Fn() -> I + Send + Sync)
+    where
+        I: IntoParallelIterator<Item = Counted<'a>>,
+    {
+        let all = Vec::from_par_iter((0..10).into_par_iter().flat_map(|_| inner()));
+        assert_eq!((all.len(), census.live()), (10 * len, 10 * len));
+    }
+    each_pool(|pool, _| {
+        let census = &Census::default();
+        pool.install(|| {
+            (0..4).for_each(|len| check(census, len, || census.many(len)));
+            check(census, 1, || [census.make()]);
+            check(census, 2, || [census.make(), census.make()]);
+            check(census, 1, || Some(census.make()));
+        });
+    });
+}
+
+#[test]
 fn every_chain_drops_each_value_once() {
     each_case(|case, values, rng| {
         let (census, len) = (Census::default(), values.len());

@@ -10,10 +10,10 @@ use tussah::iter::{Indexed, IndexedSource};
 use tussah::prelude::*;
 
 use crate::cases::each_case;
-use crate::support::{Counter, Visitors, each_pool, each_schedule, panic_of};
+use crate::support::{Census, Counter, Visitors, each_pool, each_schedule, panic_of};
 
 #[test]
-fn state_is_made_once_a_thread_after_chain_flat_map_and_a_bridge() {
+fn state_is_made_once_a_thread_after_chain_and_a_bridge() {
     fn inits(items: impl ParallelIterator) -> usize {
         let made = Counter::default();
         items.for_each_init(|| Rc::new(made.bump()), |_, _| std::thread::yield_now());
@@ -22,8 +22,22 @@ fn state_is_made_once_a_thread_after_chain_flat_map_and_a_bridge() {
     each_schedule(|schedule, size| {
         let upto = |end: u32| (0..end).into_par_iter().with_schedule(schedule);
         assert!(inits(upto(99).filter(|n| n % 2 == 0).chain(upto(99)).chain(upto(99))) <= size);
-        assert!(inits(upto(20).flat_map(|_| upto(5).flat_map(upto))) <= size);
         assert!(inits((0..300).par_bridge().with_schedule(schedule)) <= size);
+    });
+}
+
+#[test]
+fn after_flat_map_there_is_at_most_one_state_for_each_thread_at_a_time() {
+    each_schedule(|schedule, size| {
+        let (upto, census) =
+            (|end| (0..end).into_par_iter().with_schedule(schedule), Census::default());
+        let items = upto(20).flat_map(|_| upto(5).flat_map(upto));
+        items.for_each_init(|| Rc::new(census.make()), |_, _| std::thread::yield_now());
+        // The later items are slow, so the first thread has to wait for them, and helps.
+        let pairs = upto(1).flat_map(|_| upto(2)).flat_map(|at| upto(1 + 20 * at));
+        let pause = || std::thread::sleep(std::time::Duration::from_micros(300));
+        pairs.for_each_init(|| Rc::new(census.make()), |_, _| pause());
+        assert!(census.peak() <= size, "{}", census.peak());
     });
 }
 

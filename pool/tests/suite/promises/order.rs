@@ -50,11 +50,13 @@ fn partial_results_follow_the_threads_and_not_the_chunks() {
         census.peak()
     };
     each_pool(|pool, size| {
+        // These values are merged as a tree, and each of its levels may hold one back.
+        let most = (12 + 20_000_usize.ilog2() as usize) * size;
         for &schedule in Schedule::ALL {
             let peak = pool.install(|| peak_partials(schedule));
-            assert!(peak <= 12 * size, "{schedule}: {peak}");
+            assert!(peak <= most, "{schedule}: {peak}");
             let peak = with_workers_blocked(pool, || pool.install(|| peak_partials(schedule)));
-            assert!(peak <= 12 * size, "{schedule}, the caller alone: {peak}");
+            assert!(peak <= most, "{schedule}, the caller alone: {peak}");
         }
     });
 }

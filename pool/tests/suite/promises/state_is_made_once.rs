@@ -56,10 +56,8 @@ fn an_empty_loop_initialises_nothing() {
 
 #[test]
 fn fold_makes_one_accumulator_for_each_contiguous_run() {
-    let accumulators = |schedule| {
-        let chunks = (0..50_000).into_par_iter().with_schedule(schedule).with_max_len(10);
-        chunks.fold(|| 1, |one, _| one).sum::<usize>()
-    };
+    let items = |schedule| (0..50_000).into_par_iter().with_schedule(schedule);
+    let accumulators = |schedule| items(schedule).fold(|| 1, |one, _| one).sum::<usize>();
     each_pool(|pool, size| {
         assert!(pool.install(|| accumulators(Schedule::Static)) <= size);
         for schedule in [Schedule::Auto, Schedule::Static] {

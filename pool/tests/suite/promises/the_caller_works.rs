@@ -121,7 +121,7 @@ fn a_body_may_block_on_any_of_thousands_of_tasks() {
 }
 
 #[test]
-fn the_caller_alone_runs_thousands_of_tasks_oldest_first() {
+fn the_caller_alone_runs_thousands_of_tasks_newest_first() {
     each_pool(|pool, _| {
         let order = &Mutex::new(Vec::new());
         let spawn = |scope: &_, index| {
@@ -130,7 +130,7 @@ fn the_caller_alone_runs_thousands_of_tasks_oldest_first() {
         with_workers_blocked(pool, || {
             pool.scope(|scope| (0..2000).for_each(|at| spawn(scope, at)))
         });
-        assert_eq!(*order.lock().unwrap(), Vec::from_iter(0..2000));
+        assert_eq!(*order.lock().unwrap(), Vec::from_iter((0..2000).rev()));
     });
 }
 

@@ -1,6 +1,9 @@
 //! Counts allocations, and fails if tussah misses its memory targets: none in a warm `join` or
 //! `for_each`, no memory that grows with a loop's length under any schedule or with a stream's,
-//! scratch for a scan that follows its blocks, and nothing left of pools that have been dropped.
+//! scratch for a scan that follows its blocks, nothing left of pools that have been dropped, and the
+//! limits in `growth`.
+
+mod growth;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
@@ -144,6 +147,8 @@ fn main() -> ExitCode {
     }
     met &= algorithms();
     met &= pools();
+    met &= growth::stack();
+    met &= growth::heap();
     println!("\nMemory targets: {}", if met { "met" } else { "**missed**" });
     if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -1,0 +1,165 @@
+//! The stack that each level of a recursion takes, and the heap that many or deep tasks take.
+
+use std::hint::black_box;
+use std::ptr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use tussah::ThreadPool;
+use tussah::prelude::*;
+
+use crate::{CALLS, LIVE, THREADS, peak_bytes};
+
+const LOOP_LEVEL_BYTES: usize = 900;
+const SCOPE_LEVEL_BYTES: usize = 700;
+
+/// Goes this many levels down, and returns where the stack is at the bottom.
+type Descent = fn(usize) -> usize;
+
+#[inline(never)]
+fn bottom() -> usize {
+    ptr::from_ref(black_box(&black_box(0_u8))).addr()
+}
+
+/// A `Descent` in which each level is `$level`, whose `$child(0)` goes on down.
+macro_rules! descent {
+    (|$child:ident| $level:expr) => {{
+        #[inline(never)]
+        fn descend(depth: usize) -> usize {
+            if depth == 0 {
+                return bottom();
+            }
+            let $child = |at: usize| if at == 0 { descend(depth - 1) } else { 0 };
+            black_box($level)
+        }
+        descend as Descent
+    }};
+}
+
+fn pool() -> ThreadPool {
+    tussah::ThreadPoolBuilder::new().num_threads(THREADS).build().expect("it is small")
+}
+
+/// Runs `call` in a pool whose workers are blocked, so that all of it is on this thread's stack.
+fn alone<R: Send>(call: impl FnOnce() -> R + Send) -> R {
+    let (pool, gate) = (pool(), Arc::new(std::sync::Barrier::new(THREADS + 1)));
+    for gate in vec![Arc::clone(&gate); THREADS] {
+        pool.spawn(move || (0..2).for_each(|_| _ = gate.wait()));
+    }
+    gate.wait();
+    let result = pool.install(call);
+    gate.wait();
+    result
+}
+
+/// Prints the bytes for each level of several recursions, and returns whether all are in bounds.
+pub fn stack() -> bool {
+    fn four() -> std::ops::Range<usize> {
+        0..black_box(4)
+    }
+    let recursions = [
+        ("`join`", SCOPE_LEVEL_BYTES, descent!(|child| tussah::join(|| child(0), || child(1)).0)),
+        (
+            "`map` and `sum`",
+            LOOP_LEVEL_BYTES,
+            descent!(|child| four().into_par_iter().map(child).sum()),
+        ),
+        (
+            "`map` and `sum` of one item",
+            LOOP_LEVEL_BYTES,
+            descent!(|child| four().into_par_iter().take(1).map(child).sum()),
+        ),
+        (
+            "`for_each`",
+            LOOP_LEVEL_BYTES,
+            descent!(|child| {
+                let found = AtomicUsize::new(0);
+                four().into_par_iter().for_each(|at| _ = found.fetch_max(child(at), Relaxed));
+                found.into_inner()
+            }),
+        ),
+        (
+            "`map` and `collect`",
+            LOOP_LEVEL_BYTES,
+            descent!(|child| Vec::from_par_iter(four().into_par_iter().map(child))[0]),
+        ),
+        (
+            "`flat_map` and `collect`",
+            LOOP_LEVEL_BYTES,
+            descent!(|child| Vec::from_par_iter(
+                four().into_par_iter().flat_map(|at| vec![child(at)])
+            )[0]),
+        ),
+        ("`par_bridge`", LOOP_LEVEL_BYTES, descent!(|child| four().par_bridge().map(child).sum())),
+        (
+            "a scope's task",
+            SCOPE_LEVEL_BYTES,
+            descent!(|child| {
+                let mut found = 0;
+                tussah::scope(|scope| scope.spawn(|_| found = child(0)));
+                found
+            }),
+        ),
+        ("a scope's body", SCOPE_LEVEL_BYTES, descent!(|child| tussah::scope(|_| child(0)))),
+    ];
+    println!("\n| recursion through | bytes of stack for each level | limit |\n|---|---|---|");
+    recursions.into_iter().fold(true, |met, (name, limit, descend)| {
+        let bytes = alone(|| descend(100).abs_diff(descend(200)) / 100);
+        println!("| {name} | {bytes} | {limit} |");
+        met && bytes <= limit
+    })
+}
+
+fn spawn_tree(depth: u32, alive: mpsc::Sender<()>) {
+    if let Some(below) = depth.checked_sub(1) {
+        for alive in [alive.clone(), alive] {
+            tussah::spawn(move || spawn_tree(below, alive));
+        }
+    }
+}
+
+fn nest_scopes(depth: usize) {
+    if depth > 0 {
+        tussah::scope(|scope| {
+            scope.spawn(|_| ());
+            nest_scopes(depth - 1);
+        });
+    }
+}
+
+/// The bytes that a new pool still holds after `call`.
+fn kept_bytes(call: impl FnOnce() + Send) -> usize {
+    let (before, pool) = (LIVE.load(Relaxed), pool());
+    let on_a_large_stack = thread::Builder::new().stack_size(64 << 20);
+    thread::scope(|threads| {
+        on_a_large_stack.spawn_scoped(threads, || pool.install(call)).expect("it has the memory");
+    });
+    LIVE.load(Relaxed).saturating_sub(before)
+}
+
+/// Prints what some large programs take of the heap, and returns whether all are in bounds.
+pub fn heap() -> bool {
+    let tree = peak_bytes(|| {
+        let (alive, ended) = mpsc::channel();
+        spawn_tree(22, alive);
+        ended.recv().expect_err("nothing is sent");
+    });
+    let burst = || tussah::scope(|scope| (0..3_000_000).for_each(|_| scope.spawn(|_| ())));
+    let before = CALLS.load(Relaxed);
+    let bytes = Vec::from_par_iter((0..1_000_000).into_par_iter().flat_map(u32::to_le_bytes));
+    let flattening = CALLS.load(Relaxed) - before;
+    assert_eq!(bytes.len(), 4_000_000);
+    let figures = [
+        ("peak bytes of a binary tree of depth 22, by `spawn`", tree, 100_000),
+        ("bytes kept after 20,000 nested scopes", kept_bytes(|| nest_scopes(20_000)), 3_000_000),
+        ("bytes kept after a scope with 3 million tasks", kept_bytes(burst), 100_000),
+        ("allocations of a `flat_map` to a million arrays, with `collect`", flattening, 1000),
+    ];
+    println!("\n| work | measured | limit |\n|---|---|---|");
+    figures.into_iter().fold(true, |met, (name, measured, limit)| {
+        println!("| {name} | {measured} | {limit} |");
+        met && measured <= limit
+    })
+}
