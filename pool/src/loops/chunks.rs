@@ -3,10 +3,6 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::Options;
-use crate::ambient::trace;
-use crate::scheduler::with_own_registry;
-
 /// The ranges of indices that one thread is to run. Over all threads, no index comes twice, and
 /// every index comes unless the loop panics or a thread stops drawing.
 ///
@@ -52,19 +48,6 @@ impl<'a> Chunks<'a> {
     #[inline]
     pub(super) fn whole(len: usize) -> Self {
         Self { held: 0..len, is_holding: true, ..Self::NONE }
-    }
-
-    /// All of `0..len` as a run that has begun, if the current pool would leave it to this thread.
-    /// That saves the engine's work, where it would be a large part of a small loop.
-    #[inline]
-    pub(crate) fn if_single_threaded(len: usize, options: &Options) -> Option<Self> {
-        let is_alone = with_own_registry(|registry| registry.num_threads() == 1)?;
-        let is_one_run = !options.reproducible && options.leaf == 0;
-        (is_alone && is_one_run && options.may_be_whole() && !trace::is_on()).then_some(Self {
-            run: 0..len,
-            fresh: true,
-            ..Self::NONE
-        })
     }
 
     /// The chunks of `supply`, in runs that are as long as they can be.

@@ -84,7 +84,8 @@ fn run_by_history(job: &Loop<'_>, slot: &Slot) -> Way {
         site.record(len, busy, clock::now());
         return way;
     };
-    let guess = Guess { estimate, due: started.wrapping_add(allowance.min(tiny)) };
+    let due = started.wrapping_add(allowance.min(tiny));
+    let guess = Guess { estimate, due, probe_at: 0.into() };
     // SAFETY: it is the current slot.
     let helped = unsafe { lazy::run(job, slot, Some(&guess)) };
     let now = clock::now();

@@ -8,6 +8,7 @@
 //! Nothing here times the items. So the origin's first chunk is one item, and no later one is longer
 //! than what rayon leaves unsplit. All else stays open to thieves, however long an item takes.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::panic::resume_unwind;
 use std::sync::OnceLock;
@@ -30,6 +31,8 @@ pub(super) struct Guess {
     pub(super) estimate: u64,
     /// The clock at which the estimate has proved wrong.
     pub(super) due: u64,
+    /// The items after which the origin next looks at the clock, once it has looked.
+    pub(super) probe_at: Cell<usize>,
 }
 
 struct LazyLoop<'a> {
@@ -91,15 +94,8 @@ unsafe fn run_in(
     let place = unsafe {
         guess.map_or_else(|| fork.fork(slot), |guess| fork.fork_deferred(slot, guess.due))
     };
-    let mut origin = Origin {
-        lazy: &lazy,
-        fork: Fork::Open(place),
-        done: first,
-        most,
-        guess,
-        probe_at: most,
-        share: None,
-    };
+    let mut origin =
+        Origin { lazy: &lazy, fork: Fork::Open(place), done: first, most, guess, share: None };
     let outcome = catch(|| body.run(&mut Chunks::from(&mut origin).after(0..first)));
     origin.withdraw();
     if origin.fork == Fork::Withdrawn {
@@ -170,8 +166,6 @@ struct Origin<'a> {
     most: usize,
     /// While the fork is deferred.
     guess: Option<&'a Guess>,
-    /// The items after which it next looks at the clock.
-    probe_at: usize,
     /// Its share of the plan, once a claim has failed.
     share: Option<Box<Share<'a>>>,
 }
@@ -207,10 +201,10 @@ impl Origin<'_> {
             // SAFETY: an `Origin` stays on the thread that owns the slot.
             unsafe { self.lazy.slot.hasten_fork() };
         } else if guess.estimate <= PROBE_NANOS {
-            self.probe_at = usize::MAX;
+            guess.probe_at.set(usize::MAX);
         } else {
             let items = items_in(PROBE_NANOS, self.lazy.job.len, guess.estimate);
-            self.probe_at = self.done.saturating_add(items);
+            guess.probe_at.set(self.done.saturating_add(items));
         }
     }
 
@@ -250,7 +244,9 @@ impl Iterator for Origin<'_> {
         if end == len {
             // That is cheaper than a claim, and leaves no fork for a thief to waste its time on.
             self.withdraw();
-        } else if let Some(guess) = self.guess.filter(|_| start >= self.probe_at) {
+        } else if let Some(guess) =
+            self.guess.filter(|it| start >= it.probe_at.get().max(self.most))
+        {
             self.probe(guess);
         }
         let claim = || self.lazy.next.compare_exchange(start, end, Relaxed, Relaxed).is_ok();

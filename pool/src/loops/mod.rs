@@ -27,6 +27,7 @@ mod shared;
 mod stealing;
 mod traced;
 
+pub(crate) use body::Body;
 pub(crate) use chunks::Chunks;
 pub(crate) use engine::run;
 pub(crate) use leaves::leaf_len;

@@ -140,6 +140,7 @@ where
 }
 
 /// Runs `op` here, with a scope whose tasks go to `registry`.
+#[inline]
 pub(crate) fn scope_in<'scope, R>(
     registry: &Registry,
     order: Order,

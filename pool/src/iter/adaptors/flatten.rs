@@ -109,8 +109,9 @@ struct Nesting<'a, C> {
 }
 
 impl<C> Nesting<'_, C> {
-    /// Runs `inner`, and combines the `earlier` output with its own.
-    #[inline]
+    /// Runs `inner`, and combines the `earlier` output with its own. Its large frame is gone when
+    /// the next inner iterator is made, which may recurse.
+    #[inline(never)]
     fn run_inner<I: ParallelIterator>(
         &self,
         local: C::Local,

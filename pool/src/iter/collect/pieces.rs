@@ -10,14 +10,15 @@ use crate::tuning::PIECE_BYTES;
 
 /// A list that grows without moving its items more than a few times.
 pub(crate) struct Pieces<T> {
-    /// None of these is empty.
-    full: LinkedList<Vec<T>>,
+    /// Neither the list nor any of these is empty. The box keeps recursions' frames small.
+    #[expect(clippy::box_collection)]
+    full: Option<Box<LinkedList<Vec<T>>>>,
     last: Vec<T>,
 }
 
 impl<T> Default for Pieces<T> {
     fn default() -> Self {
-        Self { full: LinkedList::new(), last: Vec::new() }
+        Self { full: None, last: Vec::new() }
     }
 }
 
@@ -35,35 +36,38 @@ impl<T> Pieces<T> {
     fn make_room(&mut self) {
         if size_of_val(self.last.as_slice()) > PIECE_BYTES / 2 {
             let next = Vec::with_capacity(self.last.len());
-            self.full.push_back(mem::replace(&mut self.last, next));
+            self.full.get_or_insert_default().push_back(mem::replace(&mut self.last, next));
         }
     }
 
     pub(crate) fn first_mut(&mut self) -> Option<&mut T> {
-        self.full.front_mut().unwrap_or(&mut self.last).first_mut()
+        self.full.as_mut().and_then(|full| full.front_mut()).unwrap_or(&mut self.last).first_mut()
     }
 
     /// These items, and then those of `later`.
-    pub(crate) fn then(mut self, mut later: Self) -> Self {
-        if later.full.is_empty() && size_of_val(later.last.as_slice()) < PIECE_BYTES / 32 {
+    #[inline(never)]
+    pub(crate) fn then(mut self, later: Self) -> Self {
+        if later.full.is_none() && size_of_val(later.last.as_slice()) < PIECE_BYTES / 32 {
             // A piece of their own would cost more than moving so few.
             later.last.into_iter().for_each(|item| self.push(item));
             return self;
         }
-        self.full.extend(Some(self.last).filter(|last| !last.is_empty()));
-        self.full.append(&mut later.full);
-        Self { full: self.full, last: later.last }
+        let mut full = self.full.unwrap_or_default();
+        full.extend(Some(self.last).filter(|last| !last.is_empty()));
+        later.full.into_iter().for_each(|mut later| full.append(&mut later));
+        Self { full: Some(full).filter(|full| !full.is_empty()), last: later.last }
     }
 }
 
 impl<T: Send> Pieces<T> {
     /// Appends the items to `vec`, for a loop that had `options`.
+    #[inline(never)]
     pub(crate) fn move_into(mut self, vec: &mut Vec<T>, options: &Options) {
-        if self.full.is_empty() {
+        let Some(mut full) = self.full else {
             return if vec.capacity() == 0 { *vec = self.last } else { vec.append(&mut self.last) };
-        }
-        self.full.push_back(self.last);
-        let len = self.full.iter().map(Vec::len).sum();
+        };
+        full.push_back(self.last);
+        let len = full.iter().map(Vec::len).sum();
         vec.reserve(len);
         let mut room = vec.spare_capacity_mut();
         let place = |piece: Vec<T>| {
@@ -71,7 +75,7 @@ impl<T: Send> Pieces<T> {
             (places, room) = mem::take(&mut room).split_at_mut(piece.len());
             (piece, places)
         };
-        let moves: Vec<_> = self.full.into_iter().map(place).collect();
+        let moves: Vec<_> = full.into_iter().map(place).collect();
         Tuned::new(moves.into_par_iter(), options.for_follow_up()).for_each(|(piece, places)| {
             places.iter_mut().zip(piece).for_each(|(place, item)| *place = MaybeUninit::new(item));
         });

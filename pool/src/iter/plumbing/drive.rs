@@ -1,11 +1,13 @@
 //! Running a feed into a consumer, as one loop.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::runs::Held;
 use super::{Consumer, Feed, Halting, Merging, Run, Runs};
 use crate::iter::ParallelIterator;
-use crate::loops::{self, Builds, Chunks, Options};
+use crate::loops::{self, Body, Builds, Chunks, Options};
 
 /// Runs `iter` into `consumer`, as a loop that the user's calling line started.
 #[inline]
@@ -31,54 +33,86 @@ pub(crate) fn drive<F: Feed, C: Consumer<F::Item>>(
     if C::REDUCES_GROWING_VALUES {
         options.builds = options.builds.max(Builds::Operand);
     }
-    let mut earlier = None;
-    loop {
-        if options.builds != Builds::Nothing {
-            options.leaf = loops::leaf_len(feed.len(), &options);
-        }
-        let mut output = drive_lap(&feed, &options, consumer);
-        if let Some(earlier) = earlier {
-            output = consumer.combine(earlier, output);
-        }
-        if !feed.has_more() || consumer.is_decisive(&output) || consumer.is_cut() {
-            drop(feed);
-            return output;
-        }
+    let output = if feed.has_more() {
+        drive_laps(&mut feed, &mut options, consumer)
+    } else {
+        drive_lap(&feed, &mut options, consumer)
+    };
+    drop(feed);
+    output
+}
+
+#[cold]
+#[inline(never)]
+fn drive_laps<F: Feed, C: Consumer<F::Item>>(
+    feed: &mut F,
+    options: &mut Options,
+    consumer: &C,
+) -> C::Output {
+    let mut output = drive_lap(feed, options, consumer);
+    while feed.has_more() && !consumer.is_decisive(&output) && !consumer.is_cut() {
         feed.advance();
-        earlier = Some(output);
+        output = consumer.combine(output, drive_lap(feed, options, consumer));
     }
+    output
 }
 
 #[inline]
 fn drive_lap<F: Feed, C: Consumer<F::Item>>(
     feed: &F,
-    options: &Options,
+    options: &mut Options,
     consumer: &C,
 ) -> C::Output {
-    let len = feed.len();
-    let cut_from = AtomicUsize::new(usize::MAX);
-    if let Some(mut whole) = Chunks::if_single_threaded(len, options) {
-        let (local, consumer) =
-            (F::Local::default(), InRun { consumer, start: 0, cut_from: &cut_from });
-        // SAFETY: this is the lap's only run. The local is this call's.
-        let output = unsafe { consumer.take_from(feed, &local, &mut whole, options) };
-        drop(local);
-        return output;
+    if options.builds != Builds::Nothing {
+        options.leaf = loops::leaf_len(feed.len(), options);
     }
-    let outputs = Runs::new(len, Merging::of(options));
-    let combine = |left, right| {
-        let both = consumer.combine(left, right);
+    let (len, cut_from) = (feed.len(), AtomicUsize::new(usize::MAX));
+    let mut lap =
+        Lap { feed, consumer, options, cut_from, outputs: Runs::new(len, Merging::of(options)) };
+    loops::run(len, options, &lap);
+    let merged = || lap.outputs.take_merged(&|left, right| consumer.combine(left, right));
+    C::CONSTANT.or_else(merged).expect("a loop has at least one run")
+}
+
+/// One loop of a chain. A recursion has it, and the frame of `run`, on the stack at every level.
+struct Lap<'a, F: Feed, C: Consumer<F::Item>> {
+    feed: &'a F,
+    consumer: &'a C,
+    options: &'a Options,
+    /// The runs that start here or later are cut. `Relaxed`: seeing it late costs an item.
+    cut_from: AtomicUsize,
+    outputs: Runs<C::Output>,
+}
+
+impl<F: Feed, C: Consumer<F::Item>> Lap<'_, F, C> {
+    fn combine(&self, left: C::Output, right: C::Output) -> C::Output {
+        let both = self.consumer.combine(left, right);
         // An operator may fail on two outputs that were each fine.
-        if matches!(C::HALTING, Halting::Anywhere) && consumer.is_decisive(&both) {
-            cut_from.store(0, Relaxed);
+        if matches!(C::HALTING, Halting::Anywhere) && self.consumer.is_decisive(&both) {
+            self.cut_from.store(0, Relaxed);
         }
         both
-    };
-    loops::run(len, options, &|chunks: &mut Chunks<'_>| {
+    }
+
+    #[inline(never)]
+    fn keep(&self, held: &mut Held<C::Output>, run: Range<usize>, output: C::Output) {
+        self.outputs.add_or_hold(held, run, output, &|left, right| self.combine(left, right));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn release(&self, held: &mut Held<C::Output>) {
+        self.outputs.release(held, &|left, right| self.combine(left, right));
+    }
+}
+
+impl<F: Feed, C: Consumer<F::Item>> Body for Lap<'_, F, C> {
+    fn run(&self, chunks: &mut Chunks<'_>) {
+        let Self { feed, consumer, options, ref cut_from, .. } = *self;
         let (local, mut held) = (F::Local::default(), Vec::new());
-        let on_unwind = CutAll((C::HALTING.is_possible() || F::MAY_BE_SPENT).then_some(&cut_from));
+        let on_unwind = CutAll((C::HALTING.is_possible() || F::MAY_BE_SPENT).then_some(cut_from));
         while let Some(start) = chunks.start_run() {
-            let consumer = InRun { consumer, start, cut_from: &cut_from };
+            let consumer = InRun { consumer, start, cut_from };
             // SAFETY: the engine hands out each position of `0..len` once. The local is this
             // call's.
             let output = unsafe { consumer.take_from(feed, &local, chunks, options) };
@@ -86,18 +120,21 @@ fn drive_lap<F: Feed, C: Consumer<F::Item>>(
                 consumer.cut(C::HALTING);
             }
             if C::CONSTANT.is_none() {
-                outputs.add_or_hold(&mut held, chunks.run(), output, &combine);
+                self.keep(&mut held, chunks.run(), output);
             }
             if consumer.is_cut() || feed.is_spent() {
                 break;
             }
         }
         std::mem::forget(on_unwind);
-        if C::CONSTANT.is_none() {
-            outputs.release(&mut held, &combine);
+        if !held.is_empty() {
+            self.release(&mut held);
         }
-    });
-    C::CONSTANT.or_else(|| outputs.into_merged(&combine)).expect("a loop has at least one run")
+    }
+
+    fn code(&self) -> usize {
+        Self::run as fn(&Self, &mut Chunks<'_>) as usize
+    }
 }
 
 /// Stops the other threads at their next item, in a loop where they ask before each.
@@ -114,17 +151,17 @@ impl Drop for CutAll<'_> {
 struct InRun<'a, C> {
     consumer: &'a C,
     start: usize,
-    /// The runs that start here or later are cut. `Relaxed`: seeing it late costs an item.
     cut_from: &'a AtomicUsize,
 }
 
 impl<C> InRun<'_, C> {
-    /// Consumes the current run of `chunks`. Never inlined, so that a chain's code is there once.
+    /// Consumes the current run of `chunks`. As arguments, the references tell the compiler that
+    /// items cannot change what they refer to.
     ///
     /// # Safety
     ///
     /// As for `Feed::feed`.
-    #[inline(never)]
+    #[inline]
     unsafe fn take_from<F: Feed>(
         &self,
         feed: &F,

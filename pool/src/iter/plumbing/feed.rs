@@ -65,7 +65,8 @@ pub trait Feed: Sync {
         false
     }
 
-    /// Whether another *lap* follows: positions that cannot be in one loop with these.
+    /// Whether another *lap* follows: positions that cannot be in one loop with these. Once false,
+    /// it stays so.
     #[inline]
     fn has_more(&self) -> bool {
         false

@@ -136,10 +136,9 @@ impl<T> Runs<T> {
 
     /// The values combined in order, across any gaps that a halt has left.
     #[inline]
-    pub(crate) fn into_merged(self, combine: &dyn Fn(T, T) -> T) -> Option<T> {
-        let State { whole, parts } =
-            self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
-        whole.or_else(|| merge(parts, combine))
+    pub(crate) fn take_merged(&mut self, combine: &dyn Fn(T, T) -> T) -> Option<T> {
+        let State { whole, parts } = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
+        whole.take().or_else(|| merge(parts, combine))
     }
 
     /// The ranges that no run has covered, in ascending order. Some may be empty.
@@ -154,9 +153,10 @@ impl<T> Runs<T> {
 }
 
 #[cold]
-fn merge<T>(mut parts: Vec<(Range<usize>, T)>, combine: &dyn Fn(T, T) -> T) -> Option<T> {
+#[inline(never)]
+fn merge<T>(parts: &mut Vec<(Range<usize>, T)>, combine: &dyn Fn(T, T) -> T) -> Option<T> {
     parts.sort_unstable_by_key(|(part, _)| part.start);
-    parts.into_iter().map(|(_, value)| value).reduce(combine)
+    parts.drain(..).map(|(_, value)| value).reduce(combine)
 }
 
 #[cfg(test)]
@@ -166,14 +166,14 @@ mod tests {
     /// The tree that two threads build from seven runs, each of which goes to the one in `takers`.
     fn tree(takers: u8) -> String {
         let combine = |left, right| format!("({left} {right})");
-        let (runs, mut held) = (Runs::new(7, Merging::Siblings), [Vec::new(), Vec::new()]);
+        let (mut runs, mut held) = (Runs::new(7, Merging::Siblings), [Vec::new(), Vec::new()]);
         for at in 0..7 {
             let held = &mut held[usize::from(takers >> at & 1)];
             runs.add_or_hold(held, at..at + 1, at.to_string(), &combine);
             assert!(held.windows(2).all(|pair| pair[0].0.end == pair[1].0.start));
         }
         held.iter_mut().for_each(|held| runs.release(held, &combine));
-        runs.into_merged(&combine).unwrap()
+        runs.take_merged(&combine).unwrap()
     }
 
     #[test]
@@ -185,12 +185,12 @@ mod tests {
     fn parts_of_a_leaf_merge_before_leaves_do_in_any_order() {
         let parts = [0..2, 2..4, 4..5, 5..6, 6..8, 8..9];
         for first in 0..parts.len() {
-            let runs = Runs::new(9, Merging::ByLeaves(NonZero::new(2).unwrap()));
+            let mut runs = Runs::new(9, Merging::ByLeaves(NonZero::new(2).unwrap()));
             let combine = |left, right| format!("({left} {right})");
             for part in parts.iter().cycle().skip(first).take(parts.len()) {
                 runs.add(part.clone(), part.start.to_string(), &combine);
             }
-            assert_eq!(runs.into_merged(&combine).unwrap(), "(((0 2) ((4 5) 6)) 8)");
+            assert_eq!(runs.take_merged(&combine).unwrap(), "(((0 2) ((4 5) 6)) 8)");
         }
     }
 

@@ -94,7 +94,8 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
     }
 
     fn has_more(&self) -> bool {
-        !self.is_spent()
+        // No program lives to take 2^64 items.
+        usize::BITS < 64 && !self.is_spent()
     }
 
     fn is_spent(&self) -> bool {

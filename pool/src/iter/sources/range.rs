@@ -22,8 +22,8 @@ use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterato
 #[must_use = "parallel iterators do nothing until they are consumed"]
 pub struct Iter<T> {
     first: T,
-    /// One less than the length, which may itself be 2^128. `None` if the range is empty.
-    span: Option<u128>,
+    /// `None` if the range is empty.
+    last: Option<T>,
 }
 
 impl<T: Integer> IntoParallelIterator for Range<T> {
@@ -32,8 +32,8 @@ impl<T: Integer> IntoParallelIterator for Range<T> {
 
     #[inline]
     fn into_par_iter(self) -> Iter<T> {
-        let span = (!self.is_empty()).then(|| self.start.distance_to(self.end) - 1);
-        Iter { first: self.start, span }
+        let last = || self.start.plus_many(self.start.distance_to(self.end) - 1);
+        Iter { first: self.start, last: (!self.is_empty()).then(last) }
     }
 }
 
@@ -43,15 +43,20 @@ impl<T: Integer> IntoParallelIterator for RangeInclusive<T> {
 
     #[inline]
     fn into_par_iter(self) -> Iter<T> {
-        let span = (!self.is_empty()).then(|| self.start().distance_to(*self.end()));
-        Iter { first: *self.start(), span }
+        Iter { first: *self.start(), last: (!self.is_empty()).then_some(*self.end()) }
     }
 }
 
-impl<T> Iter<T> {
+impl<T: Integer> Iter<T> {
+    /// One less than the length, which may itself be 2^128.
+    #[inline]
+    fn span(&self) -> Option<u128> {
+        self.last.map(|last| self.first.distance_to(last))
+    }
+
     #[inline]
     fn checked_len(&self) -> Option<usize> {
-        self.span.map_or(Some(0), |span| usize::try_from(span).ok()?.checked_add(1))
+        self.span().map_or(Some(0), |span| usize::try_from(span).ok()?.checked_add(1))
     }
 }
 
@@ -94,10 +99,10 @@ impl<T: Integer> Feed for Laps<T> {
         consumer: &C,
         run: Run<'_, C::Local>,
     ) -> C::Output {
-        let Iter { first, span } = self.range;
+        let first = self.range.first;
         if const { size_of::<T>() > size_of::<usize>() && matches!(C::HALTING, Halting::Anywhere) }
         {
-            let span = span.filter(|_| self.range.checked_len().is_none());
+            let span = self.range.span().filter(|_| self.range.checked_len().is_none());
             if let Some(span) = span.filter(|_| !run.options.reproducible) {
                 self.is_covered.store(true, Relaxed);
                 let stride = span / usize::MAX as u128 + 1;
@@ -121,7 +126,6 @@ impl<T: Integer> Feed for Laps<T> {
 
     fn advance(&mut self) {
         self.range.first = self.range.first.plus(usize::MAX);
-        self.range.span = self.range.span.map(|span| span - usize::MAX as u128);
     }
 }
 
