@@ -12,6 +12,7 @@ mod index;
 mod join;
 mod mixing;
 mod nestings;
+mod oldest_first;
 mod order;
 mod size;
 #[path = "../../../pool/tests/support/mod.rs"]

@@ -91,7 +91,8 @@ impl Watch {
         waiter: &mut Waiter<'_>,
         may_sleep: impl FnOnce() -> bool,
     ) -> Woken {
-        let keeps = self.alarms_left.load(Relaxed) > 0 && !self.is_kept.swap(true, Relaxed);
+        let keeps = self.alarms_left.load(Relaxed) > 0
+            && self.is_kept.compare_exchange(false, true, Relaxed, Relaxed).is_ok();
         let mut has_rung = false;
         let alarm = || {
             has_rung = true;

@@ -59,6 +59,25 @@ fn notify_one_reaches_a_lone_waiter() {
     });
 }
 
+/// The notification comes before the alarm, during it or after it.
+#[test]
+fn an_alarm_loses_no_notification() {
+    model(6, |world| {
+        let consumer = spawn(world, |world| {
+            let mut waiter = world.event.waiter().unwrap();
+            let prewait = waiter.prewait();
+            if world.tickets.load(Relaxed) == 0 {
+                prewait.commit_wait_with_alarm(std::time::Duration::ZERO, || ());
+            } else {
+                prewait.cancel_wait();
+            }
+            assert!(world.take_ticket());
+        });
+        world.add_ticket();
+        consumer.join().unwrap();
+    });
+}
+
 #[test]
 fn two_notifications_release_two_waiters() {
     model(3, |world| {

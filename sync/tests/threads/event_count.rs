@@ -40,6 +40,32 @@ fn every_ticket_finds_a_consumer() {
 }
 
 #[test]
+fn an_alarm_rings_only_if_no_notification_comes_and_does_not_end_the_wait() {
+    watched(|| {
+        let event = EventCount::new(1);
+        let mut waiter = event.waiter().unwrap();
+        let prewait = waiter.prewait();
+        thread::scope(|threads| {
+            threads.spawn(|| assert!(event.notify_one()));
+            prewait.commit_wait_with_alarm(Duration::MAX, || panic!("it was notified"));
+        });
+
+        for panics in [false, true] {
+            let (ring, rung) = mpsc::channel();
+            let alarm = move || assert!(ring.send(()).is_ok() && !panics);
+            thread::scope(|threads| {
+                let wait = || waiter.prewait().commit_wait_with_alarm(Duration::ZERO, alarm);
+                let sleeper = threads.spawn(wait);
+                rung.recv().unwrap();
+                assert!(!sleeper.is_finished() && event.notify_one());
+                assert_eq!(sleeper.join().is_err(), panics);
+            });
+            assert!(!event.has_waiters());
+        }
+    });
+}
+
+#[test]
 fn the_largest_event_count_signals_every_waiter() {
     let event = EventCount::new(EventCount::MAX_WAITERS);
     let mut waiters: Vec<_> = std::iter::from_fn(|| event.waiter()).collect();

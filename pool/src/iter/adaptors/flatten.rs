@@ -154,6 +154,7 @@ impl<P: IntoParallelIterator, C: Consumer<P::Item>> Consumer<P> for Nesting<'_, 
     const REDUCES_GROWING_VALUES: bool = C::REDUCES_GROWING_VALUES;
     const HALTING: Halting = C::HALTING;
 
+    #[inline]
     fn consume(&self, local: C::Local, start: usize, items: impl Iterator<Item = P>) -> C::Output {
         let mut total = None;
         for inner in items {

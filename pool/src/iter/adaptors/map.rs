@@ -80,7 +80,28 @@ impl<T, F: Transform<T>> Stage<T> for Each<F> {
         local: &F::Local,
         items: impl Iterator<Item = T>,
     ) -> impl Iterator<Item = F::Out> {
-        items.map(self.0.bind(local))
+        MapItems { items, map: self.0.bind(local) }
+    }
+}
+
+/// `items.map(map)`, with a `fold` that is inlined. std's is a further frame in each recursion.
+struct MapItems<I, F> {
+    items: I,
+    map: F,
+}
+
+impl<I: Iterator, T, F: FnMut(I::Item) -> T> Iterator for MapItems<I, F> {
+    type Item = T;
+
+    #[inline]
+    fn next(&mut self) -> Option<T> {
+        self.items.next().map(&mut self.map)
+    }
+
+    #[inline]
+    fn fold<B, G: FnMut(B, T) -> B>(self, state: B, mut step: G) -> B {
+        let Self { items, mut map } = self;
+        items.fold(state, move |state, item| step(state, map(item)))
     }
 }
 

@@ -84,6 +84,7 @@ impl<T: Send> Pieces<T> {
     }
 }
 
+#[inline]
 #[track_caller]
 pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
     let options = iter.loop_options().and(Options::at_caller());

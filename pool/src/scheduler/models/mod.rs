@@ -14,6 +14,7 @@ mod handing_on;
 mod latch;
 mod sleep;
 mod start;
+mod watch;
 
 use std::ptr;
 use std::sync::Arc;
