@@ -186,6 +186,24 @@ pub(crate) const HALTING_STEP: usize = 2048;
 /// The fewest items that a sort gives a thread: about 10 µs of integers.
 pub(crate) const SORT_LEAF: usize = 1024;
 
+/// The most items that a sorting network takes. With 12, random integers take 20% longer, and with
+/// more than 20 its extra comparisons cost what a partition does.
+pub(crate) const SORT_NETWORK: usize = 20;
+
+/// The fewest items for which a sort looks at more than three to choose a pivot or to find a slope.
+/// Looking then costs a few percent of the partition.
+pub(crate) const SORT_SAMPLED: usize = 192;
+
+/// The most seams between runs that a sort closes by rotations: a few items added to a sorted list.
+pub(crate) const SORT_SEAMS: usize = 8;
+
+/// The items in a row that a merge takes from one run before it searches for the end of the streak.
+/// Random runs do that once in 30,000 tries.
+pub(crate) const SORT_STREAK: usize = 16;
+
+/// The most bytes in an item that a sort would rather move than refer to: one vector register.
+pub(crate) const SORT_NARROW_ITEM: usize = 16;
+
 /// The fewest items that threads share when they only check that those are in order.
 pub(crate) const RUN_LEAF: usize = 16 * SORT_LEAF;
 

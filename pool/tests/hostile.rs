@@ -167,7 +167,7 @@ fn a_key_that_changes_its_order_loses_no_element() {
     }
     in_each_pool(|| {
         let mut values = Vec::from_iter(0..3000);
-        _ = catch_unwind(AssertUnwindSafe(|| values.par_sort_by_cached_key(|_| Fickle)));
+        values.par_sort_by_cached_key(|_| Fickle);
         values.sort_unstable();
         assert!(values.into_iter().eq(0..3000));
     });

@@ -1,12 +1,13 @@
 //! The stable sort: a piece for each thread, and merges that are split among threads in place.
 
 use super::order::Order;
+use super::{gap, stable};
 use crate::task::join;
 use crate::tuning::SORT_LEAF;
 
 pub(super) fn sort<T: Send>(items: &mut [T], threads: usize, order: &impl Order<T>) {
     if threads == 1 {
-        return order.sort(items);
+        return stable::sort(items, order);
     }
     let (middle, shares) =
         (items.len() / threads * (threads / 2), [threads / 2, threads.div_ceil(2)]);
@@ -19,7 +20,7 @@ pub(super) fn sort<T: Send>(items: &mut [T], threads: usize, order: &impl Order<
 ///
 /// If the last `k` of the left run belong on the right, then the first `k` of the right run belong
 /// on the left. After they trade places, each side is two sorted runs again, and none of the left
-/// is greater than any of the right. std's sort merges two runs in linear time.
+/// is greater than any of the right.
 fn merge<T: Send>(items: &mut [T], middle: usize, threads: usize, order: &impl Order<T>) {
     let (len, (left, right)) = (items.len(), items.split_at_mut(middle));
     let (mut low, mut high) = (0, left.len().min(right.len()));
@@ -31,7 +32,7 @@ fn merge<T: Send>(items: &mut [T], middle: usize, threads: usize, order: &impl O
     if low == 0 {
         return;
     } else if threads == 1 {
-        return order.sort(items);
+        return gap::merge(items, middle, &mut Box::new_uninit_slice(middle), order);
     }
     swap(&mut left[middle - low..], &mut right[..low], threads);
     let share = (middle / len.div_ceil(threads)).clamp(1, threads - 1);

@@ -1,12 +1,27 @@
-//! Parallel sorts on `join`, with std's sorts for the pieces.
+//! Parallel sorts on `join`.
 //!
-//! Elements move only by swaps and by std's code. So whatever a comparison does, the slice keeps
-//! each element once, and there is no `unsafe` here. No element is ever shared between threads,
-//! since it need not be `Sync`.
+//! | Files | What they do |
+//! |---|---|
+//! | `merge`, `quick` | Share the stable and the unstable sort among threads |
+//! | `stable`, `unstable` | Sort a piece on one thread |
+//! | `runs`, `sample`, `partition` | Find and keep the order that the input has |
+//! | `gap`, `network` | Move items other than by swaps and rotations. All `unsafe` is here. |
+//!
+//! Whatever a comparison answers, a sort on a given pool ends after O(n log n) of them with each
+//! element in the slice once, and it panics only if a comparison does. std's sorts may panic if the
+//! order is not total, so none is used. No element is ever shared between threads, since it need
+//! not be `Sync`.
 
+mod gap;
 mod merge;
+mod network;
 mod order;
+mod partition;
 mod quick;
+mod runs;
+mod sample;
+mod stable;
+mod unstable;
 
 use self::order::Order;
 pub(crate) use self::order::{By, ByKey, Natural};
@@ -16,7 +31,8 @@ use crate::tuning::{RUN_LEAF, SORT_LEAF, SORT_PIECES};
 
 pub(crate) fn stable<T: Send>(items: &mut [T], order: &impl Order<T>) {
     match threads_for(items) {
-        1 => order.sort(items),
+        _ if size_of::<T>() == 0 => {}
+        1 => stable::sort(items, order),
         threads if settle_if_one_run(items, threads, order) => {}
         threads => merge::sort(items, threads, order),
     }
@@ -24,7 +40,8 @@ pub(crate) fn stable<T: Send>(items: &mut [T], order: &impl Order<T>) {
 
 pub(crate) fn unstable<T: Send>(items: &mut [T], order: &impl Order<T>) {
     match threads_for(items) {
-        1 => order.sort_unstable(items),
+        _ if size_of::<T>() == 0 => {}
+        1 => unstable::sort(items, order),
         threads if settle_if_one_run(items, threads, order) => {}
         threads => {
             // Pivots are not exact, and a piece that is a little too long is not worth another
@@ -39,23 +56,11 @@ pub(crate) fn unstable<T: Send>(items: &mut [T], order: &impl Order<T>) {
 pub(crate) fn by_keys<T, K: Ord + Send>(items: &mut [T], mut keys: Vec<(K, usize)>) {
     // The indices differ, so this is stable.
     unstable(&mut keys, &Natural);
-    // Follow each cycle of the permutation, and mark its places as their own sources.
-    for start in 0..items.len() {
-        let mut place = start;
-        loop {
-            let source = std::mem::replace(&mut keys[place].1, place);
-            if source == start {
-                break;
-            }
-            items.swap(place, source);
-            place = source;
-        }
-    }
+    network::permute(items, &mut keys, |key| &mut key.1);
 }
 
 fn threads_for<T>(items: &[T]) -> usize {
     match items.len() / SORT_LEAF {
-        _ if size_of::<T>() == 0 => 1,
         0 | 1 => 1,
         leaves => leaves.min(with_registry(|registry| registry.num_threads())),
     }
@@ -90,12 +95,11 @@ fn swap_mirrored<T: Send>(front: &mut [T], back: &mut [T], threads: usize) {
 }
 
 fn is_run<T: Send>(items: &mut [T], descends: bool, threads: usize, order: &impl Order<T>) -> bool {
-    let falls = |pair: &[T]| order.is_less(&pair[1], &pair[0]);
     if threads == 1 || items.len() < RUN_LEAF {
-        return if descends { all_pairs(items, falls) } else { all_pairs(items, |it| !falls(it)) };
+        return runs::run_len(items, descends, order) == items.len();
     }
     let middle = items.len() / 2;
-    if falls(&items[middle - 1..]) != descends {
+    if order.is_less(&items[middle], &items[middle - 1]) != descends {
         return false;
     }
     let (left, right) = items.split_at_mut(middle);
@@ -104,16 +108,4 @@ fn is_run<T: Send>(items: &mut [T], descends: bool, threads: usize, order: &impl
         || is_run(right, descends, threads.div_ceil(2), order),
     );
     halves == (true, true)
-}
-
-/// As `windows(2).all(holds)`, with one branch back for each eight.
-#[inline]
-fn all_pairs<T>(mut items: &[T], holds: impl Fn(&[T]) -> bool) -> bool {
-    while let Some(block) = items.first_chunk::<9>() {
-        if !block.windows(2).all(&holds) {
-            return false;
-        }
-        items = &items[8..];
-    }
-    items.windows(2).all(holds)
 }

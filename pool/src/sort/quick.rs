@@ -5,17 +5,25 @@
 //! leaves the few items between the pivots on both sides, and they are sorted once more at the end.
 
 use super::order::Order;
+use super::unstable::{self, State};
+use super::{partition, sample};
 use crate::task::join;
 use crate::tuning::{SHARED_PARTITION, SORT_PIECES};
 
-/// Sorts `items` in pieces of at most `leaf`. After `depth` levels, bad pivots are left to std.
+/// Sorts `items` in pieces of at most `leaf`. After `depth` levels, one thread takes the rest.
 pub(super) fn sort<T: Send>(items: &mut [T], leaf: usize, depth: u32, order: &impl Order<T>) {
     if items.len() <= leaf || depth == 0 {
-        return order.sort_unstable(items);
+        return unstable::sort(items, order);
     }
-    let median = sort_sample(items, order);
+    let tidy = match unstable::survey(items, order) {
+        State::Sorted => return,
+        state => state == State::Tidy,
+    };
+    // Sorting a sample would disturb a tidy piece.
+    let median = if tidy { sample::pivot(items, order) } else { sort_sample(items, order) };
     // Equal neighbours are a sign of many equals, which one pivot sets aside.
-    if items.len() >= SHARED_PARTITION.max(leaf * (SORT_PIECES + 1))
+    if !tidy
+        && items.len() >= SHARED_PARTITION.max(leaf * (SORT_PIECES + 1))
         && items[median - 1..=median + 2].windows(2).all(|pair| order.is_less(&pair[0], &pair[1]))
     {
         let low = partition_in_halves(items, median, order);
@@ -23,22 +31,8 @@ pub(super) fn sort<T: Send>(items: &mut [T], leaf: usize, depth: u32, order: &im
         join(|| sort(left, leaf, depth - 1, order), || sort(right, leaf, depth - 1, order));
         return sort_overlap(items, low, order);
     }
-    items.swap(0, median);
-    let (pivot, rest) = items.split_at_mut(1);
-    let less = partition(rest, |item| order.is_less(item, &pivot[0]));
-    // A median that few are below has many equals, which need no more sorting.
-    let has_equals = less < rest.len() / 4;
-    let equal = if has_equals {
-        partition(&mut rest[less..], |item| !order.is_less(&pivot[0], item))
-    } else {
-        0
-    };
-    items.swap(0, less);
-    let (left, right) = items.split_at_mut(less);
-    join(
-        || sort(left, leaf, depth - 1, order),
-        || sort(&mut right[1 + equal..], leaf, depth - 1, order),
-    );
+    let (left, right) = partition::split(items, median, tidy, order);
+    join(|| sort(left, leaf, depth - 1, order), || sort(right, leaf, depth - 1, order));
 }
 
 /// Sorts an evenly spread sample to the front, and returns where its median is.
@@ -46,7 +40,7 @@ fn sort_sample<T>(items: &mut [T], order: &impl Order<T>) -> usize {
     let samples = items.len().isqrt() / 2;
     let stride = items.len() / samples;
     (1..samples).for_each(|sample| items.swap(sample, sample * stride));
-    order.sort_unstable(&mut items[..samples]);
+    unstable::sort(&mut items[..samples], order);
     samples / 2
 }
 
@@ -56,12 +50,7 @@ fn partition_in_halves<T: Send>(items: &mut [T], pivot: usize, order: &impl Orde
     let middle = items.len() / 2;
     items.swap(0, pivot);
     items.swap(middle, pivot + 1);
-    let around_first = |half: &mut [T]| {
-        let (pivot, rest) = half.split_at_mut(1);
-        let less = partition(rest, |item| order.is_less(item, &pivot[0]));
-        half.swap(0, less);
-        less
-    };
+    let around_first = |half: &mut [T]| partition::around(half, 0, false, order);
     let (front, back) = items.split_at_mut(middle);
     let (front_low, back_low) = join(|| around_first(front), || around_first(back));
     let misplaced = (middle - front_low).min(back_low);
@@ -76,19 +65,7 @@ fn sort_overlap<T>(items: &mut [T], seam: usize, order: &impl Order<T>) {
     let (Some(last), Some(first)) = (left.last(), right.first()) else { return };
     let start = left.partition_point(|item| !order.is_less(first, item));
     let end = seam + right.partition_point(|item| order.is_less(item, last));
-    order.sort_unstable(&mut items[start..end]);
-}
-
-/// Moves the items that go `first` to the front, and returns their number. No branch depends on an
-/// answer, since half of those would be mispredicted.
-fn partition<T>(items: &mut [T], first: impl Fn(&T) -> bool) -> usize {
-    let mut count = 0;
-    for index in 0..items.len() {
-        let goes_first = first(&items[index]);
-        items.swap(count, index);
-        count += usize::from(goes_first);
-    }
-    count
+    unstable::sort(&mut items[start..end], order);
 }
 
 #[cfg(all(test, not(loom)))]

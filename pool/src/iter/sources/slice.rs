@@ -153,13 +153,15 @@ pub trait ParallelSliceMut<T: Send> {
         ChunksExactMut { slice, size, remainder }
     }
 
-    /// Sorts the slice, and keeps equal elements in their order. Threads sort pieces with std's
-    /// sort and merge them, with scratch of up to the size of the slice.
+    /// Sorts the slice, and keeps equal elements in their order. Threads sort pieces and merge
+    /// them, with scratch of up to the size of the slice.
+    ///
+    /// If the order is not total, as with `partial_cmp(..).unwrap_or(Equal)` on floats that include
+    /// NaN, the elements end up in an unspecified order. Unlike std's sorts, this does not panic.
     ///
     /// # Panics
     ///
-    /// If a comparison panics, and perhaps if the order is not total, as with std. The slice then
-    /// still has each of its elements once.
+    /// Only if a comparison panics. The slice then still has each of its elements once.
     ///
     /// ```
     /// # use tussah::prelude::*;
@@ -226,13 +228,15 @@ pub trait ParallelSliceMut<T: Send> {
         sort::by_keys(slice, keys);
     }
 
-    /// Sorts the slice in place, and may reorder equal elements. Threads partition it, and sort the
-    /// pieces with std's sort.
+    /// Sorts the slice in place, and may reorder equal elements. Threads partition it and sort the
+    /// pieces, with no scratch on the heap.
+    ///
+    /// If the order is not total, the elements end up in an unspecified order, as with
+    /// [`par_sort`](Self::par_sort).
     ///
     /// # Panics
     ///
-    /// If a comparison panics, and perhaps if the order is not total, as with std. The slice then
-    /// still has each of its elements once.
+    /// Only if a comparison panics. The slice then still has each of its elements once.
     ///
     /// ```
     /// # use tussah::prelude::*;

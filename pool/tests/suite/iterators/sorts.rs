@@ -1,15 +1,16 @@
-//! Sorts that are long enough to be shared.
+//! The sorts: their results, their comparisons, and orders that panic or are not total.
 
 use std::cell::Cell;
 use std::cmp::Ordering;
 use std::panic::{self, AssertUnwindSafe};
 
 use fastrand::Rng;
+use tussah::ThreadPoolBuilder;
 use tussah::prelude::*;
 
-use crate::support::{Counter, Visitors, each_pool, fail};
+use crate::support::{Counter, SIZES, Visitors, each_pool, fail, watched};
 
-const SHAPES: [fn(usize, usize, &mut Rng) -> usize; 11] = [
+const SHAPES: [fn(usize, usize, &mut Rng) -> usize; 17] = [
     |_, _, rng| rng.usize(..),
     |_, _, rng| rng.usize(..3),
     |_, _, rng| rng.usize(..1000).saturating_sub(900),
@@ -20,7 +21,13 @@ const SHAPES: [fn(usize, usize, &mut Rng) -> usize; 11] = [
     |at, len, _| at.min(len - at),
     |at, len, _| (at + len / 3) % len,
     |at, len, _| if at == len - 1 { 0 } else { at },
-    |at, len, _| at % (1024 + (len - 1024) / 2),
+    |at, len, _| at % (len / 2 + 512),
+    |at, len, rng| if rng.usize(..100) == 0 { rng.usize(..len) } else { at },
+    |at, len, rng| if rng.usize(..100) == 0 { rng.usize(..len) } else { len - at },
+    |at, len, rng| if at < len - len / 50 { at } else { rng.usize(..len) },
+    |at, _, rng| at + rng.usize(..8),
+    |at, _, _| at % 50,
+    |at, _, _| at % 700,
 ];
 
 #[test]
@@ -101,7 +108,7 @@ fn a_comparison_that_panics_or_lies_loses_no_element() {
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
                 pool.install(|| sort(&mut items, &compare))
             }));
-            assert!(lies || outcome.is_err() == (calls.get() >= fuse));
+            assert_eq!(outcome.is_err(), calls.get() >= fuse && (!lies || fuse <= truths));
             items.sort_unstable();
             assert!(items.into_iter().map(Cell::into_inner).eq(0..len));
         }
@@ -135,6 +142,177 @@ fn one_run_takes_one_pass_and_anything_else_is_shared() {
             };
             pool.install(|| sort(&mut items, &compare));
             assert!(items.is_sorted());
+        }
+    });
+}
+
+/// Calls `test` inside one pool of each size, with a generator that the size seeds.
+fn in_each_size(test: impl Fn(usize, &mut Rng) + Sync) {
+    for size in SIZES {
+        let pool = ThreadPoolBuilder::new().num_threads(size).build().unwrap();
+        watched(&format!("{size} threads"), || {
+            pool.install(|| test(size, &mut Rng::with_seed(size as u64)));
+        });
+    }
+}
+
+#[test]
+fn floats_with_nan_get_some_order() {
+    let by = |a: &f64, b: &f64| a.partial_cmp(b).unwrap_or(Ordering::Equal);
+    in_each_size(|_, rng| {
+        for len in [30, 100, 1000, 20_000] {
+            let float = |_| if rng.usize(..100) == 0 { f64::NAN } else { rng.f64() };
+            let mut results = [(); 3].map(|()| Vec::new());
+            results.fill(Vec::from_iter((0..len).map(float)));
+            results[1].par_sort_by(by);
+            results[2].par_sort_unstable_by(by);
+            let [input, stable, unstable] = results.map(|mut floats| {
+                floats.sort_by(f64::total_cmp);
+                Vec::from_iter(floats.into_iter().map(f64::to_bits))
+            });
+            assert!(stable == input && unstable == input);
+        }
+    });
+}
+
+/// A key whose order is whatever its function says.
+#[derive(Clone, Copy)]
+struct Judged<'a>(usize, &'a (dyn Fn(usize, usize) -> Ordering + Sync));
+
+impl Ord for Judged<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.1(self.0, other.0)
+    }
+}
+
+impl PartialOrd for Judged<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Judged<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Judged<'_> {}
+
+const FORMS: [fn(&mut [Judged]); 7] = [
+    |all| all.par_sort(),
+    |all| all.par_sort_by(Judged::cmp),
+    |all| all.par_sort_by_key(|item| *item),
+    |all| all.par_sort_by_cached_key(|item| *item),
+    |all| all.par_sort_unstable(),
+    |all| all.par_sort_unstable_by(Judged::cmp),
+    |all| all.par_sort_unstable_by_key(|item| *item),
+];
+
+#[test]
+fn no_form_panics_or_takes_long_whatever_the_answers() {
+    let judges: [fn(usize, usize, &mut Rng) -> Ordering; 5] = [
+        |_, _, rng| rng.u8(..3).cmp(&1),
+        |_, _, rng| rng.u8(..40).cmp(&1),
+        |_, _, rng| 1.cmp(&rng.u8(..40)),
+        |a, b, rng| if rng.u8(..50) == 0 { b.cmp(&a) } else { a.cmp(&b) },
+        |a, b, _| ((a % 3 + 4 - b % 3) % 3).cmp(&1),
+    ];
+    in_each_size(|_, rng| {
+        for (form, judge) in FORMS.into_iter().flat_map(|form| judges.map(|judge| (form, judge))) {
+            for len in [rng.usize(..24), rng.usize(24..400), rng.usize(2048..5000)] {
+                let (calls, seed) = (Counter::default(), rng.u64(..));
+                let judge = |a, b| judge(a, b, &mut Rng::with_seed(seed ^ calls.bump() as u64));
+                let mut items = Vec::from_iter((0..len).map(|at| Judged(at, &judge)));
+                form(&mut items);
+                assert!(calls.get() <= 8 * len * (len + 2).ilog2() as usize, "{len} items");
+                items.sort_unstable_by_key(|item| item.0);
+                assert!(items.iter().map(|item| item.0).eq(0..len));
+            }
+        }
+    });
+}
+
+/// An element that is not `Sync`. Its width decides how a sort moves it.
+struct Marked<const PAD: usize> {
+    key: u16,
+    id: u16,
+    marks: Cell<u32>,
+    _pad: [Option<Box<u8>>; PAD],
+}
+
+/// Sorts with a comparison that marks both elements, and panics at call number `fuse`. Checks what
+/// the slice then holds, and returns the number of calls.
+fn sort_marked<const PAD: usize>(keys: &[usize], stable: bool, fuse: usize) -> usize {
+    let mut items = Vec::from_iter(keys.iter().zip(0..).map(|(&key, id)| Marked::<PAD> {
+        key: key as u16,
+        id,
+        marks: Cell::new(0),
+        _pad: std::array::from_fn(|at| (at == 0).then(Box::default)),
+    }));
+    let calls = Counter::default();
+    let compare = |a: &Marked<PAD>, b: &Marked<PAD>| {
+        [a, b].iter().for_each(|item| item.marks.set(item.marks.get() + 1));
+        if calls.bump() == fuse { fail("compare") } else { a.key.cmp(&b.key) }
+    };
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+        if stable { items.par_sort_by(compare) } else { items.par_sort_unstable_by(compare) }
+    }));
+    assert_eq!(outcome.is_err(), fuse <= calls.get());
+    let rank = |item: &Marked<PAD>| (item.key, if stable { item.id } else { 0 });
+    assert!(outcome.is_err() || items.is_sorted_by_key(rank), "{} items", keys.len());
+    assert_eq!(items.iter().map(|item| item.marks.get() as usize).sum::<usize>(), 2 * calls.get());
+    let mut ids = Vec::from_iter(items.iter().map(|item| usize::from(item.id)));
+    ids.sort_unstable();
+    assert!(ids.into_iter().eq(0..keys.len()));
+    calls.get()
+}
+
+const WIDTHS: [fn(&[usize], bool, usize) -> usize; 5] =
+    [sort_marked::<0>, sort_marked::<1>, sort_marked::<3>, sort_marked::<15>, sort_marked::<20>];
+
+#[test]
+fn what_a_comparison_does_to_elements_is_kept_even_if_it_panics() {
+    in_each_size(|_, rng| {
+        for (shape, stable) in SHAPES.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+            let short = WIDTHS.map(|sort| (sort, rng.usize(2..300)));
+            let long = (rng.choice(WIDTHS).unwrap(), rng.usize(2048..5000));
+            for (sort, len) in short.into_iter().chain([long]) {
+                let keys = Vec::from_iter((0..len).map(|at| shape(at, len, rng)));
+                let calls = sort(&keys, stable, usize::MAX);
+                sort(&keys, stable, rng.usize(1..=calls));
+            }
+        }
+    });
+}
+
+#[test]
+fn a_short_sort_survives_a_panic_at_each_of_its_comparisons() {
+    let mut rng = Rng::with_seed(0);
+    for (sort, stable) in WIDTHS.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        // The longest is two runs, which the stable sort merges.
+        for (shape, len) in (0..24).map(|len| (0, len)).chain([(0, 50), (1, 50), (15, 100)]) {
+            let keys = Vec::from_iter((0..len).map(|at| SHAPES[shape](at, len, &mut rng)));
+            (1..=sort(&keys, stable, usize::MAX)).for_each(|fuse| _ = sort(&keys, stable, fuse));
+        }
+    }
+}
+
+#[test]
+fn nearly_ordered_input_takes_fewer_comparisons() {
+    in_each_size(|size, rng| {
+        let len = 50_000;
+        for (sort, descends) in SORTS.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+            let mut items = Vec::from_iter((0..len).map(Cell::new));
+            if descends {
+                items.reverse();
+            }
+            (0..220).for_each(|_| items.swap(rng.usize(..len), rng.usize(..len)));
+            let calls = Counter::default();
+            sort(&mut items, &|a, b| (calls.bump() > 0, a).cmp(&(true, b)));
+            assert!(items.is_sorted());
+            // Random input takes about 17 for each item.
+            assert!(calls.get() < 10 * len, "{} on {size} threads", calls.get());
         }
     });
 }

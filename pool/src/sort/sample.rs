@@ -1,0 +1,46 @@
+//! What a few evenly spread items say about a piece, which is longer than `SORT_NETWORK`. Nothing
+//! moves, so any order that the piece has is kept.
+
+use super::network;
+use super::order::Order;
+use crate::tuning::SORT_SAMPLED;
+
+/// The index of an item near the median.
+#[inline]
+pub(super) fn pivot<T>(items: &[T], order: &impl Order<T>) -> usize {
+    let len = items.len();
+    if len >= SORT_SAMPLED {
+        return median_of_many(items, order);
+    }
+    let [a, b, c] = [len / 4, len / 2, len - len / 4];
+    let falls = |from: usize, to: usize| order.is_less(&items[to], &items[from]);
+    let (ab, bc, ac) = (falls(a, b), falls(b, c), falls(a, c));
+    let outer = if ab == ac { c } else { a };
+    if ab == bc { b } else { outer }
+}
+
+fn median_of_many<T>(items: &[T], order: &impl Order<T>) -> usize {
+    let count = if items.len() < 4 * SORT_SAMPLED { 7 } else { 15 };
+    let stride = items.len() / (count + 1);
+    stride + network::sorted_indices(&items[stride..], count, stride, order)[count / 2]
+}
+
+#[derive(PartialEq)]
+pub(super) enum Slope {
+    Up,
+    Down,
+    Neither,
+}
+
+/// Whether nearly all of eight steps through `items` go one way. A step goes down if it `falls`.
+/// About one random piece in 360 seems to have a slope.
+#[inline]
+pub(super) fn slope<T>(items: &[T], falls: impl Fn(&T, &T) -> bool) -> Slope {
+    let stride = items.len() / 9;
+    let item = |nth: usize| &items[stride / 2 + nth * stride];
+    match (0..8).filter(|&nth| falls(item(nth), item(nth + 1))).count() {
+        0 | 1 => Slope::Up,
+        7 | 8 => Slope::Down,
+        _ => Slope::Neither,
+    }
+}
