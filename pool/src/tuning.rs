@@ -188,11 +188,11 @@ pub(crate) const SORT_LEAF: usize = 1024;
 
 /// The most items that a sorting network takes. With 12, random integers take 20% longer, and with
 /// more than 20 its extra comparisons cost what a partition does.
-pub(crate) const SORT_NETWORK: usize = 20;
+pub(crate) const SORT_NETWORK: usize = 24;
 
 /// The fewest items for which a sort looks at more than three to choose a pivot or to find a slope.
 /// Looking then costs a few percent of the partition.
-pub(crate) const SORT_SAMPLED: usize = 192;
+pub(crate) const SORT_SAMPLED: usize = 384;
 
 /// The most seams between runs that a sort closes by rotations: a few items added to a sorted list.
 pub(crate) const SORT_SEAMS: usize = 8;

@@ -73,10 +73,14 @@ impl<T> Gap<T> {
 #[inline(always)]
 fn repeat<T>(mut count: usize, mut step: impl FnMut()) {
     while const { size_of::<T>() <= SORT_NARROW_ITEM } && count >= 4 {
-        (0..4).for_each(|_| step());
+        for _ in 0..4 {
+            step();
+        }
         count -= 4;
     }
-    (0..count).for_each(|_| step());
+    for _ in 0..count {
+        step();
+    }
 }
 
 /// Moves the items that go `first` to the front, in any order, and returns their number. No branch

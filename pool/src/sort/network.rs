@@ -2,7 +2,7 @@
 //! order in turn. The list depends only on the length, so no branch depends on an answer.
 
 use std::mem::MaybeUninit;
-use std::{array, hint, mem, ptr};
+use std::{array, mem, ptr};
 
 use super::order::Order;
 use crate::tuning::{SORT_NARROW_ITEM, SORT_NETWORK};
@@ -50,34 +50,48 @@ fn pairs(len: usize) -> &'static [[u8; 2]] {
     &NETWORKS.pairs[NETWORKS.starts[len].into()..NETWORKS.starts[len + 1].into()]
 }
 
-pub(super) fn sort_unstable<T>(items: &mut [T], order: &impl Order<T>) {
-    if const { size_of::<T>() > SORT_NARROW_ITEM } {
-        return sort(items, order);
-    }
-    let (pairs, base) = (pairs(items.len()), items.as_mut_ptr());
-    let swap_if = swapper();
+/// Calls `settle` for each pair of the network for `places`.
+#[inline(always)]
+fn apply<P>(places: &mut [P], settle: impl Fn(&mut P, &mut P)) {
+    let (pairs, base) = (pairs(places.len()), places.as_mut_ptr());
     for &[low, high] in pairs {
-        let (low, high) = (usize::from(low), usize::from(high));
-        // SAFETY: `NETWORKS` has only places that differ and are in bounds. The two items move
-        // after their comparison, and nothing can panic before each is in one of the places.
-        unsafe {
-            let falls = order.is_less(&*base.add(high), &*base.add(low));
-            let (lesser, greater) = swap_if(falls, low, high);
-            let greater = base.add(greater).read();
-            ptr::copy(base.add(lesser), base.add(low), 1);
-            base.add(high).write(greater);
-        }
+        // SAFETY: A network has only places that differ and are below its length.
+        let (low, high) = unsafe { (&mut *base.add(low.into()), &mut *base.add(high.into())) };
+        settle(low, high);
     }
 }
 
-/// A function that swaps two indices if it is told to, by arithmetic on a zero that the compiler
-/// cannot see. It would turn a plain choice into a branch, which more than doubles a network's time.
-#[inline]
-fn swapper() -> impl Fn(bool, usize, usize) -> (usize, usize) {
-    let zero = hint::black_box(0_usize);
-    move |swaps, a, b| {
-        let difference = (a ^ b) & zero.wrapping_sub(swaps.into());
-        (a ^ difference, b ^ difference)
+pub(super) fn sort_unstable<T>(items: &mut [T], order: &impl Order<T>) {
+    if const { size_of::<T>() <= SORT_NARROW_ITEM } {
+        apply(items, |low, high| swap_if(order.is_less(high, low), low, high));
+    } else {
+        sort(items, order);
+    }
+}
+
+/// Swaps without a branch, which would more than double a network's time. The compiler chooses so
+/// only between integers, so an item goes as one if it fits, and is otherwise picked by an index.
+#[inline(always)]
+fn swap_if<T>(swaps: bool, a: &mut T, b: &mut T) {
+    let (a, b) = (ptr::from_mut(a), ptr::from_mut(b));
+    if const { size_of::<T>() <= size_of::<u64>() } {
+        let ([mut x, mut y], bytes) = ([MaybeUninit::new(0_u64); 2], size_of::<T>());
+        // SAFETY: An item fits in a `MaybeUninit<u64>`, which keeps any bytes as they are, even
+        // padding and pointers. Each item goes back to one of the places, and nothing can panic.
+        unsafe {
+            ptr::copy_nonoverlapping(a.cast::<u8>(), x.as_mut_ptr().cast(), bytes);
+            ptr::copy_nonoverlapping(b.cast::<u8>(), y.as_mut_ptr().cast(), bytes);
+            let (x, y) = (if swaps { y } else { x }, if swaps { x } else { y });
+            ptr::copy_nonoverlapping(x.as_ptr().cast::<u8>(), a.cast(), bytes);
+            ptr::copy_nonoverlapping(y.as_ptr().cast::<u8>(), b.cast(), bytes);
+        }
+    } else {
+        // SAFETY: Each item is copied out, and back to one of the places. Nothing can panic.
+        unsafe {
+            let both = [a.cast::<MaybeUninit<T>>().read(), b.cast::<MaybeUninit<T>>().read()];
+            ptr::copy_nonoverlapping(both[usize::from(swaps)].as_ptr(), a, 1);
+            ptr::copy_nonoverlapping(both[usize::from(!swaps)].as_ptr(), b, 1);
+        }
     }
 }
 
@@ -104,17 +118,12 @@ pub(super) fn sorted_indices<T>(
 ) -> [usize; SORT_NETWORK] {
     assert!(count.checked_mul(stride).is_some_and(|end| end <= items.len()) && stride > 0);
     let mut indices: [_; SORT_NETWORK] = array::from_fn(|nth| stride.wrapping_mul(nth));
-    let (base, swap_if) = (indices.as_mut_ptr(), swapper());
-    for &[low, high] in pairs(count) {
-        // SAFETY: `NETWORKS` has only places below `count`, which is at most `SORT_NETWORK`. The
-        // indices there are in bounds, as asserted, and only change places.
-        unsafe {
-            let [low, high] = [base.add(low.into()), base.add(high.into())];
-            let (earlier, later) = swap_if(*high < *low, *low, *high);
-            let falls = order.is_less(items.get_unchecked(later), items.get_unchecked(earlier));
-            (*low, *high) = swap_if(falls, earlier, later);
-        }
-    }
+    apply(&mut indices[..count], |low, high| {
+        (*low, *high) = ((*low).min(*high), (*low).max(*high));
+        // SAFETY: The first `count` indices are in bounds, as asserted, and only change places.
+        let (earlier, later) = unsafe { (items.get_unchecked(*low), items.get_unchecked(*high)) };
+        swap_if(order.is_less(later, earlier), low, high);
+    });
     indices
 }
 
@@ -169,10 +178,7 @@ mod tests {
             for first in (0..1_u64 << len).step_by(64) {
                 let word = |at| (0..64).map(|nth| ((first + nth) >> at & 1) << nth).sum::<u64>();
                 let mut places = Vec::from_iter((0..len).map(word));
-                for [low, high] in pairs(len).iter().map(|pair| pair.map(usize::from)) {
-                    (places[low], places[high]) =
-                        (places[low] & places[high], places[low] | places[high]);
-                }
+                apply(&mut places, |low, high| (*low, *high) = (*low & *high, *low | *high));
                 assert!(places.is_sorted_by(|low, high| low & !high == 0), "{len} places");
             }
         }
