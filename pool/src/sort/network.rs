@@ -17,7 +17,8 @@ struct Networks {
 /// A bound on the pairs of all lengths. The build fails if it is too low.
 const ROOM: usize = SORT_NETWORK.pow(3) / 8;
 
-/// Batcher's odd-even merge sort, without the pairs that reach beyond the length.
+/// Batcher's odd-even merge sort, without the pairs that reach beyond the length, and without
+/// those that sort a whole block of eight, which [`apply_to_eight`] has.
 static NETWORKS: Networks = {
     let mut all = Networks { starts: [0; SORT_NETWORK + 2], pairs: [[0; 2]; ROOM] };
     let (mut len, mut count) = (0, 0);
@@ -29,7 +30,8 @@ static NETWORKS: Networks = {
             while low + distance < len {
                 let high = low + distance;
                 let in_one_merge = low / (2 * block) == high / (2 * block);
-                if in_one_merge && (low & distance == 0) == (distance == block) {
+                let is_done = block < 8 && high < len / 8 * 8;
+                if in_one_merge && !is_done && (low & distance == 0) == (distance == block) {
                     all.pairs[count] = [low as u8, high as u8];
                     count += 1;
                 }
@@ -53,12 +55,28 @@ fn pairs(len: usize) -> &'static [[u8; 2]] {
 /// Calls `settle` for each pair of the network for `places`.
 #[inline(always)]
 fn apply<P>(places: &mut [P], settle: impl Fn(&mut P, &mut P)) {
+    for block in places.chunks_exact_mut(8) {
+        apply_to_eight(block, &settle);
+    }
     let (pairs, base) = (pairs(places.len()), places.as_mut_ptr());
     for &[low, high] in pairs {
         // SAFETY: A network has only places that differ and are below its length.
         let (low, high) = unsafe { (&mut *base.add(low.into()), &mut *base.add(high.into())) };
         settle(low, high);
     }
+}
+
+/// The network for eight, written out so that the places can stay in registers. Inlined into a
+/// loop, its choices would be compiled to branches.
+#[inline(never)]
+fn apply_to_eight<P>(block: &mut [P], settle: &impl Fn(&mut P, &mut P)) {
+    let [a, b, c, d, e, f, g, h] = block else { unreachable!() };
+    macro_rules! settle {
+        ($($low:ident $high:ident),*) => { $(settle($low, $high);)* };
+    }
+    settle!(a b, c d, e f, g h);
+    settle!(a c, b d, e g, f h, b c, f g);
+    settle!(a e, b f, c g, d h, c e, d f, b c, d e, f g);
 }
 
 pub(super) fn sort_unstable<T>(items: &mut [T], order: &impl Order<T>) {
