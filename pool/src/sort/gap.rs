@@ -1,4 +1,4 @@
-//! The loops that hold items outside the slice: two partitions and the merge.
+//! The loops that hold items outside the slice: two partitions and two merges.
 //!
 //! Each keeps a [`Gap`] true at every comparison, so a panic puts the held items back. An item has
 //! one live copy at a time, and only that is compared, so what a comparison does to it through
@@ -153,6 +153,9 @@ pub(super) fn merge<T>(
 ) {
     let (left, [first, ..]) = items.split_at(middle) else { return };
     let moving = streak(left.len(), |nth| order.is_less(first, &left[middle - 1 - nth]));
+    if items.len() - middle < moving / 4 {
+        return merge_few(items, middle, scratch, order);
+    }
     let (mut right, held) = (items.len() - middle, scratch[..moving].as_mut_ptr().cast());
     let (items, start) = (items.as_mut_ptr(), middle - moving);
     // SAFETY: The `moving` items before `middle` fit in `scratch`, and the gap stands for them.
@@ -193,6 +196,35 @@ pub(super) fn merge<T>(
                 gap.held = gap.held.add(count);
             }
             (gap.start, gap.len) = (gap.start + count, gap.len - count);
+        }
+    }
+}
+
+/// As [`merge`], for a right run that is far shorter than the left. Only the right one is held, so
+/// the left one moves once. The gap lies between the rest of the left run and the merged items.
+fn merge_few<T>(
+    items: &mut [T],
+    middle: usize,
+    scratch: &mut [MaybeUninit<T>],
+    order: &impl Order<T>,
+) {
+    let len = items[middle..].len();
+    let (items, held) = (items.as_mut_ptr(), scratch[..len].as_mut_ptr().cast());
+    // SAFETY: The `len` items from `middle` on fit in `scratch`, and the gap stands for them.
+    unsafe { ptr::copy_nonoverlapping(items.add(middle), held, len) };
+    let mut gap = Gap { items, start: middle, held, len };
+    while gap.len > 0 {
+        // SAFETY: These are live items, and are not used once any has moved.
+        let (left, last) =
+            unsafe { (slice::from_raw_parts(items, gap.start), &*held.add(gap.len - 1)) };
+        let count = streak(left.len(), |nth| order.is_less(last, &left[left.len() - 1 - nth]));
+        gap.start -= count;
+        // SAFETY: `count` was at most `gap.start`. That many items cross the gap, whose last place
+        // then gets the last held item. Nothing can panic before the gap is true again.
+        unsafe {
+            ptr::copy(items.add(gap.start), items.add(gap.start + gap.len), count);
+            gap.len -= 1;
+            ptr::copy_nonoverlapping(held.add(gap.len), items.add(gap.start + gap.len), 1);
         }
     }
 }
