@@ -186,8 +186,8 @@ pub(crate) const HALTING_STEP: usize = 2048;
 /// The fewest items that a sort gives a thread: about 10 µs of integers.
 pub(crate) const SORT_LEAF: usize = 1024;
 
-/// The most items that a sorting network takes. With 12, random integers take 20% longer, and with
-/// more than 20 its extra comparisons cost what a partition does.
+/// The most items that a sorting network takes. With 16, a stable sort of random integers takes 5%
+/// longer. With 32 it gains 1%, for more comparisons.
 pub(crate) const SORT_NETWORK: usize = 24;
 
 /// The fewest items for which a sort looks at more than three to choose a pivot or to find a slope.

@@ -15,7 +15,7 @@ struct Networks {
 }
 
 /// A bound on the pairs of all lengths. The build fails if it is too low.
-const ROOM: usize = SORT_NETWORK.pow(3) / 8;
+const ROOM: usize = SORT_NETWORK.pow(3) / 16;
 
 /// Batcher's odd-even merge sort, without the pairs that reach beyond the length, and without
 /// those that sort a whole block of eight, which [`apply_to_eight`] has.
@@ -193,9 +193,16 @@ mod tests {
     fn each_network_stays_in_bounds_and_sorts_every_input() {
         for len in 0..=SORT_NETWORK {
             assert!(pairs(len).iter().all(|&[low, high]| low < high && usize::from(high) < len));
-            for first in (0..1_u64 << len).step_by(64) {
-                let word = |at| (0..64).map(|nth| ((first + nth) >> at & 1) << nth).sum::<u64>();
-                let mut places = Vec::from_iter((0..len).map(word));
+            let mut places = vec![0; len];
+            for high_bits in 0..1_u64 << len.saturating_sub(6) {
+                for (at, place) in places.iter_mut().enumerate() {
+                    // The first six places count to 64 across their bits.
+                    *place = if at < 6 {
+                        u64::MAX / ((1 << (1 << at)) + 1)
+                    } else {
+                        u64::MAX * (high_bits >> (at - 6) & 1)
+                    };
+                }
                 apply(&mut places, |low, high| (*low, *high) = (*low & *high, *low | *high));
                 assert!(places.is_sorted_by(|low, high| low & !high == 0), "{len} places");
             }

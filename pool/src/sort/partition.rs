@@ -61,18 +61,21 @@ struct Strays {
 /// 64 without a branch, and swaps the strays of a block at the front with those of one at the back.
 #[inline(never)]
 fn trade<T>(items: &mut [T], first: impl Fn(&T) -> bool) -> usize {
-    let firsts = |block: &[T]| block.iter().rfold(0, |bits, it| 2 * bits + u64::from(first(it)));
+    // Each end is read in its own direction, which the processor's prefetching follows.
+    let push = |bits: u64, item: &T| 2 * bits + u64::from(first(item));
     let (mut low, mut high) = (0, items.len());
     let (mut front, mut back) = (Strays { start: low, bits: 0 }, Strays { start: high, bits: 0 });
     while low < high {
         if front.bits == 0 {
             let start = low + items[low..high].iter().take_while(|it| first(it)).count();
             low = high.min(start + 64);
-            front = Strays { start, bits: firsts(&items[start..low]) ^ ones(low - start) };
+            let lasts = !items[start..low].iter().fold(0, push);
+            let bits = lasts.reverse_bits().checked_shr(64 - (low - start) as u32).unwrap_or(0);
+            front = Strays { start, bits };
         } else {
             let end = high - items[low..high].iter().rev().take_while(|it| !first(it)).count();
             high = low.max(end.saturating_sub(64));
-            back = Strays { start: high, bits: firsts(&items[high..end]) };
+            back = Strays { start: high, bits: items[high..end].iter().rfold(0, push) };
         }
         swap_strays(items, &mut front, &mut back);
     }

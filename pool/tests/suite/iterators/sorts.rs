@@ -162,8 +162,8 @@ fn floats_with_nan_get_some_order() {
     in_each_size(|_, rng| {
         for len in [30, 100, 1000, 20_000] {
             let float = |_| if rng.usize(..100) == 0 { f64::NAN } else { rng.f64() };
-            let mut results = [(); 3].map(|()| Vec::new());
-            results.fill(Vec::from_iter((0..len).map(float)));
+            let input = Vec::from_iter((0..len).map(float));
+            let mut results = [input.clone(), input.clone(), input];
             results[1].par_sort_by(by);
             results[2].par_sort_unstable_by(by);
             let [input, stable, unstable] = results.map(|mut floats| {
@@ -290,9 +290,11 @@ fn what_a_comparison_does_to_elements_is_kept_even_if_it_panics() {
 fn a_short_sort_survives_a_panic_at_each_of_its_comparisons() {
     let mut rng = Rng::with_seed(0);
     for (sort, stable) in WIDTHS.into_iter().flat_map(|it| [(it, false), (it, true)]) {
-        // The longest is two runs, which the stable sort merges.
-        for (shape, len) in (0..24).map(|len| (0, len)).chain([(0, 50), (1, 50), (15, 100)]) {
-            let keys = Vec::from_iter((0..len).map(|at| SHAPES[shape](at, len, &mut rng)));
+        let random = |len| Vec::from_iter((0..len).map(|_| rng.usize(..len)));
+        // Two runs for the stable sort to merge: as long as each other, and not.
+        let runs =
+            [Vec::from_iter((0..50).chain(0..50)), Vec::from_iter((0..70).chain([3, 3, 40]))];
+        for keys in (0..26).chain([60]).map(random).chain(runs) {
             (1..=sort(&keys, stable, usize::MAX)).for_each(|fuse| _ = sort(&keys, stable, fuse));
         }
     }
