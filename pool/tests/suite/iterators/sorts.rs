@@ -268,7 +268,9 @@ fn sort_marked<const PAD: usize>(keys: &[usize], stable: bool, fuse: usize) -> u
     calls.get()
 }
 
-const WIDTHS: [fn(&[usize], bool, usize) -> usize; 5] =
+type SortMarked = fn(&[usize], bool, usize) -> usize;
+
+const WIDTHS: [SortMarked; 5] =
     [sort_marked::<0>, sort_marked::<1>, sort_marked::<3>, sort_marked::<15>, sort_marked::<20>];
 
 #[test]
