@@ -1,0 +1,154 @@
+//! Writing a program from a seed.
+//!
+//! A program gets a [`Budget`], which each node divides among its children. That keeps rayon's time
+//! to some tens of milliseconds, most of it asleep, whatever the nesting.
+
+mod dice;
+mod loops;
+mod nodes;
+mod waits;
+
+use self::dice::Dice;
+use crate::program::{BuilderOption, Node, Pool, Program, Waits};
+
+/// The program of that seed. Only with `crossed_pools` may it [have
+/// those](Program::has_crossed_pools); other programs are the same either way.
+pub fn generate(seed: u64, crossed_pools: bool) -> Program {
+    let mut dice = Dice::new(seed);
+    loop {
+        let program = program(&mut dice);
+        if crossed_pools || !program.has_crossed_pools() {
+            return program;
+        }
+    }
+}
+
+/// What a node may use.
+#[derive(Clone, Copy)]
+struct Budget {
+    /// The microseconds of its longest path.
+    span: usize,
+    /// The threads that it may keep busy for that long.
+    threads: usize,
+    /// The times that it may sleep. Each stands for some microseconds of CPU, which the node may
+    /// spend on computing instead.
+    sleeps: usize,
+    /// The levels of nodes below it.
+    levels: usize,
+    /// The levels of recursion that rayon's stack has room for.
+    recursion: usize,
+}
+
+impl Budget {
+    /// For each of `count` children that run one after another.
+    fn in_turn(self, count: usize) -> Self {
+        Self { span: self.span / count, ..self.shared(count) }
+    }
+
+    /// For each of `count` children that may run at once.
+    fn at_once(self, count: usize) -> Self {
+        Self {
+            span: self.span / count.div_ceil(self.threads),
+            threads: self.threads.div_ceil(count),
+            ..self.shared(count)
+        }
+    }
+
+    fn shared(self, count: usize) -> Self {
+        Self { sleeps: self.sleeps / count, levels: self.levels.saturating_sub(1), ..self }
+    }
+
+    /// The most items that can each have a sleep of a useful length.
+    fn most_items(self) -> usize {
+        (self.span * self.threads / 200).min(self.sleeps).max(1)
+    }
+}
+
+fn program(dice: &mut Dice) -> Program {
+    let mut program =
+        Program { threads: threads(dice), option: option(dice), ..Program::default() };
+    let has_second_pool = dice.one_in(6);
+    if has_second_pool {
+        (program.second_threads, program.second_option) = (threads(dice), option(dice));
+    }
+    let has_large_stack = program.option == BuilderOption::StackSize && !has_second_pool;
+    let budget = Budget {
+        span: dice.between(8_000, 30_000),
+        threads: program.threads,
+        sleeps: 1000,
+        // In a large program, one slow part is lost in the total.
+        levels: dice.pick(&[0, 0, 0, 0, 1, 1, 1, 2, 2, 3]),
+        recursion: if has_large_stack { 20_000 } else { 1200 },
+    };
+    let mut callers = dice.pick(&[1, 1, 1, 1, 1, 2, 2, 3, 8]);
+    if dice.one_in(7) {
+        program.threads = program.threads.max(2);
+        (program.waits, program.entry) = waits::waits(dice, program.threads, budget);
+    }
+    if program.waits != Waits::Never && !dice.one_in(3) {
+        callers = 0;
+    }
+    let is_installed = dice.one_in(2);
+    for _ in 0..callers {
+        let budget = if callers == 1 { budget } else { budget.at_once(callers) };
+        program.callers.push(if has_second_pool {
+            let threads = budget.threads.min(program.second_threads);
+            nodes::across_pools(dice, Budget { threads, ..budget })
+        } else {
+            nodes::node(dice, budget)
+        });
+    }
+    if callers == 1 && dice.one_in(5) {
+        program.callers.push(nodes::burst(dice, budget));
+    }
+    if is_installed && !has_second_pool {
+        let install = |body| Node::Install { pool: Pool::First, body: Box::new(body) };
+        program.callers = program.callers.into_iter().map(install).collect();
+    }
+    program
+}
+
+fn threads(dice: &mut Dice) -> usize {
+    if dice.one_in(2) { dice.pick(&[1, 2, 4, 8, 16, 32]) } else { dice.between(1, 32) }
+}
+
+fn option(dice: &mut Dice) -> BuilderOption {
+    use BuilderOption::*;
+    if dice.one_in(2) {
+        return Plain;
+    }
+    dice.pick(&[ThreadName, ExitHandler, StackSize, StackSize, StartHandler, SpawnHandler])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+    use crate::term::Typed;
+
+    #[test]
+    fn a_seed_gives_one_program_and_seeds_differ() {
+        let texts = || (0..1000).map(|seed| generate(seed, false).to_term().to_string());
+        assert!(texts().eq(texts()));
+        assert!(texts().collect::<HashSet<_>>().len() > 980);
+    }
+
+    #[test]
+    fn pools_have_every_size_from_1_to_32() {
+        let sizes: HashSet<_> = (0..2000).map(|seed| generate(seed, false).threads).collect();
+        assert_eq!(sizes, (1..=32).collect());
+    }
+
+    #[test]
+    fn crossed_pools_come_only_when_asked_for() {
+        let mut crossed = 0;
+        for seed in 0..2000 {
+            let (with, without) = (generate(seed, true), generate(seed, false));
+            assert!(!without.has_crossed_pools());
+            assert_eq!(with != without, with.has_crossed_pools());
+            crossed += usize::from(with.has_crossed_pools());
+        }
+        assert!(crossed > 0);
+    }
+}
