@@ -46,6 +46,10 @@ pub struct Args {
     #[arg(long)]
     pub jobs: Option<NonZeroUsize>,
 
+    /// Print every failing program as it was generated
+    #[arg(long)]
+    pub list: bool,
+
     /// How many programs to shrink for each fault
     #[arg(long, value_name = "COUNT", default_value_t = 8)]
     pub shrink: usize,

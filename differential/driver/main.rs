@@ -72,6 +72,9 @@ fn compare(args: &Args, runners: &Runners) -> bool {
         report::seed_list(&Vec::from_iter(no_bar.iter().flatten().copied())),
     );
     report::print_totals(&failures);
+    if args.list {
+        report::print_each(&failures);
+    }
 
     let groups = report::by_fault(&failures);
     let chosen: Vec<_> = groups.values().flat_map(|group| spread(group, args.shrink)).collect();
@@ -80,8 +83,11 @@ fn compare(args: &Args, runners: &Runners) -> bool {
     let command = format!("cargo bench --bench differential -- --on {}", on.get_name());
     report::print_groups(&shrunk, &command);
 
-    // A run in which rayon mostly failed has shown nothing.
-    failures.is_empty() && passed > no_bar.len()
+    let has_bar = passed + failures.len() > no_bar.len();
+    if !has_bar {
+        eprintln!("error: too few programs end on rayon for this run to show anything");
+    }
+    failures.is_empty() && has_bar
 }
 
 fn programs(args: &Args) -> Vec<(Option<u64>, Program)> {

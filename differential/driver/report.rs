@@ -41,6 +41,14 @@ pub fn print_totals(failures: &[Failure]) {
     }
 }
 
+/// Every failure, with its program.
+pub fn print_each(failures: &[Failure]) {
+    println!();
+    for failure in by_fault(failures).into_values().flatten() {
+        println!("{}{}\n    {}", failure.finding, seeds(&[failure]), failure.program.to_term());
+    }
+}
+
 /// Each fault's failures, the worst first.
 pub fn by_fault(failures: &[Failure]) -> BTreeMap<Fault, Vec<&Failure>> {
     group_by(failures, |failure| failure.finding.fault.clone())
