@@ -82,8 +82,12 @@ fn program(dice: &mut Dice) -> Program {
     };
     let mut callers = dice.pick(&[1, 1, 1, 1, 1, 2, 2, 3, 8]);
     if dice.one_in(7) {
-        program.threads = program.threads.max(2);
-        (program.waits, program.entry) = waits::waits(dice, program.threads, budget);
+        let threads = program.threads.max(2);
+        (program.waits, program.entry) = waits::waits(dice, threads, budget);
+        // A relay needs only an order, and one thread shows a wrong one best.
+        if !matches!(program.waits, Waits::Relay { .. }) {
+            program.threads = threads;
+        }
     }
     if program.waits != Waits::Never && !dice.one_in(3) {
         callers = 0;
@@ -138,6 +142,15 @@ mod tests {
     fn pools_have_every_size_from_1_to_32() {
         let sizes: HashSet<_> = (0..2000).map(|seed| generate(seed, false).threads).collect();
         assert_eq!(sizes, (1..=32).collect());
+    }
+
+    #[test]
+    fn only_a_relay_waits_on_one_thread() {
+        let programs = (0..5000).map(|seed| generate(seed, false));
+        let alone: Vec<_> =
+            programs.filter(|p| p.threads == 1 && p.waits != Waits::Never).collect();
+        assert!(!alone.is_empty());
+        assert!(alone.iter().all(|program| matches!(program.waits, Waits::Relay { .. })));
     }
 
     #[test]
