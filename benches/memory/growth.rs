@@ -13,6 +13,8 @@ use tussah::prelude::*;
 use crate::{CALLS, LIVE, THREADS, peak_bytes};
 
 const LOOP_LEVEL_BYTES: usize = 900;
+/// This has the list of what it has collected so far in several frames.
+const FLAT_MAP_LEVEL_BYTES: usize = 1200;
 const SCOPE_LEVEL_BYTES: usize = 700;
 
 /// Goes this many levels down, and returns where the stack is at the bottom.
@@ -87,7 +89,7 @@ pub fn stack() -> bool {
         ),
         (
             "`flat_map` and `collect`",
-            LOOP_LEVEL_BYTES,
+            FLAT_MAP_LEVEL_BYTES,
             descent!(|child| Vec::from_par_iter(
                 four().into_par_iter().flat_map(|at| vec![child(at)])
             )[0]),

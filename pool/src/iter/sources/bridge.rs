@@ -1,12 +1,11 @@
 //! Sharing a sequential iterator among threads.
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use tussah_sync::Lock;
 
 use crate::iter::ParallelIterator;
-use crate::iter::plumbing::{Consumer, Feed, Run, consume_chunks};
+use crate::iter::plumbing::{Consumer, Feed, Run};
 use crate::loops::Options;
 
 /// Gives every sequential iterator that can be sent `par_bridge`.
@@ -102,10 +101,11 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
         !self.tap.lock().is_open
     }
 
+    #[inline]
     unsafe fn feed<C: Consumer<I::Item>>(
         &self,
         (): &(),
-        chunks: impl Iterator<Item = Range<usize>>,
+        mut chunks: impl Iterator<Item = Range<usize>>,
         consumer: &C,
         run: Run<'_, C::Local>,
     ) -> C::Output {
@@ -118,15 +118,17 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
         }
 
         let on_unwind = Close(&self.tap);
-        let has_pulled = Cell::new(false);
-        let next = |_| {
-            has_pulled.set(true);
+        let (mut left_in_chunk, mut has_pulled) = (0, false);
+        let mut next = || {
+            has_pulled = true;
+            while left_in_chunk == 0 {
+                left_in_chunk = chunks.next()?.len();
+            }
+            left_in_chunk -= 1;
             if consumer.is_cut() { None } else { self.next() }
         };
-        let items = |chunk: Range<usize>| chunk.map_while(next);
-        let chunks = chunks.take_while(|_| !self.is_spent());
-        let output = consume_chunks(chunks, items, consumer, run);
-        if !has_pulled.get() && !consumer.is_cut() {
+        let output = consumer.consume(run.local, run.start, std::iter::from_fn(&mut next));
+        if !has_pulled && !consumer.is_cut() {
             // A `Sum` need not look at its items, but the loop ends only when they do.
             drop(self.next());
         }
