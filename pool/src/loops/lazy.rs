@@ -9,6 +9,7 @@
 //! than what rayon leaves unsplit. All else stays open to thieves, however long an item takes.
 
 use std::cell::Cell;
+use std::mem;
 use std::ops::Range;
 use std::panic::resume_unwind;
 use std::sync::OnceLock;
@@ -16,7 +17,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::body::{Body, InALoop, Loop, Way};
-use super::chunks::Chunks;
+use super::chunks::{Chunks, Supply};
 use super::pacer::{aligned, items_in};
 use super::plan::{Plan, Seats};
 use super::share::Share;
@@ -193,6 +194,34 @@ impl Origin<'_> {
         if is_crumb && may_grow { len } else { end.min(len) }
     }
 
+    #[inline]
+    fn claim(&mut self, end: usize) -> Range<usize> {
+        let start = self.done;
+        if self.lazy.next.compare_exchange(start, end, Relaxed, Relaxed).is_err() {
+            return self.next_of_plan();
+        }
+        self.done = end;
+        start..end
+    }
+
+    /// Taking the fork back is cheaper than a claim, and leaves no thief anything to waste time on.
+    #[inline(never)]
+    fn claim_last(&mut self) -> Range<usize> {
+        let len = self.lazy.job.len;
+        self.withdraw();
+        if self.fork == Fork::Withdrawn {
+            mem::replace(&mut self.done, len)..len
+        } else {
+            self.claim(len)
+        }
+    }
+
+    #[inline(never)]
+    fn probe_and_claim(&mut self, end: usize) -> Range<usize> {
+        self.guess.inspect(|guess| self.probe(guess));
+        self.claim(end)
+    }
+
     /// Asks for help at once if the `guess` has proved wrong.
     #[inline]
     fn probe(&mut self, guess: &Guess) {
@@ -210,10 +239,10 @@ impl Origin<'_> {
 
     #[cold]
     #[inline(never)]
-    fn next_of_plan(&mut self) -> Option<Range<usize>> {
+    fn next_of_plan(&mut self) -> Range<usize> {
         self.done = self.lazy.job.len;
-        let plan = self.lazy.plan()?;
-        self.share.get_or_insert_with(|| Box::new(Share::new(plan, &plan.stopped, 0))).next()
+        let Some(plan) = self.lazy.plan() else { return 0..0 };
+        self.share.get_or_insert_with(|| Box::new(Share::new(plan, &plan.stopped, 0))).draw()
     }
 
     /// Ends a loop whose fork was stolen. `wait` resumes the host's panic.
@@ -231,30 +260,21 @@ impl Origin<'_> {
     }
 }
 
-impl Iterator for Origin<'_> {
-    type Item = Range<usize>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Range<usize>> {
+impl Supply for Origin<'_> {
+    /// The common case calls nothing, and so saves no registers.
+    fn draw(&mut self) -> Range<usize> {
         let (start, len) = (self.done, self.lazy.job.len);
         if start == len {
-            return self.share.as_mut()?.next();
+            return if self.share.is_some() { self.next_of_plan() } else { 0..0 };
         }
         let end = self.next_end();
+        let is_probe_due = |guess: &Guess| start >= guess.probe_at.get().max(self.most);
         if end == len {
-            // That is cheaper than a claim, and leaves no fork for a thief to waste its time on.
-            self.withdraw();
-        } else if let Some(guess) =
-            self.guess.filter(|it| start >= it.probe_at.get().max(self.most))
-        {
-            self.probe(guess);
-        }
-        let claim = || self.lazy.next.compare_exchange(start, end, Relaxed, Relaxed).is_ok();
-        if self.fork == Fork::Withdrawn || claim() {
-            self.done = end;
-            Some(start..end)
+            self.claim_last()
+        } else if self.guess.is_some_and(is_probe_due) {
+            self.probe_and_claim(end)
         } else {
-            self.next_of_plan()
+            self.claim(end)
         }
     }
 }

@@ -129,11 +129,13 @@ impl<'a> Worker<'a> {
 
     /// Returns as a searcher that is not free.
     fn serve(&mut self) {
-        let mut waiter = self.registry.idle.waiter();
+        let (mut waiter, mut is_roused) = (self.registry.idle.waiter(), false);
         while !(self.is_surplus() && self.registry.roster().try_leave(self.home.index)) {
-            if !self.poll() && !self.is_surplus() && !self.run_one(Effort::Thorough) {
+            if !is_roused && self.poll() || self.is_surplus() || self.run_one(Effort::Thorough) {
+                is_roused = false;
+            } else {
                 race_point();
-                self.sleep(&mut waiter);
+                is_roused = self.sleep(&mut waiter, is_roused);
             }
         }
     }
@@ -175,13 +177,15 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn sleep(&mut self, waiter: &mut Waiter<'_>) {
+    /// Returns whether only an alarm has woken it, now or if it `was_roused` before. It then does not
+    /// spin: a stream of tiny loops often looks like work for a moment.
+    fn sleep(&mut self, waiter: &mut Waiter<'_>, was_roused: bool) -> bool {
         let since = self.note_idle();
         let Home { registry, counters, .. } = *self.home;
         if trace::is_on() {
             self.report_parking();
         }
-        let mut has_slept = false;
+        let (mut has_slept, mut is_roused) = (false, was_roused);
         loop {
             let may_sleep = || {
                 let may_sleep = !registry.summons(self.home.index)
@@ -196,6 +200,7 @@ impl<'a> Worker<'a> {
             counters.is_dozing.store(true, Relaxed);
             let woken = registry.watch.sleep((&registry.idle, registry), waiter, may_sleep);
             counters.is_dozing.store(false, Relaxed);
+            is_roused = woken == Woken::AfterAlarm || woken == Woken::Early && is_roused;
             if woken != Woken::AfterAlarm {
                 break;
             }
@@ -207,6 +212,7 @@ impl<'a> Worker<'a> {
         } else if registry.is_summoned_dozing() {
             thread::yield_now();
         }
+        is_roused
     }
 
     /// The subscriber is user code, so no publisher and no team may rely on this worker meanwhile.

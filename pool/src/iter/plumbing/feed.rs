@@ -86,8 +86,18 @@ pub(crate) fn consume_chunks<I: Iterator, C: Consumer<I::Item>>(
     run: Run<'_, C::Local>,
 ) -> C::Output {
     if const { C::HALTING.is_possible() } {
-        let mut items = RunItems { chunks, items_of, current: None };
-        let until_cut = std::iter::from_fn(|| if consumer.is_cut() { None } else { items.next() });
+        let (mut chunks, mut items_of) = (chunks, items_of);
+        // With items at hand from the start, the loop over them has one test fewer.
+        let mut items = items_of(chunks.next().unwrap_or_default());
+        let until_cut = std::iter::from_fn(|| {
+            while !consumer.is_cut() {
+                match items.next() {
+                    None => items = items_of(chunks.next()?),
+                    item => return item,
+                }
+            }
+            None
+        });
         let output = consumer.consume(run.local, run.start, until_cut);
         // As in `Consumer::consume_some`.
         drop(items);
