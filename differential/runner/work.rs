@@ -58,12 +58,17 @@ impl Total {
 }
 
 /// The hash of a run of values. Appending is associative, and does not commute.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Run {
     pub hash: u64,
     pub len: usize,
     /// The base of the hash, to the power of `len`.
     shift: u64,
+}
+
+/// It stands for a list or a big number, whose memory would have to be freed.
+impl Drop for Run {
+    fn drop(&mut self) {}
 }
 
 impl Run {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::Segments;
 use super::commutative::bin_of;
 use crate::iter::ends::ReduceWith;
-use crate::iter::plumbing::{Consumer, Feed, Run, Source, drive};
+use crate::iter::plumbing::{Consumer, Feed, IsCut, Run, Source, drive};
 use crate::iter::{IndexedParallelIterator, Pieces};
 use crate::loops::{Builds, Options};
 
@@ -141,6 +141,11 @@ where
 {
     type Item = Part<T>;
     type Local = S::Local;
+    const SKIPS: bool = S::SKIPS;
+
+    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
+        self.source.pass_over_skipped(options, is_cut);
+    }
 
     fn len(&self) -> usize {
         self.source.len()
@@ -153,7 +158,6 @@ where
         consumer: &C,
         run: Run<'_, C::Local>,
     ) -> C::Output {
-        self.source.pass_over_skipped(run.options, &|| consumer.is_cut());
         let (mut closed, mut open) = (Pieces::default(), (self.identity)());
         let mut ends = self.segments.ends_from(run.start);
         let mut end = ends.next().unwrap_or(usize::MAX);

@@ -185,7 +185,14 @@ impl<'a> Plan<'a> {
     /// Gives a thread that has just entered one of the seats `in_play`, and says how many of those
     /// are still free.
     pub(super) fn seat_visitor(&self, in_play: usize) -> Option<(usize, usize)> {
-        self.take_seat(LAST_SEAT.get(), in_play).inspect(|&(seat, _)| LAST_SEAT.set(seat))
+        let preferred = if self.options.may_halt {
+            // The middle, the quarters and so on: a search has soon begun in all parts of its range.
+            let turn = self.counters.seated.load(Relaxed) as u16 + 1;
+            (usize::from(turn.reverse_bits()) * in_play).div_ceil(1 << u16::BITS)
+        } else {
+            LAST_SEAT.get()
+        };
+        self.take_seat(preferred, in_play).inspect(|&(seat, _)| LAST_SEAT.set(seat))
     }
 
     pub(super) fn take_seat(&self, preferred: usize, in_play: usize) -> Option<(usize, usize)> {

@@ -165,6 +165,21 @@ fn skipped_items_are_shared_too() {
 }
 
 #[test]
+fn skipped_items_run_beside_the_others_and_with_none_after_them() {
+    each_shared_pool(|pool, _| {
+        let both = Visitors::default();
+        let items = || (0..2).into_par_iter().map(|_| both.meet(2));
+        assert_eq!(pool.install(|| items().skip(1).count()), 1);
+
+        let seen = Counter::default();
+        let nothing = || (0..7).into_par_iter().map(|_| seen.bump()).skip(7);
+        let chained = || (0..5).into_par_iter().chain(nothing()).chain(nothing()).count();
+        let flattened = || (0..3).into_par_iter().flat_map(|_| nothing()).count();
+        assert_eq!((pool.install(chained), pool.install(flattened), seen.get()), (5, 0, 35));
+    });
+}
+
+#[test]
 fn skipped_items_keep_to_the_loops_limit_on_threads() {
     each_pool(|pool, _| {
         let seen = Visitors::default();

@@ -113,6 +113,12 @@ impl<A: Feed, B: Feed<Item = A::Item>> Feed for Sides<A, B> {
     type Item = A::Item;
     type Local = (A::Local, B::Local);
     const MAY_BE_SPENT: bool = A::MAY_BE_SPENT || B::MAY_BE_SPENT;
+    const SKIPS: bool = A::SKIPS || B::SKIPS;
+
+    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
+        self.first.pass_over_skipped(options, is_cut);
+        self.second.pass_over_skipped(options, is_cut);
+    }
 
     fn len(&self) -> usize {
         self.split() + if self.lap == Lap::First { 0 } else { self.second.len() }
@@ -179,6 +185,7 @@ unsafe impl<A: Source, B: Source<Item = A::Item>> Source for Chain<A, B> {
     type Item = A::Item;
     type Local = (A::Local, B::Local);
     const HAS_EFFECTS: bool = A::HAS_EFFECTS || B::HAS_EFFECTS;
+    const SKIPS: bool = A::SKIPS || B::SKIPS;
 
     fn len(&self) -> usize {
         total(self.first.len(), self.second.len())

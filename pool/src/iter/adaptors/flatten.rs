@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Map;
 use super::resumed::Resumed;
 use super::transforms::Transform;
-use crate::iter::plumbing::{Consumer, Feed, Halting, Len, Run, drive};
+use crate::iter::plumbing::{Consumer, Feed, Halting, IsCut, Len, Run, drive};
 use crate::iter::{IntoParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -73,6 +73,11 @@ impl<F: Feed<Item: IntoParallelIterator>> Feed for Flatten<F> {
     type Item = <F::Item as IntoParallelIterator>::Item;
     type Local = F::Local;
     const MAY_BE_SPENT: bool = F::MAY_BE_SPENT;
+    const SKIPS: bool = F::SKIPS;
+
+    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
+        self.base.pass_over_skipped(options, is_cut);
+    }
 
     fn len(&self) -> usize {
         self.base.len()
@@ -101,6 +106,10 @@ impl<F: Feed<Item: IntoParallelIterator>> Feed for Flatten<F> {
     fn advance(&mut self) {
         self.base.advance();
     }
+}
+
+fn skips<F: Feed>(_: &F) -> bool {
+    F::SKIPS
 }
 
 struct Nesting<'a, C> {
@@ -133,7 +142,7 @@ impl<C> Nesting<'_, C> {
         let has_indices = matches!(inner.known_len(), Len::Exact(_));
         let feed = inner.into_feed();
         let resumed = Resumed::new(self.consumer, local, earlier, has_indices);
-        let output = if feed.len() > 1 || feed.has_more() {
+        let output = if feed.len() > 1 || feed.has_more() || skips(&feed) {
             drive(feed, options, &resumed)
         } else {
             let (local, run) = (Default::default(), Run { start: 0, local: (), options: &options });

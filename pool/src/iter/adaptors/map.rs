@@ -116,6 +116,7 @@ unsafe impl<S: Source, F: Transform<S::Item>> Source for Mapped<S, F> {
     type Item = F::Out;
     type Local = (F::Local, S::Local);
     const HAS_EFFECTS: bool = F::HAS_EFFECTS || S::HAS_EFFECTS;
+    const SKIPS: bool = S::SKIPS;
 
     fn len(&self) -> usize {
         self.inner.len()

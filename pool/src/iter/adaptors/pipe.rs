@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use crate::iter::ParallelIterator;
-use crate::iter::plumbing::{Consumer, Feed, Halting, Len, Run};
+use crate::iter::plumbing::{Consumer, Feed, Halting, IsCut, Len, Run};
 use crate::loops::{Builds, Options};
 
 /// What a [`Pipe`] does to the items of each run.
@@ -90,6 +90,11 @@ impl<F: Feed, S: Stage<F::Item>> Feed for Piped<F, S> {
     type Item = S::Out;
     type Local = (F::Local, S::Local);
     const MAY_BE_SPENT: bool = S::HALTS || F::MAY_BE_SPENT;
+    const SKIPS: bool = F::SKIPS;
+
+    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
+        self.base.pass_over_skipped(options, is_cut);
+    }
 
     #[inline]
     fn len(&self) -> usize {

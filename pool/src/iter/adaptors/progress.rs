@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::iter::plumbing::{Consumer, Feed, Feeding, Len, Run};
+use crate::iter::plumbing::{Consumer, Feed, Feeding, IsCut, Len, Run};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -61,6 +61,11 @@ struct Reporting<B, F> {
 impl<B: Feed, F: Fn(usize) + Sync> Feed for Reporting<B, F> {
     type Item = B::Item;
     type Local = B::Local;
+    const SKIPS: bool = B::SKIPS;
+
+    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
+        self.base.pass_over_skipped(options, is_cut);
+    }
 
     fn len(&self) -> usize {
         self.base.len()

@@ -17,6 +17,9 @@ use crate::loops::{self, Options};
 pub unsafe trait Selection<T>: Send + Sync {
     type Out;
 
+    /// Whether it has a `pass_over`.
+    const SKIPS: bool = false;
+
     fn len(&self, base: usize) -> usize;
 
     /// # Safety
@@ -90,6 +93,7 @@ unsafe impl<S: Source, X: Selection<S::Item>> Source for Select<S, X> {
     type Item = X::Out;
     type Local = S::Local;
     const HAS_EFFECTS: bool = S::HAS_EFFECTS;
+    const SKIPS: bool = S::SKIPS || X::SKIPS && S::HAS_EFFECTS;
 
     fn len(&self) -> usize {
         self.selection.len(self.base.len())
@@ -201,6 +205,7 @@ impl Clone for After {
 // SAFETY: it shifts each range past the skipped items, and takes those once at most.
 unsafe impl<T> Selection<T> for After {
     type Out = T;
+    const SKIPS: bool = true;
 
     fn len(&self, base: usize) -> usize {
         base.saturating_sub(self.count)

@@ -58,6 +58,7 @@ unsafe impl<A: Source, B: Source> Source for (A, B) {
     type Item = (A::Item, B::Item);
     type Local = (A::Local, B::Local);
     const HAS_EFFECTS: bool = A::HAS_EFFECTS || B::HAS_EFFECTS;
+    const SKIPS: bool = A::SKIPS || B::SKIPS;
 
     fn len(&self) -> usize {
         self.0.len().min(self.1.len())

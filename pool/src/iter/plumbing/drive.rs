@@ -8,6 +8,7 @@ use super::runs::Held;
 use super::{Consumer, Feed, Halting, Merging, Run, Runs};
 use crate::iter::ParallelIterator;
 use crate::loops::{self, Body, Builds, Chunks, Options};
+use crate::task::join;
 
 /// Runs `iter` into `consumer`, as a loop that the user's calling line started.
 #[inline]
@@ -69,7 +70,11 @@ fn drive_lap<F: Feed, C: Consumer<F::Item>>(
     let (len, cut_from) = (feed.len(), AtomicUsize::new(usize::MAX));
     let mut lap =
         Lap { feed, consumer, options, cut_from, outputs: Runs::new(len, Merging::of(options)) };
-    loops::run(len, options, &lap);
+    if const { F::SKIPS } {
+        lap.run_with_skipped()
+    } else {
+        loops::run(len, options, &lap)
+    }
     let merged = || lap.outputs.take_merged(&|left, right| consumer.combine(left, right));
     C::CONSTANT.or_else(merged).expect("a loop has at least one run")
 }
@@ -85,6 +90,21 @@ struct Lap<'a, F: Feed, C: Consumer<F::Item>> {
 }
 
 impl<F: Feed, C: Consumer<F::Item>> Lap<'_, F, C> {
+    /// Runs the loop, and beside it one over the items that a `skip` leaves out.
+    fn run_with_skipped(&self) {
+        let Self { feed, consumer, options, .. } = *self;
+        // A cancel stops them. This loop's own answer does not, since they come before it.
+        let skipped = || feed.pass_over_skipped(options, &|| consumer.is_cut());
+        let kept = || loops::run(feed.len(), options, self);
+        if options.max_threads == usize::MAX {
+            join(skipped, kept);
+        } else {
+            // Together they could have more threads than the chain may.
+            skipped();
+            kept();
+        }
+    }
+
     fn combine(&self, left: C::Output, right: C::Output) -> C::Output {
         let both = self.consumer.combine(left, right);
         // An operator may fail on two outputs that were each fine.

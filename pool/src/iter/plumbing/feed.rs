@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::Consumer;
 use crate::loops::Options;
 
+/// A consumer's `is_cut`.
+pub type IsCut<'a> = &'a (dyn Fn() -> bool + Sync);
+
 /// What is known of the number of an iterator's items. `collect` relies on it for memory safety:
 /// with a number here, the iterator's feed has that many positions, and one item at each.
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +43,12 @@ pub trait Feed: Sync {
 
     /// Whether `is_spent` can be true.
     const MAY_BE_SPENT: bool = false;
+
+    /// As `Source::SKIPS`.
+    const SKIPS: bool = false;
+
+    /// As `Source::pass_over_skipped`.
+    fn pass_over_skipped(&self, _options: &Options, _is_cut: IsCut<'_>) {}
 
     fn len(&self) -> usize;
 

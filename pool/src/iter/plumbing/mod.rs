@@ -22,6 +22,6 @@ mod source;
 
 pub(crate) use consumer::{Consumer, Halting};
 pub(crate) use drive::{drive, run};
-pub(crate) use feed::{Feed, Len, Run, consume_chunks};
+pub(crate) use feed::{Feed, IsCut, Len, Run, consume_chunks};
 pub(crate) use runs::{Merging, Runs};
-pub(crate) use source::{Exact, Feeding, IsCut, Items, Source, fed_by_source};
+pub(crate) use source::{Exact, Feeding, Items, Source, fed_by_source};

@@ -2,16 +2,13 @@
 
 use std::ops::Range;
 
-use super::{Consumer, Feed, Run, consume_chunks};
+use super::{Consumer, Feed, IsCut, Run, consume_chunks};
 use crate::loops::Options;
 
 /// The items of a range of indices.
 pub trait Items: DoubleEndedIterator + ExactSizeIterator {}
 
 impl<I: DoubleEndedIterator + ExactSizeIterator> Items for I {}
-
-/// A consumer's `is_cut`.
-pub type IsCut<'a> = &'a (dyn Fn() -> bool + Sync);
 
 /// Items that can be taken by index, from many threads at once.
 ///
@@ -25,10 +22,13 @@ pub unsafe trait Source: Sync {
     /// Whether making an item runs a closure of the user's.
     const HAS_EFFECTS: bool = false;
 
+    /// Whether `pass_over_skipped` may have anything to do.
+    const SKIPS: bool = false;
+
     fn len(&self) -> usize;
 
     /// Makes and drops the items that a `skip` leaves out, for their effects, unless another call
-    /// has set about that. It is for each run of a loop that has `options`.
+    /// has set about that. It is for a loop that has `options`.
     #[inline]
     fn pass_over_skipped(&self, _options: &Options, _is_cut: IsCut<'_>) {}
 
@@ -51,6 +51,11 @@ pub(crate) struct Feeding<S>(pub(crate) S);
 impl<S: Source> Feed for Feeding<S> {
     type Item = S::Item;
     type Local = S::Local;
+    const SKIPS: bool = S::SKIPS;
+
+    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
+        self.0.pass_over_skipped(options, is_cut);
+    }
 
     #[inline]
     fn len(&self) -> usize {
@@ -65,7 +70,6 @@ impl<S: Source> Feed for Feeding<S> {
         consumer: &C,
         run: Run<'_, C::Local>,
     ) -> C::Output {
-        self.0.pass_over_skipped(run.options, &|| consumer.is_cut());
         // SAFETY: the caller promises the same of the chunks and the local.
         consume_chunks(chunks, |chunk| unsafe { self.0.items(local, chunk) }, consumer, run)
     }

@@ -58,14 +58,15 @@ impl<I: Iterator<Item: Send> + Send> ParallelIterator for IterBridge<I> {
     }
 
     fn into_feed(self) -> impl Feed<Item = I::Item> {
-        Bridge { tap: Lock::new(Tap { iter: self.iter, is_open: true }) }
+        Bridge { tap: Box::new(Lock::new(Tap { iter: self.iter, is_open: true })) }
     }
 }
 
 /// As many positions as there can be, each of which stands for the next item if there is one. So
 /// threads look up between chunks, as in any loop.
 struct Bridge<I> {
-    tap: Lock<Tap<I>>,
+    /// The box keeps a recursion's frames small.
+    tap: Box<Lock<Tap<I>>>,
 }
 
 struct Tap<I> {
