@@ -66,7 +66,7 @@ impl Pacer {
 
     /// The items to run before looking up again.
     #[inline]
-    pub(super) fn step(&self) -> usize {
+    pub(super) fn stride(&self) -> usize {
         self.stride
     }
 
@@ -162,13 +162,13 @@ mod tests {
     fn chunks_grow_by_steps_and_shrink_at_once() {
         let mut pacer = Pacer::new(Outlook { floor: 1, step: 0, most: usize::MAX });
         let steps = [(); 6].map(|()| {
-            pacer.learn(pacer.step(), pacer.step() as u64);
-            pacer.step()
+            pacer.learn(pacer.stride(), pacer.stride() as u64);
+            pacer.stride()
         });
         assert_eq!(steps, [8, 64, 512, 4000, 4000, 4000]);
         assert_eq!(pacer.share_of(24), 6);
         pacer.learn(10, 10_000_000);
-        assert_eq!(pacer.step(), 1);
+        assert_eq!(pacer.stride(), 1);
     }
 
     #[test]

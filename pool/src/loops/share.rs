@@ -70,7 +70,7 @@ impl<'a> Share<'a> {
         if self.claimed.is_empty() {
             self.claimed = self.plan.claim(&mut self.cursor, &mut self.pacer)?;
         }
-        let (step, left) = (self.pacer.step(), self.claimed.len());
+        let (step, left) = (self.pacer.stride(), self.claimed.len());
         let len = if step < left { aligned(self.claimed.start, step) } else { left };
         let len = self.plan.options.bound(len).min(left);
         self.pacer.start_chunk(len);

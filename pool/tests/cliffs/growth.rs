@@ -30,7 +30,8 @@ fn operands_that_grow_are_combined_as_a_tree() {
     fn lists() -> impl IndexedParallelIterator<Item = Vec<usize>> {
         (0..LEN).into_par_iter().map(|item| vec![item])
     }
-    let reductions: [fn(Op<'_>) -> Option<Vec<usize>>; 4] = [
+    type Reduction = fn(Op<'_>) -> Option<Vec<usize>>;
+    let reductions: [Reduction; 4] = [
         |op| Some(lists().reduce(Vec::new, op)),
         |op| lists().reduce_with(op),
         |op| lists().map(Some).try_reduce(Vec::new, |left, right| Some(op(left, right))),

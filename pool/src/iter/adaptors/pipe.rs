@@ -93,7 +93,7 @@ impl<F: Feed, S: Stage<F::Item>> Feed for Piped<F, S> {
     const SKIPS: bool = F::SKIPS;
 
     fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
-        self.base.pass_over_skipped(options, is_cut);
+        self.base.pass_over_skipped(options, &|| self.stage.has_halted() || is_cut());
     }
 
     #[inline]

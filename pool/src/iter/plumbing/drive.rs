@@ -93,7 +93,7 @@ impl<F: Feed, C: Consumer<F::Item>> Lap<'_, F, C> {
     /// Runs the loop, and beside it one over the items that a `skip` leaves out.
     fn run_with_skipped(&self) {
         let Self { feed, consumer, options, .. } = *self;
-        // A cancel stops them. This loop's own answer does not, since they come before it.
+        // A match in this loop does not stop them, since they come before it.
         let skipped = || feed.pass_over_skipped(options, &|| consumer.is_cut());
         let kept = || loops::run(feed.len(), options, self);
         if options.max_threads == usize::MAX {
