@@ -173,8 +173,8 @@ impl Registry {
     ///
     /// As for `announce`.
     #[inline]
-    pub(super) unsafe fn announce_deferred(&self, lineage: &SharedLineage) {
-        let wanted = usize::from(self.watch.renew());
+    pub(super) unsafe fn announce_deferred(&self, lineage: &SharedLineage, due: u64) {
+        let wanted = usize::from(self.watch.renew(due));
         if wanted > 0 || self.desks.get().is_some() || self.sleeping_helpers.load(Relaxed) > 0 {
             // SAFETY: passed on to the caller.
             unsafe { self.announce(lineage.get(), wanted) };

@@ -150,7 +150,7 @@ impl Slot {
         // SAFETY: the caller is the owner.
         let (place, _) = unsafe { self.forks.push(job) };
         // SAFETY: the owner is itself running work of the slot's lineage.
-        AbortOnUnwind::around(|| unsafe { self.registry().announce_deferred(&self.lineage) });
+        AbortOnUnwind::around(|| unsafe { self.registry().announce_deferred(&self.lineage, due) });
         place
     }
 

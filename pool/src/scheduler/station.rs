@@ -244,7 +244,7 @@ impl<'a> Reservation<'a> {
         fence(SeqCst);
         // SAFETY: the reservation is alive, so its call is unfinished, and the slot has its
         // lineage.
-        unsafe { self.registry().announce_deferred(&self.slot.lineage) };
+        unsafe { self.registry().announce_deferred(&self.slot.lineage, due) };
     }
 
     /// Invites `wanted` more threads now, to an offer that may have been deferred.

@@ -122,11 +122,26 @@ impl TaskQueue {
     }
 
     /// Queues `task` for a thread that may have a `lane` in this or another queue.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&self, task: Task, lane: Option<&Lane<'_>>) {
         if let Some(lane) = lane.filter(|lane| std::ptr::eq(lane.queue, self) && !self.is_fifo) {
             return lane.push(task);
         }
+        match self.own_backlog() {
+            // SAFETY: this is the body's thread.
+            Some(backlog) => unsafe { backlog.push(task) },
+            None => self.push_elsewhere(task),
+        }
+    }
+
+    /// The backlog, if there is one and this is the body's thread.
+    #[inline]
+    fn own_backlog(&self) -> Option<&Backlog<Task>> {
+        self.later.get()?.backlog.get().filter(|_| self.body == this_thread())
+    }
+
+    #[inline(never)]
+    fn push_elsewhere(&self, task: Task) {
         if self.first_room.load(Relaxed) > 0 {
             let mut first = self.first();
             if let Some(room) = self.first_room.load(Relaxed).checked_sub(1) {
@@ -228,9 +243,9 @@ impl<'a> Lane<'a> {
         let queue = self.queue;
         let is_lifo = queue.body == this_thread() && !queue.is_fifo;
         let keep = |task| self.own().push(task);
-        let backlog = queue.later.get().and_then(|later| later.backlog.get()).filter(|_| is_lifo);
-        // SAFETY: this is the body's thread.
-        if let Some(task) = backlog.and_then(|it| unsafe { it.take_newest(BATCH_TASKS, keep) }) {
+        // SAFETY: `own_backlog` gives it only to the body's thread.
+        let newest = |backlog: &Backlog<Task>| unsafe { backlog.take_newest(BATCH_TASKS, keep) };
+        if let Some(task) = queue.own_backlog().and_then(newest) {
             return Some(task);
         }
         let mut is_first_spent = queue.is_first_spent.load(Relaxed);

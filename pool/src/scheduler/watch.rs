@@ -51,11 +51,13 @@ pub(crate) fn is_before(due: u64) -> bool {
     due.wrapping_sub(clock::now()) <= LONGEST_DEFERRAL_NANOS
 }
 
-/// Both are `Relaxed`: the fences of `idle` order them.
+/// All are `Relaxed`: the fences of `idle` order them.
 #[derive(Default)]
 pub(super) struct Watch {
     is_kept: AtomicBool,
     alarms_left: AtomicU32,
+    /// When the last work was due that found the watch lapsed.
+    last_unwatched: AtomicU64,
 }
 
 /// How a sleep ended.
@@ -74,14 +76,19 @@ impl Watch {
         self.is_kept.load(Relaxed)
     }
 
-    /// Notes deferred work, and returns whether its publisher must wake a worker as for any other.
-    /// A `SeqCst` fence must separate this from the publishing.
+    /// Notes work that is deferred until `due`, and returns whether its publisher must wake a worker
+    /// as for any other. A `SeqCst` fence must separate this from the publishing.
     #[inline]
-    pub(super) fn renew(&self) -> bool {
-        if self.alarms_left.load(Relaxed) != WATCH_ALARMS {
-            self.alarms_left.store(WATCH_ALARMS, Relaxed);
+    pub(super) fn renew(&self, due: u64) -> bool {
+        let is_kept = self.is_kept();
+        let span = (WATCH_ALARM * WATCH_ALARMS).as_nanos() as u64;
+        // Work that comes seldom would find the watch lapsed in any case.
+        let is_seldom = !is_kept && due.abs_diff(self.last_unwatched.swap(due, Relaxed)) > span;
+        let alarms = if is_seldom { 1 } else { WATCH_ALARMS };
+        if self.alarms_left.load(Relaxed) != alarms {
+            self.alarms_left.store(alarms, Relaxed);
         }
-        !self.is_kept()
+        !is_kept
     }
 
     /// As `Idle::sleep`, and keeps the watch meanwhile if it is wanted and nobody else does.

@@ -36,19 +36,6 @@ pub(super) struct ScopeCore<'a> {
     visitors: AtomicUsize,
 }
 
-/// A thread that is running a scope's tasks.
-struct Runner<'a, 'b> {
-    /// `None` for the owner.
-    visit: Option<&'a mut Visit<'b>>,
-    /// Whether it is among the `visitors`.
-    is_counted: bool,
-    has_begun: bool,
-    lookout: Lookout,
-    /// The tasks that are not in the worker's counters yet.
-    uncounted: u32,
-    stolen_at: Option<u64>,
-}
-
 impl ScopeCore<'_> {
     /// Calls `body` with a new scope and waits for its tasks. Returns the first panic among them
     /// all.
@@ -132,49 +119,43 @@ impl ScopeCore<'_> {
         }));
     }
 
-    /// Runs tasks until none is queued, or until `visit` is no longer needed. A recursion has this
-    /// frame at each level, so all that happens between tasks is in another.
-    fn run_tasks(&self, visit: Option<&mut Visit<'_>>) {
-        let is_counted = visit.is_some();
+    /// Runs tasks until none is queued, or until `visit` is no longer needed.
+    fn run_tasks(&self, mut visit: Option<&mut Visit<'_>>) {
+        let mut is_counted = visit.is_some();
         if is_counted {
             self.visitors.fetch_add(1, Relaxed);
         }
-        let (lane, lookout) = (self.tasks.lane(), Lookout::new());
-        let mut runner =
-            Runner { visit, is_counted, lookout, uncounted: 0, has_begun: false, stolen_at: None };
+        let lane = self.tasks.lane();
         let outer = LANE.replace(ptr::from_ref(&lane).cast());
-        while let Some(task) = self.next_task(&lane, &mut runner) {
+        let (registry, mut lookout) = (self.station.registry(), Lookout::new());
+        let (mut uncounted, mut has_begun) = (0, false);
+        let mut stolen_at = None;
+        while let Some(task) = lane.pop().or_else(|| self.steal_at_pace(&lane, &mut stolen_at)) {
+            if !std::mem::replace(&mut has_begun, true) {
+                self.begin(&lane, visit.as_deref_mut());
+            }
+            uncounted += 1;
             // SAFETY: the scope is not complete, and this is the context that `spawn` promised.
             self.catching(|| unsafe { task.run(ptr::from_ref(self).cast()) });
+            if visit.as_ref().is_some_and(|visit| visit.is_surplus()) {
+                break;
+            }
+            if lookout.is_due(registry) {
+                count_tasks(std::mem::take(&mut uncounted));
+                // The gate invites for as long as tasks are queued, so the way back needs no
+                // ticket.
+                if visit.as_ref().is_some_and(|visit| visit.look_up(true, || self.let_go())) {
+                    is_counted = false;
+                    break;
+                }
+                registry.stand_aside();
+            }
         }
         LANE.set(outer);
-        count_tasks(runner.uncounted);
-        if runner.is_counted {
+        count_tasks(uncounted);
+        if is_counted {
             self.visitors.fetch_sub(1, Relaxed);
         }
-    }
-
-    #[inline(never)]
-    fn next_task(&self, lane: &Lane<'_>, runner: &mut Runner<'_, '_>) -> Option<Task> {
-        let (registry, visit) = (self.station.registry(), runner.visit.as_deref());
-        if runner.has_begun && visit.is_some_and(Visit::is_surplus) {
-            return None;
-        }
-        if runner.has_begun && runner.lookout.is_due(registry) {
-            count_tasks(std::mem::take(&mut runner.uncounted));
-            // The gate invites for as long as tasks are queued, so the way back needs no ticket.
-            if visit.is_some_and(|visit| visit.look_up(true, || self.let_go())) {
-                runner.is_counted = false;
-                return None;
-            }
-            registry.stand_aside();
-        }
-        let task = lane.pop().or_else(|| self.steal_at_pace(lane, &mut runner.stolen_at))?;
-        if !std::mem::replace(&mut runner.has_begun, true) {
-            self.begin(lane, runner.visit.as_deref_mut());
-        }
-        runner.uncounted += 1;
-        Some(task)
     }
 
     /// Comes before a thread's first task. If that was the only one, the invitation ends, or a

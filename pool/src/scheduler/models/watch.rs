@@ -27,14 +27,14 @@ impl Pool {
     /// One whose watch is wanted, after earlier deferred work.
     fn new() -> Arc<Self> {
         let watch = Watch::default();
-        watch.renew();
+        watch.renew(0);
         Arc::new(Self { idle: Idle::new(2), watch, is_open: AtomicBool::new(false) })
     }
 
     fn defer(&self) {
         self.is_open.store(true, Relaxed);
         fence(SeqCst);
-        self.idle.wake(usize::from(self.watch.renew()), self);
+        self.idle.wake(usize::from(self.watch.renew(0)), self);
     }
 
     fn sleep_until(&self, done: impl Fn() -> bool, has_other_work: impl Fn() -> bool) {
