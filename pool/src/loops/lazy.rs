@@ -109,9 +109,13 @@ unsafe fn run_in(
 /// The most items that the origin claims at once, in a pool of `size`.
 #[inline]
 fn longest_chunk(len: usize, options: &Options, size: usize) -> usize {
-    let share = len >> size.ilog2();
-    let most = if options.may_halt { HALTING_STEP } else { LAZY_CHUNK.max(share / LAZY_CHUNKS) };
-    let most = options.bound(aligned(0, most.min(share / 2)));
+    let half_share = ((len - 1) >> (size.ilog2() + 1)) + 1;
+    let most = if options.may_halt {
+        HALTING_STEP
+    } else {
+        LAZY_CHUNK.max(half_share / (LAZY_CHUNKS / 2))
+    };
+    let most = options.bound(aligned(0, most.min(half_share)));
     if options.min_len == 1 { most } else { most - most % options.min_len }
 }
 
@@ -189,7 +193,7 @@ impl Origin<'_> {
         let Loop { len, options, .. } = self.lazy.job;
         let end =
             if self.done < self.most { self.most } else { self.done.saturating_add(self.most) };
-        let is_crumb = len.saturating_sub(end) < options.min_len.max(self.most / 2);
+        let is_crumb = len.saturating_sub(end) < options.min_len.max(self.most / 2 + 1);
         let may_grow = len - self.done <= options.max_len || options.max_len < options.min_len;
         if is_crumb && may_grow { len } else { end.min(len) }
     }
