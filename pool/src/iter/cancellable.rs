@@ -166,6 +166,7 @@ impl<T> Stage<T> for Until<'_> {
     type Out = T;
     type Local = ();
     const HALTS: bool = true;
+    const CANCELS: bool = true;
 
     #[inline]
     fn apply(&self, (): &(), items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {

@@ -5,8 +5,9 @@
 //! on the stack. A thief of the fork takes all that is unclaimed, makes a plan of it, and is the
 //! *host* of a `shared` loop on that. The origin's next claim fails, and it takes seat 0 there.
 //!
-//! Nothing here times the items. So the origin's first chunk is one item, and no later one is longer
-//! than what rayon leaves unsplit. All else stays open to thieves, however long an item takes.
+//! Nothing here times the items. So the origin's first chunk is one item, and a later one is about as
+//! long as what rayon leaves unsplit: the last up to half as long again. All else stays open to
+//! thieves, however long an item takes.
 
 use std::cell::Cell;
 use std::mem;

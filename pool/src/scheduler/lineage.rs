@@ -169,12 +169,32 @@ impl SharedLineage {
         if !lineage.frame.is_null() || lineage.ambient != AmbientRef::NONE || lineage != self.get()
         {
             self.frame.store(lineage.frame.cast_mut(), Relaxed);
-            // Release: pairs with the Acquires in `get`.
-            self.places.store(lineage.places.cast_mut(), Release);
+            // A new slot gets its first lineage back after a visit. A searcher that saw the visit's
+            // work may be about to follow this hint, so it never turns null again.
+            if !lineage.places.is_null() {
+                // Release: pairs with the Acquire in `get`.
+                self.places.store(lineage.places.cast_mut(), Release);
+            }
+            // Release: pairs with the Acquire in `get`.
             self.lender.store(lineage.lender.cast_mut(), Release);
             self.origin.store(lineage.origin, Relaxed);
             self.ambient.store(lineage.ambient.0.cast_mut(), Relaxed);
             self.is_open.store(lineage.is_open, Relaxed);
         }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::scheduler::places::Head;
+
+    #[test]
+    fn a_slot_that_has_been_used_always_points_to_places() {
+        let (shared, places) = (SharedLineage::default(), Places::new(Head::Caller));
+        let unused = shared.get();
+        shared.set(Lineage::entering(&places, None, AmbientRef::NONE));
+        shared.set(unused);
+        assert!(!shared.get().places.is_null());
     }
 }

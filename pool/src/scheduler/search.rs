@@ -111,6 +111,7 @@ impl Seeker {
             if station.is_draft() || matches!(self, Self::Open) {
                 return matches!(self, Self::Worker { .. });
             }
+            race_point();
             // SAFETY: an invitation is open work.
             unsafe { self.may_want(victim, station.lineage(victim)) }
         })

@@ -16,6 +16,9 @@ pub trait Stage<T>: Send + Sync {
     /// Whether `has_halted` can be true.
     const HALTS: bool = false;
 
+    /// Whether its halt also stops the items before its own, which a `skip` leaves out.
+    const CANCELS: bool = false;
+
     /// Whether one item can become any number, so that a halt must be looked for between those.
     const EXPANDS: bool = false;
 
@@ -93,7 +96,7 @@ impl<F: Feed, S: Stage<F::Item>> Feed for Piped<F, S> {
     const SKIPS: bool = F::SKIPS;
 
     fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
-        self.base.pass_over_skipped(options, &|| self.stage.has_halted() || is_cut());
+        self.base.pass_over_skipped(options, &|| S::CANCELS && self.stage.has_halted() || is_cut());
     }
 
     #[inline]

@@ -92,10 +92,12 @@ struct Lap<'a, F: Feed, C: Consumer<F::Item>> {
 impl<F: Feed, C: Consumer<F::Item>> Lap<'_, F, C> {
     /// Runs the loop, and beside it one over the items that a `skip` leaves out.
     fn run_with_skipped(&self) {
-        let Self { feed, consumer, options, .. } = *self;
-        // A match in this loop does not stop them, since they come before it.
-        let skipped = || feed.pass_over_skipped(options, &|| consumer.is_cut());
-        let kept = || loops::run(feed.len(), options, self);
+        let Self { feed, consumer, options, ref cut_from, .. } = *self;
+        // A panic in either stops the other. A match does not stop those that come before it.
+        let cut_skipped = AtomicUsize::new(usize::MAX);
+        let is_cut = || cut_skipped.load(Relaxed) == 0 || consumer.is_cut();
+        let skipped = || CutAll::around(cut_from, || feed.pass_over_skipped(options, &is_cut));
+        let kept = || CutAll::around(&cut_skipped, || loops::run(feed.len(), options, self));
         if options.max_threads == usize::MAX {
             join(skipped, kept);
         } else {
@@ -160,6 +162,14 @@ impl<F: Feed, C: Consumer<F::Item>> Body for Lap<'_, F, C> {
 /// Stops the other threads at their next item, in a loop where they ask before each.
 struct CutAll<'a>(Option<&'a AtomicUsize>);
 
+impl CutAll<'_> {
+    fn around(cut_from: &AtomicUsize, body: impl FnOnce()) {
+        let on_unwind = CutAll(Some(cut_from));
+        body();
+        std::mem::forget(on_unwind);
+    }
+}
+
 impl Drop for CutAll<'_> {
     #[inline]
     fn drop(&mut self) {
@@ -193,8 +203,13 @@ impl<C> InRun<'_, C> {
         C: Consumer<F::Item>,
     {
         let run = Run { start: self.start, local: C::Local::default(), options };
-        // SAFETY: passed on to the caller.
-        unsafe { feed.feed(local, chunks, self, run) }
+        if const { F::SKIPS } {
+            // SAFETY: these are some of the caller's chunks.
+            unsafe { feed.feed(local, chunks.take_while(|_| !self.is_cut()), self, run) }
+        } else {
+            // SAFETY: passed on to the caller.
+            unsafe { feed.feed(local, chunks, self, run) }
+        }
     }
 
     fn cut(&self, halting: Halting) {

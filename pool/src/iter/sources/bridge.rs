@@ -119,21 +119,30 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
         }
 
         let on_unwind = Close(&self.tap);
-        let (mut left_in_chunk, mut has_pulled) = (0, false);
-        let mut next = || {
-            has_pulled = true;
-            while left_in_chunk == 0 {
-                left_in_chunk = chunks.next()?.len();
+        let (mut left_in_chunk, mut total) = (0, None);
+        // A `Sum` need not take all its items, nor any. But the run ends only when they do.
+        loop {
+            let mut has_more = None;
+            let mut next = || {
+                has_more = Some(false);
+                while left_in_chunk == 0 {
+                    left_in_chunk = chunks.next()?.len();
+                }
+                left_in_chunk -= 1;
+                let item = if consumer.is_cut() { None } else { self.next() };
+                has_more = Some(item.is_some());
+                item
+            };
+            let mut output = consumer.consume(run.local, run.start, std::iter::from_fn(&mut next));
+            if let Some(earlier) = total {
+                output = consumer.combine(earlier, output);
             }
-            left_in_chunk -= 1;
-            if consumer.is_cut() { None } else { self.next() }
-        };
-        let output = consumer.consume(run.local, run.start, std::iter::from_fn(&mut next));
-        if !has_pulled && !consumer.is_cut() {
-            // A `Sum` need not look at its items, but the loop ends only when they do.
-            drop(self.next());
+            let is_over = consumer.is_decisive(&output) || consumer.is_cut();
+            if is_over || !has_more.unwrap_or_else(|| self.next().is_some()) {
+                std::mem::forget(on_unwind);
+                return output;
+            }
+            total = Some(output);
         }
-        std::mem::forget(on_unwind);
-        output
     }
 }

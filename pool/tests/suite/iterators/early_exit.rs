@@ -108,6 +108,39 @@ fn while_some_halts_only_its_own_side_of_a_chain() {
 }
 
 #[test]
+fn a_panic_stops_both_skipped_items_and_the_others() {
+    each_schedule(|schedule, size| {
+        let all = || (0..2 * HUGE).into_par_iter().with_schedule(schedule);
+        let fail_at = |at| {
+            move |n: u64| {
+                if n == at {
+                    fail("item")
+                }
+            }
+        };
+        assert_eq!(panic_of(|| all().map(fail_at(0)).skip(1).for_each(drop)), "item");
+        if size > 1 {
+            let kept = || all().map(fail_at(HUGE)).skip(HUGE as usize).for_each(drop);
+            assert_eq!(panic_of(kept), "item");
+        }
+    });
+}
+
+#[test]
+fn an_early_end_leaves_no_skipped_item_out_and_a_short_sum_drains_a_bridge() {
+    each_schedule(|schedule, _| {
+        let seen = Counter::default();
+        let see = |_: &u32| _ = (seen.bump(), std::thread::yield_now());
+        let items = || (0..301).into_par_iter().with_schedule(schedule).inspect(see).skip(300);
+        assert_eq!(items().map(|_| None::<()>).while_some().count(), 0);
+        assert!(items().any(|_| true));
+        let bridge = (0..100).par_bridge().with_schedule(schedule).inspect(see);
+        assert_eq!(bridge.map(|_| None::<u32>).sum::<Option<u32>>(), None);
+        assert_eq!(seen.get(), 702);
+    });
+}
+
+#[test]
 fn a_panic_ends_an_endless_bridge() {
     each_schedule(|schedule, _| {
         let bridge = (0_u64..).par_bridge().with_schedule(schedule);
