@@ -17,7 +17,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 use std::{iter, ptr};
 
+use super::open::Desks;
 use super::slot::Slot;
+use crate::ambient::Priority;
 
 /// The most outer slots that a thief looks at. Stale hints can form a cycle.
 const MOST_OUTER: usize = 8;
@@ -70,9 +72,20 @@ impl Slot {
         iter::successors(outer(self), move |slot| outer(slot)).take(MOST_OUTER)
     }
 
-    /// Whether the slot's work is older than every task in the pool's queue.
-    pub(super) fn precedes_queued_tasks(&self) -> bool {
-        self.registry().detached.has_given_out(self.age.tasks_before.load(Relaxed))
+    /// Whether the slot's work is older than every task of normal priority, and every open job, that
+    /// a free worker could take.
+    pub(super) fn precedes_queued(&self) -> bool {
+        let registry = self.registry();
+        let detached = &registry.detached;
+        let has_jobs = |desks: &Desks| desks.has_holders_jobs() && desks.has_vacancy();
+        // Only a call from outside is known not to follow what a worker has queued for itself.
+        let precedes_own = || {
+            !detached.has_workers_tasks()
+                && (!registry.desks.get().is_some_and(has_jobs) || self.precedes_jobs())
+        };
+        (!registry.offers_detached(Priority::Normal)
+            || detached.has_given_out(self.age.tasks_before.load(Relaxed)))
+            && (precedes_own() || self.hands_over())
     }
 
     /// Whether the oldest fork is older than the jobs on the owner's desk.

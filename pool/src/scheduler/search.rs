@@ -2,8 +2,10 @@
 //!
 //! A search first reads hints, which disturbs nobody. It then pins the work, by claiming the fork
 //! or entering the gate, and only then decides from the true lineage whether it may have it. Of one
-//! thread's work it takes the oldest: see `age`.
+//! thread's work it takes the oldest: see `age`. That too is decided with the work pinned, because a
+//! searcher may be held up between seeing no older work and finding the newer.
 
+use std::ptr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -27,8 +29,8 @@ use crate::tuning::GRACE;
 #[derive(Clone, Copy)]
 pub(super) enum Seeker {
     /// A worker at top level. It may join any team, and if it is free, any call that has a vacancy
-    /// and at `least` this priority.
-    Worker { least: Priority },
+    /// and at `least` this priority. One that `heeds_queues` takes older tasks and jobs first.
+    Worker { least: Priority, heeds_queues: bool },
     /// A thread that waits for `call`, and may take only what descends from it.
     Waiter { call: CallId, origin: usize },
     /// The holder of a desk, which may take any open fork.
@@ -38,7 +40,8 @@ pub(super) enum Seeker {
 }
 
 impl Seeker {
-    pub(super) const ANY_WORKER: Self = Self::Worker { least: Priority::Background };
+    pub(super) const ANY_WORKER: Self =
+        Self::Worker { least: Priority::Background, heeds_queues: false };
 
     /// Whether work in `victim` that seems to have `lineage` is worth pinning.
     ///
@@ -47,7 +50,7 @@ impl Seeker {
     /// `lineage` must have been read from `victim`, after open work was seen there.
     unsafe fn may_want(self, victim: &Slot, lineage: Lineage) -> bool {
         match self {
-            Self::Worker { least } => {
+            Self::Worker { least, .. } => {
                 // SAFETY: passed on to the caller.
                 let room = unsafe { lineage.room(victim.registry()) };
                 lineage.ambient.priority() >= least
@@ -107,14 +110,17 @@ impl Seeker {
 
     /// The stations of `victim` that are worth entering.
     fn wanted_stations(self, victim: &Slot) -> impl Iterator<Item = &Station> {
-        victim.stations.inviting().filter(move |station| {
-            if station.is_draft() || matches!(self, Self::Open) {
-                return matches!(self, Self::Worker { .. });
-            }
-            race_point();
-            // SAFETY: an invitation is open work.
-            unsafe { self.may_want(victim, station.lineage(victim)) }
-        })
+        victim.stations.inviting().filter(move |station| self.wants_station(victim, station))
+    }
+
+    /// The `station` must have been seen to invite.
+    fn wants_station(self, victim: &Slot, station: &Station) -> bool {
+        if station.is_draft() || matches!(self, Self::Open) {
+            return matches!(self, Self::Worker { .. });
+        }
+        race_point();
+        // SAFETY: an invitation is open work.
+        unsafe { self.may_want(victim, station.lineage(victim)) }
     }
 
     fn wants_fork(self, victim: &Slot) -> bool {
@@ -131,6 +137,47 @@ impl Seeker {
     fn wants_any(self, victim: &Slot, is_too_soon: impl Fn(&Due) -> bool) -> bool {
         self.wanted_stations(victim).any(|station| !is_too_soon(&station.due))
             || self.wants_fork(victim) && !is_too_soon(&victim.oldest_fork.due)
+    }
+
+    /// Whether this seeker could have work that is older than `station`, or else than the oldest fork.
+    ///
+    /// # Safety
+    ///
+    /// That work must be pinned in `victim`.
+    unsafe fn sees_older(self, victim: &Slot, station: Option<&Station>) -> bool {
+        let is_too_soon = |due: &Due| self.must_wait_for(due);
+        let is_fork_older = station.is_some_and(|station| station.is_behind_a_fork(victim))
+            && self.wants_fork(victim)
+            && !is_too_soon(&victim.oldest_fork.due);
+        let is_older = |other: &&Station| match station {
+            Some(station) => !ptr::eq(*other, station),
+            None => !other.is_behind_a_fork(victim),
+        };
+        let is_wanted = |other: &Station| {
+            other.gate.is_inviting()
+                && self.wants_station(victim, other)
+                && !is_too_soon(&other.due)
+        };
+        let may_have = |outer: &Slot| match self {
+            // SAFETY: the pinned work keeps its thread in the calls of its outer slots.
+            Self::Waiter { call, .. } => unsafe { outer.lineage.get().descends_from(call) },
+            _ => true,
+        };
+        let is_behind_queued = match self {
+            Self::Worker { heeds_queues, .. } => heeds_queues && !victim.precedes_queued(),
+            Self::Open => {
+                victim.registry().desks().has_holders_jobs()
+                    && !victim.precedes_jobs()
+                    && !victim.hands_over()
+            }
+            Self::Waiter { .. } | Self::Host => false,
+        };
+        is_fork_older
+            || is_behind_queued
+            || victim.stations.in_use().take_while(is_older).any(is_wanted)
+            || victim
+                .outer_slots()
+                .any(|outer| self.wants_any(outer, is_too_soon) && may_have(outer))
     }
 
     /// Takes some work from the slots of `registry`, looking at the one numbered `start` first.
@@ -150,19 +197,23 @@ impl Seeker {
     ) -> Option<Found<'a>> {
         let has_work = |slot: &&Slot| self.wants_any(slot, |due| self.must_wait_for(due));
         victims.filter(has_work).find_map(|victim| {
-            let older = victim.outer_slots().filter(has_work).last();
-            older
-                .and_then(|older| self.take_oldest(older, Effort::Thorough))
-                .or_else(|| self.take_oldest(victim, effort))
+            let take_older = |depth| {
+                let older = victim.outer_slots().nth(depth).filter(has_work)?;
+                self.take_oldest(older, Effort::Thorough)
+            };
+            let older = (0..victim.outer_slots().count()).rev().find_map(take_older);
+            older.or_else(|| self.take_oldest(victim, effort))
         })
     }
 
     fn take_oldest<'a>(self, victim: &'a Slot, effort: Effort) -> Option<Found<'a>> {
         let take = |station: &'a Station| {
             // A glance might give up on the fork, and take the newer work instead.
-            let fork =
-                station.is_behind_a_fork(victim).then(|| self.steal(victim, Effort::Thorough));
+            let fork = station
+                .is_behind_a_fork(victim)
+                .then(|| self.steal_in_order(victim, Effort::Thorough));
             fork.flatten().or_else(|| {
+                race_point();
                 let serial = &station.brief_serial;
                 let is_worth_it = effort == Effort::Thorough
                     || serial.load(Relaxed) == 0
@@ -172,9 +223,9 @@ impl Seeker {
         };
         let is_due = |due| !self.must_wait_for(due);
         let mut stations = self.wanted_stations(victim).filter(|station| is_due(&station.due));
-        stations
-            .find_map(take)
-            .or_else(|| is_due(&victim.oldest_fork.due).then(|| self.steal(victim, effort))?)
+        stations.find_map(take).or_else(|| {
+            is_due(&victim.oldest_fork.due).then(|| self.steal_in_order(victim, effort))?
+        })
     }
 
     /// Takes the `offer` of a gate that this thread has entered, or else leaves.
@@ -193,7 +244,9 @@ impl Seeker {
             matches!(self, Self::Worker { .. }).then_some((Role::Member, lineage.opened(false)))
         } else {
             // SAFETY: this thread is inside the gate.
-            unsafe { self.admit(victim, lineage) }
+            let is_next = is_return || !unsafe { self.sees_older(victim, Some(station)) };
+            // SAFETY: as above.
+            is_next.then(|| unsafe { self.admit(victim, lineage) }).flatten()
         };
         let Some((role, lineage)) = admitted else {
             station.gate.leave(&victim.sleeper);
@@ -202,14 +255,25 @@ impl Seeker {
         Some(Found { role, victim, work: Work::Offer { station, offer, is_return }, lineage })
     }
 
-    pub(super) fn steal(self, victim: &Slot, effort: Effort) -> Option<Found<'_>> {
+    fn steal_in_order(self, victim: &Slot, effort: Effort) -> Option<Found<'_>> {
+        // SAFETY: `steal_if` pins the fork around this closure.
+        self.steal_if(victim, effort, || !unsafe { self.sees_older(victim, None) })
+    }
+
+    /// Takes the oldest fork of `victim`, if `is_next` agrees while that is pinned.
+    pub(super) fn steal_if(
+        self,
+        victim: &Slot,
+        effort: Effort,
+        is_next: impl FnOnce() -> bool,
+    ) -> Option<Found<'_>> {
         let is_due = || outlasts_grace(&victim.oldest_fork.serial) && !victim.forks.is_empty();
         if !self.wants_fork(victim) || effort == Effort::Glance && !is_due() {
             return None;
         }
         race_point();
         // SAFETY: `steal` pins the fork around this closure.
-        let admit = || unsafe { self.admit(victim, victim.lineage.get()) };
+        let admit = || is_next().then(|| unsafe { self.admit(victim, victim.lineage.get()) })?;
         let (job, (role, lineage)) = victim.forks.steal(effort, admit)?;
         Some(Found { role, victim, work: Work::Fork(job), lineage })
     }

@@ -139,10 +139,15 @@ impl Stations {
         self.reserved.load(Relaxed) == 0
     }
 
-    /// The stations whose gates invite, outermost first.
-    pub(super) fn inviting(&self) -> impl Iterator<Item = &Station> {
+    /// The stations that may be in use, outermost first.
+    pub(super) fn in_use(&self) -> impl Iterator<Item = &Station> {
         let deeper = (0..self.deeper_in_use.load(Relaxed)).filter_map(|at| self.deeper.get(at));
-        std::iter::once(&*self.first).chain(deeper).filter(|station| station.gate.is_inviting())
+        std::iter::once(&*self.first).chain(deeper)
+    }
+
+    /// Those whose gates invite.
+    pub(super) fn inviting(&self) -> impl Iterator<Item = &Station> {
+        self.in_use().filter(|station| station.gate.is_inviting())
     }
 }
 

@@ -257,37 +257,34 @@ impl<'a> Worker<'a> {
         errand: Option<Reason>,
         effort: Effort,
     ) -> bool {
-        let (registry, seeker) = (self.registry, Seeker::Worker { least });
+        let is_free_to_choose = !matches!(errand, Some(Reason::Call { .. }));
+        let heeds_queues = is_free_to_choose && priority == Priority::Normal;
+        let (registry, seeker) = (self.registry, Seeker::Worker { least, heeds_queues });
         let start = match errand {
             Some(Reason::Detached) if self.run_queued(priority) => return true,
             Some(Reason::Call { slot }) => slot,
             _ if self.go_back(priority, Ticket::is_due) => return true,
             _ => self.turn % registry.slots_in_use(),
         };
-        let has_tasks = registry.offers_detached(priority);
-        let has_jobs = registry.desks.get().is_some_and(Desks::has_holders_jobs);
-        if (has_tasks || has_jobs) && !matches!(errand, Some(Reason::Call { .. })) {
-            // Only a call from outside is known not to follow a task that a worker has spawned.
-            let has_workers_tasks = registry.detached.has_workers_tasks();
-            let is_older = |slot: &&Slot| {
-                slot.precedes_queued_tasks()
-                    && (!has_workers_tasks || slot.hands_over())
-                    && (!has_jobs || slot.precedes_jobs() || slot.hands_over())
-            };
-            let older = registry.slots_from(start).filter(is_older);
-            if let Some(found) = seeker.find_among(older, Effort::Thorough) {
+        let has_queued = || {
+            let has_jobs = || registry.desks.get().is_some_and(Desks::has_holders_jobs);
+            is_free_to_choose && (registry.offers_detached(priority) || has_jobs())
+        };
+        if !has_queued() {
+            race_point();
+            if let Some(found) = seeker.find(registry, start, effort) {
                 return self.run_found(found);
-            } else if self.run_queued(priority) {
-                return true;
-            } else if has_tasks && self.may_take(priority) && registry.idle.free() > 0 {
-                // It has lost a race, and the next task may be older than what a search would find.
-                return false;
+            } else if !has_queued() {
+                return self.run_queued(priority) || self.go_back(priority, |_| true);
             }
         }
-        match seeker.find(registry, start, effort) {
-            Some(found) => self.run_found(found),
-            None => self.run_queued(priority) || self.go_back(priority, |_| true),
+        let older = registry.slots_from(start).filter(|slot| slot.precedes_queued());
+        if let Some(found) = seeker.find_among(older, Effort::Thorough) {
+            return self.run_found(found);
         }
+        self.run_queued(priority)
+            || seeker.find(registry, start, effort).is_some_and(|found| self.run_found(found))
+            || self.go_back(priority, |_| true)
     }
 
     /// Goes back into a loop of `priority` whose ticket is `wanted`.

@@ -188,7 +188,7 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
         return context::detach_open(registry, || yield_now(registry, is_local));
     };
     let run_one = || {
-        let steal = |slot| Seeker::Open.steal(slot, Effort::Thorough).map(Taken::Fork);
+        let steal = |slot| Seeker::Open.steal_if(slot, Effort::Thorough, || true).map(Taken::Fork);
         let own_fork = || registry.this_threads_slots().find_map(steal);
         let own = lease.take_local().map(Taken::Job).or_else(own_fork);
         let taken = own.or_else(|| (!is_local).then(|| lease.take_any(Effort::Thorough))?);
