@@ -130,7 +130,13 @@ impl ScopeCore<'_> {
         let (registry, mut lookout) = (self.station.registry(), Lookout::new());
         let (mut uncounted, mut has_begun) = (0, false);
         let mut stolen_at = None;
-        while let Some(task) = lane.pop().or_else(|| self.steal_at_pace(&lane, &mut stolen_at)) {
+        loop {
+            // A recursion has this frame at each level, so it has room for few copies of a task.
+            let mut next = lane.pop();
+            if next.is_none() {
+                self.steal_at_pace(&lane, &mut stolen_at, &mut next);
+            }
+            let Some(task) = next else { break };
             if !std::mem::replace(&mut has_begun, true) {
                 self.begin(&lane, visit.as_deref_mut());
             }
@@ -178,15 +184,14 @@ impl ScopeCore<'_> {
 
     /// As `steal`, but after a small batch of a backlog, it lets tasks gather while the body runs.
     #[inline(never)]
-    fn steal_at_pace(&self, lane: &Lane<'_>, stolen_at: &mut Option<u64>) -> Option<Task> {
+    fn steal_at_pace(&self, lane: &Lane<'_>, stolen_at: &mut Option<u64>, task: &mut Option<Task>) {
         let has_body_ended = || !self.is_owner_away.load(Relaxed);
         if let Some(last) = stolen_at.take() {
             clock::linger(last, BATCH_NANOS, has_body_ended);
         }
-        let task = self.steal(lane)?;
+        *task = self.steal(lane);
         let keeps_up = self.tasks.has_backlog() && lane.len() < BATCH_TASKS / 2;
         *stolen_at = (keeps_up && !has_body_ended()).then(clock::now);
-        Some(task)
     }
 
     /// Takes a task from outside `lane`, or retracts the invitation if there is none.
