@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::{Mutex, PoisonError};
 
-use tussah::unstable::Pool;
+use tussah::unstable::{self, Order, Pool};
 
 use crate::current::{current_num_threads, current_thread_index, with_pool};
 use crate::spawn::unobserved;
@@ -45,12 +45,13 @@ pub(crate) fn broadcast_in<R: Send>(
     pool: Pool<'_>,
     op: impl Fn(BroadcastContext<'_>) -> R + Sync,
 ) -> Vec<R> {
-    let results: Vec<_> = (0..pool.num_desks()).map(|_| Mutex::new(None)).collect();
-    pool.broadcast(|| {
+    let results: Vec<_> = (0..pool.num_indices()).map(|_| Mutex::new(None)).collect();
+    let each = |_: &tussah::Scope<'_>| {
         let context = BroadcastContext::here();
         let (cell, result) = (&results[context.index], op(context));
         *cell.lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
-    });
+    };
+    pool.scope(Order::Lifo, |scope| unstable::broadcast(scope, each));
     results.into_iter().filter_map(|cell| cell.into_inner().ok().flatten()).collect()
 }
 
@@ -78,7 +79,7 @@ pub struct BroadcastContext<'a> {
 
 impl BroadcastContext<'_> {
     pub(crate) fn here() -> Self {
-        let index = current_thread_index().expect("a broadcast runs at a desk");
+        let index = current_thread_index().expect("a broadcast has an index");
         Self { index, num_threads: current_num_threads(), stays_here: PhantomData }
     }
 

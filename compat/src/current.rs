@@ -27,7 +27,7 @@ pub fn max_num_threads() -> usize {
 /// ```
 #[inline]
 pub fn current_num_threads() -> usize {
-    with_pool(|pool| pool.num_desks())
+    with_pool(|pool| pool.num_indices())
 }
 
 /// This thread's index in its pool, which no other thread has meanwhile. It is `None` outside
@@ -39,7 +39,7 @@ pub fn current_num_threads() -> usize {
 /// ```
 #[inline]
 pub fn current_thread_index() -> Option<usize> {
-    Pool::if_current(|pool| pool.desk())
+    Pool::if_current(|pool| pool.index())
 }
 
 /// Whether this thread has queued work that nobody has started. It is `None` outside rayon's work.

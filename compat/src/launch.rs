@@ -6,7 +6,6 @@ use std::{env, io, thread};
 
 use tussah::unstable::{self, Pool};
 
-use crate::current::with_pool;
 use crate::error::{Cause, ThreadPoolBuildError};
 use crate::spawn::unobserved;
 use crate::thread_builder::{Spawner, ThreadBuilder};
@@ -31,36 +30,34 @@ pub(crate) fn make_global() {
     _ = crate::ThreadPoolBuilder::new().build_global();
 }
 
-/// The first of the variables that is a number decides, and zero is one thread for each CPU.
-fn default_size() -> usize {
+/// The first of the variables that is a number decides, and zero leaves the size to the CPUs.
+fn size_in_environment() -> Option<usize> {
     let variables = ["RAYON_NUM_THREADS", "RAYON_RS_NUM_CPUS", "TUSSAH_NUM_THREADS"];
-    let asked = variables.into_iter().find_map(|name| env::var(name).ok()?.parse().ok());
-    asked
+    variables
+        .into_iter()
+        .find_map(|name| env::var(name).ok()?.parse().ok())
         .filter(|&size| size > 0)
-        .unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from))
 }
 
 impl Settings {
     /// A builder with all these settings but the names.
     fn native(&mut self) -> tussah::ThreadPoolBuilder {
-        let size = if self.num_threads == 0 { default_size() } else { self.num_threads };
+        let stated = Some(self.num_threads).filter(|&size| size > 0).or_else(size_in_environment);
+        let size = stated.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from));
         let size = size.min(tussah::max_num_threads());
         let builder = tussah::ThreadPoolBuilder::new().num_threads(size);
-        let mut builder = unstable::as_rayon(builder, self.breadth_first);
-        // Handlers may ask for the thread's index, and call rayon. They know nothing of the further
-        // workers that tussah may add.
-        let at_desk = |handler: Box<dyn Fn(usize) + Send + Sync>| {
-            move |index| {
-                if index < size {
-                    with_pool(|pool| pool.at_own_desk(|| unobserved(|| handler(index))));
-                }
-            }
+        let builder = builder.limit_callers(stated.is_some()).join_on_drop(false);
+        let mut builder =
+            unstable::as_rayon(builder, self.breadth_first, self.start_handler.is_some());
+        // The handlers know nothing of the further workers that tussah may add.
+        let for_own = |handler: Box<dyn Fn(usize) + Send + Sync>| {
+            move |index| (index < size).then(|| unobserved(|| handler(index))).unwrap_or(())
         };
         if let Some(handler) = self.start_handler.take() {
-            builder = builder.start_handler(at_desk(handler));
+            builder = builder.start_handler(for_own(handler));
         }
         if let Some(handler) = self.exit_handler.take() {
-            builder = builder.exit_handler(at_desk(handler));
+            builder = builder.exit_handler(for_own(handler));
         }
         if let Some(handler) = self.panic_handler.take() {
             builder = builder.panic_handler(handler);
@@ -68,13 +65,27 @@ impl Settings {
         self.stack_size.into_iter().fold(builder, tussah::ThreadPoolBuilder::stack_size)
     }
 
-    pub(crate) fn build(
+    /// Whether the pool makes its threads itself, and so can start spares.
+    fn can_grow<S: Spawner>(&self) -> bool {
+        !S::IS_CUSTOM && !self.use_current_thread
+    }
+
+    fn named(self, builder: tussah::ThreadPoolBuilder) -> tussah::ThreadPoolBuilder {
+        self.thread_name.into_iter().fold(builder, tussah::ThreadPoolBuilder::thread_name)
+    }
+
+    pub(crate) fn build<S: Spawner>(
         mut self,
-        mut spawner: impl Spawner,
+        mut spawner: S,
     ) -> Result<tussah::ThreadPool, ThreadPoolBuildError> {
-        let (builder, mut cause) = (self.native(), None);
-        let built =
-            builder.spawn_handler(|worker| self.start(worker, &mut spawner, &mut cause)).build();
+        let (builder, mut cause) = (self.native().caller_works(false), None);
+        let built = if self.can_grow::<S>() {
+            self.named(builder)
+                .build()
+                .and_then(|pool| Pool::of(&pool).start_workers().map(|()| pool))
+        } else {
+            builder.spawn_handler(|worker| self.start(worker, &mut spawner, &mut cause)).build()
+        };
         built.map_err(|error| ThreadPoolBuildError(cause.unwrap_or_else(|| cause_of(&error))))
     }
 
@@ -83,15 +94,13 @@ impl Settings {
         mut spawner: S,
     ) -> Result<(), ThreadPoolBuildError> {
         let (builder, mut cause) = (self.native(), None);
-        let built = if S::IS_CUSTOM || self.use_current_thread {
+        let built = if self.can_grow::<S>() {
+            let start = |()| Pool::of(tussah::global_pool()).start_workers();
+            self.named(builder).build_global().and_then(start)
+        } else {
             builder
                 .spawn_handler(|worker| self.start(worker, &mut spawner, &mut cause))
                 .build_global()
-        } else {
-            // With threads of its own making, the pool can still grow for tussah's users.
-            let builder =
-                self.thread_name.into_iter().fold(builder, tussah::ThreadPoolBuilder::thread_name);
-            builder.build_global().and_then(|()| Pool::of(tussah::global_pool()).start_workers())
         };
         built.map_err(|error| ThreadPoolBuildError(cause.unwrap_or_else(|| cause_of(&error))))
     }

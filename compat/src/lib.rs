@@ -2,7 +2,7 @@
 //! all that use it share one set of threads with tussah. `docs/rayon-core.md` says how.
 //!
 //! It behaves as rayon does where that differs from tussah: work runs on the pool's threads, each
-//! of which has an index, and a thread that waits runs any other job.
+//! of which has an index. But a thread that waits runs only work that descends from its call.
 //!
 //! ```
 //! let (a, b) = rayon_core::join(|| 1, rayon_core::current_thread_index);

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use tussah::unstable::{Group, Order, Pool};
+use tussah::unstable::{self, Order, Pool};
 
 use crate::broadcast::BroadcastContext;
 use crate::current::with_pool;
@@ -18,17 +18,17 @@ macro_rules! scope {
         )]
         #[derive(Debug)]
         #[repr(transparent)]
-        pub struct $Scope<'scope>(Group<'scope>);
+        pub struct $Scope<'scope>(tussah::Scope<'scope>);
 
         impl<'scope> $Scope<'scope> {
-            fn of<'a>(group: &'a Group<'scope>) -> &'a Self {
+            fn of<'a>(scope: &'a tussah::Scope<'scope>) -> &'a Self {
                 // SAFETY: it is a transparent wrapper.
-                unsafe { &*ptr::from_ref(group).cast() }
+                unsafe { &*ptr::from_ref(scope).cast() }
             }
 
             /// Calls `op` on this thread, with a scope whose jobs go to `pool`.
             pub(crate) fn open<R>(pool: Pool<'_>, op: impl FnOnce(&Self) -> R) -> R {
-                pool.group($order, |group| op(Self::of(group)))
+                pool.scope($order, |scope| op(Self::of(scope)))
             }
 
             #[doc = concat!(
@@ -42,7 +42,7 @@ macro_rules! scope {
             where
                 BODY: FnOnce(&$Scope<'scope>) + Send + 'scope,
             {
-                self.0.spawn(move |group| body(Self::of(group)));
+                self.0.spawn(move |scope| body(Self::of(scope)));
             }
 
             #[doc = concat!(
@@ -54,7 +54,7 @@ macro_rules! scope {
             where
                 BODY: Fn(&$Scope<'scope>, BroadcastContext<'_>) + Send + Sync + 'scope,
             {
-                self.0.broadcast(move |group| body(Self::of(group), BroadcastContext::here()));
+                unstable::broadcast(&self.0, move |scope| body(Self::of(scope), BroadcastContext::here()));
             }
         }
 

@@ -181,7 +181,7 @@ impl ThreadPool {
     /// assert_eq!(pool.current_num_threads(), 2);
     /// ```
     pub fn current_num_threads(&self) -> usize {
-        self.view().num_desks()
+        self.view().num_indices()
     }
 
     /// [`current_thread_index`](crate::current_thread_index), or `None` on a thread that is not
@@ -192,7 +192,7 @@ impl ThreadPool {
     /// assert_eq!(pool.current_thread_index(), None);
     /// ```
     pub fn current_thread_index(&self) -> Option<usize> {
-        self.view().desk()
+        self.view().index()
     }
 
     /// [`current_thread_has_pending_tasks`](crate::current_thread_has_pending_tasks), or `None` on

@@ -33,9 +33,9 @@
 //! start when there is work for them.
 
 pub mod algo;
-mod ambient;
 #[cfg(doctest)]
 mod compile_fail;
+mod context;
 pub mod iter;
 mod loops;
 mod os;
@@ -49,7 +49,7 @@ mod tuning;
 #[doc(hidden)]
 pub mod unstable;
 
-pub use ambient::{CancelToken, Cancelled, check_cancelled};
+pub use context::{CancelToken, Cancelled, check_cancelled};
 pub use iter::convert::parallel_for;
 pub use iter::sources::{array, option, range, slice, str, vec};
 pub use loops::{ParseScheduleError, Schedule};

@@ -6,16 +6,11 @@ use std::time::Duration;
 /// costs about as much, so polling at most doubles the price of a wrong guess.
 pub(crate) const SPIN: Duration = Duration::from_micros(50);
 
-/// How long a polling thread keeps its CPU when the pool has more threads than there are CPUs:
-/// just enough to bridge back-to-back loops.
-pub(crate) const CROWDED_SPIN: Duration = Duration::from_micros(2);
-
-/// The spins in a row, each followed by a sleep of over `LONG_SLEEP_NANOS`, after which a worker
-/// spins only for `FRUGAL_SPIN`. That still bridges back-to-back loops, which restores the usual
-/// time.
-pub(crate) const WASTED_SPINS: u32 = 2;
+/// Just enough polling to bridge back-to-back loops. A thread yields its CPU after this if the pool
+/// has more threads than there are CPUs. A worker polls no longer once two spins in a row have each
+/// been followed by a sleep of over `LONG_SLEEP_NANOS`.
+pub(crate) const BRIEF_SPIN: Duration = Duration::from_nanos(2_500);
 pub(crate) const LONG_SLEEP_NANOS: u64 = 1_000_000;
-pub(crate) const FRUGAL_SPIN: Duration = Duration::from_micros(3);
 
 /// An idle worker reads the clock for its busy time after this many polls, half a microsecond's
 /// worth. After as many readings it does so at every poll: they take longer by then, and matter
@@ -29,24 +24,16 @@ pub(crate) const WARM_SPIN: Duration = Duration::from_millis(10);
 /// gain nothing from the further threads that joining it would start.
 pub(crate) const FIRST_WORKER_GRACE: Duration = Duration::from_micros(250);
 
-/// How often a worker looks up from a loop or a scope, and how much less often for each slot that
-/// it must then read. A look costs up to 1% of this, and small work waits for half of it.
-pub(crate) const LOOK_UP_NANOS: u64 = 16_000;
-pub(crate) const LOOK_UP_NANOS_PER_SLOT: u64 = 1_000;
+/// How often a worker in a loop or a scope checks whether it is preempted, and a sixteenth less often
+/// for each slot that it must then read. A check costs up to 1% of this.
+pub(crate) const CHECK_NANOS: u64 = 16_000;
 
-/// The most tasks of a scope between two readings of the clock, which costs a quarter of an empty
+/// The most tasks or short chunks between two readings of the clock, which costs a quarter of an empty
 /// one.
-pub(crate) const UNTIMED_TASKS: u32 = 32;
+pub(crate) const UNTIMED_STEPS: u32 = 32;
 
-/// How long others leave some work to the worker that set out for it. It gets there in far less.
-pub(crate) const ANSWER_NANOS: u64 = 200_000;
-
-/// How long background work runs between its naps, how long each is, and how many it takes in a
-/// row. Waking costs the work that it yields to about 1%. Running an eighth of the time bounds the
-/// delay to normal work that waits for a lock of its.
-pub(crate) const AWAKE_NANOS: u64 = 250_000;
+/// How long background work naps at a time. Waking costs the work that it yields to about 1%.
 pub(crate) const NAP: Duration = Duration::from_micros(400);
-pub(crate) const NAPS: u32 = 4;
 
 /// How long a team or a warm-up waits for the next worker to start, before it goes on without
 /// those that are left. A thread starts in far less, unless a handler holds it back.
@@ -56,28 +43,24 @@ pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
 /// A steal costs a few cache misses on each side, so work that ends sooner is faster unstolen.
 pub(crate) const GRACE: Duration = Duration::from_nanos(500);
 
-/// How often the worker that keeps the watch looks for deferred work that is due. A wrong guess
+/// How often the worker that keeps the timer looks for deferred work that is due. A wrong guess
 /// then delays a loop by about this much at most, and watching costs a percent or two of a CPU.
-pub(crate) const WATCH_ALARM: Duration = Duration::from_millis(1);
+pub(crate) const TIMER_ALARM: Duration = Duration::from_millis(1);
 
-/// The alarms after which the watch lapses. Together they cost what waking a worker for the next
+/// The alarms after which the timer lapses. Together they cost what waking a worker for the next
 /// tiny loop does, and some more, since that delays the loop.
-pub(crate) const WATCH_ALARMS: u32 = 4;
+pub(crate) const TIMER_ALARMS: u32 = 4;
 
 /// No work is deferred for longer than this.
 pub(crate) const LONGEST_DEFERRAL_NANOS: u64 = 2 * TINY_AFTER_SLEEP_NANOS;
 
-/// The tasks of its own that a worker runs in a row, before it lets the rest of the pool's work go
-/// first if it has only one left. Searching for work costs as much as a few tasks.
-pub(crate) const OWN_TASKS: usize = 64;
-
 /// The tasks that a scope keeps in a short list. For more, a block of its backlog pays off.
 pub(crate) const FIRST_TASKS: u16 = 256;
 
-/// The tasks after which a lane may have outgrown buffers that are worth freeing at once: 200 KiB.
-pub(crate) const LONG_LANE: usize = 4096;
+/// The tasks after which a local queue may have outgrown buffers that are worth freeing at once: 200 KiB.
+pub(crate) const LONG_QUEUE: usize = 4096;
 
-/// The most tasks in a batch from a scope's body. A lane that held more would grow, and shrink
+/// The most tasks in a batch from a scope's body. A local queue that held more would grow, and shrink
 /// again.
 pub(crate) const BATCH_TASKS: usize = 64;
 
@@ -87,17 +70,6 @@ pub(crate) const BACKLOG_BLOCK: usize = 256;
 /// The least time between a worker's small batches of a scope's tasks, while the body spawns more.
 /// Each batch costs the body a cache miss or two, however few tasks it has.
 pub(crate) const BATCH_NANOS: u64 = 2_000;
-
-/// The waits for other pools that a thread in rayon's work stacks up while it still takes any job.
-/// They fit a default stack several times over, in an unoptimised build too.
-pub(crate) const FOREIGN_WAITS: u32 = 64;
-
-/// Forks that a thread can have open before its array grows. Balanced recursion stays below.
-pub(crate) const FORK_CAPACITY: usize = 64;
-
-/// Words of closure that a scope's task holds without allocating. With its function pointer, that
-/// makes a task 48 bytes on 64-bit targets.
-pub(crate) const INLINE_TASK_WORDS: usize = 5;
 
 /// The time that a chunk should take: a hundred times the cost of claiming it, and short enough
 /// that nobody waits long for the last one.

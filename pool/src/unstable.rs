@@ -1,19 +1,16 @@
 //! What the `rayon-core` replacement needs of the scheduler. **This module is not stable**:
 //! anything in it may change in any release, and no other crate should use it.
-//!
-//! It runs *open* work, which has rayon's policies. A thread that does such work holds one of the
-//! pool's *desks*, whose number is its index.
 
 use std::any::Any;
-use std::marker::PhantomData;
+use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, ptr};
 
-pub use crate::scheduler::open::Order;
-use crate::scheduler::open::{self, GroupCore, Kind};
-use crate::scheduler::{Cause, Help, Registry, current_slot, discard, has_global, with_registry};
-use crate::task::join_in;
-use crate::{ThreadBuilder, ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+pub use crate::scheduler::Order;
+use crate::scheduler::rayon::{broadcast, index, yielding};
+use crate::scheduler::{self, Cause, Local, Registry, TaskBody, has_global, with_registry};
+use crate::task::{join_in, scope_in, spawn_in};
+use crate::{Scope, ThreadBuilder, ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 /// A pool, as rayon sees it.
 #[derive(Clone, Copy)]
@@ -40,50 +37,53 @@ impl<'a> Pool<'a> {
     #[inline]
     pub fn if_current<R>(body: impl FnOnce(Pool<'_>) -> Option<R>) -> Option<R> {
         // SAFETY: the reference stays within this call.
-        body(Pool(unsafe { current_slot() }?.registry()))
+        body(Pool(unsafe { Local::current() }?.registry()))
     }
 
-    /// The number of desks. It never changes.
+    /// The number of thread indices. It never changes.
     #[inline]
-    pub fn num_desks(self) -> usize {
-        self.0.num_desks()
+    pub fn num_indices(self) -> usize {
+        self.0.indices().len()
     }
 
-    /// The desk that this thread holds.
+    /// This thread's index, if it is doing the pool's work. It may have to wait for one.
     #[inline]
-    pub fn desk(self) -> Option<usize> {
-        open::held_desk(self.0)
+    pub fn index(self) -> Option<usize> {
+        index::current(self.0)
     }
 
-    /// Whether this thread has queued work that nobody has started. `None` if it has no desk.
+    /// Whether this thread has queued work that nobody has started. `None` outside the pool.
     pub fn has_pending(self) -> Option<bool> {
-        self.0.has_pending_open_work()
+        yielding::has_pending(self.0)
     }
 
     /// Runs a piece of work, of this thread's own if `is_local`, and says whether there was any.
-    /// `None` if it has no desk.
+    /// `None` outside the pool.
     pub fn yield_now(self, is_local: bool) -> Option<bool> {
-        open::yield_now(self.0, is_local)
+        yielding::yield_now(self.0, is_local)
     }
 
-    /// Calls `body` as open work, and tells it whether it has been handed over.
+    /// Calls `body` in the pool, and tells it whether it has been handed over, as it is from outside.
     pub fn enter<R: Send>(self, body: impl FnOnce(bool) -> R + Send) -> R {
-        open::enter(self.0, body)
+        scheduler::enter(self.0, true, |_, is_handed_over| body(is_handed_over))
     }
 
-    /// Calls `body` as open work on this thread, for a worker's start or exit handler.
-    pub fn at_own_desk(self, body: impl FnOnce()) {
-        open::at_desk(self.0, body);
+    fn order(self, order: Order) -> Order {
+        if self.0.config.breadth_first { Order::Fifo } else { order }
     }
 
-    /// Queues a job that no call waits for. If it unwinds, the process aborts.
-    pub fn spawn(self, order: Order, job: impl FnOnce() + Send + 'static) {
-        self.0.spawn_open(job, order);
+    /// Queues a task that no call waits for. A worker keeps it among its own.
+    pub fn spawn(self, order: Order, task: impl FnOnce() + Send + 'static) {
+        spawn_in(self.0, Some(self.order(order)), Box::new(|_| task()));
     }
 
-    /// As `spawn`, once on each desk.
-    pub fn spawn_broadcast(self, job: impl Fn() + Send + Sync + 'static) {
-        self.0.spawn_broadcast(job);
+    /// As `spawn`, once for each index.
+    pub fn spawn_broadcast(self, task: impl Fn() + Send + Sync + 'static) {
+        let task = Arc::new(task);
+        broadcast::spawn(self.0, || {
+            let task = Arc::clone(&task);
+            Box::new(move |_: &dyn Fn()| task()) as TaskBody
+        });
     }
 
     /// Gives `payload` to the panic handler, or back if there is none.
@@ -93,73 +93,31 @@ impl<'a> Pool<'a> {
 
     /// Starts every worker, and waits for none.
     pub fn start_workers(self) -> Result<(), ThreadPoolBuildError> {
-        self.0.start_all()
+        self.0.workers().start_all()
     }
 
-    /// Calls `body` on this thread, and waits for the jobs of its group. The first panic is
-    /// resumed.
-    pub fn group<'scope, R>(self, order: Order, body: impl FnOnce(&Group<'scope>) -> R) -> R {
-        self.group_for(Kind::Scope(order), body)
-    }
-
-    /// Has each desk call `job`, and waits for them all. The first panic is resumed.
-    pub fn broadcast(self, job: impl Fn() + Send + Sync) {
-        self.group_for(Kind::Broadcast, |group| group.broadcast(move |_| job()));
-    }
-
-    fn group_for<'scope, R>(self, kind: Kind, body: impl FnOnce(&Group<'scope>) -> R) -> R {
-        let (mut body, mut result) = (Some(body), None);
-        let panic = GroupCore::run(self.0, kind, &mut |core| {
-            result = body.take().map(|body| body(&Group::at(ptr::from_ref(core).cast())));
-        });
-        if let Some(payload) = panic {
-            discard(result);
-            std::panic::resume_unwind(payload);
-        }
-        result.expect("the body returned, since it did not panic")
+    /// As `in_place_scope`, but a thread outside the pool runs none of the tasks.
+    #[inline]
+    pub fn scope<'scope, R>(self, order: Order, body: impl FnOnce(&Scope<'scope>) -> R) -> R {
+        scope_in(self.0, self.order(order), true, body)
     }
 }
 
 impl fmt::Debug for Pool<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Pool").field("desks", &self.num_desks()).finish_non_exhaustive()
+        f.debug_struct("Pool").field("indices", &self.num_indices()).finish_non_exhaustive()
     }
 }
 
-/// Spawns jobs that may borrow anything that outlives `'scope`.
-#[derive(Debug)]
-pub struct Group<'scope> {
-    /// Alive for as long as this value, which other code only ever borrows.
-    core: *const GroupCore<'static>,
-    /// Invariant: a shorter `'scope` would let a job borrow from the body's own frame.
-    invariant: PhantomData<fn(&'scope ()) -> &'scope ()>,
+/// Has `task` run once for each index before `scope` ends.
+pub fn broadcast<'scope>(
+    scope: &Scope<'scope>,
+    task: impl Fn(&Scope<'scope>) + Send + Sync + 'scope,
+) {
+    scope.broadcast(task);
 }
 
-// SAFETY: it stands for a shared reference to a `GroupCore`, which is `Sync`.
-unsafe impl Send for Group<'_> {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Group<'_> {}
-
-impl<'scope> Group<'scope> {
-    fn at(core: *const ()) -> Self {
-        Self { core: core.cast(), invariant: PhantomData }
-    }
-
-    /// Queues `job`, in the group's order.
-    #[inline]
-    pub fn spawn(&self, job: impl FnOnce(&Self) + Send + 'scope) {
-        // SAFETY: the core outlives `self`, and `'scope` outlives the call that waits for the job.
-        unsafe { (*self.core).spawn(move |core| job(&Self::at(core))) };
-    }
-
-    /// Has each desk call `job`.
-    pub fn broadcast(&self, job: impl Fn(&Self) + Send + Sync + 'scope) {
-        // SAFETY: as in `spawn`.
-        unsafe { (*self.core).broadcast(move |core| job(&Self::at(core))) };
-    }
-}
-
-/// A join of open work, in the current pool or else as `Pool::with_current` finds one. Each closure
+/// A join in the current pool or else as `Pool::with_current` finds one. Each closure
 /// is told whether it runs elsewhere than it was called.
 #[inline]
 pub fn join<RA: Send, RB: Send>(
@@ -190,17 +148,19 @@ fn join_from<RA: Send, RB: Send>(
     }
 
     // SAFETY: the reference stays within this call.
-    let Some(slot) = (unsafe { open::open_slot() }) else { return from_outside(make_global, a, b) };
-    let first = move || open::then_its_jobs(slot, move || a(moved));
-    // SAFETY: it is the current slot.
-    unsafe { join_in(slot, Help::Open, first, move |is_stolen| b(moved || is_stolen)) }
+    let Some(local) = (unsafe { Local::current() }) else { return from_outside(make_global, a, b) };
+    join_in(local, move || a(moved), move |is_stolen| b(moved || is_stolen))
 }
 
-/// Has the pool's drop wait for nothing, and with `breadth_first`, each desk run its oldest job
-/// first.
-pub fn as_rayon<S>(mut builder: ThreadPoolBuilder<S>, breadth_first: bool) -> ThreadPoolBuilder<S> {
+/// With `breadth_first`, rayon's spawns and scopes all run their oldest task first. A pool whose
+/// workers are `set_up` by a handler that knows only its own indices starts no spare unasked.
+pub fn as_rayon<S>(
+    mut builder: ThreadPoolBuilder<S>,
+    breadth_first: bool,
+    set_up: bool,
+) -> ThreadPoolBuilder<S> {
     let config = builder.config();
-    (config.never_joins, config.breadth_first) = (true, breadth_first);
+    (config.breadth_first, config.shuns_spares) = (breadth_first, set_up);
     builder
 }
 
@@ -220,21 +180,22 @@ pub fn assume_first_call_is_tiny<S>(mut builder: ThreadPoolBuilder<S>) -> Thread
 
 /// The workers that are looking for work, or have been woken to. It is for tests too.
 pub fn searchers(pool: &ThreadPool) -> usize {
-    pool.registry().searchers()
+    pool.registry().idle.searchers()
 }
 
 /// Whether this thread is doing any pool's work, or has been adopted.
 pub fn is_in_a_pool() -> bool {
-    open::is_in_a_pool()
+    Pool::if_current(|_| Some(())).is_some()
 }
 
-/// Has this thread hold desk 0 for good, in place of the `worker` with that index.
+/// Has this thread be the `worker` for good, while it goes on with its own code.
 ///
 /// # Panics
 ///
-/// If it [is in a pool](is_in_a_pool), or the desk is held.
+/// If it [is in a pool](is_in_a_pool).
 pub fn adopt(worker: ThreadBuilder) {
-    open::adopt(worker);
+    assert!(!is_in_a_pool(), "only a thread outside any pool can be adopted");
+    worker.adopt();
 }
 
 /// Whether `error` says that the global pool had been built already.

@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use tussah_sync::Lock;
 
 use crate::iter::fallible::Try;
-use crate::scheduler::{Guest, Help, Lookout, Registry, catch, with_registry};
+use crate::scheduler::{Entry, Registry, Ticker, catch, may_be_preempted, throttle, with_registry};
 use crate::task::{Scope, in_place_scope};
 
 /// Calls `map` on the `items` in parallel, and `sink` on the results in the order of the items.
@@ -76,7 +76,7 @@ pub fn try_map_ordered<I, R, T>(
     items: I,
     window: usize,
     map: impl Fn(I::Item) -> R + Sync,
-    mut sink: impl FnMut(R) -> T,
+    sink: impl FnMut(R) -> T,
 ) -> T
 where
     I: IntoIterator<Item: Send>,
@@ -84,8 +84,20 @@ where
     T: Try<Output = ()>,
 {
     assert!(window > 0, "the window of an ordered map must not be zero");
-    let (caller_maps, threads, backoff) =
-        with_registry(|pool| (Guest::arrive(pool).may_work(), pool.num_threads(), pool.backoff()));
+    with_registry(|pool| {
+        Entry::new(pool, false)
+            .work_if_allowed(|caller_maps| run(pool, caller_maps, items, window, map, sink))
+    })
+}
+
+fn run<I: IntoIterator<Item: Send>, R: Send, T: Try<Output = ()>>(
+    pool: &Registry,
+    caller_maps: bool,
+    items: I,
+    window: usize,
+    map: impl Fn(I::Item) -> R + Sync,
+    mut sink: impl FnMut(R) -> T,
+) -> T {
     let state = State {
         queue: VecDeque::new(),
         results: VecDeque::new(),
@@ -94,15 +106,15 @@ where
         has_stopped: false,
     };
     let stream = Stream {
-        state: Lock::new(state).with_backoff(backoff),
+        state: Lock::new(state).with_backoff(pool.spin().backoff()),
         map,
-        most_helpers: threads - usize::from(caller_maps),
+        most_helpers: pool.num_threads() - usize::from(caller_maps),
         news: AtomicUsize::new(0),
     };
     let mut items = items.into_iter();
     let outcome = in_place_scope(|scope| {
         let _stop = StopOnDrop(&stream.state);
-        let (mut has_more, mut lookout) = (true, Lookout::new());
+        let (mut has_more, mut ticker) = (true, Ticker::new());
         if caller_maps {
             scope.needs_no_worker();
         }
@@ -116,12 +128,11 @@ where
                 }
                 Step::Map(number, item) => {
                     stream.map_one(number, item, scope);
-                    with_registry(|pool| lookout.is_due(pool).then(|| pool.stand_aside()));
+                    ticker.is_due(pool).then(|| throttle(pool));
                 }
                 Step::Wait => {
-                    let help = if caller_maps { Help::Anywhere } else { Help::AtHomeOnly };
                     // SAFETY: this is the scope's body, which `in_place_scope` runs where it is.
-                    unsafe { scope.wait_until(help, &|| stream.news.load(Relaxed) != news) };
+                    unsafe { scope.wait_until(caller_maps, &|| stream.news.load(Relaxed) != news) };
                 }
                 Step::End => return ControlFlow::Continue(()),
             }
@@ -194,7 +205,7 @@ impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Stream<T, R, F> {
     }
 
     fn help<'scope>(&'scope self, scope: &Scope<'scope>) {
-        let mut lookout = Lookout::new();
+        let mut ticker = Ticker::new();
         loop {
             let mut state = self.state.lock();
             let Some((number, item)) =
@@ -205,7 +216,7 @@ impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Stream<T, R, F> {
             };
             drop(state);
             self.map_one(number, item, scope);
-            if with_registry(|pool| lookout.is_due(pool) && must_pause(pool)) {
+            if with_registry(|pool| ticker.is_due(pool) && must_pause(pool)) {
                 // Between two of a scope's tasks, a worker may leave.
                 return scope.spawn(|scope| self.help(scope));
             }
@@ -232,9 +243,9 @@ impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Stream<T, R, F> {
 
 /// Stands aside if need be, and returns whether other work may want this worker.
 fn must_pause(pool: &Registry) -> bool {
-    let is_wanted = pool.may_want_this_worker();
+    let is_wanted = may_be_preempted(pool);
     if !is_wanted {
-        pool.stand_aside();
+        throttle(pool);
     }
     is_wanted
 }

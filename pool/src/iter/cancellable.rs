@@ -9,7 +9,7 @@ use super::adaptors::{Pipe, Stage};
 use super::fallible::Try;
 use super::plumbing::Len;
 use super::{FromParallelIterator, ParallelIterator, Tuned};
-use crate::ambient::{Ambient, Cancelled, Tokens};
+use crate::context::{Cancelled, TaskContext, Tokens};
 use crate::loops::Options;
 use crate::os::clock;
 use crate::tuning::{CHUNK_NANOS, UNTIMED_ITEMS};
@@ -64,7 +64,7 @@ impl<I: ParallelIterator> Cancellable<I> {
     fn run<R>(self, end: impl FnOnce(Pipe<Tuned<I>, Until<'_>>) -> R) -> Result<R, Cancelled> {
         // A closure does not pass its caller's location on, so the iterator carries it.
         let base = Tuned::new(self.base, Options::at_caller());
-        Ambient::with_current(|Ambient { tokens, .. }| {
+        TaskContext::with_current(|TaskContext { tokens, .. }| {
             tokens.check()?;
             let result = end(Pipe::new(base, Until::new(tokens)));
             tokens.check().map(|()| result)

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::body::Body;
 use super::chunks::Chunks;
-use super::{Options, engine};
+use super::{Options, traced};
 use crate::tuning::{REPRODUCIBLE_BLOCK_LEN, REPRODUCIBLE_BLOCKS};
 
 /// The items in each run of a reproducible loop over `len`, but for the last.
@@ -22,7 +22,7 @@ pub(super) fn run(len: usize, options: &Options, body: &dyn Body) {
         reproducible: false,
         ..*options
     };
-    engine::run(len.div_ceil(block), &options, &InBlocks { len, block, body });
+    traced::run(len.div_ceil(block), &options, &InBlocks { len, block, body });
 }
 
 struct InBlocks<'a> {

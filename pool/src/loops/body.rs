@@ -1,12 +1,10 @@
 //! What a loop is to the engine: a length, options and a body.
 
-use std::cell::Cell;
-
 use super::Options;
 use super::chunks::Chunks;
 
-thread_local! {
-    static IS_IN_A_LOOP: Cell<bool> = const { Cell::new(false) };
+crate::shim::thread_cells! {
+    static IS_IN_A_LOOP: bool = false;
 }
 
 /// One thread's part in a loop. It draws on its chunks until there are no more. If it stops sooner,

@@ -6,41 +6,21 @@ use super::body::{Body, InALoop, Loop, Way};
 use super::chunks::Chunks;
 use super::history::{self, Site};
 use super::lazy::{self, Guess};
-use super::{Options, Schedule, blocks, leaves, shared, traced};
-use crate::ambient::trace;
+use super::{Options, Schedule, shared};
 use crate::os::clock;
-use crate::scheduler::{Registry, Slot, with_own_registry, with_slot};
+use crate::scheduler::{Local, Registry, with_registry, with_slot};
 use crate::tuning::{
     DEEP_SLEEP_NANOS, DOZE_NANOS, PAUSE_NANOS, TINY_AFTER_DOZE_NANOS, TINY_AFTER_PAUSE_NANOS,
     TINY_AFTER_SLEEP_NANOS, TINY_NANOS,
 };
 
-/// Runs `body` over `0..len` in the current pool, once on each thread that takes part.
-pub(crate) fn run(len: usize, options: &Options, body: &dyn Body) {
-    if options.reproducible && len > 0 {
-        blocks::run(len, options, body);
-    } else if options.leaf > 0 {
-        leaves::run(len, options, body);
-    } else {
-        run_uncut(len, options, body);
-    }
-}
-
-/// As `run`, with runs that are as long as they can be.
-#[inline]
-pub(super) fn run_uncut(len: usize, options: &Options, body: &dyn Body) {
-    if trace::is_on() {
-        traced::run(len, options, body);
-    } else {
-        run_untraced(len, options, body);
-    }
-}
-
 /// Recursion through loops goes through here, so each way has its locals in a function of its own.
 #[inline(always)]
-pub(super) fn run_untraced(len: usize, options: &Options, body: &dyn Body) -> Way {
-    let Some(size) = with_own_registry(Registry::num_threads) else {
-        return hand_over(len, options, body);
+pub(super) fn run(len: usize, options: &Options, body: &dyn Body) -> Way {
+    // SAFETY: the slot stays within this call.
+    let size = unsafe { Local::current() }.map(|local| local.registry().num_threads());
+    let Some(size) = size.or_else(size_if_open_to_all) else {
+        return enter_and_run(len, options, body);
     };
     let is_alone = options.threads_for(len, size) <= 1;
     let is_auto = options.schedule.unwrap_or_default() == Schedule::Auto;
@@ -53,6 +33,14 @@ pub(super) fn run_untraced(len: usize, options: &Options, body: &dyn Body) -> Wa
     }
 }
 
+/// The size of the global pool, unless a caller has to enter it even for a loop that runs inline.
+#[inline]
+fn size_if_open_to_all() -> Option<usize> {
+    with_registry(|pool| {
+        (!pool.config.hands_over && !pool.limits_callers()).then(|| pool.num_threads())
+    })
+}
+
 #[inline(never)]
 fn run_whole(len: usize, body: &dyn Body) -> Way {
     body.run(&mut Chunks::whole(len));
@@ -61,33 +49,30 @@ fn run_whole(len: usize, body: &dyn Body) -> Way {
 
 #[inline(never)]
 fn run_outermost(len: usize, options: &Options, body: &dyn Body) -> Way {
-    with_slot(|slot| run_by_history(&Loop { len, options, body }, slot))
+    with_slot(|local| run_by_history(&Loop { len, options, body }, local))
 }
 
 #[inline(never)]
-fn run_by_history(job: &Loop<'_>, slot: &Slot) -> Way {
+fn run_by_history(job: &Loop<'_>, local: Local<'_>) -> Way {
     let Loop { len, options, body } = *job;
     let _in_a_loop = InALoop::enter();
     let location = options.location.map_or(0, |location| ptr::from_ref(location).addr());
     let site = Site::new(body.code(), location);
     let estimate = site.estimate(len).filter(|_| clock::EXISTS);
     let started = clock::now();
-    let tiny = tiny_nanos(history::pause_before(started), slot.registry());
+    let tiny = tiny_nanos(history::pause_before(started), local.registry());
     let allowance = TINY_AFTER_PAUSE_NANOS.max(estimate.unwrap_or(0).saturating_mul(2));
     let may_defer =
-        options.trusts_history() && options.threads_for(len, slot.registry().num_threads()) > 1;
+        options.trusts_history() && options.threads_for(len, local.registry().num_threads()) > 1;
 
     let Some(estimate) = estimate.filter(|&nanos| may_defer && nanos < tiny) else {
-        // SAFETY: it is the current slot.
-        let (way, busy) =
-            unsafe { shared::run(job, slot, estimate, started.saturating_add(allowance)) };
+        let (way, busy) = shared::run(job, local, estimate, started.saturating_add(allowance));
         site.record(len, busy, clock::now());
         return way;
     };
     let due = started.wrapping_add(allowance.min(tiny));
     let guess = Guess { estimate, due, probe_at: 0.into() };
-    // SAFETY: it is the current slot.
-    let helped = unsafe { lazy::run(job, slot, Some(&guess)) };
+    let helped = lazy::run(job, local, Some(&guess));
     let now = clock::now();
     let nanos = now.saturating_sub(started).max(helped.unwrap_or(0));
     site.record_unless_near(estimate, len, nanos, now);
@@ -98,7 +83,7 @@ fn run_by_history(job: &Loop<'_>, slot: &Slot) -> Way {
 #[inline]
 fn tiny_nanos(pause: u64, registry: &Registry) -> u64 {
     match pause {
-        _ if pause <= PAUSE_NANOS || registry.polls_through(pause) => TINY_NANOS,
+        _ if pause <= PAUSE_NANOS || registry.spin().polls_through(pause) => TINY_NANOS,
         _ if pause <= DOZE_NANOS => TINY_AFTER_PAUSE_NANOS,
         _ if pause <= DEEP_SLEEP_NANOS => TINY_AFTER_DOZE_NANOS,
         _ => TINY_AFTER_SLEEP_NANOS,
@@ -107,14 +92,13 @@ fn tiny_nanos(pause: u64, registry: &Registry) -> u64 {
 
 #[cold]
 #[inline(never)]
-fn hand_over(len: usize, options: &Options, body: &dyn Body) -> Way {
-    with_slot(|_| run_untraced(len, options, body))
+fn enter_and_run(len: usize, options: &Options, body: &dyn Body) -> Way {
+    with_slot(|_| run(len, options, body))
 }
 
 #[cfg(all(test, not(loom)))]
 mod tests {
     use super::*;
-    use crate::scheduler::with_registry;
 
     #[test]
     fn a_millisecond_is_one_kind_of_pause_however_fast_the_clock_runs() {

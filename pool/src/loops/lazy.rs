@@ -1,9 +1,9 @@
 //! A loop that is split on demand: one that is nested, or expected to be tiny.
 //!
 //! Its caller, the *origin*, publishes one fork, and claims chunks from the front of the range with
-//! a compare-and-swap. If nobody takes the fork, that is all: there is no plan, no gate, and little
+//! a compare-and-swap. If nobody takes the fork, that is all: there is no plan, no region, and little
 //! on the stack. A thief of the fork takes all that is unclaimed, makes a plan of it, and is the
-//! *host* of a `shared` loop on that. The origin's next claim fails, and it takes seat 0 there.
+//! *host* of a `shared` loop on that. The origin's next claim fails, and it takes partition 0 there.
 //!
 //! Nothing here times the items. So the origin's first chunk is one item, and a later one is about as
 //! long as what rayon leaves unsplit: the last up to half as long again. All else stays open to
@@ -20,11 +20,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::body::{Body, InALoop, Loop, Way};
 use super::chunks::{Chunks, Supply};
 use super::pacer::{aligned, items_in};
-use super::plan::{Plan, Seats};
+use super::plan::{Partitions, Plan};
 use super::share::Share;
 use super::{Options, shared};
 use crate::scheduler::{
-    Help, Payload, Slot, StackJob, catch, current_slot, discard, is_before, with_slot,
+    Local, Payload, Registry, Slot, StackJob, catch, discard, fork, is_before, with_slot,
 };
 use crate::tuning::{HALTING_STEP, LAZY_CHUNK, LAZY_CHUNKS, PROBE_NANOS};
 
@@ -51,9 +51,10 @@ struct LazyLoop<'a> {
 #[inline]
 pub(super) fn run_nested(len: usize, options: &Options, body: &dyn Body) -> Way {
     // SAFETY: the reference stays within this call.
-    let Some(slot) = (unsafe { current_slot() }) else { return enter_and_run(len, options, body) };
-    // SAFETY: it is the current slot.
-    unsafe { run_in(len, options, body, slot, None) }.map_or(Way::Inline, |_| Way::Shared)
+    let Some(local) = (unsafe { Local::current() }) else {
+        return enter_and_run(len, options, body);
+    };
+    run_in(len, options, body, local, None).map_or(Way::Inline, |_| Way::Shared)
 }
 
 #[cold]
@@ -64,37 +65,33 @@ fn enter_and_run(len: usize, options: &Options, body: &dyn Body) -> Way {
 
 /// Runs a loop that has items for two threads. If another thread took part, this returns the
 /// nanoseconds that all spent on the plan.
-///
-/// # Safety
-///
-/// `slot` must be the current one.
 #[inline]
-pub(super) unsafe fn run(job: &Loop<'_>, slot: &Slot, guess: Option<&Guess>) -> Option<u64> {
-    // SAFETY: passed on to the caller.
-    unsafe { run_in(job.len, job.options, job.body, slot, guess) }
+pub(super) fn run(job: &Loop<'_>, local: Local<'_>, guess: Option<&Guess>) -> Option<u64> {
+    run_in(job.len, job.options, job.body, local, guess)
 }
 
-/// # Safety
-///
-/// As for `run`.
 #[inline(never)]
-unsafe fn run_in(
+fn run_in(
     len: usize,
     options: &Options,
     body: &dyn Body,
-    slot: &Slot,
+    local: Local<'_>,
     guess: Option<&Guess>,
 ) -> Option<u64> {
     let (job, first) = (Loop { len, options, body }, options.min_len);
-    let lazy = LazyLoop { job, slot, next: AtomicUsize::new(first), plan: OnceLock::new() };
-    let most = longest_chunk(len, options, slot.registry().num_threads());
-    let fork = StackJob::new(|_| lazy.host());
+    let lazy =
+        LazyLoop { job, slot: local.slot(), next: AtomicUsize::new(first), plan: OnceLock::new() };
+    let most = longest_chunk(len, options, local.registry().num_threads());
+    let job = StackJob::new(|_| lazy.host());
     // A fork behind others is not announced, and workers come to it only after those.
-    let guess = guess.filter(|_| !slot.has_open_forks());
-    // SAFETY: this thread owns its current slot. The body's panic is caught, and the fork is then
+    let guess = guess.filter(|_| local.slot().forks.is_empty());
+    // SAFETY: the body's panic is caught, and the fork is then
     // withdrawn or awaited. By then the body has reclaimed any forks of its own.
     let place = unsafe {
-        guess.map_or_else(|| fork.fork(slot), |guess| fork.fork_deferred(slot, guess.due))
+        guess.map_or_else(
+            || fork::push(local, job.as_job()),
+            |guess| fork::push_deferred(local, job.as_job(), guess.due),
+        )
     };
     let mut origin =
         Origin { lazy: &lazy, fork: Fork::Open(place), done: first, most, guess, share: None };
@@ -104,7 +101,7 @@ unsafe fn run_in(
         return outcome.map_or_else(|payload| resume_unwind(payload), |()| None);
     }
     // SAFETY: a thief has the fork, and this is the only wait for it.
-    origin.finish(outcome, &|| unsafe { fork.await_thief(slot, Help::Anywhere) })
+    origin.finish(outcome, &|| unsafe { fork::await_thief(local, &job) })
 }
 
 /// The most items that the origin claims at once, in a pool of `size`.
@@ -129,15 +126,15 @@ impl LazyLoop<'_> {
             let rest = Some(self.next.swap(len, Relaxed)..len).filter(|rest| !rest.is_empty())?;
             // The origin has a chunk already.
             let items = rest.len().saturating_add(options.min_len);
-            let threads = options.threads_for(items, self.slot.registry().num_threads()).max(2);
+            let threads = options.threads_for(items, Registry::of(self.slot).num_threads()).max(2);
             let plan = Plan::new(
                 rest,
                 options.once_shared(),
                 (threads, threads),
                 None,
-                Seats::new(threads),
+                Partitions::new(threads),
             );
-            plan.prepare_seats();
+            plan.prepare_partitions();
             Some(Box::new(plan))
         };
         self.plan.get_or_init(make).as_deref()
@@ -146,11 +143,10 @@ impl LazyLoop<'_> {
     /// What the thief of the fork does.
     #[cold]
     fn host(&self) {
-        self.slot.end_deferral();
+        self.slot.oldest_fork.due.clear();
         if let Some(plan) = self.plan() {
             let _in_a_loop = InALoop::enter();
-            // SAFETY: `with_slot` gives the current slot.
-            with_slot(|slot| unsafe { shared::host(&self.job, slot, plan) });
+            with_slot(|local| shared::host(&self.job, local, plan));
         }
     }
 }
@@ -182,9 +178,9 @@ impl Origin<'_> {
     fn withdraw(&mut self) {
         let (Fork::Open(place), slot) = (self.fork, self.lazy.slot) else { return };
         // SAFETY: an `Origin` stays on the thread that owns the slot, and the fork is still its.
-        if let Some(is_withdrawn) = unsafe { slot.withdraw(place) } {
+        if let Some(is_withdrawn) = unsafe { fork::withdraw(Local::new(slot), place) } {
             self.fork = if is_withdrawn { Fork::Withdrawn } else { Fork::Stolen };
-            self.guess.take().inspect(|_| slot.end_deferral());
+            self.guess.take().inspect(|_| slot.oldest_fork.due.clear());
         }
     }
 
@@ -233,7 +229,7 @@ impl Origin<'_> {
         if !is_before(guess.due) {
             self.guess = None;
             // SAFETY: an `Origin` stays on the thread that owns the slot.
-            unsafe { self.lazy.slot.hasten_fork() };
+            fork::hasten(unsafe { Local::new(self.lazy.slot) });
         } else if guess.estimate <= PROBE_NANOS {
             guess.probe_at.set(usize::MAX);
         } else {

@@ -14,7 +14,7 @@ use std::ops::Range;
 use super::body::Body;
 use super::chunks::Chunks;
 use super::options::Builds;
-use super::{Options, engine};
+use super::{Options, traced};
 use crate::os::clock;
 use crate::scheduler::with_registry;
 use crate::tuning::{LEAST_LEAF, LEAVES, SLOW_LEAVES, SLOWING};
@@ -41,7 +41,7 @@ fn is_bounded(len: usize, options: &Options) -> bool {
 
 #[inline(never)]
 pub(super) fn run(len: usize, options: &Options, body: &dyn Body) {
-    engine::run_uncut(len, options, &InLeaves { len, options, body });
+    traced::run(len, options, &InLeaves { len, options, body });
 }
 
 #[derive(Clone, Copy)]

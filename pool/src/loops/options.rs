@@ -3,7 +3,7 @@
 use std::panic::Location;
 
 use super::Schedule;
-use crate::ambient::{AmbientRef, Priority};
+use crate::context::{ContextRef, Priority};
 
 /// The settings of one loop. It is `pub` only to appear in the sealed methods of the iterators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +108,7 @@ impl Options {
     /// Whether a loop that has one thread may be one chunk.
     #[inline]
     pub(super) fn may_be_whole(&self) -> bool {
-        !self.paced && AmbientRef::current().priority() == Priority::Normal
+        !self.paced && ContextRef::current().priority() == Priority::Normal
     }
 
     /// Whether the loop may go to fewer threads because it is expected to be short.

@@ -18,10 +18,14 @@ pub(super) struct Outlook {
 }
 
 impl Outlook {
-    /// For `len` items that are expected to take `estimate` nanoseconds, which `seats` share at
+    /// For `len` items that are expected to take `estimate` nanoseconds, which `partitions` share at
     /// first, and `threads` if that is wrong.
-    pub(super) fn new(len: usize, (seats, threads): (usize, usize), estimate: Option<u64>) -> Self {
-        let most = (len / (2 * threads.max(TAPER * seats))).max(1);
+    pub(super) fn new(
+        len: usize,
+        (partitions, threads): (usize, usize),
+        estimate: Option<u64>,
+    ) -> Self {
+        let most = (len / (2 * threads.max(TAPER * partitions))).max(1);
         let Some(estimate) = estimate else { return Self { floor: 1, step: 0, most } };
         let shrink = |nanos| nanos * SHORT_LOOP_NANOS / estimate.max(SHORT_LOOP_NANOS);
         let floor = items_in(shrink(shrink(SMALLEST_CHUNK_NANOS)), len, estimate).clamp(1, most);

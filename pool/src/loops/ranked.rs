@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::grid::Grid;
-use super::plan::{Plan, Seats};
+use super::partition::TAKEN;
+use super::plan::{Partitions, Plan};
 use super::share::Share;
 use super::{Options, Schedule};
 use crate::shim::atomic::AtomicBool;
@@ -14,9 +15,9 @@ pub(crate) struct RankedLoop(Plan<'static>);
 impl RankedLoop {
     /// Lays `items` out over `ranks` members.
     pub(crate) fn new(items: Range<usize>, options: Options, ranks: usize) -> Self {
-        let threads = seats_for(&items, &options, ranks);
-        let plan = Plan::new(items, options, (threads, threads), None, Seats::new(threads));
-        plan.prepare_seats();
+        let threads = partitions_for(&items, &options, ranks);
+        let plan = Plan::new(items, options, (threads, threads), None, Partitions::new(threads));
+        plan.prepare_partitions();
         Self(plan)
     }
 
@@ -26,16 +27,16 @@ impl RankedLoop {
         rank: usize,
         stopped: &'a AtomicBool,
     ) -> impl Iterator<Item = Range<usize>> {
-        let seated = (rank < self.0.threads).then(|| {
+        let placed = (rank < self.0.threads).then(|| {
             // Relaxed: it is a hint for thieves.
-            self.0.seat(rank).taken.store(true, Relaxed);
+            self.0.partition(rank).state.store(TAKEN, Relaxed);
             Share::new(&self.0, stopped, rank)
         });
-        seated.into_iter().flatten()
+        placed.into_iter().flatten()
     }
 }
 
-fn seats_for(items: &Range<usize>, options: &Options, ranks: usize) -> usize {
+fn partitions_for(items: &Range<usize>, options: &Options, ranks: usize) -> usize {
     match options.schedule {
         // Blocks must not be shorter than `min_len`, so the last ranks may get none.
         Some(Schedule::Static) => options.threads_for(items.len(), ranks).max(1),
@@ -48,8 +49,8 @@ pub(crate) fn bound_ranks(items: Range<usize>, options: &Options, ranks: usize) 
     if !matches!(options.schedule, Some(Schedule::Static | Schedule::Interleaved)) {
         return 0;
     }
-    let seats = seats_for(&items, options, ranks);
-    Plan::grid(items, options, seats).units().min(seats)
+    let partitions = partitions_for(&items, options, ranks);
+    Plan::grid(items, options, partitions).units().min(partitions)
 }
 
 /// The block of `items` that `Static` gives to `rank` out of `ranks`.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Schedule;
-use super::handback::Rest;
+use super::claim::claim;
 use super::pacer::{Pacer, aligned};
 use super::plan::{Cursor, Plan};
 use crate::shim::atomic::AtomicBool;
@@ -13,7 +13,7 @@ pub(super) struct Share<'a> {
     plan: &'a Plan<'a>,
     /// Ends the share early. `Relaxed`: seeing it late costs a chunk.
     stopped: &'a AtomicBool,
-    first_seat: usize,
+    first_partition: usize,
     cursor: Cursor,
     pub(super) pacer: Pacer,
     /// Items that are claimed but not yet handed out. A long claim is run as many chunks, so that a
@@ -22,34 +22,38 @@ pub(super) struct Share<'a> {
 }
 
 impl<'a> Share<'a> {
-    pub(super) fn new(plan: &'a Plan<'a>, stopped: &'a AtomicBool, seat: usize) -> Self {
+    pub(super) fn new(plan: &'a Plan<'a>, stopped: &'a AtomicBool, partition: usize) -> Self {
         let pacer = Pacer::new(plan.outlook);
-        Self { plan, stopped, first_seat: seat, cursor: Cursor::at(seat), pacer, claimed: 0..0 }
+        Self {
+            plan,
+            stopped,
+            first_partition: partition,
+            cursor: Cursor::at(partition),
+            pacer,
+            claimed: 0..0,
+        }
     }
 
     /// Ends the share while it may still have chunks.
     pub(super) fn quit(&mut self) {
         self.pacer.end_chunk();
-        self.plan.add_busy(self.first_seat, self.pacer.take_busy());
+        self.plan.add_busy(self.first_partition, self.pacer.take_busy());
     }
 
-    pub(super) fn seat(&self) -> usize {
-        self.cursor.seat
+    /// Whether it has items that no other thread would get to unless it took the partition.
+    pub(super) fn has_own_items(&self) -> bool {
+        self.plan.options.schedule == Some(Schedule::Interleaved) || !self.claimed.is_empty()
     }
 
-    /// What no other thread would get to if this one left now.
-    pub(super) fn rest(&self) -> Option<Rest> {
-        let is_dealt = self.plan.options.schedule == Some(Schedule::Interleaved);
-        let rest =
-            Rest { claimed: self.claimed.clone(), seat: is_dealt.then_some(self.cursor.seat) };
-        (is_dealt || !self.claimed.is_empty()).then_some(rest)
+    /// Gives the partition up, with the items that are claimed. The caller must then invite.
+    pub(super) fn leave(&mut self) {
+        self.plan.leave_partition(self.cursor.partition, std::mem::take(&mut self.claimed));
     }
 
-    /// Goes on with another thread's `rest`. This share must have run out, or not have begun.
-    pub(super) fn adopt(&mut self, rest: Rest) {
-        self.claimed = rest.claimed;
+    /// Goes on in a `partition` that has been left. This share must have run out, or not have begun.
+    pub(super) fn adopt(&mut self, (partition, unrun): (usize, Range<usize>)) {
+        (self.cursor, self.claimed) = (Cursor::at(partition), unrun);
         self.pacer.start_again();
-        self.cursor = Cursor::at(rest.seat.unwrap_or(self.cursor.seat));
     }
 
     #[inline]
@@ -68,7 +72,7 @@ impl<'a> Share<'a> {
             return None;
         }
         if self.claimed.is_empty() {
-            self.claimed = self.plan.claim(&mut self.cursor, &mut self.pacer)?;
+            self.claimed = claim(self.plan, &mut self.cursor, &mut self.pacer)?;
         }
         let (step, left) = (self.pacer.stride(), self.claimed.len());
         let len = if step < left { aligned(self.claimed.start, step) } else { left };

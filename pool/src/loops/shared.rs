@@ -6,55 +6,44 @@ use std::ops::Range;
 use super::Options;
 use super::body::{Body, InALoop, Loop, Way};
 use super::chunks::Chunks;
-use super::handback::Handback;
-use super::plan::{Plan, Seats};
+use super::plan::{Partitions, Plan};
 use super::share::Share;
 use crate::os::cache;
 use crate::scheduler::{
-    FirstPanic, Help, Offer, Registry, Reservation, Slot, Visit, catch, is_before,
+    FirstPanic, Local, OpenRegion, Participant, RegionKind, RegionWork, Registry, catch,
+    check_interval, is_before, throttle,
 };
-use crate::tuning::{GRACE, SHARE_NANOS, STATE_PAYBACK, TINY_AFTER_SLEEP_NANOS};
+use crate::tuning::{CHECK_NANOS, GRACE, SHARE_NANOS, STATE_PAYBACK, TINY_AFTER_SLEEP_NANOS};
 
 /// Shares a loop that is expected to take `estimate` nanoseconds, which has proved wrong when the
 /// clock reads `due`. Returns how it went, and the nanoseconds that all threads spent on it.
-///
-/// # Safety
-///
-/// `slot` must be the current one.
 #[inline(never)]
-pub(super) unsafe fn run(
-    job: &Loop<'_>,
-    slot: &Slot,
-    estimate: Option<u64>,
-    due: u64,
-) -> (Way, u64) {
-    // SAFETY: this thread owns its current slot, and the reservation is a local of this call.
-    let station = unsafe { Reservation::new(slot) };
-    let threads = job.options.threads_for(job.len, slot.registry().num_threads());
+pub(super) fn run(job: &Loop<'_>, local: Local<'_>, estimate: Option<u64>, due: u64) -> (Way, u64) {
+    // SAFETY: it is a local of this call.
+    let region = unsafe { OpenRegion::new(local) };
+    let threads = job.options.threads_for(job.len, local.registry().num_threads());
     let options = job.options.once_shared();
-    let first_seats = worth_inviting(&options, estimate, slot.registry()).min(threads);
-    let seats = Seats::Open(station.seats());
-    let plan = Plan::new(0..job.len, options, (first_seats, threads), estimate, seats);
-    plan.prepare_seats();
+    let first_partitions = worth_inviting(&options, estimate, local.registry()).min(threads);
+    let partitions = Partitions::Open(region.partitions());
+    let plan = Plan::new(0..job.len, options, (first_partitions, threads), estimate, partitions);
+    plan.prepare_partitions();
     let is_brief = estimate.is_some_and(|nanos| u128::from(nanos) < GRACE.as_nanos());
-    let mut offer = Planned { shared: SharedLoop::new(job, station, due, is_brief), plan };
-    // SAFETY: this thread reserved the station.
-    unsafe { offer.own(0, first_seats - 1) };
+    let mut offer = Planned { shared: SharedLoop::new(job, region, due, is_brief), plan };
+    // SAFETY: this thread is the owner.
+    unsafe { offer.own(0, first_partitions - 1) };
     (if threads > 1 { Way::Shared } else { Way::Inline }, offer.plan.busy())
 }
 
-/// Takes a seat in the `plan` of another thread's loop, and invites threads to the other seats.
-///
-/// # Safety
-///
-/// `slot` must be the current one.
-pub(super) unsafe fn host(job: &Loop<'_>, slot: &Slot, plan: &Plan<'_>) {
-    // SAFETY: this thread owns its current slot, and the reservation is a local of this call.
-    let station = unsafe { Reservation::new(slot) };
-    let (seat, free_seats) = plan.take_seat(1, plan.threads).expect("nobody has been invited");
-    // SAFETY: this thread reserved the station.
+/// Takes a partition in the `plan` of another thread's loop, and invites threads to the other partitions.
+pub(super) fn host(job: &Loop<'_>, local: Local<'_>, plan: &Plan<'_>) {
+    // SAFETY: it is a local of this call.
+    let region = unsafe { OpenRegion::new(local) };
+    let (partition, free_partitions) =
+        plan.take_partition(1, plan.threads).expect("nobody has been invited");
+    // SAFETY: this thread is the owner.
     unsafe {
-        Planned { shared: SharedLoop::new(job, station, 0, false), plan }.own(seat, free_seats)
+        Planned { shared: SharedLoop::new(job, region, 0, false), plan }
+            .own(partition, free_partitions)
     };
 }
 
@@ -64,7 +53,7 @@ pub(super) unsafe fn host(job: &Loop<'_>, slot: &Slot, plan: &Plan<'_>) {
 fn worth_inviting(options: &Options, estimate: Option<u64>, registry: &Registry) -> usize {
     estimate
         .filter(|&nanos| options.trusts_history() && nanos < TINY_AFTER_SLEEP_NANOS)
-        .map_or(usize::MAX, |nanos| ((nanos / SHARE_NANOS) as usize).min(registry.cpus()).max(2))
+        .map_or(usize::MAX, |nanos| ((nanos / SHARE_NANOS) as usize).min(registry.cpus).max(2))
 }
 
 /// The descriptor that threads enter, on its owner's stack. One that holds its plan, rather than
@@ -75,41 +64,36 @@ struct Planned<'a, P> {
 }
 
 impl<'p, P: Borrow<Plan<'p>> + Sync> Planned<'_, P> {
-    /// Invites `wanted` threads, works in `seat`, and waits for the others.
+    /// Invites `wanted` threads, works in `partition`, and waits for the others.
     ///
     /// # Safety
     ///
-    /// Only the thread that reserved the station may call this, once.
+    /// Only the region's owner may call this, once.
     #[inline]
-    unsafe fn own(&mut self, seat: usize, wanted: usize) {
-        let Self { shared: shared @ SharedLoop { station, handback, .. }, plan } = &*self;
+    unsafe fn own(&mut self, partition: usize, wanted: usize) {
+        let Self { shared: shared @ SharedLoop { region, .. }, plan } = &*self;
         let plan = plan.borrow();
-        // SAFETY: this is the reserving thread. The body's panic is caught, and the wait follows.
-        unsafe { station.set_offer(self) };
+        // SAFETY: this is the owner. The body's panic is caught, and the wait follows.
+        unsafe { region.set_body(self) };
         if wanted > 0 {
-            station.invite(wanted);
+            region.invite(wanted);
         }
-        shared.run_part(&mut Part::new(shared, plan, seat, None));
-        if handback.close(&plan.counters.handback) {
-            station.shut();
+        shared.run_part(&mut Part::new(shared, plan, partition, None));
+        // SAFETY: this is the owner.
+        while shared.retract(plan) || !unsafe { region.wait_while_others_work(true) } {
+            shared.work_in_left_partition(plan);
         }
-        // A visitor that invites after this can no longer leave early, and so retracts at its end.
-        station.retract();
-        // SAFETY: this thread reserved the station.
-        unsafe { station.wait_until_quiet(Help::Anywhere) };
         if let Some(payload) = self.shared.panic.take() {
             std::panic::resume_unwind(payload);
         }
     }
 }
 
-impl<'p, P: Borrow<Plan<'p>> + Sync> Offer for Planned<'_, P> {
-    fn work(&self, visit: &mut Visit<'_>) {
-        self.shared.work(self.plan.borrow(), visit);
-    }
+impl<'p, P: Borrow<Plan<'p>> + Sync> RegionWork for Planned<'_, P> {
+    const KIND: RegionKind = RegionKind::Loop;
 
-    fn prefetch(&self) {
-        cache::prefetch(self);
+    fn work(&self, participant: &mut Participant<'_>) {
+        self.shared.work(self.plan.borrow(), participant);
     }
 
     fn is_brief(&self) -> bool {
@@ -119,9 +103,8 @@ impl<'p, P: Borrow<Plan<'p>> + Sync> Offer for Planned<'_, P> {
 
 struct SharedLoop<'a> {
     body: &'a dyn Body,
-    station: Reservation<'a>,
+    region: OpenRegion<'a>,
     panic: FirstPanic,
-    handback: Handback,
     /// The clock at which a narrow loop has proved not to be short.
     due: u64,
     is_brief: bool,
@@ -129,56 +112,75 @@ struct SharedLoop<'a> {
 
 impl<'a> SharedLoop<'a> {
     #[inline]
-    fn new(job: &Loop<'a>, station: Reservation<'a>, due: u64, is_brief: bool) -> Self {
-        let (panic, handback) = Default::default();
-        Self { body: job.body, station, panic, handback, due, is_brief }
+    fn new(job: &Loop<'a>, region: OpenRegion<'a>, due: u64, is_brief: bool) -> Self {
+        Self { body: job.body, region, panic: FirstPanic::default(), due, is_brief }
     }
 
-    fn work(&self, plan: &Plan<'_>, visit: &mut Visit<'_>) {
+    fn work(&self, plan: &Plan<'_>, participant: &mut Participant<'_>) {
         cache::prefetch(self.body);
-        let state = &plan.counters.handback;
-        let seated = if visit.is_return() {
-            self.handback.take_seat(state, visit.visitor()).map(|seat| (seat, 0))
-        } else {
-            self.seat_newcomer(plan, visit)
+        let left = plan.take_left_partition();
+        let Some((partition, free_partitions)) =
+            self.place_newcomer(plan, left.as_ref(), participant)
+        else {
+            return;
         };
-        let Some((seat, free_seats)) = seated else { return };
-        visit.begin_task(|| free_seats);
+        participant.begin_task(|| free_partitions);
         let _in_a_loop = InALoop::enter();
-        let mut part = Part::new(self, plan, seat, Some(visit));
-        if let Some(rest) = visit.is_return().then(|| self.handback.take_rest(state)).flatten() {
-            part.share.adopt(rest);
-        }
+        let mut part = Part::new(self, plan, partition, Some(participant));
+        left.into_iter().for_each(|left| part.share.adopt(left));
         self.run_part(&mut part);
-        // Unless this thread is to come back, nothing is left for a newcomer.
-        if !visit.has_ticket() {
-            self.station.retract();
+        if !part.has_left {
+            self.retract(plan);
         }
     }
 
-    /// Returns a seat and how many are still free. If none is, the invitation ends, or for a narrow
-    /// loop is deferred: its threads cannot widen it while they are stuck in heavy items.
-    fn seat_newcomer(&self, plan: &Plan<'_>, visit: &Visit<'_>) -> Option<(usize, usize)> {
-        let mut in_play = plan.seats_in_play();
-        let mut seated = plan.seat_visitor(in_play);
-        if seated.is_none() && in_play < plan.threads && (visit.is_waiter() || !is_before(self.due))
+    /// Returns a partition, which is the `left` one if there is one, and how many are still free. If none
+    /// is, the invitation ends, or for a narrow loop is deferred: its threads cannot widen it while
+    /// they are stuck in heavy items.
+    fn place_newcomer(
+        &self,
+        plan: &Plan<'_>,
+        left: Option<&(usize, Range<usize>)>,
+        participant: &Participant<'_>,
+    ) -> Option<(usize, usize)> {
+        let mut in_play = plan.partitions_in_play();
+        let left = left.map(|&(partition, _)| (partition, plan.free_partitions(in_play)));
+        let mut placed = left.or_else(|| plan.place_newcomer(in_play));
+        if placed.is_none()
+            && in_play < plan.threads
+            && (participant.is_waiter() || !is_before(self.due))
         {
             self.widen(plan);
-            in_play = plan.seats_in_play();
-            seated = plan.seat_visitor(in_play);
+            in_play = plan.partitions_in_play();
+            placed = plan.place_newcomer(in_play);
         }
-        match seated {
+        match placed {
             Some((_, 1..)) => {}
-            _ if in_play == plan.threads => self.station.retract(),
-            _ => self.station.defer(self.due),
+            _ if in_play == plan.threads => _ = self.retract(plan),
+            _ => self.region.defer(self.due),
         }
-        seated
+        placed
     }
 
-    /// Only the owner, or a thread that is inside and will retract at its end, may call this.
+    /// Ends the invitation unless a partition has been left, and returns whether one has.
+    #[inline]
+    fn retract(&self, plan: &Plan<'_>) -> bool {
+        self.region.retract_unless(|| plan.left_partitions().next().is_some())
+    }
+
+    /// The owner answers for the items of a worker that leaves, even after it has run out of its own.
+    #[cold]
+    fn work_in_left_partition(&self, plan: &Plan<'_>) {
+        if let Some(left) = plan.take_left_partition() {
+            let mut part = Part::new(self, plan, left.0, None);
+            part.share.adopt(left);
+            self.run_part(&mut part);
+        }
+    }
+
     fn widen(&self, plan: &Plan<'_>) {
         if plan.widen() {
-            self.station.hasten(1);
+            self.region.hasten(1);
         }
     }
 
@@ -188,77 +190,76 @@ impl<'a> SharedLoop<'a> {
             self.panic.record(payload);
         }
         part.share.quit();
+        // Only now has the thread dropped its state, so there is never more state than partitions.
+        if part.has_left {
+            part.share.leave();
+            self.region.invite(1);
+        }
     }
 }
 
-/// One thread's chunks of a shared loop. Between them it looks up, and may leave.
+/// One thread's chunks of a shared loop. Between them it checks whether it is preempted.
 struct Part<'a> {
     job: &'a SharedLoop<'a>,
     share: Share<'a>,
     /// `None` for the owner.
-    visit: Option<&'a Visit<'a>>,
-    /// The clock at the last look, or at the start.
-    looked_at: u64,
-    look_every: u64,
-    /// The clock before which it does not leave, once it has had its first look.
+    participant: Option<&'a Participant<'a>>,
+    /// The clock at the last check, or at the start.
+    checked_at: u64,
+    check_every: u64,
+    /// The clock before which it does not leave, once it has had its first check.
     stays_until: Option<u64>,
+    has_left: bool,
 }
 
 impl<'a> Part<'a> {
     fn new(
         job: &'a SharedLoop<'a>,
         plan: &'a Plan<'a>,
-        seat: usize,
-        visit: Option<&'a Visit<'a>>,
+        partition: usize,
+        participant: Option<&'a Participant<'a>>,
     ) -> Self {
-        let share = Share::new(plan, &plan.stopped, seat);
-        let (looked_at, look_every) = (share.pacer.now(), job.station.registry().look_up_nanos());
-        Self { job, share, visit, looked_at, look_every, stays_until: None }
+        let share = Share::new(plan, &plan.stopped, partition);
+        let (checked_at, check_every) = (share.pacer.now(), CHECK_NANOS);
+        Self {
+            job,
+            share,
+            participant,
+            checked_at,
+            check_every,
+            stays_until: None,
+            has_left: false,
+        }
     }
 
-    /// Returns whether this thread has left.
+    /// Returns whether this thread must leave.
     #[cold]
-    fn look_up(&mut self) -> bool {
-        let (SharedLoop { station, handback, due, .. }, plan) = (self.job, self.share.plan());
-        if plan.seats_in_play() < plan.threads && !is_before(*due) {
+    fn check(&mut self) -> bool {
+        let (registry, plan) = (self.job.region.registry(), self.share.plan());
+        if plan.partitions_in_play() < plan.threads && !is_before(self.job.due) {
             self.job.widen(plan);
         }
-        // A thread that leaves drops its state, and has made it by its first look.
+        // A thread that leaves drops its state, and has made it by its first check.
         let (has_state, now) = (plan.options.has_state, self.share.pacer.now());
-        let payback = if has_state { now.abs_diff(self.looked_at) * STATE_PAYBACK } else { 0 };
+        let payback = if has_state { now.abs_diff(self.checked_at) * STATE_PAYBACK } else { 0 };
         let has_stayed = now >= *self.stays_until.get_or_insert(now.saturating_add(payback));
-        let leaves = |visit: &Visit<'_>| {
-            let rest = self.share.rest();
-            // A thread that finds a match quits, and trusts that all before it will be searched.
-            let may_leave = has_stayed && (!plan.options.ascending || rest.is_none());
-            let seat = (visit.visitor(), self.share.seat());
-            let leave_ajar = || {
-                station.set_ajar();
-                visit.keep_ticket();
-            };
-            let let_go = || handback.leave(&plan.counters.handback, rest, seat, leave_ajar);
-            may_leave && visit.look_up(!has_state, let_go)
-        };
-        if self.visit.is_some_and(leaves) {
-            return true;
+        // A thread that finds a match quits, and trusts that all before it will be searched.
+        let may_leave = has_stayed && !(plan.options.ascending && self.share.has_own_items());
+        self.has_left =
+            may_leave && self.participant.is_some_and(|it| it.is_preempted(!has_state, || true));
+        if !self.has_left {
+            throttle(registry);
+            self.share.pacer.skip_time();
+            (self.checked_at, self.check_every) =
+                (self.share.pacer.now(), check_interval(registry));
         }
-        station.registry().stand_aside();
-        self.share.pacer.skip_time();
-        self.looked_at = self.share.pacer.now();
-        false
+        self.has_left
     }
 
     /// The next chunk of what others have left behind, once this thread's own have run out.
     fn next_of_others(&mut self) -> Option<Range<usize>> {
-        let (handback, state) = (&self.job.handback, &self.share.plan().counters.handback);
         loop {
-            let is_owner = self.visit.is_none();
-            let rest = if is_owner {
-                handback.take_rest_or_close(state)
-            } else {
-                handback.take_rest(state)
-            };
-            self.share.adopt(rest?);
+            self.share.adopt(self.share.plan().take_left_partition()?);
             if let Some(chunk) = self.share.start_chunk() {
                 return Some(chunk);
             }
@@ -272,7 +273,7 @@ impl Iterator for Part<'_> {
     #[inline]
     fn next(&mut self) -> Option<Range<usize>> {
         self.share.end_chunk();
-        if self.share.pacer.now().abs_diff(self.looked_at) > self.look_every && self.look_up() {
+        if self.share.pacer.now().abs_diff(self.checked_at) > self.check_every && self.check() {
             return None;
         }
         self.share.start_chunk().or_else(|| self.next_of_others())

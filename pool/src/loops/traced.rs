@@ -14,12 +14,23 @@ use tussah_sync::Lock;
 use super::body::{Body, Way};
 use super::chunks::Chunks;
 use super::{Options, engine};
+use crate::context::trace;
 use crate::os::clock;
 use crate::scheduler::CallersSpan;
 
+/// Runs a loop whose runs are as long as they can be.
+#[inline]
+pub(super) fn run(len: usize, options: &Options, body: &dyn Body) {
+    if trace::is_on() {
+        run_traced(len, options, body)
+    } else {
+        _ = engine::run(len, options, body)
+    }
+}
+
 #[cold]
 #[inline(never)]
-pub(super) fn run(len: usize, options: &Options, body: &dyn Body) {
+fn run_traced(len: usize, options: &Options, body: &dyn Body) {
     // SAFETY: it is a local of this call.
     let _span = unsafe { CallersSpan::carry() };
     let reports_chunks = tracing::event_enabled!(target: "tussah::chunk", Level::TRACE);
@@ -28,8 +39,7 @@ pub(super) fn run(len: usize, options: &Options, body: &dyn Body) {
     let counted =
         Counted { body, reports_chunks, chunks: AtomicUsize::new(0), threads: Lock::default() };
     let started = if is_reported { clock::exact() } else { 0 };
-    let way =
-        engine::run_untraced(len, options, if is_reported && len > 0 { &counted } else { body });
+    let way = engine::run(len, options, if is_reported && len > 0 { &counted } else { body });
     if is_reported {
         tracing::debug!(
             target: "tussah::loop",

@@ -1,78 +1,63 @@
-//! The scheduler: who runs what, and who sleeps. Nothing here is generic over user code.
+//! The scheduler: who runs what, and who sleeps. `docs/architecture.md` has the whole picture, and
+//! the argument that no wake-up is lost.
 //!
-//! Every thread that is inside a pool, worker or caller, holds a [`Slot`] and publishes its work
-//! there: the second halves of joins as `forks`, and loops, scopes and teams behind a `gate`. Other
-//! threads `search` the slots, and take work by its `age`. A `worker` at top level may take anything; a thread that must `wait`
-//! for a call takes only work whose `lineage` leads to that call. The `roster` starts workers
-//! and lets them go, and `sharing` moves them between calls. `docs/architecture.md` has the whole
-//! picture, and the argument that no wake-up is lost.
+//! Each layer imports only those above it.
+//!
+//! | Layer | Holds |
+//! |---|---|
+//! | `base` | panics, and a table that never moves |
+//! | `queue` | jobs and tasks, their queues, latches and reference counts |
+//! | `slot` | where a thread publishes work, and that work's ancestry |
+//! | `sleep` | the count of threads at work, and idle workers |
+//! | `threads` | settings, counters, and the set of workers |
+//! | `pool` | the registry that holds all of those, and whom to wake |
+//! | `run` | stealing, the wait loop, entering a pool, and the worker's loop |
+//! | `life` | making and ending a pool |
+//! | `rayon` | thread indices, broadcast and yield |
 
-mod age;
-mod backlog;
-mod blocking;
-mod config;
-mod context;
-mod counters;
-mod deque;
-mod detached;
-mod draft;
-mod error;
-mod forks;
-mod gate;
-mod global;
-mod idle;
-mod inherit;
-mod job;
-mod latch;
-mod lineage;
+mod base;
+mod life;
 #[cfg(all(test, loom))]
 pub(crate) mod models;
-pub(crate) mod open;
-mod owner;
-mod places;
-mod races;
-mod registry;
-mod roster;
-mod search;
-mod sharing;
+mod pool;
+mod queue;
+pub(crate) mod rayon;
+mod run;
+mod sleep;
 mod slot;
-mod spin;
-mod station;
-mod table;
-mod task_queue;
-mod thread_builder;
 mod threads;
-mod unwind;
-mod visit;
-mod wait;
-mod watch;
-mod worker;
 
-pub(crate) use blocking::blocking;
-pub(crate) use config::{Config, MAX_THREADS, check_size, default_size};
-pub(crate) use context::{
-    Guest, count_tasks, current_slot, enter, this_thread, with_own_registry, with_registry,
-    with_slot,
-};
-pub use counters::{Pin, WorkerStats};
-pub(crate) use detached::{Chore, Hold};
-pub(crate) use draft::Draft;
-pub(crate) use error::Cause;
-pub use error::ThreadPoolBuildError;
-pub(crate) use global::{global_threads, has_global, init_global};
-pub(crate) use inherit::{CallersSpan, with_ambient};
-pub(crate) use job::StackJob;
-pub(crate) use registry::Registry;
-pub(crate) use sharing::Lookout;
-pub(crate) use slot::Slot;
-pub(crate) use station::{Offer, Reservation, Seat};
-pub(crate) use table::Table;
-pub(crate) use task_queue::{Lane, Task, TaskQueue};
-pub use thread_builder::ThreadBuilder;
-pub(crate) use threads::Threads;
-pub(crate) use unwind::{
+pub(crate) use base::table::Table;
+pub(crate) use base::unwind::{
     AbortOnUnwind, FirstPanic, PanicSink, Payload, catch, discard, keep_during,
 };
-pub(crate) use visit::Visit;
-pub(crate) use wait::Help;
-pub(crate) use watch::is_before;
+pub(crate) use life::global::{
+    global_threads, has_global, init_global, watch_for_forks, with_registry, with_slot,
+};
+pub(crate) use life::handle::Threads;
+pub use life::thread_builder::ThreadBuilder;
+pub(crate) use pool::local::{Local, count_tasks};
+pub(crate) use pool::registry::Registry;
+pub use queue::injector::Order;
+pub(crate) use queue::injector::TaskBody;
+pub(crate) use queue::job::StackJob;
+pub(crate) use queue::scope_queue::{LocalQueue, ScopeQueue};
+pub(crate) use queue::task::Task;
+pub(crate) use run::blocking::{TaskSpare, blocking, keep_warm, spare_for_scope, throttle};
+pub(crate) use run::detached::{KeepAlive, discard_detached, run_on_top, spawn, spawn_keeping};
+pub(crate) use run::entry::{Entry, enter, wait_for_task};
+pub(crate) use run::fork::{self, reclaim};
+pub(crate) use run::inherit::{CallersSpan, with_context};
+pub(crate) use run::open_region::{OpenRegion, RegionWork};
+pub(crate) use run::participant::Participant;
+pub(crate) use run::preempt::{Ticker, check_interval, may_be_preempted};
+pub(crate) use run::team::TeamReservation;
+pub(crate) use run::wait::wait_on;
+pub(crate) use slot::deferral::is_before;
+pub(crate) use slot::region::{Partition, RegionKind};
+pub(crate) use slot::thread_slot::Slot;
+pub(crate) use threads::config::Config;
+pub use threads::counters::{Pin, WorkerStats};
+pub use threads::error::ThreadPoolBuildError;
+pub(crate) use threads::error::{Cause, MAX_THREADS};
+pub(crate) use threads::size::Size;

@@ -25,21 +25,21 @@ mod unstable;
 
 use self::order::Order;
 pub(crate) use self::order::{By, ByKey, Natural};
-use crate::scheduler::with_registry;
+use crate::scheduler::with_slot;
 use crate::task::join;
 use crate::tuning::{RUN_LEAF, SORT_LEAF, SORT_PIECES};
 
 pub(crate) fn stable<T: Send>(items: &mut [T], order: &impl Order<T>) {
-    match threads_for(items) {
+    with_threads(items.len(), &mut |threads| match threads {
         _ if size_of::<T>() == 0 => {}
         1 => stable::sort(items, order),
         threads if settle_if_one_run(items, threads, order) => {}
         threads => merge::sort(items, threads, order),
-    }
+    });
 }
 
 pub(crate) fn unstable<T: Send>(items: &mut [T], order: &impl Order<T>) {
-    match threads_for(items) {
+    with_threads(items.len(), &mut |threads| match threads {
         _ if size_of::<T>() == 0 => {}
         1 => unstable::sort(items, order),
         threads if settle_if_one_run(items, threads, order) => {}
@@ -49,7 +49,7 @@ pub(crate) fn unstable<T: Send>(items: &mut [T], order: &impl Order<T>) {
             let leaf = SORT_LEAF.max(items.len() / (threads * SORT_PIECES) / 4 * 5);
             quick::sort(items, leaf, 2 * (items.len() / leaf).ilog2() + 2, order);
         }
-    }
+    });
 }
 
 /// Puts `items` in the order of `keys`, each of which has the index of its item.
@@ -59,10 +59,11 @@ pub(crate) fn by_keys<T, K: Ord + Send>(items: &mut [T], mut keys: Vec<(K, usize
     network::permute(items, &mut keys, |key| &mut key.1);
 }
 
-fn threads_for<T>(items: &[T]) -> usize {
-    match items.len() / SORT_LEAF {
-        0 | 1 => 1,
-        leaves => leaves.min(with_registry(|registry| registry.num_threads())),
+/// Calls `sort` with the threads that `len` items are worth, and inside the pool unless they are few.
+fn with_threads(len: usize, sort: &mut (dyn FnMut(usize) + Send)) {
+    match len / SORT_LEAF {
+        0 | 1 => sort(1),
+        leaves => with_slot(|local| sort(leaves.min(local.registry().num_threads()))),
     }
 }
 

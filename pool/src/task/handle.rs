@@ -8,19 +8,20 @@
 //! User code, which here includes every drop and every waker, never runs under the cell's lock.
 
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 use std::{fmt, mem};
 
 use tussah_sync::{Backoff, WaitSet};
 
-use super::spawn::Legacy;
+use super::spawn::Inherited;
 use super::task_error::TaskError;
-use crate::ambient::CancelToken;
-use crate::ambient::trace::Subscriber;
+use crate::context::CancelToken;
+use crate::context::trace::Subscriber;
 use crate::scheduler::{
-    Chore, Hold, PanicSink, Payload, Registry, catch, discard, open, with_registry,
+    KeepAlive, PanicSink, Payload, Registry, TaskBody, catch, discard, run_on_top, spawn_keeping,
+    wait_for_task, with_registry,
 };
 
 /// As [`spawn`](crate::spawn), and returns a handle to wait for the task's result, or to await it.
@@ -45,21 +46,22 @@ pub(crate) fn spawn_with_handle_in<T: Send + 'static>(
     registry: &Registry,
     body: Body<T>,
 ) -> TaskHandle<T> {
-    let legacy = Legacy::of_this_thread();
-    let priority = legacy.priority;
+    let inherited = Inherited::of_this_thread();
+    let priority = inherited.priority;
     let cell = Arc::new(TaskCell {
         state: Mutex::new(State { stage: Stage::Running, waker: None, has_handle: true }),
         done: WaitSet::new(),
         token: CancelToken::new(),
+        pool: registry.downgrade(),
         panics: registry.panic_sink(),
-        subscriber: legacy.subscriber(),
+        subscriber: inherited.subscriber(),
     });
-    let make = |hold| {
-        cell.lock().stage = Stage::Queued(Box::new(Work { body, legacy, hold }));
+    let make = |keep_alive| {
+        cell.lock().stage = Stage::Queued(Box::new(Work { body, inherited, keep_alive }));
         let entry = Entry(Arc::clone(&cell));
-        Box::new(move |idle: &dyn Fn()| entry.run(idle)) as Chore
+        Box::new(move |idle: &dyn Fn()| entry.run(idle)) as TaskBody
     };
-    registry.spawn_holding(make, priority);
+    spawn_keeping(registry, make, priority);
     TaskHandle { cell, cancels_on_drop: true }
 }
 
@@ -97,12 +99,9 @@ impl<T> TaskHandle<T> {
     /// assert_eq!(error.to_string(), "the task panicked: torn");
     /// ```
     pub fn wait(self) -> Result<T, TaskError> {
-        if let Some(work) =
-            self.cell.claim(|work| work.hold.as_ref().is_none_or(Hold::lets_caller_work))
-        {
-            self.cell.run(work, None);
+        if !self.is_finished() {
+            self.cell.wait();
         }
-        open::wait_on(&self.cell.done, &Backoff::new(Duration::ZERO), &|| self.is_finished());
         self.cell.lock().stage.take()
     }
 
@@ -184,8 +183,8 @@ type Body<T> = Box<dyn FnOnce() -> T + Send>;
 
 struct Work<T> {
     body: Body<T>,
-    legacy: Legacy,
-    hold: Option<Hold>,
+    inherited: Inherited,
+    keep_alive: Option<KeepAlive>,
 }
 
 enum Stage<T> {
@@ -219,6 +218,7 @@ struct TaskCell<T> {
     state: Mutex<State<T>>,
     done: WaitSet,
     token: CancelToken,
+    pool: Weak<Registry>,
     panics: PanicSink,
     subscriber: Subscriber,
 }
@@ -228,11 +228,27 @@ impl<T> TaskCell<T> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Takes the work, if it is still there and this thread `may` have it.
-    fn claim(&self, may: impl FnOnce(&Work<T>) -> bool) -> Option<Work<T>> {
+    /// Waits for the task, and runs it if nobody has begun it and this thread may.
+    fn wait(&self) {
+        struct Shared<'a, T>(&'a TaskCell<T>);
+        // SAFETY: a cell is made only for a `T` that is `Send`, and is then `Sync`.
+        unsafe impl<T> Sync for Shared<'_, T> {}
+
+        let shared = &Shared(self);
+        let run = move || shared.0.claim().into_iter().for_each(|work| shared.0.run(work, None));
+        let is_queued = || matches!(self.lock().stage, Stage::Queued(_));
+        let is_done = || !self.lock().stage.is_pending();
+        match self.pool.upgrade().filter(|pool| !pool.is_inherited()) {
+            Some(pool) => wait_for_task(&pool, &self.done, [&is_queued, &is_done], &run),
+            None => (run(), self.done.wait_until(Backoff::new(Duration::ZERO), is_done)).1,
+        }
+    }
+
+    /// Takes the task, if nobody has begun it.
+    fn claim(&self) -> Option<Work<T>> {
         let stage = &mut self.lock().stage;
         match mem::replace(stage, Stage::Running) {
-            Stage::Queued(work) if may(&work) => Some(*work),
+            Stage::Queued(work) => Some(*work),
             other => {
                 *stage = other;
                 None
@@ -242,32 +258,28 @@ impl<T> TaskCell<T> {
 
     /// `idle` is the chore's argument, or `None` if this thread has not come through the queue.
     fn run(&self, work: Work<T>, idle: Option<&dyn Fn()>) {
-        if work.hold.as_ref().is_some_and(Hold::discards) {
+        if work.keep_alive.as_ref().is_some_and(KeepAlive::discards) {
             return self.discard(work);
         }
-        let Work { body, legacy, hold } = work;
-        let task = || catch(|| legacy.run(Some(&self.token), body));
-        let outcome = match hold.as_ref().filter(|_| idle.is_none()) {
-            Some(hold) => hold.run_here(task),
-            None => task(),
-        };
+        let Work { body, inherited, keep_alive } = work;
+        let outcome = catch(|| inherited.run(Some(&self.token), body));
         // Whoever has the result may drop the pool, which must then find no task outstanding.
-        discard((legacy, hold));
+        discard((inherited, keep_alive));
         self.finish(outcome.map_err(TaskError::panicked), idle);
     }
 
     fn drop_unrun(&self) {
-        self.claim(|_| true).into_iter().for_each(|work| self.discard(work));
+        self.claim().into_iter().for_each(|work| self.discard(work));
     }
 
-    fn discard(&self, Work { body, legacy, hold }: Work<T>) {
+    fn discard(&self, Work { body, inherited, keep_alive }: Work<T>) {
         let drop_body = || self.drop_leftover(body);
         // The body may own the pool, whose shutdown must know not to wait for this task.
-        let dropped = match &hold {
-            Some(hold) => hold.run_here(drop_body),
+        let dropped = match keep_alive.as_ref().and_then(KeepAlive::registry) {
+            Some(registry) => run_on_top(registry, |_| drop_body()),
             None => drop_body(),
         };
-        discard((legacy, hold));
+        discard((inherited, keep_alive));
         self.finish(
             Err(dropped.map_or_else(TaskError::panicked, |()| TaskError::cancelled())),
             None,
@@ -310,7 +322,7 @@ struct Entry<T>(Arc<TaskCell<T>>);
 
 impl<T> Entry<T> {
     fn run(self, idle: &dyn Fn()) {
-        if let Some(work) = self.0.claim(|_| true) {
+        if let Some(work) = self.0.claim() {
             self.0.run(work, Some(idle));
         }
     }

@@ -1,8 +1,8 @@
 //! What a task can tell its pool: that it can wait, can be stopped, will block, or will be back
 //! soon.
 
-use crate::ambient::{Ambient, CancelToken, Priority};
-use crate::scheduler::{self, with_ambient, with_registry};
+use crate::context::{CancelToken, Priority, TaskContext};
+use crate::scheduler::{self, with_context, with_registry};
 
 /// Calls `op` at background priority, which the calls that it nests and the detached tasks that it
 /// spawns inherit, in any pool.
@@ -21,8 +21,8 @@ use crate::scheduler::{self, with_ambient, with_registry};
 /// assert_eq!(index.wait().unwrap(), 499_999_500_000);
 /// ```
 pub fn background<R>(op: impl FnOnce() -> R) -> R {
-    Ambient::with_current(|outer| {
-        with_ambient(Ambient { priority: Priority::Background, ..outer }, op)
+    TaskContext::with_current(|outer| {
+        with_context(TaskContext { priority: Priority::Background, ..outer }, op)
     })
 }
 
@@ -36,8 +36,8 @@ impl CancelToken {
     /// assert!(inner.run(tussah::check_cancelled).is_ok());
     /// ```
     pub fn run<R>(&self, op: impl FnOnce() -> R) -> R {
-        Ambient::with_current(|outer| {
-            with_ambient(Ambient { tokens: outer.tokens.and(self), ..outer }, op)
+        TaskContext::with_current(|outer| {
+            with_context(TaskContext { tokens: outer.tokens.and(self), ..outer }, op)
         })
     }
 }
@@ -79,5 +79,5 @@ pub fn blocking<R>(op: impl FnOnce() -> R) -> R {
 /// });
 /// ```
 pub fn keep_warm<R>(op: impl FnOnce() -> R) -> R {
-    with_registry(|registry| registry.keep_warm(op))
+    with_registry(|registry| scheduler::keep_warm(registry, op))
 }

@@ -1,7 +1,7 @@
 //! Running two closures, perhaps at the same time.
 
 use crate::scheduler::{
-    Help, Payload, Slot, StackJob, catch, current_slot, discard, keep_during, with_slot,
+    Local, Payload, StackJob, catch, discard, fork, keep_during, reclaim, with_slot,
 };
 
 /// Runs both closures, in parallel if a thread is free, and returns both results.
@@ -40,34 +40,28 @@ where
     RB: Send,
 {
     // SAFETY: the reference stays within this call.
-    let Some(slot) = (unsafe { current_slot() }) else {
+    let Some(local) = (unsafe { Local::current() }) else {
         return join_from_outside(oper_a, oper_b);
     };
-    // SAFETY: it is the current slot.
-    unsafe { join_in(slot, Help::Anywhere, oper_a, move |_| oper_b()) }
+    join_in(local, oper_a, move |_| oper_b())
 }
 
 /// `oper_b` is told whether it has been stolen. While it waits for that, this thread gives `help`.
-///
-/// # Safety
-///
-/// `slot` must be the current one.
 #[inline(always)]
-pub(crate) unsafe fn join_in<RA, RB: Send>(
-    slot: &Slot,
-    help: Help,
+pub(crate) fn join_in<RA, RB: Send>(
+    local: Local<'_>,
     oper_a: impl FnOnce() -> RA,
     oper_b: impl FnOnce(bool) -> RB + Send,
 ) -> (RA, RB) {
     let job = StackJob::new(oper_b);
-    // SAFETY: this thread owns its current slot. Both arms below reclaim the job, and by then
+    // SAFETY: both arms below reclaim the job, and by then
     // `oper_a` has reclaimed any forks of its own.
-    let place = unsafe { job.fork(slot) };
+    let place = unsafe { fork::push(local, job.as_job()) };
     match catch(oper_a) {
         // SAFETY: as above.
-        Ok(a) => keep_during(a, || unsafe { job.reclaim(slot, place, help) }),
+        Ok(a) => keep_during(a, || unsafe { reclaim(local, &job, place) }),
         // SAFETY: as above.
-        Err(payload) => unsafe { reclaim_and_resume(&job, slot, place, help, payload) },
+        Err(payload) => unsafe { reclaim_and_resume(&job, local, place, payload) },
     }
 }
 
@@ -87,12 +81,11 @@ fn join_from_outside<RA: Send, RB: Send>(
 #[inline(never)]
 unsafe fn reclaim_and_resume<R: Send>(
     job: &StackJob<impl FnOnce(bool) -> R + Send, R>,
-    slot: &Slot,
+    local: Local<'_>,
     place: usize,
-    help: Help,
     payload: Payload,
 ) -> ! {
     // SAFETY: passed on to the caller.
-    discard(catch(|| unsafe { job.reclaim(slot, place, help) }));
+    discard(catch(|| unsafe { reclaim(local, job, place) }));
     std::panic::resume_unwind(payload)
 }

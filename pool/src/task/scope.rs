@@ -1,12 +1,13 @@
 //! Tasks that may borrow from the stack, because their scope waits for them.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::{fmt, ptr};
 
 use super::scope_core::ScopeCore;
-use crate::scheduler::open::Order;
+use crate::scheduler::Order;
 use crate::scheduler::{
-    CallersSpan, Guest, Help, Registry, Task, discard, with_registry, with_slot,
+    CallersSpan, Entry, Registry, Task, discard, spare_for_scope, with_registry, with_slot,
 };
 
 /// Spawns tasks that may borrow anything that outlives `'scope`. See [`scope`].
@@ -30,7 +31,7 @@ pub struct Scope<'scope> {
     invariant: PhantomData<fn(&'scope ()) -> &'scope ()>,
 }
 
-// SAFETY: it stands for a shared reference to a `ScopeCore`, which is `Sync` as an `Offer`.
+// SAFETY: it stands for a shared reference to a `ScopeCore`, which is `Sync` as a `RegionWork`.
 unsafe impl Send for Scope<'_> {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Scope<'_> {}
@@ -46,20 +47,20 @@ impl<'scope> Scope<'scope> {
         unsafe { &*self.core }.set_owner_away(false);
     }
 
-    /// Waits until `done`, and gives `help` to the calls that the running tasks make. A task that
+    /// Waits until `done`, and gives help to the calls that the running tasks make. A task that
     /// makes `done` true must then call `wake_body`.
     ///
     /// # Safety
     ///
     /// Only the scope's body may call this, on its own thread.
-    pub(crate) unsafe fn wait_until(&self, help: Help, done: &dyn Fn() -> bool) {
-        // SAFETY: the core outlives `self`, and the body's thread reserved the station.
-        unsafe { (*self.core).station().wait_until(help, done) };
+    pub(crate) unsafe fn wait_until(&self, may_work: bool, done: &dyn Fn() -> bool) {
+        // SAFETY: the core outlives `self`, and the body's thread owns the region.
+        unsafe { (*self.core).region().wait_until(may_work, done) };
     }
 
     pub(crate) fn wake_body(&self) {
         // SAFETY: the core outlives `self`.
-        unsafe { &*self.core }.station().wake_owner();
+        unsafe { &*self.core }.region().wake_owner();
     }
 
     /// Queues `body` to run before the scope ends. It gets the scope, to spawn more.
@@ -84,6 +85,17 @@ impl<'scope> Scope<'scope> {
         // SAFETY: the core outlives `self`. The task borrows for `'scope`, which is a parameter of
         // the call that waits for it, and so outlives that call.
         unsafe { (*self.core).spawn(task) };
+    }
+
+    /// Has `body` run once for each of rayon's thread indices before the scope ends.
+    pub(crate) fn broadcast(&self, body: impl Fn(&Self) + Send + Sync + 'scope) {
+        let body = Arc::new(body);
+        let make = || {
+            let body = Arc::clone(&body);
+            Task::new(move |core| body(&Scope::at(core)))
+        };
+        // SAFETY: as in `spawn`.
+        unsafe { (*self.core).broadcast(&make) };
     }
 }
 
@@ -118,7 +130,7 @@ where
     OP: FnOnce(&Scope<'scope>) -> R + Send,
     R: Send,
 {
-    with_slot(|slot| scope_in(slot.registry(), Order::Lifo, op))
+    with_slot(|slot| scope_in(slot.registry(), Order::Lifo, false, op))
 }
 
 /// As [`scope`], but `op` need not be `Send`: it runs on this thread even if the pool has its
@@ -137,7 +149,7 @@ pub fn in_place_scope<'scope, OP, R>(op: OP) -> R
 where
     OP: FnOnce(&Scope<'scope>) -> R,
 {
-    with_registry(|registry| scope_in(registry, Order::Lifo, op))
+    with_registry(|registry| scope_in(registry, Order::Lifo, false, op))
 }
 
 /// Runs `op` here, with a scope whose tasks go to `registry`.
@@ -145,12 +157,16 @@ where
 pub(crate) fn scope_in<'scope, R>(
     registry: &Registry,
     order: Order,
+    is_rayons: bool,
     op: impl FnOnce(&Scope<'scope>) -> R,
 ) -> R {
     // SAFETY: it is a local of this call.
     let _span = unsafe { CallersSpan::carry() };
     let (mut op, mut result) = (Some(op), None);
-    let panic = ScopeCore::run(&Guest::arrive(registry), order, &mut |core| {
+    if !is_rayons {
+        spare_for_scope(registry);
+    }
+    let panic = ScopeCore::run(&Entry::new(registry, is_rayons), order, &mut |core| {
         result = op.take().map(|op| op(&Scope::at(ptr::from_ref(core).cast())));
     });
     if let Some(payload) = panic {

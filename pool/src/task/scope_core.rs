@@ -1,87 +1,124 @@
 //! The untyped half of a scope: queueing its tasks, running them, and knowing when they are done.
 //!
-//! Nothing counts tasks. The gate invites whenever a task may be queued, and any thread but the
-//! owner that runs one is inside the gate. Only the body and the tasks can spawn, so when the owner
-//! is in neither and sees the gate quiet, the scope is complete.
+//! Nothing counts tasks. The region invites whenever a task may be queued, and any thread but the
+//! owner that runs one is inside the region. Only the body and the tasks can spawn, so when the owner
+//! is in neither and sees the region closed, the scope is complete.
 
-use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use crate::ambient::AmbientRef;
-use crate::ambient::trace::{self, Traced};
+use crate::context::ContextRef;
+use crate::context::trace::{self, Traced};
 use crate::os::clock;
-use crate::scheduler::open::Order;
+use crate::scheduler::Order;
+use crate::scheduler::rayon::broadcast;
 use crate::scheduler::{
-    AbortOnUnwind, FirstPanic, Guest, Help, Lane, Lookout, Offer, Payload, Reservation, Task,
-    TaskQueue, Visit, catch, count_tasks,
+    AbortOnUnwind, Entry, FirstPanic, LocalQueue, OpenRegion, Participant, Payload, RegionKind,
+    RegionWork, ScopeQueue, StackJob, Task, Ticker, catch, count_tasks, throttle,
 };
+use crate::shim::thread_cells;
 use crate::tuning::{BATCH_NANOS, BATCH_TASKS};
 
-thread_local! {
-    /// The lane of the innermost scope whose tasks this thread is running, or null.
-    static LANE: Cell<*const Lane<'static>> = const { Cell::new(ptr::null()) };
+thread_cells! {
+    /// The local queue of the innermost scope whose tasks this thread is running, or null.
+    static LOCAL_QUEUE: *const LocalQueue<'static> = ptr::null();
 }
 
 pub(super) struct ScopeCore<'a> {
-    station: Reservation<'a>,
-    tasks: TaskQueue,
+    region: OpenRegion<'a>,
+    tasks: ScopeQueue,
     traced: Option<&'a Traced>,
     panic: FirstPanic,
-    /// Whether the owner may be waiting for tasks that it will not run. The last visitor then
+    /// Whether the owner may be waiting for tasks that it will not run. The last participant then
     /// stays, whatever other work there is: that work may be waiting for the owner. Both are
     /// `Relaxed`: they guard no data.
     is_owner_away: AtomicBool,
-    visitors: AtomicUsize,
+    participants: AtomicUsize,
 }
 
 impl ScopeCore<'_> {
     /// Calls `body` with a new scope and waits for its tasks. Returns the first panic among them
     /// all.
     pub(super) fn run(
-        guest: &Guest<'_>,
+        entry: &Entry<'_>,
         order: Order,
         body: &mut dyn FnMut(&ScopeCore<'_>),
     ) -> Option<Payload> {
-        let slot = guest.slot();
-        // SAFETY: a guest owns its slot, and the reservation is a local of this call.
-        let station = unsafe { Reservation::new(slot) };
-        // SAFETY: the ambient outlives this call.
-        let traced = unsafe { AmbientRef::current().get() }.traced;
+        entry.local().list();
+        // SAFETY: it is a local of this call.
+        let region = unsafe { OpenRegion::new(entry.local()) };
+        // SAFETY: the context outlives this call.
+        let traced = unsafe { ContextRef::current().get() }.traced;
         let mut core = ScopeCore {
-            station,
-            tasks: TaskQueue::new(order == Order::Fifo),
+            region,
+            tasks: ScopeQueue::new(order == Order::Fifo),
             traced,
             panic: FirstPanic::default(),
             is_owner_away: AtomicBool::new(true),
-            visitors: AtomicUsize::new(0),
+            participants: AtomicUsize::new(0),
         };
-        // SAFETY: this thread reserved the station. Both branches below end with the gate quiet,
+        // SAFETY: this thread is the owner. Both branches below end with the region closed,
         // and catch the panics of user code.
-        unsafe { core.station.set_offer(&core) };
-        core.station.lend_place(|| core.catching(|| body(&core)));
-
-        if guest.may_work() {
+        unsafe { core.region.set_body(&core) };
+        core.region.set_lends(true);
+        core.catching(|| body(&core));
+        if entry.may_work() || core.wait_outside(entry) {
+            core.region.set_lends(false);
             core.set_owner_away(false);
-            // SAFETY: this thread reserved the station.
-            while !unsafe { core.station.wait_while_others_work() } {
+            // SAFETY: this thread is the owner.
+            while !unsafe { core.region.wait_while_others_work(true) } {
                 // crossbeam's deques may run another crate's deferred code, which may panic.
-                guest.work(|_| AbortOnUnwind::around(|| core.run_tasks(None)));
+                entry.local().work(|_| AbortOnUnwind::around(|| core.run_tasks(None)));
             }
-        } else {
-            // SAFETY: this thread reserved the station.
-            unsafe { core.station.wait_until_quiet(Help::AtHomeOnly) };
         }
         core.panic.take()
+    }
+
+    /// The wait of an owner that may not run the tasks. Returns `true` if it has got its turn to do so,
+    /// and otherwise only once the scope is complete.
+    #[inline(never)]
+    fn wait_outside(&self, entry: &Entry<'_>) -> bool {
+        let (region, is_closed) = (&self.region, || self.region.is_closed());
+        let has_turn = !entry.hands_over() && entry.wait_for_turn(region.call(), &is_closed);
+        region.set_lends(false);
+        if entry.hands_over() && entry.is_nested() {
+            // Only a request in the entry queue can show that two pools wait for each other.
+            // SAFETY: this thread is the owner. The job borrows the core, and is over or taken back
+            // when `hand_over` returns. It has no result, and nothing to drop.
+            while !unsafe { region.wait_while_others_work(false) } {
+                let job = StackJob::new(|_| AbortOnUnwind::around(|| self.run_tasks(None)));
+                // SAFETY: as above.
+                unsafe { entry.hand_over(job.as_job(), region.call(), &is_closed) };
+            }
+        } else if !has_turn {
+            // SAFETY: this thread is the owner.
+            unsafe { region.wait_until(false, &is_closed) };
+        }
+        has_turn
+    }
+
+    /// Has what `make` makes run once for each thread index. It must run no user code.
+    ///
+    /// # Safety
+    ///
+    /// As for `spawn`.
+    pub(super) unsafe fn broadcast(&self, make: &dyn Fn() -> Task) {
+        let make = || {
+            let task = make();
+            // SAFETY: the scope is not complete, and this is the context that `spawn` promises.
+            move || self.catching(|| unsafe { task.run(ptr::from_ref(self).cast()) })
+        };
+        // SAFETY: only the body and the tasks get at a scope, which lives until it is closed.
+        unsafe { broadcast::spawn_in(&self.region, make) };
     }
 
     pub(super) fn set_owner_away(&self, is_away: bool) {
         self.is_owner_away.store(is_away, Relaxed);
     }
 
-    pub(super) fn station(&self) -> &Reservation<'_> {
-        &self.station
+    pub(super) fn region(&self) -> &OpenRegion<'_> {
+        &self.region
     }
 
     /// Queues `task`, which will get a pointer to this scope as its context.
@@ -95,10 +132,10 @@ impl ScopeCore<'_> {
 
     #[inline(always)]
     fn queue(&self, task: Task) {
-        // SAFETY: only `run_tasks` sets the pointer, to a lane of this thread's that outlives the
+        // SAFETY: only `run_tasks` sets the pointer, to a local queue of this thread's that outlives the
         // tasks it runs.
-        self.tasks.push(task, unsafe { LANE.get().as_ref() });
-        self.station.invite_for_new_work();
+        self.tasks.push(task, unsafe { LOCAL_QUEUE.get().as_ref() });
+        self.region.invite_for_new_work();
     }
 
     /// Queues `task` to run in the current span, if that is not the scope's own.
@@ -119,92 +156,100 @@ impl ScopeCore<'_> {
         }));
     }
 
-    /// Runs tasks until none is queued, or until `visit` is no longer needed.
-    fn run_tasks(&self, mut visit: Option<&mut Visit<'_>>) {
-        let mut is_counted = visit.is_some();
+    /// Runs tasks until none is queued, or until `participant` is no longer needed.
+    fn run_tasks(&self, mut participant: Option<&mut Participant<'_>>) {
+        let mut is_counted = participant.is_some();
         if is_counted {
-            self.visitors.fetch_add(1, Relaxed);
+            self.participants.fetch_add(1, Relaxed);
         }
-        let lane = self.tasks.lane();
-        let outer = LANE.replace(ptr::from_ref(&lane).cast());
-        let (registry, mut lookout) = (self.station.registry(), Lookout::new());
+        let queue = self.tasks.local();
+        let outer = LOCAL_QUEUE.replace(ptr::from_ref(&queue).cast());
+        let (registry, mut ticker) = (self.region.registry(), Ticker::new());
         let (mut uncounted, mut has_begun) = (0, false);
         let mut stolen_at = None;
         loop {
             // A recursion has this frame at each level, so it has room for few copies of a task.
-            let mut next = lane.pop();
+            let mut next = queue.pop();
             if next.is_none() {
-                self.steal_at_pace(&lane, &mut stolen_at, &mut next);
+                self.steal_at_pace(&queue, &mut stolen_at, &mut next);
             }
             let Some(task) = next else { break };
             if !std::mem::replace(&mut has_begun, true) {
-                self.begin(&lane, visit.as_deref_mut());
+                self.begin(&queue, participant.as_deref_mut());
             }
             uncounted += 1;
             // SAFETY: the scope is not complete, and this is the context that `spawn` promised.
             self.catching(|| unsafe { task.run(ptr::from_ref(self).cast()) });
-            if visit.as_ref().is_some_and(|visit| visit.is_surplus()) {
+            if participant.as_ref().is_some_and(|participant| participant.has_had_enough()) {
                 break;
             }
-            if lookout.is_due(registry) {
+            if ticker.is_due(registry) {
                 count_tasks(std::mem::take(&mut uncounted));
-                // The gate invites for as long as tasks are queued, so the way back needs no
-                // ticket.
-                if visit.as_ref().is_some_and(|visit| visit.look_up(true, || self.let_go())) {
+                if participant
+                    .as_ref()
+                    .is_some_and(|participant| participant.is_preempted(true, || self.let_go()))
+                {
                     is_counted = false;
                     break;
                 }
-                registry.stand_aside();
+                throttle(registry);
             }
         }
-        LANE.set(outer);
+        LOCAL_QUEUE.set(outer);
         count_tasks(uncounted);
         if is_counted {
-            self.visitors.fetch_sub(1, Relaxed);
+            self.participants.fetch_sub(1, Relaxed);
         }
     }
 
     /// Comes before a thread's first task. If that was the only one, the invitation ends, or a
     /// worker would come to find that out.
     #[inline(never)]
-    fn begin(&self, lane: &Lane<'_>, visit: Option<&mut Visit<'_>>) {
+    fn begin(&self, queue: &LocalQueue<'_>, participant: Option<&mut Participant<'_>>) {
         let queued = self.tasks.len();
         if queued == 0 {
-            self.station.retract_unless(|| self.tasks.len() > 0);
+            self.region.retract_unless(|| self.tasks.len() > 0);
         }
-        visit.into_iter().for_each(|visit| visit.begin(|| queued.max(lane.len())));
+        participant
+            .into_iter()
+            .for_each(|participant| participant.begin(|| queued.max(queue.len())));
     }
 
-    /// Takes a visitor off the count, unless the scope cannot do without it.
+    /// Takes a participant off the count, unless the scope cannot do without it.
     fn let_go(&self) -> bool {
         let fewest = usize::from(self.is_owner_away.load(Relaxed));
-        let leave = |visitors: usize| (visitors > fewest).then(|| visitors - 1);
-        self.visitors.fetch_update(Relaxed, Relaxed, leave).is_ok()
+        let leave = |participants: usize| (participants > fewest).then(|| participants - 1);
+        self.participants.fetch_update(Relaxed, Relaxed, leave).is_ok()
     }
 
     /// As `steal`, but after a small batch of a backlog, it lets tasks gather while the body runs.
     #[inline(never)]
-    fn steal_at_pace(&self, lane: &Lane<'_>, stolen_at: &mut Option<u64>, task: &mut Option<Task>) {
+    fn steal_at_pace(
+        &self,
+        queue: &LocalQueue<'_>,
+        stolen_at: &mut Option<u64>,
+        task: &mut Option<Task>,
+    ) {
         let has_body_ended = || !self.is_owner_away.load(Relaxed);
         if let Some(last) = stolen_at.take() {
             clock::linger(last, BATCH_NANOS, has_body_ended);
         }
-        *task = self.steal(lane);
-        let keeps_up = self.tasks.has_backlog() && lane.len() < BATCH_TASKS / 2;
+        *task = self.steal(queue);
+        let keeps_up = self.tasks.has_backlog() && queue.len() < BATCH_TASKS / 2;
         *stolen_at = (keeps_up && !has_body_ended()).then(clock::now);
     }
 
-    /// Takes a task from outside `lane`, or retracts the invitation if there is none.
-    fn steal(&self, lane: &Lane<'_>) -> Option<Task> {
+    /// Takes a task from outside `local queue`, or retracts the invitation if there is none.
+    fn steal(&self, queue: &LocalQueue<'_>) -> Option<Task> {
         loop {
-            if let Some(task) = lane.steal() {
-                if lane.len() > 0 {
+            if let Some(task) = queue.steal() {
+                if queue.len() > 0 {
                     // Another thread may have missed the batch on its way here, and retracted.
-                    self.station.invite_for_new_work();
+                    self.region.invite_for_new_work();
                 }
                 return Some(task);
             }
-            if !self.station.retract_unless(|| self.tasks.len() > 0) {
+            if !self.region.retract_unless(|| self.tasks.len() > 0) {
                 return None;
             }
         }
@@ -218,8 +263,10 @@ impl ScopeCore<'_> {
     }
 }
 
-impl Offer for ScopeCore<'_> {
-    fn work(&self, visit: &mut Visit<'_>) {
-        self.run_tasks(Some(visit));
+impl RegionWork for ScopeCore<'_> {
+    const KIND: RegionKind = RegionKind::Scope;
+
+    fn work(&self, participant: &mut Participant<'_>) {
+        self.run_tasks(Some(participant));
     }
 }

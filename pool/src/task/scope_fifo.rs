@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::scope::{Scope, scope_in};
-use crate::scheduler::open::Order;
+use crate::scheduler::Order;
 use crate::scheduler::{Registry, with_registry, with_slot};
 
 /// As a [`Scope`], but its tasks start oldest first. See [`scope_fifo`].
@@ -79,5 +79,5 @@ pub(crate) fn scope_fifo_in<'scope, R>(
     registry: &Registry,
     op: impl FnOnce(&ScopeFifo<'scope>) -> R,
 ) -> R {
-    scope_in(registry, Order::Fifo, |scope| op(ScopeFifo::of(scope)))
+    scope_in(registry, Order::Fifo, false, |scope| op(ScopeFifo::of(scope)))
 }

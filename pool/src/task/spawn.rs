@@ -1,9 +1,9 @@
 //! Tasks that nobody waits for.
 
-use crate::ambient::trace::{self, Subscriber, Traced};
-use crate::ambient::{Ambient, AmbientRef, CancelToken, Priority, Tokens};
-use crate::scheduler::open::Order;
-use crate::scheduler::{Chore, Registry, catch, discard, with_ambient, with_registry};
+use crate::context::trace::{self, Subscriber, Traced};
+use crate::context::{CancelToken, ContextRef, Priority, TaskContext, Tokens};
+use crate::scheduler::Order;
+use crate::scheduler::{self, Registry, TaskBody, catch, discard, with_context, with_registry};
 
 /// Queues `func` in the current pool and returns at once.
 ///
@@ -25,7 +25,7 @@ pub fn spawn<F>(func: F)
 where
     F: FnOnce() + Send + 'static,
 {
-    with_registry(|registry| spawn_in(registry, Order::Lifo, Box::new(|_| func())));
+    with_registry(|registry| spawn_in(registry, Some(Order::Lifo), Box::new(|_| func())));
 }
 
 /// As [`spawn`], but the task goes behind all that are queued, even if a worker spawns it.
@@ -39,54 +39,54 @@ pub fn spawn_fifo<F>(func: F)
 where
     F: FnOnce() + Send + 'static,
 {
-    with_registry(|registry| spawn_in(registry, Order::Fifo, Box::new(|_| func())));
+    with_registry(|registry| spawn_in(registry, None, Box::new(|_| func())));
 }
 
-pub(crate) fn spawn_in(registry: &Registry, order: Order, chore: Chore) {
-    let legacy = Legacy::of_this_thread();
-    let priority = legacy.priority;
-    let is_plain = priority == Priority::Normal && legacy.traced.is_none();
+pub(crate) fn spawn_in(registry: &Registry, own: Option<Order>, body: TaskBody) {
+    let inherited = Inherited::of_this_thread();
+    let priority = inherited.priority;
+    let is_plain = priority == Priority::Normal && inherited.traced.is_none();
     if is_plain {
-        registry.spawn(chore, priority, order);
+        scheduler::spawn(registry, body, priority, own);
     } else {
-        let heir = Heir { chore: Some(chore), legacy };
-        registry.spawn(Box::new(move |_| heir.run()), priority, order);
+        let task = WithInherited { body: Some(body), inherited };
+        scheduler::spawn(registry, Box::new(move |_| task.run()), priority, own);
     }
 }
 
-/// A task with its legacy.
-struct Heir {
+/// A task with its inherited.
+struct WithInherited {
     /// `None` once it has begun.
-    chore: Option<Chore>,
-    legacy: Legacy,
+    body: Option<TaskBody>,
+    inherited: Inherited,
 }
 
-impl Heir {
+impl WithInherited {
     fn run(mut self) {
-        if let Some(chore) = self.chore.take() {
-            self.legacy.run(None, || chore(&|| ()));
+        if let Some(body) = self.body.take() {
+            self.inherited.run(None, || body(&|| ()));
         }
     }
 }
 
-impl Drop for Heir {
+impl Drop for WithInherited {
     fn drop(&mut self) {
-        if let Some(unrun) = self.chore.take() {
-            self.legacy.subscriber().around(|| drop(unrun));
+        if let Some(unrun) = self.body.take() {
+            self.inherited.subscriber().around(|| drop(unrun));
         }
     }
 }
 
-/// What a detached task keeps of its spawner's ambient.
-pub(super) struct Legacy {
+/// What a detached task keeps of its spawner's context.
+pub(super) struct Inherited {
     pub(super) priority: Priority,
     traced: Option<Traced>,
 }
 
-impl Legacy {
+impl Inherited {
     pub(super) fn of_this_thread() -> Self {
         let traced = if trace::is_on() { Traced::current_unless(None) } else { None };
-        Self { priority: AmbientRef::current().priority(), traced }
+        Self { priority: ContextRef::current().priority(), traced }
     }
 
     pub(super) fn subscriber(&self) -> Subscriber {
@@ -99,6 +99,6 @@ impl Legacy {
         let tokens = token.map_or(none, |token| none.and(token));
         // As for any other task, a subscriber's panic does not keep it from running.
         let _inside = traced.and_then(|traced| catch(|| traced.enter()).map_err(discard).ok());
-        with_ambient(Ambient { priority: self.priority, tokens, traced }, task)
+        with_context(TaskContext { priority: self.priority, tokens, traced }, task)
     }
 }

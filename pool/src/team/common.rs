@@ -21,7 +21,7 @@ use tussah_sync::{Backoff, Barrier, Lock, WaitSet};
 use super::agenda::{Agenda, Progress};
 use super::named::Subset;
 use crate::os::cache;
-use crate::scheduler::{FirstPanic, Payload, catch, discard, open};
+use crate::scheduler::{FirstPanic, Payload, catch, discard, wait_on};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::shim::atomic::{AtomicBool, AtomicU64};
 
@@ -39,10 +39,8 @@ pub(super) struct Common {
     /// A bit for each low rank that returned before any member could wait for it.
     slipped_out: AtomicU64,
     panic: FirstPanic,
-    /// Members that wait for their turn in an ordered loop, or at a barrier if `has_desks`.
+    /// Members that wait at a barrier, or for their turn in an ordered loop.
     waiters: WaitSet,
-    /// Whether the team is inside rayon's work, where a member that waits may have mail to run.
-    pub(super) has_desks: bool,
     pub(super) book: CachePadded<Lock<Book>>,
 }
 
@@ -52,7 +50,7 @@ pub(super) struct Book {
     pub(super) returned: Ranks,
     pub(super) agenda: Agenda,
     pub(super) barriers: BTreeMap<Box<str>, Arc<Subset>>,
-    pub(super) sections: BTreeMap<Box<str>, Arc<Lock<()>>>,
+    pub(super) sections: BTreeMap<Box<str>, Arc<Section>>,
 }
 
 /// A set of ranks, which allocates only past the first 64.
@@ -60,6 +58,13 @@ pub(super) struct Book {
 pub(super) struct Ranks {
     low: u64,
     high: Vec<usize>,
+}
+
+/// A critical section. Its members wait in the scheduler, and not for the lock.
+#[derive(Default)]
+pub(super) struct Section {
+    pub(super) lock: Lock<()>,
+    pub(super) waiters: WaitSet,
 }
 
 impl Ranks {
@@ -79,7 +84,7 @@ impl Ranks {
 }
 
 impl Common {
-    pub(super) fn new(size: usize, backoff: Backoff, has_desks: bool) -> Self {
+    pub(super) fn new(size: usize, backoff: Backoff) -> Self {
         Self {
             size,
             barrier: Barrier::new(size).with_backoff(backoff.clone()),
@@ -88,7 +93,6 @@ impl Common {
             slipped_out: AtomicU64::new(0),
             panic: FirstPanic::default(),
             waiters: WaitSet::new(),
-            has_desks,
             book: CachePadded::new(Lock::default().with_backoff(backoff.clone())),
             backoff,
         }
@@ -124,22 +128,13 @@ impl Common {
         self.announce_turn();
     }
 
-    /// Each change to a barrier must be followed by this.
+    /// Waits in the scheduler, where a worker still runs its broadcasts.
     #[inline]
-    pub(super) fn announce_barrier(&self) {
-        if self.has_desks {
-            self.announce_turn();
-        }
-    }
-
     pub(super) fn wait_for_turn(&self, may_go: impl Fn() -> bool) {
-        if self.has_desks {
-            open::wait_on(&self.waiters, &self.backoff, &may_go);
-        } else {
-            self.waiters.wait_until(self.backoff.clone(), may_go);
-        }
+        wait_on(&self.waiters, &self.backoff, &may_go);
     }
 
+    /// This must follow the end of a turn, and of a barrier's round.
     pub(super) fn announce_turn(&self) {
         self.waiters.notify_all();
     }
@@ -182,7 +177,7 @@ impl Common {
         book.barriers.values().for_each(|subset| subset.excuse(rank));
         drop(book);
         self.barrier.leave();
-        self.announce_barrier();
+        self.announce_turn();
     }
 
     pub(super) fn into_panic(mut self) -> Option<Payload> {

@@ -5,11 +5,11 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::{fmt, panic, thread};
 
-use tussah_sync::{Barrier, Lock};
+use tussah_sync::Barrier;
 
 use super::Outcome;
 use super::agenda::{Construct, Progress};
-use super::common::{Book, Common};
+use super::common::{Book, Common, Section};
 
 /// One member's handle on its [team](crate::team()).
 ///
@@ -42,7 +42,7 @@ pub struct Team<'team> {
     began_unwinding: Cell<bool>,
     inside: Cell<Inside>,
     /// The critical sections that this member is in, outermost first.
-    pub(super) held: RefCell<Vec<Arc<Lock<()>>>>,
+    pub(super) held: RefCell<Vec<Arc<Section>>>,
 }
 
 /// The innermost of what a member is in, by name, where waiting for others would hang.
@@ -156,8 +156,9 @@ impl<'team> Team<'team> {
     #[inline]
     pub(super) fn meet(&self, barrier: &Barrier) -> Outcome {
         let arrival = barrier.arrive();
-        if self.common.has_desks {
-            self.common.announce_barrier();
+        if arrival.is_ready() {
+            self.common.announce_turn();
+        } else {
             self.common.wait_for_turn(|| arrival.is_ready());
         }
         match arrival.wait() {

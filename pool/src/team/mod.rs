@@ -38,7 +38,7 @@ pub use self::ordered::Turn;
 pub use self::outcome::{Outcome, TeamSizeError};
 pub use self::work_share::WorkShare;
 use crate::os::cache;
-use crate::scheduler::{CallersSpan, Draft, catch, discard, open, with_slot};
+use crate::scheduler::{CallersSpan, TeamReservation, catch, discard, with_slot};
 
 /// Runs `body` on up to `size` threads of the current pool at the same time, and returns their
 /// results by rank.
@@ -110,10 +110,10 @@ fn run<R: Send>(
 ) -> Result<Vec<R>, usize> {
     // SAFETY: it is a local of this call.
     let _span = unsafe { CallersSpan::carry() };
-    with_slot(|slot| {
-        let draft = Draft::new(slot, sizes)?;
-        let common = Common::new(draft.size(), draft.backoff(), open::holds_a_desk());
-        let results: Vec<_> = (0..draft.size()).map(|_| Mutex::new(None)).collect();
+    with_slot(|local| {
+        let reserved = TeamReservation::new(local, sizes)?;
+        let common = Common::new(reserved.size(), reserved.backoff());
+        let results: Vec<_> = (0..reserved.size()).map(|_| Mutex::new(None)).collect();
         // Each pointer that a member follows into this stack is a cache miss.
         let (shared, cells) = (&common, results.as_slice());
         let member = move |rank| {
@@ -129,8 +129,7 @@ fn run<R: Send>(
                 shared.fail(payload);
             }
         };
-        // SAFETY: this thread owns the slot.
-        unsafe { draft.run(&member) };
+        reserved.run(&member);
         cache::prefetch(cells);
         common.prefetch_returns();
 

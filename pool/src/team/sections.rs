@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use super::Team;
 use super::agenda::Construct;
+use super::common::Section;
+use crate::scheduler::wait_on;
 
 impl Team<'_> {
     /// Runs `body` if this is rank 0. Nobody waits.
@@ -83,23 +85,35 @@ impl Team<'_> {
     /// ```
     #[track_caller]
     pub fn critical<R>(&self, name: &str, body: impl FnOnce() -> R) -> R {
-        struct Pop<'a, T>(&'a RefCell<Vec<T>>);
-        impl<T> Drop for Pop<'_, T> {
+        /// It is dropped after the lock's guard.
+        struct Leave<'a>(&'a RefCell<Vec<Arc<Section>>>);
+        impl Drop for Leave<'_> {
             fn drop(&mut self) {
-                self.0.borrow_mut().pop();
+                self.0.borrow_mut().pop().inspect(|section| section.waiters.notify_one());
             }
         }
 
         let section = {
             let sections = &mut self.common.book.lock().sections;
-            sections.get(name).cloned().unwrap_or_else(|| {
-                Arc::clone(sections.entry(name.into()).or_insert(Arc::new(self.common.lock(()))))
-            })
+            sections
+                .get(name)
+                .cloned()
+                .unwrap_or_else(|| Arc::clone(sections.entry(name.into()).or_default()))
         };
         let is_held = self.held.borrow().iter().any(|held| Arc::ptr_eq(held, &section));
         assert!(!is_held, "rank {} is in the critical section {name:?} already", self.rank());
         self.held.borrow_mut().push(Arc::clone(&section));
-        let _held = (Pop(&self.held), section.lock());
+        let _leave = Leave(&self.held);
+        // A thread that finds the lock free may have made another wait by trying it. It goes on to take
+        // the lock, or to find it taken, and so a notification is still to come.
+        let _guard = loop {
+            match section.lock.try_lock() {
+                Some(guard) => break guard,
+                None => wait_on(&section.waiters, &self.common.backoff, &|| {
+                    section.lock.try_lock().is_some()
+                }),
+            }
+        };
         self.exclusively("`critical`", body)
     }
 

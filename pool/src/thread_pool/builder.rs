@@ -9,8 +9,8 @@ use self::spawner::{CustomSpawn, DefaultSpawn, Spawner};
 use super::ThreadPool;
 use crate::os::cpus;
 use crate::scheduler::{
-    Cause, Config, MAX_THREADS, ThreadBuilder, ThreadPoolBuildError, Threads, check_size,
-    default_size, init_global,
+    Cause, Config, MAX_THREADS, Size, ThreadBuilder, ThreadPoolBuildError, Threads, init_global,
+    watch_for_forks,
 };
 
 /// Configures a [`ThreadPool`], or the global pool.
@@ -93,7 +93,8 @@ impl<S> ThreadPoolBuilder<S> {
     }
 
     /// Sets the number of workers, up to [`max_num_threads`](crate::max_num_threads). At most that
-    /// many threads work on one loop, the caller included.
+    /// many threads work on one loop, the caller included. A size that is given here or in the
+    /// environment also [limits the callers](Self::limit_callers) that work at one time.
     ///
     /// With 0, the default, it is `TUSSAH_NUM_THREADS`. If that is unset or empty, it is the
     /// first of `RAYON_NUM_THREADS` and `RAYON_RS_NUM_CPUS` that is a number, capped at the most.
@@ -178,10 +179,8 @@ impl<S> ThreadPoolBuilder<S> {
     /// except with [`stack_size`](Self::stack_size), [`start_handler`](Self::start_handler) or
     /// [`spawn_handler`](Self::spawn_handler), whose users count on running on those threads.
     ///
-    /// A call that is handed over waits for a free worker. So two pools that both hand over can
-    /// deadlock if unrelated calls go from each into the other, unless one of them is made inside
-    /// [`blocking`](crate::blocking). If the system grants no thread at all, the caller works
-    /// anyway.
+    /// A call that is handed over waits for a free worker. If the system grants no thread at all,
+    /// the caller works anyway.
     ///
     /// ```
     /// let pool = tussah::ThreadPoolBuilder::new().caller_works(false).build().unwrap();
@@ -190,6 +189,23 @@ impl<S> ThreadPoolBuilder<S> {
     /// ```
     pub fn caller_works(mut self, caller_works: bool) -> Self {
         self.settings.caller_works = Some(caller_works);
+        self
+    }
+
+    /// Chooses whether the pool's size limits the callers that work at one time.
+    ///
+    /// By default it does if the program or its environment has stated the size. At most one thread
+    /// more than the size is then at work, and further callers wait their turn. Lift the limit if
+    /// callers wait for each other inside the pool, or if each should always make progress.
+    ///
+    /// ```
+    /// let pool = tussah::ThreadPoolBuilder::new().num_threads(1).limit_callers(false).build()?;
+    /// let all = std::sync::Barrier::new(4);
+    /// std::thread::scope(|threads| (0..4).for_each(|_| _ = threads.spawn(|| pool.install(|| all.wait()))));
+    /// # Ok::<(), tussah::ThreadPoolBuildError>(())
+    /// ```
+    pub fn limit_callers(mut self, limit_callers: bool) -> Self {
+        self.settings.config.limits_callers = Some(limit_callers);
         self
     }
 
@@ -344,15 +360,17 @@ impl Settings {
     fn make(self, is_fixed: bool) -> Result<Threads, ThreadPoolBuildError> {
         let Self { num_threads, thread_name, physical_cores, caller_works, mut config } = self;
         let cpus = if physical_cores { cpus::physical } else { cpus::usable };
-        let size = if num_threads == 0 { default_size(cpus)? } else { check_size(num_threads)? };
+        let size = Size::new(Some(num_threads).filter(|&size| size > 0), cpus)?;
         config.is_fixed = is_fixed;
         let is_custom =
             config.is_fixed || config.stack_size.is_some() || config.start_handler.is_some();
         config.hands_over = !caller_works.unwrap_or(!is_custom);
-        config.names = thread_name.into_iter().flat_map(|name_of| (0..size).map(name_of)).collect();
+        config.names =
+            thread_name.into_iter().flat_map(|name_of| (0..size.threads).map(name_of)).collect();
         if let Some(name) = config.names.iter().find(|name| name.contains('\0')) {
             return Err(Cause::BadName(name.clone()).into());
         }
+        watch_for_forks();
         Ok(Threads::new(size, config))
     }
 }
@@ -361,7 +379,8 @@ impl Settings {
 fn start(spawner: &mut impl Spawner, threads: &Threads) -> Result<(), ThreadPoolBuildError> {
     if let Some(spawn) = spawner.handler() {
         for index in 0..threads.registry().num_threads() {
-            spawn(threads.describe(index)).map_err(|error| Cause::Spawn { index, error })?;
+            spawn(ThreadBuilder::for_handler(threads.registry(), index))
+                .map_err(|error| Cause::Spawn { index, error })?;
         }
     }
     Ok(())

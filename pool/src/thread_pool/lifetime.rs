@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::ThreadPool;
-use crate::scheduler::ThreadPoolBuildError;
+use crate::scheduler::{ThreadPoolBuildError, discard_detached};
 
 impl ThreadPool {
     /// Starts every worker that has no thread, and waits until they are past their start handlers,
@@ -75,7 +75,7 @@ impl ThreadPool {
     /// pool.shutdown_now();
     /// ```
     pub fn shutdown_now(self) {
-        self.threads.registry().discard_detached();
+        discard_detached(self.threads.registry());
         self.threads.shutdown(None);
     }
 

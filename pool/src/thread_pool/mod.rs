@@ -10,7 +10,7 @@ pub use self::lifetime::ShutdownTimedOut;
 use crate::iter::convert::parallel_for;
 use crate::iter::{IntoParallelIterator, Tuned};
 use crate::loops::{Options, Schedule};
-use crate::scheduler::open::Order;
+use crate::scheduler::Order;
 use crate::scheduler::{
     MAX_THREADS, Registry, Threads, WorkerStats, enter, global_threads, with_registry,
 };
@@ -59,7 +59,7 @@ impl ThreadPool {
         OP: FnOnce() -> R + Send,
         R: Send,
     {
-        enter(self.registry(), |_| op())
+        enter(self.registry(), false, |_, _| op())
     }
 
     /// [`join`](crate::join) in this pool.
@@ -107,7 +107,7 @@ impl ThreadPool {
     where
         OP: FnOnce(&Scope<'scope>) -> R,
     {
-        task::scope_in(self.registry(), Order::Lifo, op)
+        task::scope_in(self.registry(), Order::Lifo, false, op)
     }
 
     /// [`scope_fifo`](crate::scope_fifo) in this pool.
@@ -147,7 +147,7 @@ impl ThreadPool {
     where
         OP: FnOnce() + Send + 'static,
     {
-        task::spawn_in(self.registry(), Order::Fifo, Box::new(|_| op()));
+        task::spawn_in(self.registry(), None, Box::new(|_| op()));
     }
 
     /// [`spawn`](crate::spawn) in this pool.
@@ -162,7 +162,7 @@ impl ThreadPool {
     where
         OP: FnOnce() + Send + 'static,
     {
-        task::spawn_in(self.registry(), Order::Lifo, Box::new(|_| op()));
+        task::spawn_in(self.registry(), Some(Order::Lifo), Box::new(|_| op()));
     }
 
     /// [`spawn_with_handle`](crate::spawn_with_handle) in this pool.

@@ -7,7 +7,7 @@
 use std::cell::Cell;
 
 use crate::iter::plumbing::{Consumer, Halting};
-use crate::scheduler::this_thread;
+use crate::shim::this_thread;
 
 pub(super) struct Resumed<'a, C, Local, Output> {
     consumer: &'a C,

@@ -7,6 +7,7 @@ use tussah_sync::Lock;
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::{Consumer, Feed, Run};
 use crate::loops::Options;
+use crate::scheduler::{TaskSpare, with_registry};
 
 /// Gives every sequential iterator that can be sent `par_bridge`.
 ///
@@ -58,7 +59,13 @@ impl<I: Iterator<Item: Send> + Send> ParallelIterator for IterBridge<I> {
     }
 
     fn into_feed(self) -> impl Feed<Item = I::Item> {
-        Bridge { tap: Box::new(Lock::new(Tap { iter: self.iter, is_open: true })) }
+        Bridge {
+            tap: Box::new(Lock::new(Tap {
+                iter: self.iter,
+                is_open: true,
+                _spare: with_registry(TaskSpare::ask),
+            })),
+        }
     }
 }
 
@@ -73,11 +80,13 @@ struct Tap<I> {
     iter: I,
     /// False once the iterator has ended or panicked, or a thread that took its items has.
     is_open: bool,
+    /// The iterator may wait for a detached task, while all other workers wait for its lock.
+    _spare: Option<TaskSpare>,
 }
 
 impl<I: Iterator> Bridge<I> {
     fn next(&self) -> Option<I::Item> {
-        let Tap { iter, is_open } = &mut *self.tap.lock();
+        let Tap { iter, is_open, .. } = &mut *self.tap.lock();
         let item = std::mem::take(is_open).then(|| iter.next())??;
         *is_open = true;
         Some(item)

@@ -6,17 +6,24 @@ use std::sync::Arc;
 use loom::sync::atomic::Ordering::Relaxed;
 
 use crate::loops::pacer::Pacer;
-use crate::loops::plan::{Cursor, Plan, Seats};
+use crate::loops::plan::{Cursor, Partitions, Plan};
 use crate::loops::{Options, Schedule, stealing};
 use crate::scheduler::models::{model, spawn};
 
-/// The seats begin with what an earlier loop has left in them.
-fn plan(len: usize, schedule: Schedule, first_seats: usize, threads: usize) -> Arc<Plan<'static>> {
-    let seats = Seats::new(threads);
+/// The partitions begin with what an earlier loop has left in them.
+fn plan(
+    len: usize,
+    schedule: Schedule,
+    first_partitions: usize,
+    threads: usize,
+) -> Arc<Plan<'static>> {
+    let partitions = Partitions::new(threads);
     let options = Options { schedule: Some(schedule), ..Options::DEFAULT };
-    let plan = Plan::new(0..len, options, (first_seats, threads), None, seats);
-    (0..threads).for_each(|seat| plan.seat(seat).word.store(stealing::pack(0..len), Relaxed));
-    plan.prepare_seats();
+    let plan = Plan::new(0..len, options, (first_partitions, threads), None, partitions);
+    (0..threads).for_each(|partition| {
+        plan.partition(partition).word.store(stealing::pack(0..len), Relaxed)
+    });
+    plan.prepare_partitions();
     Arc::new(plan)
 }
 
@@ -32,11 +39,11 @@ fn assert_covers(len: usize, claims: impl IntoIterator<Item = Vec<Range<usize>>>
     assert_eq!(items, Vec::from_iter(0..len));
 }
 
-/// Every item is in the first seat, where a thief takes them all.
+/// Every item is in the first partition, where a thief takes them all.
 fn lopsided(len: usize, threads: usize) -> Arc<Plan<'static>> {
     let plan = plan(len, Schedule::Auto, 1, threads);
     plan.widen();
-    plan.seat(0).taken.store(false, Relaxed);
+    plan.partition(0).taken.store(false, Relaxed);
     plan
 }
 
@@ -70,7 +77,7 @@ fn items_in_mid_steal_are_not_taken_for_claimed() {
 fn items_that_are_stolen_back_are_not_lost_to_a_third_thread() {
     model(2, || {
         let plan = lopsided(4, 3);
-        plan.seat(1).taken.store(true, Relaxed);
+        plan.partition(1).taken.store(true, Relaxed);
         let third = spawn(&plan, claims::<2, 1>);
         let (thief, owner) = (claims::<1, 1>(&plan), claims::<0, 2>(&plan));
         assert_covers(4, [thief, owner, third.join().unwrap()]);
@@ -78,11 +85,11 @@ fn items_that_are_stolen_back_are_not_lost_to_a_third_thread() {
 }
 
 #[test]
-fn a_seat_that_comes_into_play_has_been_cleared() {
+fn a_partition_that_comes_into_play_has_been_cleared() {
     model(3, || {
         let plan = plan(2, Schedule::Auto, 2, 3);
         let other = spawn(&plan, |plan| {
-            assert!(plan.seats_in_play() == 2 || plan.seat(2).word.load(Relaxed) == 0);
+            assert!(plan.partitions_in_play() == 2 || plan.partition(2).word.load(Relaxed) == 0);
             claims::<1, 9>(plan)
         });
         assert!(plan.widen());

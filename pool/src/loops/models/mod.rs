@@ -1,4 +1,3 @@
 //! Loom models of how a loop's threads share its items, on the shipped code.
 
 mod claiming;
-mod handback;

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::*;
-use crate::ambient::{AmbientRef, CancelToken};
+use crate::context::{CancelToken, ContextRef};
 use crate::scheduler::backlog::Backlog;
 use crate::scheduler::detached::Holds;
 use crate::scheduler::lineage::{Lineage, SharedLineage};
@@ -99,7 +99,7 @@ fn a_hint_points_only_at_what_has_been_made() {
             unsafe { hint.under(&lending()) };
         });
         slots.rest_of_slot.write(1);
-        let lineage = Lineage::entering(&slots.places, None, AmbientRef::NONE);
+        let lineage = Lineage::entering(&slots.places, None, ContextRef::NONE);
         // SAFETY: it has no lender yet.
         slots.lineage.set(unsafe { lineage.under(slots.lender.get_or_init(lending)) });
     });

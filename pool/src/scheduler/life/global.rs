@@ -1,0 +1,170 @@
+//! The pool that calls use when they are made outside any other.
+//!
+//! Threads take turns at building it, and a first use is a build with the defaults. So a build that
+//! has begun cannot lose to a later use, such as one by a thread of its own spawn handler.
+//!
+//! Loom cannot see the orderings here, since its atomics cannot be plain statics.
+
+use std::ptr;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::{Mutex, MutexGuard};
+
+use super::handle::{self, Threads};
+use crate::os::{cpus, fork};
+use crate::scheduler::pool::local::Local;
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::run::entry::enter;
+use crate::scheduler::threads::config::Config;
+use crate::scheduler::threads::error::{Cause, ThreadPoolBuildError};
+use crate::scheduler::threads::size::Size;
+use crate::shim::this_thread;
+
+/// Null, or a box that is never dropped, so its threads run until the process exits. A `OnceLock`
+/// would hang a child that was forked while another thread filled it.
+static GLOBAL: AtomicPtr<Threads> = AtomicPtr::new(ptr::null_mut());
+
+/// Null, or the global pool's registry in this process, which is never dropped. It saves each call
+/// two loads.
+static REGISTRY: AtomicPtr<Registry> = AtomicPtr::new(ptr::null_mut());
+
+/// Null, or the build in progress, in a box that is never dropped. The lock is the build's own, so
+/// that the child of a `fork` can forget it.
+static BUILD: AtomicPtr<Build> = AtomicPtr::new(ptr::null_mut());
+
+struct Build {
+    thread: usize,
+    /// Held until the build is over.
+    lock: Mutex<()>,
+}
+
+/// A thread's turn at building.
+struct Turn {
+    _locked: MutexGuard<'static, ()>,
+}
+
+impl Turn {
+    /// Waits for it. `None` means that this thread has it already, in a call that encloses this
+    /// one.
+    fn take() -> Option<Self> {
+        watch_for_forks();
+        let own = Build { thread: this_thread(), lock: Mutex::new(()) };
+        let own: &Build = Box::leak(Box::new(own));
+        let _locked = own.lock.lock().expect("nobody else has seen it");
+        let new = ptr::from_ref(own).cast_mut();
+        // Pairs with a rival's exchange, and with the Release in `drop`.
+        while let Err(other) = BUILD.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire) {
+            // SAFETY: see `BUILD`.
+            let other = unsafe { &*other };
+            if other.thread == own.thread {
+                return None;
+            }
+            drop(other.lock.lock());
+        }
+        Some(Self { _locked })
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        // Release: pairs with the exchange in `take`, so that the next builder sees `GLOBAL`.
+        BUILD.store(ptr::null_mut(), Release);
+    }
+}
+
+#[inline]
+fn existing() -> Option<&'static Threads> {
+    // SAFETY: see `GLOBAL`. Acquire: pairs with the Release in `init_global`.
+    unsafe { GLOBAL.load(Acquire).as_ref() }
+}
+
+#[inline]
+pub(crate) fn has_global() -> bool {
+    existing().is_some()
+}
+
+/// The global pool, made on first use.
+///
+/// # Panics
+///
+/// If it has to be made and `TUSSAH_NUM_THREADS` is not valid.
+#[inline]
+pub(crate) fn global_threads() -> &'static Threads {
+    existing().unwrap_or_else(first_use)
+}
+
+#[inline]
+fn global() -> &'static Registry {
+    // SAFETY: see `REGISTRY`. Acquire: pairs with the Release in `remember_registry`.
+    unsafe { REGISTRY.load(Acquire).as_ref() }.unwrap_or_else(remember_registry)
+}
+
+#[cold]
+fn remember_registry() -> &'static Registry {
+    let registry = global_threads().registry();
+    // Release: pairs with the Acquire in `global`.
+    REGISTRY.store(ptr::from_ref(registry).cast_mut(), Release);
+    registry
+}
+
+/// Must be called before any pool is made.
+pub(crate) fn watch_for_forks() {
+    extern "C" fn in_child() {
+        handle::leave_parents_pools();
+        REGISTRY.store(ptr::null_mut(), Relaxed);
+        BUILD.store(ptr::null_mut(), Relaxed);
+    }
+    fork::watch(in_child);
+}
+
+/// Calls `body` with the current slot, entering the global pool if this thread is in none.
+#[inline]
+pub(crate) fn with_slot<R: Send>(body: impl FnOnce(Local<'_>) -> R + Send) -> R {
+    // SAFETY: the slot stays within this call.
+    match unsafe { Local::current() } {
+        Some(local) => body(local),
+        None => enter_global(body),
+    }
+}
+
+/// Out of line, so that calls which nest do not each have its locals on the stack.
+#[inline(never)]
+fn enter_global<R: Send>(body: impl FnOnce(Local<'_>) -> R + Send) -> R {
+    enter(global(), false, |local, _| body(local))
+}
+
+/// Calls `body` with the current pool, or else the global one.
+#[inline]
+pub(crate) fn with_registry<R>(body: impl FnOnce(&Registry) -> R) -> R {
+    // SAFETY: the slot stays within this call.
+    body(unsafe { Local::current() }.map_or_else(global, Local::registry))
+}
+
+#[cold]
+fn first_use() -> &'static Threads {
+    let make = || Size::new(None, cpus::usable).map(|size| Threads::new(size, Config::default()));
+    let built = init_global(make, |_| Ok(()));
+    existing().unwrap_or_else(|| {
+        panic!("tussah cannot make its global pool: {}", built.expect_err("there is none"))
+    })
+}
+
+/// Makes a pool, starts it, and has it be the global one, unless there is one already.
+pub(crate) fn init_global(
+    make: impl FnOnce() -> Result<Threads, ThreadPoolBuildError>,
+    start: impl FnOnce(&Threads) -> Result<(), ThreadPoolBuildError>,
+) -> Result<(), ThreadPoolBuildError> {
+    let is_vacant = || if has_global() { Err(Cause::GlobalExists) } else { Ok(()) };
+    is_vacant()?;
+    // A pool that fails is dropped after the turn: it joins its workers, which may wait for that.
+    let threads;
+    let _turn = Turn::take();
+    is_vacant()?;
+    threads = make()?;
+    start(&threads)?;
+    // The closures may have used the global pool themselves.
+    is_vacant()?;
+    // Release: pairs with the Acquire in `existing`.
+    GLOBAL.store(Box::into_raw(Box::new(threads)), Release);
+    Ok(())
+}

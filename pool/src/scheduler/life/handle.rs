@@ -1,0 +1,130 @@
+//! The handle that owns a pool: making it, making it again after a `fork`, and ending it.
+//!
+//! The end of a pool:
+//!
+//! 1. The handle releases the registry. No call can be in progress from outside, since
+//!    each borrows the handle.
+//! 2. Whoever releases it last, the handle or a detached task, makes every worker surplus.
+//! 3. Each worker runs the exit handler, joins the one that left before it, and exits.
+//! 4. If the handle was the last, or on `shutdown`, the handle joins the last one to leave.
+//!
+//! Loom cannot see the orderings here, which matter only after a `fork`.
+
+use std::marker::PhantomData;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::time::Duration;
+
+use super::thread_builder;
+use crate::os::thread::{self, Deadline};
+use crate::scheduler::pool::local;
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::pool::wake;
+use crate::scheduler::run::blocking::blocking;
+use crate::scheduler::threads::config::Config;
+use crate::scheduler::threads::counters::WorkerStats;
+use crate::scheduler::threads::error::ThreadPoolBuildError;
+use crate::scheduler::threads::home::Home;
+use crate::scheduler::threads::size::{Size, check_size};
+
+/// Runs in the child of a `fork`, on the thread that forked. Its later calls are those of an outsider.
+pub(super) fn leave_parents_pools() {
+    local::forget_slots();
+    Home::forget();
+    // It may be on the stack of a thread that is gone, which a new thread will reuse.
+    crate::context::ContextRef::forget();
+}
+
+/// The owner of a pool's threads. Dropping it ends the pool.
+pub(crate) struct Threads {
+    /// An `Arc` as a pointer. It is replaced only in the child of a `fork`, which leaks the old
+    /// one: threads that are gone may have left it in any state.
+    registry: AtomicPtr<Registry>,
+    released: bool,
+    owns: PhantomData<Arc<Registry>>,
+}
+
+impl Threads {
+    /// Makes a pool, and starts no worker.
+    pub(crate) fn new(size: Size, config: Config) -> Self {
+        let registry = Registry::new(size, config, thread_builder::start);
+        let registry = AtomicPtr::new(Arc::into_raw(registry).cast_mut());
+        Self { registry, released: false, owns: PhantomData }
+    }
+
+    #[inline]
+    pub(crate) fn registry(&self) -> &Registry {
+        // SAFETY: every registry that has been here lives at least as long as the handle.
+        // Acquire: pairs with the exchange in `renew`.
+        let registry = unsafe { &*self.registry.load(Acquire) };
+        if registry.is_inherited() { self.renew(registry) } else { registry }
+    }
+
+    #[cold]
+    fn renew(&self, inherited: &Registry) -> &Registry {
+        let size = Size {
+            threads: inherited.num_threads(),
+            is_stated: inherited.is_size_stated.load(Relaxed),
+        };
+        let fresh =
+            Arc::into_raw(Registry::new(size, inherited.config.clone(), thread_builder::start));
+        let inherited = ptr::from_ref(inherited).cast_mut();
+        // Pairs with the Acquire in `registry`, and with a rival's exchange.
+        if self.registry.compare_exchange(inherited, fresh.cast_mut(), AcqRel, Acquire).is_err() {
+            // SAFETY: it came from `into_raw` just now, and no other thread has seen it.
+            drop(unsafe { Arc::from_raw(fresh) });
+        }
+        self.registry()
+    }
+
+    pub(crate) fn warm_up(&self) -> Result<(), ThreadPoolBuildError> {
+        let mut workers = self.registry().workers();
+        workers.forget_refusal();
+        workers.muster(|| usize::MAX)
+    }
+
+    pub(crate) fn resize(&self, size: usize) -> Result<(), ThreadPoolBuildError> {
+        let registry = self.registry();
+        registry.workers().resize(check_size(size)?)?;
+        registry.is_size_stated.store(true, Relaxed);
+        wake::admit_callers(registry, &mut registry.entry.lock(), 0);
+        Ok(())
+    }
+
+    pub(crate) fn stats(&self) -> Vec<WorkerStats> {
+        self.registry().worker_set.table.snapshot()
+    }
+
+    /// Releases the pool, if the handle has not yet. Returns whether that ended the pool.
+    fn release(&mut self) -> bool {
+        !std::mem::replace(&mut self.released, true) && self.registry().release()
+    }
+
+    /// Ends the pool, and waits for its detached tasks and its threads. Returns whether all have
+    /// ended.
+    pub(crate) fn shutdown(mut self, timeout: Option<Duration>) -> bool {
+        let deadline = timeout.map_or(Deadline::NEVER, Deadline::after);
+        self.release();
+        self.join(deadline)
+    }
+
+    fn join(&self, deadline: Deadline) -> bool {
+        let registry = self.registry();
+        // The pool's own work would wait for itself.
+        let is_own =
+            local::is_within(registry) || thread_builder::has_started_this_thread(registry);
+        !is_own && !thread::is_holding_others_up() && blocking(|| registry.workers().join(deadline))
+    }
+}
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        if self.release() && !self.registry().config.never_joins {
+            self.join(Deadline::NEVER);
+        }
+        // SAFETY: the pointer came from `into_raw`, and this is the handle's last use of it.
+        drop(unsafe { Arc::from_raw(*self.registry.get_mut()) });
+    }
+}

@@ -1,0 +1,163 @@
+//! The threads outside a pool that wait for it, oldest first.
+//!
+//! A [`Request`] is on its thread's stack. That thread does not return while the request is queued,
+//! so whoever has the lock may read it, and the calls that it names.
+
+use std::collections::VecDeque;
+use std::{iter, ptr};
+
+use tussah_sync::WaitSet;
+
+use crate::context::Priority;
+use crate::scheduler::queue::job::Job;
+use crate::scheduler::queue::latch::{CallId, Latch};
+use crate::scheduler::slot::call::Call;
+use crate::scheduler::slot::thread_slot::Slot;
+use crate::shim::atomic::Ordering::Relaxed;
+use crate::shim::atomic::{AtomicBool, AtomicUsize};
+use crate::shim::{Mutex, MutexGuard, lock};
+
+/// What a thread waits for. In the first two cases it sleeps in the `slot`, on the `call`.
+#[derive(Clone, Copy)]
+pub(crate) enum Wish<'a> {
+    /// For its turn to work, which the latch signals.
+    Turn { slot: &'a Slot, call: CallId, latch: &'a Latch },
+    /// For a worker to run its job, which has the slot's ancestry.
+    Worker { slot: &'a Slot, call: CallId, job: *const Job },
+    /// For a detached task to end. It sleeps on the set.
+    Task(&'a WaitSet),
+}
+
+pub(crate) struct Request<'a> {
+    pub(crate) wish: Wish<'a>,
+    pub(crate) priority: Priority,
+    /// The moment of the pool's injector at which it came.
+    pub(crate) moment: usize,
+    /// The call in which the thread is working, in another pool, or null.
+    pub(crate) outer: *const Call,
+    /// Whether it must be served whatever the limit, and whether the pool may start a spare for it.
+    /// `Relaxed`: they are written under the lock.
+    pub(crate) is_urgent: AtomicBool,
+    pub(crate) has_spare: AtomicBool,
+}
+
+impl Request<'_> {
+    /// The calls that cannot end before this is served, innermost first.
+    pub(crate) fn outer_calls(&self) -> impl Iterator<Item = &Call> {
+        // SAFETY: the thread that made the request is working in each of them.
+        let follow = |call: *const Call| unsafe { call.as_ref() };
+        iter::successors(follow(self.outer), move |call| follow(call.outer()))
+    }
+
+    pub(crate) fn wants_turn(&self) -> bool {
+        matches!(self.wish, Wish::Turn { .. })
+    }
+
+    pub(crate) fn wants_worker(&self) -> bool {
+        matches!(self.wish, Wish::Worker { .. })
+    }
+}
+
+struct Queued(*const Request<'static>);
+
+// SAFETY: it stands for a shared reference, through which only atomics are written.
+unsafe impl Send for Queued {}
+
+/// The counts are written under the lock. `Relaxed`: a fence follows each rise.
+#[derive(Default)]
+pub(crate) struct EntryQueue {
+    requests: Mutex<VecDeque<Queued>>,
+    /// By priority, those that wish for a turn and for a worker.
+    turns: [AtomicUsize; 2],
+    jobs: [AtomicUsize; 2],
+    /// The jobs that come from another pool's work, and those of them that are urgent.
+    nested_jobs: AtomicUsize,
+    urgent_jobs: AtomicUsize,
+}
+
+impl EntryQueue {
+    pub(crate) fn lock(&self) -> Requests<'_> {
+        Requests { queue: self, requests: lock(&self.requests) }
+    }
+
+    /// Whether a thread waits for a turn to do work of at `least` that priority.
+    pub(crate) fn has_callers(&self, least: Priority) -> bool {
+        self.turns[least as usize..].iter().any(|count| count.load(Relaxed) > 0)
+    }
+
+    pub(crate) fn has_jobs(&self, least: Priority) -> bool {
+        self.jobs[least as usize..].iter().any(|count| count.load(Relaxed) > 0)
+    }
+
+    pub(crate) fn has_nested_jobs(&self) -> bool {
+        self.nested_jobs.load(Relaxed) > 0
+    }
+
+    pub(crate) fn has_urgent_jobs(&self) -> bool {
+        self.urgent_jobs.load(Relaxed) > 0
+    }
+}
+
+/// The queue, under its lock. No user code runs meanwhile.
+pub(crate) struct Requests<'a> {
+    queue: &'a EntryQueue,
+    requests: MutexGuard<'a, VecDeque<Queued>>,
+}
+
+impl Requests<'_> {
+    /// # Safety
+    ///
+    /// `request` must stay where it is until it has been removed.
+    pub(crate) unsafe fn push(&mut self, request: &Request<'_>) {
+        self.count(request, 1);
+        self.requests.push_back(Queued(ptr::from_ref(request).cast()));
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Request<'_>> {
+        // SAFETY: a request is alive while it is queued.
+        self.requests.iter().map(|queued| unsafe { &*queued.0 })
+    }
+
+    /// Removes the oldest request that `is_wanted`, and returns its wish.
+    ///
+    /// # Safety
+    ///
+    /// Unless the request is this thread's, the caller must grant the wish, and then not use it.
+    pub(crate) unsafe fn take<'w>(
+        &mut self,
+        is_wanted: impl FnMut(&Request<'_>) -> bool,
+    ) -> Option<Wish<'w>> {
+        let at = self.iter().position(is_wanted)?;
+        // SAFETY: its thread waits until the wish is granted, or until it has had the lock.
+        let request = unsafe { &*self.requests.remove(at)?.0 };
+        self.count(request, usize::MAX);
+        Some(request.wish)
+    }
+
+    /// Takes this thread's `request` back. Returns `false` if another thread has taken it.
+    pub(crate) fn cancel(&mut self, request: &Request<'_>) -> bool {
+        // SAFETY: the request is this thread's.
+        unsafe { self.take(|queued| ptr::addr_eq(queued, request)) }.is_some()
+    }
+
+    /// Marks a `request` of this queue, and returns whether it was not urgent before.
+    pub(crate) fn make_urgent(&self, request: &Request<'_>) -> bool {
+        self.count(request, usize::MAX);
+        let was_urgent = request.is_urgent.swap(true, Relaxed);
+        self.count(request, 1);
+        !was_urgent
+    }
+
+    /// Adds `step`, which may wrap, to each count that `request` is in.
+    fn count(&self, request: &Request<'_>, step: usize) {
+        let add =
+            |count: &AtomicUsize| count.store(count.load(Relaxed).wrapping_add(step), Relaxed);
+        if request.wants_turn() {
+            add(&self.queue.turns[request.priority as usize]);
+        } else if request.wants_worker() {
+            add(&self.queue.jobs[request.priority as usize]);
+            (!request.outer.is_null()).then(|| add(&self.queue.nested_jobs));
+            request.is_urgent.load(Relaxed).then(|| add(&self.queue.urgent_jobs));
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! The slots that this thread owns, and the one that it is working in.
+
+use std::marker::PhantomData;
+use std::{iter, ptr};
+
+use super::indices::Loan;
+use super::registry::Registry;
+use super::wake;
+use crate::context::ContextRef;
+use crate::scheduler::sleep::capacity::Role;
+use crate::scheduler::slot::ancestry::Ancestry;
+use crate::scheduler::slot::call::{Call, Owner};
+use crate::scheduler::slot::thread_slot::{Private, Slot};
+use crate::scheduler::threads::home::Home;
+use crate::shim::atomic::Ordering::{Relaxed, Release};
+use crate::shim::thread_cells;
+
+thread_cells! {
+    /// The slot that this thread publishes to, or null outside any pool.
+    static CURRENT: *const Slot = ptr::null();
+    /// How many of its slots have an index.
+    static INDICES_HELD: usize = 0;
+}
+
+/// For the child of a `fork`, whose later calls are those of an outsider.
+pub(crate) fn forget_slots() {
+    CURRENT.set(ptr::null());
+    INDICES_HELD.set(0);
+}
+
+/// Counts `tasks` that this thread has run, if it is a worker.
+#[inline]
+pub(crate) fn count_tasks(tasks: u32) {
+    // SAFETY: the reference stays within this call.
+    unsafe { Home::current() }.inspect(|home| home.state.tasks.add(tasks.into()));
+}
+
+/// The index of the worker of `registry` that this thread is.
+#[inline]
+pub(crate) fn worker_index(registry: &Registry) -> Option<usize> {
+    // SAFETY: the reference stays within this call.
+    let home = unsafe { Home::current() }?;
+    ptr::eq(Registry::of(home.slot), registry).then_some(home.index)
+}
+
+/// Whether this thread's work is part of a call in `registry`, or runs on top of one.
+#[inline]
+pub(crate) fn is_within(registry: &Registry) -> bool {
+    // SAFETY: each call encloses the work that this thread is doing.
+    let follow = |call: *const Call| unsafe { call.as_ref() };
+    iter::successors(follow(current_call()), |call| follow(call.outer()))
+        .any(|call| ptr::eq(Registry::of_call(call), registry))
+}
+
+/// The call that this thread is working in, or null.
+#[inline]
+pub(crate) fn current_call() -> *const Call {
+    // SAFETY: the result of `current` stays within this call.
+    unsafe { Local::current() }.map_or(ptr::null(), |local| local.slot.ancestry.get().call)
+}
+
+/// A slot that this thread owns.
+#[derive(Clone, Copy)]
+pub(crate) struct Local<'a> {
+    slot: &'a Slot,
+    not_send: PhantomData<*const ()>,
+}
+
+impl<'a> Local<'a> {
+    /// # Safety
+    ///
+    /// This thread must own `slot` for as long as the result is used.
+    #[inline]
+    pub(crate) unsafe fn new(slot: &'a Slot) -> Self {
+        Self { slot, not_send: PhantomData }
+    }
+
+    /// # Safety
+    ///
+    /// The result must not be used after the calling function returns.
+    #[inline]
+    pub(crate) unsafe fn current() -> Option<Self> {
+        // SAFETY: only `make_current` points it at a slot, for the rest of a call that owns the slot
+        // and encloses this one.
+        unsafe { CURRENT.get().as_ref().map(|slot| Self::new(slot)) }
+    }
+
+    #[inline]
+    pub(crate) fn slot(self) -> &'a Slot {
+        self.slot
+    }
+
+    #[inline]
+    pub(crate) fn registry(self) -> &'a Registry {
+        Registry::of(self.slot)
+    }
+
+    #[inline]
+    pub(crate) fn is_in(self, registry: &Registry) -> bool {
+        ptr::eq(self.registry(), registry)
+    }
+
+    #[inline]
+    pub(crate) fn private(self) -> &'a Private {
+        // SAFETY: this thread is the owner.
+        unsafe { self.slot.private() }
+    }
+
+    /// This slot, and those in which the thread was working before it, in any pool.
+    pub(crate) fn and_previous(self) -> impl Iterator<Item = Self> {
+        // SAFETY: the thread is still in the call that owns the earlier slot.
+        let previous =
+            |local: &Self| unsafe { Some(Self::new(local.private().previous.get().as_ref()?)) };
+        iter::successors(Some(self), previous)
+    }
+
+    /// Has searchers look at the slot. That must come before it has any work.
+    #[inline]
+    pub(crate) fn list(self) {
+        // SAFETY: this thread is the owner.
+        unsafe { self.registry().slots.list(self.slot) };
+    }
+
+    /// Makes a new slot the root of a call. That descends from what this thread is running, unless it
+    /// `is_detached`.
+    #[inline]
+    pub(crate) fn begin_call(self, owner: Owner, is_detached: bool) {
+        // SAFETY: the result stays within this call.
+        let outer = unsafe { Self::current() }.map(|outer| outer.slot.ancestry.get());
+        self.slot.call.begin(owner, outer.map_or(ptr::null(), |outer| outer.call), is_detached);
+        let context = if is_detached { ContextRef::NONE } else { ContextRef::current() };
+        self.slot.ancestry.set(Ancestry::of(
+            &self.slot.call,
+            outer.filter(|_| !is_detached),
+            context,
+        ));
+    }
+
+    /// Calls `body` with the slot as the current one.
+    #[inline]
+    pub(crate) fn work<R>(self, body: impl FnOnce(Local<'_>) -> R) -> R {
+        // SAFETY: the guard is a local of this call.
+        let _current = unsafe { self.make_current() };
+        body(self)
+    }
+
+    /// # Safety
+    ///
+    /// The result must be dropped before the slot is given up, and before any earlier one is.
+    #[inline]
+    pub(crate) unsafe fn make_current(self) -> Current {
+        self.list();
+        Current(CURRENT.replace(self.slot))
+    }
+
+    /// Gives the slot's work the `index`, of which this thread is the top holder.
+    pub(crate) fn set_index(self, index: usize) {
+        self.private().index.set(Some(index));
+        INDICES_HELD.set(INDICES_HELD.get() + 1);
+    }
+
+    /// This slot and the previous ones, if they have an index, each with that.
+    pub(crate) fn indices(self) -> impl Iterator<Item = (Self, usize)> {
+        let with_index = |local: Self| Some((local, local.private().index.get()?));
+        self.and_previous().filter_map(with_index).take(INDICES_HELD.get())
+    }
+
+    /// Lends the slot's `index` out, and returns this thread's place among its holders.
+    pub(crate) fn lend_index(self, index: usize, loan: Loan) -> usize {
+        let place = self.registry().indices().lend(index, loan);
+        self.let_index_go();
+        place
+    }
+
+    /// Gives up the slot's index, if it has one. Each piece of work ends with this.
+    #[inline]
+    pub(crate) fn release_index(self) {
+        if let Some(index) = self.private().index.get() {
+            self.release(index);
+        }
+    }
+
+    #[cold]
+    fn release(self, index: usize) {
+        if !self.registry().is_inherited() {
+            self.registry().indices().release(index);
+            self.let_index_go();
+        }
+    }
+
+    fn let_index_go(self) {
+        self.private().index.set(None);
+        INDICES_HELD.set(INDICES_HELD.get() - 1);
+        self.registry().indices().waiters.notify_all();
+        wake::announce_broadcasts(self.registry());
+    }
+
+    /// Gives up the slot, with all that the thread has taken for it.
+    ///
+    /// # Safety
+    ///
+    /// No copy of this may be used afterwards.
+    #[inline]
+    pub(crate) unsafe fn give_up(self) {
+        self.release_index();
+        let is_counted = self.private().is_counted.replace(false);
+        // SAFETY: this thread is the owner.
+        unsafe { self.slot.disown() };
+        if is_counted && !self.registry().is_inherited() {
+            wake::stop_work(self.registry(), Role::Caller);
+        }
+    }
+}
+
+/// Puts a thread's earlier current slot back.
+pub(crate) struct Current(*const Slot);
+
+impl Drop for Current {
+    #[inline]
+    fn drop(&mut self) {
+        CURRENT.set(self.0);
+    }
+}
+
+/// Owns a slot until it is dropped.
+pub(crate) struct SlotGuard<'a>(Local<'a>);
+
+impl<'a> SlotGuard<'a> {
+    /// Takes a slot whose work is newer than all that this thread has published. The caller sets its
+    /// ancestry. The guard must not leave the function that takes it.
+    #[inline]
+    pub(crate) fn take(registry: &'a Registry) -> Self {
+        // SAFETY: this thread has just become the owner, and stays so until the guard is dropped.
+        let local = unsafe { Local::new(registry.own_slot()) };
+        let (age, previous) = (&local.slot.age, CURRENT.get());
+        local.private().previous.set(previous);
+        // SAFETY: the result stays within this call.
+        let is_nested = unsafe { Local::current() }.is_some_and(|outer| outer.is_in(registry));
+        let outer = if is_nested { previous.cast_mut() } else { ptr::null_mut() };
+        // Searchers keep this line cached for as long as it is not written.
+        if age.outer.load(Relaxed) != outer {
+            // Release: pairs with the Acquire in `outer_slots`. Loom cannot see it, as there.
+            age.outer.store(outer, Release);
+        }
+        for (hint, value) in [(&age.began, registry.injector.now()), (&age.forks_before_tasks, 0)] {
+            if hint.load(Relaxed) != value {
+                hint.store(value, Relaxed);
+            }
+        }
+        Self(local)
+    }
+
+    #[inline]
+    pub(crate) fn local(&self) -> Local<'_> {
+        self.0
+    }
+
+    /// Leaves it to the caller to give the slot up.
+    #[inline]
+    pub(crate) fn keep(self) -> Local<'a> {
+        std::mem::ManuallyDrop::new(self).0
+    }
+}
+
+impl Drop for SlotGuard<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: every copy borrows the guard.
+        unsafe { self.0.give_up() };
+    }
+}

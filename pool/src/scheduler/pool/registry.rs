@@ -1,0 +1,304 @@
+//! The state that all threads of one pool share, and what work it has for an idle worker.
+
+use std::sync::{Arc, OnceLock, Weak};
+use std::thread::JoinHandle;
+use std::{io, ptr};
+
+use crossbeam_utils::CachePadded;
+
+use super::entry_queue::EntryQueue;
+use super::indices::Indices;
+use crate::context::Priority;
+use crate::os::cpus::{self, Mask};
+use crate::os::fork;
+use crate::scheduler::base::unwind::{PanicSink, catch};
+use crate::scheduler::queue::injector::Injector;
+use crate::scheduler::sleep::capacity::{Capacity, Demand};
+use crate::scheduler::sleep::idle::{Idle, Pool};
+use crate::scheduler::sleep::spin::Spin;
+use crate::scheduler::sleep::timer::Timer;
+use crate::scheduler::slot::call::Call;
+use crate::scheduler::slot::region::RegionKind;
+use crate::scheduler::slot::slots::Slots;
+use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
+use crate::scheduler::threads::config::Config;
+use crate::scheduler::threads::counters::SharedState;
+use crate::scheduler::threads::home::Home;
+use crate::scheduler::threads::size::Size;
+use crate::scheduler::threads::worker_set::{Locked, MAX_WORKERS, WorkerPool, WorkerSet};
+use crate::shim::atomic::Ordering::{AcqRel, Relaxed};
+use crate::shim::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+
+/// Starts a thread that runs the worker with that index.
+pub(crate) type StartWorker = fn(&Registry, usize, SharedState) -> io::Result<JoinHandle<()>>;
+
+/// The atomics are `Relaxed` unless they say otherwise: each is a hint, or a fence follows its rise.
+pub(crate) struct Registry {
+    pub(crate) config: Config,
+    /// Whether the program or its environment has given the size.
+    pub(crate) is_size_stated: AtomicBool,
+    /// That of the process which made the pool.
+    generation: usize,
+    /// How many CPUs the pool's maker could use, and which.
+    pub(crate) cpus: usize,
+    pub(crate) mask: Mask,
+    pub(crate) slots: Slots,
+    pub(crate) injector: Injector,
+    pub(crate) entry: CachePadded<EntryQueue>,
+    pub(crate) idle: Idle,
+    pub(crate) timer: CachePadded<Timer>,
+    pub(crate) worker_set: WorkerSet,
+    /// Only a pool that rayon has used has them.
+    pub(crate) indices: OnceLock<Indices>,
+    /// Threads that sleep on a call and would help its descendants here.
+    pub(crate) sleeping_waiters: CachePadded<AtomicUsize>,
+    /// Workers that wait in a way in which they do not run a call that comes back to them.
+    pub(crate) unhelpful_waiters: AtomicUsize,
+    /// The calls of `keep_warm` in progress.
+    pub(crate) warm: AtomicUsize,
+    /// Loops that could keep every worker waiting for a detached task.
+    pub(crate) task_lenders: AtomicUsize,
+    /// Whether there has ever been background work. Until then, one search serves both priorities.
+    pub(crate) has_background: AtomicBool,
+    /// The threads in background work that nap.
+    pub(crate) napping: AtomicUsize,
+    /// When a worker set out to leave its region, so that not all leave for the same work; or zero.
+    pub(crate) preempted_at: CachePadded<AtomicU64>,
+    /// Whether detached tasks are dropped instead of run.
+    pub(crate) discards: AtomicBool,
+    /// One for the pool's handle, and one for each unfinished detached task. The pool ends at zero.
+    users: CachePadded<AtomicUsize>,
+    start_worker: StartWorker,
+    this: Weak<Self>,
+}
+
+impl Registry {
+    /// Makes a pool, and starts no worker.
+    pub(crate) fn new(size: Size, config: Config, start_worker: StartWorker) -> Arc<Self> {
+        let registry = Arc::new_cyclic(|this| Self {
+            cpus: config.cpus.unwrap_or_else(cpus::usable),
+            config,
+            is_size_stated: AtomicBool::new(size.is_stated),
+            generation: fork::generation(),
+            mask: Mask::of_this_thread(),
+            slots: Slots::new(),
+            injector: Injector::default(),
+            entry: CachePadded::default(),
+            idle: Idle::new(if cfg!(loom) { size.threads + 1 } else { MAX_WORKERS }),
+            timer: CachePadded::default(),
+            worker_set: WorkerSet::new(size.threads),
+            indices: OnceLock::new(),
+            sleeping_waiters: CachePadded::default(),
+            unhelpful_waiters: AtomicUsize::new(0),
+            warm: AtomicUsize::new(0),
+            task_lenders: AtomicUsize::new(0),
+            has_background: AtomicBool::new(false),
+            napping: AtomicUsize::new(0),
+            preempted_at: CachePadded::default(),
+            discards: AtomicBool::new(false),
+            users: CachePadded::new(AtomicUsize::new(1)),
+            start_worker,
+            this: this.clone(),
+        });
+        registry.workers().recount();
+        registry
+    }
+
+    #[inline]
+    pub(crate) fn of(slot: &Slot) -> &Self {
+        Self::of_call(&slot.call)
+    }
+
+    #[inline]
+    pub(crate) fn of_call(call: &Call) -> &Self {
+        // SAFETY: only `own_slot` makes slots, with the registry that holds them. So that is alive,
+        // and it is in an `Arc`, unmoved.
+        unsafe { &*call.pool.cast() }
+    }
+
+    /// Makes this thread the owner of a free slot.
+    #[inline]
+    pub(crate) fn own_slot(&self) -> &Slot {
+        self.slots.own(ptr::from_ref(self).cast())
+    }
+
+    pub(crate) fn share(&self) -> Arc<Self> {
+        self.this.upgrade().expect("a borrowed registry has an owner")
+    }
+
+    pub(crate) fn downgrade(&self) -> Weak<Self> {
+        self.this.clone()
+    }
+
+    #[inline]
+    pub(crate) fn num_threads(&self) -> usize {
+        self.worker_set.size()
+    }
+
+    #[inline]
+    pub(crate) fn limits_callers(&self) -> bool {
+        self.config.limits_callers.unwrap_or_else(|| self.is_size_stated.load(Relaxed))
+    }
+
+    /// Whether this is the copy that the child of a `fork` has of its parent's pool.
+    #[inline]
+    pub(crate) fn is_inherited(&self) -> bool {
+        self.generation != fork::generation()
+    }
+
+    #[inline]
+    pub(crate) fn capacity(&self) -> &Capacity {
+        self.idle.capacity()
+    }
+
+    #[inline]
+    pub(crate) fn spin(&self) -> Spin<'_> {
+        Spin {
+            fixed: self.config.spin,
+            size: self.num_threads(),
+            cpus: self.cpus,
+            warm: &self.warm,
+        }
+    }
+
+    pub(crate) fn workers(&self) -> Locked<'_> {
+        self.worker_set.lock(self)
+    }
+
+    /// Whether the pool has a worker. If it has none, this tries to start one.
+    #[inline]
+    pub(crate) fn has_a_worker(&self) -> bool {
+        self.worker_set.has_any() || self.workers().start_first()
+    }
+
+    /// They are made on first use, as many as the pool's size is then, and stay that many.
+    pub(crate) fn indices(&self) -> &Indices {
+        self.indices.get_or_init(|| Indices::new(self.num_threads()))
+    }
+
+    /// Keeps the pool from ending until `release`, unless it has ended.
+    pub(crate) fn try_keep(&self) -> bool {
+        // Relaxed: the queue carries this to the thread that releases.
+        self.users.fetch_update(Relaxed, Relaxed, |users| (users > 0).then(|| users + 1)).is_ok()
+    }
+
+    /// Returns whether that ended the pool.
+    pub(crate) fn release(&self) -> bool {
+        // Pairs with the other releases: finished tasks come before the end.
+        (self.users.fetch_sub(1, AcqRel) == 1).then(|| self.workers().end()).is_some()
+    }
+
+    /// Runs user code that has no caller to take its panic.
+    pub(crate) fn run_unobserved(&self, body: impl FnOnce()) {
+        if let Err(payload) = catch(body) {
+            self.panic_sink().take(payload);
+        }
+    }
+
+    pub(crate) fn panic_sink(&self) -> PanicSink {
+        PanicSink(self.config.panic_handler.clone())
+    }
+
+    /// Whether a worker is free or could be started, and may begin work of that `demand`.
+    #[inline]
+    pub(crate) fn has_worker_for(&self, demand: Demand) -> bool {
+        let counts = self.capacity().counts();
+        (counts.free() > 0 || self.idle.startable() > 0)
+            && counts.allows(demand, self.num_threads())
+    }
+
+    pub(crate) fn demand_of_tasks(&self) -> Demand {
+        if self.task_lenders.load(Relaxed) > 0 { Demand::Lent } else { Demand::Task }
+    }
+
+    pub(crate) fn demand_of(work: OpenWork<'_>) -> Demand {
+        match work.region {
+            _ if work.concurrency().is_lent() => Demand::Lent,
+            Some(region) if region.is(RegionKind::Loop) => Demand::Loop,
+            _ => Demand::Fork,
+        }
+    }
+
+    /// How many more workers could begin `work`, at most.
+    pub(crate) fn vacancies(&self, work: OpenWork<'_>) -> usize {
+        let has_worker = self.has_worker_for(Self::demand_of(work));
+        if has_worker { work.concurrency().vacancies(self.num_threads()) } else { 0 }
+    }
+
+    /// Whether a detached task of `priority` is open to workers. No more background tasks start
+    /// while one naps, or each would bring in a spare for the next.
+    pub(crate) fn has_tasks(&self, priority: Priority) -> bool {
+        match priority {
+            Priority::Normal => self.injector.has(priority) || self.has_local_tasks(),
+            Priority::Background => self.injector.has(priority) && self.napping.load(Relaxed) == 0,
+        }
+    }
+
+    pub(crate) fn has_local_tasks(&self) -> bool {
+        self.slots.listed().any(Slot::has_tasks)
+    }
+
+    /// Whether there is a detached task or a handed-over call of at `least` that priority.
+    pub(crate) fn has_queued(&self, least: Priority) -> bool {
+        self.entry.has_jobs(least) || self.has_tasks(Priority::Normal) || self.has_tasks(least)
+    }
+
+    /// An index whose next broadcast this thread may run: its `own`, or that of a worker which cannot
+    /// come. A caller can finish its own broadcast alone, so for that a busy worker cannot.
+    #[inline]
+    pub(crate) fn next_broadcast(&self, own: Option<usize>) -> Option<usize> {
+        let indices = self.indices.get().filter(|indices| indices.has_broadcasts())?;
+        self.find_broadcast(indices, own)
+    }
+
+    #[cold]
+    fn find_broadcast(&self, indices: &Indices, own: Option<usize>) -> Option<usize> {
+        let mut candidates =
+            own.filter(|&own| own < indices.len()).into_iter().chain(0..indices.len());
+        candidates.find(|&index| {
+            indices.runnable_broadcast(index).is_some_and(|is_stand_in| {
+                own == Some(index) || self.workers().is_absent(index, is_stand_in)
+            })
+        })
+    }
+}
+
+impl Pool for Registry {
+    /// Deferred work counts unless the timer is kept.
+    fn has_work(&self) -> bool {
+        let is_open = |work: OpenWork<'_>| {
+            work.region.is_some_and(|region| region.is(RegionKind::Team))
+                || self.vacancies(work) > 0 && !(work.due().is_pending() && self.timer.is_kept())
+        };
+        let has_tasks =
+            || Priority::DESCENDING.into_iter().any(|priority| self.has_tasks(priority));
+        let has_urgent = || self.entry.has_urgent_jobs() || self.next_broadcast(None).is_some();
+        self.slots.listed().flat_map(Slot::open_work).any(is_open)
+            || self.has_worker_for(self.demand_of_tasks()) && has_tasks()
+            || self.has_worker_for(Demand::Task) && self.entry.has_jobs(Priority::Background)
+            || self.has_worker_for(Demand::Urgent) && has_urgent()
+    }
+
+    fn start_worker(&self) -> bool {
+        self.workers().start_for_wake()
+    }
+
+    fn count_wake(&self) {
+        // SAFETY: the reference stays within this call.
+        unsafe { Home::current() }.inspect(|home| home.state.wakes_sent.bump());
+    }
+}
+
+impl WorkerPool for Registry {
+    fn idle(&self) -> &Idle {
+        &self.idle
+    }
+
+    fn is_fixed(&self) -> bool {
+        self.config.is_fixed
+    }
+
+    fn spawn(&self, index: usize, state: SharedState) -> io::Result<JoinHandle<()>> {
+        (self.start_worker)(self, index, state)
+    }
+}

@@ -1,0 +1,158 @@
+//! Whom to wake when there is new work, or when a thread stops working.
+
+use super::entry_queue::{Request, Requests, Wish};
+use super::registry::Registry;
+use crate::context::Priority;
+use crate::scheduler::queue::latch::Latch;
+use crate::scheduler::sleep::capacity::{Counts, Demand, Role};
+use crate::scheduler::slot::ancestry::Ancestry;
+use crate::scheduler::slot::thread_slot::OpenWork;
+use crate::scheduler::threads::counters::WorkerState;
+use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
+use crate::shim::atomic::fence;
+
+/// Wakes those who could take newly published `work`, of which there is enough for `wanted` threads.
+/// A `SeqCst` fence must separate this from the publishing.
+///
+/// # Safety
+///
+/// The work's call must stay unfinished meanwhile.
+pub(crate) unsafe fn announce(work: OpenWork<'_>, wanted: usize) {
+    let (registry, ancestry) = (Registry::of(work.slot), work.slot.ancestry.get());
+    if registry.idle.needs_wake(wanted) {
+        // With no vacancy, the next thread to stop working will look for this work.
+        let wanted = wanted.min(registry.vacancies(work)).min(registry.spin().most_pollers(false));
+        registry.idle.wake(wanted, registry);
+    }
+    // SAFETY: passed on to the caller.
+    unsafe { tell_ancestors(registry, ancestry) };
+}
+
+/// As `announce`, for work that is deferred until `due`. Waiters may take it at once.
+///
+/// # Safety
+///
+/// As for `announce`.
+#[inline]
+pub(crate) unsafe fn announce_deferred(work: OpenWork<'_>, due: u64) {
+    let registry = Registry::of(work.slot);
+    let wanted = usize::from(registry.timer.renew(due));
+    if wanted > 0 || registry.sleeping_waiters.load(Relaxed) > 0 {
+        // SAFETY: passed on to the caller.
+        unsafe { announce(work, wanted) };
+    }
+}
+
+/// # Safety
+///
+/// Work of that `ancestry` must stay unfinished meanwhile.
+#[inline]
+pub(crate) unsafe fn tell_ancestors(registry: &Registry, ancestry: Ancestry) {
+    note_priority(registry, ancestry.context.priority());
+    if registry.sleeping_waiters.load(Relaxed) > 0 {
+        // SAFETY: passed on to the caller.
+        unsafe { ancestry.wake_ancestors() };
+    }
+}
+
+#[inline]
+pub(crate) fn note_priority(registry: &Registry, priority: Priority) {
+    if priority == Priority::Background && !registry.has_background.load(Relaxed) {
+        registry.has_background.store(true, Relaxed);
+    }
+}
+
+/// Wakes a worker for something that has just been queued.
+pub(crate) fn announce_queued(registry: &Registry, demand: impl FnOnce() -> Demand) {
+    // Pairs with the fences of searchers that stop or sleep, and of waiters.
+    fence(SeqCst);
+    if registry.idle.needs_wake(1) && registry.has_worker_for(demand()) {
+        registry.idle.wake(1, registry);
+    }
+}
+
+/// Has every thread that waits in the pool look for work. A `SeqCst` fence must separate this from
+/// the news.
+pub(crate) fn nudge_waiters(registry: &Registry) {
+    registry.slots.listed().for_each(|slot| slot.sleeper.nudge());
+}
+
+/// Wakes all who may be able to run a broadcast now: after one is queued, after an index comes free,
+/// and after a worker has gone.
+pub(crate) fn announce_broadcasts(registry: &Registry) {
+    // Pairs with the fences of threads that are going to sleep, and with that of a later call. Loom
+    // cannot see it, since the indices are made under a `OnceLock`.
+    fence(SeqCst);
+    let Some(indices) = registry.indices.get().filter(|it| it.has_broadcasts()) else { return };
+    registry
+        .workers()
+        .summon(|index| index < indices.len() && indices.runnable_broadcast(index).is_some());
+    nudge_waiters(registry);
+    registry.idle.wake_for_freed_work(registry);
+}
+
+/// Has a `worker` that the capacity counts as at work stop searching.
+pub(crate) fn begin_work(registry: &Registry, worker: &WorkerState) {
+    worker.is_at_work.store(true, Relaxed);
+    registry.idle.stop_searching(registry);
+    // If this was the last searcher, it has fenced. Waiters may have left a job to it.
+    if registry.entry.has_urgent_jobs() {
+        nudge_waiters(registry);
+    }
+}
+
+/// Makes a `worker` that is at work a free searcher.
+pub(crate) fn end_work(registry: &Registry, worker: &WorkerState) {
+    if worker.is_at_work.load(Relaxed) {
+        worker.is_at_work.store(false, Relaxed);
+        registry.idle.start_searching();
+    }
+    pass_turn_on(registry, registry.capacity().end());
+}
+
+/// Counts off a thread that does not go on to search: a caller, or a worker that blocks.
+#[inline]
+pub(crate) fn stop_work(registry: &Registry, role: Role) {
+    let before = registry.capacity().remove(role);
+    pass_turn_on(registry, before);
+    if role == Role::Worker || before.callers() > 1 || before.at_work() > registry.num_threads() {
+        registry.idle.wake_for_freed_work(registry);
+    }
+}
+
+/// Gives the turn of a thread that has just stopped working to a caller, if one waits.
+#[inline]
+pub(crate) fn pass_turn_on(registry: &Registry, before: Counts) {
+    if before.has_waiting() {
+        admit_callers(registry, &mut registry.entry.lock(), before.at_work());
+    }
+}
+
+/// Lets waiting callers begin while there is room, or while that makes no more than `most` threads.
+#[cold]
+pub(crate) fn admit_callers(registry: &Registry, requests: &mut Requests<'_>, most: usize) {
+    let (capacity, entry) = (registry.capacity(), &registry.entry);
+    while entry.has_callers(Priority::Background)
+        && capacity.try_admit_waiting(registry.num_threads(), most)
+    {
+        let has_normal = entry.has_callers(Priority::Normal);
+        grant_turn(requests, |request| !has_normal || request.priority == Priority::Normal);
+    }
+    if !entry.has_callers(Priority::Background) {
+        capacity.set_waiting(false);
+    }
+}
+
+/// Wakes the first waiting caller that `is_next`, and returns whether there was one. The capacity
+/// must count it.
+pub(crate) fn grant_turn(
+    requests: &mut Requests<'_>,
+    is_next: impl Fn(&Request<'_>) -> bool,
+) -> bool {
+    // SAFETY: the wish is granted just below.
+    let wish = unsafe { requests.take(|request| request.wants_turn() && is_next(request)) };
+    let Some(Wish::Turn { slot, call, latch }) = wish else { return false };
+    // SAFETY: the caller keeps the latch until it is set, and the slot is the pool's.
+    unsafe { Latch::set(latch, &slot.sleeper, call) };
+    true
+}

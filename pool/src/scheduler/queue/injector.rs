@@ -1,0 +1,120 @@
+//! The queues of detached tasks, which no call waits for.
+//!
+//! What a worker `spawn`s goes in its own [`LocalTasks`], where it takes the newest, so recursion goes
+//! depth first. All other tasks go in the pool's [`Injector`], and start oldest first.
+
+use std::iter;
+
+use crossbeam_deque::Steal;
+use crossbeam_utils::CachePadded;
+
+use super::deque::Deque;
+use crate::context::Priority;
+use crate::shim::atomic::AtomicUsize;
+use crate::shim::atomic::Ordering::Relaxed;
+
+/// Once all its user code has run, it may call the argument, which has its worker seen as idle.
+pub(crate) type TaskBody = Box<dyn FnOnce(&dyn Fn()) + Send>;
+
+pub(crate) struct DetachedTask {
+    pub(crate) body: TaskBody,
+    /// Whether whoever runs it must then release the pool. If not, the body sees to that.
+    pub(crate) keeps_pool: bool,
+}
+
+/// The order in which a thread runs the tasks that it has spawned itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// Newest first.
+    Lifo,
+    /// Oldest first.
+    Fifo,
+}
+
+/// Repeats `steal` until it has an item or has found none.
+fn settled<T>(steal: impl FnMut() -> Steal<T>) -> Option<T> {
+    iter::repeat_with(steal).find(|attempt| !attempt.is_retry())?.success()
+}
+
+#[derive(Default)]
+pub(crate) struct Injector {
+    /// By priority.
+    queues: [crossbeam_deque::Injector<DetachedTask>; 2],
+    /// How many tasks of normal priority have entered and left. `Relaxed`: they are hints.
+    entered: CachePadded<AtomicUsize>,
+    left: CachePadded<AtomicUsize>,
+}
+
+impl Injector {
+    pub(crate) fn has(&self, priority: Priority) -> bool {
+        !self.queues[priority as usize].is_empty()
+    }
+
+    /// Marks this moment, for `has_tasks_from_before`.
+    #[inline]
+    pub(crate) fn now(&self) -> usize {
+        self.entered.load(Relaxed)
+    }
+
+    /// Whether a task of normal priority is left that was queued before `moment`.
+    pub(crate) fn has_tasks_from_before(&self, moment: usize) -> bool {
+        self.has(Priority::Normal) && self.left.load(Relaxed).wrapping_sub(moment) > usize::MAX / 2
+    }
+
+    pub(crate) fn push(&self, task: DetachedTask, priority: Priority) {
+        if priority == Priority::Normal {
+            self.entered.fetch_add(1, Relaxed);
+        }
+        self.queues[priority as usize].push(task);
+    }
+
+    pub(crate) fn pop(&self, priority: Priority) -> Option<DetachedTask> {
+        let task = settled(|| self.queues[priority as usize].steal())?;
+        if priority == Priority::Normal {
+            self.left.fetch_add(1, Relaxed);
+        }
+        Some(task)
+    }
+}
+
+/// The tasks that one worker has spawned.
+pub(crate) struct LocalTasks {
+    /// `None` stands for the oldest of `fifo`.
+    deque: Deque<Option<DetachedTask>>,
+    fifo: crossbeam_deque::Injector<DetachedTask>,
+}
+
+impl LocalTasks {
+    pub(crate) fn new() -> Box<Self> {
+        Box::new(Self { deque: Deque::new(), fifo: crossbeam_deque::Injector::new() })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.deque.is_empty()
+    }
+
+    pub(crate) fn push(&self, task: DetachedTask, order: Order) {
+        let entry = match order {
+            Order::Lifo => Some(task),
+            Order::Fifo => {
+                self.fifo.push(task);
+                None
+            }
+        };
+        self.deque.own().push(entry);
+    }
+
+    /// The worker's next task, if it has no more than `most`.
+    pub(crate) fn pop(&self, most: usize) -> Option<DetachedTask> {
+        let own = (!self.is_empty()).then(|| self.deque.own()).filter(|own| own.len() <= most);
+        self.resolve(own?.pop()?)
+    }
+
+    pub(crate) fn steal(&self) -> Option<DetachedTask> {
+        self.resolve(settled(|| self.deque.steal())?)
+    }
+
+    fn resolve(&self, entry: Option<DetachedTask>) -> Option<DetachedTask> {
+        entry.or_else(|| settled(|| self.fifo.steal()))
+    }
+}

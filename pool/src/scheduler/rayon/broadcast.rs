@@ -1,0 +1,74 @@
+//! Running a task once for each thread index, on the worker that has that number.
+//!
+//! A worker runs it when it is idle, yields or waits. `Registry::next_broadcast` says when another
+//! thread may stand in.
+
+use std::cell::Cell;
+
+use crate::scheduler::pool::local::{self, Local};
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::pool::wake;
+use crate::scheduler::queue::injector::{DetachedTask, TaskBody};
+use crate::scheduler::run::detached;
+use crate::scheduler::run::open_region::OpenRegion;
+use crate::scheduler::run::participant::{Found, Part, Work};
+use crate::shim::this_thread;
+
+/// Queues what `make` makes for each index, as tasks that no call waits for. `make` must run no user
+/// code. If the pool has ended, nothing is queued.
+pub(crate) fn spawn(registry: &Registry, make: impl Fn() -> TaskBody) {
+    if (0..registry.indices().len()).all(|_| registry.try_keep()) {
+        post(registry, || DetachedTask { body: make(), keeps_pool: true }, 0);
+        while let Some((index, task)) =
+            (!registry.has_a_worker()).then(|| detached::take_broadcast(registry)).flatten()
+        {
+            detached::run_task_on_top(registry, Some(index), task);
+        }
+    }
+}
+
+/// As `spawn`, for tasks that are part of a `region`. They must not unwind.
+///
+/// # Safety
+///
+/// This thread must be working for the region's owner, or for a participant. What the tasks borrow
+/// must be valid until the region is closed.
+pub(crate) unsafe fn spawn_in<'a, F: FnOnce() + Send + 'a>(
+    region: &OpenRegion<'a>,
+    make: impl Fn() -> F,
+) {
+    let (registry, source, call) = (region.registry(), region.as_work(), region.call());
+    let count = &source.region.expect("it is a region").count;
+    count.add(registry.indices().len());
+    let make = || {
+        let task = Cell::new(Some(make()));
+        let body = move |done: &dyn Fn()| {
+            let work = Work::Closure(&|| task.take().into_iter().for_each(|task| task()));
+            let found =
+                Found { part: Part::Waiter, source, call, work, ancestry: source.ancestry() };
+            // SAFETY: a detached task begins in a current slot of its pool that has no open work.
+            unsafe { found.run(Local::current().expect("a task has a slot")) };
+            done();
+            count.leave(&source.slot.sleeper);
+        };
+        let body: Box<dyn FnOnce(&dyn Fn()) + Send + 'a> = Box::new(body);
+        // SAFETY: this erases only the lifetime. The region counts the task, and so is open until
+        // that has run. The slot and the count are the pool's.
+        DetachedTask {
+            body: unsafe { std::mem::transmute::<_, TaskBody>(body) },
+            keeps_pool: false,
+        }
+    };
+    // SAFETY: the result stays within this call.
+    let is_inside = unsafe { Local::current() }.is_some_and(|local| local.is_in(registry));
+    let is_caller = is_inside && local::worker_index(registry).is_none();
+    post(registry, make, if is_caller { this_thread() } else { 0 });
+}
+
+fn post(registry: &Registry, make: impl FnMut() -> DetachedTask, stand_in: usize) {
+    if !registry.config.is_fixed {
+        _ = registry.workers().start_all();
+    }
+    registry.indices().post(make, stand_in);
+    wake::announce_broadcasts(registry);
+}

@@ -1,0 +1,197 @@
+//! Letting others stand in for a thread that blocks, may block, or is in their way.
+
+use std::sync::Arc;
+use std::{ptr, thread};
+
+use super::preempt::{has_caller_to_admit, joinable};
+use super::wait;
+use crate::context::{ContextRef, Priority};
+use crate::os::clock;
+use crate::scheduler::base::races::race_point;
+use crate::scheduler::pool::local::{self, Local};
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::pool::wake;
+use crate::scheduler::sleep::capacity::{Demand, Role};
+use crate::scheduler::slot::call::{Call, Owner};
+use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
+use crate::scheduler::threads::home::Home;
+use crate::shim::atomic::Ordering::Relaxed;
+use crate::shim::thread_cells;
+use crate::tuning::NAP;
+
+thread_cells! {
+    /// The call that this thread has left while it blocks, or null.
+    static LEFT: *const Call = ptr::null();
+    /// The clock when this thread last ended its naps.
+    static WOKE_AT: u64 = 0;
+}
+
+/// Undoes a step in a pool when it is dropped, unless that is in the child of a `fork`.
+struct Undo<'a, F: FnMut()>(&'a Registry, F);
+
+impl<F: FnMut()> Drop for Undo<'_, F> {
+    fn drop(&mut self) {
+        if !self.0.is_inherited() {
+            self.1();
+        }
+    }
+}
+
+/// Calls `body` with this thread counted in no call and no pool, with its indices lent out, and with a
+/// spare for it if it is a worker.
+pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
+    // SAFETY: the results stay within this call.
+    let Some((current, home)) = (unsafe { Local::current().map(|local| (local, Home::current())) })
+    else {
+        return body();
+    };
+    let _indices = wait::lend_indices(None);
+    let _worker = home.filter(|home| !home.is_blocking.replace(true)).map(stand_down);
+    let counted = current.and_previous().filter(|local| local.private().is_counted.replace(false));
+    let _turns = Vec::from_iter(counted.map(give_up_turn));
+    let _call = leave_call(current);
+    body()
+}
+
+fn stand_down<'a>(home: &'a Home<'a>) -> impl Drop + 'a {
+    let (registry, was_at_work) = (Registry::of(home.slot), home.state.is_at_work.load(Relaxed));
+    registry.workers().set_blocking(home.index, true);
+    was_at_work.then(|| wake::stop_work(registry, Role::Worker));
+    wake::announce_broadcasts(registry);
+    Undo(registry, move || {
+        home.is_blocking.set(false);
+        was_at_work.then(|| registry.capacity().add(Role::Worker));
+        registry.workers().set_blocking(home.index, false);
+    })
+}
+
+fn give_up_turn(local: Local<'_>) -> impl Drop {
+    wake::stop_work(local.registry(), Role::Caller);
+    Undo(local.registry(), move || {
+        local.registry().capacity().add(Role::Caller);
+        local.private().is_counted.set(true);
+    })
+}
+
+fn leave_call(local: Local<'_>) -> Option<impl Drop> {
+    let (registry, call) =
+        (local.registry(), OpenWork { slot: local.slot(), region: None }.concurrency());
+    let outer = LEFT.replace(call.call);
+    (!ptr::eq(outer, call.call)).then(|| {
+        call.leave();
+        race_point();
+        registry.idle.wake_for_freed_work(registry);
+        Undo(registry, move || (call.join(), LEFT.set(outer)).1)
+    })
+}
+
+/// Whether this thread's next call could occupy every worker, where a caller that works leaves one
+/// over. If so, this lets the pool keep a spare in that caller's place. It does not for threads that a
+/// handler sets up, which may know only `n` indices.
+fn asks_for_spare(registry: &Registry) -> bool {
+    // SAFETY: this thread is working in that call.
+    let call = unsafe { local::current_call().as_ref() }
+        .filter(|call| ptr::eq(Registry::of_call(call), registry));
+    let has_no_caller =
+        call.map_or(registry.config.hands_over, |call| !call.is_owned_by(Owner::Caller));
+    let asks =
+        has_no_caller && !registry.config.is_fixed && registry.config.start_handler.is_none();
+    if asks && !registry.worker_set.keeps_spare() {
+        registry.workers().keep_spare();
+    }
+    asks
+}
+
+/// Lets a scope's tasks have a thread, even if its body blocks the pool's only worker.
+#[inline]
+pub(crate) fn spare_for_scope(registry: &Registry) {
+    if registry.num_threads() == 1 && local::worker_index(registry).is_some() {
+        asks_for_spare(registry);
+    }
+}
+
+/// Until it is dropped, detached tasks have a thread even if all workers are in one call.
+pub(crate) struct TaskSpare(Arc<Registry>);
+
+impl TaskSpare {
+    pub(crate) fn ask(registry: &Registry) -> Option<Self> {
+        asks_for_spare(registry).then(|| {
+            registry.task_lenders.fetch_add(1, Relaxed);
+            registry.idle.wake_for_freed_work(registry);
+            Self(registry.share())
+        })
+    }
+}
+
+impl Drop for TaskSpare {
+    fn drop(&mut self) {
+        self.0.task_lenders.fetch_sub(1, Relaxed);
+    }
+}
+
+/// Calls `body` with workers polling for longer.
+pub(crate) fn keep_warm<R>(registry: &Registry, body: impl FnOnce() -> R) -> R {
+    registry.warm.fetch_add(1, Relaxed);
+    let _warm = Undo(registry, || _ = registry.warm.fetch_sub(1, Relaxed));
+    registry.idle.wake_for_new_work(registry.spin().most_pollers(false), registry);
+    body()
+}
+
+/// If this thread's work is in the background, naps while normal work is short of threads. It may
+/// hold a lock that the normal work needs, so it still runs an eighth of the time.
+#[inline]
+pub(crate) fn throttle(registry: &Registry) {
+    if ContextRef::current().priority() == Priority::Background {
+        nap(registry);
+    }
+}
+
+#[cold]
+fn nap(registry: &Registry) {
+    let napping = &registry.napping;
+    let is_rested = u128::from(clock::now().abs_diff(WOKE_AT.get())) < NAP.as_nanos() * 5 / 8;
+    let is_needed = |others| is_crowded(registry, others) || is_starving(registry);
+    // A thread that has normal work to publish may be waiting for this CPU.
+    thread::yield_now();
+    if !clock::EXISTS || is_rested || !is_needed(napping.load(Relaxed)) {
+        return;
+    }
+    napping.fetch_add(1, Relaxed);
+    let mut naps =
+        (0..4).take_while(|_| is_needed(napping.load(Relaxed) - 1)).map(|_| thread::sleep(NAP));
+    // A worker that can leave gets one nap's time to do so, before a spare is started.
+    if naps.any(|()| is_starving(registry)) {
+        blocking(|| naps.for_each(drop));
+    }
+    napping.fetch_sub(1, Relaxed);
+    WOKE_AT.set(clock::now());
+    registry.idle.wake_for_freed_work(registry);
+}
+
+/// Whether normal work has no thread at all, and can get none.
+fn is_starving(registry: &Registry) -> bool {
+    let waits = |work: OpenWork<'_>| {
+        work.ancestry().context.priority() == Priority::Normal && work.concurrency().threads() <= 0
+    };
+    let has_work = || {
+        registry.has_queued(Priority::Normal)
+            || registry.slots.listed().flat_map(joinable).any(waits)
+    };
+    registry.entry.has_callers(Priority::Normal) && !has_caller_to_admit(registry, Priority::Normal)
+        || !registry.has_worker_for(Demand::Task) && has_work()
+}
+
+/// Whether a normal call is running, and more threads are than the pool's size, less `napping`.
+fn is_crowded(registry: &Registry, napping: usize) -> bool {
+    let has_caller = |slot: &&Slot| {
+        slot.is_owned()
+            && slot.call.is_owned_by(Owner::Caller)
+            && ptr::eq(slot.ancestry.get().call, &slot.call)
+    };
+    let is_normal = |slot: &Slot| {
+        !slot.has_no_open_work() && slot.ancestry.get().context.priority() == Priority::Normal
+    };
+    let idle = registry.capacity().counts().free() + registry.idle.startable();
+    registry.slots.listed().filter(has_caller).count() > idle + napping
+        && registry.slots.listed().any(is_normal)
+}

@@ -1,0 +1,153 @@
+//! Tasks that no call waits for: queueing them, and running them.
+
+use std::cell::Cell;
+use std::iter;
+use std::sync::Arc;
+
+use crate::context::{ContextRef, Priority};
+use crate::scheduler::base::races::race_point;
+use crate::scheduler::base::unwind::discard;
+use crate::scheduler::pool::local::{self, Local, SlotGuard};
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::pool::wake;
+use crate::scheduler::queue::injector::{DetachedTask, LocalTasks, Order, TaskBody};
+use crate::scheduler::slot::call::Owner;
+use crate::scheduler::slot::thread_slot::Slot;
+use crate::scheduler::threads::home::Home;
+use crate::shim::atomic::Ordering::Relaxed;
+
+/// Queues a task. With an order, a worker keeps it among its own.
+pub(crate) fn spawn(registry: &Registry, body: TaskBody, priority: Priority, own: Option<Order>) {
+    let keeps_pool = registry.try_keep();
+    queue(registry, DetachedTask { body, keeps_pool }, priority, own, keeps_pool);
+}
+
+/// As `spawn`, for a body that is made from a `KeepAlive`, or from none if the pool has ended. It must
+/// drop that once its task is over, whoever runs it.
+pub(crate) fn spawn_keeping(
+    registry: &Registry,
+    make: impl FnOnce(Option<KeepAlive>) -> TaskBody,
+    priority: Priority,
+) {
+    let is_alive = registry.try_keep();
+    let body = make(is_alive.then(|| KeepAlive(registry.share())));
+    queue(registry, DetachedTask { body, keeps_pool: false }, priority, None, is_alive);
+}
+
+fn queue(
+    registry: &Registry,
+    task: DetachedTask,
+    priority: Priority,
+    own: Option<Order>,
+    is_alive: bool,
+) {
+    if !is_alive || !registry.has_a_worker() {
+        // The workers are exiting, or the system grants none, so nobody else would run it.
+        return run_task_on_top(registry, None, task);
+    }
+    race_point();
+    wake::note_priority(registry, priority);
+    // SAFETY: the results stay within this call.
+    let (current, home) = unsafe { (Local::current(), Home::current()) };
+    let current = current.filter(|local| local.is_in(registry)).map(Local::slot);
+    let home =
+        home.filter(|_| priority == Priority::Normal && local::worker_index(registry).is_some());
+    if let Some((home, order)) = home.zip(own) {
+        let tasks = home.slot.tasks.get_or_init(LocalTasks::new);
+        if let Some(current) = current.filter(|_| tasks.is_empty()) {
+            let mark =
+                |slot: &Slot| slot.age.forks_before_tasks.store(slot.forks.next_place(), Relaxed);
+            iter::once(current).chain(current.outer_slots()).for_each(mark);
+        }
+        tasks.push(task, order);
+    } else {
+        registry.injector.push(task, priority);
+        current.inspect(|slot| slot.age.began.store(registry.injector.now(), Relaxed));
+    }
+    race_point();
+    wake::announce_queued(registry, || registry.demand_of_tasks());
+}
+
+/// Takes a task of `priority`: the newest of the worker's `own`, or else the oldest of another's, or
+/// else of the pool's.
+pub(crate) fn take(
+    registry: &Registry,
+    own: Option<&Slot>,
+    priority: Priority,
+) -> Option<DetachedTask> {
+    let start = own.map_or(0, |own| own.number);
+    let steal = || registry.slots.listed_from(start).find_map(|slot| slot.tasks.get()?.steal());
+    let local = || own.and_then(|own| own.tasks.get()?.pop(usize::MAX)).or_else(steal);
+    (priority == Priority::Normal).then(local).flatten().or_else(|| registry.injector.pop(priority))
+}
+
+/// Takes a broadcast that this thread may run, and with it the index that it is for.
+#[inline]
+pub(crate) fn take_broadcast(registry: &Registry) -> Option<(usize, DetachedTask)> {
+    // Another thread may be quicker, and leave a broadcast at some other index.
+    let candidates = iter::from_fn(|| registry.next_broadcast(local::worker_index(registry)));
+    { candidates }.find_map(|index| Some((index, registry.indices().take_broadcast(index)?)))
+}
+
+/// Runs `task`, calls `done` once, and only then lets the pool end.
+pub(crate) fn run(registry: &Registry, task: DetachedTask, done: &dyn Fn()) {
+    let pending = Cell::new(Some(done));
+    let done = || pending.take().into_iter().for_each(|done| done());
+    if registry.discards.load(Relaxed) && task.keeps_pool {
+        discard(task.body);
+    } else {
+        registry.run_unobserved(|| (task.body)(&done));
+    }
+    done();
+    if task.keeps_pool {
+        registry.release();
+    }
+}
+
+/// Runs `task` in the middle of other work, with an `index` that this thread has taken for it.
+#[cold]
+pub(crate) fn run_task_on_top(registry: &Registry, index: Option<usize>, task: DetachedTask) {
+    run_on_top(registry, |local| {
+        index.inspect(|&index| local.set_index(index));
+        run(registry, task, &|| local.release_index());
+    });
+}
+
+/// Calls `body` on this thread in a slot of `registry`, as work that descends from nothing.
+pub(crate) fn run_on_top<R>(registry: &Registry, body: impl FnOnce(Local<'_>) -> R) -> R {
+    let is_worker = local::worker_index(registry).is_some();
+    let guard = SlotGuard::take(registry);
+    guard.local().begin_call(if is_worker { Owner::Worker } else { Owner::Caller }, true);
+    // SAFETY: the guard is a local of this call, and `NONE` borrows nothing.
+    let _context = unsafe { ContextRef::NONE.install() };
+    guard.local().work(body)
+}
+
+/// Drops the queued tasks, and has all later ones dropped.
+pub(crate) fn discard_detached(registry: &Registry) {
+    registry.discards.store(true, Relaxed);
+    let next =
+        || Priority::DESCENDING.into_iter().find_map(|priority| take(registry, None, priority));
+    iter::from_fn(next).for_each(|task| run(registry, task, &|| ()));
+}
+
+/// Keeps a pool from ending, for a task that may be run from outside the queue.
+pub(crate) struct KeepAlive(Arc<Registry>);
+
+impl KeepAlive {
+    /// `None` in the child of a `fork`.
+    pub(crate) fn registry(&self) -> Option<&Registry> {
+        Some(&*self.0).filter(|registry| !registry.is_inherited())
+    }
+
+    /// Whether the pool drops its tasks unrun.
+    pub(crate) fn discards(&self) -> bool {
+        self.0.discards.load(Relaxed)
+    }
+}
+
+impl Drop for KeepAlive {
+    fn drop(&mut self) {
+        self.registry().map(Registry::release);
+    }
+}

@@ -1,0 +1,260 @@
+//! How a call gets into a pool: on its own thread, at once or when its turn comes, or by handing over
+//! to a worker.
+
+use std::cell::Cell;
+use std::ptr;
+use std::time::Duration;
+
+use tussah_sync::{Backoff, WaitSet};
+
+use super::inherit::CallersSpan;
+use super::wait::{self, Bed, Wait};
+use crate::context::ContextRef;
+use crate::scheduler::pool::entry_queue::{Request, Wish};
+use crate::scheduler::pool::local::{self, Local, SlotGuard};
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::pool::wake;
+use crate::scheduler::queue::job::{Job, StackJob};
+use crate::scheduler::queue::latch::{CallId, Latch};
+use crate::scheduler::sleep::capacity::Demand;
+use crate::scheduler::slot::call::Owner;
+use crate::shim::atomic::Ordering::Relaxed;
+
+/// Calls `body` inside `registry`, with the current slot of the thread that it runs on. That is this
+/// thread, unless the pool or the call `hands_over`. It is told whether that happened.
+#[inline]
+pub(crate) fn enter<R: Send>(
+    registry: &Registry,
+    hands_over: bool,
+    body: impl FnOnce(Local<'_>, bool) -> R + Send,
+) -> R {
+    // SAFETY: it is a local of this call.
+    let _span = unsafe { CallersSpan::carry() };
+    Entry::new(registry, hands_over).run(body)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Works,
+    NeedsTurn,
+    HandsOver,
+}
+
+/// A call that has come to a pool, and the slot that its thread has there.
+pub(crate) struct Entry<'a> {
+    local: Local<'a>,
+    /// Whether the slot was taken for this call, rather than owned already.
+    took_slot: bool,
+    access: Cell<Access>,
+}
+
+impl<'a> Entry<'a> {
+    /// For a call that descends from whatever this thread is running. The entry may share the current
+    /// slot, so it must not leave the calling function.
+    #[inline]
+    pub(crate) fn new(registry: &'a Registry, hands_over: bool) -> Self {
+        // SAFETY: it is kept only if it is a slot of `registry`, and only for the calling function.
+        match unsafe { Local::current() }.filter(|local| local.is_in(registry)) {
+            Some(local) => Self { local, took_slot: false, access: Cell::new(Access::Works) },
+            None => Self::in_new_slot(registry, hands_over, false),
+        }
+    }
+
+    #[inline]
+    fn in_new_slot(registry: &'a Registry, hands_over: bool, is_detached: bool) -> Self {
+        let (owner, access) = if local::worker_index(registry).is_some() {
+            (Owner::Worker, Access::Works)
+        } else if (hands_over || registry.config.hands_over) && registry.has_a_worker() {
+            (Owner::Waiting, Access::HandsOver)
+        } else if registry.limits_callers() && !local::is_within(registry) {
+            (Owner::Caller, Access::NeedsTurn)
+        } else {
+            (Owner::Caller, Access::Works)
+        };
+        let local = SlotGuard::take(registry).keep();
+        local.begin_call(owner, is_detached);
+        Self { local, took_slot: true, access: Cell::new(access) }
+    }
+
+    #[inline]
+    pub(crate) fn local(&self) -> Local<'_> {
+        self.local
+    }
+
+    /// Whether this thread may run the pool's work now, which it may if its turn has come.
+    #[inline]
+    pub(crate) fn may_work(&self) -> bool {
+        let registry = self.local.registry();
+        if self.access.get() == Access::NeedsTurn
+            && registry.capacity().try_admit(registry.num_threads())
+        {
+            self.note_turn();
+        }
+        self.access.get() == Access::Works
+    }
+
+    /// Calls `body` on this thread, inside the pool if it may work there, and tells it whether it may.
+    pub(crate) fn work_if_allowed<R>(&self, body: impl FnOnce(bool) -> R) -> R {
+        // SAFETY: the guard is a local of this call.
+        let current = self.may_work().then(|| unsafe { self.local.make_current() });
+        body(current.is_some())
+    }
+
+    pub(crate) fn hands_over(&self) -> bool {
+        self.access.get() == Access::HandsOver
+    }
+
+    /// Whether another pool's work waits for the call.
+    pub(crate) fn is_nested(&self) -> bool {
+        !self.local.slot().call.outer().is_null()
+    }
+
+    #[inline]
+    fn note_turn(&self) {
+        self.access.set(Access::Works);
+        self.local.private().is_counted.set(true);
+    }
+
+    #[inline]
+    fn run<R: Send>(&self, body: impl FnOnce(Local<'_>, bool) -> R + Send) -> R {
+        if self.may_work() || self.wait_for_turn(CallId::of(self), &|| false) {
+            self.local.work(|local| body(local, false))
+        } else {
+            self.hand_over_closure(body)
+        }
+    }
+
+    #[cold]
+    fn hand_over_closure<R: Send>(&self, body: impl FnOnce(Local<'_>, bool) -> R + Send) -> R {
+        // SAFETY: the slot stays within the closure.
+        let job =
+            StackJob::new(|_| body(unsafe { Local::current() }.expect("a thief has a slot"), true));
+        // SAFETY: the job is a local. As nothing cancels the wait, its latch is set after that.
+        unsafe {
+            self.hand_over(job.as_job(), CallId::of(job.latch()), &|| false);
+            job.take_result()
+        }
+    }
+
+    /// Waits on `call` until this thread may work, and returns `true`; or until `done`. If the call
+    /// hands over, this returns `false` at once.
+    #[cold]
+    pub(crate) fn wait_for_turn(&self, call: CallId, done: &dyn Fn() -> bool) -> bool {
+        if self.access.get() == Access::NeedsTurn {
+            let (registry, latch) = (self.local.registry(), Latch::default());
+            let request =
+                request(registry, Wish::Turn { slot: self.local.slot(), call, latch: &latch });
+            let mut requests = registry.entry.lock();
+            // SAFETY: `await_grant` returns only once the request is no longer queued.
+            unsafe { requests.push(&request) };
+            registry.capacity().set_waiting(true);
+            wake::admit_callers(registry, &mut requests, 0);
+            drop(requests);
+            if self.await_grant(&request, call, &latch, done) {
+                self.note_turn();
+            }
+        }
+        self.access.get() == Access::Works
+    }
+
+    /// Has a worker run `job`, and waits on `call` until it has; or until `done`, if none has begun it.
+    ///
+    /// # Safety
+    ///
+    /// The job must be valid during the call, and must not have been run.
+    pub(crate) unsafe fn hand_over(&self, job: *const Job, call: CallId, done: &dyn Fn() -> bool) {
+        let (registry, slot) = (self.local.registry(), self.local.slot());
+        let request = request(registry, Wish::Worker { slot, call, job });
+        // SAFETY: `await_grant` returns only once the request is no longer queued.
+        unsafe { registry.entry.lock().push(&request) };
+        wake::announce_queued(registry, || Demand::Task);
+        // SAFETY: this thread has made the call, and is still in it. The job is valid.
+        unsafe {
+            wake::tell_ancestors(registry, slot.ancestry.get());
+            self.await_grant(&request, call, &(*job).latch, done);
+        }
+        if request.has_spare.load(Relaxed) {
+            registry.workers().remove_spare();
+        }
+    }
+
+    /// Waits until the `latch` of a queued `request` is set, and returns `true`; or until `done`, and
+    /// takes the request back.
+    fn await_grant(
+        &self,
+        request: &Request<'_>,
+        call: CallId,
+        latch: &Latch,
+        done: &dyn Fn() -> bool,
+    ) -> bool {
+        let (local, registry) = (self.local, self.local.registry());
+        let bed = Bed::Slot { local, call, may_work: false };
+        Wait { bed, done: &|| latch.is_set() || done(), request: Some((registry, request)) }
+            .run(None);
+        if !latch.is_set() {
+            let mut requests = registry.entry.lock();
+            if requests.cancel(request) {
+                wake::admit_callers(registry, &mut requests, 0);
+                return false;
+            }
+        }
+        wait::for_call(local, call, false, &|| latch.is_set());
+        true
+    }
+}
+
+impl Drop for Entry<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.took_slot {
+            // SAFETY: every copy borrows the entry.
+            unsafe { self.local.give_up() };
+        }
+    }
+}
+
+fn request<'a>(registry: &Registry, wish: Wish<'a>) -> Request<'a> {
+    let (priority, moment) = (ContextRef::current().priority(), registry.injector.now());
+    let (is_urgent, has_spare) = Default::default();
+    Request { wish, priority, moment, outer: local::current_call(), is_urgent, has_spare }
+}
+
+/// Waits on `set` until a detached task of `registry` is `done`. If the task `is_queued` and this
+/// thread may work there, it calls `run`, which must run the task unless another thread has begun it.
+pub(crate) fn wait_for_task(
+    registry: &Registry,
+    set: &WaitSet,
+    [is_queued, done]: [&dyn Fn() -> bool; 2],
+    run: &(dyn Fn() + Sync),
+) {
+    let detached = || Entry::in_new_slot(registry, false, true);
+    // SAFETY: the guard is a local of this closure, and `NONE` borrows nothing.
+    let run = |_: Local<'_>, _| (unsafe { ContextRef::NONE.install() }, run()).1;
+    if is_queued() {
+        let entry = detached();
+        entry.may_work().then(|| entry.run(run));
+    }
+    let (request, backoff) = (request(registry, Wish::Task(set)), Backoff::new(Duration::ZERO));
+    // SAFETY: the result stays within this call.
+    let is_nested = unsafe { Local::current() }.is_some_and(|local| {
+        !local.is_in(registry)
+            || request.outer_calls().any(|call| !ptr::eq(Registry::of_call(call), registry))
+    });
+    if done() || !is_nested {
+        return wait::wait_on(set, &backoff, done);
+    }
+    // SAFETY: it is taken back below, and nothing before that unwinds.
+    unsafe { registry.entry.lock().push(&request) };
+    let is_stuck = || request.is_urgent.load(Relaxed) && is_queued();
+    let wait = Wait {
+        bed: Bed::Set(set),
+        done: &|| done() || is_stuck(),
+        request: Some((registry, &request)),
+    };
+    wait.run(None);
+    if !done() {
+        detached().run(run);
+        wait.run(None);
+    }
+    registry.entry.lock().cancel(&request);
+}

@@ -1,0 +1,118 @@
+//! Publishing a job as a fork, and getting its result.
+
+use super::wait;
+use crate::scheduler::base::unwind::AbortOnUnwind;
+use crate::scheduler::pool::local::Local;
+use crate::scheduler::pool::wake;
+use crate::scheduler::queue::job::{Job, StackJob};
+use crate::scheduler::queue::latch::{CallId, Latch};
+use crate::scheduler::slot::thread_slot::OpenWork;
+use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
+use crate::shim::atomic::fence;
+
+/// Publishes `job` in the current slot, and returns its place among the forks.
+///
+/// # Safety
+///
+/// This thread must `reclaim` the job exactly once, after doing so for every later fork, and must not
+/// move or drop it before that returns. `withdraw`, and then `await_thief` if that fails, can take
+/// the place of `reclaim`.
+#[inline]
+pub(crate) unsafe fn push(local: Local<'_>, job: *const Job) -> usize {
+    // SAFETY: this thread is the owner.
+    let (place, is_alone) = unsafe { local.slot().forks.push(job) };
+    if is_alone {
+        announce(local);
+    }
+    place
+}
+
+/// As `push`, but workers leave the fork alone until the clock reads `due`. There must be no open
+/// fork, and the owner or the thief must clear `oldest_fork.due` once this one is no longer open.
+///
+/// # Safety
+///
+/// As for `push`.
+#[inline]
+pub(crate) unsafe fn push_deferred(local: Local<'_>, job: *const Job, due: u64) -> usize {
+    let slot = local.slot();
+    slot.oldest_fork.due.set(due);
+    // SAFETY: this thread is the owner.
+    let (place, _) = unsafe { slot.forks.push(job) };
+    // SAFETY: this thread is itself working in the slot's call.
+    AbortOnUnwind::around(|| unsafe {
+        wake::announce_deferred(OpenWork { slot, region: None }, due)
+    });
+    place
+}
+
+/// Opens a deferred fork to workers now.
+#[cold]
+pub(crate) fn hasten(local: Local<'_>) {
+    local.slot().oldest_fork.due.clear();
+    // Pairs with the fences of threads that are going to sleep. Loom cannot see it, since a model
+    // has no clock, and so defers nothing.
+    fence(SeqCst);
+    announce(local);
+}
+
+#[cold]
+fn announce(local: Local<'_>) {
+    let slot = local.slot();
+    let serial = &slot.oldest_fork.serial;
+    serial.store(serial.load(Relaxed).wrapping_add(1), Relaxed);
+    // SAFETY: this thread is itself working in the slot's call.
+    AbortOnUnwind::around(|| unsafe { wake::announce(OpenWork { slot, region: None }, 1) });
+}
+
+/// Takes the fork at `place` back without running it, and says whether that came before any thief.
+/// `None` means that there is a newer fork, and that nothing was done.
+///
+/// # Safety
+///
+/// `push` must have returned `place`, for a fork that has not been taken back yet.
+#[inline]
+pub(crate) unsafe fn withdraw(local: Local<'_>, place: usize) -> Option<bool> {
+    let forks = &local.slot().forks;
+    // SAFETY: this thread is the owner, and this is its newest fork.
+    (forks.next_place() == place + 1).then(|| unsafe { forks.pop(place) })
+}
+
+/// Returns the job's result: by running it here, or by waiting for its thief.
+///
+/// # Safety
+///
+/// As for `push`, which returned `place`.
+#[inline]
+pub(crate) unsafe fn reclaim<R: Send>(
+    local: Local<'_>,
+    job: &StackJob<impl FnOnce(bool) -> R + Send, R>,
+    place: usize,
+) -> R {
+    // SAFETY: this thread is the owner, and this is its newest fork.
+    if unsafe { local.slot().forks.pop(place) } {
+        // SAFETY: the pop won, so no thief has the closure or can get it.
+        unsafe { job.take_closure()(false) }
+    } else {
+        // SAFETY: a thief has the job.
+        unsafe { await_thief(local, job) }
+    }
+}
+
+/// # Safety
+///
+/// This may be called once, for a fork of `local` that a thief has taken.
+#[cold]
+#[inline(never)]
+pub(crate) unsafe fn await_thief<R: Send>(
+    local: Local<'_>,
+    job: &StackJob<impl FnOnce(bool) -> R + Send, R>,
+) -> R {
+    wait_for_latch(local, job.latch());
+    // SAFETY: the latch is set.
+    unsafe { job.take_result() }
+}
+
+fn wait_for_latch(local: Local<'_>, latch: &Latch) {
+    wait::for_call(local, CallId::of(latch), true, &|| latch.is_set());
+}

@@ -1,0 +1,205 @@
+//! Running work that has been taken from another thread.
+
+use std::cell::Cell;
+
+use super::preempt::{self, Errand};
+use crate::context::ContextRef;
+use crate::context::trace::Inside;
+use crate::scheduler::base::races::race_point;
+use crate::scheduler::base::unwind::{catch, discard};
+use crate::scheduler::pool::local::{Local, count_tasks};
+use crate::scheduler::pool::wake;
+use crate::scheduler::queue::job::Job;
+use crate::scheduler::queue::latch::{CallId, Latch};
+use crate::scheduler::slot::ancestry::{Ancestry, Link};
+use crate::scheduler::slot::call::Concurrency;
+use crate::scheduler::slot::region::Body;
+use crate::scheduler::slot::thread_slot::OpenWork;
+use crate::scheduler::threads::home::Home;
+use crate::shim::atomic::Ordering::SeqCst;
+use crate::shim::atomic::fence;
+
+/// As what a thread takes part in a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Part {
+    /// A worker from top level, which the capacity counts as at work, and which has joined the call.
+    Worker,
+    /// A worker from top level that has come for a rank. The team's reservation has counted it.
+    Member,
+    /// A thread that is counted already, and waits.
+    Waiter,
+    /// One that has yielded, and runs one task at most.
+    Yielder,
+}
+
+pub(crate) enum Work<'a> {
+    /// A fork, or a call that is handed over.
+    Job(*const Job),
+    /// The body of a region that this thread has entered.
+    Region(Body),
+    /// Nobody is told when this has run.
+    Closure(&'a dyn Fn()),
+}
+
+/// Work that has been taken. Its owner waits for `call` until it has been `run`.
+#[must_use]
+pub(crate) struct Found<'a> {
+    pub(crate) part: Part,
+    pub(crate) source: OpenWork<'a>,
+    pub(crate) call: CallId,
+    pub(crate) work: Work<'a>,
+    pub(crate) ancestry: Ancestry,
+}
+
+impl Found<'_> {
+    /// Runs the work, and tells its owner. A worker comes and goes as a searcher, and is told why if
+    /// it left early.
+    ///
+    /// # Safety
+    ///
+    /// `local` must be the current slot, in the work's pool, and have no open work.
+    pub(crate) unsafe fn run(self, local: Local<'_>) -> Option<Errand> {
+        let Self { part, source, call, work, ancestry } = self;
+        let (own, owner) = (&local.slot().ancestry, &*source.slot.sleeper);
+        let (outer, link) = (own.get(), Link { call, owner, parent: ancestry.link });
+        own.set(ancestry.under(&link));
+        // SAFETY: the guard is dropped below, before the work's owner may go on.
+        let context = unsafe { ancestry.context.install() };
+        let (has_begun, span, errand) = Default::default();
+        let mut participant =
+            Participant { local, part, source, ancestry, has_begun, span, errand };
+        match work {
+            Work::Job(job) => {
+                participant.begin_task(|| usize::from(!source.slot.forks.is_empty()));
+                // SAFETY: this thread has taken the job, and runs it once.
+                unsafe { ((*job).run)(job) };
+            }
+            // SAFETY: the region counts this thread, so its body is alive.
+            Work::Region(body) => unsafe { (body.work)(body.data, (&raw mut participant).cast()) },
+            Work::Closure(closure) => (participant.begin(|| 0), closure()).1,
+        }
+
+        // Be seen as idle before the owner goes on, or its next call wakes another worker, and its
+        // next team is a member short.
+        let errand = participant.end();
+        race_point();
+        drop(context);
+        own.set(outer);
+        match (work, source.region) {
+            // SAFETY: the owner keeps the job until this sets its latch.
+            (Work::Job(job), _) => unsafe { Latch::set(&raw const (*job).latch, owner, call) },
+            (Work::Region(_), Some(region)) => region.count.leave(owner),
+            _ => {}
+        }
+        errand
+    }
+}
+
+/// One thread's stay in another thread's call.
+pub(crate) struct Participant<'a> {
+    local: Local<'a>,
+    part: Part,
+    source: OpenWork<'a>,
+    ancestry: Ancestry,
+    has_begun: bool,
+    span: Option<Box<Inside<'a>>>,
+    errand: Cell<Option<Errand>>,
+}
+
+impl Participant<'_> {
+    /// Must be called before any user code runs. `more` is how many further threads the call could
+    /// use. Until now a worker has counted as a searcher, so one that finds nothing wakes nobody.
+    #[inline]
+    pub(crate) fn begin(&mut self, more: impl FnOnce() -> usize) {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.set_out(more());
+        }
+    }
+
+    /// As `begin`, for a stay that is one task.
+    #[inline]
+    pub(crate) fn begin_task(&mut self, more: impl FnOnce() -> usize) {
+        self.begin(more);
+        count_tasks(1);
+    }
+
+    fn set_out(&mut self, more: usize) {
+        let registry = self.local.registry();
+        race_point();
+        // SAFETY: the reference stays within this call.
+        if let Some(home) = unsafe { Home::current() } {
+            home.state.steals.bump();
+            if matches!(self.part, Part::Worker | Part::Member) {
+                wake::begin_work(registry, home.state);
+            }
+        }
+        if more > 0 {
+            // Pairs with the fences of threads that are going to sleep. Loom cannot see it, since
+            // it matters only with more threads than a model of a whole pool has.
+            fence(SeqCst);
+            match self.part {
+                Part::Member => registry.idle.wake(more, registry),
+                // SAFETY: this thread is running work of that call.
+                _ => unsafe { wake::announce(self.source, more) },
+            }
+        }
+        if self.ancestry.context != ContextRef::NONE {
+            // SAFETY: the context outlives the work, which is unfinished until this stay ends.
+            let traced = unsafe { self.ancestry.context.get() }.traced;
+            // The work has been taken, so it must run even if the subscriber panics.
+            self.span =
+                traced.and_then(|traced| catch(|| Box::new(traced.enter())).map_err(discard).ok());
+        }
+    }
+
+    #[inline]
+    fn concurrency(&self) -> Concurrency<'_> {
+        // SAFETY: it is the ancestry of work in the slot's pool.
+        unsafe { self.ancestry.concurrency() }
+    }
+
+    /// Whether this thread should take no further task: it has yielded, or is one too many.
+    #[inline]
+    pub(crate) fn has_had_enough(&self) -> bool {
+        match self.part {
+            Part::Worker => self.concurrency().is_exceeded(self.local.registry().num_threads()),
+            part => part == Part::Yielder,
+        }
+    }
+
+    /// Whether this thread waits for an ancestor of the work, and so has nothing better to do.
+    pub(crate) fn is_waiter(&self) -> bool {
+        self.part == Part::Waiter
+    }
+
+    /// Looks for a reason to leave, and if there is one, asks `let_go`. Returns whether the thread
+    /// must now end its stay. Unless it `evens_out`, it does not leave merely to even calls out.
+    #[cold]
+    pub(crate) fn is_preempted(&self, evens_out: bool, let_go: impl FnOnce() -> bool) -> bool {
+        let (registry, priority) = (self.local.registry(), self.ancestry.context.priority());
+        let reason = || preempt::reason_to_leave(registry, self.concurrency(), priority, evens_out);
+        let Some(errand) = (self.part == Part::Worker).then(reason).flatten() else { return false };
+        if let_go() {
+            self.errand.set(Some(errand));
+        } else {
+            errand.settle(registry);
+        }
+        self.errand.get().is_some()
+    }
+
+    fn end(mut self) -> Option<Errand> {
+        self.span.take().into_iter().for_each(discard);
+        self.local.release_index();
+        // A worker that got no rank has been idle all along.
+        if self.part == Part::Worker || self.part == Part::Member && self.has_begun {
+            // SAFETY: the reference stays within this call. A forked child has none.
+            let home = unsafe { Home::current() }?;
+            wake::end_work(self.local.registry(), home.state);
+            race_point();
+            if self.part == Part::Worker {
+                self.concurrency().leave();
+            }
+        }
+        self.errand.get()
+    }
+}

@@ -1,0 +1,138 @@
+//! How calls share the workers when there are too few.
+//!
+//! Between chunks and between tasks, a worker checks now and then whether it is *preempted*. If no
+//! other worker can come, it leaves its region for the first of these that it sees:
+//!
+//! 1. work of a higher priority;
+//! 2. work of its own priority that has no thread at all: a detached task, or a call that waits;
+//! 3. a call of its own priority that has at least two threads fewer.
+//!
+//! It never runs that work on top of its own, which would keep the owner waiting for a stranger. The
+//! region goes on inviting, so it gets a worker back when one is free.
+//!
+//! All of this is policy, decided from hints that are read `Relaxed`. No call's end depends on it.
+
+use crate::context::Priority;
+use crate::os::clock;
+use crate::scheduler::pool::local;
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::sleep::capacity::Demand;
+use crate::scheduler::slot::call::Concurrency;
+use crate::scheduler::slot::region::RegionKind;
+use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
+use crate::shim::atomic::Ordering::Relaxed;
+use crate::tuning::{CHECK_NANOS, UNTIMED_STEPS};
+
+/// What a worker leaves its region for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Errand {
+    /// To exit, or to give its turn to a caller.
+    StopWorking,
+    Queued,
+    Slot(usize),
+}
+
+impl Errand {
+    /// Says that the worker has acted on this, or will not.
+    pub(crate) fn settle(self, registry: &Registry) {
+        registry.preempted_at.store(0, Relaxed);
+    }
+}
+
+/// The time between one thread's checks. It grows with the slots that a check reads.
+pub(crate) fn check_interval(registry: &Registry) -> u64 {
+    CHECK_NANOS + CHECK_NANOS / 16 * registry.slots.listed().count() as u64
+}
+
+/// Whether a check could find a reason for this thread to leave its region.
+pub(crate) fn may_be_preempted(registry: &Registry) -> bool {
+    local::worker_index(registry).is_some_and(|index| {
+        !registry.has_worker_for(Demand::Loop)
+            || registry.capacity().counts().has_waiting()
+            || registry.worker_set.is_surplus(index)
+    })
+}
+
+/// Whether a caller of at `least` that priority would get its turn if a thread stopped working.
+pub(crate) fn has_caller_to_admit(registry: &Registry, least: Priority) -> bool {
+    registry.entry.has_callers(least)
+        && registry.capacity().counts().callers() < registry.num_threads()
+}
+
+/// Whether this worker should leave its `own` call, which has that `priority`. An errand must be
+/// settled.
+pub(crate) fn reason_to_leave(
+    registry: &Registry,
+    own: Concurrency<'_>,
+    priority: Priority,
+    evens_out: bool,
+) -> Option<Errand> {
+    if registry.worker_set.is_surplus(local::worker_index(registry)?) {
+        return Some(Errand::StopWorking);
+    }
+    // Others leave the work to a worker that has set out for it. That lapses, since user code runs
+    // on the way out.
+    let (now, preempted_at) = (clock::now(), registry.preempted_at.load(Relaxed));
+    if !may_be_preempted(registry) || now.abs_diff(preempted_at) < 16 * CHECK_NANOS {
+        return None;
+    }
+    let comes_first = |work: OpenWork<'_>| {
+        let (other, its_priority) = (work.concurrency(), work.ancestry().context.priority());
+        let is_short = other.threads() <= 0 || evens_out && other.threads() + 1 < own.threads();
+        let has_room = other.is_same_call(own) || other.vacancies(registry.num_threads()) > 0;
+        !registry.has_worker_for(Registry::demand_of(work))
+            && (its_priority > priority && has_room
+                || its_priority == priority && is_short && !other.is_same_call(own))
+    };
+    let errand = if has_caller_to_admit(registry, priority) {
+        Errand::StopWorking
+    } else if registry.has_queued(priority) && !registry.has_worker_for(Demand::Task) {
+        Errand::Queued
+    } else {
+        Errand::Slot(registry.slots.listed().find(|slot| joinable(slot).any(comes_first))?.number)
+    };
+    registry.preempted_at.compare_exchange(preempted_at, now, Relaxed, Relaxed).ok().map(|_| errand)
+}
+
+/// The work in `slot` that any worker could join now.
+pub(crate) fn joinable(slot: &Slot) -> impl Iterator<Item = OpenWork<'_>> {
+    let is_team =
+        |work: &OpenWork<'_>| work.region.is_some_and(|region| region.is(RegionKind::Team));
+    slot.open_work().filter(move |work| !is_team(work) && !work.due().is_pending())
+}
+
+/// Says when it is time for a check, between tasks that may be too short to read the clock for each.
+pub(crate) struct Ticker {
+    /// The tasks until the clock is read, and between the last two readings.
+    left: u32,
+    stride: u32,
+    /// The clock at the last check, or zero before the first reading.
+    checked_at: u64,
+}
+
+impl Ticker {
+    #[inline]
+    pub(crate) fn new() -> Self {
+        Self { left: 1, stride: 1, checked_at: 0 }
+    }
+
+    /// Counts a finished task.
+    #[inline]
+    pub(crate) fn is_due(&mut self, registry: &Registry) -> bool {
+        self.left -= 1;
+        self.left == 0 && self.read_clock(registry)
+    }
+
+    fn read_clock(&mut self, registry: &Registry) -> bool {
+        let (now, is_first) = (clock::now(), self.checked_at == 0);
+        let passed = now.abs_diff(self.checked_at);
+        let is_due = !is_first && passed > CHECK_NANOS && passed > check_interval(registry);
+        if is_first || is_due {
+            (self.checked_at, self.stride) = (now, self.stride.div_ceil(4));
+        } else {
+            self.stride = (2 * self.stride).min(UNTIMED_STEPS);
+        }
+        self.left = self.stride;
+        is_due
+    }
+}

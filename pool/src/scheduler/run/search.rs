@@ -1,0 +1,182 @@
+//! Taking work from other threads: from their slots, and from the entry queue.
+//!
+//! A search first reads hints, which disturbs nobody. It then *pins* the work, by claiming the fork or
+//! entering the region, and only then decides from the true ancestry whether it may have it. Of one
+//! thread's work it takes the oldest. That too is decided with the work pinned, because a searcher may
+//! be held up between seeing no older work and finding the newer.
+
+use tussah_sync::Backoff;
+
+use super::participant::{Found, Part, Work};
+use crate::context::Priority;
+use crate::os::cache;
+use crate::scheduler::base::races::race_point;
+use crate::scheduler::pool::entry_queue::{Request, Wish};
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::pool::wake;
+use crate::scheduler::queue::fork_deque::Effort;
+use crate::scheduler::queue::latch::CallId;
+use crate::scheduler::sleep::capacity::Demand;
+use crate::scheduler::slot::region::RegionKind;
+use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
+use crate::shim::atomic::AtomicUsize;
+use crate::shim::atomic::Ordering::Relaxed;
+use crate::tuning::GRACE;
+
+/// Who is searching, which decides what it may take.
+#[derive(Clone, Copy)]
+pub(crate) enum Thief {
+    /// A worker at top level. It may join any team, and if it is free, any call that has a vacancy
+    /// and at `least` this priority. One that `heeds_tasks` leaves work that is newer than a task.
+    Worker { least: Priority, heeds_tasks: bool },
+    /// A thread that waits for `call`, and may take only what descends from it.
+    Waiter { call: CallId, origin: usize },
+    /// A thread that has yielded. It takes any fork or scope's task, or only tasks of that `origin`.
+    Yielder { origin: Option<usize> },
+}
+
+impl Thief {
+    /// Whether `work` is worth pinning.
+    fn wants(self, work: OpenWork<'_>) -> bool {
+        let is = |kind| work.region.is_some_and(|region| region.is(kind));
+        race_point();
+        match self {
+            _ if is(RegionKind::Team) => matches!(self, Self::Worker { .. }),
+            Self::Worker { least, .. } => {
+                !work.due().is_pending()
+                    && work.ancestry().context.priority() >= least
+                    && Registry::of(work.slot).vacancies(work) > 0
+            }
+            Self::Waiter { origin, .. } => work.ancestry().origin == origin,
+            Self::Yielder { origin: None } => !is(RegionKind::Loop),
+            Self::Yielder { origin } => {
+                is(RegionKind::Scope) && origin == Some(work.ancestry().origin)
+            }
+        }
+    }
+
+    /// Whether there is a detached task that this thief must take before any work in `victim`.
+    fn is_behind_a_task(self, victim: &Slot) -> bool {
+        let registry = Registry::of(victim);
+        let has_older = || {
+            registry.injector.has_tasks_from_before(victim.age.began.load(Relaxed))
+                || !victim.precedes_own_tasks() && registry.has_local_tasks()
+        };
+        matches!(self, Self::Worker { heeds_tasks: true, .. })
+            && has_older()
+            && registry.has_worker_for(registry.demand_of_tasks())
+    }
+
+    /// Says as what this thief may take `work`, if it may. A worker is at work from then on.
+    ///
+    /// # Safety
+    ///
+    /// The work must be pinned.
+    unsafe fn admit(self, work: OpenWork<'_>) -> Option<Part> {
+        // SAFETY: the pinned work cannot finish, and keeps its thread in its outer slots' calls.
+        let may_have = |slot: &Slot| match self {
+            Self::Waiter { call, .. } => unsafe { slot.ancestry.get().descends_from(call) },
+            _ => true,
+        };
+        if work.region.is_some_and(|region| region.is(RegionKind::Team)) {
+            return matches!(self, Self::Worker { .. }).then_some(Part::Member);
+        }
+        let has_wanted = |slot: &Slot| slot.open_work().any(|older| self.wants(older));
+        let mut older = work.slot.open_work().take_while(|other| !other.is(work));
+        if !may_have(work.slot)
+            || older.any(|older| self.wants(older))
+            || work.slot.outer_slots().any(|outer| has_wanted(outer) && may_have(outer))
+            || self.is_behind_a_task(work.slot)
+        {
+            return None;
+        }
+        match self {
+            Self::Worker { .. } => try_join(work).then_some(Part::Worker),
+            Self::Waiter { .. } => Some(Part::Waiter),
+            Self::Yielder { .. } => Some(Part::Yielder),
+        }
+    }
+
+    /// Takes the oldest work that it may from the first of the `victims` that has some.
+    pub(crate) fn find<'a>(
+        self,
+        mut victims: impl Iterator<Item = &'a Slot>,
+        effort: Effort,
+    ) -> Option<Found<'a>> {
+        let take = |work| self.wants(work).then(|| self.take(work, effort))?;
+        victims.find_map(|victim| victim.open_work().find_map(take))
+    }
+
+    fn take(self, source: OpenWork<'_>, effort: Effort) -> Option<Found<'_>> {
+        let OpenWork { slot: victim, region } = source;
+        // SAFETY: both calls below have the work pinned.
+        let admit = || Some((unsafe { self.admit(source) }?, source.ancestry()));
+        let Some(region) = region else {
+            let is_due = || outlasts_grace(&victim.oldest_fork.serial) && !victim.forks.is_empty();
+            (effort == Effort::Thorough || is_due()).then_some(())?;
+            race_point();
+            let (job, (part, ancestry)) = victim.forks.steal(effort, admit)?;
+            // SAFETY: a stolen job is alive until its latch is set.
+            let call = CallId::of(unsafe { &raw const (*job).latch });
+            return Some(Found { part, source, call, work: Work::Job(job), ancestry });
+        };
+        let serial = &region.brief_serial;
+        (effort == Effort::Thorough || serial.load(Relaxed) == 0 || outlasts_grace(serial))
+            .then_some(())?;
+        let body = region.count.enter()?;
+        cache::prefetch_bytes(body.data.cast(), region.hot_bytes.load(Relaxed).into());
+        let Some((part, ancestry)) = admit() else {
+            region.count.leave(&victim.sleeper);
+            return None;
+        };
+        Some(Found { part, source, call: region.count.call(), work: Work::Region(body), ancestry })
+    }
+}
+
+/// Sets this idle worker to work on the call of `work`, if both the pool and the call have room.
+fn try_join(work: OpenWork<'_>) -> bool {
+    let registry = Registry::of(work.slot);
+    let (capacity, size) = (registry.capacity(), registry.num_threads());
+    if !capacity.try_begin(Registry::demand_of(work), size) {
+        return false;
+    }
+    race_point();
+    let has_joined = work.concurrency().try_join(size);
+    if !has_joined {
+        wake::pass_turn_on(registry, capacity.end());
+    }
+    has_joined
+}
+
+/// Whether the work that has this `serial` is still the same after a short pause.
+fn outlasts_grace(serial: &AtomicUsize) -> bool {
+    let before = serial.load(Relaxed);
+    let mut grace = Backoff::new(GRACE);
+    while grace.snooze() {}
+    serial.load(Relaxed) == before
+}
+
+/// Takes the oldest call that has been handed over to `registry` and `is_wanted`. A worker is at work
+/// from then on.
+pub(crate) fn take_call(
+    registry: &Registry,
+    part: Part,
+    is_wanted: impl Fn(&Request<'_>) -> bool,
+) -> Option<Found<'_>> {
+    let mut requests = registry.entry.lock();
+    let is_wanted = |request: &Request<'_>| request.wants_worker() && is_wanted(request);
+    let is_urgent = requests.iter().find(|request| is_wanted(request))?.is_urgent.load(Relaxed);
+    let demand = if is_urgent { Demand::Urgent } else { Demand::Task };
+    if part == Part::Worker && !registry.capacity().try_begin(demand, registry.num_threads()) {
+        return None;
+    }
+    // SAFETY: the job is run, and its latch set, by whoever gets the result.
+    let Some(Wish::Worker { slot, call, job }) = (unsafe { requests.take(is_wanted) }) else {
+        unreachable!("the request was found under this lock")
+    };
+    let source = OpenWork { slot, region: None };
+    if part == Part::Worker {
+        source.concurrency().join();
+    }
+    Some(Found { part, source, call, work: Work::Job(job), ancestry: source.ancestry() })
+}

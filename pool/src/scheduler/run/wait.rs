@@ -1,0 +1,275 @@
+//! The one loop in which a thread waits for anything but work.
+//!
+//! A waiter is not a searcher in the sense of `idle`, and never sleeps on the EventCount: it may not
+//! take most work, so it must not absorb a wake-up that is meant for anyone. It runs only:
+//!
+//! - what descends from the call that it waits for, whose publishers find it by their links;
+//! - broadcasts, which nobody else can run for it;
+//! - an urgent call that its pool has no other thread for: see `deadlock`.
+//!
+//! It lends its thread indices out meanwhile.
+
+use std::ptr;
+use std::time::Duration;
+
+use tussah_sync::{Backoff, WaitSet};
+
+use super::detached;
+use super::participant::{Found, Part};
+use super::search::{self, Thief};
+use crate::scheduler::base::unwind::AbortOnUnwind;
+use crate::scheduler::pool::deadlock;
+use crate::scheduler::pool::entry_queue::{Request, Wish};
+use crate::scheduler::pool::indices::Loan;
+use crate::scheduler::pool::local::{self, Local, SlotGuard};
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::queue::fork_deque::Effort;
+use crate::scheduler::queue::injector::DetachedTask;
+use crate::scheduler::queue::latch::CallId;
+use crate::scheduler::sleep::spin;
+use crate::scheduler::threads::home::Home;
+use crate::shim::atomic::AtomicBool;
+use crate::shim::atomic::Ordering::Relaxed;
+
+/// Where a thread sleeps. Whoever ends its wait must wake it there.
+#[derive(Clone, Copy)]
+pub(crate) enum Bed<'a> {
+    /// In the slot where it published `call`. Unless it `may_work` for that pool, it helps only with
+    /// descendants that come back to the pool whose worker it is.
+    Slot {
+        local: Local<'a>,
+        call: CallId,
+        may_work: bool,
+    },
+    Set(&'a WaitSet),
+}
+
+/// Waits until `done`, for a `call` that this thread has published in `local`.
+#[inline]
+pub(crate) fn for_call(local: Local<'_>, call: CallId, may_work: bool, done: &dyn Fn() -> bool) {
+    if !done() {
+        Wait { bed: Bed::Slot { local, call, may_work }, done, request: None }.run(None);
+    }
+}
+
+/// As `WaitSet::wait_until`, for a thread that may be doing a pool's work.
+#[inline]
+pub(crate) fn wait_on(set: &WaitSet, backoff: &Backoff, done: &dyn Fn() -> bool) {
+    if !done() {
+        Wait { bed: Bed::Set(set), done, request: None }.run(Some(backoff));
+    }
+}
+
+pub(crate) struct Wait<'a> {
+    pub(crate) bed: Bed<'a>,
+    pub(crate) done: &'a dyn Fn() -> bool,
+    /// What this thread has put in a pool's entry queue.
+    pub(crate) request: Option<(&'a Registry, &'a Request<'a>)>,
+}
+
+enum Help<'a> {
+    Descendant(Found<'a>),
+    Stranger(Found<'a>),
+    Broadcast(&'a Registry, usize, DetachedTask),
+}
+
+impl<'a> Wait<'a> {
+    /// Polls by `backoff` before each sleep, or else as the slot's pool does.
+    #[inline(never)]
+    pub(crate) fn run(&self, backoff: Option<&Backoff>) {
+        let guard = AbortOnUnwind;
+        let (mut backoff, is_handed_over) = match (backoff, self.bed) {
+            (None, Bed::Slot { local, may_work: true, .. }) => {
+                (local.registry().spin().backoff(), false)
+            }
+            (None, Bed::Slot { local, .. }) => {
+                (local.registry().spin().backoff_after_handing_over(), true)
+            }
+            (backoff, _) => (backoff.cloned().unwrap_or(Backoff::new(Duration::ZERO)), false),
+        };
+        let loans = lend_indices(match self.bed {
+            Bed::Slot { local, call, .. } => Some((local.registry(), call)),
+            Bed::Set(_) => None,
+        });
+        while !(self.done)() {
+            let help =
+                if backoff.snooze() { self.find(Effort::Glance) } else { self.sleep(&mut backoff) };
+            if let Some(help) = help {
+                self.give(help);
+                backoff.reset();
+            }
+        }
+        drop(loans);
+        if is_handed_over {
+            spin::note_handed_back();
+        }
+        std::mem::forget(guard);
+    }
+
+    /// The pool whose worker this thread is, and that of the wait if it is another and the thread
+    /// may work there.
+    fn pools(&self) -> [Option<&'a Registry>; 2] {
+        // SAFETY: a wait does not leave the function that makes it.
+        let (home, current) = unsafe { (Home::current(), Local::current()) };
+        let home = home.map(|home| Registry::of(home.slot));
+        let own = match self.bed {
+            Bed::Slot { local, may_work, .. } => may_work.then_some(local),
+            Bed::Set(_) => current,
+        };
+        [own.filter(|own| !home.is_some_and(|home| own.is_in(home))).map(Local::registry), home]
+    }
+
+    /// Whether what this thread waits for may be stuck in a pool other than its `home`.
+    fn is_abroad(&self, home: &Registry) -> bool {
+        match (self.bed, self.request) {
+            (Bed::Slot { local, .. }, _) => !local.is_in(home),
+            (_, Some((registry, _))) if !ptr::eq(registry, home) => true,
+            // SAFETY: this thread is working in that call.
+            _ => unsafe { local::current_call().as_ref() }
+                .is_some_and(|call| !call.outer().is_null()),
+        }
+    }
+
+    #[inline(never)]
+    fn find(&self, effort: Effort) -> Option<Help<'a>> {
+        let pools @ [_, home] = self.pools();
+        let broadcast = |pool: &'a Registry| {
+            let (index, task) = detached::take_broadcast(pool)?;
+            Some(Help::Broadcast(pool, index, task))
+        };
+        let descendant = || {
+            let Bed::Slot { local, call, .. } = self.bed else { return None };
+            let thief = Thief::Waiter { call, origin: local.slot().ancestry.get().origin };
+            let comes_back = |request: &Request<'_>| match request.wish {
+                // SAFETY: the request's call waits for it.
+                Wish::Worker { slot, .. } => unsafe { slot.ancestry.get().descends_from(call) },
+                _ => false,
+            };
+            let home = home.filter(|home| home.entry.has_nested_jobs());
+            (pools.into_iter().flatten().find_map(|pool| thief.find(pool.slots.listed(), effort)))
+                .or_else(|| search::take_call(home?, Part::Waiter, comes_back))
+        };
+        let stranger = || {
+            let home = home.filter(|home| home.entry.has_urgent_jobs() && self.is_abroad(home))?;
+            let has_no_thread = |request: &Request<'_>| {
+                let has_spare = request.has_spare.load(Relaxed) && !home.worker_set.is_refused();
+                request.is_urgent.load(Relaxed)
+                    && !has_spare
+                    && home.capacity().counts().free() == 0
+            };
+            search::take_call(home, Part::Waiter, has_no_thread)
+        };
+        (pools.into_iter().flatten().find_map(broadcast))
+            .or_else(|| descendant().map(Help::Descendant))
+            .or_else(|| stranger().map(Help::Stranger))
+    }
+
+    /// Sleeps, unless a last look finds a reason not to. May return `None` for no reason.
+    #[inline(never)]
+    fn sleep(&self, backoff: &mut Backoff) -> Option<Help<'a>> {
+        backoff.reset();
+        self.request.inspect(|(registry, request)| deadlock::break_cycle(registry, request));
+        let look =
+            || if (self.done)() { Some(None) } else { self.find(Effort::Thorough).map(Some) };
+        // SAFETY: the reference stays within this call.
+        let home = unsafe { Home::current() }.map(|home| (home.slot, Registry::of(home.slot)));
+        match self.bed {
+            Bed::Slot { local, call, .. } => {
+                let (pools, sleeper) = (self.pools().into_iter().flatten(), &local.slot().sleeper);
+                // The fence in `sleep_unless` follows, and so publishers there walk their links.
+                pools.clone().for_each(|pool| _ = pool.sleeping_waiters.fetch_add(1, Relaxed));
+                let sleep = || sleeper.sleep_unless(call, look);
+                let help = match home.filter(|(_, home)| !local.is_in(home)) {
+                    Some((home, _)) => home.sleeper.forward_to(&|| sleeper.wake(call), sleep),
+                    None => sleep(),
+                };
+                pools.for_each(|pool| _ = pool.sleeping_waiters.fetch_sub(1, Relaxed));
+                help.flatten()
+            }
+            Bed::Set(set) => {
+                // `Relaxed`: the set's fences order it.
+                let has_news = AtomicBool::new(false);
+                let is_over = || has_news.load(Relaxed) || (self.done)();
+                let wait = || set.wait_until(Backoff::new(Duration::ZERO), is_over);
+                let sleep = || look().unwrap_or_else(|| (wait(), None).1);
+                let Some((slot, home)) = home else { return sleep() };
+                let wake = || (has_news.store(true, Relaxed), set.notify_all()).1;
+                let sleep = || slot.sleeper.forward_to(&wake, sleep);
+                if self.is_abroad(home) { deadlock::unhelpfully(home, sleep) } else { sleep() }
+            }
+        }
+    }
+
+    fn give(&self, help: Help<'_>) {
+        match (help, self.bed) {
+            (Help::Descendant(found), Bed::Slot { local, .. }) if can_reuse(local, &found) => {
+                // SAFETY: just checked.
+                unsafe { found.run(local) };
+            }
+            (Help::Descendant(found), _) => run_in_new_slot(found),
+            (Help::Stranger(found), _) => as_stranger(|| run_in_new_slot(found)),
+            (Help::Broadcast(registry, index, task), _) => {
+                as_stranger(|| detached::run_task_on_top(registry, Some(index), task));
+            }
+        }
+    }
+}
+
+/// Whether `local` is the current slot, in the pool of `found`, and can take another ancestry.
+fn can_reuse(local: Local<'_>, found: &Found<'_>) -> bool {
+    // SAFETY: the result stays within this call.
+    unsafe { Local::current() }.is_some_and(|current| ptr::eq(current.slot(), local.slot()))
+        && local.is_in(Registry::of(found.source.slot))
+        && local.slot().has_no_open_work()
+}
+
+#[inline(never)]
+pub(crate) fn run_in_new_slot(found: Found<'_>) {
+    let guard = SlotGuard::take(Registry::of(found.source.slot));
+    // SAFETY: a new slot has no open work, and `work` makes it the current one.
+    guard.local().work(|local| unsafe { found.run(local) });
+}
+
+/// Calls `work`, which must not unwind, and which is no part of the calls that this thread is in.
+#[cold]
+pub(crate) fn as_stranger<R>(work: impl FnOnce() -> R) -> R {
+    // SAFETY: the reference stays within this call.
+    match unsafe { Home::current() } {
+        Some(home) => deadlock::unhelpfully(Registry::of(home.slot), work),
+        None => work(),
+    }
+}
+
+/// A thread's index, and its place among the holders. Its drop waits to have the index back.
+pub(crate) struct Lent<'a>(Local<'a>, usize, usize);
+
+/// Lends this thread's indices out: that of the pool of an `awaited` call to its descendants, and any
+/// other to anyone. The result must not leave the calling function.
+#[inline]
+pub(crate) fn lend_indices<'a>(awaited: Option<(&Registry, CallId)>) -> Vec<Lent<'a>> {
+    let lend = |(local, index): (Local<'a>, usize)| {
+        let call = awaited.filter(|(registry, _)| local.is_in(registry)).map(|(_, call)| call);
+        Lent(
+            local,
+            index,
+            local.lend_index(index, call.map_or(Loan::ToAnyone, Loan::ToDescendants)),
+        )
+    };
+    // SAFETY: the caller does not let the result leave.
+    unsafe { Local::current() }.map_or(Vec::new(), |local| local.indices().map(lend).collect())
+}
+
+impl Drop for Lent<'_> {
+    #[cold]
+    fn drop(&mut self) {
+        let (Self(local, index, place), registry) = (&*self, self.0.registry());
+        if !registry.is_inherited() {
+            let indices = registry.indices();
+            while !indices.try_recall(*index, *place) {
+                let is_returned = || indices.is_returned(*index, *place);
+                wait_on(&indices.waiters, &registry.spin().backoff(), &is_returned);
+            }
+            local.set_index(*index);
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! How many threads are at a pool's work, and whether one more may begin.
+//!
+//! ```text
+//!  63        62      42 41     28 27        14 13    0
+//! +---------+----------+---------+------------+-------+
+//! | waiting | callers  | workers | tentative  | free  |
+//! +---------+----------+---------+------------+-------+
+//! ```
+//!
+//! `workers` and `callers` are at work, and not in `blocking`. Callers are counted only in a pool whose
+//! size `n` is a limit. Together they are at most `n + 1`, and the callers at most `n`. The one more is
+//! for what nobody else would run: a lone caller, or work that a caller may be blocked on. `waiting`
+//! says that callers are queued for their turn.
+//!
+//! `free` workers are idle, asleep or not, and no team has reserved them. Invariant: **the idle workers
+//! are as many as the `free` count and the unfilled ranks of all teams together.** A team turns some of
+//! the count into ranks, in one step. A worker must take one off the count to do anything but fill a
+//! rank, so enough always stay for the ranks. Whoever raises it is a searcher, and so finds what was
+//! passed over.
+//!
+//! A queue of tasks cannot be looked into, so a worker counts as at work before it knows whether it
+//! will get one. It is `tentative` meanwhile, and a team that is short waits to see.
+//!
+//! All accesses are `Relaxed`: the word guards no data, and the fences of `idle` order it.
+
+use crate::shim::atomic::AtomicU64;
+use crate::shim::atomic::Ordering::Relaxed;
+
+const FREE: u64 = 1;
+const TENTATIVE: u64 = 1 << 14;
+const WORKER: u64 = 1 << 28;
+const CALLER: u64 = 1 << 42;
+const WAITING: u64 = 1 << 63;
+
+/// What a worker would begin, which decides how many threads may be at work already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Demand {
+    /// A loop, which promises no concurrency.
+    Loop,
+    /// A fork, or a task of a scope whose body has ended.
+    Fork,
+    /// A detached task, or a call that is handed over.
+    Task,
+    /// Work that a thread has lent its share to, since it may be blocked on that work.
+    Lent,
+    /// A broadcast, or a call that has to run for two pools to get out of each other's way.
+    Urgent,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Worker,
+    Caller,
+}
+
+impl Role {
+    fn one(self) -> u64 {
+        if self == Self::Worker { WORKER } else { CALLER }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Counts(u64);
+
+impl Counts {
+    #[inline]
+    pub(crate) fn free(self) -> usize {
+        (self.0 % TENTATIVE) as usize
+    }
+
+    fn tentative(self) -> usize {
+        (self.0 % WORKER / TENTATIVE) as usize
+    }
+
+    #[inline]
+    fn workers(self) -> usize {
+        (self.0 % CALLER / WORKER) as usize
+    }
+
+    #[inline]
+    pub(crate) fn callers(self) -> usize {
+        (self.0 % WAITING / CALLER) as usize
+    }
+
+    #[inline]
+    pub(crate) fn has_waiting(self) -> bool {
+        self.0 >= WAITING
+    }
+
+    #[inline]
+    pub(crate) fn at_work(self) -> usize {
+        self.workers() + self.callers()
+    }
+
+    /// Whether a worker may begin work of that `demand`, in a pool of `size`.
+    #[inline]
+    pub(crate) fn allows(self, demand: Demand, size: usize) -> bool {
+        let may_be_extra = match demand {
+            Demand::Urgent => return true,
+            Demand::Lent => return self.at_work() <= size,
+            Demand::Task => true,
+            Demand::Fork => self.callers() <= 1 || self.workers() == 0,
+            Demand::Loop => self.callers() <= 1,
+        };
+        self.workers() < size && self.at_work() < size + usize::from(may_be_extra)
+    }
+
+    /// Whether a caller may begin, if that makes no more than `most` threads or it is the only one.
+    #[inline]
+    fn has_room_for_caller(self, size: usize, most: usize) -> bool {
+        self.callers() < size && self.at_work() < most.max(size + usize::from(self.callers() == 0))
+    }
+}
+
+/// A step that lowers the threads at work returns the counts before it. Callers may be waiting then.
+#[derive(Default)]
+pub(crate) struct Capacity(AtomicU64);
+
+impl Capacity {
+    #[inline]
+    pub(crate) fn counts(&self) -> Counts {
+        Counts(self.0.load(Relaxed))
+    }
+
+    #[inline]
+    fn try_add(&self, step: u64, may: impl Fn(Counts) -> bool) -> bool {
+        let add = |word| may(Counts(word)).then(|| word.wrapping_add(step));
+        self.0.fetch_update(Relaxed, Relaxed, add).is_ok()
+    }
+
+    /// Counts a worker as free that has not been at work. This thread must be a searcher.
+    pub(crate) fn add_free(&self) {
+        self.0.fetch_add(FREE, Relaxed);
+    }
+
+    /// Takes this idle worker off the count, unless teams need it.
+    pub(crate) fn try_remove_free(&self) -> bool {
+        self.try_add(FREE.wrapping_neg(), |counts| counts.free() > 0)
+    }
+
+    /// Sets this idle worker to work, unless teams need it or too many threads are at work.
+    pub(crate) fn try_begin(&self, demand: Demand, size: usize) -> bool {
+        self.try_add(WORKER - FREE, |counts| counts.free() > 0 && counts.allows(demand, size))
+    }
+
+    /// As `try_begin`, for a worker that must then `confirm` or `withdraw`.
+    pub(crate) fn try_begin_tentatively(&self, demand: Demand, size: usize) -> bool {
+        let step = WORKER + TENTATIVE - FREE;
+        self.try_add(step, |counts| counts.free() > 0 && counts.allows(demand, size))
+    }
+
+    pub(crate) fn confirm(&self) {
+        self.0.fetch_sub(TENTATIVE, Relaxed);
+    }
+
+    pub(crate) fn withdraw(&self) -> Counts {
+        Counts(self.0.fetch_sub(WORKER + TENTATIVE - FREE, Relaxed))
+    }
+
+    /// Makes a worker that is at work free. This thread must be a searcher.
+    pub(crate) fn end(&self) -> Counts {
+        Counts(self.0.fetch_sub(WORKER - FREE, Relaxed))
+    }
+
+    /// Sets from `least` to `most` free workers to work, and returns how many. The error is how many
+    /// it could have had. While it is short of `most` and some are tentative, it calls `wait`, until
+    /// that returns `false`.
+    pub(crate) fn reserve(
+        &self,
+        (least, most): (usize, usize),
+        size: usize,
+        mut wait: impl FnMut() -> bool,
+    ) -> Result<usize, usize> {
+        loop {
+            let counts = self.counts();
+            let taken = most.min(counts.free()).min((size + 1).saturating_sub(counts.at_work()));
+            let reserved = counts.0 + taken as u64 * (WORKER - FREE);
+            if taken < most && counts.tentative() > 0 && wait() {
+                continue;
+            } else if taken < least {
+                return Err(taken);
+            } else if self.0.compare_exchange(counts.0, reserved, Relaxed, Relaxed).is_ok() {
+                return Ok(taken);
+            }
+        }
+    }
+
+    /// Counts a caller that has just come, if there is room and none is waiting.
+    #[inline]
+    pub(crate) fn try_admit(&self, size: usize) -> bool {
+        self.try_add(CALLER, |counts| !counts.has_waiting() && counts.has_room_for_caller(size, 0))
+    }
+
+    /// Counts a waiting caller, if there is room or that makes no more than `most` threads.
+    pub(crate) fn try_admit_waiting(&self, size: usize, most: usize) -> bool {
+        self.try_add(CALLER, |counts| counts.has_room_for_caller(size, most.min(size + 1)))
+    }
+
+    pub(crate) fn set_waiting(&self, are_waiting: bool) {
+        _ = if are_waiting {
+            self.0.fetch_or(WAITING, Relaxed)
+        } else {
+            self.0.fetch_and(!WAITING, Relaxed)
+        };
+    }
+
+    /// Counts a thread as at work, whatever the limit.
+    pub(crate) fn add(&self, role: Role) {
+        self.0.fetch_add(role.one(), Relaxed);
+    }
+
+    /// Counts a thread off that does not become free: a caller, or a worker that blocks.
+    #[inline]
+    pub(crate) fn remove(&self, role: Role) -> Counts {
+        Counts(self.0.fetch_sub(role.one(), Relaxed))
+    }
+}

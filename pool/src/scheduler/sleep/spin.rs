@@ -1,0 +1,131 @@
+//! How long a thread with nothing to do polls before it sleeps.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tussah_sync::Backoff;
+
+use crate::os::clock;
+use crate::shim::thread_cells;
+use crate::tuning::{BRIEF_SPIN, LONG_SLEEP_NANOS, SPIN, WARM_SPIN};
+
+thread_cells! {
+    /// The clock when this thread's last wait for a call that it handed over ended.
+    static HANDED_BACK_AT: u64 = 0;
+}
+
+pub(crate) fn note_handed_back() {
+    HANDED_BACK_AT.set(clock::now());
+}
+
+/// The policy of one pool, as it is just now.
+#[derive(Clone, Copy)]
+pub(crate) struct Spin<'a> {
+    /// `None` for the default, which adapts.
+    pub(crate) fixed: Option<Duration>,
+    pub(crate) size: usize,
+    pub(crate) cpus: usize,
+    /// The calls of `keep_warm` in progress. `Relaxed`: it is a hint.
+    pub(crate) warm: &'a AtomicUsize,
+}
+
+impl Spin<'_> {
+    pub(crate) fn time(self) -> Duration {
+        if clock::EXISTS { self.fixed.unwrap_or(SPIN) } else { Duration::ZERO }
+    }
+
+    /// The pacing for a thread of this pool that waits for another.
+    pub(crate) fn backoff(self) -> Backoff {
+        self.backoff_for(self.time(), false)
+    }
+
+    /// The pacing for a caller that only waits. After a pause the workers have to be woken, and one
+    /// of them would queue for the CPU on which it polls.
+    pub(crate) fn backoff_after_handing_over(self) -> Backoff {
+        let pause = clock::now().abs_diff(HANDED_BACK_AT.get());
+        let is_in_the_way = self.size >= self.cpus && !self.polls_through(pause);
+        self.backoff_for(if is_in_the_way { Duration::ZERO } else { self.time() }, true)
+    }
+
+    /// Where calls are `handed_over`, the caller that waits is one more thread for the CPUs.
+    fn backoff_for(self, spin: Duration, handed_over: bool) -> Backoff {
+        let backoff = Backoff::new(spin);
+        match self.size {
+            size if handed_over && size >= self.cpus => backoff.yield_after(Duration::ZERO),
+            size if size > self.cpus => backoff.yield_after(BRIEF_SPIN),
+            _ => backoff,
+        }
+    }
+
+    /// More pollers than this would only take CPUs from working threads, of which the caller is one
+    /// unless its call is `handed_over`.
+    pub(crate) fn most_pollers(self, handed_over: bool) -> usize {
+        (self.size.min(self.cpus) - usize::from(!handed_over)).max(1)
+    }
+
+    /// Whether workers have been told to poll through a pause of `nanos`.
+    pub(crate) fn polls_through(self, nanos: u64) -> bool {
+        let is_warm = self.warm.load(Relaxed) > 0;
+        let spin = self.time().max(if is_warm { WARM_SPIN } else { Duration::ZERO });
+        Duration::from_nanos(nanos) <= spin
+    }
+}
+
+/// One worker's record of whether polling has paid.
+#[derive(Default)]
+pub(crate) struct SpinHistory {
+    /// The spins in a row that were followed by a long sleep.
+    wasted: u32,
+    /// Whether its last work was of a call that was handed over. The next such call then wants a
+    /// poller in its caller's place too.
+    pub(crate) was_handed_over: bool,
+}
+
+impl SpinHistory {
+    /// The pacing for one spin: it pauses briefly and returns `true`, until it is time to sleep.
+    pub(crate) fn spin<'a>(&self, spin: Spin<'a>) -> impl FnMut() -> bool + use<'a> {
+        let time = if spin.fixed.is_none() && self.wasted > 1 { BRIEF_SPIN } else { spin.time() };
+        let [mut usual, mut warm] =
+            [time, WARM_SPIN].map(|time| spin.backoff_for(time, self.was_handed_over));
+        move || usual.snooze() || spin.warm.load(Relaxed) > 0 && warm.snooze()
+    }
+
+    /// Notes that work came during a spin.
+    pub(crate) fn rewarded(&mut self) {
+        self.wasted = 0;
+    }
+
+    pub(crate) fn slept(&mut self, nanos: u64) {
+        self.wasted = if nanos > LONG_SLEEP_NANOS { self.wasted.saturating_add(1) } else { 0 };
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_caller_that_hands_over_after_a_pause_leaves_its_cpu_to_the_workers() {
+        const HOUR: Duration = Duration::from_secs(3600);
+        let warm = &AtomicUsize::new(0);
+        let polls = |cpus| {
+            Spin { fixed: Some(HOUR), size: 2, cpus, warm }.backoff_after_handing_over().snooze()
+        };
+        HANDED_BACK_AT.set(clock::now() + 2 * HOUR.as_nanos() as u64);
+        assert_eq!([2, 3].map(polls), [false, true]);
+        note_handed_back();
+        assert_eq!([2, 3].map(polls), [true, true]);
+    }
+
+    #[test]
+    fn only_long_sleeps_in_a_row_count_as_waste() {
+        let mut history = SpinHistory::default();
+        let (long, short) = (LONG_SLEEP_NANOS + 1, LONG_SLEEP_NANOS);
+        let wasted =
+            [long, long, short, long].map(|nanos| (history.slept(nanos), history.wasted).1);
+        assert_eq!(wasted, [1, 2, 0, 1]);
+        history.rewarded();
+        assert_eq!(history.wasted, 0);
+    }
+}

@@ -1,0 +1,126 @@
+//! A call that has entered a pool from outside, or a detached task: the root of all that it nests.
+//!
+//! At most `n` threads work on one call, its owner included, so that `n` threads share `n` CPUs.
+//! But a scope's body may block on its tasks. So while the body runs, the scope *lends* its thread's
+//! share to its tasks and their descendants. It lends to nothing else: the last worker could block
+//! in another body, and leave nobody to run the tasks of either.
+//!
+//! All accesses are `Relaxed`. The count guards no data, and the fences of `idle` order it. The other
+//! fields are written before the call publishes anything.
+
+use std::ptr;
+
+use crossbeam_utils::CachePadded;
+
+use crate::shim::atomic::Ordering::Relaxed;
+use crate::shim::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU8};
+
+/// Who has made a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Owner {
+    /// One of the pool's workers.
+    Worker,
+    /// Another thread, which works on its call.
+    Caller,
+    /// A thread that has handed its call over, and only waits.
+    Waiting,
+}
+
+pub(crate) struct Call {
+    /// The threads that have joined, less any that are in `blocking`.
+    joined: CachePadded<AtomicIsize>,
+    /// The registry that holds this.
+    pub(crate) pool: *const (),
+    owner: AtomicU8,
+    /// The call in which the owner was working, or null.
+    outer: AtomicPtr<Call>,
+    /// Whether this is no part of `outer`, but only runs on top of it.
+    is_detached: AtomicBool,
+}
+
+impl Call {
+    pub(crate) fn new(pool: *const ()) -> Self {
+        let (joined, owner, outer, is_detached) = Default::default();
+        Self { joined, pool, owner, outer, is_detached }
+    }
+
+    /// Only the owner may call this, when no thread of the last call is left.
+    #[inline]
+    pub(crate) fn begin(&self, owner: Owner, outer: *const Self, is_detached: bool) {
+        // Searchers keep this line cached for as long as it is not written. An outer call is always
+        // stored: one at the old address may still be another object.
+        let is_same = self.is_owned_by(owner) && self.outer().is_null() && outer.is_null();
+        if !is_same {
+            self.owner.store(owner as u8, Relaxed);
+            self.outer.store(outer.cast_mut(), Relaxed);
+            self.is_detached.store(is_detached, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_owned_by(&self, owner: Owner) -> bool {
+        self.owner.load(Relaxed) == owner as u8
+    }
+
+    #[inline]
+    pub(crate) fn outer(&self) -> *const Self {
+        self.outer.load(Relaxed)
+    }
+
+    /// It means nothing without an outer call.
+    pub(crate) fn is_detached(&self) -> bool {
+        self.is_detached.load(Relaxed)
+    }
+}
+
+/// How many threads are on the call that some work belongs to, and whether more may join that work.
+#[derive(Clone, Copy)]
+pub(crate) struct Concurrency<'a> {
+    pub(crate) call: &'a Call,
+    /// Whether the body of an enclosing scope is still running.
+    pub(crate) lender: Option<&'a AtomicBool>,
+}
+
+impl Concurrency<'_> {
+    #[inline]
+    pub(crate) fn is_lent(self) -> bool {
+        self.lender.is_some_and(|lender| lender.load(Relaxed))
+    }
+
+    pub(crate) fn is_same_call(self, other: Self) -> bool {
+        ptr::eq(self.call, other.call)
+    }
+
+    #[inline]
+    pub(crate) fn threads(self) -> isize {
+        self.call.joined.load(Relaxed) + isize::from(!self.call.is_owned_by(Owner::Waiting))
+    }
+
+    /// How many more workers may join, in a pool of `size`.
+    pub(crate) fn vacancies(self, size: usize) -> usize {
+        if self.is_lent() { usize::MAX } else { (size as isize - self.threads()).max(0) as usize }
+    }
+
+    pub(crate) fn try_join(self, size: usize) -> bool {
+        let most = size as isize - isize::from(!self.call.is_owned_by(Owner::Waiting));
+        let join = |joined| (joined < most || self.is_lent()).then(|| joined + 1);
+        self.call.joined.fetch_update(Relaxed, Relaxed, join).is_ok()
+    }
+
+    /// Joins even if there is no vacancy.
+    pub(crate) fn join(self) {
+        self.call.joined.fetch_add(1, Relaxed);
+    }
+
+    /// Work that was passed over for lack of a vacancy is now this thread's to find, or to wake a
+    /// worker for.
+    pub(crate) fn leave(self) {
+        self.call.joined.fetch_sub(1, Relaxed);
+    }
+
+    /// Whether a thread is on the call twice, as its lender has gone back to work.
+    #[inline]
+    pub(crate) fn is_exceeded(self, size: usize) -> bool {
+        self.threads() > size as isize && !self.is_lent()
+    }
+}

@@ -1,0 +1,8 @@
+//! Where a thread publishes its work, and what that work descends from.
+
+pub(super) mod ancestry;
+pub(super) mod call;
+pub(super) mod deferral;
+pub(super) mod region;
+pub(super) mod slots;
+pub(super) mod thread_slot;

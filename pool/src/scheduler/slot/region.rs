@@ -1,0 +1,130 @@
+//! A *region* is work that several threads can take part in: a loop, a scope or a team.
+//!
+//! This is its half in the pool's memory. A slot has one for each level of nesting. Its owner
+//! reserves the next one, sets a [`Body`] there, invites other threads, and waits until they have left.
+
+use std::sync::OnceLock;
+
+use crossbeam_utils::CachePadded;
+
+use super::deferral::Due;
+use crate::scheduler::base::table::Table;
+use crate::scheduler::queue::ref_count::RefCount;
+use crate::shim::atomic::Ordering::Relaxed;
+use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RegionKind {
+    Loop,
+    Scope,
+    /// It is for the idle workers that have been reserved for it, and for nobody else.
+    Team,
+}
+
+/// What is on the owner's stack, and the function that has a participant work on it.
+#[derive(Clone, Copy)]
+pub(crate) struct Body {
+    pub(crate) data: *const (),
+    pub(crate) work: unsafe fn(data: *const (), participant: *mut ()),
+}
+
+// SAFETY: it stands for a shared reference to something that is `Sync`.
+unsafe impl Send for Body {}
+
+/// One thread's share of a loop, which the region keeps for its next loop. The schedule gives the
+/// word its meaning.
+#[derive(Default)]
+pub(crate) struct Partition {
+    pub(crate) state: AtomicU8,
+    pub(crate) word: AtomicU64,
+    /// When its holder last claimed items. A hint for thieves.
+    pub(crate) claimed_at: AtomicU64,
+    /// The nanoseconds that its holders have spent in chunks.
+    pub(crate) busy: AtomicU64,
+    /// The start and the end of the items that its last holder claimed and did not run.
+    pub(crate) unrun: [AtomicUsize; 2],
+}
+
+/// It fills one cache line. The hints are `Relaxed`: the invitation releases them.
+#[repr(align(64))]
+pub(crate) struct Region {
+    pub(crate) count: RefCount<Body>,
+    pub(crate) kind: AtomicU8,
+    /// Whether it is a scope whose body is running.
+    pub(crate) lends: AtomicBool,
+    /// How many bytes of the body are worth fetching while a participant is being admitted.
+    pub(crate) hot_bytes: AtomicU16,
+    /// The place of the slot's next fork when the region began.
+    pub(crate) forks_before: AtomicU32,
+    /// Zero, unless it is expected to end before a participant could help. It then differs from
+    /// that of its thread's last such region.
+    pub(crate) brief_serial: AtomicUsize,
+    pub(crate) due: Due,
+    pub(crate) partitions: OnceLock<Box<Table<CachePadded<Partition>>>>,
+}
+
+impl Region {
+    fn new() -> Self {
+        let (kind, lends, hot_bytes, forks_before, brief_serial, due, partitions) =
+            Default::default();
+        let count = RefCount::new();
+        Self { count, kind, lends, hot_bytes, forks_before, brief_serial, due, partitions }
+    }
+
+    /// It is a hint, except to a participant.
+    pub(crate) fn is(&self, kind: RegionKind) -> bool {
+        self.kind.load(Relaxed) == kind as u8
+    }
+}
+
+/// A slot's regions, outermost first.
+pub(crate) struct Regions {
+    first: CachePadded<Region>,
+    deeper: Table<Region>,
+    /// How many of `deeper` a searcher must look at. `Relaxed`: it is raised before the invitation,
+    /// so the fence that ends `RefCount::invite` covers both.
+    deeper_in_use: CachePadded<AtomicUsize>,
+    /// How many are reserved. Only the owner writes this.
+    reserved: CachePadded<AtomicUsize>,
+}
+
+impl Regions {
+    pub(crate) fn new() -> Self {
+        let (deeper_in_use, reserved) = Default::default();
+        Self {
+            first: CachePadded::new(Region::new()),
+            deeper: Table::new(),
+            deeper_in_use,
+            reserved,
+        }
+    }
+
+    /// Reserves the next region, and returns it with its level. Only the owner may call this.
+    #[inline]
+    pub(crate) fn reserve(&self) -> (&Region, usize) {
+        let level = self.reserved.load(Relaxed);
+        self.reserved.store(level + 1, Relaxed);
+        let Some(deeper) = level.checked_sub(1) else { return (&self.first, level) };
+        self.deeper_in_use.store(level, Relaxed);
+        (self.deeper.get_or_make(deeper, Region::new), level)
+    }
+
+    /// Gives up the innermost reserved region, which is at `level`.
+    #[inline]
+    pub(crate) fn release(&self, level: usize) {
+        self.reserved.store(level, Relaxed);
+        if let Some(deeper) = level.checked_sub(1) {
+            self.deeper_in_use.store(deeper, Relaxed);
+        }
+    }
+
+    pub(crate) fn none_reserved(&self) -> bool {
+        self.reserved.load(Relaxed) == 0
+    }
+
+    /// Those that invite, outermost first.
+    pub(crate) fn inviting(&self) -> impl Iterator<Item = &Region> {
+        let deeper = (0..self.deeper_in_use.load(Relaxed)).filter_map(|at| self.deeper.get(at));
+        std::iter::once(&*self.first).chain(deeper).filter(|region| region.count.is_inviting())
+    }
+}

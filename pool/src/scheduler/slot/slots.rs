@@ -1,0 +1,163 @@
+//! A pool's slots, and the bitmap of those that a search must read.
+//!
+//! Invariant: **a slot that has open work or tasks is *listed* in the bitmap.** Only a slot's owner
+//! changes its bit. It sets the bit before it publishes anything, so the publisher's fence covers
+//! it, and all accesses are `Relaxed`.
+//!
+//! A worker clears its bit when it goes to sleep. A caller leaves its own set, which spares its next
+//! call two writes to a word that all searchers read. A worker that goes to sleep owns such slots for
+//! a moment, and clears their bits.
+
+use std::cell::Cell;
+use std::iter;
+
+use crossbeam_utils::CachePadded;
+
+use super::thread_slot::Slot;
+use crate::scheduler::base::table::Table;
+use crate::shim::atomic::AtomicUsize;
+use crate::shim::atomic::Ordering::Relaxed;
+use crate::shim::thread_cells;
+
+const BITS: usize = usize::BITS as usize;
+
+thread_cells! {
+    /// The number of the slot that this thread last owned, which is likely free and in its cache.
+    static LAST_OWNED: usize = 0;
+}
+
+pub(crate) struct Slots {
+    slots: Table<Slot>,
+    /// One more than the highest slot that was ever owned.
+    len: AtomicUsize,
+    first_word: CachePadded<AtomicUsize>,
+    further_words: Table<AtomicUsize>,
+    /// Where the last search for a free slot ended. The slots before it are likely to be workers'.
+    last_found: CachePadded<AtomicUsize>,
+}
+
+impl Slots {
+    pub(crate) fn new() -> Self {
+        let (len, first_word, last_found) = Default::default();
+        Self { slots: Table::new(), len, first_word, further_words: Table::new(), last_found }
+    }
+
+    /// Makes this thread the owner of a free slot of `pool`.
+    #[inline]
+    pub(crate) fn own(&self, pool: *const ()) -> &Slot {
+        let last = Some(LAST_OWNED.get()).filter(|&last| last < self.len.load(Relaxed));
+        let slot = last.and_then(|last| self.slots.get(last)).filter(|slot| slot.try_own());
+        slot.unwrap_or_else(|| self.own_another(pool))
+    }
+
+    #[cold]
+    fn own_another(&self, pool: *const ()) -> &Slot {
+        let (start, len) = (self.last_found.load(Relaxed), self.len.load(Relaxed));
+        let slot = |number: usize| {
+            // The table makes a bucket's elements in order, from the last power of two on.
+            let next = Cell::new((1 << (number + 1).ilog2()) - 1);
+            self.slots.get_or_make(number, || Slot::new(pool, next.replace(next.get() + 1)))
+        };
+        let mut candidates = (start..len).chain(0..start.min(len)).chain(len..).map(slot);
+        let slot = candidates.find(|slot| slot.try_own()).expect("the numbers do not end");
+        self.len.fetch_max(slot.number + 1, Relaxed);
+        self.last_found.store(slot.number, Relaxed);
+        LAST_OWNED.set(slot.number);
+        slot
+    }
+
+    /// # Safety
+    ///
+    /// This thread must own `slot`.
+    #[inline]
+    pub(crate) unsafe fn list(&self, slot: &Slot) {
+        // SAFETY: passed on to the caller.
+        let is_listed = &unsafe { slot.private() }.is_listed;
+        if !is_listed.get() {
+            is_listed.set(true);
+            self.flip(slot);
+        }
+    }
+
+    /// Clears the bit of the worker's `own` slot, and of those that have no owner, unless tasks are
+    /// left in them.
+    ///
+    /// # Safety
+    ///
+    /// This thread must own `own`, which must have no open work.
+    pub(crate) unsafe fn unlist_idle(&self, own: &Slot) {
+        let unlist = |slot: &Slot| {
+            // SAFETY: this is called only for slots that this thread owns.
+            if !slot.has_tasks() && unsafe { slot.private() }.is_listed.replace(false) {
+                self.flip(slot);
+            }
+        };
+        unlist(own);
+        for slot in self.listed().filter(|slot| slot.try_own()) {
+            unlist(slot);
+            // SAFETY: this thread has just become its owner.
+            unsafe { slot.disown() };
+        }
+    }
+
+    #[cold]
+    fn flip(&self, slot: &Slot) {
+        let word = match (slot.number / BITS).checked_sub(1) {
+            None => &*self.first_word,
+            Some(further) => self.further_words.get_or_make(further, AtomicUsize::default),
+        };
+        word.fetch_xor(1 << (slot.number % BITS), Relaxed);
+    }
+
+    fn word(&self, index: usize) -> usize {
+        let further = |further| self.further_words.get(further);
+        index
+            .checked_sub(1)
+            .map_or(Some(&*self.first_word), further)
+            .map_or(0, |it| it.load(Relaxed))
+    }
+
+    pub(crate) fn listed(&self) -> impl Iterator<Item = &Slot> {
+        self.listed_from(0)
+    }
+
+    /// The listed slots, beginning at the number `start` and wrapping round.
+    pub(crate) fn listed_from(&self, start: usize) -> impl Iterator<Item = &Slot> {
+        let words = self.len.load(Relaxed).div_ceil(BITS);
+        let (mut index, later) =
+            if start / BITS < words { (start / BITS, !0 << (start % BITS)) } else { (0, !0) };
+        let first = self.word(index);
+        let (mut bits, mut words_left) = (first & later, words);
+        iter::from_fn(move || {
+            while bits == 0 {
+                words_left = words_left.checked_sub(1)?;
+                index = if index + 1 == words { 0 } else { index + 1 };
+                bits = if words_left == 0 { first & !later } else { self.word(index) };
+            }
+            let number = index * BITS + bits.trailing_zeros() as usize;
+            bits &= bits - 1;
+            Some(number)
+        })
+        .filter_map(|number| self.slots.get(number))
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_reads_each_listed_slot_once_and_no_other() {
+        let slots = Slots::new();
+        let owned = Vec::from_iter((0..200).map(|_| slots.own(std::ptr::null())));
+        let numbers = |start| Vec::from_iter(slots.listed_from(start).map(|slot| slot.number));
+        // SAFETY: this thread owns them all, and they have no work.
+        unsafe { [3, 63, 64, 70, 199].into_iter().for_each(|number| slots.list(owned[number])) };
+        assert_eq!(numbers(0), [3, 63, 64, 70, 199]);
+        assert_eq!(numbers(65), [70, 199, 3, 63, 64]);
+        assert_eq!(numbers(1000), numbers(0));
+        // SAFETY: as above.
+        unsafe { (owned[63].disown(), owned[199].disown(), slots.unlist_idle(owned[3])) };
+        assert_eq!(numbers(0), [64, 70]);
+    }
+}

@@ -1,0 +1,203 @@
+//! One thread's place in a pool, where it publishes work.
+//!
+//! Slots belong to the pool and never move. A worker owns one for life, and a caller for the length
+//! of its call. Invariant: **all open work in a slot has the slot's ancestry.** A thread that takes on
+//! other work while it has some open does so in a further slot, so nothing is ever buried under work
+//! that its taker may not touch.
+//!
+//! A thief takes older work before newer, because newer work may wait for it: senders that got every
+//! thread before their reader would fill its channel and stop. [`Slot::open_work`] puts one slot's work
+//! in order, and its [`Age`] compares that with the rest.
+
+use std::cell::Cell;
+use std::sync::OnceLock;
+use std::{iter, ptr};
+
+use crossbeam_utils::CachePadded;
+
+use super::ancestry::{Ancestry, SharedAncestry};
+use super::call::{Call, Concurrency};
+use super::deferral::Due;
+use super::region::{Region, Regions};
+use crate::scheduler::queue::fork_deque::ForkDeque;
+use crate::scheduler::queue::injector::LocalTasks;
+use crate::scheduler::queue::job::Job;
+use crate::scheduler::queue::latch::Sleeper;
+use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::shim::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+
+/// Forks that a thread can have open before its array grows. Balanced recursion stays below.
+const FORK_CAPACITY: usize = if cfg!(loom) { 2 } else { 64 };
+
+/// The most outer slots that a thief looks at. Stale hints can form a cycle.
+const MOST_OUTER: usize = 8;
+
+pub(crate) struct Slot {
+    pub(crate) forks: CachePadded<ForkDeque<Job>>,
+    pub(crate) oldest_fork: CachePadded<OldestFork>,
+    pub(crate) regions: Regions,
+    pub(crate) ancestry: CachePadded<SharedAncestry>,
+    pub(crate) sleeper: CachePadded<Sleeper>,
+    /// That of a call which enters the pool at this slot.
+    pub(crate) call: Call,
+    pub(crate) age: Age,
+    /// What a worker that has owned the slot has spawned.
+    pub(crate) tasks: OnceLock<Box<LocalTasks>>,
+    pub(crate) number: usize,
+    /// An outside caller writes these in each call, so they are apart from all that others read.
+    ownership: CachePadded<(AtomicBool, Private)>,
+}
+
+// SAFETY: only the owner gets at the `Private` part, and ownership is passed on with a Release and
+// an Acquire. The call's pointer to its pool is only read.
+unsafe impl Sync for Slot {}
+// SAFETY: as for `Sync`.
+unsafe impl Send for Slot {}
+
+/// Hints for thieves.
+#[derive(Default)]
+pub(crate) struct OldestFork {
+    /// Changes whenever it is a new one that is not deferred.
+    pub(crate) serial: AtomicUsize,
+    pub(crate) due: Due,
+}
+
+/// Hints that only the owner writes, before it publishes the newer work, which releases them.
+#[derive(Default)]
+pub(crate) struct Age {
+    /// The slot of the same pool in which the owner was working when it took this one, or null.
+    pub(crate) outer: AtomicPtr<Slot>,
+    /// The moment of the pool's injector at which the slot's work began.
+    pub(crate) began: AtomicUsize,
+    /// How many of the slot's forks are older than the tasks that its thread has spawned.
+    pub(crate) forks_before_tasks: AtomicUsize,
+}
+
+/// What only a slot's owner touches.
+pub(crate) struct Private {
+    /// The thread's current slot when it took this one, in any pool, or null.
+    pub(crate) previous: Cell<*const Slot>,
+    /// Whether searchers look at the slot.
+    pub(crate) is_listed: Cell<bool>,
+    /// Whether the thread has been counted as one of the pool's callers for this slot.
+    pub(crate) is_counted: Cell<bool>,
+    /// The thread index that the slot's work has taken, and has not lent out.
+    pub(crate) index: Cell<Option<usize>>,
+}
+
+/// A slot's oldest fork, or one of its regions that invites. All of it is a hint.
+#[derive(Clone, Copy)]
+pub(crate) struct OpenWork<'a> {
+    pub(crate) slot: &'a Slot,
+    /// `None` for the fork.
+    pub(crate) region: Option<&'a Region>,
+}
+
+impl<'a> OpenWork<'a> {
+    pub(crate) fn due(self) -> &'a Due {
+        self.region.map_or(&self.slot.oldest_fork.due, |region| &region.due)
+    }
+
+    /// It is the true one if it is read while the work is pinned.
+    pub(crate) fn ancestry(self) -> Ancestry {
+        let ancestry = self.slot.ancestry.get();
+        // SAFETY: a slot that has had open work has been used, and this one is borrowed.
+        self.region.map_or(ancestry, |region| unsafe { ancestry.lent_by(&region.lends) })
+    }
+
+    pub(crate) fn concurrency(self) -> Concurrency<'a> {
+        // SAFETY: as in `ancestry`.
+        unsafe { self.ancestry().concurrency() }
+    }
+
+    pub(crate) fn is(self, other: Self) -> bool {
+        self.region.map(ptr::from_ref) == other.region.map(ptr::from_ref)
+    }
+}
+
+impl Slot {
+    /// Makes the slot with that `number` in `pool`, which must be at its final address.
+    pub(crate) fn new(pool: *const (), number: usize) -> Self {
+        let (oldest_fork, ancestry, sleeper, age, tasks) = Default::default();
+        let (is_listed, is_counted, index) = Default::default();
+        let private = Private { previous: Cell::new(ptr::null()), is_listed, is_counted, index };
+        Self {
+            forks: CachePadded::new(ForkDeque::new(FORK_CAPACITY)),
+            oldest_fork,
+            regions: Regions::new(),
+            ancestry,
+            sleeper,
+            call: Call::new(pool),
+            age,
+            tasks,
+            number,
+            ownership: CachePadded::new((AtomicBool::new(false), private)),
+        }
+    }
+
+    /// To any thread but the owner it is a hint.
+    #[inline]
+    pub(crate) fn is_owned(&self) -> bool {
+        self.ownership.0.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn try_own(&self) -> bool {
+        // Acquire: pairs with the Release in `disown`, for the state that only an owner touches.
+        !self.is_owned() && self.ownership.0.compare_exchange(false, true, Acquire, Relaxed).is_ok()
+    }
+
+    /// # Safety
+    ///
+    /// Only the owner may call this.
+    #[inline]
+    pub(crate) unsafe fn disown(&self) {
+        // Release: pairs with the Acquire in `try_own`.
+        self.ownership.0.store(false, Release);
+    }
+
+    /// # Safety
+    ///
+    /// Only the owner may call this, and it may use the result only while it is the owner.
+    #[inline]
+    pub(crate) unsafe fn private(&self) -> &Private {
+        &self.ownership.1
+    }
+
+    /// Whether the owner may give this slot another ancestry. To any other thread it is a hint.
+    pub(crate) fn has_no_open_work(&self) -> bool {
+        self.forks.is_empty() && self.regions.none_reserved()
+    }
+
+    pub(crate) fn has_tasks(&self) -> bool {
+        self.tasks.get().is_some_and(|tasks| !tasks.is_empty())
+    }
+
+    /// All that a thief could take here, oldest first. After a `SeqCst` fence it misses nothing.
+    pub(crate) fn open_work(&self) -> impl Iterator<Item = OpenWork<'_>> {
+        let (mut has_fork, mut regions) =
+            (!self.forks.is_empty(), self.regions.inviting().peekable());
+        iter::from_fn(move || {
+            let region = regions.next_if(|region| {
+                !has_fork || region.forks_before.load(Relaxed) as usize <= self.forks.oldest_place()
+            });
+            (region.is_some() || std::mem::take(&mut has_fork))
+                .then_some(OpenWork { slot: self, region })
+        })
+    }
+
+    /// The same thread's slots whose work is older than this one's, from the newest.
+    pub(crate) fn outer_slots(&self) -> impl Iterator<Item = &Self> {
+        // SAFETY: it is null or a slot of the same pool, and so lives as long as this one.
+        // Acquire: pairs with the Release in `SlotGuard::take`, for the slot's making. Loom cannot
+        // see it, since slots are made under a `OnceLock`.
+        let outer = |slot: &Self| unsafe { slot.age.outer.load(Acquire).as_ref() };
+        iter::successors(outer(self), move |slot| outer(slot)).take(MOST_OUTER)
+    }
+
+    /// Whether the oldest fork is older than the tasks that its thread has spawned.
+    pub(crate) fn precedes_own_tasks(&self) -> bool {
+        !self.forks.is_empty()
+            && self.forks.oldest_place() < self.age.forks_before_tasks.load(Relaxed)
+    }
+}

@@ -1,0 +1,55 @@
+//! The worker that this thread is.
+
+use std::cell::Cell;
+use std::ptr;
+
+use super::counters::WorkerState;
+use crate::scheduler::slot::thread_slot::Slot;
+use crate::shim::thread_cells;
+
+thread_cells! {
+    static HOME: *const Home<'static> = ptr::null();
+}
+
+pub(crate) struct Home<'a> {
+    /// The slot that it owns for life.
+    pub(crate) slot: &'a Slot,
+    pub(crate) index: usize,
+    pub(crate) state: &'a WorkerState,
+    /// Whether it has asked for a spare.
+    pub(crate) is_blocking: Cell<bool>,
+}
+
+impl<'a> Home<'a> {
+    /// # Safety
+    ///
+    /// The reference must not be used after the calling function returns.
+    #[inline]
+    pub(crate) unsafe fn current() -> Option<&'a Self> {
+        // SAFETY: only `install` sets the pointer, for a call that has the value and encloses this.
+        unsafe { HOME.get().cast::<Self>().as_ref() }
+    }
+
+    /// Makes this thread the worker, until the result is dropped.
+    ///
+    /// # Safety
+    ///
+    /// The result must be dropped before `self` is, and before any earlier one.
+    pub(crate) unsafe fn install(&self) -> Installed {
+        // A spawn handler may run a worker on a thread that is another pool's.
+        Installed(HOME.replace(ptr::from_ref(self).cast()))
+    }
+
+    /// For the child of a `fork`.
+    pub(crate) fn forget() {
+        HOME.set(ptr::null());
+    }
+}
+
+pub(crate) struct Installed(*const Home<'static>);
+
+impl Drop for Installed {
+    fn drop(&mut self) {
+        HOME.set(self.0);
+    }
+}

@@ -1,0 +1,8 @@
+//! A pool's settings, and the starting and stopping of its workers.
+
+pub(super) mod config;
+pub(super) mod counters;
+pub(super) mod error;
+pub(super) mod home;
+pub(super) mod size;
+pub(super) mod worker_set;
