@@ -153,7 +153,17 @@ impl Seats {
         Self((0..count).map(|_| Mutex::default()).collect())
     }
 
+    /// Runs `body`, which may wait in a parallel call and so lend the index. The same one must be
+    /// this thread's alone before and after.
+    pub fn come_back_to(&self, body: impl FnOnce()) {
+        let index = || self.sit(|| (thread::yield_now(), rayon::current_thread_index()).1);
+        let before = index();
+        body();
+        assert_eq!(index(), before, "the index changed");
+    }
+
     /// Runs `body` in the seat of this thread's index, which must be in range and no other's.
+    /// `body` must not wait in a parallel call.
     pub fn sit<R>(&self, body: impl FnOnce() -> R) -> R {
         let index = rayon::current_thread_index().expect("an index");
         assert_eq!(rayon::current_num_threads(), self.0.len());
@@ -168,16 +178,36 @@ impl Seats {
     }
 }
 
-/// Calls `body` on `count` new threads that start together, with the number of each.
-pub fn on_callers(count: usize, body: impl Fn(usize) + Sync) {
-    let (start, body) = (&Barrier::new(count), &body);
-    thread::scope(|threads| {
-        for caller in 0..count {
-            threads.spawn(move || {
-                start.wait();
-                body(caller);
-            });
-        }
+/// Joins `count` calls of `leaf` in a balanced tree of rayon's joins.
+pub fn rayon_leaves(count: usize, leaf: &(dyn Fn() + Sync)) {
+    if count == 1 {
+        return leaf();
+    }
+    rayon::join(|| rayon_leaves(count / 2, leaf), || rayon_leaves(count - count / 2, leaf));
+}
+
+/// Runs `body` in a closure of rayon's that has asked for its index, and has the same afterwards.
+pub fn with_an_index(body: impl FnOnce() + Send) {
+    rayon::scope(|_| {
+        let index = rayon::current_thread_index().expect("an index");
+        assert!(index < rayon::current_num_threads(), "index {index} is out of range");
+        body();
+        assert_eq!(rayon::current_thread_index(), Some(index), "the index changed");
+    });
+}
+
+/// Has `size` threads of the current pool take an index each. One of them calls `body`, and the
+/// others block until it returns.
+pub fn with_every_index_taken(size: usize, body: impl Fn() + Sync) {
+    let (all, done) = (Barrier::new(size), Signal::default());
+    join_leaves(size, &|| {
+        with_an_index(|| {
+            if all.wait().is_leader() {
+                let _done = OnDrop(|| done.raise());
+                body();
+            }
+            done.wait();
+        });
     });
 }
 

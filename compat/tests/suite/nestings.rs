@@ -51,7 +51,7 @@ impl Call {
 
     /// Calls `child` with each number below `count`.
     fn run(self, run: &Run, count: usize, child: &(dyn Fn(usize) + Sync)) {
-        let seated = &|number| run.seats.sit(|| child(number));
+        let seated = &|number| run.seats.come_back_to(|| child(number));
         let numbers = 0..count;
         match self {
             Self::RayonJoin => _ = rayon::join(|| seated(0), || (1..count).for_each(seated)),

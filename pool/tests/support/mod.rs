@@ -18,6 +18,9 @@ use tussah::{Schedule, ThreadPool, ThreadPoolBuilder};
 
 pub const SIZES: [usize; 5] = [1, 2, 3, 8, 64];
 
+/// Work that a detached task can take too.
+pub type Job = Arc<dyn Fn() + Send + Sync>;
+
 /// Ends the process with a message if `body` hangs.
 pub fn watched<R>(what: &str, body: impl FnOnce() -> R) -> R {
     if env::var_os("TUSSAH_TEST_TRACED").is_some() {
@@ -120,6 +123,33 @@ pub fn until(condition: impl Fn() -> bool) {
 pub fn without_history<R: Send>(body: impl FnOnce() -> R + Send) -> R {
     let outcome = thread::scope(|threads| threads.spawn(body).join());
     outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
+}
+
+/// Calls `body` on `count` new threads that start together, with the number of each.
+pub fn on_callers(count: usize, body: impl Fn(usize) + Sync) {
+    let (start, body) = (&Barrier::new(count), &body);
+    thread::scope(|threads| {
+        for caller in 0..count {
+            threads.spawn(move || {
+                start.wait();
+                body(caller);
+            });
+        }
+    });
+}
+
+/// The most threads that are in an item at once, while `body` has them call it. An item is long
+/// enough for others to come meanwhile, and needs no CPU.
+pub fn peak_at_work(body: impl FnOnce(&Job)) -> usize {
+    let census = Arc::new(Census::default());
+    let at_work = Arc::clone(&census);
+    let item: Job = Arc::new(move || {
+        let _at_work = at_work.make();
+        thread::sleep(Duration::from_micros(500));
+    });
+    body(&item);
+    assert!(census.peak() > 0, "no item ran");
+    census.peak()
 }
 
 /// Runs `body` while every worker of `pool` is blocked on a lock that this thread holds.
