@@ -9,6 +9,7 @@ mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
 mod threads;
+mod waits;
 
 use std::thread;
 use std::time::Duration;

@@ -1,0 +1,264 @@
+//! No wait inside the runtime holds what the awaited work needs: a worker, or a caller's turn.
+
+use std::cell::Cell;
+use std::sync::{Arc, Barrier, mpsc};
+use std::thread;
+
+use tussah::prelude::*;
+use tussah::{Schedule, Team, ThreadPool, ThreadPoolBuilder};
+
+use crate::support::*;
+
+/// What keeps a pool from running every call at once.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    StatedSize,
+    HandsOver,
+    StackSize,
+    StartHandler,
+    /// The only kind that cannot start a thread of its own.
+    SpawnHandler,
+}
+
+use Kind::*;
+
+impl Kind {
+    const ALL: [Self; 5] = [StatedSize, HandsOver, StackSize, StartHandler, SpawnHandler];
+
+    fn build(self, builder: ThreadPoolBuilder) -> ThreadPool {
+        let pool = match self {
+            StatedSize => builder.build(),
+            HandsOver => builder.caller_works(false).build(),
+            StackSize => builder.stack_size(1 << 20).build(),
+            StartHandler => builder.start_handler(|_| ()).build(),
+            SpawnHandler => builder
+                .spawn_handler(|worker| thread::Builder::new().spawn(|| worker.run()).map(drop))
+                .build(),
+        };
+        pool.unwrap()
+    }
+}
+
+/// Calls `test` with a pool of each of the `kinds` and each size, and that size.
+fn each_pool_of(kinds: &[Kind], test: impl Fn(&Arc<ThreadPool>, usize)) {
+    for kind in kinds {
+        println!("{kind:?}");
+        each_builder(|builder, size| test(&Arc::new(kind.build(builder())), size));
+    }
+}
+
+/// Has a pool run the job once, and waits for it.
+type Entry = fn(&ThreadPool, Job);
+
+const ENTRIES: [(&str, Entry); 6] = [
+    ("install", |pool, job| pool.install(|| job())),
+    ("join", |pool, job| _ = pool.join(thread::yield_now, || job())),
+    ("scope", |pool, job| pool.scope(|scope| scope.spawn(|_| job()))),
+    ("in-place scope", |pool, job| pool.in_place_scope(|scope| scope.spawn(|_| job()))),
+    ("loop", |pool, job| {
+        pool.parallel_for(0..2, Schedule::Static, |n| {
+            if n == 1 {
+                job()
+            }
+        })
+    }),
+    ("handle", |pool, job| pool.spawn_with_handle(move || job()).wait().unwrap()),
+];
+
+/// Has that many threads of a pool run the body at once.
+type Fill = fn(&ThreadPool, usize, &(dyn Fn() + Sync));
+
+const FILLS: [(&str, Fill); 2] = [
+    ("callers", |pool, size, body| on_callers(size, |_| pool.install(body))),
+    ("workers", |pool, size, body| {
+        let begun = Barrier::new(size + 1);
+        pool.in_place_scope(|scope| {
+            (0..size).for_each(|_| scope.spawn(|_| (begun.wait(), body()).1));
+            begun.wait();
+        });
+    }),
+];
+
+/// Fills every pool of a ring with unrelated work, all of which then calls the next pool.
+fn rings_make_progress(kind: Kind) {
+    thread_local! {
+        /// Stands for a lock or a borrow that is held across the call of that number.
+        static WAITS_FOR: Cell<Option<usize>> = const { Cell::new(None) };
+    }
+    let round = |pools: &[ThreadPool], size: usize, fill: Fill, enter: Entry| {
+        let (all, numbers) = (Barrier::new(pools.len() * size), Counter::default());
+        let ran = Arc::new(Counter::default());
+        on_callers(pools.len(), |place| {
+            fill(&pools[place], size, &|| {
+                let (number, ran) = (numbers.bump(), Arc::clone(&ran));
+                let job = move || {
+                    let is_isolated = WAITS_FOR.get().is_none_or(|call| call == number);
+                    assert!(is_isolated || kind == SpawnHandler, "a waiter ran a stranger's call");
+                    ran.bump();
+                };
+                all.wait();
+                WAITS_FOR.set(Some(number));
+                enter(&pools[(place + 1) % pools.len()], Arc::new(job));
+                WAITS_FOR.set(None);
+            });
+        });
+        assert_eq!(ran.get(), pools.len() * size);
+    };
+    each_builder(|builder, size| {
+        for count in [2, 3] {
+            let pools = Vec::from_iter((0..count).map(|_| kind.build(builder())));
+            for (filled_by, fill) in FILLS {
+                for (name, enter) in ENTRIES {
+                    println!("  {count} pools full of {filled_by}, {name}");
+                    round(&pools, size, fill, enter);
+                }
+            }
+        }
+    });
+}
+
+#[test]
+fn pools_of_a_stated_size_may_call_each_other() {
+    rings_make_progress(StatedSize);
+}
+
+#[test]
+fn pools_that_hand_over_may_call_each_other() {
+    rings_make_progress(HandsOver);
+}
+
+#[test]
+fn pools_with_a_stack_size_may_call_each_other() {
+    rings_make_progress(StackSize);
+}
+
+#[test]
+fn pools_with_a_start_handler_may_call_each_other() {
+    rings_make_progress(StartHandler);
+}
+
+#[test]
+fn pools_with_a_spawn_handler_may_call_each_other() {
+    rings_make_progress(SpawnHandler);
+}
+
+#[test]
+fn a_bridges_source_may_wait_for_a_detached_task() {
+    each_pool_of(&[StatedSize, HandsOver, StackSize], |pool, size| {
+        let fetch = |number| {
+            let (sender, receiver) = mpsc::channel();
+            pool.spawn(move || sender.send(number).unwrap());
+            receiver.recv().unwrap()
+        };
+        let count = size + 50;
+        let sum: usize = pool.install(|| (0..count).map(fetch).par_bridge().sum());
+        assert_eq!(sum, (0..count).sum());
+    });
+}
+
+fn block_on_a_task() {
+    let ran = Signal::default();
+    tussah::scope(|scope| (scope.spawn(|_| ran.raise()), ran.wait()));
+}
+
+#[test]
+fn a_scopes_body_may_block_on_its_task_on_a_pool_that_hands_over() {
+    each_pool_of(&[HandsOver, StackSize], |pool, _| pool.install(block_on_a_task));
+}
+
+#[test]
+fn a_scopes_body_may_block_on_its_task_in_a_detached_task() {
+    each_pool_of(&[StatedSize, HandsOver, StackSize], |pool, _| {
+        let (sender, receiver) = mpsc::channel();
+        pool.spawn(move || (block_on_a_task(), sender.send(()).unwrap()).1);
+        receiver.recv().unwrap();
+    });
+}
+
+/// The last member calls the closure, while the others wait for it. The signal is the team's own.
+type TeamWait = fn(&Team<'_>, &Signal, &dyn Fn());
+
+fn at_a_barrier(team: &Team<'_>, _: &Signal, call: &dyn Fn()) {
+    if team.rank() == team.size() - 1 {
+        call();
+    }
+    team.barrier();
+}
+
+fn for_an_ordered_turn(team: &Team<'_>, _: &Signal, call: &dyn Fn()) {
+    let turns = team.share(0..2 * team.size(), Schedule::Interleaved);
+    turns.for_each_ordered(|item, turn| _ = turn.ordered(|| (item == team.size() - 1).then(call)));
+}
+
+fn for_a_critical_section(team: &Team<'_>, entered: &Signal, call: &dyn Fn()) {
+    if team.rank() == team.size() - 1 {
+        team.critical("call", || (entered.raise(), call()).1);
+    } else {
+        entered.wait();
+        team.critical("call", || ());
+    }
+}
+
+#[test]
+fn a_call_comes_back_to_a_pool_whose_own_team_waits() {
+    each_pool_of(&Kind::ALL, |pool, size| {
+        for kind in [StatedSize, HandsOver] {
+            let other = kind.build(ThreadPoolBuilder::new().num_threads(1));
+            for wait in [at_a_barrier, for_an_ordered_turn, for_a_critical_section] {
+                let (signal, leaves) = (Signal::default(), Counter::default());
+                let back = || pool.install(|| join_leaves(4, &|| _ = leaves.bump()));
+                pool.team(size, |team| wait(team, &signal, &|| other.install(back)));
+                assert_eq!(leaves.get(), 4);
+            }
+        }
+    });
+}
+
+/// Each thread of a pool leads a team in another, whose second member calls the first pool.
+fn a_call_comes_back_from_a_team(wait: TeamWait) {
+    each_pool_of(&Kind::ALL, |pool, size| {
+        let other = warm(ThreadPoolBuilder::new().num_threads(2 * size));
+        let (all, leaves) = (Barrier::new(size), Counter::default());
+        let back = || {
+            all.wait();
+            pool.install(|| join_leaves(2, &|| _ = leaves.bump()));
+        };
+        let lead = || {
+            let signal = Signal::default();
+            other.team(2, |team| wait(team, &signal, &back));
+        };
+        pool.install(|| join_leaves(size, &lead));
+        assert_eq!(leaves.get(), 2 * size);
+    });
+}
+
+#[test]
+fn a_call_comes_back_to_workers_at_another_pools_barrier() {
+    a_call_comes_back_from_a_team(at_a_barrier);
+}
+
+#[test]
+fn a_call_comes_back_to_workers_that_wait_for_another_pools_ordered_turn() {
+    a_call_comes_back_from_a_team(for_an_ordered_turn);
+}
+
+#[test]
+fn a_call_comes_back_to_workers_that_wait_for_another_pools_critical_section() {
+    a_call_comes_back_from_a_team(for_a_critical_section);
+}
+
+#[test]
+fn a_call_comes_back_to_workers_that_wait_for_another_pools_running_task() {
+    each_pool_of(&Kind::ALL, |pool, size| {
+        let other = ThreadPoolBuilder::new().num_threads(size).build().unwrap();
+        let all = Arc::new(Barrier::new(2 * size));
+        let wait = || {
+            let (pool, begun) = (Arc::clone(pool), Arc::clone(&all));
+            let task = other.spawn_with_handle(move || (begun.wait(), pool.join(|| 1, || 2)).1);
+            all.wait();
+            assert_eq!(task.wait().unwrap(), (1, 2));
+        };
+        pool.install(|| join_leaves(size, &wait));
+        other.shutdown();
+    });
+}
