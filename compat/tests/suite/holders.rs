@@ -1,4 +1,5 @@
-//! A thread that has an index waits for another, which needs that index for a broadcast.
+//! A thread that has an index waits for another, which needs that index: for a broadcast, or for a
+//! call that comes back.
 
 use std::sync::Arc;
 use std::thread;
@@ -9,12 +10,10 @@ use tussah::Schedule;
 use crate::common::*;
 use crate::support::*;
 
-type Job = Arc<dyn Fn() + Send + Sync>;
-
-/// Has another thread of the current pool run the job, and waits for it.
+/// Has another thread run the job, and waits for it.
 type Wait = fn(&Job);
 
-const WAITS: [(&str, Wait); 10] = [
+const WAITS: [(&str, Wait); 12] = [
     ("join", |job| on_another(job, |body| _ = tussah::join(body, body))),
     ("loop", |job| {
         on_another(job, |body| tussah::parallel_for(0..2, Schedule::Static, |_| body()));
@@ -31,6 +30,22 @@ const WAITS: [(&str, Wait); 10] = [
             let turns = team.share(0..3, Schedule::Interleaved);
             turns.for_each_ordered(|item, turn| _ = turn.ordered(|| (item == 1).then(|| job())));
         });
+    }),
+    ("critical section", |job| {
+        let entered = Signal::default();
+        tussah::team(2, |team| {
+            if team.rank() == team.size() - 1 {
+                team.critical("job", || (entered.raise(), job()).1);
+            } else {
+                entered.wait();
+                team.critical("job", || ());
+            }
+        });
+    }),
+    ("shutdown", |job| {
+        let (other, job) = (second_pool(1, true), Arc::clone(job));
+        other.spawn(move || job());
+        other.shutdown();
     }),
     ("stream", |job| {
         on_another(job, |body| tussah::algo::map_ordered(0..2, 2, |_| body(), drop));
@@ -87,6 +102,7 @@ fn each_shared_pool(test: impl Fn(&Arc<rayon::ThreadPool>, usize)) {
 
 fn each_wait(test: impl Fn(&str, Wait)) {
     for (name, wait) in WAITS {
+        println!("{name}");
         watched(name, || test(name, wait));
     }
 }
@@ -134,5 +150,33 @@ fn a_wait_for_a_second_pools_index_runs_the_broadcast() {
             assert_eq!(pool.install(|| second.install(rayon_sum)), SUM);
         });
         assert_eq!(calls.get(), size);
+    });
+}
+
+#[test]
+fn each_wait_in_a_second_pool_lets_a_call_come_back_to_a_full_pool_of_rayons() {
+    each_wait(|name, wait| {
+        each_shared_pool(|pool, size| {
+            let (second, calls) = (second_pool(2, true), Arc::new(Counter::default()));
+            let (first, counter) = (Arc::clone(pool), Arc::clone(&calls));
+            let job: Job = Arc::new(move || first.install(|| with_an_index(|| _ = counter.bump())));
+            let call = || with_an_index(|| second.install(|| wait(&job)));
+            with_held(pool, size - 1, || pool.install(call));
+            assert_eq!(calls.get(), 1, "{name}");
+        });
+    });
+}
+
+#[test]
+fn each_wait_in_a_second_pool_lends_its_index_to_a_call_that_comes_back() {
+    each_wait(|name, wait| {
+        each_builder(|builder, size| {
+            let (pool, second) = (Arc::new(builder().build().unwrap()), second_pool(2, true));
+            let calls = Arc::new(Counter::default());
+            let (first, counter) = (Arc::clone(&pool), Arc::clone(&calls));
+            let job: Job = Arc::new(move || first.install(|| with_an_index(|| _ = counter.bump())));
+            pool.install(|| with_every_index_taken(size, || second.install(|| wait(&job))));
+            assert_eq!(calls.get(), 1, "{name}");
+        });
     });
 }

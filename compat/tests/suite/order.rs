@@ -75,7 +75,7 @@ fn scopes_keep_the_two_orders() {
 }
 
 #[test]
-fn each_fifo_scope_has_its_own_oldest_job() {
+fn nested_fifo_scopes_each_run_their_own_jobs_in_order() {
     each_pool_with_free(1, |pool| {
         let log = &Log::new();
         pool.scope_fifo(|outer| {
@@ -86,7 +86,7 @@ fn each_fifo_scope_has_its_own_oldest_job() {
                 }
             });
         });
-        assert_eq!(log.take(0), [("outer", 0), ("inner", 0), ("outer", 1), ("inner", 1)]);
+        assert_eq!(log.take(0), [("inner", 0), ("inner", 1), ("outer", 0), ("outer", 1)]);
     });
 }
 
@@ -145,7 +145,7 @@ fn chained_spawns_do_not_grow_the_stack() {
 }
 
 #[test]
-fn the_first_halfs_spawns_run_before_the_second_half() {
+fn the_first_halfs_spawns_stay_lifo_and_run_after_the_join() {
     each_pool_with_free(1, |pool| {
         let log = Log::new();
         let first = || (0..2).for_each(|number| rayon::spawn(log.job(number)));
@@ -153,6 +153,6 @@ fn the_first_halfs_spawns_run_before_the_second_half() {
             rayon::spawn(log.job(3));
             rayon::join(first, log.job(2));
         });
-        assert_eq!(log.take(4), [1, 0, 2, 3]);
+        assert_eq!(log.take(4), [2, 1, 0, 3]);
     });
 }

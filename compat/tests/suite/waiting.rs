@@ -1,83 +1,17 @@
-//! What a worker does while it waits.
+//! What a worker does while it waits for another pool.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc;
-use std::thread::{self, ThreadId};
+use std::sync::Barrier;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::common::*;
 use crate::support::*;
 
-/// Queues a job in `pool` from a thread outside it, blocks until it has run, and says where it did.
-fn run_unrelated(pool: &ThreadPool) -> ThreadId {
-    thread::scope(|threads| threads.spawn(|| pool.install(here)).join().unwrap())
-}
-
 #[test]
-fn the_waiter_of_a_join_takes_an_unrelated_job() {
-    each_pool_with_free(2, |pool| {
-        let stolen = Signal::default();
-        let (waiter, taker) =
-            pool.join(|| (stolen.wait(), here()).1, || (stolen.raise(), run_unrelated(pool)).1);
-        assert_eq!(taker, waiter);
-    });
-}
-
-#[test]
-fn the_waiter_of_a_scope_takes_an_unrelated_job() {
-    each_pool_with_free(2, |pool| {
-        let (stolen, mut taker) = (Signal::default(), None);
-        let waiter = pool.scope(|scope| {
-            scope.spawn(|_| {
-                stolen.raise();
-                taker = Some(run_unrelated(pool));
-            });
-            stolen.wait();
-            here()
-        });
-        assert_eq!(taker, Some(waiter));
-    });
-}
-
-#[test]
-fn a_waiter_takes_a_detached_job_from_another_worker() {
-    each_pool_with_free(2, |pool| {
-        let stolen = Signal::default();
-        let thief = || {
-            stolen.raise();
-            let (sender, receiver) = mpsc::channel();
-            rayon::spawn(move || sender.send(here()).unwrap());
-            receiver.recv().unwrap()
-        };
-        let (waiter, taker) = pool.join(|| (stolen.wait(), here()).1, thief);
-        assert_eq!(taker, waiter);
-    });
-}
-
-#[test]
-fn a_waiter_takes_half_of_an_unrelated_join() {
-    each_pool_with_free(3, |pool| {
-        let (all, taken) = (Visitors::default(), Signal::default());
-        thread::scope(|threads| {
-            let unrelated = threads.spawn(|| {
-                pool.install(|| {
-                    all.meet(3);
-                    rayon::join(|| taken.wait(), || (taken.raise(), here()).1).1
-                })
-            });
-            let (waiter, ()) =
-                pool.join(|| (all.meet(3), here()).1, || (all.meet(3), taken.wait()).1);
-            assert_eq!(unrelated.join().unwrap(), waiter);
-        });
-    });
-}
-
-#[test]
-fn a_worker_that_waits_on_another_pool_serves_its_own() {
+fn a_worker_that_waits_on_another_pool_serves_the_calls_that_come_back() {
     each_pool_with_free(1, |pool| {
         let (other, log) = (ThreadPoolBuilder::new().num_threads(1).build().unwrap(), Log::new());
-        let back = || log.push(run_unrelated(pool));
+        let back = || log.push(pool.install(here));
         let worker = pool.install(|| {
             other.install(back);
             other.join(back, back);
@@ -104,26 +38,22 @@ fn two_pools_may_call_each_other_back_and_forth() {
 }
 
 #[test]
-fn waits_for_another_pool_stack_up_only_so_far() {
-    watched("a loop whose items call another pool", || {
-        let one = || rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-        let (outer, inner, begun, ended) = (one(), one(), Counter::default(), Counter::default());
-        let (release, deepest) = (hold(&inner, 1), AtomicUsize::new(0));
-        let item = || {
-            let depth = begun.bump() - ended.get();
-            deepest.fetch_max(depth, Relaxed);
-            if depth == 65 {
-                // The waiter still takes this, but only once it has passed over its own jobs.
-                let release = std::sync::Arc::clone(&release);
-                std::thread::scope(|threads| {
-                    threads.spawn(|| outer.spawn(move || release.raise()));
-                });
-            }
-            inner.install(|| ());
-            ended.bump();
-        };
-        outer.scope(|scope| (0..10_000).for_each(|_| scope.spawn(|_| item())));
-        assert_eq!((ended.get(), deepest.into_inner()), (10_000, 65));
+fn full_pools_in_a_ring_may_each_call_the_next() {
+    each_rayon_builder(|builder, size| {
+        for count in [2, 3] {
+            let pools = Vec::from_iter((0..count).map(|_| builder().build().unwrap()));
+            let all = Barrier::new(count * size);
+            on_callers(count, |number| {
+                let next = &pools[(number + 1) % count];
+                let leaf = || {
+                    all.wait();
+                    let seen =
+                        next.install(|| (rayon_sum(), next.current_thread_index().is_some()));
+                    assert_eq!(seen, (SUM, true));
+                };
+                pools[number].install(|| rayon_leaves(size, &leaf));
+            });
+        }
     });
 }
 

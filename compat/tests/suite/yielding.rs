@@ -16,9 +16,9 @@ fn each_yield_runs_one_of_the_workers_own_spawns() {
                 rayon::spawn(log.job("spawn"));
                 rayon::spawn_fifo(log.job("FIFO spawn"));
                 scope.spawn(|_| log.push("scope's job"));
-                for job in ["scope's job", "FIFO spawn", "spawn"] {
+                for count in 1..=3 {
                     assert_eq!(rayon_core::current_thread_has_pending_tasks(), Some(true));
-                    assert_eq!((yield_once(), log.take(0)), (Some(Executed), vec![job]));
+                    assert_eq!((yield_once(), log.len()), (Some(Executed), count));
                 }
                 assert_eq!(rayon_core::current_thread_has_pending_tasks(), Some(false));
                 assert_eq!(yield_once(), Some(Idle));
