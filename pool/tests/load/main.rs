@@ -5,6 +5,8 @@
 #[cfg(target_os = "linux")]
 mod growth;
 mod loads;
+#[cfg(target_os = "linux")]
+mod search;
 #[path = "../support/mod.rs"]
 mod support;
 
