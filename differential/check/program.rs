@@ -242,40 +242,6 @@ terms! {
     }
 }
 
-impl Program {
-    /// Whether each pool calls into the other, and both run work on their own threads only.
-    pub fn has_crossed_pools(&self) -> bool {
-        let calls = |from, to| self.callers.iter().any(|node| node.calls(None, from, to));
-        self.option.keeps_work_on_workers()
-            && self.second_option.keeps_work_on_workers()
-            && calls(Pool::First, Pool::Second)
-            && calls(Pool::Second, Pool::First)
-    }
-}
-
-impl BuilderOption {
-    fn keeps_work_on_workers(&self) -> bool {
-        matches!(self, Self::StackSize | Self::StartHandler | Self::SpawnHandler)
-    }
-}
-
-impl Node {
-    /// Whether this node, when it runs on `current`, makes a call from the one pool to the other.
-    fn calls(&self, current: Option<Pool>, from: Pool, to: Pool) -> bool {
-        let calls = |node: &Node| node.calls(current, from, to);
-        match self {
-            Node::Install { pool, body } => {
-                (current, *pool) == (Some(from), to) || body.calls(Some(*pool), from, to)
-            }
-            Node::Steps { parts } => parts.iter().any(calls),
-            Node::Repeat { body, .. } | Node::Loop { inner: body, .. } => calls(body),
-            Node::Join { left, right } => calls(left) || calls(right),
-            Node::Tasks { task, body, .. } => calls(task) || calls(body),
-            Node::Nothing | Node::Sleep { .. } | Node::Recurse { .. } | Node::Sort { .. } => false,
-        }
-    }
-}
-
 impl Cost {
     /// How long the item at `index` of `len` sleeps, if it is a heavy one.
     #[inline]

@@ -101,7 +101,7 @@ mod tests {
         let fails = |program: &Program| {
             program.threads >= 4 && program.to_term().shape().contains(&"Sort".to_owned())
         };
-        let programs: Vec<_> = (0..300).map(|seed| generate(seed, true)).filter(fails).collect();
+        let programs: Vec<_> = (0..300).map(generate).filter(fails).collect();
         assert!(programs.len() > 10);
         for program in programs {
             let small = shrink(&program, fails).pop().unwrap();
@@ -113,7 +113,7 @@ mod tests {
 
     #[test]
     fn it_ends_whatever_the_answers() {
-        let program = generate(1, true);
+        let program = generate(1);
         assert_eq!(shrink(&program, |_| false), []);
         assert_eq!(shrink(&program, |_| true).pop(), Some(Program::default()));
     }

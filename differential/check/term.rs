@@ -248,7 +248,7 @@ mod tests {
 
     #[test]
     fn programs_come_back_from_their_text() {
-        for program in (0..2000).map(|seed| generate(seed, true)) {
+        for program in (0..2000).map(generate) {
             assert_eq!(Program::from_text(&program.to_term().to_string()), Ok(program));
         }
     }

@@ -38,10 +38,6 @@ pub struct Args {
     #[arg(long, value_delimiter = ',', value_parser = measure, conflicts_with = "results_only")]
     measures: Vec<Measure>,
 
-    /// Also generate two pools that each keep work on their own threads, and call each other
-    #[arg(long)]
-    pub crossed_pools: bool,
-
     /// How many programs to run at once [default: twice the CPUs]
     #[arg(long)]
     pub jobs: Option<NonZeroUsize>,

@@ -95,7 +95,7 @@ fn programs(args: &Args) -> Vec<(Option<u64>, Program)> {
         return vec![(None, program.clone())];
     }
     let seeds = (0..args.programs.get() as u64).map(|index| args.seed.wrapping_add(index));
-    seeds.map(|seed| (Some(seed), generate(seed, args.crossed_pools))).collect()
+    seeds.map(|seed| (Some(seed), generate(seed))).collect()
 }
 
 fn judge_all(runners: &Runners, judge: Judge, programs: &[(Option<u64>, Program)]) -> Vec<Verdict> {
@@ -138,10 +138,8 @@ fn shrunk(args: &Args, runners: &Runners, failure: &Failure) -> Failure {
         };
     // A program that is only just over its limit would not fail again for its reader.
     let least_excess = failure.finding.excess().min(2.0).midpoint(1.0);
-    let may_cross = args.crossed_pools || failure.program.has_crossed_pools();
     let steps = shrink(&failure.program, |program| {
         Instant::now() < deadline
-            && (may_cross || !program.has_crossed_pools())
             && same_fault(HASTY, program).is_some_and(|finding| finding.excess() >= least_excess)
     });
     let confirmed = steps.into_iter().rev().find_map(|program| {

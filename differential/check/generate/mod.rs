@@ -11,16 +11,9 @@ mod waits;
 use self::dice::Dice;
 use crate::program::{BuilderOption, Node, Pool, Program, Waits};
 
-/// The program of that seed. Only with `crossed_pools` may it [have
-/// those](Program::has_crossed_pools); other programs are the same either way.
-pub fn generate(seed: u64, crossed_pools: bool) -> Program {
-    let mut dice = Dice::new(seed);
-    loop {
-        let program = program(&mut dice);
-        if crossed_pools || !program.has_crossed_pools() {
-            return program;
-        }
-    }
+/// The program of that seed.
+pub fn generate(seed: u64) -> Program {
+    program(&mut Dice::new(seed))
 }
 
 /// What a node may use.
@@ -133,35 +126,51 @@ mod tests {
 
     #[test]
     fn a_seed_gives_one_program_and_seeds_differ() {
-        let texts = || (0..1000).map(|seed| generate(seed, false).to_term().to_string());
+        let texts = || (0..1000).map(|seed| generate(seed).to_term().to_string());
         assert!(texts().eq(texts()));
         assert!(texts().collect::<HashSet<_>>().len() > 980);
     }
 
     #[test]
     fn pools_have_every_size_from_1_to_32() {
-        let sizes: HashSet<_> = (0..2000).map(|seed| generate(seed, false).threads).collect();
+        let sizes: HashSet<_> = (0..2000).map(|seed| generate(seed).threads).collect();
         assert_eq!(sizes, (1..=32).collect());
     }
 
     #[test]
     fn only_a_relay_waits_on_one_thread() {
-        let programs = (0..5000).map(|seed| generate(seed, false));
+        let programs = (0..5000).map(generate);
         let alone: Vec<_> =
             programs.filter(|p| p.threads == 1 && p.waits != Waits::Never).collect();
         assert!(!alone.is_empty());
         assert!(alone.iter().all(|program| matches!(program.waits, Waits::Relay { .. })));
     }
 
-    #[test]
-    fn crossed_pools_come_only_when_asked_for() {
-        let mut crossed = 0;
-        for seed in 0..2000 {
-            let (with, without) = (generate(seed, true), generate(seed, false));
-            assert!(!without.has_crossed_pools());
-            assert_eq!(with != without, with.has_crossed_pools());
-            crossed += usize::from(with.has_crossed_pools());
+    /// Whether `node`, when it runs on `current`, makes a call from the other pool to `to`.
+    fn crosses(node: &Node, current: Option<Pool>, to: Pool) -> bool {
+        let within = |node: &Node| crosses(node, current, to);
+        match node {
+            Node::Install { pool, body } => {
+                *pool == to && current.is_some_and(|from| from != to)
+                    || crosses(body, Some(*pool), to)
+            }
+            Node::Steps { parts } => parts.iter().any(within),
+            Node::Repeat { body, .. } | Node::Loop { inner: body, .. } => within(body),
+            Node::Join { left, right } => within(left) || within(right),
+            Node::Tasks { task, body, .. } => within(task) || within(body),
+            Node::Nothing | Node::Sleep { .. } | Node::Recurse { .. } | Node::Sort { .. } => false,
         }
-        assert!(crossed > 0);
+    }
+
+    #[test]
+    fn some_pools_that_keep_work_on_their_own_threads_call_each_other() {
+        use BuilderOption::*;
+        let hands_over = |option| matches!(option, &StackSize | &StartHandler | &SpawnHandler);
+        let programs = Vec::from_iter((0..1000).map(generate));
+        assert!(programs.iter().any(|program| {
+            let is_called = |to| program.callers.iter().any(|node| crosses(node, None, to));
+            [&program.option, &program.second_option].into_iter().all(hands_over)
+                && [Pool::First, Pool::Second].into_iter().all(is_called)
+        }));
     }
 }
