@@ -16,14 +16,20 @@ take() {
     echo '[workspace]' >> Cargo.toml
 }
 
-# uses_ours: the package's rayon-core is the one in this checkout. cargo only warns if it is not.
-uses_ours() {
-    cargo tree --invert rayon-core --depth 0 | grep -F "rayon-core v1.13.0 ($checkout/compat)"
+# without NAME: drops a dev-dependency that only the package's benchmarks need.
+without() {
+    sed -i "/^\[dev-dependencies\.$1\]/,/^\$/d" Cargo.toml
 }
 
-# patch_it: gives the package our rayon-core.
+# uses_ours [OPTION...]: the package's rayon-core is the one in this checkout. cargo only warns
+# if it is not.
+uses_ours() {
+    cargo tree "$@" --invert rayon-core --depth 0 | grep -F "rayon-core v1.13.0 ($checkout/compat)"
+}
+
+# patch_it [OPTION...]: gives the package our rayon-core. Options turn on features that use it.
 patch_it() {
     printf '[patch.crates-io]\nrayon-core = { path = "%s/compat" }\n' "$checkout" >> Cargo.toml
     cargo update --quiet rayon-core
-    uses_ours
+    uses_ours "$@"
 }
