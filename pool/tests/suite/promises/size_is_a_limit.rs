@@ -285,3 +285,22 @@ fn it_holds_while_the_items_call_a_third_pool() {
         check_under_a_larger_pool(|| third.install(pause));
     }
 }
+
+#[test]
+fn the_builder_can_lift_the_limit() {
+    each_builder(|builder, size| {
+        let pool = builder().limit_callers(false).build().unwrap();
+        meet_in(&pool, size + EXCESS);
+        pool.resize(size + 1).unwrap();
+        with_workers_blocked(&pool, || meet_in(&pool, size + EXCESS));
+    });
+}
+
+#[test]
+fn a_pool_that_hands_over_has_no_callers_limit_to_lift() {
+    each_builder(|builder, size| {
+        let pool = builder().limit_callers(false).caller_works(false).build().unwrap();
+        let peak = peak_of(size, |item| pool.install(|| item()));
+        assert!(peak <= size, "{peak} threads at work");
+    });
+}
