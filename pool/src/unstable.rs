@@ -40,7 +40,7 @@ impl<'a> Pool<'a> {
         body(Pool(unsafe { Local::current() }?.registry()))
     }
 
-    /// The number of thread indices. It never changes.
+    /// The number of thread indices. The first call fixes it, at the pool's size.
     #[inline]
     pub fn num_indices(self) -> usize {
         self.0.indices().len()
@@ -65,6 +65,7 @@ impl<'a> Pool<'a> {
 
     /// Calls `body` in the pool, and tells it whether it has been handed over, as it is from outside.
     pub fn enter<R: Send>(self, body: impl FnOnce(bool) -> R + Send) -> R {
+        self.num_indices();
         scheduler::enter(self.0, true, |_, is_handed_over| body(is_handed_over))
     }
 
@@ -93,6 +94,7 @@ impl<'a> Pool<'a> {
 
     /// Starts every worker, and waits for none.
     pub fn start_workers(self) -> Result<(), ThreadPoolBuildError> {
+        self.num_indices();
         self.0.workers().start_all()
     }
 

@@ -227,12 +227,14 @@ fn a_joins_first_result_may_panic_in_its_drop_after_the_second_half_has() {
 }
 
 #[test]
-fn a_group_outlasts_its_jobs_whatever_panics() {
+fn a_scope_outlasts_its_broadcast_whatever_panics() {
     each_pool(|pool, size| {
         let ran = Counter::default();
         let body = || {
-            Pool::of(pool).group(Order::Fifo, |group| {
-                group.broadcast(|group| group.spawn(|_| _ = (ran.bump() > 0).then(|| fail("job"))));
+            Pool::of(pool).scope(Order::Fifo, |scope| {
+                tussah::unstable::broadcast(scope, |scope| {
+                    scope.spawn(|_| _ = (ran.bump() > 0).then(|| fail("job")))
+                });
                 OnDrop(|| fail("result"))
             })
         };

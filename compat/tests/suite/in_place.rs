@@ -68,8 +68,6 @@ fn jobs_proceed_while_the_body_blocks_inside_tussahs_install() {
 fn jobs_proceed_while_the_body_blocks_inside_tussahs_install_on_one_thread() {
     watched("one thread", || {
         let pool = tussah::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-        let index = pool.install(|| rayon::in_place_scope(|_| rayon::current_thread_index()));
-        assert_eq!(index, None, "the body holds the only index, so no job can run while it blocks");
         assert_eq!(pool.install(|| block_on_jobs!(rayon::)), ONLY_THE_BODY);
     });
 }

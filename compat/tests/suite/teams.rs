@@ -175,7 +175,7 @@ fn members_get_an_index_in_a_task_that_rayons_work_runs_by_waiting_for_it() {
         let task = move || {
             release.raise();
             until(|| tussah::team(size, |_| ()).len() == size);
-            tussah::team(size, |_| rayon::current_thread_index())
+            tussah::team(size, |team| (rayon::current_thread_index(), team.barrier()).0)
         };
         let wait = |_: &rayon::Scope<'_>| tussah::spawn_with_handle(task).wait().unwrap();
         let mut indices = pool.install(|| rayon::scope(wait));

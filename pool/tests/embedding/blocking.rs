@@ -67,7 +67,7 @@ fn spares_that_come_and_go_add_no_threads_to_a_loop() {
     watched("spares", || {
         let pool = ThreadPoolBuilder::new().num_threads(3).build().unwrap();
         let (seen, token, items) = (Visitors::default(), CancelToken::new(), Counter::default());
-        let all_busy = Barrier::new(4);
+        let (all_busy, inside) = (Barrier::new(4), Census::default());
         let come_and_go = || {
             for _ in 0..10 {
                 let before = items.get();
@@ -83,8 +83,10 @@ fn spares_that_come_and_go_add_no_threads_to_a_loop() {
             all_busy.wait();
             let endless =
                 (0..1_u64 << 50).into_par_iter().inspect(|_| _ = items.bump()).cancellable();
-            _ = token.run(|| pool.install(|| endless.for_each(|_| (seen.note(), long_item()).1)));
+            _ = token.run(|| {
+                pool.install(|| endless.for_each(|_| (seen.note(), inside.make(), long_item()).2))
+            });
         });
-        assert!(seen.count() <= 3, "{} threads", seen.count());
+        assert!(inside.peak() <= 3, "{} threads", inside.peak());
     });
 }

@@ -68,7 +68,6 @@ fn small_work_gets_a_worker_from_a_large_loop_which_then_goes_back() {
     });
 }
 
-/// Each further loop leaves the workers with one more ticket, and all the older ones are due.
 #[test]
 fn so_it_does_from_workers_that_have_left_several_loops() {
     each_shared(true, |pool, size, schedule| {
@@ -183,12 +182,13 @@ fn a_loop_that_workers_keep_leaving_keeps_its_promises() {
                 });
             }
             let _done = OnDrop(|| done.store(true, SeqCst));
-            let (runs, seen) = ([const { AtomicU8::new(0) }; LEN], Visitors::default());
-            let item = |&at: &usize| _ = (runs[at].fetch_add(1, SeqCst), seen.note(), long_item());
+            let (runs, inside) = ([const { AtomicU8::new(0) }; LEN], Census::default());
+            let item =
+                |&at: &usize| _ = (runs[at].fetch_add(1, SeqCst), inside.make(), long_item());
             let items = || (0..LEN).into_par_iter().with_schedule(schedule);
             let all: Vec<_> = pool.install(|| items().with_max_threads(3).inspect(item).collect());
             assert!(all.into_iter().eq(0..LEN) && runs.iter().all(|runs| runs.load(SeqCst) == 1));
-            assert!(seen.count() <= size.min(3));
+            assert!(inside.peak() <= size.min(3));
 
             let states = Census::default();
             let with_state = items().map_init(|| states.make(), |_, at| (long_item(), at).1);
@@ -254,7 +254,9 @@ fn queued_normal_tasks_start_before_background_ones_and_spawns_inherit() {
 
 #[test]
 fn background_work_may_hold_a_lock_that_normal_work_needs() {
-    each_pool(|pool, size| {
+    each_builder(|builder, size| {
+        // A pool of 1 has one caller at work, unless that is lifted.
+        let pool = builder().limit_callers(size > 1).build().unwrap();
         let (lock, held, waiting) = (Mutex::new(0), Signal::default(), Counter::default());
         let hold = || {
             let mut total = lock.lock().unwrap();

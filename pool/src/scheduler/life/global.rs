@@ -6,9 +6,9 @@
 //! Loom cannot see the orderings here, since its atomics cannot be plain statics.
 
 use std::ptr;
-use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::handle::{self, Threads};
 use crate::os::{cpus, fork};
@@ -28,18 +28,19 @@ static GLOBAL: AtomicPtr<Threads> = AtomicPtr::new(ptr::null_mut());
 /// two loads.
 static REGISTRY: AtomicPtr<Registry> = AtomicPtr::new(ptr::null_mut());
 
-/// Null, or the build in progress, in a box that is never dropped. The lock is the build's own, so
-/// that the child of a `fork` can forget it.
+/// Null, or a box that is never dropped. The child of a `fork` forgets it, since it may be locked.
 static BUILD: AtomicPtr<Build> = AtomicPtr::new(ptr::null_mut());
 
+#[derive(Default)]
 struct Build {
-    thread: usize,
-    /// Held until the build is over.
+    /// The `this_thread` of the lock's holder, or zero. `Relaxed`: a thread only looks for its own.
+    thread: AtomicUsize,
     lock: Mutex<()>,
 }
 
 /// A thread's turn at building.
 struct Turn {
+    build: &'static Build,
     _locked: MutexGuard<'static, ()>,
 }
 
@@ -48,27 +49,22 @@ impl Turn {
     /// one.
     fn take() -> Option<Self> {
         watch_for_forks();
-        let own = Build { thread: this_thread(), lock: Mutex::new(()) };
-        let own: &Build = Box::leak(Box::new(own));
-        let _locked = own.lock.lock().expect("nobody else has seen it");
-        let new = ptr::from_ref(own).cast_mut();
-        // Pairs with a rival's exchange, and with the Release in `drop`.
-        while let Err(other) = BUILD.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire) {
-            // SAFETY: see `BUILD`.
-            let other = unsafe { &*other };
-            if other.thread == own.thread {
-                return None;
-            }
-            drop(other.lock.lock());
-        }
-        Some(Self { _locked })
+        let new = Box::into_raw(Box::default());
+        // Pairs with a rival's exchange.
+        let first = BUILD.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire).err();
+        // SAFETY: no other thread has seen a box that has lost. For the other, see `BUILD`.
+        let build = unsafe { &*first.inspect(|_| drop(Box::from_raw(new))).unwrap_or(new) };
+        (build.thread.load(Relaxed) != this_thread()).then(|| {
+            let _locked = build.lock.lock().unwrap_or_else(PoisonError::into_inner);
+            build.thread.store(this_thread(), Relaxed);
+            Self { build, _locked }
+        })
     }
 }
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        // Release: pairs with the exchange in `take`, so that the next builder sees `GLOBAL`.
-        BUILD.store(ptr::null_mut(), Release);
+        self.build.thread.store(0, Relaxed);
     }
 }
 

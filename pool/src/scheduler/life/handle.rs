@@ -89,7 +89,7 @@ impl Threads {
         let registry = self.registry();
         registry.workers().resize(check_size(size)?)?;
         registry.is_size_stated.store(true, Relaxed);
-        wake::admit_callers(registry, &mut registry.entry.lock(), 0);
+        wake::admit_callers(registry, &mut registry.entry.lock());
         Ok(())
     }
 

@@ -94,7 +94,7 @@ fn make_urgent(registry: &Registry, is_chosen: impl Fn(&Request<'_>) -> bool) {
         registry.capacity().add(Role::Caller);
         wake::grant_turn(&mut requests, &is_chosen);
     }
-    wake::admit_callers(registry, &mut requests, 0);
+    wake::admit_callers(registry, &mut requests);
     for queued in requests.iter().filter(|queued| is_chosen(queued) && requests.make_urgent(queued))
     {
         if let Wish::Task(set) = queued.wish {

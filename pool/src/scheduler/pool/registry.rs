@@ -211,9 +211,15 @@ impl Registry {
         if self.task_lenders.load(Relaxed) > 0 { Demand::Lent } else { Demand::Task }
     }
 
-    pub(crate) fn demand_of(work: OpenWork<'_>) -> Demand {
+    pub(crate) fn demand_of(&self, work: OpenWork<'_>) -> Demand {
+        // Another caller may then be in the background, where it naps and leaves its CPU to this.
+        let comes_first = || {
+            self.has_background.load(Relaxed)
+                && work.ancestry().context.priority() == Priority::Normal
+        };
         match work.region {
             _ if work.concurrency().is_lent() => Demand::Lent,
+            _ if comes_first() => Demand::Task,
             Some(region) if region.is(RegionKind::Loop) => Demand::Loop,
             _ => Demand::Fork,
         }
@@ -221,7 +227,7 @@ impl Registry {
 
     /// How many more workers could begin `work`, at most.
     pub(crate) fn vacancies(&self, work: OpenWork<'_>) -> usize {
-        let has_worker = self.has_worker_for(Self::demand_of(work));
+        let has_worker = self.has_worker_for(self.demand_of(work));
         if has_worker { work.concurrency().vacancies(self.num_threads()) } else { 0 }
     }
 

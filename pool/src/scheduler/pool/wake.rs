@@ -124,16 +124,16 @@ pub(crate) fn stop_work(registry: &Registry, role: Role) {
 #[inline]
 pub(crate) fn pass_turn_on(registry: &Registry, before: Counts) {
     if before.has_waiting() {
-        admit_callers(registry, &mut registry.entry.lock(), before.at_work());
+        admit_callers(registry, &mut registry.entry.lock());
     }
 }
 
-/// Lets waiting callers begin while there is room, or while that makes no more than `most` threads.
+/// Lets waiting callers begin while there is room.
 #[cold]
-pub(crate) fn admit_callers(registry: &Registry, requests: &mut Requests<'_>, most: usize) {
+pub(crate) fn admit_callers(registry: &Registry, requests: &mut Requests<'_>) {
     let (capacity, entry) = (registry.capacity(), &registry.entry);
     while entry.has_callers(Priority::Background)
-        && capacity.try_admit_waiting(registry.num_threads(), most)
+        && capacity.try_admit(registry.num_threads(), false)
     {
         let has_normal = entry.has_callers(Priority::Normal);
         grant_turn(requests, |request| !has_normal || request.priority == Priority::Normal);

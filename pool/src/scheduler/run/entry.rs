@@ -86,7 +86,7 @@ impl<'a> Entry<'a> {
     pub(crate) fn may_work(&self) -> bool {
         let registry = self.local.registry();
         if self.access.get() == Access::NeedsTurn
-            && registry.capacity().try_admit(registry.num_threads())
+            && registry.capacity().try_admit(registry.num_threads(), true)
         {
             self.note_turn();
         }
@@ -148,7 +148,7 @@ impl<'a> Entry<'a> {
             // SAFETY: `await_grant` returns only once the request is no longer queued.
             unsafe { requests.push(&request) };
             registry.capacity().set_waiting(true);
-            wake::admit_callers(registry, &mut requests, 0);
+            wake::admit_callers(registry, &mut requests);
             drop(requests);
             if self.await_grant(&request, call, &latch, done) {
                 self.note_turn();
@@ -194,7 +194,7 @@ impl<'a> Entry<'a> {
         if !latch.is_set() {
             let mut requests = registry.entry.lock();
             if requests.cancel(request) {
-                wake::admit_callers(registry, &mut requests, 0);
+                wake::admit_callers(registry, &mut requests);
                 return false;
             }
         }

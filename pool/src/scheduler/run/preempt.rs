@@ -26,7 +26,7 @@ use crate::tuning::{CHECK_NANOS, UNTIMED_STEPS};
 /// What a worker leaves its region for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Errand {
-    /// To exit, or to give its turn to a caller.
+    /// To exit, or to leave its turn to the callers.
     StopWorking,
     Queued,
     Slot(usize),
@@ -80,11 +80,14 @@ pub(crate) fn reason_to_leave(
         let (other, its_priority) = (work.concurrency(), work.ancestry().context.priority());
         let is_short = other.threads() <= 0 || evens_out && other.threads() + 1 < own.threads();
         let has_room = other.is_same_call(own) || other.vacancies(registry.num_threads()) > 0;
-        !registry.has_worker_for(Registry::demand_of(work))
+        !registry.has_worker_for(registry.demand_of(work))
             && (its_priority > priority && has_room
                 || its_priority == priority && is_short && !other.is_same_call(own))
     };
-    let errand = if has_caller_to_admit(registry, priority) {
+    let is_extra = !own.is_lent()
+        && !registry.has_background.load(Relaxed)
+        && registry.capacity().counts().is_crowded(registry.num_threads());
+    let errand = if is_extra || has_caller_to_admit(registry, priority) {
         Errand::StopWorking
     } else if registry.has_queued(priority) && !registry.has_worker_for(Demand::Task) {
         Errand::Queued

@@ -137,7 +137,7 @@ impl Thief {
 fn try_join(work: OpenWork<'_>) -> bool {
     let registry = Registry::of(work.slot);
     let (capacity, size) = (registry.capacity(), registry.num_threads());
-    if !capacity.try_begin(Registry::demand_of(work), size) {
+    if !capacity.try_begin(registry.demand_of(work), size) {
         return false;
     }
     race_point();

@@ -9,7 +9,7 @@
 //!
 //! `workers` and `callers` are at work, and not in `blocking`. Callers are counted only in a pool whose
 //! size `n` is a limit. Together they are at most `n + 1`, and the callers at most `n`. The one more is
-//! for what nobody else would run: a lone caller, or work that a caller may be blocked on. `waiting`
+//! for what nobody else would run: a caller's own call, or work that a caller may be blocked on. `waiting`
 //! says that callers are queued for their turn.
 //!
 //! `free` workers are idle, asleep or not, and no team has reserved them. Invariant: **the idle workers
@@ -105,10 +105,9 @@ impl Counts {
         self.workers() < size && self.at_work() < size + usize::from(may_be_extra)
     }
 
-    /// Whether a caller may begin, if that makes no more than `most` threads or it is the only one.
-    #[inline]
-    fn has_room_for_caller(self, size: usize, most: usize) -> bool {
-        self.callers() < size && self.at_work() < most.max(size + usize::from(self.callers() == 0))
+    /// Whether several callers work, and the thread beyond `size` is at work too.
+    pub(crate) fn is_crowded(self, size: usize) -> bool {
+        self.callers() > 1 && self.at_work() > size
     }
 }
 
@@ -185,15 +184,12 @@ impl Capacity {
         }
     }
 
-    /// Counts a caller that has just come, if there is room and none is waiting.
+    /// Counts a caller if there is room. One that `is_new` does not pass those that wait.
     #[inline]
-    pub(crate) fn try_admit(&self, size: usize) -> bool {
-        self.try_add(CALLER, |counts| !counts.has_waiting() && counts.has_room_for_caller(size, 0))
-    }
-
-    /// Counts a waiting caller, if there is room or that makes no more than `most` threads.
-    pub(crate) fn try_admit_waiting(&self, size: usize, most: usize) -> bool {
-        self.try_add(CALLER, |counts| counts.has_room_for_caller(size, most.min(size + 1)))
+    pub(crate) fn try_admit(&self, size: usize, is_new: bool) -> bool {
+        self.try_add(CALLER, |counts| {
+            counts.callers() < size && counts.at_work() <= size && !(is_new && counts.has_waiting())
+        })
     }
 
     pub(crate) fn set_waiting(&self, are_waiting: bool) {

@@ -1,7 +1,6 @@
 //! The second half of a join can be stolen from the moment of the fork.
 
 use std::sync::Barrier;
-use std::thread;
 
 use crate::support::*;
 
@@ -29,18 +28,19 @@ fn n_leaves_meet_on_n_threads() {
 fn the_forks_of_any_number_of_callers_are_stolen() {
     const CALLERS: usize = 100;
     each_builder(|builder, size| {
-        let pool = builder().num_threads(size.max(2)).build().unwrap();
-        let (all_inside, stolen) = (Barrier::new(CALLERS), Counter::default());
-        let call = || {
-            all_inside.wait();
-            let pair = Visitors::default();
-            join_leaves(2, &|| pair.meet(2));
-            stolen.bump();
-        };
-        thread::scope(|threads| {
-            (0..CALLERS).for_each(|_| _ = threads.spawn(|| pool.install(call)))
-        });
-        assert_eq!(stolen.get(), CALLERS);
+        for (is_limited, inside) in [(false, CALLERS), (true, 2)] {
+            let pool =
+                builder().num_threads(size.max(2)).limit_callers(is_limited).build().unwrap();
+            let (all_inside, stolen) = (Barrier::new(inside), Counter::default());
+            let call = || {
+                all_inside.wait();
+                let pair = Visitors::default();
+                join_leaves(2, &|| pair.meet(2));
+                stolen.bump();
+            };
+            on_callers(CALLERS, |_| pool.install(call));
+            assert_eq!(stolen.get(), CALLERS);
+        }
     });
 }
 

@@ -114,7 +114,7 @@ fn each_of_a_pools_methods_keeps_to_it() {
         }),
     ];
     each_builder(|builder, size| {
-        for (caller_works, limit) in [(true, size + 1), (false, size)] {
+        for (caller_works, limit) in [(true, size + 1), (false, size.max(2))] {
             let pool = builder().caller_works(caller_works).build().unwrap();
             for (name, method) in methods {
                 let peak = peak_of(size, |item| method(&pool, item));
@@ -128,9 +128,12 @@ fn each_of_a_pools_methods_keeps_to_it() {
 fn a_pool_that_hands_over_has_no_thread_more() {
     each_builder(|builder, size| {
         let pool = builder().caller_works(false).build().unwrap();
-        for (name, call) in LOOPS_AND_JOINS.into_iter().chain(OTHER_CALLS) {
-            let peak = peak_of(size, |item| pool.install(|| call(item)));
-            assert!(peak <= size, "{name}: {peak} threads at work");
+        // A scope's body may block on its tasks, and so a pool of 1 has a spare for those.
+        for (calls, limit) in [(&LOOPS_AND_JOINS[..], size), (&OTHER_CALLS[..], size.max(2))] {
+            for (name, call) in calls {
+                let peak = peak_of(size, |item| pool.install(|| call(item)));
+                assert!(peak <= limit, "{name}: {peak} threads at work");
+            }
         }
     });
 }
@@ -229,13 +232,25 @@ fn the_body_of_an_in_place_scope_needs_no_turn() {
 }
 
 #[test]
-fn blocking_gives_the_turn_up_and_takes_one_again() {
+fn blocking_gives_the_turn_up_and_the_limit_holds_again_afterwards() {
     each_pool(|pool, size| {
         let all = Barrier::new(size + EXCESS);
-        let peak = peak_of(size, |item| {
-            pool.install(|| (item(), tussah::blocking(|| all.wait()), item()).0);
+        on_callers(size + EXCESS, |_| _ = pool.install(|| tussah::blocking(|| all.wait())));
+        let peak = peak_of(size, |item| pool.install(|| item()));
+        assert!(peak <= size, "{peak} threads at work");
+    });
+}
+
+#[test]
+fn a_caller_begins_though_anothers_call_has_blocked_all_its_threads() {
+    each_builder(|builder, size| {
+        let size = size.max(2);
+        let (pool, all) = (builder().num_threads(size).build().unwrap(), Barrier::new(size + 1));
+        thread::scope(|threads| {
+            threads.spawn(|| pool.install(|| join_leaves(size, &|| _ = (all.wait(), all.wait()))));
+            all.wait();
+            pool.install(|| all.wait());
         });
-        assert!(peak <= size + 1, "{peak} threads at work");
     });
 }
 
