@@ -30,7 +30,7 @@ pub(crate) const CHECK_NANOS: u64 = 16_000;
 
 /// The most tasks or short chunks between two readings of the clock, which costs a quarter of an empty
 /// one.
-pub(crate) const UNTIMED_STEPS: u32 = 32;
+pub(crate) const UNTIMED_STEPS: u32 = 24;
 
 /// How long background work naps at a time. Waking costs the work that it yields to about 1%.
 pub(crate) const NAP: Duration = Duration::from_micros(400);
@@ -51,11 +51,9 @@ pub(crate) const TIMER_ALARM: Duration = Duration::from_millis(1);
 /// tiny loop does, and some more, since that delays the loop.
 pub(crate) const TIMER_ALARMS: u32 = 4;
 
-/// No work is deferred for longer than this.
-pub(crate) const LONGEST_DEFERRAL_NANOS: u64 = 2 * TINY_AFTER_SLEEP_NANOS;
-
-/// The tasks that a scope keeps in a short list. For more, a block of its backlog pays off.
-pub(crate) const FIRST_TASKS: u16 = 256;
+/// The tasks that a scope keeps in a short list, and in each block of its backlog: 12 KiB, which the
+/// allocator reuses.
+pub(crate) const TASK_BLOCK: u16 = 256;
 
 /// The tasks after which a local queue may have outgrown buffers that are worth freeing at once: 200 KiB.
 pub(crate) const LONG_QUEUE: usize = 4096;
@@ -64,12 +62,9 @@ pub(crate) const LONG_QUEUE: usize = 4096;
 /// again.
 pub(crate) const BATCH_TASKS: usize = 64;
 
-/// The tasks in a block of a scope's backlog: 12 KiB, which the allocator reuses.
-pub(crate) const BACKLOG_BLOCK: usize = 256;
-
-/// The least time between a worker's small batches of a scope's tasks, while the body spawns more.
-/// Each batch costs the body a cache miss or two, however few tasks it has.
-pub(crate) const BATCH_NANOS: u64 = 2_000;
+/// What it costs for work to change threads: the time in which a polling worker enters and leaves a
+/// region, or takes a batch of tasks. Less work than this is not split, stolen or handed out.
+pub(crate) const HANDOFF_NANOS: u64 = 1_500;
 
 /// The time that a chunk should take: a hundred times the cost of claiming it, and short enough
 /// that nobody waits long for the last one.
@@ -82,13 +77,6 @@ pub(crate) const STEADY_WITHIN: usize = 6;
 
 /// A chunk that has run this long is taken for a heavy item, rather than for a slow cache.
 pub(crate) const HEAVY_NANOS: u64 = 16 * CHUNK_NANOS;
-
-/// How long a thread that has run out of items waits for another to claim its last ones, rather
-/// than steal them. A steal costs several cache misses, and then one for each line of data.
-pub(crate) const STEAL_NANOS: u64 = 3_000;
-
-/// The most chunks between two readings of the clock, where `with_max_len` keeps them short.
-pub(crate) const UNTIMED_CHUNKS: u32 = 16;
 
 /// The cheap items that a cancellable loop begins without reading the time for its deadline.
 pub(crate) const UNTIMED_ITEMS: u8 = 7;
@@ -121,19 +109,11 @@ pub(crate) const CHUNK_GROWTH: usize = 8;
 /// end and a heavy tail is shared.
 pub(crate) const TAPER: usize = 4;
 
-/// A short loop stops shrinking its chunks at this much work. That is about the time that a worker
-/// takes to leave, which it can do while another thread runs its last chunk.
-pub(crate) const SMALLEST_CHUNK_NANOS: u64 = 1_500;
-
-/// Loops longer than this shrink their chunks further, with the square of their time, down to one
+/// Loops longer than this shrink their last chunks below `HANDOFF_NANOS`, with the square of their time, down to one
 /// item. They have more to lose from a heavy tail, and less from claiming.
 pub(crate) const SHORT_LOOP_NANOS: u64 = 30_000;
 
-/// How much more work the caller's block has under `Auto`: what it gets done while a polling worker
-/// enters and leaves. That is too little to be worth a steal.
-pub(crate) const HEAD_START_NANOS: u64 = 1_500;
-
-/// A head start of more items than this is dropped. It follows the estimate, and items that change
+/// Under `Auto` the caller's block is longer by a handoff's work, unless that is more items. It follows the estimate, and items that change
 /// threads from loop to loop would cost more in cache misses than it saves.
 pub(crate) const HEAD_START_ITEMS: usize = 64;
 
@@ -145,28 +125,10 @@ pub(crate) const CHUNK_MULTIPLES: [usize; 2] = [32, 8];
 /// with a polling worker costs a dozen cache misses, and moves half of its data to another core.
 pub(crate) const TINY_NANOS: u64 = 5_000;
 
-/// The same, for a loop that follows a pause. The workers are asleep by then, and waking one costs
-/// the caller about half of this.
-pub(crate) const TINY_AFTER_PAUSE_NANOS: u64 = 25_000;
-
-/// The same, after a pause of over `DOZE_NANOS`. The workers' CPUs are then asleep too, and one
-/// would come when a loop of this length is nearly over.
-pub(crate) const TINY_AFTER_DOZE_NANOS: u64 = 50_000;
-
-/// The same, after a pause of over `DEEP_SLEEP_NANOS`, when their caches are cold as well.
-pub(crate) const TINY_AFTER_SLEEP_NANOS: u64 = 125_000;
-
-/// The least work for each thread that a short loop invites. With less, the threads would spend
-/// longer at the words that they all write than at their items.
-pub(crate) const SHARE_NANOS: u64 = TINY_NANOS / 2;
-
-/// The time since a thread's last loop that counts as a pause: the workers' default polling time.
-pub(crate) const PAUSE_NANOS: u64 = SPIN.as_nanos() as u64;
-
-/// The pauses after which a wake-up gets slower. The clock is rough, so neither is near a
-/// millisecond: a program that works once in each would fall on either side.
-pub(crate) const DOZE_NANOS: u64 = 400_000;
-pub(crate) const DEEP_SLEEP_NANOS: u64 = 4_000_000;
+/// The same, after a pause. The workers are asleep by then, and waking one costs the caller half of
+/// the first. After a long pause their CPUs and caches are cold too, and one would come when a loop of
+/// the second is nearly over. In between it is a twentieth of the pause.
+pub(crate) const TINY_AFTER_PAUSE_NANOS: [u64; 2] = [25_000, 125_000];
 
 /// A loop that is expected to be tiny looks at the clock after its first long chunk, and then about
 /// this often: seldom enough that the clock costs a few percent.

@@ -56,3 +56,16 @@ fn closures_that_have_every_index_of_two_pools_may_each_ask_for_one_of_the_other
         }
     });
 }
+
+#[test]
+fn the_owner_of_an_in_place_scope_lends_the_index_that_a_task_took() {
+    watched("one thread", || {
+        let pool = tussah::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let (begun, asked) = (Signal::default(), Signal::default());
+        pool.in_place_scope(|scope| {
+            scope.spawn(|_| (begun.raise(), asked.wait(), with_an_index(|| ())).2);
+            begun.wait();
+            scope.spawn(|_| with_an_index(|| asked.raise()));
+        });
+    });
+}

@@ -9,10 +9,7 @@ use super::lazy::{self, Guess};
 use super::{Options, Schedule, shared};
 use crate::os::clock;
 use crate::scheduler::{Local, Registry, with_registry, with_slot};
-use crate::tuning::{
-    DEEP_SLEEP_NANOS, DOZE_NANOS, PAUSE_NANOS, TINY_AFTER_DOZE_NANOS, TINY_AFTER_PAUSE_NANOS,
-    TINY_AFTER_SLEEP_NANOS, TINY_NANOS,
-};
+use crate::tuning::{SPIN, TINY_AFTER_PAUSE_NANOS, TINY_NANOS};
 
 /// Recursion through loops goes through here, so each way has its locals in a function of its own.
 #[inline(always)]
@@ -61,7 +58,7 @@ fn run_by_history(job: &Loop<'_>, local: Local<'_>) -> Way {
     let estimate = site.estimate(len).filter(|_| clock::EXISTS);
     let started = clock::now();
     let tiny = tiny_nanos(history::pause_before(started), local.registry());
-    let allowance = TINY_AFTER_PAUSE_NANOS.max(estimate.unwrap_or(0).saturating_mul(2));
+    let allowance = TINY_AFTER_PAUSE_NANOS[0].max(estimate.unwrap_or(0).saturating_mul(2));
     let may_defer =
         options.trusts_history() && options.threads_for(len, local.registry().num_threads()) > 1;
 
@@ -82,12 +79,9 @@ fn run_by_history(job: &Loop<'_>, local: Local<'_>) -> Way {
 /// The work that is not worth sharing, when it follows a `pause`.
 #[inline]
 fn tiny_nanos(pause: u64, registry: &Registry) -> u64 {
-    match pause {
-        _ if pause <= PAUSE_NANOS || registry.spin().polls_through(pause) => TINY_NANOS,
-        _ if pause <= DOZE_NANOS => TINY_AFTER_PAUSE_NANOS,
-        _ if pause <= DEEP_SLEEP_NANOS => TINY_AFTER_DOZE_NANOS,
-        _ => TINY_AFTER_SLEEP_NANOS,
-    }
+    let [least, most] = TINY_AFTER_PAUSE_NANOS;
+    let are_polling = u128::from(pause) <= SPIN.as_nanos() || registry.spin().polls_through(pause);
+    if are_polling { TINY_NANOS } else { (pause / 20).clamp(least, most) }
 }
 
 #[cold]
@@ -101,9 +95,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_millisecond_is_one_kind_of_pause_however_fast_the_clock_runs() {
-        let pauses = [10_000, 200_000, 500_000, 2_000_000, 16_000_000];
+    fn more_work_stays_on_its_caller_after_a_longer_pause() {
+        let pauses = [10_000, 200_000, 1_000_000, 2_000_000, 16_000_000];
         let tiny = with_registry(|registry| pauses.map(|pause| tiny_nanos(pause, registry)));
-        assert_eq!(tiny, [5_000, 25_000, 50_000, 50_000, 125_000]);
+        assert_eq!(tiny, [5_000, 25_000, 50_000, 100_000, 125_000]);
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::os::clock;
 use crate::tuning::{
-    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, SHORT_LOOP_NANOS, SMALLEST_CHUNK_NANOS,
-    STEADY_STRETCH, STEADY_WITHIN, TAPER, UNTIMED_CHUNKS,
+    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, HANDOFF_NANOS, SHORT_LOOP_NANOS, STEADY_STRETCH,
+    STEADY_WITHIN, TAPER, UNTIMED_STEPS,
 };
 
 /// What a site's history says of a loop.
@@ -28,7 +28,7 @@ impl Outlook {
         let most = (len / (2 * threads.max(TAPER * partitions))).max(1);
         let Some(estimate) = estimate else { return Self { floor: 1, step: 0, most } };
         let shrink = |nanos| nanos * SHORT_LOOP_NANOS / estimate.max(SHORT_LOOP_NANOS);
-        let floor = items_in(shrink(shrink(SMALLEST_CHUNK_NANOS)), len, estimate).clamp(1, most);
+        let floor = items_in(shrink(shrink(HANDOFF_NANOS)), len, estimate).clamp(1, most);
         Self { floor, step: items_in(CHUNK_NANOS, len, estimate), most }
     }
 }
@@ -68,7 +68,7 @@ impl Pacer {
         self.since
     }
 
-    /// The items to run before looking up again.
+    /// The items to run before the next check.
     #[inline]
     pub(super) fn stride(&self) -> usize {
         self.stride
@@ -104,7 +104,7 @@ impl Pacer {
     /// As `end_chunk`, but chunks that `max_len` keeps short are timed together.
     #[inline]
     pub(super) fn end_chunk_within(&mut self, max_len: usize) {
-        if self.running.saturating_add(max_len) > self.step || self.chunks >= UNTIMED_CHUNKS {
+        if self.running.saturating_add(max_len) > self.step || self.chunks >= UNTIMED_STEPS {
             self.end_chunk();
         }
     }

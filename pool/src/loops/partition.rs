@@ -19,7 +19,7 @@ use super::grid::Grid;
 use super::pacer::items_in;
 use crate::shim::RwLock;
 use crate::shim::atomic::AtomicBool;
-use crate::tuning::{HEAD_START_ITEMS, HEAD_START_NANOS};
+use crate::tuning::{HANDOFF_NANOS, HEAD_START_ITEMS};
 
 pub(super) const FREE: u8 = 0;
 pub(super) const TAKEN: u8 = 1;
@@ -60,7 +60,7 @@ pub(super) fn block(
 /// The units by which the caller leads, if `partitions` share a loop that takes `estimate` nanoseconds.
 #[inline]
 pub(super) fn head_start(grid: &Grid, partitions: usize, estimate: Option<u64>) -> usize {
-    let units = estimate.map_or(0, |nanos| items_in(HEAD_START_NANOS, grid.units(), nanos));
+    let units = estimate.map_or(0, |nanos| items_in(HANDOFF_NANOS, grid.units(), nanos));
     let units = units.min(grid.units() / (2 * partitions));
     if grid.items(0..units).len() <= HEAD_START_ITEMS { units } else { 0 }
 }
@@ -73,10 +73,10 @@ pub(super) fn unpack(word: u64) -> Range<usize> {
 mod tests {
     use super::*;
 
-    fn blocks<const SEATS: usize>(len: usize, estimate: Option<u64>) -> [Range<usize>; SEATS] {
+    fn blocks<const COUNT: usize>(len: usize, estimate: Option<u64>) -> [Range<usize>; COUNT] {
         let grid = Grid::new(0..len, 1, usize::MAX);
-        let head_start = head_start(&grid, SEATS, estimate);
-        std::array::from_fn(|partition| block(&grid, head_start, partition, SEATS))
+        let head_start = head_start(&grid, COUNT, estimate);
+        std::array::from_fn(|partition| block(&grid, head_start, partition, COUNT))
     }
 
     #[test]

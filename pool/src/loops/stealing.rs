@@ -18,7 +18,7 @@ use super::plan::Plan;
 use crate::os::clock;
 use crate::scheduler::Partition;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::tuning::{HEAVY_NANOS, STEAL_NANOS};
+use crate::tuning::{HANDOFF_NANOS, HEAVY_NANOS};
 
 /// Claims the next units for the thread in `partition`. `None` means that every unit has been claimed.
 #[inline]
@@ -90,7 +90,8 @@ fn refill<'a>(plan: &'a Plan<'_>, partition: usize, pacer: &Pacer) -> bool {
 /// out of its own. Returns whether it did.
 fn waits_for(items: usize, pacer: &Pacer) -> bool {
     let (nanos, now) = (pacer.nanos_for(items), clock::now());
-    let waits = clock::EXISTS && nanos.saturating_add(now.abs_diff(pacer.now())) < STEAL_NANOS;
+    let waits =
+        clock::EXISTS && nanos.saturating_add(now.abs_diff(pacer.now())) < 2 * HANDOFF_NANOS;
     if waits {
         // The owner claims its last chunk well before it has run them all.
         clock::linger(now, nanos / 2, || false);

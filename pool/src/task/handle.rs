@@ -8,6 +8,8 @@
 //! User code, which here includes every drop and every waker, never runs under the cell's lock.
 
 use std::pin::Pin;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
@@ -51,6 +53,8 @@ pub(crate) fn spawn_with_handle_in<T: Send + 'static>(
     let cell = Arc::new(TaskCell {
         state: Mutex::new(State { stage: Stage::Running, waker: None, has_handle: true }),
         done: WaitSet::new(),
+        is_queued: AtomicBool::new(true),
+        is_done: AtomicBool::new(false),
         token: CancelToken::new(),
         pool: registry.downgrade(),
         panics: registry.panic_sink(),
@@ -217,6 +221,10 @@ struct State<T> {
 struct TaskCell<T> {
     state: Mutex<State<T>>,
     done: WaitSet,
+    /// The stage, for a waiter, which may take no lock under the set's. `Relaxed`: they are written under
+    /// the lock, and the set's fences order them.
+    is_queued: AtomicBool,
+    is_done: AtomicBool,
     token: CancelToken,
     pool: Weak<Registry>,
     panics: PanicSink,
@@ -236,8 +244,8 @@ impl<T> TaskCell<T> {
 
         let shared = &Shared(self);
         let run = move || shared.0.claim().into_iter().for_each(|work| shared.0.run(work, None));
-        let is_queued = || matches!(self.lock().stage, Stage::Queued(_));
-        let is_done = || !self.lock().stage.is_pending();
+        let is_queued = || self.is_queued.load(Relaxed);
+        let is_done = || self.is_done.load(Relaxed);
         match self.pool.upgrade().filter(|pool| !pool.is_inherited()) {
             Some(pool) => wait_for_task(&pool, &self.done, [&is_queued, &is_done], &run),
             None => (run(), self.done.wait_until(Backoff::new(Duration::ZERO), is_done)).1,
@@ -247,6 +255,7 @@ impl<T> TaskCell<T> {
     /// Takes the task, if nobody has begun it.
     fn claim(&self) -> Option<Work<T>> {
         let stage = &mut self.lock().stage;
+        self.is_queued.store(false, Relaxed);
         match mem::replace(stage, Stage::Running) {
             Stage::Queued(work) => Some(*work),
             other => {
@@ -290,11 +299,11 @@ impl<T> TaskCell<T> {
         let mut state = self.lock();
         if state.has_handle {
             state.stage = Stage::Done(outcome);
+            self.is_done.store(true, Relaxed);
             let waker = state.waker.take();
             // The waiter's next team has this worker then. A waker is user code, which must come
             // first.
             idle.filter(|_| waker.is_none()).into_iter().for_each(|idle| idle());
-            // The waiter takes this lock under the set's, so it must be free for the notification.
             drop(state);
             self.done.notify_all();
             discard(catch(|| waker.map(Waker::wake)));

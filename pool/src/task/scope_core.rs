@@ -18,7 +18,7 @@ use crate::scheduler::{
     RegionWork, ScopeQueue, StackJob, Task, Ticker, catch, count_tasks, throttle,
 };
 use crate::shim::thread_cells;
-use crate::tuning::{BATCH_NANOS, BATCH_TASKS};
+use crate::tuning::{BATCH_TASKS, HANDOFF_NANOS};
 
 thread_cells! {
     /// The local queue of the innermost scope whose tasks this thread is running, or null.
@@ -66,10 +66,12 @@ impl ScopeCore<'_> {
         if entry.may_work() || core.wait_outside(entry) {
             core.region.set_lends(false);
             core.set_owner_away(false);
+            // SAFETY: the guard is a local of this block.
+            let _current = unsafe { entry.local().make_current() };
             // SAFETY: this thread is the owner.
             while !unsafe { core.region.wait_while_others_work(true) } {
                 // crossbeam's deques may run another crate's deferred code, which may panic.
-                entry.local().work(|_| AbortOnUnwind::around(|| core.run_tasks(None)));
+                AbortOnUnwind::around(|| core.run_tasks(None));
             }
         }
         core.panic.take()
@@ -232,7 +234,7 @@ impl ScopeCore<'_> {
     ) {
         let has_body_ended = || !self.is_owner_away.load(Relaxed);
         if let Some(last) = stolen_at.take() {
-            clock::linger(last, BATCH_NANOS, has_body_ended);
+            clock::linger(last, HANDOFF_NANOS, has_body_ended);
         }
         *task = self.steal(queue);
         let keeps_up = self.tasks.has_backlog() && queue.len() < BATCH_TASKS / 2;

@@ -89,7 +89,7 @@ impl Team<'_> {
         struct Leave<'a>(&'a RefCell<Vec<Arc<Section>>>);
         impl Drop for Leave<'_> {
             fn drop(&mut self) {
-                self.0.borrow_mut().pop().inspect(|section| section.waiters.notify_one());
+                self.0.borrow_mut().pop().inspect(|section| section.waiters.notify_all());
             }
         }
 

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
+use std::time::Duration;
 
 use tussah::prelude::*;
 use tussah::{Schedule, Team, ThreadPool, ThreadPoolBuilder};
@@ -260,5 +261,70 @@ fn a_call_comes_back_to_workers_that_wait_for_another_pools_running_task() {
         };
         pool.install(|| join_leaves(size, &wait));
         other.shutdown();
+    });
+}
+
+#[test]
+fn a_call_comes_back_to_a_worker_that_is_in_a_later_call_to_the_same_pool() {
+    for (kind, comes_back_first) in
+        [HandsOver, SpawnHandler].into_iter().flat_map(|it| [(it, true), (it, false)])
+    {
+        watched(&format!("{kind:?}"), || {
+            let [a, b] = [(); 2].map(|()| kind.build(ThreadPoolBuilder::new().num_threads(1)));
+            let (begun, calls) = (Signal::default(), Counter::default());
+            // Nothing depends on the pauses. They make each order of the two calls likely.
+            let pause =
+                |is_second: bool| thread::sleep(Duration::from_millis(20 * u64::from(is_second)));
+            let body = || (begun.wait(), pause(comes_back_first), b.install(|| calls.bump()));
+            let task = || (begun.raise(), pause(!comes_back_first), a.install(|| calls.bump()));
+            a.install(|| b.in_place_scope(|scope| (scope.spawn(|_| _ = task()), body())));
+            assert_eq!(calls.get(), 2);
+        });
+    }
+}
+
+#[test]
+fn a_call_comes_back_to_a_worker_that_an_earlier_one_has_taken_to_a_third_pool() {
+    for kind in [HandsOver, SpawnHandler] {
+        watched(&format!("{kind:?}"), || {
+            let [a, b, c] =
+                [1, 2, 1].map(|size| kind.build(ThreadPoolBuilder::new().num_threads(size)));
+            let (both, calls) = (Barrier::new(2), Counter::default());
+            let through = |first: &ThreadPool, second: &ThreadPool| {
+                first.install(|| (both.wait(), second.install(|| calls.bump())))
+            };
+            a.install(|| b.join(|| through(&a, &c), || through(&c, &a)));
+            assert_eq!(calls.get(), 2);
+        });
+    }
+}
+
+#[test]
+fn a_handles_waiter_runs_the_task_once_its_turn_has_come() {
+    watched("one thread", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let inside = Signal::default();
+        with_workers_blocked(&pool, || {
+            thread::scope(|threads| {
+                // Nothing depends on the pause. It makes it likely that the waiter has to queue.
+                threads.spawn(|| {
+                    pool.install(|| (inside.raise(), thread::sleep(Duration::from_millis(20))))
+                });
+                inside.wait();
+                let runner = pool.spawn_with_handle(|| thread::current().id()).wait();
+                assert_eq!(runner.unwrap(), thread::current().id());
+            });
+        });
+    });
+}
+
+#[test]
+fn blocking_in_a_second_pool_frees_a_thread_in_the_first() {
+    each_pool(|outer, size| {
+        let inner = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let all = Barrier::new(size + 1);
+        outer.install(|| {
+            join_leaves(size + 1, &|| _ = inner.install(|| tussah::blocking(|| all.wait())))
+        });
     });
 }

@@ -45,7 +45,8 @@ pub fn scoped_tasks(tasks: usize) {
 }
 
 pub fn working_callers(callers: usize) {
-    let (pool, inside) = (pool_of(4), Barrier::new(callers));
+    let pool = ThreadPoolBuilder::new().num_threads(4).limit_callers(false).build().unwrap();
+    let inside = Barrier::new(callers);
     // They are all in the pool at once, so each has a slot of its own.
     call_from(callers, &pool, || pool.install(|| _ = inside.wait()));
 }

@@ -18,8 +18,7 @@ struct Rules {
     lock: usize,
     /// A panic would be caught, and no early end could skip it.
     may_panic: bool,
-    /// Workers may be blocked until it ends: on a lock, a handle or a team's barrier. So it must
-    /// not hand a call over, which needs a free worker.
+    /// Threads may be blocked on a lock until it ends. So it must not wait for a bounded pool.
     blocks_workers: bool,
 }
 
@@ -28,13 +27,14 @@ struct Generator<'a> {
     nodes: Vec<Node>,
     /// How many more nodes may have children.
     budget: usize,
-    first_hands_over: bool,
+    /// Whether each pool can make a call wait: it hands over, or limits its callers.
+    bounded: [bool; 2],
     resizes: bool,
 }
 
-pub fn program(rng: &mut Rng, first_hands_over: bool, resizes: bool) -> Program {
+pub fn program(rng: &mut Rng, bounded: [bool; 2], resizes: bool) -> Program {
     let budget = pick(rng, &[2, 4, 8, 16, 40]);
-    let mut generator = Generator { rng, nodes: Vec::new(), budget, first_hands_over, resizes };
+    let mut generator = Generator { rng, nodes: Vec::new(), budget, bounded, resizes };
     generator.node(Rules {
         depth: 0,
         task: 0,
@@ -112,7 +112,7 @@ impl Generator<'_> {
                 (Kind::Catch, 1)
             }
             2..4 => (Kind::Install { pool: self.pool_to_wait_for(*rules) }, 1),
-            4..6 if rules.lock < LOCKS => {
+            4..6 if rules.lock < LOCKS && !self.bounded[1] => {
                 let lock = rules.lock + self.below(LOCKS - rules.lock);
                 (rules.lock, rules.blocks_workers) = (lock + 1, true);
                 (Kind::Lock { lock, as_blocking: self.below(4) == 0 }, 1)
@@ -137,7 +137,7 @@ impl Generator<'_> {
     }
 
     fn pool_to_wait_for(&mut self, rules: Rules) -> usize {
-        if self.first_hands_over && rules.blocks_workers { 1 } else { self.below(2) }
+        if self.bounded[0] && rules.blocks_workers { 1 } else { self.below(2) }
     }
 
     fn hint(&mut self, rules: &mut Rules) -> Kind {
@@ -186,7 +186,6 @@ impl Generator<'_> {
             [TeamForm::Loop, TeamForm::NoWait, TeamForm::Ordered, TeamForm::Singles, cancel];
         let form = pick(self.rng, &forms);
         rules.may_panic &= !matches!(form, TeamForm::Cancel { .. });
-        rules.blocks_workers = true;
         let size = if self.below(32) == 0 { 64 } else { pick(self.rng, &[1, 2, 2, 3, 4, 8]) };
         (Kind::Team { form, schedule: pick(self.rng, Schedule::ALL), size }, count)
     }
@@ -199,7 +198,7 @@ impl Generator<'_> {
             Fate::Wait => (Tokens::Clear, rules.may_panic),
             Fate::CancelAndWait | Fate::Drop => (Tokens::Racing, false),
         };
-        rules.blocks_workers = matches!(fate, Fate::Wait | Fate::CancelAndWait);
+        rules.blocks_workers &= matches!(fate, Fate::Wait | Fate::CancelAndWait);
         (Kind::Tasks { fate, pool: self.pool_to_wait_for(*rules) }, 1 + self.below(4))
     }
 }

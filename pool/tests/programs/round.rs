@@ -25,8 +25,8 @@ pub struct World {
 pub struct Round {
     sizes: [usize; 2],
     callers: usize,
-    /// Two pools that both hand over, and call each other, may deadlock. So only the first does.
-    hands_over: bool,
+    hands_over: [bool; 2],
+    limits_callers: [bool; 2],
     resizes: bool,
     spins: bool,
     rng: Rng,
@@ -39,7 +39,8 @@ impl Round {
         Self {
             sizes: [generate::size(&mut rng), generate::size(&mut rng)],
             callers: generate::pick(&mut rng, &[1, 1, 1, 2, 3, 5]),
-            hands_over: rng.u8(..3) == 0,
+            hands_over: [rng.u8(..3) == 0, rng.u8(..5) == 0],
+            limits_callers: [rng.bool(), rng.u8(..4) == 0],
             resizes: rng.bool(),
             spins: spins.unwrap_or(rng.bool()),
             rng,
@@ -69,7 +70,8 @@ impl Round {
     fn pool(&self, index: usize) -> ThreadPool {
         let builder = ThreadPoolBuilder::new()
             .num_threads(self.sizes[index])
-            .caller_works(index > 0 || !self.hands_over)
+            .caller_works(!self.hands_over[index])
+            .limit_callers(self.limits_callers[index])
             .panic_handler(|payload| {
                 payload.downcast::<Output>().expect("a planned panic").reached_the_panic_handler();
             });
@@ -79,7 +81,8 @@ impl Round {
     fn call(&self, world: &Arc<World>, mut rng: Rng) -> usize {
         let mut nodes = 0;
         for _ in 0..PROGRAMS_A_CALLER {
-            let program = generate::program(&mut rng, self.hands_over, self.resizes);
+            let bounded = [0, 1].map(|pool| self.hands_over[pool] || self.limits_callers[pool]);
+            let program = generate::program(&mut rng, bounded, self.resizes);
             let (closed, closing) = mpsc::channel();
             drop(execute::run(Ledger::open(program, world, closed)));
             nodes += closing.recv().unwrap();

@@ -70,7 +70,7 @@ impl<I: Iterator<Item: Send> + Send> ParallelIterator for IterBridge<I> {
 }
 
 /// As many positions as there can be, each of which stands for the next item if there is one. So
-/// threads look up between chunks, as in any loop.
+/// workers can be preempted between chunks, as in any loop.
 struct Bridge<I> {
     /// The box keeps a recursion's frames small.
     tap: Box<Lock<Tap<I>>>,

@@ -1,6 +1,5 @@
 //! A worker before it has a thread.
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::{fmt, io, mem, ptr};
@@ -77,7 +76,7 @@ impl ThreadBuilder {
         registry.workers().ready(*index);
         let local = SlotGuard::take(registry).keep();
         local.begin_call(Owner::Worker, true);
-        let home = Home { slot: local.slot(), index: *index, state, is_blocking: Cell::new(false) };
+        let home = Home::new(local.slot(), *index, state);
         // SAFETY: the slot and the home are kept for ever, and there are no earlier guards.
         mem::forget(unsafe { (local.make_current(), Box::leak(Box::new(home)).install()) });
     }

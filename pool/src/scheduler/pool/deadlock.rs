@@ -9,7 +9,8 @@
 //! Each request is queued before its thread looks, so the one that closes a cycle sees all of it.
 //!
 //! A call that *comes back* to a pool needs none of this, since the worker that waits for it runs it.
-//! It is urgent only while one of the pool's workers waits in a way in which it would not.
+//! But that worker may be held up in a later wait. It then marks the request as *buried*, which makes
+//! it one like any other, and looks for a cycle in its place.
 
 use std::ptr;
 use std::sync::Arc;
@@ -18,8 +19,8 @@ use super::entry_queue::{Request, Wish};
 use super::registry::Registry;
 use super::wake;
 use crate::scheduler::sleep::capacity::{Demand, Role};
-use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
-use crate::shim::atomic::fence;
+use crate::scheduler::slot::call::Call;
+use crate::shim::atomic::Ordering::Relaxed;
 
 /// Whether `request` descends from work of the pool that it waits for.
 fn comes_back(request: &Request<'_>, registry: &Registry) -> bool {
@@ -29,36 +30,40 @@ fn comes_back(request: &Request<'_>, registry: &Registry) -> bool {
         && calls.find(|call| is_home(call) || call.is_detached()).is_some_and(is_home)
 }
 
+/// Whether `request` waits for a thread of `registry` to come free.
+fn is_stuck(request: &Request<'_>, registry: &Registry) -> bool {
+    let is_served = request.wants_worker() && request.is_urgent.load(Relaxed);
+    !is_served && (request.is_buried.load(Relaxed) || !comes_back(request, registry))
+}
+
 /// Makes this thread's `request` to `registry` urgent if it could otherwise wait for ever.
 pub(crate) fn break_cycle(registry: &Registry, request: &Request<'_>) {
-    let is_own = |queued: &Request<'_>| ptr::addr_eq(queued, request);
-    if request.outer.is_null() || request.is_urgent.load(Relaxed) {
-        return;
-    } else if comes_back(request, registry) {
-        // The request's fence came before this: see `unhelpfully`.
-        if registry.unhelpful_waiters.load(Relaxed) > 0 {
-            make_urgent(registry, is_own);
-        }
+    if request.outer.is_null() || request.is_urgent.load(Relaxed) || comes_back(request, registry) {
         return;
     }
-    let is_task = matches!(request.wish, Wish::Task(_));
-    let mut held_up = Vec::new();
+    let (is_task, mut held_up) = (matches!(request.wish, Wish::Task(_)), Vec::new());
     add_pools(&mut held_up, request, is_task.then_some(registry));
-    let mut next = 0;
-    while let Some(pool) = held_up.get(next).cloned() {
-        let is_stuck = |queued: &&Request<'_>| {
-            !(comes_back(queued, &pool) || queued.wants_worker() && queued.is_urgent.load(Relaxed))
-        };
-        pool.entry.lock().iter().filter(is_stuck).for_each(|it| add_pools(&mut held_up, it, None));
-        next += 1;
-    }
-    if !held_up.iter().any(|pool| ptr::eq(&**pool, registry)) {
+    if !holds_up(&mut held_up, registry) {
     } else if is_task {
         // The task may be running, and then it is some other request on the cycle that must go.
         held_up.iter().for_each(|pool| make_urgent(pool, |queued| !queued.outer.is_null()));
     } else {
-        make_urgent(registry, is_own);
+        make_urgent(registry, |queued| ptr::addr_eq(queued, request));
     }
+}
+
+/// Adds all that wait for the pools that are `held_up`, and returns whether `registry` is among them.
+fn holds_up(held_up: &mut Vec<Arc<Registry>>, registry: &Registry) -> bool {
+    let mut next = 0;
+    while let Some(pool) = held_up.get(next).cloned() {
+        let requests = pool.entry.lock();
+        requests
+            .iter()
+            .filter(|it| is_stuck(it, &pool))
+            .for_each(|it| add_pools(held_up, it, None));
+        next += 1;
+    }
+    held_up.iter().any(|pool| ptr::eq(&**pool, registry))
 }
 
 /// Adds the pools whose work waits for `request`, but for `except`.
@@ -71,18 +76,34 @@ fn add_pools(pools: &mut Vec<Arc<Registry>>, request: &Request<'_>, except: Opti
     }
 }
 
-/// Calls `wait`, during which this worker of `registry` runs no call that comes back to it.
-pub(crate) fn unhelpfully<R>(registry: &Registry, wait: impl FnOnce() -> R) -> R {
-    registry.unhelpful_waiters.fetch_add(1, Relaxed);
-    // Pairs with the fence that follows a request: either this sees it, or its thread sees the
-    // count. Loom cannot see it, since two whole pools are too large to model.
-    fence(SeqCst);
-    if registry.entry.has_nested_jobs() {
-        make_urgent(registry, |queued| comes_back(queued, registry));
+/// For a worker of `registry` that is about to sleep, is counted among its `buried_waiters`, and has
+/// found no call to run. If it sleeps `for_others` that no queue shows, as at a barrier, it must take a
+/// cycle for granted.
+pub(crate) fn bury_calls(registry: &Registry, for_others: bool) {
+    if !registry.entry.has_nested_jobs() {
+        return;
     }
-    let result = wait();
-    registry.unhelpful_waiters.fetch_sub(1, Relaxed);
-    result
+    let (mut held_up, requests) = (Vec::new(), registry.entry.lock());
+    for request in
+        requests.iter().filter(|it| comes_back(it, registry) && !it.is_urgent.load(Relaxed))
+    {
+        if request.outer_calls().any(Call::is_nested_by_this_thread) {
+            request.is_buried.store(true, Relaxed);
+            add_pools(&mut held_up, request, Some(registry));
+        }
+    }
+    drop(requests);
+    if !held_up.is_empty() && (for_others || holds_up(&mut held_up, registry)) {
+        make_urgent(registry, |queued| queued.is_buried.load(Relaxed));
+    }
+}
+
+/// Has the worker that a new `request` comes back to see it, even in a later wait. A `SeqCst` fence must
+/// separate this from the queueing.
+pub(crate) fn tell_buried(registry: &Registry, request: &Request<'_>) {
+    if registry.buried_waiters.load(Relaxed) > 0 && comes_back(request, registry) {
+        wake::nudge_waiters(registry);
+    }
 }
 
 fn make_urgent(registry: &Registry, is_chosen: impl Fn(&Request<'_>) -> bool) {

@@ -10,19 +10,19 @@ use tussah_sync::WaitSet;
 
 use crate::context::Priority;
 use crate::scheduler::queue::job::Job;
-use crate::scheduler::queue::latch::{CallId, Latch};
+use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::slot::call::Call;
 use crate::scheduler::slot::thread_slot::Slot;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::atomic::{AtomicBool, AtomicUsize};
 use crate::shim::{Mutex, MutexGuard, lock};
 
-/// What a thread waits for. In the first two cases it sleeps in the `slot`, on the `call`.
+/// What a thread waits for.
 #[derive(Clone, Copy)]
 pub(crate) enum Wish<'a> {
-    /// For its turn to work, which the latch signals.
-    Turn { slot: &'a Slot, call: CallId, latch: &'a Latch },
-    /// For a worker to run its job, which has the slot's ancestry.
+    /// For its turn to work. This tells it so, and must be called under the lock.
+    Turn(&'a (dyn Fn() + Sync)),
+    /// For a worker to run its job, which has the ancestry of the slot where it sleeps on `call`.
     Worker { slot: &'a Slot, call: CallId, job: *const Job },
     /// For a detached task to end. It sleeps on the set.
     Task(&'a WaitSet),
@@ -39,6 +39,8 @@ pub(crate) struct Request<'a> {
     /// `Relaxed`: they are written under the lock.
     pub(crate) is_urgent: AtomicBool,
     pub(crate) has_spare: AtomicBool,
+    /// Whether it comes back to a worker that is held up in another wait. `Relaxed`, as those.
+    pub(crate) is_buried: AtomicBool,
 }
 
 impl Request<'_> {
@@ -50,7 +52,7 @@ impl Request<'_> {
     }
 
     pub(crate) fn wants_turn(&self) -> bool {
-        matches!(self.wish, Wish::Turn { .. })
+        matches!(self.wish, Wish::Turn(_))
     }
 
     pub(crate) fn wants_worker(&self) -> bool {

@@ -52,8 +52,8 @@ pub(crate) struct Registry {
     pub(crate) indices: OnceLock<Indices>,
     /// Threads that sleep on a call and would help its descendants here.
     pub(crate) sleeping_waiters: CachePadded<AtomicUsize>,
-    /// Workers that wait in a way in which they do not run a call that comes back to them.
-    pub(crate) unhelpful_waiters: AtomicUsize,
+    /// Workers that sleep with an earlier call to another pool beneath their wait.
+    pub(crate) buried_waiters: AtomicUsize,
     /// The calls of `keep_warm` in progress.
     pub(crate) warm: AtomicUsize,
     /// Loops that could keep every worker waiting for a detached task.
@@ -89,7 +89,7 @@ impl Registry {
             worker_set: WorkerSet::new(size.threads),
             indices: OnceLock::new(),
             sleeping_waiters: CachePadded::default(),
-            unhelpful_waiters: AtomicUsize::new(0),
+            buried_waiters: AtomicUsize::new(0),
             warm: AtomicUsize::new(0),
             task_lenders: AtomicUsize::new(0),
             has_background: AtomicBool::new(false),
@@ -208,7 +208,7 @@ impl Registry {
     }
 
     pub(crate) fn demand_of_tasks(&self) -> Demand {
-        if self.task_lenders.load(Relaxed) > 0 { Demand::Lent } else { Demand::Task }
+        if self.task_lenders.load(Relaxed) > 0 { Demand::Spare } else { Demand::Task }
     }
 
     pub(crate) fn demand_of(&self, work: OpenWork<'_>) -> Demand {
@@ -217,9 +217,10 @@ impl Registry {
             self.has_background.load(Relaxed)
                 && work.ancestry().context.priority() == Priority::Normal
         };
+        let is_lent = work.concurrency().is_lent();
         match work.region {
-            _ if work.concurrency().is_lent() => Demand::Lent,
-            _ if comes_first() => Demand::Task,
+            _ if is_lent && self.num_threads() == 1 => Demand::Spare,
+            _ if is_lent || comes_first() => Demand::Task,
             Some(region) if region.is(RegionKind::Loop) => Demand::Loop,
             _ => Demand::Fork,
         }

@@ -3,11 +3,11 @@
 use super::entry_queue::{Request, Requests, Wish};
 use super::registry::Registry;
 use crate::context::Priority;
-use crate::scheduler::queue::latch::Latch;
 use crate::scheduler::sleep::capacity::{Counts, Demand, Role};
 use crate::scheduler::slot::ancestry::Ancestry;
 use crate::scheduler::slot::thread_slot::OpenWork;
 use crate::scheduler::threads::counters::WorkerState;
+use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::fence;
 
@@ -16,9 +16,10 @@ use crate::shim::atomic::fence;
 ///
 /// # Safety
 ///
-/// The work's call must stay unfinished meanwhile.
-pub(crate) unsafe fn announce(work: OpenWork<'_>, wanted: usize) {
-    let (registry, ancestry) = (Registry::of(work.slot), work.slot.ancestry.get());
+/// The work's call must stay unfinished meanwhile, and `ancestry` must be the work's. Only a slot's
+/// owner, or a thread that has pinned work there, can read that from the slot.
+pub(crate) unsafe fn announce(work: OpenWork<'_>, ancestry: Ancestry, wanted: usize) {
+    let registry = Registry::of(work.slot);
     if registry.idle.needs_wake(wanted) {
         // With no vacancy, the next thread to stop working will look for this work.
         let wanted = wanted.min(registry.vacancies(work)).min(registry.spin().most_pollers(false));
@@ -32,14 +33,14 @@ pub(crate) unsafe fn announce(work: OpenWork<'_>, wanted: usize) {
 ///
 /// # Safety
 ///
-/// As for `announce`.
+/// This thread must own the work's slot, or be a participant of its region.
 #[inline]
 pub(crate) unsafe fn announce_deferred(work: OpenWork<'_>, due: u64) {
     let registry = Registry::of(work.slot);
     let wanted = usize::from(registry.timer.renew(due));
     if wanted > 0 || registry.sleeping_waiters.load(Relaxed) > 0 {
-        // SAFETY: passed on to the caller.
-        unsafe { announce(work, wanted) };
+        // SAFETY: the slot keeps its ancestry meanwhile.
+        unsafe { announce(work, work.ancestry(), wanted) };
     }
 }
 
@@ -92,11 +93,12 @@ pub(crate) fn announce_broadcasts(registry: &Registry) {
 }
 
 /// Has a `worker` that the capacity counts as at work stop searching.
-pub(crate) fn begin_work(registry: &Registry, worker: &WorkerState) {
-    worker.is_at_work.store(true, Relaxed);
+pub(crate) fn begin_work(registry: &Registry, worker: &Home<'_>) {
+    worker.state.is_at_work.store(true, Relaxed);
     registry.idle.stop_searching(registry);
     // If this was the last searcher, it has fenced. Waiters may have left a job to it.
-    if registry.entry.has_urgent_jobs() {
+    let own = Some(worker.index);
+    if registry.entry.has_urgent_jobs() || registry.next_broadcast(own) == own {
         nudge_waiters(registry);
     }
 }
@@ -151,8 +153,7 @@ pub(crate) fn grant_turn(
 ) -> bool {
     // SAFETY: the wish is granted just below.
     let wish = unsafe { requests.take(|request| request.wants_turn() && is_next(request)) };
-    let Some(Wish::Turn { slot, call, latch }) = wish else { return false };
-    // SAFETY: the caller keeps the latch until it is set, and the slot is the pool's.
-    unsafe { Latch::set(latch, &slot.sleeper, call) };
+    let Some(Wish::Turn(grant)) = wish else { return false };
+    grant();
     true
 }

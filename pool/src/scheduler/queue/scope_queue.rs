@@ -17,7 +17,7 @@ use super::deque::Deque;
 use super::task::Task;
 use crate::scheduler::base::table::Table;
 use crate::shim::this_thread;
-use crate::tuning::{BACKLOG_BLOCK, BATCH_TASKS, FIRST_TASKS, LONG_QUEUE};
+use crate::tuning::{BATCH_TASKS, LONG_QUEUE, TASK_BLOCK};
 
 /// The flags and the count are `Relaxed`: the lock of `first`, or an invitation, carries them.
 pub(crate) struct ScopeQueue {
@@ -51,7 +51,7 @@ impl ScopeQueue {
             body: this_thread(),
             is_fifo,
             first: Mutex::default(),
-            first_room: AtomicU16::new(FIRST_TASKS),
+            first_room: AtomicU16::new(TASK_BLOCK),
             is_first_spent: AtomicBool::new(false),
             later: OnceLock::new(),
         }
@@ -105,7 +105,7 @@ impl ScopeQueue {
         let later = self.later();
         if self.body == this_thread() && !self.is_fifo {
             // SAFETY: only the body's thread gets here.
-            unsafe { later.backlog.get_or_init(|| Backlog::new(BACKLOG_BLOCK)).push(task) };
+            unsafe { later.backlog.get_or_init(|| Backlog::new(TASK_BLOCK.into())).push(task) };
         } else {
             later.shared.get_or_init(Injector::new).push(task);
         }

@@ -3,7 +3,7 @@
 //! A worker runs it when it is idle, yields or waits. `Registry::next_broadcast` says when another
 //! thread may stand in.
 
-use std::cell::Cell;
+use std::mem::MaybeUninit;
 
 use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
@@ -13,6 +13,8 @@ use crate::scheduler::run::detached;
 use crate::scheduler::run::open_region::OpenRegion;
 use crate::scheduler::run::participant::{Found, Part, Work};
 use crate::shim::this_thread;
+
+type Borrowing<'a> = Box<dyn FnOnce(&dyn Fn()) + Send + 'a>;
 
 /// Queues what `make` makes for each index, as tasks that no call waits for. `make` must run no user
 /// code. If the pool has ended, nothing is queued.
@@ -41,9 +43,11 @@ pub(crate) unsafe fn spawn_in<'a, F: FnOnce() + Send + 'a>(
     let count = &source.region.expect("it is a region").count;
     count.add(registry.indices().len());
     let make = || {
-        let task = Cell::new(Some(make()));
+        // What it borrows may be freed before the body returns, so the body must not hold references.
+        let task = MaybeUninit::new(make());
         let body = move |done: &dyn Fn()| {
-            let work = Work::Closure(&|| task.take().into_iter().for_each(|task| task()));
+            // SAFETY: it was made above, and a `Work` is run once.
+            let work = Work::Closure(&|| unsafe { task.assume_init_read()() });
             let found =
                 Found { part: Part::Waiter, source, call, work, ancestry: source.ancestry() };
             // SAFETY: a detached task begins in a current slot of its pool that has no open work.
@@ -51,13 +55,10 @@ pub(crate) unsafe fn spawn_in<'a, F: FnOnce() + Send + 'a>(
             done();
             count.leave(&source.slot.sleeper);
         };
-        let body: Box<dyn FnOnce(&dyn Fn()) + Send + 'a> = Box::new(body);
         // SAFETY: this erases only the lifetime. The region counts the task, and so is open until
         // that has run. The slot and the count are the pool's.
-        DetachedTask {
-            body: unsafe { std::mem::transmute::<_, TaskBody>(body) },
-            keeps_pool: false,
-        }
+        let body = unsafe { std::mem::transmute::<Borrowing<'a>, TaskBody>(Box::new(body)) };
+        DetachedTask { body, keeps_pool: false }
     };
     // SAFETY: the result stays within this call.
     let is_inside = unsafe { Local::current() }.is_some_and(|local| local.is_in(registry));

@@ -60,7 +60,7 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     };
     let _indices = wait::lend_indices(Some((registry, CallId::of(&own))));
     let run_one = || run_own().or_else(|| (!is_local).then(run_any)?).is_some();
-    Some(AbortOnUnwind::around(|| wait::as_stranger(run_one)))
+    Some(AbortOnUnwind::around(run_one))
 }
 
 /// Whether this thread has published work that nobody has started. `None` as for `yield_now`.

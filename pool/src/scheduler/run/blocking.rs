@@ -12,7 +12,7 @@ use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::sleep::capacity::{Demand, Role};
-use crate::scheduler::slot::call::{Call, Owner};
+use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::Relaxed;
@@ -20,8 +20,6 @@ use crate::shim::thread_cells;
 use crate::tuning::NAP;
 
 thread_cells! {
-    /// The call that this thread has left while it blocks, or null.
-    static LEFT: *const Call = ptr::null();
     /// The clock when this thread last ended its naps.
     static WOKE_AT: u64 = 0;
 }
@@ -49,7 +47,13 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
     let _worker = home.filter(|home| !home.is_blocking.replace(true)).map(stand_down);
     let counted = current.and_previous().filter(|local| local.private().is_counted.replace(false));
     let _turns = Vec::from_iter(counted.map(give_up_turn));
-    let _call = leave_call(current);
+    let mut innermost = Vec::<Local<'_>>::new();
+    for local in current.and_previous() {
+        if !innermost.iter().any(|seen| seen.is_in(local.registry())) {
+            innermost.push(local);
+        }
+    }
+    let _calls = Vec::from_iter(innermost.into_iter().filter_map(leave_call));
     body()
 }
 
@@ -76,12 +80,11 @@ fn give_up_turn(local: Local<'_>) -> impl Drop {
 fn leave_call(local: Local<'_>) -> Option<impl Drop> {
     let (registry, call) =
         (local.registry(), OpenWork { slot: local.slot(), region: None }.concurrency());
-    let outer = LEFT.replace(call.call);
-    (!ptr::eq(outer, call.call)).then(|| {
+    (!local.private().has_left_call.replace(true)).then(|| {
         call.leave();
         race_point();
         registry.idle.wake_for_freed_work(registry);
-        Undo(registry, move || (call.join(), LEFT.set(outer)).1)
+        Undo(registry, move || (call.join(), local.private().has_left_call.set(false)).1)
     })
 }
 

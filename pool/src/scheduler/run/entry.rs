@@ -10,15 +10,18 @@ use tussah_sync::{Backoff, WaitSet};
 use super::inherit::CallersSpan;
 use super::wait::{self, Bed, Wait};
 use crate::context::ContextRef;
+use crate::scheduler::pool::deadlock;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::local::{self, Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::job::{Job, StackJob};
-use crate::scheduler::queue::latch::{CallId, Latch};
+use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Owner;
-use crate::shim::atomic::Ordering::Relaxed;
+use crate::scheduler::threads::home::Home;
+use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
+use crate::shim::atomic::{AtomicBool, fence};
 
 /// Calls `body` inside `registry`, with the current slot of the thread that it runs on. That is this
 /// thread, unless the pool or the call `hands_over`. It is told whether that happened.
@@ -73,6 +76,7 @@ impl<'a> Entry<'a> {
         };
         let local = SlotGuard::take(registry).keep();
         local.begin_call(owner, is_detached);
+        count_call_abroad(owner, 1);
         Self { local, took_slot: true, access: Cell::new(access) }
     }
 
@@ -140,18 +144,45 @@ impl<'a> Entry<'a> {
     /// hands over, this returns `false` at once.
     #[cold]
     pub(crate) fn wait_for_turn(&self, call: CallId, done: &dyn Fn() -> bool) -> bool {
+        let sleeper = &self.local.slot().sleeper;
+        self.queue_for_turn(self.bed(call), &|| sleeper.wake(call), done)
+    }
+
+    fn bed(&self, call: CallId) -> Bed<'_> {
+        Bed::Slot { local: self.local, call, may_work: false }
+    }
+
+    /// As `wait_for_turn`, in a `bed` from which this thread can `wake` after a `SeqCst` fence.
+    fn queue_for_turn(
+        &self,
+        bed: Bed<'_>,
+        wake: &(dyn Fn() + Sync),
+        done: &dyn Fn() -> bool,
+    ) -> bool {
         if self.access.get() == Access::NeedsTurn {
-            let (registry, latch) = (self.local.registry(), Latch::default());
-            let request =
-                request(registry, Wish::Turn { slot: self.local.slot(), call, latch: &latch });
+            // `Relaxed`: the lock orders it.
+            let (registry, has_turn) = (self.local.registry(), AtomicBool::new(false));
+            let grant = || {
+                has_turn.store(true, Relaxed);
+                // Pairs with the fence of the waiter's last look.
+                fence(SeqCst);
+                wake();
+            };
+            let request = request(registry, Wish::Turn(&grant));
             let mut requests = registry.entry.lock();
-            // SAFETY: `await_grant` returns only once the request is no longer queued.
+            // SAFETY: it is taken back below unless it has been granted, and nothing unwinds.
             unsafe { requests.push(&request) };
             registry.capacity().set_waiting(true);
             wake::admit_callers(registry, &mut requests);
             drop(requests);
-            if self.await_grant(&request, call, &latch, done) {
+            let done = &|| has_turn.load(Relaxed) || done();
+            Wait { bed, done, request: Some((registry, &request)) }.run(None);
+            let mut requests = registry.entry.lock();
+            if has_turn.load(Relaxed) {
                 self.note_turn();
+            } else {
+                requests.cancel(&request);
+                wake::admit_callers(registry, &mut requests);
             }
         }
         self.access.get() == Access::Works
@@ -165,41 +196,26 @@ impl<'a> Entry<'a> {
     pub(crate) unsafe fn hand_over(&self, job: *const Job, call: CallId, done: &dyn Fn() -> bool) {
         let (registry, slot) = (self.local.registry(), self.local.slot());
         let request = request(registry, Wish::Worker { slot, call, job });
-        // SAFETY: `await_grant` returns only once the request is no longer queued.
+        // SAFETY: below, it is taken back or its job is seen to have run, and nothing unwinds.
         unsafe { registry.entry.lock().push(&request) };
         wake::announce_queued(registry, || Demand::Task);
-        // SAFETY: this thread has made the call, and is still in it. The job is valid.
-        unsafe {
-            wake::tell_ancestors(registry, slot.ancestry.get());
-            self.await_grant(&request, call, &(*job).latch, done);
+        // SAFETY: this thread has made the call, and is still in it.
+        unsafe { wake::tell_ancestors(registry, slot.ancestry.get()) };
+        deadlock::tell_buried(registry, &request);
+        // SAFETY: the job is valid.
+        let has_run = || unsafe { &(*job).latch }.is_set();
+        Wait {
+            bed: self.bed(call),
+            done: &|| has_run() || done(),
+            request: Some((registry, &request)),
+        }
+        .run(None);
+        if !has_run() && !registry.entry.lock().cancel(&request) {
+            wait::for_call(self.local, call, false, &has_run);
         }
         if request.has_spare.load(Relaxed) {
             registry.workers().remove_spare();
         }
-    }
-
-    /// Waits until the `latch` of a queued `request` is set, and returns `true`; or until `done`, and
-    /// takes the request back.
-    fn await_grant(
-        &self,
-        request: &Request<'_>,
-        call: CallId,
-        latch: &Latch,
-        done: &dyn Fn() -> bool,
-    ) -> bool {
-        let (local, registry) = (self.local, self.local.registry());
-        let bed = Bed::Slot { local, call, may_work: false };
-        Wait { bed, done: &|| latch.is_set() || done(), request: Some((registry, request)) }
-            .run(None);
-        if !latch.is_set() {
-            let mut requests = registry.entry.lock();
-            if requests.cancel(request) {
-                wake::admit_callers(registry, &mut requests);
-                return false;
-            }
-        }
-        wait::for_call(local, call, false, &|| latch.is_set());
-        true
     }
 }
 
@@ -207,16 +223,35 @@ impl Drop for Entry<'_> {
     #[inline]
     fn drop(&mut self) {
         if self.took_slot {
+            let is_at_home = self.local.slot().call.is_owned_by(Owner::Worker);
+            count_call_abroad(if is_at_home { Owner::Worker } else { Owner::Caller }, -1);
             // SAFETY: every copy borrows the entry.
             unsafe { self.local.give_up() };
         }
     }
 }
 
+/// Keeps a worker's count of its calls into other pools.
+#[inline]
+fn count_call_abroad(owner: Owner, step: isize) {
+    // SAFETY: the reference stays within this call.
+    if let Some(home) = unsafe { Home::current() }.filter(|_| owner != Owner::Worker) {
+        home.calls_abroad.set(home.calls_abroad.get().wrapping_add_signed(step));
+    }
+}
+
 fn request<'a>(registry: &Registry, wish: Wish<'a>) -> Request<'a> {
     let (priority, moment) = (ContextRef::current().priority(), registry.injector.now());
-    let (is_urgent, has_spare) = Default::default();
-    Request { wish, priority, moment, outer: local::current_call(), is_urgent, has_spare }
+    let (is_urgent, has_spare, is_buried) = Default::default();
+    Request {
+        wish,
+        priority,
+        moment,
+        outer: local::current_call(),
+        is_urgent,
+        has_spare,
+        is_buried,
+    }
 }
 
 /// Waits on `set` until a detached task of `registry` is `done`. If the task `is_queued` and this
@@ -232,7 +267,9 @@ pub(crate) fn wait_for_task(
     let run = |_: Local<'_>, _| (unsafe { ContextRef::NONE.install() }, run()).1;
     if is_queued() {
         let entry = detached();
-        entry.may_work().then(|| entry.run(run));
+        if entry.may_work() || entry.queue_for_turn(Bed::Set(set), &|| set.notify_all(), done) {
+            entry.run(run);
+        }
     }
     let (request, backoff) = (request(registry, Wish::Task(set)), Backoff::new(Duration::ZERO));
     // SAFETY: the result stays within this call.

@@ -62,7 +62,9 @@ fn announce(local: Local<'_>) {
     let serial = &slot.oldest_fork.serial;
     serial.store(serial.load(Relaxed).wrapping_add(1), Relaxed);
     // SAFETY: this thread is itself working in the slot's call.
-    AbortOnUnwind::around(|| unsafe { wake::announce(OpenWork { slot, region: None }, 1) });
+    AbortOnUnwind::around(|| unsafe {
+        wake::announce(OpenWork { slot, region: None }, slot.ancestry.get(), 1)
+    });
 }
 
 /// Takes the fork at `place` back without running it, and says whether that came before any thief.

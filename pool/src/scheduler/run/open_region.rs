@@ -191,7 +191,7 @@ impl<'a> OpenRegion<'a> {
     fn announce(&self, wanted: usize) {
         self.slot.sleeper.wake(self.call());
         // SAFETY: the region is open, so its call is unfinished.
-        unsafe { wake::announce(self.as_work(), wanted) };
+        unsafe { wake::announce(self.as_work(), self.slot.ancestry.get(), wanted) };
     }
 }
 

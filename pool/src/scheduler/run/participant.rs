@@ -130,7 +130,7 @@ impl Participant<'_> {
         if let Some(home) = unsafe { Home::current() } {
             home.state.steals.bump();
             if matches!(self.part, Part::Worker | Part::Member) {
-                wake::begin_work(registry, home.state);
+                wake::begin_work(registry, home);
             }
         }
         if more > 0 {
@@ -140,7 +140,7 @@ impl Participant<'_> {
             match self.part {
                 Part::Member => registry.idle.wake(more, registry),
                 // SAFETY: this thread is running work of that call.
-                _ => unsafe { wake::announce(self.source, more) },
+                _ => unsafe { wake::announce(self.source, self.ancestry, more) },
             }
         }
         if self.ancestry.context != ContextRef::NONE {

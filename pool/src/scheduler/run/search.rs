@@ -73,8 +73,8 @@ impl Thief {
     ///
     /// The work must be pinned.
     unsafe fn admit(self, work: OpenWork<'_>) -> Option<Part> {
-        // SAFETY: the pinned work cannot finish, and keeps its thread in its outer slots' calls.
         let may_have = |slot: &Slot| match self {
+            // SAFETY: the pinned work cannot finish, and keeps its thread in its outer slots' calls.
             Self::Waiter { call, .. } => unsafe { slot.ancestry.get().descends_from(call) },
             _ => true,
         };

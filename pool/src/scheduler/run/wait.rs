@@ -21,15 +21,16 @@ use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::deadlock;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::indices::Loan;
-use crate::scheduler::pool::local::{self, Local, SlotGuard};
+use crate::scheduler::pool::local::{Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::spin;
+use crate::scheduler::slot::thread_slot::Slot;
 use crate::scheduler::threads::home::Home;
-use crate::shim::atomic::AtomicBool;
-use crate::shim::atomic::Ordering::Relaxed;
+use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
+use crate::shim::atomic::{AtomicBool, fence};
 
 /// Where a thread sleeps. Whoever ends its wait must wake it there.
 #[derive(Clone, Copy)]
@@ -68,8 +69,7 @@ pub(crate) struct Wait<'a> {
 }
 
 enum Help<'a> {
-    Descendant(Found<'a>),
-    Stranger(Found<'a>),
+    Work(Found<'a>),
     Broadcast(&'a Registry, usize, DetachedTask),
 }
 
@@ -119,15 +119,13 @@ impl<'a> Wait<'a> {
         [own.filter(|own| !home.is_some_and(|home| own.is_in(home))).map(Local::registry), home]
     }
 
-    /// Whether what this thread waits for may be stuck in a pool other than its `home`.
-    fn is_abroad(&self, home: &Registry) -> bool {
-        match (self.bed, self.request) {
-            (Bed::Slot { local, .. }, _) => !local.is_in(home),
-            (_, Some((registry, _))) if !ptr::eq(registry, home) => true,
-            // SAFETY: this thread is working in that call.
-            _ => unsafe { local::current_call().as_ref() }
-                .is_some_and(|call| !call.outer().is_null()),
-        }
+    /// Whether this thread is a worker that waits for another pool, here or further down its stack.
+    fn is_abroad(&self) -> bool {
+        // SAFETY: the reference stays within this call.
+        unsafe { Home::current() }.is_some_and(|home| {
+            let is_other = |(pool, _): (&Registry, _)| !ptr::eq(pool, Registry::of(home.slot));
+            home.calls_abroad.get() > 0 || self.request.is_some_and(is_other)
+        })
     }
 
     #[inline(never)]
@@ -150,7 +148,7 @@ impl<'a> Wait<'a> {
                 .or_else(|| search::take_call(home?, Part::Waiter, comes_back))
         };
         let stranger = || {
-            let home = home.filter(|home| home.entry.has_urgent_jobs() && self.is_abroad(home))?;
+            let home = home.filter(|home| home.entry.has_urgent_jobs() && self.is_abroad())?;
             let has_no_thread = |request: &Request<'_>| {
                 let has_spare = request.has_spare.load(Relaxed) && !home.worker_set.is_refused();
                 request.is_urgent.load(Relaxed)
@@ -160,8 +158,7 @@ impl<'a> Wait<'a> {
             search::take_call(home, Part::Waiter, has_no_thread)
         };
         (pools.into_iter().flatten().find_map(broadcast))
-            .or_else(|| descendant().map(Help::Descendant))
-            .or_else(|| stranger().map(Help::Stranger))
+            .or_else(|| descendant().or_else(stranger).map(Help::Work))
     }
 
     /// Sleeps, unless a last look finds a reason not to. May return `None` for no reason.
@@ -169,18 +166,40 @@ impl<'a> Wait<'a> {
     fn sleep(&self, backoff: &mut Backoff) -> Option<Help<'a>> {
         backoff.reset();
         self.request.inspect(|(registry, request)| deadlock::break_cycle(registry, request));
-        let look =
-            || if (self.done)() { Some(None) } else { self.find(Effort::Thorough).map(Some) };
         // SAFETY: the reference stays within this call.
-        let home = unsafe { Home::current() }.map(|home| (home.slot, Registry::of(home.slot)));
+        let home = unsafe { Home::current() }.map(|home| (home, Registry::of(home.slot)));
+        let buried_in = home.filter(|(home, registry)| {
+            let is_for_one = matches!(self.bed, Bed::Slot { local, .. } if !local.is_in(registry));
+            home.calls_abroad.get() > usize::from(is_for_one)
+        });
+        let look = || {
+            let news =
+                if (self.done)() { Some(None) } else { self.find(Effort::Thorough).map(Some) };
+            let bury = |(_, home)| deadlock::bury_calls(home, matches!(self.bed, Bed::Set(_)));
+            buried_in.filter(|_| news.is_none()).map(bury);
+            news
+        };
+        // The sleep's fence follows.
+        buried_in.inspect(|(_, home)| _ = home.buried_waiters.fetch_add(1, Relaxed));
+        let help = self.sleep_unless(look, home.map(|(home, _)| home.slot));
+        buried_in.inspect(|(_, home)| _ = home.buried_waiters.fetch_sub(1, Relaxed));
+        help
+    }
+
+    /// A worker leaves a way to wake it in its `home` slot.
+    fn sleep_unless(
+        &self,
+        look: impl FnOnce() -> Option<Option<Help<'a>>>,
+        home: Option<&Slot>,
+    ) -> Option<Help<'a>> {
         match self.bed {
             Bed::Slot { local, call, .. } => {
                 let (pools, sleeper) = (self.pools().into_iter().flatten(), &local.slot().sleeper);
                 // The fence in `sleep_unless` follows, and so publishers there walk their links.
                 pools.clone().for_each(|pool| _ = pool.sleeping_waiters.fetch_add(1, Relaxed));
                 let sleep = || sleeper.sleep_unless(call, look);
-                let help = match home.filter(|(_, home)| !local.is_in(home)) {
-                    Some((home, _)) => home.sleeper.forward_to(&|| sleeper.wake(call), sleep),
+                let help = match home.filter(|home| !local.is_in(Registry::of(home))) {
+                    Some(home) => home.sleeper.forward_to(&|| sleeper.wake(call), sleep),
                     None => sleep(),
                 };
                 pools.for_each(|pool| _ = pool.sleeping_waiters.fetch_sub(1, Relaxed));
@@ -191,25 +210,28 @@ impl<'a> Wait<'a> {
                 let has_news = AtomicBool::new(false);
                 let is_over = || has_news.load(Relaxed) || (self.done)();
                 let wait = || set.wait_until(Backoff::new(Duration::ZERO), is_over);
-                let sleep = || look().unwrap_or_else(|| (wait(), None).1);
-                let Some((slot, home)) = home else { return sleep() };
-                let wake = || (has_news.store(true, Relaxed), set.notify_all()).1;
-                let sleep = || slot.sleeper.forward_to(&wake, sleep);
-                if self.is_abroad(home) { deadlock::unhelpfully(home, sleep) } else { sleep() }
+                let sleep = || {
+                    // Pairs with the fence in `announce_queued`. Loom cannot see it, since two whole
+                    // pools are too large to model.
+                    fence(SeqCst);
+                    look().unwrap_or_else(|| (wait(), None).1)
+                };
+                let Some(home) = home else { return sleep() };
+                home.sleeper
+                    .forward_to(&|| (has_news.store(true, Relaxed), set.notify_all()).1, sleep)
             }
         }
     }
 
     fn give(&self, help: Help<'_>) {
         match (help, self.bed) {
-            (Help::Descendant(found), Bed::Slot { local, .. }) if can_reuse(local, &found) => {
+            (Help::Work(found), Bed::Slot { local, .. }) if can_reuse(local, &found) => {
                 // SAFETY: just checked.
                 unsafe { found.run(local) };
             }
-            (Help::Descendant(found), _) => run_in_new_slot(found),
-            (Help::Stranger(found), _) => as_stranger(|| run_in_new_slot(found)),
+            (Help::Work(found), _) => run_in_new_slot(found),
             (Help::Broadcast(registry, index, task), _) => {
-                as_stranger(|| detached::run_task_on_top(registry, Some(index), task));
+                detached::run_task_on_top(registry, Some(index), task)
             }
         }
     }
@@ -228,16 +250,6 @@ pub(crate) fn run_in_new_slot(found: Found<'_>) {
     let guard = SlotGuard::take(Registry::of(found.source.slot));
     // SAFETY: a new slot has no open work, and `work` makes it the current one.
     guard.local().work(|local| unsafe { found.run(local) });
-}
-
-/// Calls `work`, which must not unwind, and which is no part of the calls that this thread is in.
-#[cold]
-pub(crate) fn as_stranger<R>(work: impl FnOnce() -> R) -> R {
-    // SAFETY: the reference stays within this call.
-    match unsafe { Home::current() } {
-        Some(home) => deadlock::unhelpfully(Registry::of(home.slot), work),
-        None => work(),
-    }
 }
 
 /// A thread's index, and its place among the holders. Its drop waits to have the index back.

@@ -34,7 +34,7 @@ pub(crate) fn run(registry: &Registry, index: usize, state: &WorkerState) {
     let guard = SlotGuard::take(registry);
     let local = guard.local();
     local.begin_call(Owner::Worker, true);
-    let home = Home { slot: local.slot(), index, state, is_blocking: Cell::new(false) };
+    let home = Home::new(local.slot(), index, state);
     let (cursor, errand, spin, idle_at) = (0, None, SpinHistory::default(), Some(0));
     let mut worker = Worker { registry, home: &home, local, cursor, errand, spin, idle_at };
     // SAFETY: the guards are locals of this call, and `NONE` borrows nothing.
@@ -340,7 +340,7 @@ impl Worker<'_> {
             return false;
         };
         capacity.confirm();
-        wake::begin_work(registry, state);
+        wake::begin_work(registry, self.home);
         self.note_busy();
         let (next, mut count) = (Cell::new(Some(first)), 0);
         let pop = |most| self.local.slot().tasks.get()?.pop(most);

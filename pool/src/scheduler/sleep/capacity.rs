@@ -39,10 +39,10 @@ pub(crate) enum Demand {
     Loop,
     /// A fork, or a task of a scope whose body has ended.
     Fork,
-    /// A detached task, or a call that is handed over.
+    /// A detached task, a call that is handed over, or a task of a scope whose body is running.
     Task,
-    /// Work that a thread has lent its share to, since it may be blocked on that work.
-    Lent,
+    /// A task that all `n` workers may be blocked on.
+    Spare,
     /// A broadcast, or a call that has to run for two pools to get out of each other's way.
     Urgent,
 }
@@ -97,7 +97,7 @@ impl Counts {
     pub(crate) fn allows(self, demand: Demand, size: usize) -> bool {
         let may_be_extra = match demand {
             Demand::Urgent => return true,
-            Demand::Lent => return self.at_work() <= size,
+            Demand::Spare => return self.at_work() <= size,
             Demand::Task => true,
             Demand::Fork => self.callers() <= 1 || self.workers() == 0,
             Demand::Loop => self.callers() <= 1,

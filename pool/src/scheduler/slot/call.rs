@@ -13,7 +13,8 @@ use std::ptr;
 use crossbeam_utils::CachePadded;
 
 use crate::shim::atomic::Ordering::Relaxed;
-use crate::shim::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU8};
+use crate::shim::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU8, AtomicUsize};
+use crate::shim::this_thread;
 
 /// Who has made a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,12 +37,14 @@ pub(crate) struct Call {
     outer: AtomicPtr<Call>,
     /// Whether this is no part of `outer`, but only runs on top of it.
     is_detached: AtomicBool,
+    /// The owner's `this_thread`, if there is an outer call.
+    thread: AtomicUsize,
 }
 
 impl Call {
     pub(crate) fn new(pool: *const ()) -> Self {
-        let (joined, owner, outer, is_detached) = Default::default();
-        Self { joined, pool, owner, outer, is_detached }
+        let (joined, owner, outer, is_detached, thread) = Default::default();
+        Self { joined, pool, owner, outer, is_detached, thread }
     }
 
     /// Only the owner may call this, when no thread of the last call is left.
@@ -54,6 +57,7 @@ impl Call {
             self.owner.store(owner as u8, Relaxed);
             self.outer.store(outer.cast_mut(), Relaxed);
             self.is_detached.store(is_detached, Relaxed);
+            self.thread.store(this_thread(), Relaxed);
         }
     }
 
@@ -65,6 +69,11 @@ impl Call {
     #[inline]
     pub(crate) fn outer(&self) -> *const Self {
         self.outer.load(Relaxed)
+    }
+
+    /// Whether this thread has made it from within another call.
+    pub(crate) fn is_nested_by_this_thread(&self) -> bool {
+        !self.outer().is_null() && self.thread.load(Relaxed) == this_thread()
     }
 
     /// It means nothing without an outer call.

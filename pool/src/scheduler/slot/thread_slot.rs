@@ -81,6 +81,8 @@ pub(crate) struct Private {
     pub(crate) is_listed: Cell<bool>,
     /// Whether the thread has been counted as one of the pool's callers for this slot.
     pub(crate) is_counted: Cell<bool>,
+    /// Whether the thread has left the slot's call while it blocks.
+    pub(crate) has_left_call: Cell<bool>,
     /// The thread index that the slot's work has taken, and has not lent out.
     pub(crate) index: Cell<Option<usize>>,
 }
@@ -119,8 +121,14 @@ impl Slot {
     /// Makes the slot with that `number` in `pool`, which must be at its final address.
     pub(crate) fn new(pool: *const (), number: usize) -> Self {
         let (oldest_fork, ancestry, sleeper, age, tasks) = Default::default();
-        let (is_listed, is_counted, index) = Default::default();
-        let private = Private { previous: Cell::new(ptr::null()), is_listed, is_counted, index };
+        let (is_listed, is_counted, has_left_call, index) = Default::default();
+        let private = Private {
+            previous: Cell::new(ptr::null()),
+            is_listed,
+            is_counted,
+            has_left_call,
+            index,
+        };
         Self {
             forks: CachePadded::new(ForkDeque::new(FORK_CAPACITY)),
             oldest_fork,

@@ -157,7 +157,7 @@ pub(crate) type SharedState = Arc<CachePadded<WorkerState>>;
 pub(crate) struct WorkerTable {
     /// It is never null.
     workers: Atomic<Vec<SharedState>>,
-    /// The global one would run other crates' destructors under the roster's lock, and leave a
+    /// The global one would run other crates' destructors under the worker set's lock, and leave a
     /// thread-local destructor on each thread that pins.
     collector: Collector,
 }

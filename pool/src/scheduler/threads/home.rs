@@ -18,9 +18,15 @@ pub(crate) struct Home<'a> {
     pub(crate) state: &'a WorkerState,
     /// Whether it has asked for a spare.
     pub(crate) is_blocking: Cell<bool>,
+    /// How many calls it is in that it has made to other pools.
+    pub(crate) calls_abroad: Cell<usize>,
 }
 
 impl<'a> Home<'a> {
+    pub(crate) fn new(slot: &'a Slot, index: usize, state: &'a WorkerState) -> Self {
+        Self { slot, index, state, is_blocking: Cell::new(false), calls_abroad: Cell::new(0) }
+    }
+
     /// # Safety
     ///
     /// The reference must not be used after the calling function returns.

@@ -125,7 +125,8 @@ fn a_worker_that_is_held_back_is_not_waited_for_for_ever() {
 
 #[test]
 fn rivals_share_the_workers_and_none_waits_for_another() {
-    each_pool(|pool, size| {
+    each_builder(|builder, size| {
+        let pool = builder().limit_callers(false).build().unwrap();
         let (callers, members) = (Barrier::new(4), Counter::default());
         let rival = || {
             pool.team(size, |team| {
