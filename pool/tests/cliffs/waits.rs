@@ -328,3 +328,17 @@ fn blocking_in_a_second_pool_frees_a_thread_in_the_first() {
         });
     });
 }
+
+#[test]
+fn work_in_a_second_pool_may_wait_for_a_task_of_the_first() {
+    each_pool_of(&Kind::ALL, |pool, size| {
+        let second = HandsOver.build(ThreadPoolBuilder::new().num_threads(size));
+        let (all, ran) = (Barrier::new(size), Arc::new(Counter::default()));
+        let wait_for_task = || {
+            let ran = Arc::clone(&ran);
+            pool.spawn_with_handle(move || ran.bump()).wait().unwrap();
+        };
+        pool.install(|| join_leaves(size, &|| (all.wait(), second.install(wait_for_task)).1));
+        assert_eq!(ran.get(), size);
+    });
+}

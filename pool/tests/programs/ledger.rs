@@ -107,7 +107,7 @@ impl Ledger {
             Top::Node(ledger, outer) if std::ptr::eq(ledger, self) => match nodes[outer].kind {
                 Kind::Tasks { fate, .. } => {
                     matches!(fate, Fate::Wait | Fate::CancelAndWait)
-                        && nodes[outer].children.contains(&id)
+                        && nodes[outer].children.contains(&nodes[id].task)
                 }
                 _ => self.program.descends(id, outer) && nodes[id].task == nodes[outer].task,
             },

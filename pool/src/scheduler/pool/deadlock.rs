@@ -26,7 +26,7 @@ use crate::shim::atomic::Ordering::Relaxed;
 fn comes_back(request: &Request<'_>, registry: &Registry) -> bool {
     let mut calls = request.outer_calls();
     let is_home = |call| ptr::eq(Registry::of_call(call), registry);
-    request.wants_worker()
+    matches!(request.wish, Wish::Worker { slot, .. } if !slot.call.is_detached())
         && calls.find(|call| is_home(call) || call.is_detached()).is_some_and(is_home)
 }
 
@@ -43,11 +43,13 @@ pub(crate) fn break_cycle(registry: &Registry, request: &Request<'_>) {
     }
     let (is_task, mut held_up) = (matches!(request.wish, Wish::Task(_)), Vec::new());
     add_pools(&mut held_up, request, is_task.then_some(registry));
-    if !holds_up(&mut held_up, registry) {
-    } else if is_task {
+    let closes_cycle = holds_up(&mut held_up, registry);
+    let holds_up_itself =
+        || request.outer_calls().any(|call| ptr::eq(Registry::of_call(call), registry));
+    if closes_cycle && is_task {
         // The task may be running, and then it is some other request on the cycle that must go.
         held_up.iter().for_each(|pool| make_urgent(pool, |queued| !queued.outer.is_null()));
-    } else {
+    } else if closes_cycle || holds_up_itself() {
         make_urgent(registry, |queued| ptr::addr_eq(queued, request));
     }
 }
