@@ -6,7 +6,7 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use crate::context::ContextRef;
 use crate::context::trace::{self, Traced};
@@ -34,7 +34,7 @@ pub(super) struct ScopeCore<'a> {
     /// stays, whatever other work there is: that work may be waiting for the owner. Both are
     /// `Relaxed`: they guard no data.
     is_owner_away: AtomicBool,
-    participants: AtomicUsize,
+    participants: AtomicU32,
 }
 
 impl ScopeCore<'_> {
@@ -56,7 +56,7 @@ impl ScopeCore<'_> {
             traced,
             panic: FirstPanic::default(),
             is_owner_away: AtomicBool::new(true),
-            participants: AtomicUsize::new(0),
+            participants: AtomicU32::new(0),
         };
         // SAFETY: this thread is the owner. Both branches below end with the region closed,
         // and catch the panics of user code.
@@ -219,8 +219,8 @@ impl ScopeCore<'_> {
 
     /// Takes a participant off the count, unless the scope cannot do without it.
     fn let_go(&self) -> bool {
-        let fewest = usize::from(self.is_owner_away.load(Relaxed));
-        let leave = |participants: usize| (participants > fewest).then(|| participants - 1);
+        let fewest = u32::from(self.is_owner_away.load(Relaxed));
+        let leave = |participants: u32| (participants > fewest).then(|| participants - 1);
         self.participants.fetch_update(Relaxed, Relaxed, leave).is_ok()
     }
 

@@ -39,7 +39,6 @@ pub(crate) trait RegionWork: Sync {
 pub(crate) struct OpenRegion<'a> {
     slot: &'a Slot,
     region: &'a Region,
-    level: usize,
 }
 
 impl<'a> OpenRegion<'a> {
@@ -50,8 +49,7 @@ impl<'a> OpenRegion<'a> {
     /// This thread must drop the result itself, before any earlier one. It is the region's *owner*.
     #[inline]
     pub(crate) unsafe fn new(local: Local<'a>) -> Self {
-        let (region, level) = local.slot().regions.reserve();
-        Self { slot: local.slot(), region, level }
+        Self { slot: local.slot(), region: local.slot().regions.reserve() }
     }
 
     pub(crate) fn registry(&self) -> &'a Registry {
@@ -208,6 +206,6 @@ impl Drop for OpenRegion<'_> {
             // Only a panic in the scheduler leads here, with threads still using this stack.
             drop(AbortOnUnwind);
         }
-        self.slot.regions.release(self.level);
+        self.slot.regions.release();
     }
 }

@@ -99,19 +99,20 @@ impl Regions {
         }
     }
 
-    /// Reserves the next region, and returns it with its level. Only the owner may call this.
+    /// Reserves the next region. Only the owner may call this.
     #[inline]
-    pub(crate) fn reserve(&self) -> (&Region, usize) {
+    pub(crate) fn reserve(&self) -> &Region {
         let level = self.reserved.load(Relaxed);
         self.reserved.store(level + 1, Relaxed);
-        let Some(deeper) = level.checked_sub(1) else { return (&self.first, level) };
+        let Some(deeper) = level.checked_sub(1) else { return &self.first };
         self.deeper_in_use.store(level, Relaxed);
-        (self.deeper.get_or_make(deeper, Region::new), level)
+        self.deeper.get_or_make(deeper, Region::new)
     }
 
-    /// Gives up the innermost reserved region, which is at `level`.
+    /// Gives up the innermost reserved region.
     #[inline]
-    pub(crate) fn release(&self, level: usize) {
+    pub(crate) fn release(&self) {
+        let level = self.reserved.load(Relaxed) - 1;
         self.reserved.store(level, Relaxed);
         if let Some(deeper) = level.checked_sub(1) {
             self.deeper_in_use.store(deeper, Relaxed);
