@@ -12,7 +12,7 @@ use super::ordered::Turns;
 use crate::scheduler::models::{Stack, model, spawn};
 
 fn team_of(size: usize) -> Arc<(Common, Stack)> {
-    Arc::new((Common::new(size, Backoff::new(Duration::ZERO), false), Stack::default()))
+    Arc::new((Common::new(size, Backoff::new(Duration::ZERO)), Stack::default()))
 }
 
 #[test]

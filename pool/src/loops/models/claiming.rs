@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use loom::sync::atomic::Ordering::Relaxed;
 
+use crate::loops::claim::claim;
 use crate::loops::pacer::Pacer;
+use crate::loops::partition::{FREE, TAKEN, pack};
 use crate::loops::plan::{Cursor, Partitions, Plan};
-use crate::loops::{Options, Schedule, stealing};
+use crate::loops::{Options, Schedule};
 use crate::scheduler::models::{model, spawn};
 
 /// The partitions begin with what an earlier loop has left in them.
@@ -20,17 +22,15 @@ fn plan(
     let partitions = Partitions::new(threads);
     let options = Options { schedule: Some(schedule), ..Options::DEFAULT };
     let plan = Plan::new(0..len, options, (first_partitions, threads), None, partitions);
-    (0..threads).for_each(|partition| {
-        plan.partition(partition).word.store(stealing::pack(0..len), Relaxed)
-    });
+    (0..threads).for_each(|partition| plan.partition(partition).word.store(pack(0..len), Relaxed));
     plan.prepare_partitions();
     Arc::new(plan)
 }
 
-/// Up to `MOST` claims by the thread in `SEAT`.
-fn claims<const SEAT: usize, const MOST: usize>(plan: &Plan<'_>) -> Vec<Range<usize>> {
-    let (mut cursor, mut pacer) = (Cursor::at(SEAT), Pacer::new(plan.outlook));
-    std::iter::from_fn(|| plan.claim(&mut cursor, &mut pacer)).take(MOST).collect()
+/// Up to `MOST` claims by the thread in `PARTITION`.
+fn claims<const PARTITION: usize, const MOST: usize>(plan: &Plan<'_>) -> Vec<Range<usize>> {
+    let (mut cursor, mut pacer) = (Cursor::at(PARTITION), Pacer::new(plan.outlook));
+    std::iter::from_fn(|| claim(plan, &mut cursor, &mut pacer)).take(MOST).collect()
 }
 
 fn assert_covers(len: usize, claims: impl IntoIterator<Item = Vec<Range<usize>>>) {
@@ -43,7 +43,7 @@ fn assert_covers(len: usize, claims: impl IntoIterator<Item = Vec<Range<usize>>>
 fn lopsided(len: usize, threads: usize) -> Arc<Plan<'static>> {
     let plan = plan(len, Schedule::Auto, 1, threads);
     plan.widen();
-    plan.partition(0).taken.store(false, Relaxed);
+    plan.partition(0).state.store(FREE, Relaxed);
     plan
 }
 
@@ -77,7 +77,7 @@ fn items_in_mid_steal_are_not_taken_for_claimed() {
 fn items_that_are_stolen_back_are_not_lost_to_a_third_thread() {
     model(2, || {
         let plan = lopsided(4, 3);
-        plan.partition(1).taken.store(true, Relaxed);
+        plan.partition(1).state.store(TAKEN, Relaxed);
         let third = spawn(&plan, claims::<2, 1>);
         let (thief, owner) = (claims::<1, 1>(&plan), claims::<0, 2>(&plan));
         assert_covers(4, [thief, owner, third.join().unwrap()]);

@@ -1,22 +1,23 @@
-//! The gate, the forks and the places, each together with the waking of workers.
+//! A region, the forks and a call's vacancies, each together with the waking of workers.
 
 use super::*;
-use crate::scheduler::places::{Head, Places, Room};
+use crate::scheduler::slot::call::{Call, Concurrency, Owner};
 
-struct Pool {
+const SIZE: usize = 2;
+
+struct Mock {
     idle: Idle,
-    gate: Gate<()>,
-    forks: Forks<u8>,
-    /// Stands for the slot's lineage, which a searcher reads once it has seen work.
-    lineage: Stack,
-    places: Places,
-    size: AtomicUsize,
+    region: RefCount<()>,
+    forks: ForkDeque<u8>,
+    /// Stands for the slot's ancestry, which a searcher reads once it has seen work.
+    ancestry: Stack,
+    call: Call,
 }
 
-impl Crew for Pool {
+impl Pool for Mock {
     fn has_work(&self) -> bool {
-        let is_open = self.gate.is_inviting() || !self.forks.is_empty();
-        is_open && self.lineage.read() == 1 && self.room().vacancies() > 0
+        let is_open = self.region.is_inviting() || !self.forks.is_empty();
+        is_open && self.ancestry.read() == 1 && self.concurrency().vacancies(SIZE) > 0
     }
 
     fn start_worker(&self) -> bool {
@@ -24,28 +25,29 @@ impl Crew for Pool {
     }
 }
 
-impl Pool {
-    /// A call has its caller, and a place for one worker.
+impl Mock {
+    /// A call has its caller, and a vacancy for one worker.
     fn new() -> Arc<Self> {
-        let (idle, gate, forks) = (Idle::new(2), Gate::new(), Forks::new(2));
-        let (places, size) = (Places::new(Head::Caller), AtomicUsize::new(2));
-        Arc::new(Self { idle, gate, forks, lineage: Stack::default(), places, size })
+        let (idle, region, forks) = (Idle::new(2), RefCount::new(), ForkDeque::new(2));
+        let call = Call::new(ptr::null());
+        call.begin(Owner::Caller, ptr::null(), false);
+        Arc::new(Self { idle, region, forks, ancestry: Stack::default(), call })
     }
 
-    fn room(&self) -> Room<'_> {
-        Room { places: &self.places, lender: None, size: &self.size }
+    fn concurrency(&self) -> Concurrency<'_> {
+        Concurrency { call: &self.call, lender: None }
     }
 
     fn invite(&self) {
-        self.lineage.write(1);
-        self.gate.invite();
+        self.ancestry.write(1);
+        self.region.invite();
     }
 
-    fn take_a_place(&self) {
+    fn join_the_call(&self) {
         let mut waiter = self.idle.waiter();
         self.idle.start_searching();
-        while !(self.has_work() && self.room().fill()) {
-            self.idle.sleep(&mut waiter, || !self.has_work());
+        while !(self.has_work() && self.concurrency().try_join(SIZE)) {
+            sleep(&self.idle, &mut waiter, || !self.has_work());
         }
         self.idle.stop_searching(self);
     }
@@ -54,8 +56,8 @@ impl Pool {
 #[test]
 fn an_invitation_reaches_a_worker_that_is_going_to_sleep() {
     model(3, || {
-        let pool = Pool::new();
-        let worker = spawn(&pool, Pool::take_a_place);
+        let pool = Mock::new();
+        let worker = spawn(&pool, Mock::join_the_call);
         pool.invite();
         pool.idle.wake(1, &*pool);
         worker.join().unwrap();
@@ -65,9 +67,9 @@ fn an_invitation_reaches_a_worker_that_is_going_to_sleep() {
 #[test]
 fn a_fork_reaches_a_worker_that_is_going_to_sleep() {
     model(3, || {
-        let pool = Pool::new();
-        let worker = spawn(&pool, Pool::take_a_place);
-        pool.lineage.write(1);
+        let pool = Mock::new();
+        let worker = spawn(&pool, Mock::join_the_call);
+        pool.ancestry.write(1);
         // SAFETY: this thread is the owner.
         assert!(unsafe { pool.forks.push(ptr::null()) }.1);
         pool.idle.wake(1, &*pool);
@@ -77,27 +79,27 @@ fn a_fork_reaches_a_worker_that_is_going_to_sleep() {
 
 /// A worker leaves a full call, and goes to other work, as another gives up on it.
 #[test]
-fn a_place_that_a_searcher_vacates_is_filled() {
+fn a_vacancy_that_a_searcher_leaves_is_filled() {
     model(3, || {
-        let pool = Pool::new();
+        let pool = Mock::new();
         pool.invite();
-        assert!(pool.room().fill());
-        let worker = spawn(&pool, Pool::take_a_place);
+        assert!(pool.concurrency().try_join(SIZE));
+        let worker = spawn(&pool, Mock::join_the_call);
         pool.idle.start_searching();
-        pool.room().vacate();
+        pool.concurrency().leave();
         pool.idle.stop_searching(&*pool);
         worker.join().unwrap();
     });
 }
 
 #[test]
-fn the_place_of_a_thread_that_blocks_is_filled() {
+fn the_vacancy_of_a_thread_that_blocks_is_filled() {
     model(3, || {
-        let pool = Pool::new();
+        let pool = Mock::new();
         pool.invite();
-        assert!(pool.room().fill());
-        let worker = spawn(&pool, Pool::take_a_place);
-        pool.room().vacate();
+        assert!(pool.concurrency().try_join(SIZE));
+        let worker = spawn(&pool, Mock::join_the_call);
+        pool.concurrency().leave();
         pool.idle.wake_for_freed_work(&*pool);
         worker.join().unwrap();
     });

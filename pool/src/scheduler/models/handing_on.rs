@@ -4,23 +4,21 @@ use std::sync::OnceLock;
 
 use super::*;
 use crate::context::{CancelToken, ContextRef};
-use crate::scheduler::backlog::Backlog;
-use crate::scheduler::detached::Holds;
-use crate::scheduler::lineage::{Lineage, SharedLineage};
-use crate::scheduler::owner::Owner;
-use crate::scheduler::places::{Head, Lender, Places};
+use crate::scheduler::queue::backlog::Backlog;
+use crate::scheduler::slot::ancestry::{Ancestry, SharedAncestry};
+use crate::scheduler::slot::call::Call;
 
 #[test]
 fn an_owner_sees_what_the_last_one_did() {
-    fn use_as<const THREAD: usize>((owner, state): &(Owner, Stack)) {
-        if owner.try_take(THREAD) {
+    fn use_as<const THREAD: usize>((slot, state): &(Slot, Stack)) {
+        if slot.try_own() {
             state.write(THREAD);
-            assert!(owner.is(THREAD));
-            owner.give_up();
+            // SAFETY: this thread is the owner.
+            unsafe { slot.disown() };
         }
     }
     model(6, || {
-        let slot = Arc::default();
+        let slot = Arc::new((Slot::new(ptr::null(), 0), Stack::default()));
         spawn(&slot, use_as::<1>);
         use_as::<2>(&slot);
     });
@@ -28,14 +26,14 @@ fn an_owner_sees_what_the_last_one_did() {
 
 #[test]
 fn a_pool_ends_once_and_after_its_tasks() {
-    fn release((holds, result): &(Holds, Stack)) -> bool {
-        holds.release() && result.read() < 2
+    fn release((registry, result): &(Arc<Registry>, Stack)) -> bool {
+        registry.release() && result.read() < 2
     }
     model(6, || {
-        let pool = Arc::new((Holds::new(), Stack::default()));
-        let task = spawn(&pool, |pool| pool.0.try_add() && (pool.1.write(1), release(pool)).1);
+        let pool = Arc::new((registry(1, Config::default()), Stack::default()));
+        let task = spawn(&pool, |pool| pool.0.try_keep() && (pool.1.write(1), release(pool)).1);
         assert_ne!(release(&pool), task.join().unwrap());
-        assert!(!pool.0.try_add());
+        assert!(!pool.0.try_keep());
     });
 }
 
@@ -74,34 +72,34 @@ fn the_pusher_of_a_backlog_takes_back_only_what_nobody_else_has() {
     });
 }
 
-/// A searcher reads a lineage just as it comes to point into a slot that is new.
+/// A searcher reads an ancestry just as it comes to point into a slot that is new.
 #[test]
 fn a_hint_points_only_at_what_has_been_made() {
     struct Slots {
-        lineage: SharedLineage,
-        places: Places,
+        ancestry: SharedAncestry,
+        earlier_call: Call,
+        call: Call,
         rest_of_slot: Stack,
-        lender: OnceLock<Lender>,
+        lender: OnceLock<AtomicBool>,
     }
-    fn lending() -> Lender {
-        let lender = Lender::default();
-        lender.set(true);
-        lender
+    fn lending() -> AtomicBool {
+        AtomicBool::new(true)
     }
     model(6, || {
-        let (lineage, rest_of_slot, lender) = Default::default();
-        let places = Places::new(Head::Caller);
-        let slots = Arc::new(Slots { lineage, places, rest_of_slot, lender });
+        let (ancestry, rest_of_slot, lender) = Default::default();
+        let [earlier_call, call] = [ptr::null(); 2].map(Call::new);
+        let slots = Arc::new(Slots { ancestry, earlier_call, call, rest_of_slot, lender });
+        slots.ancestry.set(Ancestry::of(&slots.earlier_call, None, ContextRef::NONE));
         spawn(&slots, |slots| {
-            let hint = slots.lineage.get();
-            assert!(!hint.is_in(&slots.places) || slots.rest_of_slot.read() == 1);
-            // SAFETY: its lender is null or in `slots`, and loom panics if that may not be read.
-            unsafe { hint.under(&lending()) };
+            let hint = slots.ancestry.get();
+            assert!(!ptr::eq(hint.call, &slots.call) || slots.rest_of_slot.read() == 1);
+            // SAFETY: it points into `slots`, and loom panics if its lender may not be read.
+            unsafe { hint.concurrency() }.is_lent();
         });
         slots.rest_of_slot.write(1);
-        let lineage = Lineage::entering(&slots.places, None, ContextRef::NONE);
-        // SAFETY: it has no lender yet.
-        slots.lineage.set(unsafe { lineage.under(slots.lender.get_or_init(lending)) });
+        let ancestry = Ancestry::of(&slots.call, None, ContextRef::NONE);
+        // SAFETY: its call is in `slots`.
+        slots.ancestry.set(unsafe { ancestry.lent_by(slots.lender.get_or_init(lending)) });
     });
 }
 

@@ -12,7 +12,7 @@ struct Join {
 fn finish(join: &Join) {
     join.result.write(42);
     // SAFETY: the `Arc` keeps the latch alive.
-    unsafe { Latch::set(&join.latch, &join.sleeper) };
+    unsafe { Latch::set(&join.latch, &join.sleeper, CallId::of(&join.latch)) };
 }
 
 #[test]
@@ -38,19 +38,18 @@ fn is_not_lost_behind_another_wake_up() {
 }
 
 #[test]
-fn the_last_job_of_a_group_wakes_its_owner_and_carries_every_result() {
-    fn end<const JOB: usize>((jobs, sleeper, results): &(Countdown, Sleeper, [Stack; 2])) {
+fn the_last_to_leave_a_region_wakes_its_owner_and_carries_every_result() {
+    fn end<const JOB: usize>((jobs, sleeper, results): &(RefCount<()>, Sleeper, [Stack; 2])) {
         results[JOB].write(1);
-        // SAFETY: the `Arc` keeps it alive, and the job is counted.
-        unsafe { Countdown::count_off(jobs, sleeper) };
+        jobs.leave(sleeper);
     }
     model(3, || {
-        let group = Arc::<(Countdown, Sleeper, [Stack; 2])>::default();
+        let group = Arc::new((RefCount::new(), Sleeper::default(), <[Stack; 2]>::default()));
         let (jobs, sleeper, results) = &*group;
         jobs.add(2);
         spawn(&group, end::<0>);
         spawn(&group, end::<1>);
-        wait(sleeper, CallId::of(jobs), || jobs.is_zero());
+        wait(sleeper, jobs.call(), || jobs.is_closed());
         assert_eq!(results.each_ref().map(Stack::read), [1, 1]);
     });
 }

@@ -7,14 +7,14 @@
 #![expect(clippy::arc_with_non_send_sync, reason = "loom's threads all run on one real thread")]
 
 mod calls;
-mod draft;
-mod forks;
-mod gate;
+mod fork_deque;
 mod handing_on;
+mod idle;
 mod latch;
-mod sleep;
+mod ref_count;
+mod reserving;
 mod start;
-mod watch;
+mod timer;
 
 use std::ptr;
 use std::sync::Arc;
@@ -23,11 +23,15 @@ use loom::cell::UnsafeCell;
 use loom::sync::atomic::Ordering::Relaxed;
 use loom::sync::atomic::{AtomicBool, AtomicUsize};
 use loom::thread::{self, JoinHandle};
+use tussah_sync::Waiter;
 
-use super::forks::{Effort, Forks};
-use super::gate::Gate;
-use super::idle::{Crew, Idle};
-use super::latch::{CallId, Countdown, Latch, Sleeper};
+use super::queue::fork_deque::{Effort, ForkDeque};
+pub(crate) use super::queue::latch::Sleeper;
+use super::queue::latch::{CallId, Latch};
+pub(crate) use super::queue::ref_count::RefCount;
+use super::sleep::capacity::Demand;
+use super::sleep::idle::{Idle, Pool, SleepState};
+use super::{Config, Registry, Size, Slot};
 
 pub(crate) fn model(preemptions: usize, body: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
@@ -57,8 +61,20 @@ impl Stack {
     }
 }
 
-/// `wait::until`, with no spinning and nothing to help.
-fn wait(sleeper: &Sleeper, call: CallId, done: impl Fn() -> bool) {
+/// A pool that has no workers, and starts none.
+fn registry(threads: usize, config: Config) -> Arc<Registry> {
+    let config = Config { is_fixed: true, cpus: Some(threads), ..config };
+    let start = |_: &_, _, _| unreachable!("none is startable");
+    Registry::new(Size { threads, is_stated: true }, config, start)
+}
+
+/// `Idle::sleep`, for a worker that nobody summons.
+fn sleep(idle: &Idle, waiter: &mut Waiter<'_>, may_sleep: impl FnOnce() -> bool) -> bool {
+    idle.sleep((waiter, &SleepState::default()), may_sleep, |wait| wait.commit_wait())
+}
+
+/// `Wait::run`, with no spinning and nothing to help.
+pub(crate) fn wait(sleeper: &Sleeper, call: CallId, done: impl Fn() -> bool) {
     while !done() {
         sleeper.sleep_unless(call, || done().then_some(()));
     }

@@ -7,15 +7,15 @@ use loom::sync::Mutex;
 use super::*;
 
 /// Workers that each take one job and then block in it, so every job needs a worker of its own.
-struct Pool {
+struct Mock {
     idle: Idle,
     jobs: AtomicUsize,
-    /// It is the roster's lock too.
+    /// It is the worker set's lock too.
     threads: Mutex<Vec<JoinHandle<()>>>,
     this: Weak<Self>,
 }
 
-impl Crew for Pool {
+impl Pool for Mock {
     fn has_work(&self) -> bool {
         self.jobs.load(Relaxed) > 0
     }
@@ -29,7 +29,7 @@ impl Crew for Pool {
     }
 }
 
-impl Pool {
+impl Mock {
     fn new(startable: usize) -> Arc<Self> {
         let (idle, jobs, threads) = (Idle::new(2), AtomicUsize::new(0), Mutex::default());
         idle.set_startable(startable);
@@ -44,7 +44,7 @@ impl Pool {
     fn work(&self) {
         let mut waiter = self.idle.waiter();
         while self.jobs.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_err() {
-            self.idle.sleep(&mut waiter, || !self.has_work());
+            sleep(&self.idle, &mut waiter, || !self.has_work());
         }
         self.idle.stop_searching(self);
     }
@@ -59,7 +59,7 @@ impl Pool {
 #[test]
 fn a_job_that_relied_on_a_starting_worker_gets_another() {
     model(3, || {
-        let pool = Pool::new(2);
+        let pool = Mock::new(2);
         pool.publish();
         pool.publish();
         pool.finish();
@@ -69,11 +69,11 @@ fn a_job_that_relied_on_a_starting_worker_gets_another() {
 #[test]
 fn a_job_gets_the_spare_that_is_allowed_just_then() {
     model(3, || {
-        let pool = Pool::new(0);
+        let pool = Mock::new(0);
         let blocker = spawn(&pool, |pool| {
-            let roster = pool.threads.lock().unwrap();
+            let workers = pool.threads.lock().unwrap();
             pool.idle.set_startable(1);
-            drop(roster);
+            drop(workers);
             pool.idle.wake_for_freed_work(pool);
         });
         pool.publish();
@@ -86,11 +86,11 @@ fn a_job_gets_the_spare_that_is_allowed_just_then() {
 #[test]
 fn a_job_that_woke_a_worker_starts_no_other() {
     model(3, || {
-        let pool = Pool::new(1);
+        let pool = Mock::new(1);
         let (parks, parked) = loom::sync::mpsc::channel();
         let worker = spawn(&Arc::new((Arc::clone(&pool), parks)), |(pool, parks)| {
             pool.idle.start_searching();
-            pool.idle.sleep(&mut pool.idle.waiter(), || parks.send(()).is_ok());
+            sleep(&pool.idle, &mut pool.idle.waiter(), || parks.send(()).is_ok());
             pool.work();
         });
         parked.recv().unwrap();

@@ -1,12 +1,12 @@
 //! How long a thread with nothing to do polls before it sleeps.
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tussah_sync::Backoff;
 
 use crate::os::clock;
+use crate::shim::atomic::AtomicUsize;
+use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::thread_cells;
 use crate::tuning::{BRIEF_SPIN, LONG_SLEEP_NANOS, SPIN, WARM_SPIN};
 

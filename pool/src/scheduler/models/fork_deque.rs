@@ -3,7 +3,7 @@
 use super::*;
 
 struct Deque {
-    forks: Forks<u8>,
+    forks: ForkDeque<u8>,
     surroundings: Stack,
     announced: AtomicBool,
 }
@@ -12,7 +12,7 @@ impl Deque {
     /// It has room for one fork, so a second makes it grow.
     fn new() -> Arc<Self> {
         let (surroundings, announced) = Default::default();
-        Arc::new(Self { forks: Forks::new(1), surroundings, announced })
+        Arc::new(Self { forks: ForkDeque::new(1), surroundings, announced })
     }
 
     fn push(&self, job: usize) -> (usize, bool) {

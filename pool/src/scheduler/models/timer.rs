@@ -1,21 +1,21 @@
-//! Keeping the watch over deferred work. A model has no time: an alarm may ring at any moment.
+//! Keeping the timer for deferred work. A model has no time: an alarm may ring at any moment.
 
 use loom::sync::atomic::Ordering::SeqCst;
 use loom::sync::atomic::fence;
 
 use super::*;
-use crate::scheduler::watch::Watch;
+use crate::scheduler::sleep::timer::Timer;
 
 /// A pool whose one job is deferred.
-struct Pool {
+struct Mock {
     idle: Idle,
-    watch: Watch,
+    timer: Timer,
     is_open: AtomicBool,
 }
 
-impl Crew for Pool {
+impl Pool for Mock {
     fn has_work(&self) -> bool {
-        self.is_open.load(Relaxed) && !self.watch.is_kept()
+        self.is_open.load(Relaxed) && !self.timer.is_kept()
     }
 
     fn start_worker(&self) -> bool {
@@ -23,26 +23,27 @@ impl Crew for Pool {
     }
 }
 
-impl Pool {
-    /// One whose watch is wanted, after earlier deferred work.
+impl Mock {
+    /// One whose timer is wanted, after earlier deferred work.
     fn new() -> Arc<Self> {
-        let watch = Watch::default();
-        watch.renew(0);
-        Arc::new(Self { idle: Idle::new(2), watch, is_open: AtomicBool::new(false) })
+        let timer = Timer::default();
+        timer.renew(0);
+        Arc::new(Self { idle: Idle::new(2), timer, is_open: AtomicBool::new(false) })
     }
 
     fn defer(&self) {
         self.is_open.store(true, Relaxed);
         fence(SeqCst);
-        self.idle.wake(usize::from(self.watch.renew(0)), self);
+        self.idle.wake(usize::from(self.timer.renew(0)), self);
     }
 
     fn sleep_until(&self, done: impl Fn() -> bool, has_other_work: impl Fn() -> bool) {
-        let mut waiter = self.idle.waiter();
+        let (mut waiter, state) = (self.idle.waiter(), SleepState::default());
         self.idle.start_searching();
         while !done() {
-            self.watch
-                .sleep((&self.idle, self), &mut waiter, || !self.has_work() && !has_other_work());
+            self.timer.sleep((&self.idle, self), (&mut waiter, &state), || {
+                !self.has_work() && !has_other_work()
+            });
         }
         self.idle.stop_searching(self);
     }
@@ -54,22 +55,22 @@ impl Pool {
 
 /// The publisher may rely on any of the alarms, the last one too.
 #[test]
-fn the_watch_does_not_lapse_over_open_work() {
+fn the_timer_does_not_lapse_over_open_work() {
     model(3, || {
-        let pool = Pool::new();
-        let worker = spawn(&pool, Pool::come_to_the_job);
+        let pool = Mock::new();
+        let worker = spawn(&pool, Mock::come_to_the_job);
         pool.defer();
         worker.join().unwrap();
         assert_eq!(pool.idle.searchers(), 0, "the count of searchers has drifted");
     });
 }
 
-/// One worker takes the watch, finds other work instead of sleeping, and stays in that.
+/// One worker takes the timer, finds other work instead of sleeping, and stays in that.
 #[test]
-fn a_keeper_that_finds_other_work_passes_the_watch_on() {
+fn a_keeper_that_finds_other_work_passes_the_timer_on() {
     model(2, || {
-        let pool = Pool::new();
-        let sleeper = spawn(&pool, Pool::come_to_the_job);
+        let pool = Mock::new();
+        let sleeper = spawn(&pool, Mock::come_to_the_job);
         let leaver = spawn(&pool, |pool| {
             let has_looked = std::cell::Cell::new(false);
             pool.sleep_until(|| has_looked.replace(true), || true);
