@@ -5,27 +5,13 @@ use std::sync::Arc;
 
 use loom::sync::atomic::Ordering::Relaxed;
 
+use super::plan;
+use crate::loops::Schedule;
 use crate::loops::claim::claim;
 use crate::loops::pacer::Pacer;
-use crate::loops::partition::{FREE, TAKEN, pack};
-use crate::loops::plan::{Cursor, Partitions, Plan};
-use crate::loops::{Options, Schedule};
+use crate::loops::partition::{FREE, TAKEN};
+use crate::loops::plan::{Cursor, Plan};
 use crate::scheduler::models::{model, spawn};
-
-/// The partitions begin with what an earlier loop has left in them.
-fn plan(
-    len: usize,
-    schedule: Schedule,
-    first_partitions: usize,
-    threads: usize,
-) -> Arc<Plan<'static>> {
-    let partitions = Partitions::new(threads);
-    let options = Options { schedule: Some(schedule), ..Options::DEFAULT };
-    let plan = Plan::new(0..len, options, (first_partitions, threads), None, partitions);
-    (0..threads).for_each(|partition| plan.partition(partition).word.store(pack(0..len), Relaxed));
-    plan.prepare_partitions();
-    Arc::new(plan)
-}
 
 /// Up to `MOST` claims by the thread in `PARTITION`.
 fn claims<const PARTITION: usize, const MOST: usize>(plan: &Plan<'_>) -> Vec<Range<usize>> {

@@ -1,4 +1,7 @@
-//! A thread that sleeps on a stolen job.
+//! A thread that sleeps until its call has news.
+
+use loom::sync::atomic::Ordering::SeqCst;
+use loom::sync::atomic::fence;
 
 use super::*;
 
@@ -51,5 +54,47 @@ fn the_last_to_leave_a_region_wakes_its_owner_and_carries_every_result() {
         spawn(&group, end::<1>);
         wait(sleeper, jobs.call(), || jobs.is_closed());
         assert_eq!(results.each_ref().map(Stack::read), [1, 1]);
+    });
+}
+
+/// A worker sleeps in a slot of another pool, and is known here only by its home slot.
+#[derive(Default)]
+struct Abroad {
+    home: Sleeper,
+    bed: Sleeper,
+    has_news: AtomicBool,
+}
+
+impl Abroad {
+    fn look(&self) -> Option<()> {
+        self.has_news.load(Relaxed).then_some(())
+    }
+
+    fn nudge_with_news(&self) {
+        self.has_news.store(true, Relaxed);
+        fence(SeqCst);
+        self.home.nudge();
+    }
+}
+
+#[test]
+fn a_nudge_wakes_a_thread_whatever_call_it_sleeps_on() {
+    model(6, || {
+        let worker = Arc::new(Abroad::default());
+        spawn(&worker, |it| wait(&it.home, CallId::of(it), || it.look().is_some()));
+        worker.nudge_with_news();
+    });
+}
+
+#[test]
+fn a_nudge_follows_a_thread_that_sleeps_elsewhere() {
+    model(6, || {
+        let worker = Arc::new(Abroad::default());
+        spawn(&worker, |it| {
+            let (bed, call) = (&it.bed, CallId::of(it));
+            let sleep = || bed.sleep_unless(call, || it.look());
+            while it.home.forward_to(&|| bed.wake(call), sleep).is_none() {}
+        });
+        worker.nudge_with_news();
     });
 }

@@ -10,11 +10,15 @@ mod calls;
 mod fork_deque;
 mod handing_on;
 mod idle;
+mod indices;
 mod latch;
+mod listing;
 mod ref_count;
 mod reserving;
 mod start;
+mod summoning;
 mod timer;
+mod turns;
 
 use std::ptr;
 use std::sync::Arc;
@@ -37,6 +41,8 @@ pub(crate) fn model(preemptions: usize, body: impl Fn() + Send + Sync + 'static)
     let mut builder = loom::model::Builder::new();
     // `LOOM_MAX_PREEMPTIONS` overrides the bound.
     builder.preemption_bound.get_or_insert(preemptions);
+    // A whole pool takes more steps than loom allows by default.
+    builder.max_branches = builder.max_branches.max(5_000);
     builder.check(body);
 }
 
@@ -66,6 +72,15 @@ fn registry(threads: usize, config: Config) -> Arc<Registry> {
     let config = Config { is_fixed: true, cpus: Some(threads), ..config };
     let start = |_: &_, _, _| unreachable!("none is startable");
     Registry::new(Size { threads, is_stated: true }, config, start)
+}
+
+/// Makes the slots that a model will use. Loom does not see the `OnceLock` that they are made under,
+/// and would take the use of one that another thread has made for a race.
+fn make_slots(registry: &Registry) {
+    for slot in [(); 3].map(|()| registry.own_slot()) {
+        // SAFETY: this thread has just become the owner.
+        unsafe { slot.disown() };
+    }
 }
 
 /// `Idle::sleep`, for a worker that nobody summons.

@@ -1,0 +1,70 @@
+//! Reaching one worker in particular.
+
+use super::*;
+
+struct Mock {
+    idle: Idle,
+    states: [SleepState; 2],
+    /// What each worker must see.
+    has_news: [AtomicBool; 2],
+}
+
+impl Pool for Mock {
+    fn has_work(&self) -> bool {
+        false
+    }
+
+    fn start_worker(&self) -> bool {
+        unreachable!("none is startable")
+    }
+}
+
+impl Mock {
+    fn new() -> Arc<Self> {
+        let (states, has_news) = Default::default();
+        Arc::new(Self { idle: Idle::new(2), states, has_news })
+    }
+
+    fn sleep_until_news<const WORKER: usize>(&self) {
+        let (mut waiter, state) = (self.idle.waiter(), &self.states[WORKER]);
+        let has_none = || !self.has_news[WORKER].load(Relaxed);
+        self.idle.start_searching();
+        while has_none() {
+            self.idle.sleep((&mut waiter, state), has_none, |wait| wait.commit_wait());
+        }
+        self.idle.stop_searching(self);
+    }
+
+    fn tell(&self, worker: usize) {
+        self.has_news[worker].store(true, Relaxed);
+        if self.idle.summon([&self.states[worker]].into_iter()) {
+            self.idle.wake_all(self);
+        }
+    }
+}
+
+#[test]
+fn a_summons_reaches_a_worker_that_is_going_to_sleep() {
+    model(5, || {
+        let pool = Mock::new();
+        let worker = spawn(&pool, Mock::sleep_until_news::<0>);
+        pool.tell(0);
+        worker.join().unwrap();
+        assert_eq!(pool.idle.searchers(), 0, "the count of searchers has drifted");
+    });
+}
+
+/// Signals are anonymous, so the other worker must not sleep again until this one has woken.
+#[test]
+fn a_summoned_worker_keeps_its_signal() {
+    model(2, || {
+        let pool = Mock::new();
+        let summoned = spawn(&pool, Mock::sleep_until_news::<0>);
+        let other = spawn(&pool, Mock::sleep_until_news::<1>);
+        pool.tell(0);
+        summoned.join().unwrap();
+        pool.tell(1);
+        other.join().unwrap();
+        assert_eq!(pool.idle.searchers(), 0, "the count of searchers has drifted");
+    });
+}

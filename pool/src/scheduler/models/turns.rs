@@ -1,0 +1,93 @@
+//! The turns of callers in a pool whose size is a limit.
+
+use super::*;
+use crate::context::Priority;
+use crate::scheduler::enter;
+use crate::scheduler::pool::wake;
+use crate::scheduler::queue::injector::DetachedTask;
+use crate::scheduler::sleep::capacity::Role;
+
+struct Limited {
+    registry: Arc<Registry>,
+    callers: AtomicUsize,
+}
+
+impl Limited {
+    fn new(size: usize) -> Arc<Self> {
+        let registry = registry(size, Config::default());
+        make_slots(&registry);
+        Arc::new(Self { registry, callers: AtomicUsize::new(0) })
+    }
+
+    fn call(&self) {
+        let (others, counts) = enter(&self.registry, false, |_, _| {
+            let seen = (self.callers.fetch_add(1, Relaxed), self.registry.capacity().counts());
+            self.callers.fetch_sub(1, Relaxed);
+            seen
+        });
+        let size = self.registry.num_threads();
+        assert!(others < size && counts.at_work() <= size + 1, "the limit is exceeded");
+    }
+
+    fn finish(&self, callers: impl IntoIterator<Item = JoinHandle<()>>) {
+        callers.into_iter().for_each(|caller| caller.join().unwrap());
+        let counts = self.registry.capacity().counts();
+        assert!(counts.callers() == 0 && !counts.has_waiting(), "a caller is still counted");
+    }
+}
+
+#[test]
+fn two_callers_take_turns() {
+    model(4, || {
+        let pool = Limited::new(1);
+        let other = spawn(&pool, Limited::call);
+        pool.call();
+        pool.finish([other]);
+    });
+}
+
+#[test]
+fn a_turn_is_passed_along_the_queue() {
+    model(2, || {
+        let pool = Limited::new(1);
+        let others = [spawn(&pool, Limited::call), spawn(&pool, Limited::call)];
+        pool.call();
+        pool.finish(others);
+    });
+}
+
+/// Two workers fill a pool of one, and then one of them blocks.
+#[test]
+fn a_caller_gets_the_turn_of_a_worker_that_stops() {
+    model(4, || {
+        let pool = Limited::new(1);
+        (0..2).for_each(|_| pool.registry.capacity().add(Role::Worker));
+        let caller = spawn(&pool, Limited::call);
+        wake::stop_work(&pool.registry, Role::Worker);
+        pool.finish([caller]);
+    });
+}
+
+/// A worker and two callers fill a pool of two, so a task has to wait for a caller to return.
+#[test]
+fn a_barred_worker_gets_the_turn_of_a_caller_that_returns() {
+    model(4, || {
+        let registry = registry(2, Config::default());
+        let capacity = registry.capacity();
+        capacity.add(Role::Worker);
+        assert!(capacity.try_admit(2, true) && capacity.try_admit(2, true));
+        let task = DetachedTask { body: Box::new(|_| ()), keeps_pool: false };
+        registry.injector.push(task, Priority::Normal);
+        registry.idle.start_searching();
+        capacity.add_free();
+        let worker = spawn(&registry, |registry| {
+            let mut waiter = registry.idle.waiter();
+            while !registry.capacity().try_begin(Demand::Task, 2) {
+                sleep(&registry.idle, &mut waiter, || !registry.has_work());
+            }
+            assert_eq!(registry.capacity().counts().at_work(), 3);
+        });
+        wake::stop_work(&registry, Role::Caller);
+        worker.join().unwrap();
+    });
+}
