@@ -54,17 +54,18 @@ fn a_summons_reaches_a_worker_that_is_going_to_sleep() {
     });
 }
 
-/// Signals are anonymous, so the other worker must not sleep again until this one has woken.
+/// Signals are anonymous, so no other worker may sleep until the summoned one has woken.
 #[test]
 fn a_summoned_worker_keeps_its_signal() {
-    model(2, || {
+    model(3, || {
         let pool = Mock::new();
-        let summoned = spawn(&pool, Mock::sleep_until_news::<0>);
-        let other = spawn(&pool, Mock::sleep_until_news::<1>);
+        let summoned = spawn(&pool, |pool| {
+            pool.sleep_until_news::<0>();
+            pool.tell(1);
+        });
         pool.tell(0);
+        pool.sleep_until_news::<1>();
         summoned.join().unwrap();
-        pool.tell(1);
-        other.join().unwrap();
         assert_eq!(pool.idle.searchers(), 0, "the count of searchers has drifted");
     });
 }
