@@ -3,12 +3,13 @@
 
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, PoisonError};
 use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
 use super::clock;
 use super::fork::{self, NoFork};
+use crate::shim::{Condvar, Mutex, MutexGuard};
 
 type Spawned = io::Result<JoinHandle<()>>;
 

@@ -8,7 +8,7 @@ use std::cell::{Cell, OnceCell};
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU16};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{MutexGuard, OnceLock, PoisonError};
 
 use crossbeam_deque::{Injector, Steal, Worker};
 
@@ -16,7 +16,7 @@ use super::backlog::Backlog;
 use super::deque::Deque;
 use super::task::Task;
 use crate::scheduler::base::table::Table;
-use crate::shim::this_thread;
+use crate::shim::{self, Mutex, this_thread};
 use crate::tuning::{BACKLOG_BLOCK, BATCH_TASKS, FIRST_TASKS, LONG_QUEUE};
 
 /// The flags and the count are `Relaxed`: the lock of `first`, or an invitation, carries them.
@@ -57,7 +57,7 @@ impl ScopeQueue {
         }
     }
 
-    fn first(&self) -> MutexGuard<'_, VecDeque<Task>> {
+    fn first(&self) -> shim::MutexGuard<'_, VecDeque<Task>> {
         self.first.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -14,7 +14,7 @@
 //! end of a pool waits for a `Described` worker only if it is needed, and a team only so long.
 
 use std::io;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, PoisonError};
 use std::thread::JoinHandle;
 
 use crossbeam_utils::CachePadded;
@@ -25,7 +25,7 @@ use crate::os::thread::{self, Deadline};
 use crate::scheduler::sleep::idle::{Idle, Pool};
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::atomic::{AtomicBool, AtomicUsize};
-use crate::shim::thread_cells;
+use crate::shim::{Condvar, Mutex, MutexGuard, thread_cells};
 use crate::tuning::START_PATIENCE;
 
 /// The most workers at one time, with the spares.
