@@ -19,6 +19,7 @@ mod start;
 mod summoning;
 mod timer;
 mod turns;
+mod whole_pool;
 
 use std::ptr;
 use std::sync::Arc;

@@ -1,0 +1,207 @@
+//! A small pool with real workers, from its first call to its end.
+//!
+//! Each stale hint that a search may read doubles the runs. So the bounds are low, and most models
+//! take the pool's start and its end in one order only. Loom sees nothing of crossbeam's queues, so
+//! no model passes a `Stack` to a detached task.
+
+use tussah_sync::Parker;
+
+use super::*;
+use crate::context::Priority;
+use crate::scheduler::rayon::{broadcast, index};
+use crate::scheduler::{ThreadBuilder, Threads, enter, spawn as spawn_detached};
+use crate::{join, scope, team};
+
+/// A pool whose workers have yet to run.
+fn starting(size: usize) -> Threads {
+    let config = Config { is_fixed: true, cpus: Some(size + 1), ..Config::default() };
+    let pool = Threads::new(Size { threads: size, is_stated: true }, config);
+    make_slots(pool.registry());
+    pool.registry().indices();
+    for index in 0..size {
+        let worker = ThreadBuilder::for_handler(pool.registry(), index);
+        thread::spawn(|| worker.run());
+    }
+    pool
+}
+
+/// A pool whose workers have found nothing to do.
+fn asleep(size: usize) -> Threads {
+    loom::stop_exploring();
+    let pool = starting(size);
+    pool.warm_up().unwrap();
+    loom::explore();
+    pool
+}
+
+/// Ends the `pools`, and has loom try no other order from here on.
+fn finish<T>(pools: T) {
+    loom::skip_branch();
+    drop(pools);
+}
+
+fn install<R: Send>(pool: &Threads, body: impl FnOnce() -> R + Send) -> R {
+    enter(pool.registry(), false, |_, _| body())
+}
+
+fn hand_over(pool: &Threads, body: impl FnOnce() + Send) {
+    assert!(enter(pool.registry(), true, |_, is_handed_over| (body(), is_handed_over).1));
+}
+
+/// A result, and a way to block until it is there.
+#[derive(Default)]
+struct Gift {
+    value: Stack,
+    given: Parker,
+}
+
+// SAFETY: loom panics before an access to `value` that would race.
+unsafe impl Sync for Gift {}
+
+impl Gift {
+    /// It writes after the wake, so only the pool can carry the value.
+    fn give(&self) {
+        self.given.unpark();
+        self.value.write(self.value.read() + 1);
+    }
+
+    fn wait(&self) {
+        self.given.park();
+    }
+
+    fn count(&self) -> usize {
+        self.value.read()
+    }
+}
+
+#[test]
+fn the_first_half_of_a_join_may_wait_for_the_second() {
+    model(2, || {
+        let (pool, gift) = (asleep(2), Gift::default());
+        install(&pool, || join(|| gift.wait(), || gift.give()));
+        assert_eq!(gift.count(), 1);
+        finish(pool);
+    });
+}
+
+/// The call has both of its threads, so only its owner may take the inner fork.
+#[test]
+fn the_owner_of_a_join_helps_its_thief() {
+    model(1, || {
+        let (pool, outer, inner) = (asleep(2), Gift::default(), Gift::default());
+        let stolen = || (outer.give(), join(|| inner.wait(), || inner.give()));
+        install(&pool, || join(|| outer.wait(), stolen));
+        assert_eq!((outer.count(), inner.count()), (1, 1));
+        finish(pool);
+    });
+}
+
+fn wait_for_a_task(pool: &Threads) {
+    let gift = Gift::default();
+    install(pool, || scope(|scope| (scope.spawn(|_| gift.give()), gift.wait())));
+    assert_eq!(gift.count(), 1);
+}
+
+#[test]
+fn the_body_of_a_scope_may_wait_for_its_task() {
+    for (preemptions, make) in [(2, asleep as fn(_) -> _), (1, starting)] {
+        model(preemptions, move || {
+            let pool = make(1);
+            wait_for_a_task(&pool);
+            finish(pool);
+        });
+    }
+}
+
+#[test]
+fn a_task_of_a_scope_runs_once_on_the_owner_or_the_worker() {
+    model(2, || {
+        let (pool, gift) = (asleep(1), Gift::default());
+        install(&pool, || scope(|scope| scope.spawn(|_| gift.give())));
+        assert_eq!(gift.count(), 1);
+        finish(pool);
+    });
+}
+
+/// The second call comes while the worker is on its way back to sleep.
+#[test]
+fn calls_that_are_handed_over_run_on_the_worker() {
+    model(2, || {
+        let (pool, gift) = (asleep(1), Gift::default());
+        for calls in 1..=2 {
+            hand_over(&pool, || gift.give());
+            assert_eq!(gift.count(), calls);
+        }
+        finish(pool);
+    });
+}
+
+/// The first pool's only worker waits in the second, and must run the innermost call from there.
+#[test]
+fn a_call_that_comes_back_runs_on_the_worker_that_waits_for_it() {
+    model(1, || {
+        let (first, second, gift) = (asleep(1), asleep(1), Gift::default());
+        hand_over(&first, || hand_over(&second, || hand_over(&first, || gift.give())));
+        assert_eq!(gift.count(), 1);
+        finish((first, second));
+    });
+}
+
+/// The second caller comes while the first has the only turn.
+#[test]
+fn a_caller_that_has_waited_for_its_turn_gets_the_worker() {
+    model(1, || {
+        let pool = Arc::new(asleep(1));
+        let other = enter(pool.registry(), false, |_, _| {
+            let other = spawn(&pool, wait_for_a_task);
+            thread::yield_now();
+            other
+        });
+        other.join().unwrap();
+        finish(pool);
+    });
+}
+
+#[test]
+fn the_members_of_a_team_run_at_the_same_time() {
+    model(1, || {
+        let (pool, gift) = (asleep(2), Gift::default());
+        install(&pool, || team(2, |team| if team.rank() == 0 { gift.wait() } else { gift.give() }));
+        assert_eq!(gift.count(), 1);
+        finish(pool);
+    });
+}
+
+#[test]
+fn a_pool_ends_after_its_detached_task() {
+    for (preemptions, make) in [(3, asleep as fn(_) -> _), (1, starting)] {
+        model(preemptions, move || {
+            let (pool, gift) = (make(1), Arc::new(Gift::default()));
+            let (registry, given) = (pool.registry(), Arc::clone(&gift));
+            spawn_detached(registry, Box::new(move |_| given.give()), Priority::Normal, None);
+            assert!(pool.shutdown(None));
+            assert_eq!(gift.count(), 1);
+        });
+    }
+}
+
+fn broadcast_and_wait(pool: Threads) {
+    let gifts =
+        Arc::new(Vec::from_iter((0..pool.registry().num_threads()).map(|_| Gift::default())));
+    broadcast::spawn(pool.registry(), || {
+        let (registry, gifts) = (pool.registry().share(), Arc::clone(&gifts));
+        Box::new(move |_| gifts[index::current(&registry).unwrap()].give())
+    });
+    gifts.iter().for_each(Gift::wait);
+    finish(pool);
+}
+
+#[test]
+fn a_broadcast_reaches_a_worker_that_is_going_to_sleep() {
+    model(1, || broadcast_and_wait(starting(1)));
+}
+
+#[test]
+fn a_broadcast_reaches_each_worker() {
+    model(1, || broadcast_and_wait(asleep(2)));
+}
