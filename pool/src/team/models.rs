@@ -31,6 +31,23 @@ fn a_member_that_returns_is_not_waited_for_and_its_writes_are_seen() {
     });
 }
 
+/// One member enters the return in the book, and another reads it there at once.
+#[test]
+fn whoever_sees_that_a_member_has_returned_sees_its_writes() {
+    fn look((common, data): &(Common, Stack)) {
+        common.fall_in();
+        let has_returned = common.book.lock().returned.iter().any(|rank| rank == 0);
+        assert!(!has_returned || data.read() == 1);
+    }
+    model(2, || {
+        let team = team_of(3);
+        spawn(&team, look);
+        spawn(&team, look);
+        team.1.write(1);
+        team.0.slip_out(0);
+    });
+}
+
 #[test]
 fn a_stop_ends_a_wait_for_a_turn_and_carries_writes() {
     model(4, || {
