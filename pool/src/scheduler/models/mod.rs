@@ -7,6 +7,7 @@
 #![expect(clippy::arc_with_non_send_sync, reason = "loom's threads all run on one real thread")]
 
 mod calls;
+mod deadlock;
 mod fork_deque;
 mod handing_on;
 mod idle;

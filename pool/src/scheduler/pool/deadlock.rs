@@ -75,7 +75,7 @@ fn add_pools(pools: &mut Vec<Arc<Registry>>, request: &Request<'_>, except: Opti
 pub(crate) fn unhelpfully<R>(registry: &Registry, wait: impl FnOnce() -> R) -> R {
     registry.unhelpful_waiters.fetch_add(1, Relaxed);
     // Pairs with the fence that follows a request: either this sees it, or its thread sees the
-    // count. Loom cannot see it, since two whole pools are too large to model.
+    // count.
     fence(SeqCst);
     if registry.entry.has_nested_jobs() {
         make_urgent(registry, |queued| comes_back(queued, registry));
