@@ -184,7 +184,8 @@ impl Registry {
 
     /// Returns whether that ended the pool.
     pub(crate) fn release(&self) -> bool {
-        // Pairs with the other releases: finished tasks come before the end.
+        // Pairs with the other releases: finished tasks come before the end. Loom cannot see the
+        // acquire, since `end` fences too.
         (self.users.fetch_sub(1, AcqRel) == 1).then(|| self.workers().end()).is_some()
     }
 
