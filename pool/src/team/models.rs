@@ -12,7 +12,7 @@ use super::ordered::Turns;
 use crate::scheduler::models::{Stack, model, spawn};
 
 fn team_of(size: usize) -> Arc<(Common, Stack)> {
-    Arc::new((Common::new(size, Backoff::new(Duration::ZERO), false), Stack::default()))
+    Arc::new((Common::new(size, Backoff::new(Duration::ZERO)), Stack::default()))
 }
 
 #[test]
@@ -26,6 +26,23 @@ fn a_member_that_returns_is_not_waited_for_and_its_writes_are_seen() {
         let team = team_of(3);
         spawn(&team, pass_barrier);
         spawn(&team, pass_barrier);
+        team.1.write(1);
+        team.0.slip_out(0);
+    });
+}
+
+/// One member enters the return in the book, and another reads it there at once.
+#[test]
+fn whoever_sees_that_a_member_has_returned_sees_its_writes() {
+    fn look((common, data): &(Common, Stack)) {
+        common.fall_in();
+        let has_returned = common.book.lock().returned.iter().any(|rank| rank == 0);
+        assert!(!has_returned || data.read() == 1);
+    }
+    model(2, || {
+        let team = team_of(3);
+        spawn(&team, look);
+        spawn(&team, look);
         team.1.write(1);
         team.0.slip_out(0);
     });

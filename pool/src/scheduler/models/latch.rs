@@ -1,4 +1,7 @@
-//! A thread that sleeps on a stolen job.
+//! A thread that sleeps until its call has news.
+
+use loom::sync::atomic::Ordering::SeqCst;
+use loom::sync::atomic::fence;
 
 use super::*;
 
@@ -12,7 +15,7 @@ struct Join {
 fn finish(join: &Join) {
     join.result.write(42);
     // SAFETY: the `Arc` keeps the latch alive.
-    unsafe { Latch::set(&join.latch, &join.sleeper) };
+    unsafe { Latch::set(&join.latch, &join.sleeper, CallId::of(&join.latch)) };
 }
 
 #[test]
@@ -38,19 +41,60 @@ fn is_not_lost_behind_another_wake_up() {
 }
 
 #[test]
-fn the_last_job_of_a_group_wakes_its_owner_and_carries_every_result() {
-    fn end<const JOB: usize>((jobs, sleeper, results): &(Countdown, Sleeper, [Stack; 2])) {
+fn the_last_to_leave_a_region_wakes_its_owner_and_carries_every_result() {
+    fn end<const JOB: usize>((jobs, sleeper, results): &(RefCount<()>, Sleeper, [Stack; 2])) {
         results[JOB].write(1);
-        // SAFETY: the `Arc` keeps it alive, and the job is counted.
-        unsafe { Countdown::count_off(jobs, sleeper) };
+        jobs.leave(sleeper);
     }
     model(3, || {
-        let group = Arc::<(Countdown, Sleeper, [Stack; 2])>::default();
+        let group = Arc::new((RefCount::new(), Sleeper::default(), <[Stack; 2]>::default()));
         let (jobs, sleeper, results) = &*group;
         jobs.add(2);
         spawn(&group, end::<0>);
         spawn(&group, end::<1>);
-        wait(sleeper, CallId::of(jobs), || jobs.is_zero());
+        wait(sleeper, jobs.call(), || jobs.is_closed());
         assert_eq!(results.each_ref().map(Stack::read), [1, 1]);
+    });
+}
+
+/// A worker sleeps in a slot of another pool, and is known here only by its home slot.
+#[derive(Default)]
+struct Abroad {
+    home: Sleeper,
+    bed: Sleeper,
+    has_news: AtomicBool,
+}
+
+impl Abroad {
+    fn look(&self) -> Option<()> {
+        self.has_news.load(Relaxed).then_some(())
+    }
+
+    fn nudge_with_news(&self) {
+        self.has_news.store(true, Relaxed);
+        fence(SeqCst);
+        self.home.nudge();
+    }
+}
+
+#[test]
+fn a_nudge_wakes_a_thread_whatever_call_it_sleeps_on() {
+    model(6, || {
+        let worker = Arc::new(Abroad::default());
+        spawn(&worker, |it| wait(&it.home, CallId::of(it), || it.look().is_some()));
+        worker.nudge_with_news();
+    });
+}
+
+#[test]
+fn a_nudge_follows_a_thread_that_sleeps_elsewhere() {
+    model(6, || {
+        let worker = Arc::new(Abroad::default());
+        spawn(&worker, |it| {
+            let (bed, call) = (&it.bed, CallId::of(it));
+            let sleep = || bed.sleep_unless(call, || it.look());
+            while it.home.forward_to(&|| bed.wake(call), sleep).is_none() {}
+        });
+        worker.nudge_with_news();
     });
 }
