@@ -14,28 +14,21 @@ use crate::tuning::{SPIN, TINY_AFTER_PAUSE_NANOS, TINY_NANOS};
 /// Recursion through loops goes through here, so each way has its locals in a function of its own.
 #[inline(always)]
 pub(super) fn run(len: usize, options: &Options, body: &dyn Body) -> Way {
-    // SAFETY: the slot stays within this call.
-    let size = unsafe { Local::current() }.map(|local| local.registry().num_threads());
-    let Some(size) = size.or_else(size_if_open_to_all) else {
-        return enter_and_run(len, options, body);
-    };
+    // SAFETY: the result stays within this call.
+    let is_outside = unsafe { Local::current() }.is_none();
+    let (size, hands_over, is_limited) =
+        with_registry(|pool| (pool.num_threads(), pool.config.hands_over, pool.limits_callers()));
     let is_alone = options.threads_for(len, size) <= 1;
     let is_auto = options.schedule.unwrap_or_default() == Schedule::Auto;
-    if is_alone && (options.may_be_whole() || !options.can_split(len)) {
+    if is_outside && (hands_over || is_limited && is_alone) {
+        enter_and_run(len, options, body)
+    } else if is_alone && (options.may_be_whole() || !options.can_split(len)) {
         run_whole(len, body)
     } else if is_auto && !is_alone && InALoop::is_this_thread() && options.may_be_whole() {
         lazy::run_nested(len, options, body)
     } else {
         run_outermost(len, options, body)
     }
-}
-
-/// The size of the global pool, unless a caller has to enter it even for a loop that runs inline.
-#[inline]
-fn size_if_open_to_all() -> Option<usize> {
-    with_registry(|pool| {
-        (!pool.config.hands_over && !pool.limits_callers()).then(|| pool.num_threads())
-    })
 }
 
 #[inline(never)]

@@ -79,8 +79,14 @@ impl<'p, P: Borrow<Plan<'p>> + Sync> Planned<'_, P> {
             region.invite(wanted);
         }
         shared.run_part(&mut Part::new(shared, plan, partition, None));
-        // SAFETY: this is the owner.
-        while shared.retract(plan) || !unsafe { region.wait_while_others_work(true) } {
+        loop {
+            // This may cancel a leaver's invitation, but its partition shows once the region is closed.
+            region.retract();
+            let is_none_left = || plan.left_partitions().next().is_none();
+            // SAFETY: this is the owner.
+            if is_none_left() && unsafe { region.wait_while_others_work(true) } && is_none_left() {
+                break;
+            }
             shared.work_in_left_partition(plan);
         }
         if let Some(payload) = self.shared.panic.take() {
@@ -156,16 +162,16 @@ impl<'a> SharedLoop<'a> {
         }
         match placed {
             Some((_, 1..)) => {}
-            _ if in_play == plan.threads => _ = self.retract(plan),
+            _ if in_play == plan.threads => self.retract(plan),
             _ => self.region.defer(self.due),
         }
         placed
     }
 
-    /// Ends the invitation unless a partition has been left, and returns whether one has.
+    /// Ends the invitation, unless a partition has been left.
     #[inline]
-    fn retract(&self, plan: &Plan<'_>) -> bool {
-        self.region.retract_unless(|| plan.left_partitions().next().is_some())
+    fn retract(&self, plan: &Plan<'_>) {
+        self.region.retract_unless(|| plan.left_partitions().next().is_some());
     }
 
     /// The owner answers for the items of a worker that leaves, even after it has run out of its own.

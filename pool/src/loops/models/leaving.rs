@@ -25,12 +25,14 @@ impl Loop {
         Arc::new(Self { plan, count, owner: Sleeper::default() })
     }
 
-    fn retract(&self) -> bool {
-        let stands = self.count.retract_unless(|| self.plan.left_partitions().next().is_some());
-        if stands {
+    fn is_none_left(&self) -> bool {
+        self.plan.left_partitions().next().is_none()
+    }
+
+    fn retract(&self) {
+        if self.count.retract_unless(|| !self.is_none_left()) {
             self.owner.wake(self.count.call());
         }
-        stands
     }
 
     fn take_left(&self) -> usize {
@@ -56,11 +58,14 @@ impl Loop {
         let has_news = || self.count.is_closed() || self.count.is_inviting();
         let closes = || (wait(&self.owner, self.count.call(), has_news), self.count.is_closed()).1;
         let mut taken = 0;
-        while self.retract() || !closes() {
+        loop {
+            self.count.retract();
+            if self.is_none_left() && closes() && self.is_none_left() {
+                return taken;
+            }
             taken += self.take_left();
             crate::shim::yield_now();
         }
-        taken
     }
 }
 

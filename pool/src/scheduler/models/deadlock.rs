@@ -1,31 +1,45 @@
-//! A call that comes back to a pool whose worker would not run it.
-
-use tussah_sync::Parker;
+//! A call that comes back to a worker which is in a later wait.
 
 use super::*;
 use crate::context::Priority;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::{deadlock, wake};
+use crate::scheduler::slot::call::Owner;
 
 #[test]
-fn a_call_that_comes_back_to_an_unhelpful_waiter_is_made_urgent() {
-    model(4, || {
-        let shared = Arc::new((registry(1, Config::default()), Parker::new()));
-        let (registry, has_looked) = &*shared;
-        let (slot, outer) = (registry.own_slot(), &registry.own_slot().call);
+fn a_call_that_comes_back_to_a_worker_at_a_barrier_is_made_urgent() {
+    model(3, || {
+        let pools = Arc::new([(); 2].map(|()| registry(1, Config::default())));
+        let [home, other] = &*pools;
+        let (own, slot, abroad) = (home.own_slot(), home.own_slot(), other.own_slot());
+        // SAFETY: this thread owns it.
+        unsafe { home.slots.list(own) };
+        abroad.call.begin(Owner::Caller, &own.call, false);
         let wish = Wish::Worker { slot, call: CallId::of(slot), job: ptr::null() };
-        let (priority, is_urgent, has_spare) = (Priority::Normal, false.into(), false.into());
-        let request = Request { wish, priority, moment: 0, outer, is_urgent, has_spare };
-        let worker = spawn(&shared, |(registry, has_looked)| {
-            deadlock::unhelpfully(registry, || has_looked.park());
+        let (is_urgent, has_spare, is_buried) = Default::default();
+        let (priority, outer) = (Priority::Normal, &raw const abroad.call);
+        let request = Request { wish, priority, moment: 0, outer, is_urgent, has_spare, is_buried };
+        let caller = spawn(
+            &Arc::new((Arc::clone(home), (&raw const request).cast::<()>())),
+            |(home, request)| {
+                // SAFETY: the model's first thread keeps it, and takes it back after this thread has ended.
+                let request = unsafe { &*request.cast::<Request<'_>>() };
+                // SAFETY: as above.
+                unsafe { home.entry.lock().push(request) };
+                wake::announce_queued(home, || Demand::Task);
+                deadlock::tell_buried(home, request);
+            },
+        );
+        home.buried_waiters.fetch_add(1, Relaxed);
+        wait_while_looking(&own.sleeper, || {
+            deadlock::bury_calls(home, true);
+            request.is_urgent.load(Relaxed)
         });
-        // SAFETY: it is taken back below.
-        unsafe { registry.entry.lock().push(&request) };
-        wake::announce_queued(registry, || Demand::Task);
-        deadlock::break_cycle(registry, &request);
-        has_looked.unpark();
-        worker.join().unwrap();
-        assert!(request.is_urgent.load(Relaxed));
-        assert!(registry.entry.lock().cancel(&request));
+        caller.join().unwrap();
+        assert!(home.entry.lock().cancel(&request));
     });
+}
+
+fn wait_while_looking(sleeper: &Sleeper, look: impl Fn() -> bool) {
+    while sleeper.sleep_unless(CallId::of(sleeper), || look().then_some(())).is_none() {}
 }

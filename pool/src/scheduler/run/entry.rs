@@ -48,6 +48,8 @@ pub(crate) struct Entry<'a> {
     local: Local<'a>,
     /// Whether the slot was taken for this call, rather than owned already.
     took_slot: bool,
+    /// Whether this thread is a worker of another pool.
+    is_abroad: bool,
     access: Cell<Access>,
 }
 
@@ -58,7 +60,9 @@ impl<'a> Entry<'a> {
     pub(crate) fn new(registry: &'a Registry, hands_over: bool) -> Self {
         // SAFETY: it is kept only if it is a slot of `registry`, and only for the calling function.
         match unsafe { Local::current() }.filter(|local| local.is_in(registry)) {
-            Some(local) => Self { local, took_slot: false, access: Cell::new(Access::Works) },
+            Some(local) => {
+                Self { local, took_slot: false, is_abroad: false, access: Cell::new(Access::Works) }
+            }
             None => Self::in_new_slot(registry, hands_over, false),
         }
     }
@@ -76,8 +80,8 @@ impl<'a> Entry<'a> {
         };
         let local = SlotGuard::take(registry).keep();
         local.begin_call(owner, is_detached);
-        count_call_abroad(owner, 1);
-        Self { local, took_slot: true, access: Cell::new(access) }
+        let is_abroad = owner != Owner::Worker && count_call_abroad(1);
+        Self { local, took_slot: true, is_abroad, access: Cell::new(access) }
     }
 
     #[inline]
@@ -223,21 +227,19 @@ impl Drop for Entry<'_> {
     #[inline]
     fn drop(&mut self) {
         if self.took_slot {
-            let is_at_home = self.local.slot().call.is_owned_by(Owner::Worker);
-            count_call_abroad(if is_at_home { Owner::Worker } else { Owner::Caller }, -1);
+            self.is_abroad.then(|| count_call_abroad(-1));
             // SAFETY: every copy borrows the entry.
             unsafe { self.local.give_up() };
         }
     }
 }
 
-/// Keeps a worker's count of its calls into other pools.
+/// Keeps a worker's count of its calls into other pools. Returns whether this thread is a worker.
 #[inline]
-fn count_call_abroad(owner: Owner, step: isize) {
+fn count_call_abroad(step: isize) -> bool {
+    let add = |count: &Cell<usize>| count.set(count.get().wrapping_add_signed(step));
     // SAFETY: the reference stays within this call.
-    if let Some(home) = unsafe { Home::current() }.filter(|_| owner != Owner::Worker) {
-        home.calls_abroad.set(home.calls_abroad.get().wrapping_add_signed(step));
-    }
+    unsafe { Home::current() }.map(|home| add(&home.calls_abroad)).is_some()
 }
 
 fn request<'a>(registry: &Registry, wish: Wish<'a>) -> Request<'a> {
