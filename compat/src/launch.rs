@@ -51,7 +51,11 @@ impl Settings {
             unstable::as_rayon(builder, self.breadth_first, self.start_handler.is_some());
         // The handlers know nothing of the further workers that tussah may add.
         let for_own = |handler: Box<dyn Fn(usize) + Send + Sync>| {
-            move |index| (index < size).then(|| unobserved(|| handler(index))).unwrap_or(())
+            move |index| {
+                if index < size {
+                    unobserved(|| handler(index));
+                }
+            }
         };
         if let Some(handler) = self.start_handler.take() {
             builder = builder.start_handler(for_own(handler));
