@@ -1,7 +1,7 @@
 //! Counts allocations, and fails if tussah misses its memory targets: none in a warm `join` or
 //! `for_each`, no memory that grows with a loop's length under any schedule or with a stream's,
-//! scratch for a scan that follows its blocks, nothing left of pools that have been dropped, and the
-//! limits in `growth`.
+//! scratch for a scan that follows its blocks, nothing left of pools that have been dropped, and
+//! the limits in `growth`.
 
 mod growth;
 

@@ -1,7 +1,7 @@
 //! Untyped trees, which are the text form of programs and what the shrinker edits.
 //!
-//! A term is a number, a `[list of terms]`, or a `Name(field=term field=term)`. A field that has its
-//! default is left out, and so are empty brackets after a name.
+//! A term is a number, a `[list of terms]`, or a `Name(field=term field=term)`. A field that has
+//! its default is left out, and so are empty brackets after a name.
 
 use std::fmt::{self, Display, Formatter};
 use std::iter::Peekable;

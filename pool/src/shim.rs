@@ -33,8 +33,8 @@ impl<T> UnsafeCell<T> {
     }
 }
 
-/// Declares thread-local cells. They are `const` and have no destructor, so they cost one load, work
-/// inside other thread-locals' destructors, and leave nothing behind on a caller's thread.
+/// Declares thread-local cells. They are `const` and have no destructor, so they cost one load,
+/// work inside other thread-locals' destructors, and leave nothing behind on a caller's thread.
 macro_rules! thread_cells {
     ($($(#[$doc:meta])* static $name:ident: $type:ty = $init:expr;)+) => {$(
         #[cfg(not(loom))]

@@ -24,12 +24,12 @@ pub(crate) const WARM_SPIN: Duration = Duration::from_millis(10);
 /// gain nothing from the further threads that joining it would start.
 pub(crate) const FIRST_WORKER_GRACE: Duration = Duration::from_micros(250);
 
-/// How often a worker in a loop or a scope checks whether it is preempted, and a sixteenth less often
-/// for each slot that it must then read. A check costs up to 1% of this.
+/// How often a worker in a loop or a scope checks whether it is preempted, and a sixteenth less
+/// often for each slot that it must then read. A check costs up to 1% of this.
 pub(crate) const CHECK_NANOS: u64 = 16_000;
 
-/// The most tasks or short chunks between two readings of the clock, which costs a quarter of an empty
-/// one.
+/// The most tasks or short chunks between two readings of the clock, which costs a quarter of an
+/// empty one.
 pub(crate) const UNTIMED_STEPS: u32 = 24;
 
 /// How long background work naps at a time. Waking costs the work that it yields to about 1%.
@@ -51,15 +51,16 @@ pub(crate) const TIMER_ALARM: Duration = Duration::from_millis(1);
 /// tiny loop does, and some more, since that delays the loop.
 pub(crate) const TIMER_ALARMS: u32 = 4;
 
-/// The tasks that a scope keeps in a short list, and in each block of its backlog: 12 KiB, which the
-/// allocator reuses.
+/// The tasks that a scope keeps in a short list, and in each block of its backlog: 12 KiB, which
+/// the allocator reuses.
 pub(crate) const TASK_BLOCK: u16 = 256;
 
-/// The tasks after which a local queue may have outgrown buffers that are worth freeing at once: 200 KiB.
+/// The tasks after which a local queue may have outgrown buffers that are worth freeing at once:
+/// 200 KiB.
 pub(crate) const LONG_QUEUE: usize = 4096;
 
-/// The most tasks in a batch from a scope's body. A local queue that held more would grow, and shrink
-/// again.
+/// The most tasks in a batch from a scope's body. A local queue that held more would grow, and
+/// shrink again.
 pub(crate) const BATCH_TASKS: usize = 64;
 
 /// What it costs for work to change threads: the time in which a polling worker enters and leaves a
@@ -109,12 +110,13 @@ pub(crate) const CHUNK_GROWTH: usize = 8;
 /// end and a heavy tail is shared.
 pub(crate) const TAPER: usize = 4;
 
-/// Loops longer than this shrink their last chunks below `HANDOFF_NANOS`, with the square of their time, down to one
-/// item. They have more to lose from a heavy tail, and less from claiming.
+/// Loops longer than this shrink their last chunks below `HANDOFF_NANOS`, with the square of their
+/// time, down to one item. They have more to lose from a heavy tail, and less from claiming.
 pub(crate) const SHORT_LOOP_NANOS: u64 = 30_000;
 
-/// Under `Auto` the caller's block is longer by a handoff's work, unless that is more items. It follows the estimate, and items that change
-/// threads from loop to loop would cost more in cache misses than it saves.
+/// Under `Auto` the caller's block is longer by a handoff's work, unless that is more items. It
+/// follows the estimate, and items that change threads from loop to loop would cost more in cache
+/// misses than it saves.
 pub(crate) const HEAD_START_ITEMS: usize = 64;
 
 /// Chunks are cut to a multiple of the largest of these that fits, so that a vectorised body has no
@@ -126,8 +128,8 @@ pub(crate) const CHUNK_MULTIPLES: [usize; 2] = [32, 8];
 pub(crate) const TINY_NANOS: u64 = 5_000;
 
 /// The same, after a pause. The workers are asleep by then, and waking one costs the caller half of
-/// the first. After a long pause their CPUs and caches are cold too, and one would come when a loop of
-/// the second is nearly over. In between it is a twentieth of the pause.
+/// the first. After a long pause their CPUs and caches are cold too, and one would come when a loop
+/// of the second is nearly over. In between it is a twentieth of the pause.
 pub(crate) const TINY_AFTER_PAUSE_NANOS: [u64; 2] = [25_000, 125_000];
 
 /// A loop that is expected to be tiny looks at the clock after its first long chunk, and then about

@@ -63,7 +63,8 @@ impl<'a> Pool<'a> {
         yielding::yield_now(self.0, is_local)
     }
 
-    /// Calls `body` in the pool, and tells it whether it has been handed over, as it is from outside.
+    /// Calls `body` in the pool, and tells it whether it has been handed over, as it is from
+    /// outside.
     pub fn enter<R: Send>(self, body: impl FnOnce(bool) -> R + Send) -> R {
         self.num_indices();
         scheduler::enter(self.0, true, |_, is_handed_over| body(is_handed_over))

@@ -2,8 +2,8 @@
 //!
 //! rayon and the contestant run in turn. Most programs pass in the first round. A measure that is
 //! over its limit there stays suspect until a third of the rounds have come in under the limit,
-//! which follows rayon's median. So noise has to hit two thirds of one side's runs and spare half of
-//! the other's. Before a hang, a crash or a wrong result is blamed, rayon has to end many times.
+//! which follows rayon's median. So noise has to hit two thirds of one side's runs and spare half
+//! of the other's. Before a hang, a crash or a wrong result is blamed, rayon has to end many times.
 
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;

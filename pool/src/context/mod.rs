@@ -1,8 +1,8 @@
 //! What a call passes down to all that it nests, on any thread: its priority, its cancellation
 //! tokens and its span.
 //!
-//! A [`TaskContext`] is on the stack of the call that set it. The scheduler carries one pointer to it
-//! with a slot's ancestry, so a fork copies nothing.
+//! A [`TaskContext`] is on the stack of the call that set it. The scheduler carries one pointer to
+//! it with a slot's ancestry, so a fork copies nothing.
 
 mod cancel;
 pub(crate) mod trace;

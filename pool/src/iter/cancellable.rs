@@ -18,8 +18,8 @@ use crate::tuning::{CHUNK_NANOS, UNTIMED_ITEMS};
 /// [`ParallelIterator::cancellable`].
 ///
 /// Each is the end of that name on [`ParallelIterator`], but threads look at the tokens before
-/// each item, and stop if one is cancelled. It gives `Err` whenever one is cancelled by the time that
-/// the loop is over, even if every item ran, since an item's own nested call may have been cut
+/// each item, and stop if one is cancelled. It gives `Err` whenever one is cancelled by the time
+/// that the loop is over, even if every item ran, since an item's own nested call may have been cut
 /// short. What had been made is dropped.
 ///
 /// ```

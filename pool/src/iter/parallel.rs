@@ -529,8 +529,8 @@ pub trait ParallelIterator: Sized + Send {
     /// Combines all items in order with `op`, which must be associative. `identity` makes a value
     /// that `op` ignores, and may be called any number of times.
     ///
-    /// Items that need dropping may grow, as lists and big numbers do. So they are combined from the
-    /// left only in short stretches, and as a tree above those.
+    /// Items that need dropping may grow, as lists and big numbers do. So they are combined from
+    /// the left only in short stretches, and as a tree above those.
     ///
     /// ```
     /// use tussah::prelude::*;

@@ -1,4 +1,5 @@
-//! `Interleaved`'s sharing: partition `s` of `n` is dealt the units `s`, `s + n`, `s + 2n` and so on.
+//! `Interleaved`'s sharing: partition `s` of `n` is dealt the units `s`, `s + n`, `s + 2n` and so
+//! on.
 //!
 //! A partition's word counts the rounds that have been claimed from it. All accesses are `Relaxed`:
 //! units are only numbers, and carry no data.
@@ -16,8 +17,8 @@ pub(super) fn claim(plan: &Plan<'_>, cursor: &mut Cursor) -> Option<Range<usize>
         // thread that is too far ahead takes the slowest partition's next unit instead.
         let round = |partition| plan.partition(partition).word.load(Relaxed);
         while round(cursor.partition) >= cursor.round_limit {
-            // Rounds only rise, so a partition that is level with the last slowest is the slowest now.
-            // Where many are absent, that spares a reading of every partition for each unit.
+            // Rounds only rise, so a partition that is level with the last slowest is the slowest
+            // now. Where many are absent, that spares a reading of every partition for each unit.
             let is_level =
                 |&partition: &usize| round(partition) + INTERLEAVED_LEAD <= cursor.round_limit;
             let level = (cursor.slowest..plan.threads).find(is_level);

@@ -1,12 +1,13 @@
 //! A loop that is split on demand: one that is nested, or expected to be tiny.
 //!
 //! Its caller, the *origin*, publishes one fork, and claims chunks from the front of the range with
-//! a compare-and-swap. If nobody takes the fork, that is all: there is no plan, no region, and little
-//! on the stack. A thief of the fork takes all that is unclaimed, makes a plan of it, and is the
-//! *host* of a `shared` loop on that. The origin's next claim fails, and it takes partition 0 there.
+//! a compare-and-swap. If nobody takes the fork, that is all: there is no plan, no region, and
+//! little on the stack. A thief of the fork takes all that is unclaimed, makes a plan of it, and is
+//! the *host* of a `shared` loop on that. The origin's next claim fails, and it takes partition 0
+//! there.
 //!
-//! Nothing here times the items. So the origin's first chunk is one item, and a later one is about as
-//! long as what rayon leaves unsplit: the last up to half as long again. All else stays open to
+//! Nothing here times the items. So the origin's first chunk is one item, and a later one is about
+//! as long as what rayon leaves unsplit: the last up to half as long again. All else stays open to
 //! thieves, however long an item takes.
 
 use std::cell::Cell;
@@ -41,7 +42,8 @@ struct LazyLoop<'a> {
     job: Loop<'a>,
     /// The origin's.
     slot: &'a Slot,
-    /// The first item that nobody has claimed. `Relaxed`: items are only numbers, and carry no data.
+    /// The first item that nobody has claimed. `Relaxed`: items are only numbers, and carry no
+    /// data.
     next: AtomicUsize,
     /// For the items that the origin has not claimed, if there were any.
     plan: OnceLock<Option<Box<Plan<'static>>>>,

@@ -1,12 +1,12 @@
 //! Cutting runs short, where the cost of a step may grow with what the run has built up.
 //!
-//! A product of big numbers, or a union of sets, takes quadratic time if it is folded from the left.
-//! But in a full tree, an operator that appends would copy each item once for each level. So the
-//! range is cut into *leaves*, about as many as rayon makes, which are folded from the left and then
-//! combined as a tree.
+//! A product of big numbers, or a union of sets, takes quadratic time if it is folded from the
+//! left. But in a full tree, an operator that appends would copy each item once for each level. So
+//! the range is cut into *leaves*, about as many as rayon makes, which are folded from the left and
+//! then combined as a tree.
 //!
-//! A `fold`'s accumulator may be costly to make and to combine. So its run goes on past the end of a
-//! leaf, unless its items have become slower.
+//! A `fold`'s accumulator may be costly to make and to combine. So its run goes on past the end of
+//! a leaf, unless its items have become slower.
 
 use std::cell::Cell;
 use std::ops::Range;

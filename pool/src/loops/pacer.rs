@@ -18,8 +18,8 @@ pub(super) struct Outlook {
 }
 
 impl Outlook {
-    /// For `len` items that are expected to take `estimate` nanoseconds, which `partitions` share at
-    /// first, and `threads` if that is wrong.
+    /// For `len` items that are expected to take `estimate` nanoseconds, which `partitions` share
+    /// at first, and `threads` if that is wrong.
     pub(super) fn new(
         len: usize,
         (partitions, threads): (usize, usize),

@@ -1,7 +1,8 @@
 //! What the words of a loop's partitions mean.
 //!
-//! A partition is `FREE` until a thread has `TAKEN` it. A worker that is preempted has `LEFT` it, with the
-//! items that it had claimed, for any thread to take again. Under `Auto` its word is a range of units:
+//! A partition is `FREE` until a thread has `TAKEN` it. A worker that is preempted has `LEFT` it,
+//! with the items that it had claimed, for any thread to take again. Under `Auto` its word is a
+//! range of units:
 //!
 //! ```text
 //!  63            32 31             0
@@ -28,14 +29,16 @@ pub(super) const LEFT: u8 = 2;
 /// The most units that a word can tell apart, less one for a remainder.
 pub(super) const MAX_UNITS: usize = u32::MAX as usize - 1;
 
-/// Tells a loop that has no unclaimed units from one whose last ones are in mid-steal, in no partition.
-/// A thread that mistook the one for the other would leave, and be missed for the rest of the loop.
+/// Tells a loop that has no unclaimed units from one whose last ones are in mid-steal, in no
+/// partition. A thread that mistook the one for the other would leave, and be missed for the rest
+/// of the loop.
 #[derive(Default)]
 pub(super) struct Steals {
     /// Whether any thread has set about a steal. A loop that needs none writes nothing here.
     /// `Relaxed`: the victim's word carries it.
     pub(super) has_begun: AtomicBool,
-    /// Thieves share it while they move units. With it held exclusively, every unit is in a partition.
+    /// Thieves share it while they move units. With it held exclusively, every unit is in a
+    /// partition.
     pub(super) moving: RwLock<()>,
     /// Saves all but the first thread from taking that lock. `Relaxed`: it carries no data.
     pub(super) all_claimed: AtomicBool,
@@ -45,7 +48,8 @@ pub(super) fn pack(units: Range<usize>) -> u64 {
     (units.end as u64) << 32 | units.start as u64
 }
 
-/// The units that `partition` has at first, out of `partitions`. The caller's has `head_start` more.
+/// The units that `partition` has at first, out of `partitions`. The caller's has `head_start`
+/// more.
 #[inline]
 pub(super) fn block(
     grid: &Grid,
@@ -57,7 +61,8 @@ pub(super) fn block(
     (if partition == 0 { 0 } else { start + head_start })..end + head_start
 }
 
-/// The units by which the caller leads, if `partitions` share a loop that takes `estimate` nanoseconds.
+/// The units by which the caller leads, if `partitions` share a loop that takes `estimate`
+/// nanoseconds.
 #[inline]
 pub(super) fn head_start(grid: &Grid, partitions: usize, estimate: Option<u64>) -> usize {
     let units = estimate.map_or(0, |nanos| items_in(HANDOFF_NANOS, grid.units(), nanos));

@@ -1,9 +1,10 @@
 //! Who gets which items: the partitions of a loop.
 //!
-//! A loop has one partition for each thread that may work on it, and the caller has partition 0. A partition has
-//! one holder at a time, so no more threads than partitions run the body at once. Under `Static` and `Interleaved` a
-//! partition stands for fixed items, and a thread that has finished its own takes any that is still
-//! free. In a team, a member's partition is its rank, and it takes no other.
+//! A loop has one partition for each thread that may work on it, and the caller has partition 0. A
+//! partition has one holder at a time, so no more threads than partitions run the body at once.
+//! Under `Static` and `Interleaved` a partition stands for fixed items, and a thread that has
+//! finished its own takes any that is still free. In a team, a member's partition is its rank, and
+//! it takes no other.
 //!
 //! A *narrow* plan has only its first few partitions in play, until it is widened.
 
@@ -21,7 +22,8 @@ use crate::shim::atomic::{AtomicBool, AtomicUsize};
 use crate::tuning::INTERLEAVED_ROUNDS;
 
 crate::shim::thread_cells! {
-    /// The partition that this thread last took on entering a loop, whose items may be in its cache.
+    /// The partition that this thread last took on entering a loop, whose items may be in its
+    /// cache.
     static LAST_PARTITION: usize = 1;
 }
 
@@ -29,7 +31,8 @@ pub(super) struct Plan<'a> {
     pub(super) options: Options,
     pub(super) grid: Grid,
     pub(super) threads: usize,
-    /// The partitions that are in play from the start. They are fewer than `threads` only under `Auto`.
+    /// The partitions that are in play from the start. They are fewer than `threads` only under
+    /// `Auto`.
     first_partitions: usize,
     pub(super) outlook: Outlook,
     /// See `partition::head_start`.
@@ -56,8 +59,8 @@ impl Partitions<'_> {
 /// What any thread may write. They share a line, since a thread mostly needs them together.
 #[derive(Default)]
 pub(super) struct Counters {
-    /// Partitions taken, apart from the caller's. `Relaxed`, like their flags: a partition hands over no
-    /// data.
+    /// Partitions taken, apart from the caller's. `Relaxed`, like their flags: a partition hands
+    /// over no data.
     placed: AtomicUsize,
     /// Whether a thread has set about widening the plan, and whether it is done.
     is_widening: AtomicBool,
@@ -174,7 +177,8 @@ impl<'a> Plan<'a> {
         if is_wide { self.threads } else { self.first_partitions }
     }
 
-    /// Brings every partition into play. Returns `false` if that is another thread's doing, or needless.
+    /// Brings every partition into play. Returns `false` if that is another thread's doing, or
+    /// needless.
     pub(super) fn widen(&self) -> bool {
         // Relaxed: it only elects a thread.
         let widens = self.partitions_in_play() < self.threads
@@ -196,11 +200,12 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Gives a thread that has just entered one of the partitions `in_play`, and says how many of those
-    /// are still free.
+    /// Gives a thread that has just entered one of the partitions `in_play`, and says how many of
+    /// those are still free.
     pub(super) fn place_newcomer(&self, in_play: usize) -> Option<(usize, usize)> {
         let preferred = if self.options.may_halt {
-            // The middle, the quarters and so on: a search has soon begun in all parts of its range.
+            // The middle, the quarters and so on: a search has soon begun in all parts of its
+            // range.
             let turn = self.counters.placed.load(Relaxed) as u16 + 1;
             (usize::from(turn.reverse_bits()) * in_play).div_ceil(1 << u16::BITS)
         } else {
@@ -226,7 +231,8 @@ impl<'a> Plan<'a> {
         Some((partition, (in_play - 2).saturating_sub(earlier)))
     }
 
-    /// Gives `partition` up, with the items that this thread has claimed and not run. It must then invite.
+    /// Gives `partition` up, with the items that this thread has claimed and not run. It must then
+    /// invite.
     pub(super) fn leave_partition(&self, partition: usize, unrun: Range<usize>) {
         let partition = self.partition(partition);
         partition.unrun[0].store(unrun.start, Relaxed);
@@ -236,7 +242,8 @@ impl<'a> Plan<'a> {
         self.counters.was_left.store(true, Relaxed);
     }
 
-    /// The partitions that have been left. After a `SeqCst` fence it misses none that was invited for.
+    /// The partitions that have been left. After a `SeqCst` fence it misses none that was invited
+    /// for.
     #[inline]
     pub(super) fn left_partitions(&self) -> impl Iterator<Item = usize> {
         let end = if self.counters.was_left.load(Relaxed) { self.partitions_in_play() } else { 0 };

@@ -50,7 +50,8 @@ impl<'a> Share<'a> {
         self.plan.leave_partition(self.cursor.partition, std::mem::take(&mut self.claimed));
     }
 
-    /// Goes on in a `partition` that has been left. This share must have run out, or not have begun.
+    /// Goes on in a `partition` that has been left. This share must have run out, or not have
+    /// begun.
     pub(super) fn adopt(&mut self, (partition, unrun): (usize, Range<usize>)) {
         (self.cursor, self.claimed) = (Cursor::at(partition), unrun);
         self.pacer.start_again();

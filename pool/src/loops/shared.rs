@@ -34,7 +34,8 @@ pub(super) fn run(job: &Loop<'_>, local: Local<'_>, estimate: Option<u64>, due: 
     (if threads > 1 { Way::Shared } else { Way::Inline }, offer.plan.busy())
 }
 
-/// Takes a partition in the `plan` of another thread's loop, and invites threads to the other partitions.
+/// Takes a partition in the `plan` of another thread's loop, and invites threads to the other
+/// partitions.
 pub(super) fn host(job: &Loop<'_>, local: Local<'_>, plan: &Plan<'_>) {
     // SAFETY: it is a local of this call.
     let region = unsafe { OpenRegion::new(local) };
@@ -80,7 +81,8 @@ impl<'p, P: Borrow<Plan<'p>> + Sync> Planned<'_, P> {
         }
         shared.run_part(&mut Part::new(shared, plan, partition, None));
         loop {
-            // This may cancel a leaver's invitation, but its partition shows once the region is closed.
+            // This may cancel a leaver's invitation, but its partition shows once the region is
+            // closed.
             region.retract();
             let is_none_left = || plan.left_partitions().next().is_none();
             // SAFETY: this is the owner.
@@ -140,9 +142,9 @@ impl<'a> SharedLoop<'a> {
         }
     }
 
-    /// Returns a partition, which is the `left` one if there is one, and how many are still free. If none
-    /// is, the invitation ends, or for a narrow loop is deferred: its threads cannot widen it while
-    /// they are stuck in heavy items.
+    /// Returns a partition, which is the `left` one if there is one, and how many are still free.
+    /// If none is, the invitation ends, or for a narrow loop is deferred: its threads cannot widen
+    /// it while they are stuck in heavy items.
     fn place_newcomer(
         &self,
         plan: &Plan<'_>,
@@ -174,7 +176,8 @@ impl<'a> SharedLoop<'a> {
         self.region.retract_unless(|| plan.left_partitions().next().is_some());
     }
 
-    /// The owner answers for the items of a worker that leaves, even after it has run out of its own.
+    /// The owner answers for the items of a worker that leaves, even after it has run out of its
+    /// own.
     #[cold]
     fn work_in_left_partition(&self, plan: &Plan<'_>) {
         if let Some(left) = plan.take_left_partition() {

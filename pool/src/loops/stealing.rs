@@ -1,8 +1,8 @@
 //! `Auto`'s sharing: a block for each thread, and stealing from what remains of the others'.
 //! It follows the `static_steal` schedule of LLVM's OpenMP runtime.
 //!
-//! Each partition's word is a range of units. Its owner takes from the front, and a thief takes the back
-//! half into its own partition, where it is open to others again.
+//! Each partition's word is a range of units. Its owner takes from the front, and a thief takes the
+//! back half into its own partition, where it is open to others again.
 //!
 //! A thief first gives an owner that is nearly done the time to finish. Items that change threads
 //! change caches, and change back in the next loop.
@@ -20,7 +20,8 @@ use crate::scheduler::Partition;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::tuning::{HANDOFF_NANOS, HEAVY_NANOS};
 
-/// Claims the next units for the thread in `partition`. `None` means that every unit has been claimed.
+/// Claims the next units for the thread in `partition`. `None` means that every unit has been
+/// claimed.
 #[inline]
 pub(super) fn claim(plan: &Plan<'_>, partition: usize, pacer: &mut Pacer) -> Option<Range<usize>> {
     let own = plan.partition(partition);
@@ -44,11 +45,12 @@ pub(super) fn claim(plan: &Plan<'_>, partition: usize, pacer: &mut Pacer) -> Opt
     }
 }
 
-/// Moves units from another partition into `partition`, which is empty. Returns `false` if there are none.
+/// Moves units from another partition into `partition`, which is empty. Returns `false` if there
+/// are none.
 fn refill<'a>(plan: &'a Plan<'_>, partition: usize, pacer: &Pacer) -> bool {
     let steals = &plan.counters.steals;
-    // A thread that has units in a further partition put them there under the lock. So with the lock
-    // held, this sees that partition in play.
+    // A thread that has units in a further partition put them there under the lock. So with the
+    // lock held, this sees that partition in play.
     let others = || {
         (partition + 1..plan.partitions_in_play())
             .chain(0..partition)

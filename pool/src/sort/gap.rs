@@ -229,8 +229,8 @@ fn merge_few<T>(
     }
 }
 
-/// The first index below `len` that does not `hold`, or else `len`, if none after it holds. It takes
-/// steps that double and then halve. Whatever the answers, the result is at most `len`.
+/// The first index below `len` that does not `hold`, or else `len`, if none after it holds. It
+/// takes steps that double and then halve. Whatever the answers, the result is at most `len`.
 #[inline]
 fn streak(len: usize, holds: impl Fn(usize) -> bool) -> usize {
     let mut step = 1;

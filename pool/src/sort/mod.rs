@@ -59,7 +59,8 @@ pub(crate) fn by_keys<T, K: Ord + Send>(items: &mut [T], mut keys: Vec<(K, usize
     network::permute(items, &mut keys, |key| &mut key.1);
 }
 
-/// Calls `sort` with the threads that `len` items are worth, and inside the pool unless they are few.
+/// Calls `sort` with the threads that `len` items are worth, and inside the pool unless they are
+/// few.
 fn with_threads(len: usize, sort: &mut (dyn FnMut(usize) + Send)) {
     match len / SORT_LEAF {
         0 | 1 => sort(1),

@@ -221,8 +221,8 @@ struct State<T> {
 struct TaskCell<T> {
     state: Mutex<State<T>>,
     done: WaitSet,
-    /// The stage, for a waiter, which may take no lock under the set's. `Relaxed`: they are written under
-    /// the lock, and the set's fences order them.
+    /// The stage, for a waiter, which may take no lock under the set's. `Relaxed`: they are written
+    /// under the lock, and the set's fences order them.
     is_queued: AtomicBool,
     is_done: AtomicBool,
     token: CancelToken,

@@ -1,8 +1,8 @@
 //! The untyped half of a scope: queueing its tasks, running them, and knowing when they are done.
 //!
 //! Nothing counts tasks. The region invites whenever a task may be queued, and any thread but the
-//! owner that runs one is inside the region. Only the body and the tasks can spawn, so when the owner
-//! is in neither and sees the region closed, the scope is complete.
+//! owner that runs one is inside the region. Only the body and the tasks can spawn, so when the
+//! owner is in neither and sees the region closed, the scope is complete.
 
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -77,8 +77,8 @@ impl ScopeCore<'_> {
         core.panic.take()
     }
 
-    /// The wait of an owner that may not run the tasks. Returns `true` if it has got its turn to do so,
-    /// and otherwise only once the scope is complete.
+    /// The wait of an owner that may not run the tasks. Returns `true` if it has got its turn to do
+    /// so, and otherwise only once the scope is complete.
     #[inline(never)]
     fn wait_outside(&self, entry: &Entry<'_>) -> bool {
         let (region, is_closed) = (&self.region, || self.region.is_closed());
@@ -134,8 +134,8 @@ impl ScopeCore<'_> {
 
     #[inline(always)]
     fn queue(&self, task: Task) {
-        // SAFETY: only `run_tasks` sets the pointer, to a local queue of this thread's that outlives the
-        // tasks it runs.
+        // SAFETY: only `run_tasks` sets the pointer, to a local queue of this thread's that
+        // outlives the tasks it runs.
         self.tasks.push(task, unsafe { LOCAL_QUEUE.get().as_ref() });
         self.region.invite_for_new_work();
     }

@@ -104,8 +104,8 @@ impl Team<'_> {
         assert!(!is_held, "rank {} is in the critical section {name:?} already", self.rank());
         self.held.borrow_mut().push(Arc::clone(&section));
         let _leave = Leave(&self.held);
-        // A thread that finds the lock free may have made another wait by trying it. It goes on to take
-        // the lock, or to find it taken, and so a notification is still to come.
+        // A thread that finds the lock free may have made another wait by trying it. It goes on to
+        // take the lock, or to find it taken, and so a notification is still to come.
         let _guard = loop {
             match section.lock.try_lock() {
                 Some(guard) => break guard,

@@ -29,7 +29,8 @@ use crate::scheduler::threads::error::ThreadPoolBuildError;
 use crate::scheduler::threads::home::Home;
 use crate::scheduler::threads::size::{Size, check_size};
 
-/// Runs in the child of a `fork`, on the thread that forked. Its later calls are those of an outsider.
+/// Runs in the child of a `fork`, on the thread that forked. Its later calls are those of an
+/// outsider.
 pub(super) fn leave_parents_pools() {
     local::forget_slots();
     Home::forget();

@@ -22,7 +22,8 @@ fn a_call_that_comes_back_to_a_worker_at_a_barrier_is_made_urgent() {
         let caller = spawn(
             &Arc::new((Arc::clone(home), (&raw const request).cast::<()>())),
             |(home, request)| {
-                // SAFETY: the model's first thread keeps it, and takes it back after this thread has ended.
+                // SAFETY: the model's first thread keeps it, and takes it back after this thread
+                // has ended.
                 let request = unsafe { &*request.cast::<Request<'_>>() };
                 // SAFETY: as above.
                 unsafe { home.entry.lock().push(request) };

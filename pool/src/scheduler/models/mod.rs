@@ -76,8 +76,8 @@ fn registry(threads: usize, config: Config) -> Arc<Registry> {
     Registry::new(Size { threads, is_stated: true }, config, start)
 }
 
-/// Makes the slots that a model will use. Loom does not see the `OnceLock` that they are made under,
-/// and would take the use of one that another thread has made for a race.
+/// Makes the slots that a model will use. Loom does not see the `OnceLock` that they are made
+/// under, and would take the use of one that another thread has made for a race.
 fn make_slots(registry: &Registry) {
     for slot in [(); 3].map(|()| registry.own_slot()) {
         // SAFETY: this thread has just become the owner.

@@ -3,14 +3,14 @@
 //! A thread that calls another pool still counts as at work in its own. So two pools can each have
 //! all their threads waiting in the other's entry queue. Before a thread sleeps there, it therefore
 //! follows the queues backwards from the pools that it holds up. If that leads to the pool which it
-//! waits for, its request is *urgent*: it is served whatever the limit, by a spare if need be. Where
-//! no spare can be had, a worker that waits for another pool runs it on top of that wait.
+//! waits for, its request is *urgent*: it is served whatever the limit, by a spare if need be.
+//! Where no spare can be had, a worker that waits for another pool runs it on top of that wait.
 //!
 //! Each request is queued before its thread looks, so the one that closes a cycle sees all of it.
 //!
-//! A call that *comes back* to a pool needs none of this, since the worker that waits for it runs it.
-//! But that worker may be held up in a later wait. It then marks the request as *buried*, which makes
-//! it one like any other, and looks for a cycle in its place.
+//! A call that *comes back* to a pool needs none of this, since the worker that waits for it runs
+//! it. But that worker may be held up in a later wait. It then marks the request as *buried*, which
+//! makes it one like any other, and looks for a cycle in its place.
 
 use std::ptr;
 use std::sync::Arc;
@@ -54,7 +54,8 @@ pub(crate) fn break_cycle(registry: &Registry, request: &Request<'_>) {
     }
 }
 
-/// Adds all that wait for the pools that are `held_up`, and returns whether `registry` is among them.
+/// Adds all that wait for the pools that are `held_up`, and returns whether `registry` is among
+/// them.
 fn holds_up(held_up: &mut Vec<Arc<Registry>>, registry: &Registry) -> bool {
     let mut next = 0;
     while let Some(pool) = held_up.get(next).cloned() {
@@ -78,9 +79,9 @@ fn add_pools(pools: &mut Vec<Arc<Registry>>, request: &Request<'_>, except: Opti
     }
 }
 
-/// For a worker of `registry` that is about to sleep, is counted among its `buried_waiters`, and has
-/// found no call to run. If it sleeps `for_others` that no queue shows, as at a barrier, it must take a
-/// cycle for granted.
+/// For a worker of `registry` that is about to sleep, is counted among its `buried_waiters`, and
+/// has found no call to run. If it sleeps `for_others` that no queue shows, as at a barrier, it
+/// must take a cycle for granted.
 pub(crate) fn bury_calls(registry: &Registry, for_others: bool) {
     if !registry.entry.has_nested_jobs() {
         return;
@@ -100,8 +101,8 @@ pub(crate) fn bury_calls(registry: &Registry, for_others: bool) {
     }
 }
 
-/// Has the worker that a new `request` comes back to see it, even in a later wait. A `SeqCst` fence must
-/// separate this from the queueing.
+/// Has the worker that a new `request` comes back to see it, even in a later wait. A `SeqCst` fence
+/// must separate this from the queueing.
 pub(crate) fn tell_buried(registry: &Registry, request: &Request<'_>) {
     if registry.buried_waiters.load(Relaxed) > 0 && comes_back(request, registry) {
         wake::nudge_waiters(registry);

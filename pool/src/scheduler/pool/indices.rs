@@ -82,7 +82,8 @@ impl Indices {
         lock(&self.all[index])
     }
 
-    /// Whether this thread `may` have `index`, given its top holder. If so, and it `takes`, it does.
+    /// Whether this thread `may` have `index`, given its top holder. If so, and it `takes`, it
+    /// does.
     pub(crate) fn offer(
         &self,
         index: usize,
@@ -132,7 +133,8 @@ impl Indices {
         (0..self.len()).for_each(|index| self.get(index).broadcasts.push_back((make(), stand_in)));
     }
 
-    /// If a broadcast for `index` could begin, says whether this thread is a stand-in for any there.
+    /// If a broadcast for `index` could begin, says whether this thread is a stand-in for any
+    /// there.
     pub(crate) fn runnable_broadcast(&self, index: usize) -> Option<bool> {
         let index = self.get(index);
         let is_stand_in = || index.broadcasts.iter().any(|&(_, thread)| thread == this_thread());

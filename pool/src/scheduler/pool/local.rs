@@ -80,8 +80,8 @@ impl<'a> Local<'a> {
     /// The result must not be used after the calling function returns.
     #[inline]
     pub(crate) unsafe fn current() -> Option<Self> {
-        // SAFETY: only `make_current` points it at a slot, for the rest of a call that owns the slot
-        // and encloses this one.
+        // SAFETY: only `make_current` points it at a slot, for the rest of a call that owns the
+        // slot and encloses this one.
         unsafe { CURRENT.get().as_ref().map(|slot| Self::new(slot)) }
     }
 
@@ -121,8 +121,8 @@ impl<'a> Local<'a> {
         unsafe { self.registry().slots.list(self.slot) };
     }
 
-    /// Makes a new slot the root of a call. That descends from what this thread is running, unless it
-    /// `is_detached`.
+    /// Makes a new slot the root of a call. That descends from what this thread is running, unless
+    /// it `is_detached`.
     #[inline]
     pub(crate) fn begin_call(self, owner: Owner, is_detached: bool) {
         // SAFETY: the result stays within this call.
@@ -226,8 +226,8 @@ impl Drop for Current {
 pub(crate) struct SlotGuard<'a>(Local<'a>);
 
 impl<'a> SlotGuard<'a> {
-    /// Takes a slot whose work is newer than all that this thread has published. The caller sets its
-    /// ancestry. The guard must not leave the function that takes it.
+    /// Takes a slot whose work is newer than all that this thread has published. The caller sets
+    /// its ancestry. The guard must not leave the function that takes it.
     #[inline]
     pub(crate) fn take(registry: &'a Registry) -> Self {
         // SAFETY: this thread has just become the owner, and stays so until the guard is dropped.

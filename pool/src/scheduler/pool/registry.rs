@@ -32,7 +32,8 @@ use crate::shim::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 /// Starts a thread that runs the worker with that index.
 pub(crate) type StartWorker = fn(&Registry, usize, SharedState) -> io::Result<JoinHandle<()>>;
 
-/// The atomics are `Relaxed` unless they say otherwise: each is a hint, or a fence follows its rise.
+/// The atomics are `Relaxed` unless they say otherwise: each is a hint, or a fence follows its
+/// rise.
 pub(crate) struct Registry {
     pub(crate) config: Config,
     /// Whether the program or its environment has given the size.
@@ -251,8 +252,8 @@ impl Registry {
         self.entry.has_jobs(least) || self.has_tasks(Priority::Normal) || self.has_tasks(least)
     }
 
-    /// An index whose next broadcast this thread may run: its `own`, or that of a worker which cannot
-    /// come. A caller can finish its own broadcast alone, so for that a busy worker cannot.
+    /// An index whose next broadcast this thread may run: its `own`, or that of a worker which
+    /// cannot come. A caller can finish its own broadcast alone, so for that a busy worker cannot.
     #[inline]
     pub(crate) fn next_broadcast(&self, own: Option<usize>) -> Option<usize> {
         let indices = self.indices.get().filter(|indices| indices.has_broadcasts())?;

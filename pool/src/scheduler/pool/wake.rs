@@ -11,8 +11,8 @@ use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::fence;
 
-/// Wakes those who could take newly published `work`, of which there is enough for `wanted` threads.
-/// A `SeqCst` fence must separate this from the publishing.
+/// Wakes those who could take newly published `work`, of which there is enough for `wanted`
+/// threads. A `SeqCst` fence must separate this from the publishing.
 ///
 /// # Safety
 ///
@@ -78,8 +78,8 @@ pub(crate) fn nudge_waiters(registry: &Registry) {
     registry.slots.listed().for_each(|slot| slot.sleeper.nudge());
 }
 
-/// Wakes all who may be able to run a broadcast now: after one is queued, after an index comes free,
-/// and after a worker has gone.
+/// Wakes all who may be able to run a broadcast now: after one is queued, after an index comes
+/// free, and after a worker has gone.
 pub(crate) fn announce_broadcasts(registry: &Registry) {
     // Pairs with the fences of threads that are going to sleep, and with that of a later call. Loom
     // cannot see it, since the indices are made under a `OnceLock`.

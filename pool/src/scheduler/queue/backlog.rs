@@ -97,7 +97,8 @@ impl<T> Backlog<T> {
         oldest
     }
 
-    /// Returns the newest item, and gives `rest` those before it, oldest first, up to `most` in all.
+    /// Returns the newest item, and gives `rest` those before it, oldest first, up to `most` in
+    /// all.
     ///
     /// # Safety
     ///

@@ -1,7 +1,7 @@
 //! The queues of detached tasks, which no call waits for.
 //!
-//! What a worker `spawn`s goes in its own [`LocalTasks`], where it takes the newest, so recursion goes
-//! depth first. All other tasks go in the pool's [`Injector`], and start oldest first.
+//! What a worker `spawn`s goes in its own [`LocalTasks`], where it takes the newest, so recursion
+//! goes depth first. All other tasks go in the pool's [`Injector`], and start oldest first.
 
 use std::iter;
 

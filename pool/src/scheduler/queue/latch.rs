@@ -1,9 +1,9 @@
 //! How a thread sleeps until its own call has news.
 //!
 //! The waiter writes its [`Sleeper`], fences, and looks for news. Whoever has news (a latch set, a
-//! region emptied, a descendant's work published) writes it, fences, and reads the `Sleeper`. So one
-//! sees the other. The `Sleeper` belongs to the pool, because news that a call is complete frees
-//! the call's stack frame at once.
+//! region emptied, a descendant's work published) writes it, fences, and reads the `Sleeper`. So
+//! one sees the other. The `Sleeper` belongs to the pool, because news that a call is complete
+//! frees the call's stack frame at once.
 
 use tussah_sync::Parker;
 
@@ -108,8 +108,8 @@ impl Latch {
         self.0.load(Acquire)
     }
 
-    /// Sets the latch and wakes the `waiter` of `call`. It takes a pointer, since the waiter may free
-    /// the latch before this returns.
+    /// Sets the latch and wakes the `waiter` of `call`. It takes a pointer, since the waiter may
+    /// free the latch before this returns.
     ///
     /// # Safety
     ///

@@ -124,7 +124,8 @@ impl<T: Copy> RefCount<T> {
         // Acquire: pairs with the Release in `invite`, for the body and what it points to.
         self.word.fetch_update(Acquire, Relaxed, admit).ok()?;
         race_point();
-        // SAFETY: the region is not closed while this thread is inside, so the owner is not writing.
+        // SAFETY: the region is not closed while this thread is inside, so the owner is not
+        // writing.
         self.body.with(|cell| unsafe { *cell })
     }
 

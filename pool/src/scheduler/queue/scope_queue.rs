@@ -1,8 +1,8 @@
 //! The queues that hold a scope's tasks.
 //!
 //! Each scope has queues of its own. So its waiter can reach every one of its tasks, and finds no
-//! other there. Most scopes have few tasks and may nest deeply, so those go in a short list, and the
-//! queues that are made for many come only when they are needed.
+//! other there. Most scopes have few tasks and may nest deeply, so those go in a short list, and
+//! the queues that are made for many come only when they are needed.
 
 use std::cell::{Cell, OnceCell};
 use std::collections::VecDeque;
@@ -192,8 +192,8 @@ impl<'a> LocalQueue<'a> {
         self.own.get().map_or(0, |(own, _)| own.len())
     }
 
-    /// Takes a task from elsewhere, and perhaps moves a batch more into this local queue. Of the body's
-    /// tasks, its own thread takes the newest, and any other the oldest.
+    /// Takes a task from elsewhere, and perhaps moves a batch more into this local queue. Of the
+    /// body's tasks, its own thread takes the newest, and any other the oldest.
     pub(crate) fn steal(&self) -> Option<Task> {
         let queue = self.queue;
         let is_lifo = queue.body == this_thread() && !queue.is_fifo;

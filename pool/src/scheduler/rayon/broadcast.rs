@@ -16,8 +16,8 @@ use crate::shim::this_thread;
 
 type Borrowing<'a> = Box<dyn FnOnce(&dyn Fn()) + Send + 'a>;
 
-/// Queues what `make` makes for each index, as tasks that no call waits for. `make` must run no user
-/// code. If the pool has ended, nothing is queued.
+/// Queues what `make` makes for each index, as tasks that no call waits for. `make` must run no
+/// user code. If the pool has ended, nothing is queued.
 pub(crate) fn spawn(registry: &Registry, make: impl Fn() -> TaskBody) {
     if (0..registry.indices().len()).all(|_| registry.try_keep()) {
         post(registry, || DetachedTask { body: make(), keeps_pool: true }, 0);
@@ -43,7 +43,8 @@ pub(crate) unsafe fn spawn_in<'a, F: FnOnce() + Send + 'a>(
     let count = &source.region.expect("it is a region").count;
     count.add(registry.indices().len());
     let make = || {
-        // What it borrows may be freed before the body returns, so the body must not hold references.
+        // What it borrows may be freed before the body returns, so the body must not hold
+        // references.
         let task = MaybeUninit::new(make());
         let body = move |done: &dyn Fn()| {
             // SAFETY: it was made above, and a `Work` is run once.

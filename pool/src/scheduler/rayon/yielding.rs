@@ -24,8 +24,8 @@ unsafe fn own_slots(registry: &Registry) -> Option<Vec<&Slot>> {
 }
 
 /// Runs one piece of work, and says whether there was any. If it `is_local`, that is one which this
-/// thread has spawned or forked, a broadcast, or a task of a scope in the same outermost call. `None`
-/// means that the thread is not doing the work of `registry`.
+/// thread has spawned or forked, a broadcast, or a task of a scope in the same outermost call.
+/// `None` means that the thread is not doing the work of `registry`.
 pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     // SAFETY: the slots stay within this call.
     let own = unsafe { own_slots(registry) }?;

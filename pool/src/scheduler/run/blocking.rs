@@ -35,8 +35,8 @@ impl<F: FnMut()> Drop for Undo<'_, F> {
     }
 }
 
-/// Calls `body` with this thread counted in no call and no pool, with its indices lent out, and with a
-/// spare for it if it is a worker.
+/// Calls `body` with this thread counted in no call and no pool, with its indices lent out, and
+/// with a spare for it if it is a worker.
 pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
     // SAFETY: the results stay within this call.
     let Some((current, home)) = (unsafe { Local::current().map(|local| (local, Home::current())) })
@@ -89,8 +89,8 @@ fn leave_call(local: Local<'_>) -> Option<impl Drop> {
 }
 
 /// Whether this thread's next call could occupy every worker, where a caller that works leaves one
-/// over. If so, this lets the pool keep a spare in that caller's place. It does not for threads that a
-/// handler sets up, which may know only `n` indices.
+/// over. If so, this lets the pool keep a spare in that caller's place. It does not for threads
+/// that a handler sets up, which may know only `n` indices.
 fn asks_for_spare(registry: &Registry) -> bool {
     // SAFETY: this thread is working in that call.
     let call = unsafe { local::current_call().as_ref() }

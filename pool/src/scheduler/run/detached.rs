@@ -22,8 +22,8 @@ pub(crate) fn spawn(registry: &Registry, body: TaskBody, priority: Priority, own
     queue(registry, DetachedTask { body, keeps_pool }, priority, own, keeps_pool);
 }
 
-/// As `spawn`, for a body that is made from a `KeepAlive`, or from none if the pool has ended. It must
-/// drop that once its task is over, whoever runs it.
+/// As `spawn`, for a body that is made from a `KeepAlive`, or from none if the pool has ended. It
+/// must drop that once its task is over, whoever runs it.
 pub(crate) fn spawn_keeping(
     registry: &Registry,
     make: impl FnOnce(Option<KeepAlive>) -> TaskBody,
@@ -68,8 +68,8 @@ fn queue(
     wake::announce_queued(registry, || registry.demand_of_tasks());
 }
 
-/// Takes a task of `priority`: the newest of the worker's `own`, or else the oldest of another's, or
-/// else of the pool's.
+/// Takes a task of `priority`: the newest of the worker's `own`, or else the oldest of another's,
+/// or else of the pool's.
 pub(crate) fn take(
     registry: &Registry,
     own: Option<&Slot>,

@@ -1,5 +1,5 @@
-//! How a call gets into a pool: on its own thread, at once or when its turn comes, or by handing over
-//! to a worker.
+//! How a call gets into a pool: on its own thread, at once or when its turn comes, or by handing
+//! over to a worker.
 
 use std::cell::Cell;
 use std::ptr;
@@ -23,8 +23,8 @@ use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::{AtomicBool, fence};
 
-/// Calls `body` inside `registry`, with the current slot of the thread that it runs on. That is this
-/// thread, unless the pool or the call `hands_over`. It is told whether that happened.
+/// Calls `body` inside `registry`, with the current slot of the thread that it runs on. That is
+/// this thread, unless the pool or the call `hands_over`. It is told whether that happened.
 #[inline]
 pub(crate) fn enter<R: Send>(
     registry: &Registry,
@@ -54,8 +54,8 @@ pub(crate) struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// For a call that descends from whatever this thread is running. The entry may share the current
-    /// slot, so it must not leave the calling function.
+    /// For a call that descends from whatever this thread is running. The entry may share the
+    /// current slot, so it must not leave the calling function.
     #[inline]
     pub(crate) fn new(registry: &'a Registry, hands_over: bool) -> Self {
         // SAFETY: it is kept only if it is a slot of `registry`, and only for the calling function.
@@ -101,7 +101,8 @@ impl<'a> Entry<'a> {
         self.access.get() == Access::Works
     }
 
-    /// Calls `body` on this thread, inside the pool if it may work there, and tells it whether it may.
+    /// Calls `body` on this thread, inside the pool if it may work there, and tells it whether it
+    /// may.
     pub(crate) fn work_if_allowed<R>(&self, body: impl FnOnce(bool) -> R) -> R {
         // SAFETY: the guard is a local of this call.
         let current = self.may_work().then(|| unsafe { self.local.make_current() });
@@ -192,7 +193,8 @@ impl<'a> Entry<'a> {
         self.access.get() == Access::Works
     }
 
-    /// Has a worker run `job`, and waits on `call` until it has; or until `done`, if none has begun it.
+    /// Has a worker run `job`, and waits on `call` until it has; or until `done`, if none has begun
+    /// it.
     ///
     /// # Safety
     ///
@@ -257,7 +259,8 @@ fn request<'a>(registry: &Registry, wish: Wish<'a>) -> Request<'a> {
 }
 
 /// Waits on `set` until a detached task of `registry` is `done`. If the task `is_queued` and this
-/// thread may work there, it calls `run`, which must run the task unless another thread has begun it.
+/// thread may work there, it calls `run`, which must run the task unless another thread has begun
+/// it.
 pub(crate) fn wait_for_task(
     registry: &Registry,
     set: &WaitSet,

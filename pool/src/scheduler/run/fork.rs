@@ -14,9 +14,9 @@ use crate::shim::atomic::fence;
 ///
 /// # Safety
 ///
-/// This thread must `reclaim` the job exactly once, after doing so for every later fork, and must not
-/// move or drop it before that returns. `withdraw`, and then `await_thief` if that fails, can take
-/// the place of `reclaim`.
+/// This thread must `reclaim` the job exactly once, after doing so for every later fork, and must
+/// not move or drop it before that returns. `withdraw`, and then `await_thief` if that fails, can
+/// take the place of `reclaim`.
 #[inline]
 pub(crate) unsafe fn push(local: Local<'_>, job: *const Job) -> usize {
     // SAFETY: this thread is the owner.

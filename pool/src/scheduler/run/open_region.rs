@@ -25,8 +25,8 @@ thread_cells! {
 pub(crate) trait RegionWork: Sync {
     const KIND: RegionKind;
 
-    /// Does as much as this thread can get, and does not unwind. If it returns for lack of work, the
-    /// invitation must have been retracted.
+    /// Does as much as this thread can get, and does not unwind. If it returns for lack of work,
+    /// the invitation must have been retracted.
     fn work(&self, participant: &mut Participant<'_>);
 
     /// Whether its owner is expected to finish it in less time than it takes to join it.
@@ -72,8 +72,8 @@ impl<'a> OpenRegion<'a> {
     ///
     /// # Safety
     ///
-    /// Only the owner may call this, once. `body` must stay valid, and `self` alive, until the owner
-    /// has seen the region closed for good.
+    /// Only the owner may call this, once. `body` must stay valid, and `self` alive, until the
+    /// owner has seen the region closed for good.
     #[inline]
     pub(crate) unsafe fn set_body<W: RegionWork>(&self, body: &W) {
         /// # Safety
@@ -100,7 +100,8 @@ impl<'a> OpenRegion<'a> {
         unsafe { region.count.set_body(body) };
     }
 
-    /// Says whether the owner's share of its call goes to the region, as it cannot work there itself.
+    /// Says whether the owner's share of its call goes to the region, as it cannot work there
+    /// itself.
     pub(crate) fn set_lends(&self, lends: bool) {
         self.region.lends.store(lends, Relaxed);
     }
@@ -154,21 +155,23 @@ impl<'a> OpenRegion<'a> {
         self.region.count.is_closed()
     }
 
-    /// Waits until the region is closed, and returns `true`; or until it invites, and returns `false`.
+    /// Waits until the region is closed, and returns `true`; or until it invites, and returns
+    /// `false`.
     ///
     /// # Safety
     ///
     /// Only the owner may call this.
     pub(crate) unsafe fn wait_while_others_work(&self, may_work: bool) -> bool {
-        // SAFETY: passed on to the caller. The last to leave wakes the owner, and so does an invitation.
+        // SAFETY: passed on to the caller. The last to leave wakes the owner, and so does an
+        // invitation.
         unsafe {
             self.wait_until(may_work, &|| self.is_closed() || self.region.count.is_inviting())
         };
         self.is_closed()
     }
 
-    /// Waits until `done`. A participant must `wake_owner` when it makes that true, unless that closes
-    /// the region.
+    /// Waits until `done`. A participant must `wake_owner` when it makes that true, unless that
+    /// closes the region.
     ///
     /// # Safety
     ///

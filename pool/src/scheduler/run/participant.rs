@@ -22,7 +22,8 @@ use crate::shim::atomic::fence;
 /// As what a thread takes part in a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Part {
-    /// A worker from top level, which the capacity counts as at work, and which has joined the call.
+    /// A worker from top level, which the capacity counts as at work, and which has joined the
+    /// call.
     Worker,
     /// A worker from top level that has come for a rank. The team's reservation has counted it.
     Member,
@@ -52,8 +53,8 @@ pub(crate) struct Found<'a> {
 }
 
 impl Found<'_> {
-    /// Runs the work, and tells its owner. A worker comes and goes as a searcher, and is told why if
-    /// it left early.
+    /// Runs the work, and tells its owner. A worker comes and goes as a searcher, and is told why
+    /// if it left early.
     ///
     /// # Safety
     ///

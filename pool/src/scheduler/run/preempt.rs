@@ -7,8 +7,8 @@
 //! 2. work of its own priority that has no thread at all: a detached task, or a call that waits;
 //! 3. a call of its own priority that has at least two threads fewer.
 //!
-//! It never runs that work on top of its own, which would keep the owner waiting for a stranger. The
-//! region goes on inviting, so it gets a worker back when one is free.
+//! It never runs that work on top of its own, which would keep the owner waiting for a stranger.
+//! The region goes on inviting, so it gets a worker back when one is free.
 //!
 //! All of this is policy, decided from hints that are read `Relaxed`. No call's end depends on it.
 
@@ -104,7 +104,8 @@ pub(crate) fn joinable(slot: &Slot) -> impl Iterator<Item = OpenWork<'_>> {
     slot.open_work().filter(move |work| !is_team(work) && !work.due().is_pending())
 }
 
-/// Says when it is time for a check, between tasks that may be too short to read the clock for each.
+/// Says when it is time for a check, between tasks that may be too short to read the clock for
+/// each.
 pub(crate) struct Ticker {
     /// The tasks until the clock is read, and between the last two readings.
     left: u32,

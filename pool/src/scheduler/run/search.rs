@@ -1,9 +1,9 @@
 //! Taking work from other threads: from their slots, and from the entry queue.
 //!
-//! A search first reads hints, which disturbs nobody. It then *pins* the work, by claiming the fork or
-//! entering the region, and only then decides from the true ancestry whether it may have it. Of one
-//! thread's work it takes the oldest. That too is decided with the work pinned, because a searcher may
-//! be held up between seeing no older work and finding the newer.
+//! A search first reads hints, which disturbs nobody. It then *pins* the work, by claiming the fork
+//! or entering the region, and only then decides from the true ancestry whether it may have it. Of
+//! one thread's work it takes the oldest. That too is decided with the work pinned, because a
+//! searcher may be held up between seeing no older work and finding the newer.
 
 use tussah_sync::Backoff;
 
@@ -31,7 +31,8 @@ pub(crate) enum Thief {
     Worker { least: Priority, heeds_tasks: bool },
     /// A thread that waits for `call`, and may take only what descends from it.
     Waiter { call: CallId, origin: usize },
-    /// A thread that has yielded. It takes any fork or scope's task, or only tasks of that `origin`.
+    /// A thread that has yielded. It takes any fork or scope's task, or only tasks of that
+    /// `origin`.
     Yielder { origin: Option<usize> },
 }
 
@@ -74,7 +75,8 @@ impl Thief {
     /// The work must be pinned.
     unsafe fn admit(self, work: OpenWork<'_>) -> Option<Part> {
         let may_have = |slot: &Slot| match self {
-            // SAFETY: the pinned work cannot finish, and keeps its thread in its outer slots' calls.
+            // SAFETY: the pinned work cannot finish, and keeps its thread in its outer slots'
+            // calls.
             Self::Waiter { call, .. } => unsafe { slot.ancestry.get().descends_from(call) },
             _ => true,
         };
@@ -156,8 +158,8 @@ fn outlasts_grace(serial: &AtomicUsize) -> bool {
     serial.load(Relaxed) == before
 }
 
-/// Takes the oldest call that has been handed over to `registry` and `is_wanted`. A worker is at work
-/// from then on.
+/// Takes the oldest call that has been handed over to `registry` and `is_wanted`. A worker is at
+/// work from then on.
 pub(crate) fn take_call(
     registry: &Registry,
     part: Part,

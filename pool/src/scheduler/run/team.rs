@@ -1,9 +1,9 @@
 //! Getting a number of threads to run at the same time.
 //!
 //! Members are not jobs that anyone may steal: two teams that each got some of theirs would wait
-//! for the rest for ever. A team reserves workers that are idle, which the `capacity` then keeps from
-//! all other work. So its size is known before any member runs, and nothing that a member waits for
-//! can stop another from coming.
+//! for the rest for ever. A team reserves workers that are idle, which the `capacity` then keeps
+//! from all other work. So its size is known before any member runs, and nothing that a member
+//! waits for can stop another from coming.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -83,7 +83,8 @@ impl<'a> TeamReservation<'a> {
             unsafe { ranks.region.set_body(&ranks) };
             ranks.region.invite_members(self.size - 1);
             member(0);
-            // The invitation stands until the last rank is taken, so closed means that all have run.
+            // The invitation stands until the last rank is taken, so closed means that all have
+            // run.
             // SAFETY: this thread is the owner.
             unsafe { ranks.region.wait_until(true, &|| ranks.region.is_closed()) };
         }

@@ -1,7 +1,7 @@
 //! The one loop in which a thread waits for anything but work.
 //!
-//! A waiter is not a searcher in the sense of `idle`, and never sleeps on the EventCount: it may not
-//! take most work, so it must not absorb a wake-up that is meant for anyone. It runs only:
+//! A waiter is not a searcher in the sense of `idle`, and never sleeps on the EventCount: it may
+//! not take most work, so it must not absorb a wake-up that is meant for anyone. It runs only:
 //!
 //! - what descends from the call that it waits for, whose publishers find it by their links;
 //! - broadcasts, which nobody else can run for it;
@@ -35,8 +35,8 @@ use crate::shim::atomic::{AtomicBool, fence};
 /// Where a thread sleeps. Whoever ends its wait must wake it there.
 #[derive(Clone, Copy)]
 pub(crate) enum Bed<'a> {
-    /// In the slot where it published `call`. Unless it `may_work` for that pool, it helps only with
-    /// descendants that come back to the pool whose worker it is.
+    /// In the slot where it published `call`. Unless it `may_work` for that pool, it helps only
+    /// with descendants that come back to the pool whose worker it is.
     Slot {
         local: Local<'a>,
         call: CallId,
@@ -211,8 +211,8 @@ impl<'a> Wait<'a> {
                 let is_over = || has_news.load(Relaxed) || (self.done)();
                 let wait = || set.wait_until(Backoff::new(Duration::ZERO), is_over);
                 let sleep = || {
-                    // Pairs with the fence in `announce_queued`. Loom cannot see it, since two whole
-                    // pools are too large to model.
+                    // Pairs with the fence in `announce_queued`. Loom cannot see it, since two
+                    // whole pools are too large to model.
                     fence(SeqCst);
                     look().unwrap_or_else(|| (wait(), None).1)
                 };
@@ -255,8 +255,8 @@ pub(crate) fn run_in_new_slot(found: Found<'_>) {
 /// A thread's index, and its place among the holders. Its drop waits to have the index back.
 pub(crate) struct Lent<'a>(Local<'a>, usize, usize);
 
-/// Lends this thread's indices out: that of the pool of an `awaited` call to its descendants, and any
-/// other to anyone. The result must not leave the calling function.
+/// Lends this thread's indices out: that of the pool of an `awaited` call to its descendants, and
+/// any other to anyone. The result must not leave the calling function.
 #[inline]
 pub(crate) fn lend_indices<'a>(awaited: Option<(&Registry, CallId)>) -> Vec<Lent<'a>> {
     let lend = |(local, index): (Local<'a>, usize)| {

@@ -166,8 +166,8 @@ impl Worker<'_> {
         }
     }
 
-    /// Returns whether only an alarm has woken it, now or if it `was_roused` before. It then does not
-    /// spin: a stream of tiny loops often looks like work for a moment.
+    /// Returns whether only an alarm has woken it, now or if it `was_roused` before. It then does
+    /// not spin: a stream of tiny loops often looks like work for a moment.
     fn sleep(&mut self, waiter: &mut Waiter<'_>, was_roused: bool) -> bool {
         let since = self.note_idle();
         let (registry, state) = (self.registry, self.home.state);

@@ -7,16 +7,16 @@
 //! +---------+----------+---------+------------+-------+
 //! ```
 //!
-//! `workers` and `callers` are at work, and not in `blocking`. Callers are counted only in a pool whose
-//! size `n` is a limit. Together they are at most `n + 1`, and the callers at most `n`. The one more is
-//! for what nobody else would run: a caller's own call, or work that a caller may be blocked on. `waiting`
-//! says that callers are queued for their turn.
+//! `workers` and `callers` are at work, and not in `blocking`. Callers are counted only in a pool
+//! whose size `n` is a limit. Together they are at most `n + 1`, and the callers at most `n`. The
+//! one more is for what nobody else would run: a caller's own call, or work that a caller may be
+//! blocked on. `waiting` says that callers are queued for their turn.
 //!
-//! `free` workers are idle, asleep or not, and no team has reserved them. Invariant: **the idle workers
-//! are as many as the `free` count and the unfilled ranks of all teams together.** A team turns some of
-//! the count into ranks, in one step. A worker must take one off the count to do anything but fill a
-//! rank, so enough always stay for the ranks. Whoever raises it is a searcher, and so finds what was
-//! passed over.
+//! `free` workers are idle, asleep or not, and no team has reserved them. Invariant: **the idle
+//! workers are as many as the `free` count and the unfilled ranks of all teams together.** A team
+//! turns some of the count into ranks, in one step. A worker must take one off the count to do
+//! anything but fill a rank, so enough always stay for the ranks. Whoever raises it is a searcher,
+//! and so finds what was passed over.
 //!
 //! A queue of tasks cannot be looked into, so a worker counts as at work before it knows whether it
 //! will get one. It is `tentative` meanwhile, and a team that is short waits to see.
@@ -111,7 +111,8 @@ impl Counts {
     }
 }
 
-/// A step that lowers the threads at work returns the counts before it. Callers may be waiting then.
+/// A step that lowers the threads at work returns the counts before it. Callers may be waiting
+/// then.
 #[derive(Default)]
 pub(crate) struct Capacity(AtomicU64);
 
@@ -161,9 +162,9 @@ impl Capacity {
         Counts(self.0.fetch_sub(WORKER - FREE, Relaxed))
     }
 
-    /// Sets from `least` to `most` free workers to work, and returns how many. The error is how many
-    /// it could have had. While it is short of `most` and some are tentative, it calls `wait`, until
-    /// that returns `false`.
+    /// Sets from `least` to `most` free workers to work, and returns how many. The error is how
+    /// many it could have had. While it is short of `most` and some are tentative, it calls `wait`,
+    /// until that returns `false`.
     pub(crate) fn reserve(
         &self,
         (least, most): (usize, usize),

@@ -16,8 +16,9 @@
 //! A worker that has no thread yet counts as asleep, behind all that do have one: a wake starts it,
 //! as a searcher.
 //!
-//! To reach one worker in particular, a thread *summons* it: it marks the worker's [`SleepState`], and
-//! wakes all. No worker goes to sleep until that one has woken, since it could take that one's signal.
+//! To reach one worker in particular, a thread *summons* it: it marks the worker's [`SleepState`],
+//! and wakes all. No worker goes to sleep until that one has woken, since it could take that one's
+//! signal.
 
 use crossbeam_utils::CachePadded;
 use tussah_sync::{EventCount, Prewait, Waiter};
@@ -184,8 +185,8 @@ impl Idle {
         self.wake(wanted, pool);
     }
 
-    /// Has each of the `workers` see what this thread has written before it next sleeps, and returns
-    /// whether this thread must `wake_all` for that.
+    /// Has each of the `workers` see what this thread has written before it next sleeps, and
+    /// returns whether this thread must `wake_all` for that.
     pub(crate) fn summon<'a>(&self, workers: impl Iterator<Item = &'a SleepState>) -> bool {
         // Pairs with the fence in `prewait`.
         fence(SeqCst);

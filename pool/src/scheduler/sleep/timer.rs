@@ -5,9 +5,9 @@
 //! rest of it is published as *deferred* work, which workers leave alone until it is due.
 //!
 //! Invariant: **while deferred work is open, a worker is searching, or one keeps the timer, or none
-//! is asleep.** The one that keeps it sleeps like the others, but with an alarm, at which it wakes a
-//! worker. The steps are those of `idle`, for which deferred work counts as work unless the timer is
-//! kept. Whoever gives the timer up is a searcher, or fences and wakes one.
+//! is asleep.** The one that keeps it sleeps like the others, but with an alarm, at which it wakes
+//! a worker. The steps are those of `idle`, for which deferred work counts as work unless the timer
+//! is kept. Whoever gives the timer up is a searcher, or fences and wakes one.
 //!
 //! The timer lapses a few alarms after the last deferred work, so an idle pool has none.
 
@@ -45,8 +45,8 @@ impl Timer {
         self.is_kept.load(Relaxed)
     }
 
-    /// Notes work that is deferred until `due`, and returns whether its publisher must wake a worker
-    /// as for any other. A `SeqCst` fence must separate this from the publishing.
+    /// Notes work that is deferred until `due`, and returns whether its publisher must wake a
+    /// worker as for any other. A `SeqCst` fence must separate this from the publishing.
     #[inline]
     pub(crate) fn renew(&self, due: u64) -> bool {
         let is_kept = self.is_kept();

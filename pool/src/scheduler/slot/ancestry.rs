@@ -1,8 +1,8 @@
 //! Which calls a piece of work descends from: the basis of isolation.
 //!
-//! A call costs nothing here until another thread takes part of it. That thread then puts a [`Link`]
-//! on its own stack, which names the call and points to the link under which the call was made. So
-//! the links above some work name exactly the calls whose owners may be waiting for it.
+//! A call costs nothing here until another thread takes part of it. That thread then puts a
+//! [`Link`] on its own stack, which names the call and points to the link under which the call was
+//! made. So the links above some work name exactly the calls whose owners may be waiting for it.
 //!
 //! A link outlives all work below it, because calls do not return before their descendants end.
 //! Hence whoever runs some work, or keeps it from ending, may walk its links.
@@ -18,7 +18,8 @@ use crate::shim::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 /// Says that this thread is running part of another thread's call.
 pub(crate) struct Link {
     pub(crate) call: CallId,
-    /// Where the call's owner sleeps. It is in a slot that the owner holds, perhaps in another pool.
+    /// Where the call's owner sleeps. It is in a slot that the owner holds, perhaps in another
+    /// pool.
     pub(crate) owner: *const Sleeper,
     pub(crate) parent: *const Link,
 }
@@ -112,8 +113,8 @@ impl Ancestry {
 /// A slot's ancestry. Its owner changes it only while the slot has no open work.
 ///
 /// Publishing a fork or an invitation releases it, so a thread that has pinned such work reads the
-/// true ancestry. Any other may read a mixture of several. It may then use the parts that point into
-/// the pool as hints, and must not follow `link` or `context`.
+/// true ancestry. Any other may read a mixture of several. It may then use the parts that point
+/// into the pool as hints, and must not follow `link` or `context`.
 #[derive(Default)]
 pub(crate) struct SharedAncestry {
     link: AtomicPtr<Link>,

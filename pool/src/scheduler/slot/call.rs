@@ -1,12 +1,12 @@
 //! A call that has entered a pool from outside, or a detached task: the root of all that it nests.
 //!
 //! At most `n` threads work on one call, its owner included, so that `n` threads share `n` CPUs.
-//! But a scope's body may block on its tasks. So while the body runs, the scope *lends* its thread's
-//! share to its tasks and their descendants. It lends to nothing else: the last worker could block
-//! in another body, and leave nobody to run the tasks of either.
+//! But a scope's body may block on its tasks. So while the body runs, the scope *lends* its
+//! thread's share to its tasks and their descendants. It lends to nothing else: the last worker
+//! could block in another body, and leave nobody to run the tasks of either.
 //!
-//! All accesses are `Relaxed`. The count guards no data, and the fences of `idle` order it. The other
-//! fields are written before the call publishes anything.
+//! All accesses are `Relaxed`. The count guards no data, and the fences of `idle` order it. The
+//! other fields are written before the call publishes anything.
 
 use std::ptr;
 

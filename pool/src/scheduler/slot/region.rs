@@ -1,7 +1,8 @@
 //! A *region* is work that several threads can take part in: a loop, a scope or a team.
 //!
 //! This is its half in the pool's memory. A slot has one for each level of nesting. Its owner
-//! reserves the next one, sets a [`Body`] there, invites other threads, and waits until they have left.
+//! reserves the next one, sets a [`Body`] there, invites other threads, and waits until they have
+//! left.
 
 use std::sync::OnceLock;
 

@@ -4,9 +4,9 @@
 //! changes its bit. It sets the bit before it publishes anything, so the publisher's fence covers
 //! it, and all accesses are `Relaxed`.
 //!
-//! A worker clears its bit when it goes to sleep. A caller leaves its own set, which spares its next
-//! call two writes to a word that all searchers read. A worker that goes to sleep owns such slots for
-//! a moment, and clears their bits.
+//! A worker clears its bit when it goes to sleep. A caller leaves its own set, which spares its
+//! next call two writes to a word that all searchers read. A worker that goes to sleep owns such
+//! slots for a moment, and clears their bits.
 
 use std::cell::Cell;
 use std::iter;

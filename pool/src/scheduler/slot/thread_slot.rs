@@ -1,13 +1,13 @@
 //! One thread's place in a pool, where it publishes work.
 //!
 //! Slots belong to the pool and never move. A worker owns one for life, and a caller for the length
-//! of its call. Invariant: **all open work in a slot has the slot's ancestry.** A thread that takes on
-//! other work while it has some open does so in a further slot, so nothing is ever buried under work
-//! that its taker may not touch.
+//! of its call. Invariant: **all open work in a slot has the slot's ancestry.** A thread that takes
+//! on other work while it has some open does so in a further slot, so nothing is ever buried under
+//! work that its taker may not touch.
 //!
-//! A thief takes older work before newer, because newer work may wait for it: senders that got every
-//! thread before their reader would fill its channel and stop. [`Slot::open_work`] puts one slot's work
-//! in order, and its [`Age`] compares that with the rest.
+//! A thief takes older work before newer, because newer work may wait for it: senders that got
+//! every thread before their reader would fill its channel and stop. [`Slot::open_work`] puts one
+//! slot's work in order, and its [`Age`] compares that with the rest.
 
 use std::cell::Cell;
 use std::sync::OnceLock;

@@ -7,8 +7,9 @@
 //! ```
 //!
 //! The indices below the *quota* may have a thread. It is the least number that leaves `n` workers
-//! and the spares that have been asked for unblocked, and zero once the pool has ended. A wake starts the lowest vacant one. A
-//! worker at or above the quota is *surplus*, and leaves when it is next idle.
+//! and the spares that have been asked for unblocked, and zero once the pool has ended. A wake
+//! starts the lowest vacant one. A worker at or above the quota is *surplus*, and leaves when it is
+//! next idle.
 //!
 //! A spawn handler keeps its join handles to itself, and may hold a worker back for good. So the
 //! end of a pool waits for a `Described` worker only if it is needed, and a team only so long.
@@ -254,7 +255,8 @@ impl Locked<'_> {
         }
     }
 
-    /// Whether the worker `index` has no thread or is in `blocking`, or if that `counts_busy`, at work.
+    /// Whether the worker `index` has no thread or is in `blocking`, or if that `counts_busy`, at
+    /// work.
     pub(crate) fn is_absent(&self, index: usize, counts_busy: bool) -> bool {
         self.book.lines.get(index).is_none_or(|line| {
             matches!(line.state, State::Vacant | State::Leaving)
