@@ -114,10 +114,8 @@ fn make_urgent(registry: &Registry, is_chosen: impl Fn(&Request<'_>) -> bool) {
     let knows_threads = registry.indices.get().is_some_and(|indices| indices.are_used());
     let may_grow = !(registry.config.is_fixed || registry.config.shuns_spares || knows_threads);
     let mut requests = registry.entry.lock();
-    while requests.iter().any(|queued| queued.wants_turn() && is_chosen(queued)) {
-        registry.capacity().add(Role::Caller);
-        wake::grant_turn(&mut requests, &is_chosen);
-    }
+    let count_anyway = || (registry.capacity().add(Role::Caller), true).1;
+    while wake::grant_turn(&mut requests, &is_chosen, count_anyway) {}
     wake::admit_callers(registry, &mut requests);
     for queued in requests.iter().filter(|queued| is_chosen(queued) && requests.make_urgent(queued))
     {

@@ -120,16 +120,19 @@ impl Requests<'_> {
         self.requests.iter().map(|queued| unsafe { &*queued.0 })
     }
 
-    /// Removes the oldest request that `is_wanted`, and returns its wish.
+    /// Removes the oldest request that `is_wanted`, if it `is_admitted`, and returns its wish. Each
+    /// is asked once, so the answers may rest on what changes outside the lock.
     ///
     /// # Safety
     ///
     /// Unless the request is this thread's, the caller must grant the wish, and then not use it.
     pub(crate) unsafe fn take<'w>(
         &mut self,
-        is_wanted: impl FnMut(&Request<'_>) -> bool,
+        is_wanted: impl Fn(&Request<'_>) -> bool,
+        is_admitted: impl FnOnce(&Request<'_>) -> bool,
     ) -> Option<Wish<'w>> {
-        let at = self.iter().position(is_wanted)?;
+        let oldest = self.iter().enumerate().find(|(_, request)| is_wanted(request));
+        let (at, _) = oldest.filter(|(_, request)| is_admitted(request))?;
         // SAFETY: its thread waits until the wish is granted, or until it has had the lock.
         let request = unsafe { &*self.requests.remove(at)?.0 };
         self.count(request, usize::MAX);
@@ -139,7 +142,7 @@ impl Requests<'_> {
     /// Takes this thread's `request` back. Returns `false` if another thread has taken it.
     pub(crate) fn cancel(&mut self, request: &Request<'_>) -> bool {
         // SAFETY: the request is this thread's.
-        unsafe { self.take(|queued| ptr::addr_eq(queued, request)) }.is_some()
+        unsafe { self.take(|queued| ptr::addr_eq(queued, request), |_| true) }.is_some()
     }
 
     /// Marks a `request` of this queue, and returns whether it was not urgent before.

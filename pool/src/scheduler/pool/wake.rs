@@ -134,25 +134,25 @@ pub(crate) fn pass_turn_on(registry: &Registry, before: Counts) {
 #[cold]
 pub(crate) fn admit_callers(registry: &Registry, requests: &mut Requests<'_>) {
     let (capacity, entry) = (registry.capacity(), &registry.entry);
-    while entry.has_callers(Priority::Background)
-        && capacity.try_admit(registry.num_threads(), false)
-    {
-        let has_normal = entry.has_callers(Priority::Normal);
-        grant_turn(requests, |request| !has_normal || request.priority == Priority::Normal);
-    }
+    let is_next = |request: &Request<'_>| {
+        request.priority == Priority::Normal || !entry.has_callers(Priority::Normal)
+    };
+    while grant_turn(requests, is_next, || capacity.try_admit(registry.num_threads(), false)) {}
     if !entry.has_callers(Priority::Background) {
         capacity.set_waiting(false);
     }
 }
 
-/// Wakes the first waiting caller that `is_next`, and returns whether there was one. The capacity
-/// must count it.
+/// Wakes the first waiting caller that `is_next`, if `count` has the capacity count it, and returns
+/// whether it did.
 pub(crate) fn grant_turn(
     requests: &mut Requests<'_>,
     is_next: impl Fn(&Request<'_>) -> bool,
+    count: impl FnOnce() -> bool,
 ) -> bool {
+    let is_wanted = |request: &Request<'_>| request.wants_turn() && is_next(request);
     // SAFETY: the wish is granted just below.
-    let wish = unsafe { requests.take(|request| request.wants_turn() && is_next(request)) };
+    let wish = unsafe { requests.take(is_wanted, |_| count()) };
     let Some(Wish::Turn(grant)) = wish else { return false };
     grant();
     true

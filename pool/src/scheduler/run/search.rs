@@ -165,16 +165,15 @@ pub(crate) fn take_call(
     part: Part,
     is_wanted: impl Fn(&Request<'_>) -> bool,
 ) -> Option<Found<'_>> {
-    let mut requests = registry.entry.lock();
     let is_wanted = |request: &Request<'_>| request.wants_worker() && is_wanted(request);
-    let is_urgent = requests.iter().find(|request| is_wanted(request))?.is_urgent.load(Relaxed);
-    let demand = if is_urgent { Demand::Urgent } else { Demand::Task };
-    if part == Part::Worker && !registry.capacity().try_begin(demand, registry.num_threads()) {
-        return None;
-    }
+    let has_room = |request: &Request<'_>| {
+        let demand = if request.is_urgent.load(Relaxed) { Demand::Urgent } else { Demand::Task };
+        part != Part::Worker || registry.capacity().try_begin(demand, registry.num_threads())
+    };
+    let mut requests = registry.entry.lock();
     // SAFETY: the job is run, and its latch set, by whoever gets the result.
-    let Some(Wish::Worker { slot, call, job }) = (unsafe { requests.take(is_wanted) }) else {
-        unreachable!("the request was found under this lock")
+    let Wish::Worker { slot, call, job } = unsafe { requests.take(is_wanted, has_room) }? else {
+        unreachable!("only a wish for a worker is wanted")
     };
     let source = OpenWork { slot, region: None };
     if part == Part::Worker {
