@@ -1,32 +1,39 @@
 //! Every tuning constant, with the reason for its value. None affects correctness.
+//!
+//! What items cost is measured as a loop runs. The first few constants say what the machine's own
+//! steps cost, and each rule that depends on one of those names it.
 
 use std::time::Duration;
+
+/// What it costs for work to change threads: the time in which a polling worker enters and leaves a
+/// region, or takes a batch of tasks. Less work than this is not split, stolen or handed out.
+pub(crate) const HANDOFF_NANOS: u64 = 1_500;
+
+/// The time that a chunk should take: a hundred times the cost of claiming it, and short enough
+/// that nobody waits long for the last one. A loop that is shorter than one chunk is not shared.
+pub(crate) const CHUNK_NANOS: u64 = 4_000;
+
+/// How long a sleeping worker takes to come. Waking it costs the caller half of this.
+pub(crate) const WAKE_NANOS: u64 = 25_000;
+
+/// The same for a worker whose CPU and caches have gone cold, or that has to be started.
+pub(crate) const COLD_WAKE_NANOS: u64 = 125_000;
+
+/// The time in which a worker goes cold. Waking this often costs a percent or two of a CPU.
+pub(crate) const LONG_SLEEP: Duration = Duration::from_millis(1);
+
+/// A second-level cache.
+pub(crate) const CACHE_BYTES: usize = 256 << 10;
+
+/// A loop of steps that are cheaper than the clock reads it after this many.
+pub(crate) const UNTIMED_POLLS: u32 = 8;
 
 /// How long a thread with nothing to do polls before it parks, by default. Parking and being woken
 /// costs about as much, so polling at most doubles the price of a wrong guess.
 pub(crate) const SPIN: Duration = Duration::from_micros(50);
 
-/// Just enough polling to bridge back-to-back loops. A thread yields its CPU after this if the pool
-/// has more threads than there are CPUs. A worker polls no longer once two spins in a row have each
-/// been followed by a sleep of over `LONG_SLEEP_NANOS`.
-pub(crate) const BRIEF_SPIN: Duration = Duration::from_nanos(2_500);
-pub(crate) const LONG_SLEEP_NANOS: u64 = 1_000_000;
-
-/// An idle worker reads the clock for its busy time after this many polls, half a microsecond's
-/// worth. After as many readings it does so at every poll: they take longer by then, and matter
-/// less.
-pub(crate) const UNTIMED_POLLS: u32 = 8;
-
 /// How long a worker polls inside `keep_warm`. Past this, a wake-up is under 1% of the gap.
 pub(crate) const WARM_SPIN: Duration = Duration::from_millis(10);
-
-/// How long a pool's first worker leaves a call to its caller, once. A call that ends sooner would
-/// gain nothing from the further threads that joining it would start.
-pub(crate) const FIRST_WORKER_GRACE: Duration = Duration::from_micros(250);
-
-/// How often a worker in a loop or a scope checks whether it is preempted, and a sixteenth less
-/// often for each slot that it must then read. A check costs up to 1% of this.
-pub(crate) const CHECK_NANOS: u64 = 16_000;
 
 /// The most tasks or short chunks between two readings of the clock, which costs a quarter of an
 /// empty one.
@@ -42,10 +49,6 @@ pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
 /// How long a thief leaves a fork, or a loop that has lately been shorter than this, to its owner.
 /// A steal costs a few cache misses on each side, so work that ends sooner is faster unstolen.
 pub(crate) const GRACE: Duration = Duration::from_nanos(500);
-
-/// How often the worker that keeps the timer looks for deferred work that is due. A wrong guess
-/// then delays a loop by about this much at most, and watching costs a percent or two of a CPU.
-pub(crate) const TIMER_ALARM: Duration = Duration::from_millis(1);
 
 /// The alarms after which the timer lapses. Together they cost what waking a worker for the next
 /// tiny loop does, and some more, since that delays the loop.
@@ -63,24 +66,10 @@ pub(crate) const LONG_QUEUE: usize = 4096;
 /// shrink again.
 pub(crate) const BATCH_TASKS: usize = 64;
 
-/// What it costs for work to change threads: the time in which a polling worker enters and leaves a
-/// region, or takes a batch of tasks. Less work than this is not split, stolen or handed out.
-pub(crate) const HANDOFF_NANOS: u64 = 1_500;
-
-/// The time that a chunk should take: a hundred times the cost of claiming it, and short enough
-/// that nobody waits long for the last one.
-pub(crate) const CHUNK_NANOS: u64 = 4_000;
-
 /// Chunks are this many times as long while their items cost the site's average, to within one part
 /// in `STEADY_WITHIN`. Such a loop is even, and stopping every `CHUNK_NANOS` costs it 2%.
 pub(crate) const STEADY_STRETCH: usize = 3;
 pub(crate) const STEADY_WITHIN: usize = 6;
-
-/// A chunk that has run this long is taken for a heavy item, rather than for a slow cache.
-pub(crate) const HEAVY_NANOS: u64 = 16 * CHUNK_NANOS;
-
-/// The cheap items that a cancellable loop begins without reading the time for its deadline.
-pub(crate) const UNTIMED_ITEMS: u8 = 7;
 
 /// A thread that has made state stays in its loop this many times as long as that took, so that
 /// coming and going for other work costs it little.
@@ -110,10 +99,6 @@ pub(crate) const CHUNK_GROWTH: usize = 8;
 /// end and a heavy tail is shared.
 pub(crate) const TAPER: usize = 4;
 
-/// Loops longer than this shrink their last chunks below `HANDOFF_NANOS`, with the square of their
-/// time, down to one item. They have more to lose from a heavy tail, and less from claiming.
-pub(crate) const SHORT_LOOP_NANOS: u64 = 30_000;
-
 /// Under `Auto` the caller's block is longer by a handoff's work, unless that is more items. It
 /// follows the estimate, and items that change threads from loop to loop would cost more in cache
 /// misses than it saves.
@@ -122,19 +107,6 @@ pub(crate) const HEAD_START_ITEMS: usize = 64;
 /// Chunks are cut to a multiple of the largest of these that fits, so that a vectorised body has no
 /// remainder. They are the items in one unrolled step over 32-bit values with AVX and with SSE.
 pub(crate) const CHUNK_MULTIPLES: [usize; 2] = [32, 8];
-
-/// Under `Auto`, a loop that is expected to take less than this runs on its caller. Sharing a loop
-/// with a polling worker costs a dozen cache misses, and moves half of its data to another core.
-pub(crate) const TINY_NANOS: u64 = 5_000;
-
-/// The same, after a pause. The workers are asleep by then, and waking one costs the caller half of
-/// the first. After a long pause their CPUs and caches are cold too, and one would come when a loop
-/// of the second is nearly over. In between it is a twentieth of the pause.
-pub(crate) const TINY_AFTER_PAUSE_NANOS: [u64; 2] = [25_000, 125_000];
-
-/// A loop that is expected to be tiny looks at the clock after its first long chunk, and then about
-/// this often: seldom enough that the clock costs a few percent.
-pub(crate) const PROBE_NANOS: u64 = 1_000;
 
 /// Call sites that a thread remembers. A power of two; 4 KiB in all.
 pub(crate) const HISTORY_SITES: usize = 256;
@@ -150,16 +122,6 @@ pub(crate) const INTERLEAVED_ROUNDS: usize = 64;
 /// Rounds by which a thread may lead the slowest one in an `Interleaved` loop that keeps results in
 /// order. Each round of lead holds one more partial result.
 pub(crate) const INTERLEAVED_LEAD: u64 = 8;
-
-/// The fewest blocks of a reproducible loop, and the most items in one. Between those, the blocks
-/// are a quarter of the root of the length. Changing either changes the bits of users' float
-/// results.
-pub(crate) const REPRODUCIBLE_BLOCKS: usize = 64;
-pub(crate) const REPRODUCIBLE_BLOCK_LEN: usize = 1 << 16;
-
-/// The most items that a thread runs on its own, in a loop that may end early, before it looks at
-/// the clock or for thieves. Looking then costs a percent or two of the cheapest search.
-pub(crate) const HALTING_STEP: usize = 2048;
 
 /// The fewest items that a sort gives a thread: about 10 µs of integers.
 pub(crate) const SORT_LEAF: usize = 1024;
@@ -192,17 +154,11 @@ pub(crate) const SORT_PIECES: usize = 2;
 /// take longer than one thread does.
 pub(crate) const SHARED_PARTITION: usize = 64 * SORT_LEAF;
 
-/// The most bytes in one block of a scan. Two fit a second-level cache, for the second pass.
-pub(crate) const SCAN_BLOCK_BYTES: usize = 128 << 10;
-
 /// A histogram has a table for each thread if that has at most this many bins, whatever the items.
 pub(crate) const SMALL_TABLE: usize = 4096;
 
 /// The most bytes that the tables of a histogram's further threads may take together.
 pub(crate) const TABLE_BYTES: usize = 256 << 20;
-
-/// The most bins in which a histogram counts in words. Past 256 KiB of them, bytes are faster.
-pub(crate) const WIDE_COUNTERS: usize = 1 << 15;
 
 /// The most bytes in one piece of a `collect` whose length is not known. The allocator reuses
 /// blocks of this size, where it would map and unmap larger ones.

@@ -6,15 +6,15 @@ use tussah_sync::op::Add;
 use super::commutative::{self, accumulate, bin_of, tables_pay_for};
 use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
 use crate::loops::Options;
-use crate::tuning::WIDE_COUNTERS;
+use crate::tuning::CACHE_BYTES;
 
 #[track_caller]
 pub(super) fn histogram(indices: impl ParallelIterator<Item = usize>, bins: usize) -> Vec<usize> {
     // Counts are exact in any order.
     let options =
         Options { reproducible: false, ..indices.loop_options().and(Options::at_caller()) };
-    if bins > WIDE_COUNTERS && tables_pay_for(&indices, bins, size_of::<u8>(), options.max_threads)
-    {
+    let words_fit = bins <= CACHE_BYTES / size_of::<usize>();
+    if !words_fit && tables_pay_for(&indices, bins, size_of::<u8>(), options.max_threads) {
         return in_bytes(indices, bins, options);
     }
     let add = |shared: &Bins<usize>, index, count| shared.update(index, Add, count);

@@ -13,7 +13,7 @@ use super::Segments;
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Tuned};
 use crate::loops::Options;
 use crate::slice::ParallelSliceMut;
-use crate::tuning::SCAN_BLOCK_BYTES;
+use crate::tuning::CACHE_BYTES;
 
 /// Scans each segment of `items` with `op`. With an `identity`, the scan is exclusive. Returns the
 /// total of the last segment that has items.
@@ -26,7 +26,8 @@ pub(super) fn scan<T: Clone + Send>(
     op: impl Fn(T, T) -> T + Sync,
 ) -> Option<T> {
     segments.count(items.len());
-    let block_len = (4 * items.len().isqrt()).min(SCAN_BLOCK_BYTES / size_of::<T>().max(1)).max(1);
+    // Two blocks fit the cache, for the second pass.
+    let block_len = (4 * items.len().isqrt()).min(CACHE_BYTES / 2 / size_of::<T>().max(1)).max(1);
     // In a reproducible scan it must follow from the length alone.
     let block_len = if options.reproducible { block_len } else { options.bound(block_len) };
     let totals = (0..items.len().div_ceil(block_len)).map(|_| None).collect();

@@ -12,7 +12,7 @@ use super::{FromParallelIterator, ParallelIterator, Tuned};
 use crate::context::{Cancelled, TaskContext, Tokens};
 use crate::loops::Options;
 use crate::os::clock;
-use crate::tuning::{CHUNK_NANOS, UNTIMED_ITEMS};
+use crate::tuning::{CHUNK_NANOS, UNTIMED_POLLS};
 
 /// The ends of a chain that observe a [`CancelToken`](crate::CancelToken), from
 /// [`ParallelIterator::cancellable`].
@@ -135,7 +135,7 @@ struct Until<'a> {
 
 thread_local! {
     /// The checks that this thread may still make without the time, and the clock at the last.
-    static UNTIMED: Cell<(u8, u64)> = const { Cell::new((0, 0)) };
+    static UNTIMED: Cell<(u32, u64)> = const { Cell::new((0, 0)) };
 }
 
 impl<'a> Until<'a> {
@@ -155,7 +155,7 @@ impl<'a> Until<'a> {
 
     fn read_time(&self, last: u64) {
         let now = clock::now();
-        UNTIMED.set((if now.abs_diff(last) < CHUNK_NANOS { UNTIMED_ITEMS } else { 0 }, now));
+        UNTIMED.set((if now.abs_diff(last) < CHUNK_NANOS { UNTIMED_POLLS - 1 } else { 0 }, now));
         if self.tokens.check().is_err() {
             self.is_late.store(true, Relaxed);
         }

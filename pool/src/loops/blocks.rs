@@ -5,7 +5,12 @@ use std::cell::Cell;
 use super::body::Body;
 use super::chunks::Chunks;
 use super::{Options, traced};
-use crate::tuning::{REPRODUCIBLE_BLOCK_LEN, REPRODUCIBLE_BLOCKS};
+
+/// The fewest blocks of a reproducible loop, and the most items in one. Between those, the blocks
+/// are a quarter of the root of the length. Changing either changes the bits of users' float
+/// results.
+const REPRODUCIBLE_BLOCKS: usize = 64;
+const REPRODUCIBLE_BLOCK_LEN: usize = 1 << 16;
 
 /// The items in each run of a reproducible loop over `len`, but for the last.
 fn block_len(len: usize) -> usize {

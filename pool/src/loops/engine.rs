@@ -9,7 +9,7 @@ use super::lazy::{self, Guess};
 use super::{Options, Schedule, shared};
 use crate::os::clock;
 use crate::scheduler::{Local, Registry, with_registry, with_slot};
-use crate::tuning::{SPIN, TINY_AFTER_PAUSE_NANOS, TINY_NANOS};
+use crate::tuning::{CHUNK_NANOS, COLD_WAKE_NANOS, SPIN, WAKE_NANOS};
 
 /// Recursion through loops goes through here, so each way has its locals in a function of its own.
 #[inline(always)]
@@ -51,7 +51,7 @@ fn run_by_history(job: &Loop<'_>, local: Local<'_>) -> Way {
     let estimate = site.estimate(len).filter(|_| clock::EXISTS);
     let started = clock::now();
     let tiny = tiny_nanos(history::pause_before(started), local.registry());
-    let allowance = TINY_AFTER_PAUSE_NANOS[0].max(estimate.unwrap_or(0).saturating_mul(2));
+    let allowance = WAKE_NANOS.max(estimate.unwrap_or(0).saturating_mul(2));
     let may_defer =
         options.trusts_history() && options.threads_for(len, local.registry().num_threads()) > 1;
 
@@ -69,12 +69,12 @@ fn run_by_history(job: &Loop<'_>, local: Local<'_>) -> Way {
     helped.map_or(Way::Inline, |_| Way::Shared)
 }
 
-/// The work that is not worth sharing, when it follows a `pause`.
+/// The work that is not worth sharing, when it follows a `pause`. The longer that is, the later a
+/// worker would come.
 #[inline]
 fn tiny_nanos(pause: u64, registry: &Registry) -> u64 {
-    let [least, most] = TINY_AFTER_PAUSE_NANOS;
     let are_polling = u128::from(pause) <= SPIN.as_nanos() || registry.spin().polls_through(pause);
-    if are_polling { TINY_NANOS } else { (pause / 20).clamp(least, most) }
+    if are_polling { CHUNK_NANOS } else { (pause / 20).clamp(WAKE_NANOS, COLD_WAKE_NANOS) }
 }
 
 #[cold]
@@ -91,6 +91,6 @@ mod tests {
     fn more_work_stays_on_its_caller_after_a_longer_pause() {
         let pauses = [10_000, 200_000, 1_000_000, 2_000_000, 16_000_000];
         let tiny = with_registry(|registry| pauses.map(|pause| tiny_nanos(pause, registry)));
-        assert_eq!(tiny, [5_000, 25_000, 50_000, 100_000, 125_000]);
+        assert_eq!(tiny, [4_000, 25_000, 50_000, 100_000, 125_000]);
     }
 }

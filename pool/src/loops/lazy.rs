@@ -27,7 +27,7 @@ use super::{Options, shared};
 use crate::scheduler::{
     Local, Payload, Registry, Slot, StackJob, catch, discard, fork, is_before, with_slot,
 };
-use crate::tuning::{HALTING_STEP, LAZY_CHUNK, LAZY_CHUNKS, PROBE_NANOS};
+use crate::tuning::{HANDOFF_NANOS, LAZY_CHUNK, LAZY_CHUNKS};
 
 /// What is expected of a tiny loop.
 pub(super) struct Guess {
@@ -110,11 +110,8 @@ fn run_in(
 #[inline]
 fn longest_chunk(len: usize, options: &Options, size: usize) -> usize {
     let half_share = ((len - 1) >> (size.ilog2() + 1)) + 1;
-    let most = if options.may_halt {
-        HALTING_STEP
-    } else {
-        LAZY_CHUNK.max(half_share / (LAZY_CHUNKS / 2))
-    };
+    let most =
+        if options.may_halt { LAZY_CHUNK } else { LAZY_CHUNK.max(half_share / (LAZY_CHUNKS / 2)) };
     let most = options.bound(aligned(0, most.min(half_share)));
     if options.min_len == 1 { most } else { most - most % options.min_len }
 }
@@ -232,10 +229,10 @@ impl Origin<'_> {
             self.guess = None;
             // SAFETY: an `Origin` stays on the thread that owns the slot.
             fork::hasten(unsafe { Local::new(self.lazy.slot) });
-        } else if guess.estimate <= PROBE_NANOS {
+        } else if guess.estimate <= HANDOFF_NANOS {
             guess.probe_at.set(usize::MAX);
         } else {
-            let items = items_in(PROBE_NANOS, self.lazy.job.len, guess.estimate);
+            let items = items_in(HANDOFF_NANOS, self.lazy.job.len, guess.estimate);
             guess.probe_at.set(self.done.saturating_add(items));
         }
     }

@@ -2,8 +2,8 @@
 
 use crate::os::clock;
 use crate::tuning::{
-    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, HANDOFF_NANOS, SHORT_LOOP_NANOS, STEADY_STRETCH,
-    STEADY_WITHIN, TAPER, UNTIMED_STEPS,
+    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, HANDOFF_NANOS, STEADY_STRETCH, STEADY_WITHIN,
+    TAPER, UNTIMED_STEPS, WAKE_NANOS,
 };
 
 /// What a site's history says of a loop.
@@ -27,7 +27,8 @@ impl Outlook {
     ) -> Self {
         let most = (len / (2 * threads.max(TAPER * partitions))).max(1);
         let Some(estimate) = estimate else { return Self { floor: 1, step: 0, most } };
-        let shrink = |nanos| nanos * SHORT_LOOP_NANOS / estimate.max(SHORT_LOOP_NANOS);
+        // A longer loop has more to lose from a heavy tail, and less from claiming.
+        let shrink = |nanos| nanos * WAKE_NANOS / estimate.max(WAKE_NANOS);
         let floor = items_in(shrink(shrink(HANDOFF_NANOS)), len, estimate).clamp(1, most);
         Self { floor, step: items_in(CHUNK_NANOS, len, estimate), most }
     }
@@ -204,13 +205,13 @@ mod tests {
 
     #[test]
     fn only_short_loops_have_a_floor() {
-        assert_eq!(Outlook::new(100_000, (2, 2), Some(30_000)).floor, 5_000);
+        assert_eq!(Outlook::new(100_000, (2, 2), Some(25_000)).floor, 6_000);
         assert_eq!(
             Outlook::new(100_000, (2, 2), Some(10_000)).floor,
             6_250,
             "eight chunks for each thread"
         );
-        assert_eq!(Outlook::new(100_000, (2, 2), Some(300_000)).floor, 5);
+        assert_eq!(Outlook::new(100_000, (2, 2), Some(250_000)).floor, 6);
         assert_eq!(Outlook::new(1_000_000, (2, 2), Some(20_000_000)).floor, 1);
         assert_eq!(Outlook::new(100_000, (2, 2), None).floor, 1);
     }

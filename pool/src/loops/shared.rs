@@ -13,7 +13,7 @@ use crate::scheduler::{
     FirstPanic, Local, OpenRegion, Participant, RegionKind, RegionWork, Registry, catch,
     check_interval, is_before, throttle,
 };
-use crate::tuning::{CHECK_NANOS, GRACE, STATE_PAYBACK, TINY_AFTER_PAUSE_NANOS, TINY_NANOS};
+use crate::tuning::{CHUNK_NANOS, COLD_WAKE_NANOS, GRACE, STATE_PAYBACK, WAKE_NANOS};
 
 /// Shares a loop that is expected to take `estimate` nanoseconds, which has proved wrong when the
 /// clock reads `due`. Returns how it went, and the nanoseconds that all threads spent on it.
@@ -53,8 +53,8 @@ pub(super) fn host(job: &Loop<'_>, local: Local<'_>, plan: &Plan<'_>) {
 #[inline]
 fn worth_inviting(options: &Options, estimate: Option<u64>, registry: &Registry) -> usize {
     estimate
-        .filter(|&nanos| options.trusts_history() && nanos < TINY_AFTER_PAUSE_NANOS[1])
-        .map_or(usize::MAX, |nanos| ((2 * nanos / TINY_NANOS) as usize).min(registry.cpus).max(2))
+        .filter(|&nanos| options.trusts_history() && nanos < COLD_WAKE_NANOS)
+        .map_or(usize::MAX, |nanos| ((2 * nanos / CHUNK_NANOS) as usize).min(registry.cpus).max(2))
 }
 
 /// The descriptor that threads enter, on its owner's stack. One that holds its plan, rather than
@@ -229,7 +229,7 @@ impl<'a> Part<'a> {
         participant: Option<&'a Participant<'a>>,
     ) -> Self {
         let share = Share::new(plan, &plan.stopped, partition);
-        let (checked_at, check_every) = (share.pacer.now(), CHECK_NANOS);
+        let (checked_at, check_every) = (share.pacer.now(), WAKE_NANOS);
         Self {
             job,
             share,

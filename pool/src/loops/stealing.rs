@@ -18,7 +18,7 @@ use super::plan::Plan;
 use crate::os::clock;
 use crate::scheduler::Partition;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::tuning::{HANDOFF_NANOS, HEAVY_NANOS};
+use crate::tuning::{HANDOFF_NANOS, SPIN};
 
 /// Claims the next units for the thread in `partition`. `None` means that every unit has been
 /// claimed.
@@ -102,7 +102,9 @@ fn waits_for(items: usize, pacer: &Pacer) -> bool {
 }
 
 fn steal(plan: &Plan<'_>, victim: &Partition, pacer: &Pacer) -> Option<Range<usize>> {
-    let held_up = pacer.now().saturating_sub(victim.claimed_at.load(Relaxed)) > HEAVY_NANOS;
+    // A chunk that outlasts a spin has a heavy item, and not just a slow cache.
+    let running = pacer.now().saturating_sub(victim.claimed_at.load(Relaxed));
+    let held_up = u128::from(running) > SPIN.as_nanos();
     let mut loot = 0..0;
     let split = |word| {
         let left = Some(unpack(word)).filter(|left| !left.is_empty())?;

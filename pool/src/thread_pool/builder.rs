@@ -235,7 +235,7 @@ impl<S> ThreadPoolBuilder<S> {
     /// Sets how long a thread with nothing to do polls before it sleeps. A longer time starts
     /// closely spaced calls sooner, and burns CPU between them. With zero, it sleeps at once.
     ///
-    /// By default it is 50 µs, and 3 µs for a worker whose work has lately come milliseconds apart.
+    /// By default it is 50 µs, and 2 µs for a worker whose work has lately come milliseconds apart.
     /// [`keep_warm`](crate::keep_warm) lengthens it for a while.
     ///
     /// ```

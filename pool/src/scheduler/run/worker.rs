@@ -1,6 +1,7 @@
 //! A worker's life: start, search, run, spin, sleep, leave.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use tracing::Level;
 use tussah_sync::{Backoff, Waiter};
@@ -27,7 +28,7 @@ use crate::scheduler::slot::call::Owner;
 use crate::scheduler::threads::counters::{Pin, WorkerState};
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::Relaxed;
-use crate::tuning::{BATCH_TASKS, FIRST_WORKER_GRACE, UNTIMED_POLLS};
+use crate::tuning::{BATCH_TASKS, COLD_WAKE_NANOS, UNTIMED_POLLS};
 
 /// Works for `registry` until it is surplus. It comes as a searcher.
 pub(crate) fn run(registry: &Registry, index: usize, state: &WorkerState) {
@@ -71,8 +72,8 @@ impl Worker<'_> {
         let Self { registry, home, .. } = *self;
         if home.index == 0 && !registry.config.hands_over {
             // Let a tiny loop end, rather than join it and start a second worker for it.
-            let mut grace =
-                Backoff::new(registry.config.first_worker_grace.unwrap_or(FIRST_WORKER_GRACE));
+            let grace = registry.config.first_worker_grace;
+            let mut grace = Backoff::new(grace.unwrap_or(Duration::from_nanos(COLD_WAKE_NANOS)));
             let has_call = || !registry.has_queued(Priority::Background) && registry.has_work();
             while registry.idle.startable() > 0 && has_call() && grace.snooze() {}
         }
@@ -140,6 +141,7 @@ impl Worker<'_> {
         let (mut snooze, mut misses) = (self.spin.spin(registry.spin()), 0_u32);
         while registry.idle.searchers() <= most && !self.is_surplus() && snooze() {
             misses = misses.saturating_add(1);
+            // Later polls take longer, and their time matters less.
             if misses % UNTIMED_POLLS == 0 || misses > UNTIMED_POLLS * UNTIMED_POLLS {
                 self.note_idle();
             }

@@ -8,7 +8,10 @@ use crate::os::clock;
 use crate::shim::atomic::AtomicUsize;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::thread_cells;
-use crate::tuning::{BRIEF_SPIN, LONG_SLEEP_NANOS, SPIN, WARM_SPIN};
+use crate::tuning::{CHUNK_NANOS, LONG_SLEEP, SPIN, WARM_SPIN};
+
+/// Enough polling to bridge back-to-back loops, whose threads end within half a chunk of each other.
+const BRIEF_SPIN: Duration = Duration::from_nanos(CHUNK_NANOS / 2);
 
 thread_cells! {
     /// The clock when this thread's last wait for a call that it handed over ended.
@@ -97,7 +100,11 @@ impl SpinHistory {
     }
 
     pub(crate) fn slept(&mut self, nanos: u64) {
-        self.wasted = if nanos > LONG_SLEEP_NANOS { self.wasted.saturating_add(1) } else { 0 };
+        self.wasted = if Duration::from_nanos(nanos) > LONG_SLEEP {
+            self.wasted.saturating_add(1)
+        } else {
+            0
+        };
     }
 }
 
@@ -121,7 +128,7 @@ mod tests {
     #[test]
     fn only_long_sleeps_in_a_row_count_as_waste() {
         let mut history = SpinHistory::default();
-        let (long, short) = (LONG_SLEEP_NANOS + 1, LONG_SLEEP_NANOS);
+        let (long, short) = (LONG_SLEEP.as_nanos() as u64 + 1, LONG_SLEEP.as_nanos() as u64);
         let wasted =
             [long, long, short, long].map(|nanos| (history.slept(nanos), history.wasted).1);
         assert_eq!(wasted, [1, 2, 0, 1]);

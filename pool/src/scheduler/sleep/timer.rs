@@ -18,7 +18,7 @@ use tussah_sync::Waiter;
 use super::idle::{Idle, Pool, SleepState};
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::atomic::{AtomicBool, AtomicU32};
-use crate::tuning::{TIMER_ALARM, TIMER_ALARMS};
+use crate::tuning::{LONG_SLEEP, TIMER_ALARMS};
 
 /// All are `Relaxed`: the fences of `idle` order them.
 #[derive(Default)]
@@ -50,7 +50,7 @@ impl Timer {
     #[inline]
     pub(crate) fn renew(&self, due: u64) -> bool {
         let is_kept = self.is_kept();
-        let span = (TIMER_ALARM * TIMER_ALARMS).as_nanos() as u64;
+        let span = (LONG_SLEEP * TIMER_ALARMS).as_nanos() as u64;
         // Work that comes seldom would find the timer lapsed in any case.
         let is_seldom = !is_kept && due.abs_diff(self.last_untimed.swap(due, Relaxed)) > span;
         let alarms = if is_seldom { 1 } else { TIMER_ALARMS };
@@ -77,7 +77,7 @@ impl Timer {
             idle.wake_for_new_work(1, pool);
         };
         let slept = idle.sleep(waiter, may_sleep, |wait| {
-            if keeps { wait.commit_wait_with_alarm(TIMER_ALARM, alarm) } else { wait.commit_wait() }
+            if keeps { wait.commit_wait_with_alarm(LONG_SLEEP, alarm) } else { wait.commit_wait() }
         });
         if has_rung {
             return Woken::AfterAlarm;

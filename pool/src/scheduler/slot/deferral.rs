@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::os::clock;
-use crate::tuning::TINY_AFTER_PAUSE_NANOS;
+use crate::tuning::COLD_WAKE_NANOS;
 
 /// The clock at which some work opens to workers, or zero if it is not deferred. `Relaxed`: a fence
 /// and an announcement follow each `set`, and a stale one is soon past.
@@ -33,5 +33,5 @@ impl Due {
 /// time, so one that is further off than any deferral counts as past.
 #[inline]
 pub(crate) fn is_before(due: u64) -> bool {
-    due.wrapping_sub(clock::now()) <= 2 * TINY_AFTER_PAUSE_NANOS[1]
+    due.wrapping_sub(clock::now()) <= 2 * COLD_WAKE_NANOS
 }

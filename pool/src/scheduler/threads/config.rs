@@ -20,7 +20,7 @@ pub(crate) struct Config {
     pub(crate) breadth_first: bool,
     /// The CPUs to plan for, in place of those that there are.
     pub(crate) cpus: Option<usize>,
-    /// In place of `FIRST_WORKER_GRACE`.
+    /// How long the first worker leaves a call to its caller, if not for `COLD_WAKE_NANOS`.
     pub(crate) first_worker_grace: Option<Duration>,
     /// `None` for the default, which adapts.
     pub(crate) spin: Option<Duration>,
