@@ -1,4 +1,4 @@
-# Shared by the scripts that run other people's crates on our rayon-core. They are copied from
+# Shared by the scripts that run other people's crates on our patches. They are copied from
 # cargo's cache into the build folder, and never into the repository.
 
 checkout=$PWD
@@ -21,15 +21,22 @@ without() {
     sed -i "/^\[dev-dependencies\.$1\]/,/^\$/d" Cargo.toml
 }
 
-# uses_ours [OPTION...]: the package's rayon-core is the one in this checkout. cargo only warns
-# if it is not.
+# The packages that stand in for rayon's. With `rayon` goes `rayon-core`.
+declare -A folder_of=([rayon-core]=$checkout/compat [rayon]=$checkout/compat/rayon)
+
+# uses_ours PACKAGE [OPTION...]: that dependency is the one in this checkout. cargo only warns if it
+# is not.
 uses_ours() {
-    cargo tree "$@" --invert rayon-core --depth 0 | grep -F "rayon-core v1.13.0 ($checkout/compat)"
+    cargo tree "${@:2}" --invert "$1" --depth 0 | grep -F "(${folder_of[$1]})"
 }
 
-# patch_it [OPTION...]: gives the package our rayon-core. Options turn on features that use it.
+# patch_it PACKAGE [OPTION...]: patches that dependency. Options turn on features that use it.
 patch_it() {
-    printf '[patch.crates-io]\nrayon-core = { path = "%s/compat" }\n' "$checkout" >> Cargo.toml
-    cargo update --quiet rayon-core
+    sed -i '/^\[patch.crates-io\]/,$d' Cargo.toml
+    echo '[patch.crates-io]' >> Cargo.toml
+    for package in $(printf '%s\n' rayon-core "$1" | uniq); do
+        echo "$package = { path = \"${folder_of[$package]}\" }" >> Cargo.toml
+    done
+    cargo update --quiet "$1"
     uses_ours "$@"
 }

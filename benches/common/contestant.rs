@@ -12,6 +12,8 @@ pub enum Contestant {
     /// rayon, built on tussah's `rayon-core`.
     PatchedMain,
     PatchedInstall,
+    /// rayon's source from the main thread, built on tussah's `rayon` package.
+    Package,
     Chili,
     ForkUnion,
     Paralight,
@@ -30,8 +32,9 @@ const NAMES: &[(Contestant, &str, &str)] = &[
     (RayonMain, "rayon-main", "rayon"),
     (RayonInstall, "rayon-install", "rayon in `install`"),
     (Tussah, "tussah", "tussah"),
-    (PatchedMain, "patched-main", "rayon on tussah"),
-    (PatchedInstall, "patched-install", "rayon on tussah in `install`"),
+    (PatchedMain, "patched-main", "the rayon-core patch"),
+    (PatchedInstall, "patched-install", "the rayon-core patch in `install`"),
+    (Package, "package", "the rayon patch"),
     (Chili, "chili", "chili"),
     (ForkUnion, "fork-union", "fork_union"),
     (Paralight, "paralight", "paralight"),

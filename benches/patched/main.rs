@@ -1,4 +1,4 @@
-//! Takes one sample of rayon on tussah, for the speed benchmark.
+//! Takes one sample of rayon on one of the patches, for the speed benchmark.
 
 #[path = "../speed/libraries/rayon.rs"]
 mod rayon;

@@ -1,11 +1,8 @@
 //! Running a closure once on each of a pool's threads.
 
-use std::marker::PhantomData;
-use std::sync::{Mutex, PoisonError};
+use tussah::BroadcastContext;
 
-use tussah::unstable::{self, Order, Pool};
-
-use crate::current::{current_num_threads, current_thread_index, with_pool};
+use crate::current::with_pool;
 use crate::spawn::unobserved;
 
 /// Calls `op` on each thread of the current pool, or else the global one, and returns the results
@@ -25,7 +22,7 @@ where
     OP: Fn(BroadcastContext<'_>) -> R + Sync,
     R: Send,
 {
-    with_pool(|pool| broadcast_in(pool, op))
+    with_pool(|_| tussah::broadcast(op))
 }
 
 /// As [`broadcast`], but it returns at once. Panics are treated as those of
@@ -38,69 +35,5 @@ pub fn spawn_broadcast<OP>(op: OP)
 where
     OP: Fn(BroadcastContext<'_>) + Send + Sync + 'static,
 {
-    with_pool(|pool| spawn_broadcast_in(pool, op));
-}
-
-pub(crate) fn broadcast_in<R: Send>(
-    pool: Pool<'_>,
-    op: impl Fn(BroadcastContext<'_>) -> R + Sync,
-) -> Vec<R> {
-    let results: Vec<_> = (0..pool.num_indices()).map(|_| Mutex::new(None)).collect();
-    let each = |_: &tussah::Scope<'_>| {
-        let context = BroadcastContext::here();
-        let (cell, result) = (&results[context.index], op(context));
-        *cell.lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
-    };
-    pool.scope(Order::Lifo, |scope| unstable::broadcast(scope, each));
-    results.into_iter().filter_map(|cell| cell.into_inner().ok().flatten()).collect()
-}
-
-pub(crate) fn spawn_broadcast_in(
-    pool: Pool<'_>,
-    op: impl Fn(BroadcastContext<'_>) + Send + Sync + 'static,
-) {
-    pool.spawn_broadcast(move || unobserved(|| op(BroadcastContext::here())));
-}
-
-/// What a broadcast tells each of its calls.
-///
-/// ```
-/// fn is_last(context: rayon_core::BroadcastContext<'_>) -> bool {
-///     context.index() + 1 == context.num_threads()
-/// }
-/// assert_eq!(rayon_core::broadcast(is_last).last(), Some(&true));
-/// ```
-#[derive(Debug)]
-pub struct BroadcastContext<'a> {
-    index: usize,
-    num_threads: usize,
-    stays_here: PhantomData<&'a mut dyn Fn()>,
-}
-
-impl BroadcastContext<'_> {
-    pub(crate) fn here() -> Self {
-        let index = current_thread_index().expect("a broadcast has an index");
-        Self { index, num_threads: current_num_threads(), stays_here: PhantomData }
-    }
-
-    /// The index of the thread that this call is on.
-    ///
-    /// ```
-    /// assert_eq!(rayon_core::broadcast(|context| context.index())[0], 0);
-    /// ```
-    #[inline]
-    pub fn index(&self) -> usize {
-        self.index
-    }
-
-    /// The number of calls that the broadcast makes.
-    ///
-    /// ```
-    /// let counts = rayon_core::broadcast(|context| context.num_threads());
-    /// assert_eq!(counts[0], counts.len());
-    /// ```
-    #[inline]
-    pub fn num_threads(&self) -> usize {
-        self.num_threads
-    }
+    with_pool(|_| tussah::spawn_broadcast(move |context| unobserved(|| op(context))));
 }

@@ -153,6 +153,17 @@ impl<S> ThreadPoolBuilder<S> {
         self
     }
 
+    /// With `false`, a loop of the `rayon` patch runs on the global pool's threads only, as in
+    /// rayon, and does not begin on its caller. rayon itself has no such method.
+    ///
+    /// ```standalone_crate
+    /// rayon_core::ThreadPoolBuilder::new().caller_works(false).build_global().unwrap();
+    /// ```
+    pub fn caller_works(mut self, caller_works: bool) -> Self {
+        self.settings.caller_works = Some(caller_works);
+        self
+    }
+
     /// Has each thread run the jobs that it has spawned oldest first.
     ///
     /// ```

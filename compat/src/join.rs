@@ -1,6 +1,6 @@
 //! Running two closures, perhaps at the same time.
 
-use std::marker::PhantomData;
+use tussah::FnContext;
 
 use crate::launch::make_global;
 
@@ -39,36 +39,5 @@ where
     RA: Send,
     RB: Send,
 {
-    let context = |migrated| FnContext { migrated, not_send: PhantomData };
-    tussah::unstable::join(
-        make_global,
-        move |moved| oper_a(context(moved)),
-        move |moved| oper_b(context(moved)),
-    )
-}
-
-/// What [`join_context`] tells a closure.
-///
-/// ```
-/// fn depth(context: rayon_core::FnContext) -> u32 {
-///     if context.migrated() { 8 } else { 0 }
-/// }
-/// ```
-#[derive(Debug)]
-pub struct FnContext {
-    migrated: bool,
-    not_send: PhantomData<*mut ()>,
-}
-
-impl FnContext {
-    /// Whether the closure was stolen, or its join was called from outside the pool.
-    ///
-    /// ```
-    /// let first = rayon_core::scope(|_| rayon_core::join_context(|a| a.migrated(), drop).0);
-    /// assert!(!first);
-    /// ```
-    #[inline]
-    pub fn migrated(&self) -> bool {
-        self.migrated
-    }
+    tussah::unstable::join(make_global, oper_a, oper_b)
 }

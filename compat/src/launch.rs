@@ -17,6 +17,7 @@ pub(crate) struct Settings {
     pub(crate) num_threads: usize,
     pub(crate) use_current_thread: bool,
     pub(crate) breadth_first: bool,
+    pub(crate) caller_works: Option<bool>,
     pub(crate) stack_size: Option<usize>,
     pub(crate) thread_name: Option<Box<dyn FnMut(usize) -> String>>,
     pub(crate) start_handler: Handler<usize>,
@@ -97,7 +98,12 @@ impl Settings {
         mut self,
         mut spawner: S,
     ) -> Result<(), ThreadPoolBuildError> {
-        let (builder, mut cause) = (self.native(), None);
+        // tussah has callers hand over for the other settings that code may count on.
+        let is_custom = self.thread_name.is_some() || self.exit_handler.is_some();
+        let choice = self.caller_works.or(is_custom.then_some(false));
+        let builder =
+            choice.into_iter().fold(self.native(), tussah::ThreadPoolBuilder::caller_works);
+        let mut cause = None;
         let built = if self.can_grow::<S>() {
             let start = |()| Pool::of(tussah::global_pool()).start_workers();
             self.named(builder).build_global().and_then(start)

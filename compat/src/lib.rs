@@ -21,17 +21,18 @@ mod spawn;
 mod thread_builder;
 mod thread_pool;
 
-pub use broadcast::{BroadcastContext, broadcast, spawn_broadcast};
+pub use broadcast::{broadcast, spawn_broadcast};
 pub use builder::ThreadPoolBuilder;
 #[expect(deprecated)]
 pub use configuration::{Configuration, initialize};
-pub use current::{
-    Yield, current_num_threads, current_thread_has_pending_tasks, current_thread_index,
-    max_num_threads, yield_local, yield_now,
-};
+pub use current::{current_num_threads, current_thread_has_pending_tasks};
 pub use error::ThreadPoolBuildError;
-pub use join::{FnContext, join, join_context};
+pub use join::{join, join_context};
 pub use scope::{Scope, ScopeFifo, in_place_scope, in_place_scope_fifo, scope, scope_fifo};
 pub use spawn::{spawn, spawn_fifo};
 pub use thread_builder::ThreadBuilder;
 pub use thread_pool::ThreadPool;
+pub use tussah::{
+    BroadcastContext, FnContext, Yield, current_thread_index, max_num_threads, yield_local,
+    yield_now,
+};

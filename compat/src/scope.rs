@@ -2,9 +2,9 @@
 
 use std::ptr;
 
-use tussah::unstable::{self, Order, Pool};
+use tussah::BroadcastContext;
+use tussah::unstable::{Order, Pool};
 
-use crate::broadcast::BroadcastContext;
 use crate::current::with_pool;
 
 /// Defines a kind of scope: its type, and the functions that open one.
@@ -54,7 +54,7 @@ macro_rules! scope {
             where
                 BODY: Fn(&$Scope<'scope>, BroadcastContext<'_>) + Send + Sync + 'scope,
             {
-                unstable::broadcast(&self.0, move |scope| body(Self::of(scope), BroadcastContext::here()));
+                self.0.spawn_broadcast(move |scope, context| body(Self::of(scope), context));
             }
         }
 

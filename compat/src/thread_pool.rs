@@ -3,11 +3,10 @@
 use std::error::Error;
 
 use tussah::unstable::{Order, Pool};
+use tussah::{BroadcastContext, Yield};
 
-use crate::broadcast::{BroadcastContext, broadcast_in, spawn_broadcast_in};
-use crate::current::{Yield, yield_in};
 use crate::scope::{Scope, ScopeFifo};
-use crate::spawn::spawn_in;
+use crate::spawn::{spawn_in, unobserved};
 
 /// A set of threads, made by [`ThreadPoolBuilder`](crate::ThreadPoolBuilder). Dropping it waits for
 /// nothing: the threads exit once the spawned jobs have run.
@@ -158,7 +157,7 @@ impl ThreadPool {
         OP: Fn(BroadcastContext<'_>) -> R + Sync,
         R: Send,
     {
-        broadcast_in(self.view(), op)
+        self.0.broadcast(op)
     }
 
     /// [`spawn_broadcast`](crate::spawn_broadcast()) in this pool.
@@ -171,7 +170,7 @@ impl ThreadPool {
     where
         OP: Fn(BroadcastContext<'_>) + Send + Sync + 'static,
     {
-        spawn_broadcast_in(self.view(), op);
+        self.0.spawn_broadcast(move |context| unobserved(|| op(context)));
     }
 
     /// The number of threads.
@@ -192,7 +191,7 @@ impl ThreadPool {
     /// assert_eq!(pool.current_thread_index(), None);
     /// ```
     pub fn current_thread_index(&self) -> Option<usize> {
-        self.view().index()
+        self.0.current_thread_index()
     }
 
     /// [`current_thread_has_pending_tasks`](crate::current_thread_has_pending_tasks), or `None` on
@@ -213,7 +212,7 @@ impl ThreadPool {
     /// assert_eq!(pool.yield_now(), None);
     /// ```
     pub fn yield_now(&self) -> Option<Yield> {
-        yield_in(self.view(), false)
+        self.0.yield_now()
     }
 
     /// [`yield_local`](crate::yield_local), or `None` on a thread that is not this pool's.
@@ -223,6 +222,6 @@ impl ThreadPool {
     /// assert_eq!(pool.yield_local(), None);
     /// ```
     pub fn yield_local(&self) -> Option<Yield> {
-        yield_in(self.view(), true)
+        self.0.yield_local()
     }
 }

@@ -18,6 +18,8 @@ pub enum Contestant {
     Tussah,
     /// rayon, with tussah's rayon-core patched in
     RayonCore,
+    /// tussah's rayon package, patched in
+    PatchedRayon,
     /// rayon itself, so that any finding is a false alarm
     Rayon,
 }
@@ -33,7 +35,8 @@ impl Runners {
     pub fn build(contestant: Contestant) -> Result<Self, String> {
         let contestant = match contestant {
             Contestant::Tussah => env!("CARGO_BIN_EXE_differential-tussah").into(),
-            Contestant::RayonCore => build_patched("rayon-core")?,
+            Contestant::RayonCore => build_patched("rayon-core", "rayon-core")?,
+            Contestant::PatchedRayon => build_patched("rayon", "patched-rayon")?,
             Contestant::Rayon => RAYON.into(),
         };
         Ok(Self { contestant })
@@ -61,8 +64,8 @@ impl Runners {
     }
 }
 
-/// Builds the runner whose manifest is in the folder that is named after the `package` it patches.
-fn build_patched(package: &str) -> Result<PathBuf, String> {
+/// Builds the runner of that `name`, whose folder is named after the `package` that it patches.
+fn build_patched(package: &str, name: &str) -> Result<PathBuf, String> {
     // The workspace's own, so that what the packages have in common is built once.
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().expect("the target folder");
     let cargo = |args: &[&str]| {
@@ -87,5 +90,5 @@ fn build_patched(package: &str) -> Result<PathBuf, String> {
         return Err(format!("the patch is not in use: the runner has {tree}"));
     }
     cargo(&["build", "--release"])?;
-    Ok(target.join("release").join(format!("differential-{package}{EXE_SUFFIX}")))
+    Ok(target.join("release").join(format!("differential-{name}{EXE_SUFFIX}")))
 }

@@ -121,17 +121,17 @@
 //!
 //! # Sealing
 //!
-//! `collect` trusts a parallel iterator's length, so no other crate can make one, even by wrapping:
+//! `collect` trusts the adaptors that drive its buffer, so no other crate can get at that:
+//!
+//! ```compile_fail,E0603
+//! use tussah::iter::protocol::Sink;
+//! ```
+//!
+//! # Mistakes whose errors name the cure
 //!
 //! ```compile_fail,E0277
 //! use tussah::prelude::*;
-//! struct Wrapper(tussah::range::Iter<u8>);
-//! impl ParallelIterator for Wrapper {
-//!     type Item = u8;
-//!     fn into_feed(self) -> impl Sized {
-//!         self.0.into_feed()
-//!     }
-//! }
+//! let _ = (0..9).into_par_iter().cancellable().map(|n: i32| n + 1);
 //! ```
 //!
 //! # Lifetimes

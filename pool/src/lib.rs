@@ -51,12 +51,14 @@ pub mod unstable;
 
 pub use context::{CancelToken, Cancelled, check_cancelled};
 pub use iter::convert::parallel_for;
-pub use iter::sources::{array, option, range, slice, str, vec};
+pub use iter::sources::{array, collections, option, range, slice, str, string, vec};
 pub use loops::{ParseScheduleError, Schedule};
 pub use scheduler::{Pin, ThreadBuilder, ThreadPoolBuildError, WorkerStats};
 pub use task::{
-    Scope, ScopeFifo, TaskError, TaskHandle, background, blocking, in_place_scope,
-    in_place_scope_fifo, join, keep_warm, scope, scope_fifo, spawn, spawn_fifo, spawn_with_handle,
+    BroadcastContext, FnContext, Scope, ScopeFifo, TaskError, TaskHandle, Yield, background,
+    blocking, broadcast, current_thread_index, in_place_scope, in_place_scope_fifo, join,
+    join_context, keep_warm, scope, scope_fifo, spawn, spawn_broadcast, spawn_fifo,
+    spawn_with_handle, yield_local, yield_now,
 };
 pub use team::{Team, team, try_team};
 pub use thread_pool::{
@@ -70,6 +72,11 @@ pub mod range_inclusive {
     pub use crate::range::Iter;
 }
 
+/// The parallel iterators over a `Result`, at rayon's path.
+pub mod result {
+    pub use crate::option::{IntoIter, Iter, IterMut};
+}
+
 /// The traits that give collections and ranges their parallel methods.
 ///
 /// ```
@@ -81,8 +88,8 @@ pub mod prelude {
     pub use crate::algo::{ParallelAlgorithms, ParallelScan};
     pub use crate::iter::{
         FromParallelIterator, IndexedParallelIterator, IntoParallelIterator,
-        IntoParallelRefIterator, IntoParallelRefMutIterator, ParallelBridge, ParallelExtend,
-        ParallelIterator,
+        IntoParallelRefIterator, IntoParallelRefMutIterator, LoopOptions, ParallelBridge,
+        ParallelDrainFull, ParallelDrainRange, ParallelExtend, ParallelIterator,
     };
     pub use crate::slice::{ParallelSlice, ParallelSliceMut};
     pub use crate::str::ParallelString;

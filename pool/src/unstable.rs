@@ -3,14 +3,13 @@
 
 use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
 use std::time::Duration;
 
 pub use crate::scheduler::Order;
-use crate::scheduler::rayon::{broadcast, index, yielding};
-use crate::scheduler::{self, Cause, Local, Registry, TaskBody, has_global, with_registry};
-use crate::task::{join_in, scope_in, spawn_in};
-use crate::{Scope, ThreadBuilder, ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use crate::scheduler::rayon::yielding;
+use crate::scheduler::{self, Cause, Local, Registry, has_global, with_registry};
+use crate::task::{join_moved, scope_in, spawn_in};
+use crate::{FnContext, Scope, ThreadBuilder, ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 /// A pool, as rayon sees it.
 #[derive(Clone, Copy)]
@@ -27,7 +26,7 @@ impl<'a> Pool<'a> {
     /// `make_global` is called first.
     #[inline]
     pub fn with_current<R>(make_global: fn(), body: impl FnOnce(Pool<'_>) -> R) -> R {
-        if Self::if_current(|_| Some(())).is_none() && !has_global() {
+        if !is_in_a_pool() && !has_global() {
             make_global();
         }
         with_registry(|registry| body(Pool(registry)))
@@ -46,21 +45,9 @@ impl<'a> Pool<'a> {
         self.0.indices().len()
     }
 
-    /// This thread's index, if it is doing the pool's work. It may have to wait for one.
-    #[inline]
-    pub fn index(self) -> Option<usize> {
-        index::current(self.0)
-    }
-
     /// Whether this thread has queued work that nobody has started. `None` outside the pool.
     pub fn has_pending(self) -> Option<bool> {
         yielding::has_pending(self.0)
-    }
-
-    /// Runs a piece of work, of this thread's own if `is_local`, and says whether there was any.
-    /// `None` outside the pool.
-    pub fn yield_now(self, is_local: bool) -> Option<bool> {
-        yielding::yield_now(self.0, is_local)
     }
 
     /// Calls `body` in the pool, and tells it whether it has been handed over, as it is from
@@ -70,22 +57,9 @@ impl<'a> Pool<'a> {
         scheduler::enter(self.0, true, |_, is_handed_over| body(is_handed_over))
     }
 
-    fn order(self, order: Order) -> Order {
-        if self.0.config.breadth_first { Order::Fifo } else { order }
-    }
-
     /// Queues a task that no call waits for. A worker keeps it among its own.
     pub fn spawn(self, order: Order, task: impl FnOnce() + Send + 'static) {
-        spawn_in(self.0, Some(self.order(order)), Box::new(|_| task()));
-    }
-
-    /// As `spawn`, once for each index.
-    pub fn spawn_broadcast(self, task: impl Fn() + Send + Sync + 'static) {
-        let task = Arc::new(task);
-        broadcast::spawn(self.0, || {
-            let task = Arc::clone(&task);
-            Box::new(move |_: &dyn Fn()| task()) as TaskBody
-        });
+        spawn_in(self.0, Some(order), Box::new(|_| task()));
     }
 
     /// Gives `payload` to the panic handler, or back if there is none.
@@ -102,7 +76,7 @@ impl<'a> Pool<'a> {
     /// As `in_place_scope`, but a thread outside the pool runs none of the tasks.
     #[inline]
     pub fn scope<'scope, R>(self, order: Order, body: impl FnOnce(&Scope<'scope>) -> R) -> R {
-        scope_in(self.0, self.order(order), true, body)
+        scope_in(self.0, order, true, body)
     }
 }
 
@@ -112,47 +86,30 @@ impl fmt::Debug for Pool<'_> {
     }
 }
 
-/// Has `task` run once for each index before `scope` ends.
-pub fn broadcast<'scope>(
-    scope: &Scope<'scope>,
-    task: impl Fn(&Scope<'scope>) + Send + Sync + 'scope,
-) {
-    scope.broadcast(task);
-}
-
 /// A join in the current pool or else as `Pool::with_current` finds one. Each closure
 /// is told whether it runs elsewhere than it was called.
 #[inline]
 pub fn join<RA: Send, RB: Send>(
     make_global: fn(),
-    a: impl FnOnce(bool) -> RA + Send,
-    b: impl FnOnce(bool) -> RB + Send,
-) -> (RA, RB) {
-    join_from(false, make_global, a, b)
-}
-
-#[inline]
-fn join_from<RA: Send, RB: Send>(
-    moved: bool,
-    make_global: fn(),
-    a: impl FnOnce(bool) -> RA + Send,
-    b: impl FnOnce(bool) -> RB + Send,
+    a: impl FnOnce(FnContext) -> RA + Send,
+    b: impl FnOnce(FnContext) -> RB + Send,
 ) -> (RA, RB) {
     #[cold]
     #[inline(never)]
     fn from_outside<RA: Send, RB: Send>(
         make_global: fn(),
-        a: impl FnOnce(bool) -> RA + Send,
-        b: impl FnOnce(bool) -> RB + Send,
+        a: impl FnOnce(FnContext) -> RA + Send,
+        b: impl FnOnce(FnContext) -> RB + Send,
     ) -> (RA, RB) {
         Pool::with_current(make_global, |pool| {
-            pool.enter(|moved| join_from(moved, make_global, a, b))
+            pool.num_indices();
+            scheduler::enter(pool.0, true, |local, moved| join_moved(local, moved, a, b))
         })
     }
 
     // SAFETY: the reference stays within this call.
     let Some(local) = (unsafe { Local::current() }) else { return from_outside(make_global, a, b) };
-    join_in(local, move || a(moved), move |is_stolen| b(moved || is_stolen))
+    join_moved(local, false, a, b)
 }
 
 /// With `breadth_first`, rayon's spawns and scopes all run their oldest task first. A pool whose
@@ -188,7 +145,7 @@ pub fn searchers(pool: &ThreadPool) -> usize {
 
 /// Whether this thread is doing any pool's work, or has been adopted.
 pub fn is_in_a_pool() -> bool {
-    Pool::if_current(|_| Some(())).is_some()
+    scheduler::is_in_a_pool()
 }
 
 /// Has this thread be the `worker` for good, while it goes on with its own code.

@@ -232,7 +232,7 @@ fn a_scope_outlasts_its_broadcast_whatever_panics() {
         let ran = Counter::default();
         let body = || {
             Pool::of(pool).scope(Order::Fifo, |scope| {
-                tussah::unstable::broadcast(scope, |scope| {
+                scope.spawn_broadcast(|scope, _| {
                     scope.spawn(|_| _ = (ran.bump() > 0).then(|| fail("job")))
                 });
                 OnDrop(|| fail("result"))

@@ -39,13 +39,20 @@ pub struct Row {
 }
 
 impl Row {
-    /// tussah, its rivals, and rayon on tussah in each form that rayon has among those.
+    /// tussah, its rivals, the rayon-core patch in each form that rayon has among those, and the
+    /// rayon patch if the row is averaged.
     pub fn contestants(&self) -> Vec<Contestant> {
         let patched = self.rivals.iter().filter_map(|rival| rival.patched());
-        self.rivals.iter().copied().chain(patched).chain([Tussah]).collect()
+        self.rivals
+            .iter()
+            .copied()
+            .chain(patched)
+            .chain(self.averaged.then_some(Package))
+            .chain([Tussah])
+            .collect()
     }
 
-    /// Its own targets, and that neither tussah nor rayon on tussah is behind rayon.
+    /// Its own targets, and that neither tussah nor the rayon-core patch is behind rayon.
     pub fn targets(&self) -> Vec<Target> {
         // The wall time of the idle row is that of a sleep.
         let is_idle = matches!(self.job, Job::Guest(Guest::Idle));
@@ -54,7 +61,13 @@ impl Row {
         let native = (has_rayon && !is_idle).then(|| Target::new(Goal::EveryRow, rule, RAYON));
         let patched = self.rivals.iter().filter_map(|&form| Target::patched(rule, form));
         let patched = patched.filter(|it| self.own_targets.iter().all(|own| own.who != it.who));
-        self.own_targets.iter().cloned().chain(native).chain(patched).collect()
+        self.own_targets
+            .iter()
+            .cloned()
+            .chain(native)
+            .chain(patched)
+            .chain(self.averaged.then(Target::package))
+            .collect()
     }
 
     /// A row against sequential code and both forms of rayon.
@@ -93,7 +106,7 @@ impl Row {
         self.goal(Goal::Single, rule, rivals)
     }
 
-    /// rayon on tussah must be `least` times as fast as stock rayon, in each of these forms.
+    /// The rayon-core patch must be `least` times as fast as stock rayon, in each of these forms.
     fn patched_target(mut self, least: f64, forms: &[Contestant]) -> Self {
         let target = |&form| Target::patched(Rule::AsFastAs(least), form);
         self.own_targets.extend(forms.iter().filter_map(target));

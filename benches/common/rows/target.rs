@@ -28,8 +28,10 @@ pub enum Goal {
     Tasks,
     /// A target of one row, which the verdict only counts.
     Single,
-    /// A target of rayon on tussah, which the verdict only counts.
+    /// A target of rayon on tussah's `rayon-core`, which the verdict only counts.
     Patched,
+    /// The same for rayon's source on tussah's `rayon` package.
+    Package,
 }
 
 impl Goal {
@@ -45,7 +47,8 @@ impl Goal {
             Self::Crowded => "16 threads, 100K axpy",
             Self::Tasks => "scoped tasks",
             Self::Single => "single rows",
-            Self::Patched => "rayon on tussah",
+            Self::Patched => "the rayon-core patch",
+            Self::Package => "the rayon patch",
         }
     }
 }
@@ -69,7 +72,17 @@ impl Target {
         Self { goal, who: Tussah, rule, rivals: rivals.to_vec() }
     }
 
-    /// For rayon on tussah, against stock rayon in the same `form`, if that is a form of rayon.
+    /// The rayon patch is within a tenth of the native API.
+    pub fn package() -> Self {
+        Self {
+            goal: Goal::Package,
+            who: Contestant::Package,
+            rule: Rule::AtMost(1.1),
+            rivals: vec![Tussah],
+        }
+    }
+
+    /// For the rayon-core patch, against stock rayon in the same `form`, if that is a form of rayon.
     pub fn patched(rule: Rule, form: Contestant) -> Option<Self> {
         Some(Self { goal: Goal::Patched, who: form.patched()?, rule, rivals: vec![form] })
     }

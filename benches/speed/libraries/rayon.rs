@@ -1,4 +1,4 @@
-//! rayon's side. The package in `patched/` builds this file again, on tussah's `rayon-core`.
+//! rayon's side. The packages in `patched/` and `package/` build this file again, on the patches.
 
 use common::request::Request;
 use common::sample::Sample;

@@ -4,16 +4,16 @@ use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// Builds rayon's side on tussah's `rayon-core`, and returns the program.
-pub fn build_patched() -> Result<PathBuf, String> {
+/// Builds rayon's side in the `folder` that patches `package`, and returns the program.
+pub fn build_patched(folder: &str, package: &str) -> Result<PathBuf, String> {
     // cargo only warns of a patch that it does not use. Only a package from a path has its source
     // in brackets.
-    let tree = cargo("patched", &["tree", "--invert", "rayon-core", "--depth", "0"])?;
-    if !tree.trim_end().ends_with("compat)") {
+    let tree = cargo(folder, &["tree", "--invert", package, "--depth", "0"])?;
+    if !tree.trim_end().ends_with(')') {
         return Err(format!("the patch is not in use: rayon has {}", tree.trim_end()));
     }
-    cargo("patched", &["build", "--release"])?;
-    Ok(program("speed-patched"))
+    cargo(folder, &["build", "--release"])?;
+    Ok(program(&format!("speed-{folder}")))
 }
 
 /// Builds the peer that has this feature in `benches/peers`, and returns its program.

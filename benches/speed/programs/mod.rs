@@ -32,7 +32,8 @@ impl Programs {
                 PatchedInstall if wanted.contains(&PatchedMain) => {
                     Ok(PathBuf::clone(&programs[&PatchedMain]))
                 }
-                PatchedMain | PatchedInstall => cargo::build_patched(),
+                PatchedMain | PatchedInstall => cargo::build_patched("patched", "rayon-core"),
+                Package => cargo::build_patched("package", "rayon"),
                 Chili | ForkUnion | Paralight | Orx => cargo::build_peer(who.name()),
                 OpenMp => cpp::build("openmp", "-fopenmp"),
                 Tbb => cpp::build("tbb", "-ltbb"),

@@ -20,6 +20,7 @@ const CURVES: &[(Contestant, &str, &str)] = &[
     (RayonInstall, "#d9480f", SOLID),
     (PatchedMain, "#56b4e9", DASHED),
     (PatchedInstall, "#56b4e9", SOLID),
+    (Package, "#1f6fc5", DASHED),
     (Chili, "#a40e26", SOLID),
     (ForkUnion, "#009e73", SOLID),
     (Paralight, "#cc79a7", SOLID),

@@ -141,7 +141,7 @@ fn mean_line(run: &Run, least: f64, rivals: &[Contestant]) -> Option<Vec<String>
 }
 
 fn is_only_counted(goal: Goal) -> bool {
-    matches!(goal, Goal::Single | Goal::Patched)
+    matches!(goal, Goal::Single | Goal::Patched | Goal::Package)
 }
 
 fn share_a_line(a: &Target, b: &Target) -> bool {

@@ -5,22 +5,22 @@ use std::mem;
 use tussah_sync::{Bins, Scratch};
 
 use crate::iter::ends::ForEach;
-use crate::iter::plumbing::{Consumer, Feed, Len, drive};
+use crate::iter::protocol::{Cut, Len, Onto, Sink};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Tuned};
 use crate::loops::Options;
 use crate::scheduler::with_registry;
 use crate::tuning::{SMALL_TABLE, TABLE_BYTES};
 
 /// Folds each run into an accumulator that no other thread has just then. Returns them all.
-pub(super) fn accumulate<F: Feed, T: Send>(
-    feed: F,
-    options: Options,
+pub(super) fn accumulate<I: ParallelIterator, T: Send>(
+    iter: I,
+    mut options: Options,
     identity: impl Fn() -> T + Sync,
-    fold_op: impl Fn(T, F::Item) -> T + Sync,
+    fold_op: impl Fn(T, I::Item) -> T + Sync,
 ) -> impl Iterator<Item = T> {
-    let consumer = Accumulating { values: Scratch::default(), identity, fold_op };
-    drive(feed, options, &consumer);
-    consumer.values.into_iter().flatten()
+    let sink = Accumulating { values: Scratch::default(), identity, fold_op };
+    iter.drive_into(&mut options, &sink);
+    sink.values.into_iter().flatten()
 }
 
 struct Accumulating<T, ID, F> {
@@ -29,7 +29,7 @@ struct Accumulating<T, ID, F> {
     fold_op: F,
 }
 
-impl<Item, T: Send, ID: Fn() -> T + Sync, F: Fn(T, Item) -> T + Sync> Consumer<Item>
+impl<Item, T: Send, ID: Fn() -> T + Sync, F: Fn(T, Item) -> T + Sync> Sink<Item>
     for Accumulating<T, ID, F>
 {
     type Local = ();
@@ -37,7 +37,7 @@ impl<Item, T: Send, ID: Fn() -> T + Sync, F: Fn(T, Item) -> T + Sync> Consumer<I
     const CONSTANT: Option<()> = Some(());
 
     #[inline]
-    fn consume(&self, (): (), _: usize, items: impl Iterator<Item = Item>) {
+    fn consume(&self, (): &mut (), _: &Cut<'_>, _: Onto<()>, items: impl Iterator<Item = Item>) {
         let mut value = self.values.acquire();
         *value = Some(items.fold(value.take().unwrap_or_else(&self.identity), &self.fold_op));
     }
@@ -60,16 +60,15 @@ pub(super) fn histogram<T: Send>(
         options.max_threads = 1;
     }
     let has_tables = tables_pay_for(&iter, bins, size_of::<T>(), options.max_threads);
-    let feed = iter.into_feed();
     let table = || std::iter::repeat_with(&identity).take(bins).collect::<Vec<_>>();
 
     if !has_tables {
         let shared = Bins::from(table());
-        drive(feed, options, &ForEach(|(index, value)| update(&shared, index, value)));
+        iter.drive_into(&mut options, &ForEach(|(index, value)| update(&shared, index, value)));
         return shared.into_vec();
     }
     let add = |bin: &mut T, value| *bin = op(mem::replace(bin, identity()), value);
-    let mut tables = accumulate(feed, options, table, |mut table, (index, value)| {
+    let mut tables = accumulate(iter, options, table, |mut table, (index, value)| {
         add(bin_of(&mut table, index), value);
         table
     });

@@ -43,7 +43,7 @@ fn in_bytes(
         }
         tally
     };
-    let tallies: Vec<_> = accumulate(indices.into_feed(), options, empty, count).collect();
+    let tallies: Vec<_> = accumulate(indices, options, empty, count).collect();
 
     let sum = |bin: usize| tallies.iter().map(|tally| usize::from(tally.low_bytes[bin])).sum();
     let mut counts: Vec<usize> =

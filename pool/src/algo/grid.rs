@@ -3,7 +3,8 @@
 use std::array;
 use std::ops::Range;
 
-use crate::iter::plumbing::{Exact, Items, Source, fed_by_source};
+use crate::iter::plumbing::from_source::{driven_by_source, with_source};
+use crate::iter::protocol::{Exact, Items, Source};
 use crate::iter::{IndexedParallelIterator, Map, ParallelIterator, Pure};
 
 /// Iterates over every point of a box of indices, as one loop. The last index changes fastest, as
@@ -75,7 +76,7 @@ impl<const N: usize> Grid<N> {
 impl<const N: usize> ParallelIterator for Grid<N> {
     type Item = [usize; N];
 
-    fed_by_source!();
+    driven_by_source!();
 }
 
 impl<const N: usize> IndexedParallelIterator for Grid<N> {
@@ -83,9 +84,7 @@ impl<const N: usize> IndexedParallelIterator for Grid<N> {
         self.len
     }
 
-    fn into_source(self) -> impl Source<Item = [usize; N]> {
-        Points(self)
-    }
+    with_source!(|this| Points(this));
 }
 
 struct Points<const N: usize>(Grid<N>);
@@ -134,7 +133,7 @@ pub struct Tiles<const N: usize> {
 impl<const N: usize> ParallelIterator for Tiles<N> {
     type Item = [Range<usize>; N];
 
-    fed_by_source!();
+    driven_by_source!();
 }
 
 impl<const N: usize> IndexedParallelIterator for Tiles<N> {
@@ -142,14 +141,14 @@ impl<const N: usize> IndexedParallelIterator for Tiles<N> {
         self.places.len
     }
 
-    fn into_source(self) -> impl Source<Item = Self::Item> {
-        let Self { places, ranges, shape } = self;
+    with_source!(|this, callback| {
+        let Self { places, ranges, shape } = this;
         let tile = move |place: [usize; N]| {
             array::from_fn(|axis| {
                 let start = ranges[axis].start + place[axis] * shape[axis];
                 start..start.saturating_add(shape[axis]).min(ranges[axis].end)
             })
         };
-        Map::new(places, Pure(tile)).into_source()
-    }
+        Map::new(places, Pure(tile)).with_source(callback)
+    });
 }

@@ -160,7 +160,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
         let total = if options.reproducible {
             self.fold(&identity, fold_op).reduce_with(combine)
         } else {
-            commutative::accumulate(self.into_feed(), options, &identity, fold_op).reduce(combine)
+            commutative::accumulate(self, options, &identity, fold_op).reduce(combine)
         };
         total.unwrap_or_else(identity)
     }

@@ -9,7 +9,8 @@ use std::ops::Range;
 use super::Segments;
 use super::commutative::bin_of;
 use crate::iter::ends::ReduceWith;
-use crate::iter::plumbing::{Consumer, Feed, IsCut, Run, Source, drive};
+use crate::iter::plumbing::crossing;
+use crate::iter::protocol::{Feed, IsCut, Onto, Run, Sink, Source, SourceCallback, drive};
 use crate::iter::{IndexedParallelIterator, Pieces};
 use crate::loops::{Builds, Options};
 
@@ -26,7 +27,7 @@ pub(super) fn fold<I: IndexedParallelIterator, T: Send>(
     let count = segments.count(iter.len());
     let options =
         iter.loop_options().and(Options { builds: Builds::Accumulator, ..Options::at_caller() });
-    let feed = Folding { source: iter.into_source(), segments, identity: &identity, fold_op };
+    let folding = Folding { source: (), segments, identity: &identity, fold_op };
     let join = |left: Part<T>, mut right: Part<T>| {
         let Some(first) = right.closed.first_mut() else {
             return Part { open: combine(left.open, right.open), ..left };
@@ -34,7 +35,8 @@ pub(super) fn fold<I: IndexedParallelIterator, T: Send>(
         *first = combine(left.open, std::mem::replace(first, identity()));
         Part { closed: left.closed.then(right.closed), open: right.open }
     };
-    let all = drive(feed, options, &ReduceWith(join)).expect("each run is an item");
+    let all =
+        iter.with_source(Start(folding, options, ReduceWith(join))).expect("each run is an item");
 
     let mut values = Vec::with_capacity(count);
     all.closed.move_into(&mut values, &options);
@@ -133,6 +135,27 @@ struct Folding<'a, S, ID, F> {
     fold_op: F,
 }
 
+/// Gives a `Folding` its source, and runs it.
+struct Start<'a, ID, F, K>(Folding<'a, (), ID, F>, Options, K);
+
+impl<Item, T, ID, F, K> SourceCallback<Item> for Start<'_, ID, F, K>
+where
+    ID: Fn() -> T + Sync,
+    F: Fn(T, Item) -> T + Sync,
+    K: Sink<Part<T>>,
+{
+    type Output = K::Output;
+
+    fn call<S: Source<Item = Item>>(self, source: S) -> K::Output {
+        let Self(Folding { segments, identity, fold_op, .. }, options, sink) = self;
+        let feed = Folding { source, segments, identity, fold_op };
+        let output = drive(&feed, &mut options.and(crossing::take()), &sink);
+        // Rust leaks a value that is being returned if a local's drop panics.
+        drop(feed);
+        output
+    }
+}
+
 impl<T, S, ID, F> Feed for Folding<'_, S, ID, F>
 where
     S: Source,
@@ -151,13 +174,13 @@ where
         self.source.len()
     }
 
-    unsafe fn feed<C: Consumer<Part<T>>>(
+    unsafe fn feed<K: Sink<Part<T>>>(
         &self,
-        local: &S::Local,
+        (own, local): &mut (Self::Local, K::Local),
+        run: &Run<'_>,
         chunks: impl Iterator<Item = Range<usize>>,
-        consumer: &C,
-        run: Run<'_, C::Local>,
-    ) -> C::Output {
+        sink: &K,
+    ) -> K::Output {
         let (mut closed, mut open) = (Pieces::default(), (self.identity)());
         let mut ends = self.segments.ends_from(run.start);
         let mut end = ends.next().unwrap_or(usize::MAX);
@@ -170,9 +193,9 @@ where
                 let piece = chunk.start..end.min(chunk.end);
                 chunk.start = piece.end;
                 // SAFETY: the pieces cover the caller's chunks once.
-                open = unsafe { self.source.items(local, piece) }.fold(open, &self.fold_op);
+                open = unsafe { self.source.items(own, piece) }.fold(open, &self.fold_op);
             }
         }
-        consumer.consume(run.local, run.start, iter::once(Part { closed, open }))
+        sink.consume(local, &run.cut, Onto::Start(run.start), iter::once(Part { closed, open }))
     }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::adaptors::{Pipe, Stage};
 use super::fallible::Try;
-use super::plumbing::Len;
+use super::protocol::Len;
 use super::{FromParallelIterator, ParallelIterator, Tuned};
 use crate::context::{Cancelled, TaskContext, Tokens};
 use crate::loops::Options;
@@ -15,7 +15,7 @@ use crate::os::clock;
 use crate::tuning::{CHUNK_NANOS, UNTIMED_POLLS};
 
 /// The ends of a chain that observe a [`CancelToken`](crate::CancelToken), from
-/// [`ParallelIterator::cancellable`].
+/// [`LoopOptions::cancellable`](super::LoopOptions::cancellable).
 ///
 /// Each is the end of that name on [`ParallelIterator`], but threads look at the tokens before
 /// each item, and stop if one is cancelled. It gives `Err` whenever one is cancelled by the time
@@ -125,6 +125,38 @@ impl<I: ParallelIterator> Cancellable<I> {
     }
 }
 
+/// No type has it. Its message tells what to do about a method that `Cancellable` lacks.
+#[diagnostic::on_unimplemented(
+    message = "this method cannot follow `cancellable()`",
+    label = "call it before `cancellable()`",
+    note = "`cancellable()` comes last, just before `for_each`, `try_for_each`, `collect`, \
+            `reduce`, `reduce_with`, `sum`, `product`, `count`, `find_any` or `find_first`",
+    note = "write another consuming method with one of those, as `reduce_with(Ord::max)` for `max()`"
+)]
+pub trait FollowsCancellable {}
+
+macro_rules! misplaced {
+    ($($name:ident($($argument:ident)*))*) => {
+        #[doc(hidden)]
+        impl<I> Cancellable<I> {$(
+            pub fn $name<$($argument),*>(self, $(_: $argument),*) -> Self
+            where
+                I: FollowsCancellable,
+            {
+                self
+            }
+        )*}
+    };
+}
+
+misplaced! {
+    map(F) map_init(A F) map_with(A F) filter(F) filter_map(F) flat_map(F) flat_map_iter(F)
+    flatten() flatten_iter() inspect(F) update(F) cloned() copied() chain(A) fold(A F) try_fold(A F)
+    enumerate() zip(A) rev() skip(A) take(A) step_by(A) chunks(A) with_min_len(A) with_max_len(A)
+    with_schedule(A) with_max_threads(A) with_progress(F) reproducible() for_each_init(A F)
+    for_each_with(A F) any(F) all(F) min() max() min_by_key(F) max_by_key(F) unzip() partition(F)
+}
+
 /// Passes items on, and halts its loop once a token is cancelled.
 struct Until<'a> {
     tokens: Tokens<'a>,
@@ -169,7 +201,7 @@ impl<T> Stage<T> for Until<'_> {
     const CANCELS: bool = true;
 
     #[inline]
-    fn apply(&self, (): &(), items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    fn apply(&self, (): &mut (), items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
         items
     }
 

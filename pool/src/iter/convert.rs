@@ -1,6 +1,6 @@
 //! Turning collections and ranges into parallel iterators.
 
-use super::ParallelIterator;
+use super::{LoopOptions, ParallelIterator};
 use crate::loops::Schedule;
 
 /// Calls `body` on each of `items`, shared among the current pool's threads by `schedule`.
@@ -46,6 +46,11 @@ where
 ///
 /// assert_eq!(Samples(vec![1, 2]).into_par_iter().sum::<u32>(), 3);
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be iterated over in parallel",
+    note = "a sequential iterator needs `par_bridge()`, and inside `flat_map` wants `flat_map_iter`",
+    note = "a type of a crate that uses rayon needs the patches for both `rayon` and `rayon-core`"
+)]
 pub trait IntoParallelIterator {
     /// The iterator that it turns into.
     type Iter: ParallelIterator<Item = Self::Item>;

@@ -1,4 +1,4 @@
-//! The consumers that the ends of a chain come down to.
+//! The sinks that the ends of a chain come down to.
 
 use std::iter::{Product, Sum};
 use std::marker::PhantomData;
@@ -6,17 +6,17 @@ use std::mem::needs_drop;
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::fallible::Try;
-use super::plumbing::{Consumer, Halting};
+use super::protocol::{Cut, Halting, Nature, Onto, Sink};
 
 pub(crate) struct ForEach<OP>(pub(crate) OP);
 
-impl<T, OP: Fn(T) + Sync> Consumer<T> for ForEach<OP> {
+impl<T, OP: Fn(T) + Sync> Sink<T> for ForEach<OP> {
     type Local = ();
     type Output = ();
     const CONSTANT: Option<()> = Some(());
 
     #[inline]
-    fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) {
+    fn consume(&self, (): &mut (), _: &Cut<'_>, _: Onto<()>, items: impl Iterator<Item = T>) {
         items.for_each(&self.0);
     }
 
@@ -28,14 +28,20 @@ pub(crate) struct Reduce<ID, OP> {
     pub(crate) op: OP,
 }
 
-impl<T: Send, ID: Fn() -> T + Sync, OP: Fn(T, T) -> T + Sync> Consumer<T> for Reduce<ID, OP> {
+impl<T: Send, ID: Fn() -> T + Sync, OP: Fn(T, T) -> T + Sync> Sink<T> for Reduce<ID, OP> {
     type Local = ();
     type Output = T;
-    const REDUCES_GROWING_VALUES: bool = needs_drop::<T>();
+    const NATURE: Nature = Nature { grows: needs_drop::<T>(), ..Nature::PLAIN };
 
     #[inline]
-    fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> T {
-        items.fold((self.identity)(), &self.op)
+    fn consume(
+        &self,
+        (): &mut (),
+        _: &Cut<'_>,
+        onto: Onto<T>,
+        items: impl Iterator<Item = T>,
+    ) -> T {
+        items.fold(onto.earlier().unwrap_or_else(&self.identity), &self.op)
     }
 
     fn combine(&self, left: T, right: T) -> T {
@@ -45,14 +51,21 @@ impl<T: Send, ID: Fn() -> T + Sync, OP: Fn(T, T) -> T + Sync> Consumer<T> for Re
 
 pub(crate) struct ReduceWith<OP>(pub(crate) OP);
 
-impl<T: Send, OP: Fn(T, T) -> T + Sync> Consumer<T> for ReduceWith<OP> {
+impl<T: Send, OP: Fn(T, T) -> T + Sync> Sink<T> for ReduceWith<OP> {
     type Local = ();
     type Output = Option<T>;
-    const REDUCES_GROWING_VALUES: bool = needs_drop::<T>();
+    const NATURE: Nature = Nature { grows: needs_drop::<T>(), ..Nature::PLAIN };
 
     #[inline]
-    fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> Option<T> {
-        items.reduce(&self.0)
+    fn consume(
+        &self,
+        (): &mut (),
+        _: &Cut<'_>,
+        onto: Onto<Option<T>>,
+        mut items: impl Iterator<Item = T>,
+    ) -> Option<T> {
+        let first = onto.earlier().flatten().or_else(|| items.next())?;
+        Some(items.fold(first, &self.0))
     }
 
     fn combine(&self, left: Option<T>, right: Option<T>) -> Option<T> {
@@ -62,26 +75,45 @@ impl<T: Send, OP: Fn(T, T) -> T + Sync> Consumer<T> for ReduceWith<OP> {
 
 pub(super) struct TryReduceWith<OP>(pub(super) OP);
 
-impl<R: Try + Send, OP: Fn(R::Output, R::Output) -> R + Sync> Consumer<R> for TryReduceWith<OP> {
-    type Local = ();
-    type Output = Option<R>;
-    const REDUCES_GROWING_VALUES: bool = needs_drop::<R::Output>();
-    const HALTING: Halting = Halting::Anywhere;
-
+impl<OP> TryReduceWith<OP> {
     #[inline]
-    fn consume(&self, (): (), _: usize, mut items: impl Iterator<Item = R>) -> Option<R> {
-        let first = items.next()?;
+    fn reduce<R: Try>(&self, earlier: Option<R>, mut items: impl Iterator<Item = R>) -> Option<R>
+    where
+        OP: Fn(R::Output, R::Output) -> R,
+    {
+        let first = earlier.or_else(|| items.next())?;
         let total = || {
             items.try_fold(first.branch()?, |total, item| self.0(total, item.branch()?).branch())
         };
-        Some(match total() {
+        let total = match total() {
             Continue(total) => R::from_output(total),
             Break(failure) => failure,
-        })
+        };
+        // Rust leaks a value that is being returned if a local's drop panics.
+        drop(items);
+        Some(total)
+    }
+}
+
+impl<R: Try + Send, OP: Fn(R::Output, R::Output) -> R + Sync> Sink<R> for TryReduceWith<OP> {
+    type Local = ();
+    type Output = Option<R>;
+    const NATURE: Nature =
+        Nature { grows: needs_drop::<R::Output>(), halting: Halting::Anywhere, ..Nature::PLAIN };
+
+    #[inline]
+    fn consume(
+        &self,
+        (): &mut (),
+        _: &Cut<'_>,
+        onto: Onto<Option<R>>,
+        items: impl Iterator<Item = R>,
+    ) -> Option<R> {
+        self.reduce(onto.earlier().flatten(), items)
     }
 
     fn combine(&self, left: Option<R>, right: Option<R>) -> Option<R> {
-        self.consume((), 0, left.into_iter().chain(right))
+        self.reduce(left, right.into_iter())
     }
 
     #[inline]
@@ -90,21 +122,40 @@ impl<R: Try + Send, OP: Fn(R::Output, R::Output) -> R + Sync> Consumer<R> for Tr
     }
 }
 
-/// Takes one item: the first if `IN_ORDER`, or else whichever comes.
-pub(super) struct Pick<const IN_ORDER: bool>;
+/// Takes one item. `WHICH` is one of the three constants below.
+pub(super) struct Pick<const WHICH: u8>;
 
-impl<T: Send, const IN_ORDER: bool> Consumer<T> for Pick<IN_ORDER> {
+pub(super) const ANY: u8 = 0;
+pub(super) const FIRST: u8 = 1;
+pub(super) const LAST: u8 = 2;
+
+impl<T: Send, const WHICH: u8> Sink<T> for Pick<WHICH> {
     type Local = ();
     type Output = Option<T>;
-    const HALTING: Halting = if IN_ORDER { Halting::InOrder } else { Halting::Anywhere };
+    const NATURE: Nature = Nature {
+        halting: [Halting::Anywhere, Halting::InOrder, Halting::InReverse][WHICH as usize],
+        ..Nature::PLAIN
+    };
 
     #[inline]
-    fn consume(&self, (): (), _: usize, mut items: impl Iterator<Item = T>) -> Option<T> {
-        items.next()
+    fn consume(
+        &self,
+        (): &mut (),
+        _: &Cut<'_>,
+        onto: Onto<Option<T>>,
+        mut items: impl Iterator<Item = T>,
+    ) -> Option<T> {
+        let earlier = onto.earlier().flatten();
+        if const { WHICH == LAST } {
+            self.combine(earlier, items.last())
+        } else {
+            earlier.or_else(|| items.next())
+        }
     }
 
     fn combine(&self, left: Option<T>, right: Option<T>) -> Option<T> {
-        let (picked, other) = if left.is_some() { (left, right) } else { (right, left) };
+        let picks_left = if WHICH == LAST { right.is_none() } else { left.is_some() };
+        let (picked, other) = if picks_left { (left, right) } else { (right, left) };
         drop(other);
         picked
     }
@@ -116,17 +167,20 @@ impl<T: Send, const IN_ORDER: bool> Consumer<T> for Pick<IN_ORDER> {
 }
 
 macro_rules! arithmetic {
-    ($($consumer:ident: $trait:ident::$method:ident,)*) => {$(
-        pub(super) struct $consumer<S>(pub(super) PhantomData<fn() -> S>);
+    ($($sink:ident: $trait:ident::$method:ident,)*) => {$(
+        pub(super) struct $sink<S>(pub(super) PhantomData<fn() -> S>);
 
-        impl<T, S: Send + $trait<T> + $trait<S>> Consumer<T> for $consumer<S> {
+        impl<T, S: Send + $trait<T> + $trait<S>> Sink<T> for $sink<S> {
             type Local = ();
             type Output = S;
-            const REDUCES_GROWING_VALUES: bool = needs_drop::<S>();
+            const NATURE: Nature = Nature { grows: needs_drop::<S>(), ..Nature::PLAIN };
 
             #[inline]
-            fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> S {
-                items.$method()
+            fn consume(&self, (): &mut (), _: &Cut<'_>, onto: Onto<S>, items: impl Iterator<Item = T>) -> S {
+                match (onto, items.$method()) {
+                    (Onto::Start(_), own) => own,
+                    (Onto::Earlier(earlier), own) => Sink::<T>::combine(self, earlier, own),
+                }
             }
 
             fn combine(&self, left: S, right: S) -> S {

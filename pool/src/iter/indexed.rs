@@ -1,16 +1,21 @@
 //! The methods of parallel iterators that know each item's position.
 
-use super::adaptors::select::{After, Every, First, Groups, Reversed, Select};
-use super::adaptors::{
-    Chunks, Enumerate, MaxLen, MinLen, Rev, Skip, StepBy, Take, Tuned, WithProgress, Zip, ZipEq,
-};
-use super::plumbing::Source;
-use super::{IntoParallelIterator, ParallelExtend, ParallelIterator};
+use std::cmp::Ordering;
+use std::sync::Mutex;
+
+use super::adaptors::groups::{Folded, Groups, Listed};
+use super::adaptors::select::{After, Every, First, Reversed, Select};
+use super::adaptors::stages::Locating;
+use super::adaptors::transforms::Prototype;
+use super::adaptors::*;
+use super::plumbing::from_producer::ToSource;
+use super::plumbing::{Consumer, ProducerCallback};
+use super::protocol::SourceCallback;
+use super::{IntoParallelIterator, ParallelExtend, ParallelIterator, collect};
 use crate::loops::Options;
+use crate::scheduler::with_registry;
 
 /// A [`ParallelIterator`] with a known length, whose items can be taken by position.
-///
-/// This trait is sealed.
 ///
 /// ```
 /// use tussah::prelude::*;
@@ -21,6 +26,11 @@ use crate::loops::Options;
 ///
 /// assert_eq!(weighted((10..13).into_par_iter()), 11 + 2 * 12);
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an indexed parallel iterator",
+    note = "`filter`, `flat_map`, `par_bridge` and their kin lose the items' indices",
+    note = "call `zip` or `enumerate` before those, or `collect` into a `Vec` in between"
+)]
 #[expect(clippy::len_without_is_empty, reason = "rayon's trait has no `is_empty`")]
 pub trait IndexedParallelIterator: ParallelIterator {
     /// The number of items.
@@ -74,6 +84,35 @@ pub trait IndexedParallelIterator: ParallelIterator {
             "zip_eq: iterators must have the same length, not {left} and {right}"
         );
         Zip::new(self, other)
+    }
+
+    /// Takes items from this iterator and from `other` in turn, and then the rest of the longer.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..2).into_par_iter().interleave(5..9).collect::<Vec<_>>(), [0, 5, 1, 6, 7, 8]);
+    /// ```
+    fn interleave<I>(self, other: I) -> Interleave<Self, I::Iter>
+    where
+        I: IntoParallelIterator<Item = Self::Item, Iter: IndexedParallelIterator>,
+    {
+        Interleave(self, other.into_par_iter())
+    }
+
+    /// As [`interleave`](Self::interleave), but ends when the side whose turn it is has no item.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let both: Vec<_> = (0..9).into_par_iter().interleave_shortest(5..7).collect();
+    /// assert_eq!(both, [0, 5, 1, 6, 2]);
+    /// ```
+    fn interleave_shortest<I>(self, other: I) -> InterleaveShortest<Self, I::Iter>
+    where
+        I: IntoParallelIterator<Item = Self::Item, Iter: IndexedParallelIterator>,
+    {
+        let other = other.into_par_iter();
+        let (own_len, other_len) = (self.len(), other.len());
+        Interleave(self.take(other_len.saturating_add(1)), other.take(own_len))
     }
 
     /// Pairs each item with its index.
@@ -147,8 +186,105 @@ pub trait IndexedParallelIterator: ParallelIterator {
     /// ```
     #[track_caller]
     fn chunks(self, chunk_size: usize) -> Chunks<Self> {
-        assert!(chunk_size > 0, "chunk_size must not be zero");
-        Select::new(self, Groups(chunk_size))
+        Select::new(self, Groups::new(chunk_size, Listed))
+    }
+
+    /// Folds each group of `chunk_size` items into one, from `identity`. The last may have fewer.
+    ///
+    /// # Panics
+    ///
+    /// If `chunk_size` is zero.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let sums: Vec<_> = (1..6).into_par_iter().fold_chunks(2, || 0, |sum, n| sum + n).collect();
+    /// assert_eq!(sums, [3, 7, 5]);
+    /// ```
+    #[track_caller]
+    fn fold_chunks<T, ID, F>(
+        self,
+        chunk_size: usize,
+        identity: ID,
+        fold_op: F,
+    ) -> FoldChunks<Self, ID, F>
+    where
+        ID: Fn() -> T + Send + Sync,
+        F: Fn(T, Self::Item) -> T + Send + Sync,
+        T: Send,
+    {
+        Select::new(self, Groups::new(chunk_size, Folded(identity, fold_op)))
+    }
+
+    /// As [`fold_chunks`](Self::fold_chunks), from clones of `init`.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let sums: Vec<_> = (1..6).into_par_iter().fold_chunks_with(2, 10, |sum, n| sum + n).collect();
+    /// assert_eq!(sums, [13, 17, 15]);
+    /// ```
+    #[track_caller]
+    fn fold_chunks_with<T, F>(
+        self,
+        chunk_size: usize,
+        init: T,
+        fold_op: F,
+    ) -> FoldChunksWith<Self, T, F>
+    where
+        T: Send + Clone,
+        F: Fn(T, Self::Item) -> T + Send + Sync,
+    {
+        Select::new(self, Groups::new(chunk_size, Folded(Prototype(Mutex::new(init)), fold_op)))
+    }
+
+    /// Runs the items in blocks, one after another, each twice as long as the one before. A search
+    /// of our own iterators needs no blocks: `find_first` takes their items in ascending order.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let items = (0..u64::MAX).into_par_iter().by_exponential_blocks();
+    /// assert_eq!(items.find_first(|&n| n > 99), Some(100));
+    /// ```
+    fn by_exponential_blocks(self) -> ExponentialBlocks<Self> {
+        Blocks { base: self, size: with_registry(|pool| pool.num_threads()) }
+    }
+
+    /// Runs the items in blocks of `block_size`, one after another.
+    ///
+    /// # Panics
+    ///
+    /// If `block_size` is zero.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..100).into_par_iter().by_uniform_blocks(30).sum::<u32>(), 4950);
+    /// ```
+    #[track_caller]
+    fn by_uniform_blocks(self, block_size: usize) -> UniformBlocks<Self> {
+        assert!(block_size > 0, "block_size must not be zero");
+        Blocks { base: self, size: block_size }
+    }
+
+    /// Iterates over the indices of the items that satisfy `predicate`.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([5, 8, 6].par_iter().positions(|n| n % 2 == 0).collect::<Vec<_>>(), [1, 2]);
+    /// ```
+    fn positions<P>(self, predicate: P) -> Positions<Self, P>
+    where
+        P: Fn(Self::Item) -> bool + Sync + Send,
+    {
+        Pipe::new(self.enumerate(), Locating(predicate))
+    }
+
+    #[doc(hidden)]
+    #[deprecated(note = "use `position_any`, `position_first` or `position_last`")]
+    #[track_caller]
+    fn position<P>(self, predicate: P) -> Option<usize>
+    where
+        P: Fn(Self::Item) -> bool + Sync + Send,
+    {
+        self.position_any(predicate)
     }
 
     /// The index of some item that satisfies `predicate`, as in
@@ -198,6 +334,135 @@ pub trait IndexedParallelIterator: ParallelIterator {
         self.enumerate().rev().find_map_first(move |(index, item)| predicate(item).then_some(index))
     }
 
+    /// Compares the items with those of `other`, as a dictionary orders words.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert!((1..4).into_par_iter().cmp([1, 3]).is_lt());
+    /// ```
+    #[track_caller]
+    fn cmp<I>(self, other: I) -> Ordering
+    where
+        I: IntoParallelIterator<Item = Self::Item, Iter: IndexedParallelIterator>,
+        Self::Item: Ord,
+    {
+        let other = other.into_par_iter();
+        let by_len = self.len().cmp(&other.len());
+        self.zip(other)
+            .map(|(a, b)| Ord::cmp(&a, &b))
+            .find_first(|order| order.is_ne())
+            .unwrap_or(by_len)
+    }
+
+    /// As [`cmp`](Self::cmp), but `None` if the first pair that is not equal has no order.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([1.0, f32::NAN].into_par_iter().partial_cmp([1.0, 2.0]), None);
+    /// ```
+    #[track_caller]
+    fn partial_cmp<I>(self, other: I) -> Option<Ordering>
+    where
+        I: IntoParallelIterator<Iter: IndexedParallelIterator>,
+        Self::Item: PartialOrd<I::Item>,
+    {
+        let other = other.into_par_iter();
+        let by_len = self.len().cmp(&other.len());
+        let orders = self.zip(other).map(|(a, b)| PartialOrd::partial_cmp(&a, &b));
+        orders.find_first(|&order| order != Some(Ordering::Equal)).unwrap_or(Some(by_len))
+    }
+
+    /// Whether `other` has as many items, and each is equal to its counterpart.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert!((1..3).into_par_iter().eq([1, 2]));
+    /// ```
+    #[track_caller]
+    fn eq<I>(self, other: I) -> bool
+    where
+        I: IntoParallelIterator<Iter: IndexedParallelIterator>,
+        Self::Item: PartialEq<I::Item>,
+    {
+        let other = other.into_par_iter();
+        self.len() == other.len() && self.zip(other).all(|(a, b)| a == b)
+    }
+
+    /// The opposite of [`eq`](Self::eq).
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert!((1..3).into_par_iter().ne([1]));
+    /// ```
+    #[track_caller]
+    fn ne<I>(self, other: I) -> bool
+    where
+        I: IntoParallelIterator<Iter: IndexedParallelIterator>,
+        Self::Item: PartialEq<I::Item>,
+    {
+        !self.eq(other)
+    }
+
+    /// Whether [`partial_cmp`](Self::partial_cmp) finds these items less.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert!((1..3).into_par_iter().lt([1, 3]));
+    /// ```
+    #[track_caller]
+    fn lt<I>(self, other: I) -> bool
+    where
+        I: IntoParallelIterator<Iter: IndexedParallelIterator>,
+        Self::Item: PartialOrd<I::Item>,
+    {
+        self.partial_cmp(other).is_some_and(Ordering::is_lt)
+    }
+
+    /// Whether [`partial_cmp`](Self::partial_cmp) finds these items less or equal.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert!((1..3).into_par_iter().le([1, 2]));
+    /// ```
+    #[track_caller]
+    fn le<I>(self, other: I) -> bool
+    where
+        I: IntoParallelIterator<Iter: IndexedParallelIterator>,
+        Self::Item: PartialOrd<I::Item>,
+    {
+        self.partial_cmp(other).is_some_and(Ordering::is_le)
+    }
+
+    /// Whether [`partial_cmp`](Self::partial_cmp) finds these items greater.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert!((1..3).into_par_iter().gt([1]));
+    /// ```
+    #[track_caller]
+    fn gt<I>(self, other: I) -> bool
+    where
+        I: IntoParallelIterator<Iter: IndexedParallelIterator>,
+        Self::Item: PartialOrd<I::Item>,
+    {
+        self.partial_cmp(other).is_some_and(Ordering::is_gt)
+    }
+
+    /// Whether [`partial_cmp`](Self::partial_cmp) finds these items greater or equal.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert!((1..3).into_par_iter().ge([1, 2]));
+    /// ```
+    #[track_caller]
+    fn ge<I>(self, other: I) -> bool
+    where
+        I: IntoParallelIterator<Iter: IndexedParallelIterator>,
+        Self::Item: PartialOrd<I::Item>,
+    {
+        self.partial_cmp(other).is_some_and(Ordering::is_ge)
+    }
+
     /// Clears `target` and gathers the items there, in its allocation if that is large enough.
     ///
     /// ```
@@ -211,6 +476,27 @@ pub trait IndexedParallelIterator: ParallelIterator {
     fn collect_into_vec(self, target: &mut Vec<Self::Item>) {
         target.clear();
         target.par_extend(self);
+    }
+
+    /// Replaces the contents of `left` and `right` by the halves of each item, and keeps their
+    /// allocations.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let (mut numbers, mut squares) = (vec![9], Vec::new());
+    /// (1..4).into_par_iter().map(|n| (n, n * n)).unzip_into_vecs(&mut numbers, &mut squares);
+    /// assert_eq!((numbers, squares), (vec![1, 2, 3], vec![1, 4, 9]));
+    /// ```
+    #[track_caller]
+    fn unzip_into_vecs<A, B>(self, left: &mut Vec<A>, right: &mut Vec<B>)
+    where
+        Self: IndexedParallelIterator<Item = (A, B)>,
+        A: Send,
+        B: Send,
+    {
+        left.clear();
+        right.clear();
+        collect::unzip(self, left, right);
     }
 
     /// Has threads claim at least `min` items at a time. A loop of fewer than twice that stays on
@@ -242,30 +528,35 @@ pub trait IndexedParallelIterator: ParallelIterator {
         Tuned::new(self, Options { max_len: max.max(1), ..Options::DEFAULT })
     }
 
-    /// Calls `report` with the number of items in each chunk, once the rest of the chain has
-    /// finished them. Unless the loop ends early, the numbers add up to the length before it
-    /// returns.
-    ///
-    /// Threads call it at the same time, each every few microseconds, or for each item if those
-    /// take longer. The result is not indexed, so put it after any `zip` or `enumerate`.
+    /// Gives all items to `consumer`, which is split at indices only. Most iterators implement it
+    /// with [`bridge`](super::plumbing::bridge).
     ///
     /// ```
-    /// use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-    /// use tussah::prelude::*;
+    /// # use tussah::prelude::*;
+    /// use tussah::iter::plumbing::Consumer;
     ///
-    /// let done = AtomicUsize::new(0);
-    /// let items = (0..5000).into_par_iter().with_progress(|count| _ = done.fetch_add(count, Relaxed));
-    /// assert_eq!(items.filter(|n| n % 2 == 0).count(), 2500);
-    /// assert_eq!(done.into_inner(), 5000);
+    /// fn digits<C: Consumer<u8>>(consumer: C) -> C::Result {
+    ///     (0..10).into_par_iter().drive(consumer)
+    /// }
     /// ```
-    fn with_progress<F>(self, report: F) -> WithProgress<Self, F>
-    where
-        F: Fn(usize) + Sync + Send,
-    {
-        WithProgress::new(self, report)
-    }
+    fn drive<C: Consumer<Self::Item>>(self, consumer: C) -> C::Result;
 
-    /// The items, by index. It has `len` of them.
+    /// Calls `callback` with a producer of exactly `len` items.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// use tussah::iter::plumbing::ProducerCallback;
+    ///
+    /// fn digits<CB: ProducerCallback<u8>>(callback: CB) -> CB::Output {
+    ///     (0..10).into_par_iter().with_producer(callback)
+    /// }
+    /// ```
+    fn with_producer<CB: ProducerCallback<Self::Item>>(self, callback: CB) -> CB::Output;
+
+    /// Calls `callback` with the items, by index.
     #[doc(hidden)]
-    fn into_source(self) -> impl Source<Item = Self::Item>;
+    fn with_source<CB: SourceCallback<Self::Item>>(self, callback: CB) -> CB::Output {
+        let callback = ToSource { len: self.len(), callback };
+        self.with_producer(callback)
+    }
 }

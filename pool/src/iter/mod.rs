@@ -37,22 +37,36 @@ pub(crate) mod convert;
 pub(crate) mod ends;
 pub(crate) mod fallible;
 mod indexed;
+mod options;
 mod parallel;
-pub(crate) mod plumbing;
+pub mod plumbing;
+pub(crate) mod protocol;
 pub(crate) mod sources;
 
 pub(crate) use adaptors::Pure;
 pub use adaptors::{
-    Chain, Chunks, Cloned, Copied, Enumerate, Filter, FilterMap, FlatMap, FlatMapIter, Flatten,
-    FlattenIter, Fold, FoldWith, Inspect, Map, MapInit, MapWith, MaxLen, MinLen, Rev, Skip, StepBy,
-    Take, TryFold, TryFoldWith, Tuned, Update, WhileSome, WithProgress, Zip, ZipEq,
+    Chain, Chunks, Cloned, Copied, Enumerate, ExponentialBlocks, Filter, FilterMap, FlatMap,
+    FlatMapIter, Flatten, FlattenIter, Fold, FoldChunks, FoldChunksWith, FoldWith, Inspect,
+    Interleave, InterleaveShortest, Intersperse, Map, MapInit, MapWith, MaxLen, MinLen, PanicFuse,
+    Positions, Rev, Skip, SkipAny, SkipAnyWhile, StepBy, Take, TakeAny, TakeAnyWhile, TryFold,
+    TryFoldWith, Tuned, UniformBlocks, Update, WhileSome, WithProgress, Zip, ZipEq,
 };
 pub use cancellable::Cancellable;
 pub(crate) use collect::Pieces;
 pub use collect::{FromParallelIterator, ParallelExtend};
 pub use convert::{IntoParallelIterator, IntoParallelRefIterator, IntoParallelRefMutIterator};
+pub use either::Either;
 pub use indexed::IndexedParallelIterator;
+pub use options::LoopOptions;
 pub use parallel::ParallelIterator;
 pub use sources::bridge::{IterBridge, ParallelBridge};
 pub use sources::custom::{Indexed, IndexedSource, Unindexed, UnindexedSource};
+pub use sources::drain::{ParallelDrainFull, ParallelDrainRange};
+#[expect(deprecated)]
+pub use sources::repeat::repeatn;
+pub use sources::repeat::{Empty, Once, Repeat, RepeatN, empty, once, repeat, repeat_n};
+pub use sources::splitter::{Split, split};
 pub use sources::tuple::MultiZip;
+pub use sources::walk::{
+    WalkTree, WalkTreePostfix, WalkTreePrefix, walk_tree, walk_tree_postfix, walk_tree_prefix,
+};

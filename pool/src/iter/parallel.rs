@@ -1,21 +1,24 @@
 //! The methods of every parallel iterator.
 
 use std::cmp::{self, Ordering};
+use std::collections::LinkedList;
 use std::iter::{Product, Sum};
 use std::marker::PhantomData;
 use std::sync::Mutex;
 
-use super::adaptors::stages::{
-    Expanding, FilterMapping, Filtering, Folding, Halt, TryFolding, Unpacking,
-};
+use super::adaptors::folds::{Folding, TryFolding};
+use super::adaptors::halts::{Flag, Gated, Halt, Quota};
+use super::adaptors::stages::{Expanding, FilterMapping, Filtering, Unpacking};
 use super::adaptors::transforms::{Cloning, Copying, Inspecting, Prototype, Updating, WithState};
 use super::adaptors::*;
 use super::collect::{self, FromParallelIterator, ParallelExtend};
-use super::ends::{ForEach, Multiplying, Pick, Reduce, ReduceWith, Summing, TryReduceWith};
+use super::ends::{self, ForEach, Multiplying, Pick, Reduce, ReduceWith, Summing, TryReduceWith};
 use super::fallible::Try;
-use super::plumbing::{self, Feed, Len};
-use super::{Cancellable, IntoParallelIterator};
-use crate::loops::{Options, Schedule};
+use super::plumbing::UnindexedConsumer;
+use super::plumbing::from_sink::with_consumer;
+use super::protocol::{self, FeedCallback, Len, Sink};
+use super::{Either, IntoParallelIterator};
+use crate::loops::Options;
 
 /// An iterator whose items are processed by the threads of the current pool.
 ///
@@ -26,8 +29,9 @@ use crate::loops::{Options, Schedule};
 /// The methods that can end early stop each thread before its next item. Items that have started
 /// still finish, and the rest are dropped.
 ///
-/// This trait is sealed. To add a source of your own, see [`IndexedSource`](super::IndexedSource)
-/// and [`UnindexedSource`](super::UnindexedSource).
+/// To add a source of your own, implement [`IndexedSource`](super::IndexedSource) or
+/// [`UnindexedSource`](super::UnindexedSource), or this trait by way of
+/// [`plumbing`](super::plumbing).
 ///
 /// ```
 /// use tussah::prelude::*;
@@ -41,73 +45,6 @@ use crate::loops::{Options, Schedule};
 pub trait ParallelIterator: Sized + Send {
     /// What the iterator yields.
     type Item: Send;
-
-    /// Chooses how this loop is shared among threads. It may stand anywhere in the chain. Of
-    /// several, the last one wins; across a `zip` or a `chain`, the left side's.
-    ///
-    /// ```
-    /// use tussah::{Schedule, prelude::*};
-    ///
-    /// let mut pixels = vec![1_u8; 1000];
-    /// pixels.par_iter_mut().with_schedule(Schedule::Static).for_each(|pixel| *pixel *= 2);
-    /// assert_eq!(pixels, [2; 1000]);
-    /// ```
-    fn with_schedule(self, schedule: Schedule) -> Tuned<Self> {
-        Tuned::new(self, Options { schedule: Some(schedule), ..Options::DEFAULT })
-    }
-
-    /// Lets at most `max` threads work on this loop, the caller included. Calls nested in its items
-    /// are not limited.
-    ///
-    /// # Panics
-    ///
-    /// If `max` is zero.
-    ///
-    /// ```
-    /// use tussah::prelude::*;
-    ///
-    /// let caller = std::thread::current().id();
-    /// (0..100).into_par_iter().with_max_threads(1).for_each(|_| {
-    ///     assert_eq!(std::thread::current().id(), caller);
-    /// });
-    /// ```
-    #[track_caller]
-    fn with_max_threads(self, max: usize) -> Tuned<Self> {
-        assert!(max > 0, "with_max_threads(0): a loop needs at least one thread");
-        Tuned::new(self, Options { max_threads: max, ..Options::DEFAULT })
-    }
-
-    /// Makes the result the same, bit for bit, for any pool, schedule and run, even if the operator
-    /// is not quite associative. It may stand anywhere in the chain.
-    ///
-    /// The items are cut into runs by their number alone, and the runs combine in a fixed tree. The
-    /// result may differ from that of a sequential loop. The source must give its items in the same
-    /// order each time, which a hash map and `par_bridge` do not. What is left to chance
-    /// stays so: the `_any` searches, `while_some`, and which of several errors is returned.
-    ///
-    /// ```
-    /// # use tussah::prelude::*;
-    /// let terms = (1..10_000).into_par_iter().map(|n| 1.0 / n as f32).reproducible();
-    /// let alone: f32 = terms.clone().with_max_threads(1).sum();
-    /// assert_eq!(terms.sum::<f32>().to_bits(), alone.to_bits());
-    /// ```
-    fn reproducible(self) -> Tuned<Self> {
-        Tuned::new(self, Options { reproducible: true, ..Options::DEFAULT })
-    }
-
-    /// Has the end that follows observe the [`CancelToken`](crate::CancelToken)s that are over it,
-    /// and return a `Result`.
-    ///
-    /// ```
-    /// use tussah::{CancelToken, Cancelled, prelude::*};
-    ///
-    /// let token = CancelToken::new();
-    /// let endless = (0..u64::MAX).into_par_iter().cancellable();
-    /// assert_eq!(token.run(|| endless.for_each(|_| token.cancel())), Err(Cancelled));
-    /// ```
-    fn cancellable(self) -> Cancellable<Self> {
-        Cancellable::new(self)
-    }
 
     /// Applies `map_op` to each item.
     ///
@@ -344,6 +281,78 @@ pub trait ParallelIterator: Sized + Send {
         Pipe::new(self, Halt::new(false))
     }
 
+    /// Passes on any `n` items, or all if they are fewer, and then stops. They keep their order.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..u64::MAX).into_par_iter().take_any(3).count(), 3);
+    /// ```
+    fn take_any(self, n: usize) -> TakeAny<Self> {
+        Pipe::new(self, Quota(n.into()))
+    }
+
+    /// Leaves out any `n` items. The others keep their order.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..10).into_par_iter().skip_any(3).count(), 7);
+    /// ```
+    fn skip_any(self, n: usize) -> SkipAny<Self> {
+        Pipe::new(self, Quota(n.into()))
+    }
+
+    /// Passes items on until `predicate` fails on any thread. Those need not be the first ones.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let small: Vec<_> = (0..99).into_par_iter().take_any_while(|&n| n < 9).collect();
+    /// assert!(small.iter().all(|&n| n < 9));
+    /// ```
+    fn take_any_while<P>(self, predicate: P) -> TakeAnyWhile<Self, P>
+    where
+        P: Fn(&Self::Item) -> bool + Sync + Send,
+    {
+        Pipe::new(self, Gated(predicate, Flag::default()))
+    }
+
+    /// Leaves items out until `predicate` fails on any thread, and passes on all from then on.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert!((0..99).into_par_iter().skip_any_while(|&n| n < 9).count() >= 90);
+    /// ```
+    fn skip_any_while<P>(self, predicate: P) -> SkipAnyWhile<Self, P>
+    where
+        P: Fn(&Self::Item) -> bool + Sync + Send,
+    {
+        Pipe::new(self, Gated(predicate, Flag::default()))
+    }
+
+    /// Puts a clone of `element` between each two items.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!("abc".par_chars().intersperse('-').collect::<String>(), "a-b-c");
+    /// ```
+    fn intersperse(self, element: Self::Item) -> Intersperse<Self>
+    where
+        Self::Item: Clone,
+    {
+        Intersperse { base: self, element }
+    }
+
+    /// After a panic, stops each thread before its next item. Without this, or if an indexed
+    /// adaptor follows, a thread finishes its chunk first.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let items = (0..1000).into_par_iter().panic_fuse();
+    /// assert!(std::panic::catch_unwind(|| items.for_each(|n| assert!(n > 0))).is_err());
+    /// ```
+    fn panic_fuse(self) -> PanicFuse<Self> {
+        PanicFuse(self)
+    }
+
     /// Folds each contiguous run of items into an accumulator from `identity`, and yields the
     /// accumulators in order.
     ///
@@ -432,7 +441,7 @@ pub trait ParallelIterator: Sized + Send {
     where
         OP: Fn(Self::Item) + Sync + Send,
     {
-        plumbing::run(self, ForEach(op));
+        protocol::run(self, ForEach(op));
     }
 
     /// As [`for_each`](Self::for_each), with state as in [`map_init`](Self::map_init).
@@ -547,7 +556,7 @@ pub trait ParallelIterator: Sized + Send {
         OP: Fn(Self::Item, Self::Item) -> Self::Item + Sync + Send,
         ID: Fn() -> Self::Item + Sync + Send,
     {
-        plumbing::run(self, Reduce { identity, op })
+        protocol::run(self, Reduce { identity, op })
     }
 
     /// As [`reduce`](Self::reduce), with `None` for no items in the place of an identity.
@@ -562,7 +571,7 @@ pub trait ParallelIterator: Sized + Send {
     where
         OP: Fn(Self::Item, Self::Item) -> Self::Item + Sync + Send,
     {
-        plumbing::run(self, ReduceWith(op))
+        protocol::run(self, ReduceWith(op))
     }
 
     /// As [`reduce`](Self::reduce), but stops if an item or `op` gives `None`, `Err` or `Break`,
@@ -598,7 +607,7 @@ pub trait ParallelIterator: Sized + Send {
         OP: Fn(T, T) -> Self::Item + Sync + Send,
         Self::Item: Try<Output = T>,
     {
-        plumbing::run(self, TryReduceWith(op))
+        protocol::run(self, TryReduceWith(op))
     }
 
     /// Adds the items up. Float addition is not quite associative, so the last bits of such a sum
@@ -615,7 +624,7 @@ pub trait ParallelIterator: Sized + Send {
     where
         S: Send + Sum<Self::Item> + Sum<S>,
     {
-        plumbing::run(self, Summing(PhantomData))
+        protocol::run(self, Summing(PhantomData))
     }
 
     /// Multiplies the items.
@@ -630,7 +639,7 @@ pub trait ParallelIterator: Sized + Send {
     where
         P: Send + Product<Self::Item> + Product<P>,
     {
-        plumbing::run(self, Multiplying(PhantomData))
+        protocol::run(self, Multiplying(PhantomData))
     }
 
     /// Counts the items. The closures before it run.
@@ -761,7 +770,7 @@ pub trait ParallelIterator: Sized + Send {
     where
         P: Fn(&Self::Item) -> bool + Sync + Send,
     {
-        plumbing::run(self.filter(predicate), Pick::<false>)
+        protocol::run(self.filter(predicate), Pick::<{ ends::ANY }>)
     }
 
     /// The first item that satisfies `predicate`. Its chunks go out in ascending order under every
@@ -777,7 +786,32 @@ pub trait ParallelIterator: Sized + Send {
     where
         P: Fn(&Self::Item) -> bool + Sync + Send,
     {
-        plumbing::run(self.filter(predicate), Pick::<true>)
+        protocol::run(self.filter(predicate), Pick::<{ ends::FIRST }>)
+    }
+
+    /// The last item that satisfies `predicate`. The search begins at the end.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..u64::MAX).into_par_iter().find_last(|n| n % 2 == 1), Some(u64::MAX - 2));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn find_last<P>(self, predicate: P) -> Option<Self::Item>
+    where
+        P: Fn(&Self::Item) -> bool + Sync + Send,
+    {
+        protocol::run(self.filter(predicate), Pick::<{ ends::LAST }>)
+    }
+
+    #[doc(hidden)]
+    #[deprecated(note = "use `find_any`, `find_first` or `find_last`")]
+    #[track_caller]
+    fn find<P>(self, predicate: P) -> Option<Self::Item>
+    where
+        P: Fn(&Self::Item) -> bool + Sync + Send,
+    {
+        self.find_any(predicate)
     }
 
     /// As [`find_any`](Self::find_any), for the `Some` that `predicate` returns.
@@ -793,7 +827,7 @@ pub trait ParallelIterator: Sized + Send {
         P: Fn(Self::Item) -> Option<R> + Sync + Send,
         R: Send,
     {
-        plumbing::run(self.filter_map(predicate), Pick::<false>)
+        protocol::run(self.filter_map(predicate), Pick::<{ ends::ANY }>)
     }
 
     /// As [`find_first`](Self::find_first), for the `Some` that `predicate` returns.
@@ -809,7 +843,23 @@ pub trait ParallelIterator: Sized + Send {
         P: Fn(Self::Item) -> Option<R> + Sync + Send,
         R: Send,
     {
-        plumbing::run(self.filter_map(predicate), Pick::<true>)
+        protocol::run(self.filter_map(predicate), Pick::<{ ends::FIRST }>)
+    }
+
+    /// The last result of `predicate` that is not `None`. The search begins at the end.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!(["1", "2", "x"].par_iter().find_map_last(|text| text.parse().ok()), Some(2));
+    /// ```
+    #[inline]
+    #[track_caller]
+    fn find_map_last<P, R>(self, predicate: P) -> Option<R>
+    where
+        P: Fn(Self::Item) -> Option<R> + Sync + Send,
+        R: Send,
+    {
+        protocol::run(self.filter_map(predicate), Pick::<{ ends::LAST }>)
     }
 
     /// Whether any item satisfies `predicate`. It stops as soon as one does.
@@ -875,7 +925,7 @@ pub trait ParallelIterator: Sized + Send {
         A: Send,
         B: Send,
     {
-        self.collect()
+        collect::extended(collect::halves(self))
     }
 
     /// Gathers the items that satisfy `predicate`, and the others, in order.
@@ -892,12 +942,77 @@ pub trait ParallelIterator: Sized + Send {
         B: Default + Send + ParallelExtend<Self::Item>,
         P: Fn(&Self::Item) -> bool + Sync + Send,
     {
-        collect::partition(self, predicate)
+        self.partition_map(
+            |item| if predicate(&item) { Either::Left(item) } else { Either::Right(item) },
+        )
+    }
+
+    /// Collects the `Left` results of `predicate` in one collection, and the `Right` ones in
+    /// another.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// use tussah::iter::Either;
+    ///
+    /// let parse = |text: &&str| text.parse::<u8>().map_or(Either::Right(text.len()), Either::Left);
+    /// let both: (Vec<_>, Vec<_>) = ["7", "silk"].par_iter().partition_map(parse);
+    /// assert_eq!(both, (vec![7], vec![4]));
+    /// ```
+    #[track_caller]
+    fn partition_map<A, B, P, L, R>(self, predicate: P) -> (A, B)
+    where
+        A: Default + Send + ParallelExtend<L>,
+        B: Default + Send + ParallelExtend<R>,
+        P: Fn(Self::Item) -> Either<L, R> + Sync + Send,
+        L: Send,
+        R: Send,
+    {
+        collect::extended(collect::partition(self, predicate))
+    }
+
+    /// Gathers the items, in order, in any number of vectors. That saves moving them into one.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let pieces = (0..5).into_par_iter().filter(|n| n % 2 == 0).collect_vec_list();
+    /// assert!(pieces.into_iter().flatten().eq([0, 2, 4]));
+    /// ```
+    #[track_caller]
+    fn collect_vec_list(self) -> LinkedList<Vec<Self::Item>> {
+        collect::vec_list(self)
+    }
+
+    /// Gives all items to `consumer`. It is the one method that an iterator must implement, as the
+    /// example of [`plumbing`](super::plumbing) does.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// use tussah::iter::plumbing::UnindexedConsumer;
+    ///
+    /// fn vowels<C: UnindexedConsumer<char>>(consumer: C) -> C::Result {
+    ///     "aeiou".par_chars().drive_unindexed(consumer)
+    /// }
+    /// ```
+    fn drive_unindexed<C>(self, consumer: C) -> C::Result
+    where
+        C: UnindexedConsumer<Self::Item>;
+
+    /// The number of items, if it is known. `collect` then writes each straight to its place, so
+    /// `drive_unindexed` must split its consumer with `split_at` only. A wrong number panics.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!((0..3).into_par_iter().opt_len(), Some(3));
+    /// assert_eq!("abc".par_chars().opt_len(), None);
+    /// ```
+    fn opt_len(&self) -> Option<usize> {
+        None
     }
 
     #[doc(hidden)]
+    #[inline]
     fn known_len(&self) -> Len {
-        Len::Unknown
+        self.opt_len().map_or(Len::Unknown, Len::Exact)
     }
 
     /// The settings that this chain has gathered.
@@ -914,6 +1029,22 @@ pub trait ParallelIterator: Sized + Send {
         Err(self)
     }
 
+    /// The positions of its feed, if it has one that can share a loop with another's.
     #[doc(hidden)]
-    fn into_feed(self) -> impl Feed<Item = Self::Item>;
+    #[inline]
+    fn feed_len(&self) -> Option<usize> {
+        None
+    }
+
+    /// Calls `callback` with that feed. Only a `chain` needs it.
+    #[doc(hidden)]
+    fn with_feed<CB: FeedCallback<Self::Item>>(self, _callback: CB) -> CB::Output {
+        unreachable!("it has no `feed_len`")
+    }
+
+    /// Gives all items to `sink`, as a loop that has `options`.
+    #[doc(hidden)]
+    fn drive_into<K: Sink<Self::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
+        with_consumer(options, sink, |consumer| self.drive_unindexed(consumer))
+    }
 }

@@ -81,6 +81,12 @@ impl<'a> Chunks<'a> {
         Some(self.run.start)
     }
 
+    /// Takes the first chunk of the run that has just begun, which is then over.
+    pub(crate) fn end_run(&mut self) -> Range<usize> {
+        self.fresh = false;
+        self.run()
+    }
+
     /// What the current run has covered so far.
     #[inline]
     pub(crate) fn run(&self) -> Range<usize> {

@@ -8,19 +8,16 @@ use super::history::{self, Site};
 use super::lazy::{self, Guess};
 use super::{Options, Schedule, shared};
 use crate::os::clock;
-use crate::scheduler::{Local, Registry, with_registry, with_slot};
+use crate::scheduler::{Local, Registry, enter, is_in_a_pool, with_registry, with_slot};
 use crate::tuning::{CHUNK_NANOS, COLD_WAKE_NANOS, SPIN, WAKE_NANOS};
 
 /// Recursion through loops goes through here, so each way has its locals in a function of its own.
 #[inline(always)]
 pub(super) fn run(len: usize, options: &Options, body: &dyn Body) -> Way {
-    // SAFETY: the result stays within this call.
-    let is_outside = unsafe { Local::current() }.is_none();
-    let (size, hands_over, is_limited) =
-        with_registry(|pool| (pool.num_threads(), pool.config.hands_over, pool.limits_callers()));
+    let (size, hands_over) = with_registry(|pool| (pool.num_threads(), hands_loops_over(pool)));
     let is_alone = options.threads_for(len, size) <= 1;
     let is_auto = options.schedule.unwrap_or_default() == Schedule::Auto;
-    if is_outside && (hands_over || is_limited && is_alone) {
+    if !is_in_a_pool() && (hands_over || is_alone) {
         enter_and_run(len, options, body)
     } else if is_alone && (options.may_be_whole() || !options.can_split(len)) {
         run_whole(len, body)
@@ -80,7 +77,26 @@ fn tiny_nanos(pause: u64, registry: &Registry) -> u64 {
 #[cold]
 #[inline(never)]
 fn enter_and_run(len: usize, options: &Options, body: &dyn Body) -> Way {
-    with_slot(|_| run(len, options, body))
+    in_a_pool(|_| run(len, options, body))
+}
+
+/// Calls `body` where a loop that this thread starts would run, and tells it the pool's size.
+#[inline]
+pub(crate) fn in_a_pool<R: Send>(body: impl FnOnce(usize) -> R + Send) -> R {
+    // SAFETY: the result stays within this call.
+    match unsafe { Local::current() } {
+        Some(local) => body(local.registry().num_threads()),
+        None => with_registry(|pool| {
+            enter(pool, hands_loops_over(pool), |_, _| body(pool.num_threads()))
+        }),
+    }
+}
+
+/// Whether a loop from outside the pool runs on its workers only. A program that has asked for a
+/// thread index, or has broadcast, may keep things for each of those.
+#[inline]
+fn hands_loops_over(pool: &Registry) -> bool {
+    pool.config.hands_over || pool.knows_threads()
 }
 
 #[cfg(all(test, not(loom)))]

@@ -31,6 +31,7 @@ mod traced;
 
 pub(crate) use body::Body;
 pub(crate) use chunks::Chunks;
+pub(crate) use engine::in_a_pool;
 pub(crate) use leaves::leaf_len;
 pub(crate) use options::Builds;
 pub use options::Options;

@@ -5,7 +5,7 @@ use std::panic::Location;
 use super::Schedule;
 use crate::context::{ContextRef, Priority};
 
-/// The settings of one loop. It is `pub` only to appear in the sealed methods of the iterators.
+/// The settings of one loop. It is `pub` only to appear in the hidden methods of the iterators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
     pub(crate) schedule: Option<Schedule>,
@@ -129,6 +129,16 @@ impl Options {
     pub(crate) fn for_inner_loop(&self) -> Self {
         let max_threads = if self.max_threads == usize::MAX { usize::MAX } else { 1 };
         Self { max_threads, ..self.for_follow_up() }
+    }
+
+    /// These settings, for a loop each of whose items stands for `size` of this one's.
+    pub(crate) fn for_groups_of(self, size: usize) -> Self {
+        Self { min_len: self.min_len.div_ceil(size), max_len: self.max_len.div_ceil(size), ..self }
+    }
+
+    /// Whether the user has asked for something that a tree of joins cannot give.
+    pub(crate) fn needs_engine(&self) -> bool {
+        self.schedule.is_some() || self.max_threads != usize::MAX || self.reproducible
     }
 
     /// These settings, with the schedule by which the loop is shared if it is.

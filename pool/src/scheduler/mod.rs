@@ -36,7 +36,7 @@ pub(crate) use life::global::{
 };
 pub(crate) use life::handle::Threads;
 pub use life::thread_builder::ThreadBuilder;
-pub(crate) use pool::local::{Local, count_tasks};
+pub(crate) use pool::local::{Local, count_tasks, is_in_a_pool};
 pub(crate) use pool::registry::Registry;
 pub use queue::injector::Order;
 pub(crate) use queue::injector::TaskBody;
@@ -56,7 +56,7 @@ pub(crate) use run::wait::wait_on;
 pub(crate) use slot::deferral::is_before;
 pub(crate) use slot::region::{Partition, RegionKind};
 pub(crate) use slot::thread_slot::Slot;
-pub(crate) use threads::config::Config;
+pub(crate) use threads::config::{Config, callers_may_work};
 pub use threads::counters::{Pin, WorkerStats};
 pub use threads::error::ThreadPoolBuildError;
 pub(crate) use threads::error::{Cause, MAX_THREADS};

@@ -1,7 +1,10 @@
 //! Running two closures, perhaps at the same time.
 
+use std::marker::PhantomData;
+
 use crate::scheduler::{
-    Local, Payload, StackJob, catch, discard, fork, keep_during, reclaim, with_slot,
+    Local, Payload, StackJob, catch, discard, enter, fork, keep_during, reclaim, with_registry,
+    with_slot,
 };
 
 /// Runs both closures, in parallel if a thread is free, and returns both results.
@@ -46,9 +49,77 @@ where
     join_in(local, oper_a, move |_| oper_b())
 }
 
-/// `oper_b` is told whether it has been stolen. While it waits for that, this thread gives `help`.
+/// As [`join`], and tells each closure whether it runs on another thread than the caller.
+///
+/// ```
+/// let (first_has_moved, _) = tussah::join_context(|a| a.migrated(), |b| b.migrated());
+/// assert!(!first_has_moved);
+/// ```
+#[inline]
+pub fn join_context<A, B, RA, RB>(oper_a: A, oper_b: B) -> (RA, RB)
+where
+    A: FnOnce(FnContext) -> RA + Send,
+    B: FnOnce(FnContext) -> RB + Send,
+    RA: Send,
+    RB: Send,
+{
+    #[cold]
+    #[inline(never)]
+    fn from_outside<RA: Send, RB: Send>(
+        oper_a: impl FnOnce(FnContext) -> RA + Send,
+        oper_b: impl FnOnce(FnContext) -> RB + Send,
+    ) -> (RA, RB) {
+        with_registry(|pool| {
+            enter(pool, false, |local, moved| join_moved(local, moved, oper_a, oper_b))
+        })
+    }
+
+    // SAFETY: the reference stays within this call.
+    let Some(local) = (unsafe { Local::current() }) else { return from_outside(oper_a, oper_b) };
+    join_moved(local, false, oper_a, oper_b)
+}
+
+/// What [`join_context`] tells a closure.
+///
+/// ```
+/// fn levels_to_split(context: tussah::FnContext) -> u32 {
+///     if context.migrated() { 8 } else { 0 }
+/// }
+/// ```
+#[derive(Debug)]
+pub struct FnContext {
+    migrated: bool,
+    not_send: PhantomData<*mut ()>,
+}
+
+impl FnContext {
+    /// Whether the closure was stolen, or its whole join was handed over to a worker.
+    ///
+    /// ```
+    /// let first = tussah::scope(|_| tussah::join_context(|a| a.migrated(), drop).0);
+    /// assert!(!first);
+    /// ```
+    #[inline]
+    pub fn migrated(&self) -> bool {
+        self.migrated
+    }
+}
+
+/// As `join_context`, for a join that has `moved` as a whole, or has not.
 #[inline(always)]
-pub(crate) fn join_in<RA, RB: Send>(
+pub(crate) fn join_moved<RA, RB: Send>(
+    local: Local<'_>,
+    moved: bool,
+    oper_a: impl FnOnce(FnContext) -> RA,
+    oper_b: impl FnOnce(FnContext) -> RB + Send,
+) -> (RA, RB) {
+    let context = |migrated| FnContext { migrated, not_send: PhantomData };
+    join_in(local, move || oper_a(context(moved)), move |stolen| oper_b(context(moved || stolen)))
+}
+
+/// `oper_b` is told whether it has been stolen.
+#[inline(always)]
+fn join_in<RA, RB: Send>(
     local: Local<'_>,
     oper_a: impl FnOnce() -> RA,
     oper_b: impl FnOnce(bool) -> RB + Send,

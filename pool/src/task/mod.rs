@@ -1,5 +1,7 @@
 //! Joins, scopes and detached tasks, on the scheduler, and what a task can tell its pool.
 
+mod broadcast;
+mod current;
 mod handle;
 mod hints;
 mod join;
@@ -9,11 +11,15 @@ mod scope_fifo;
 mod spawn;
 mod task_error;
 
+pub use broadcast::{broadcast, spawn_broadcast};
+pub(crate) use broadcast::{broadcast_in, spawn_broadcast_in};
+pub(crate) use current::yield_in;
+pub use current::{BroadcastContext, Yield, current_thread_index, yield_local, yield_now};
 pub(crate) use handle::spawn_with_handle_in;
 pub use handle::{TaskHandle, spawn_with_handle};
 pub use hints::{background, blocking, keep_warm};
-pub use join::join;
-pub(crate) use join::join_in;
+pub(crate) use join::join_moved;
+pub use join::{FnContext, join, join_context};
 pub(crate) use scope::scope_in;
 pub use scope::{Scope, in_place_scope, scope};
 pub(crate) use scope_fifo::scope_fifo_in;

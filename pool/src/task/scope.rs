@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
+use super::current::BroadcastContext;
 use super::scope_core::ScopeCore;
 use crate::scheduler::Order;
 use crate::scheduler::{
@@ -87,12 +88,20 @@ impl<'scope> Scope<'scope> {
         unsafe { (*self.core).spawn(task) };
     }
 
-    /// Has `body` run once for each of rayon's thread indices before the scope ends.
-    pub(crate) fn broadcast(&self, body: impl Fn(&Self) + Send + Sync + 'scope) {
+    /// Has each of the pool's workers call `body` before the scope ends, as
+    /// [`broadcast`](crate::broadcast) does.
+    ///
+    /// ```
+    /// tussah::scope(|scope| scope.spawn_broadcast(|_, at| println!("{}", at.index())));
+    /// ```
+    pub fn spawn_broadcast<BODY>(&self, body: BODY)
+    where
+        BODY: Fn(&Scope<'scope>, BroadcastContext<'_>) + Send + Sync + 'scope,
+    {
         let body = Arc::new(body);
         let make = || {
             let body = Arc::clone(&body);
-            Task::new(move |core| body(&Scope::at(core)))
+            Task::new(move |core| body(&Scope::at(core), BroadcastContext::here()))
         };
         // SAFETY: as in `spawn`.
         unsafe { (*self.core).broadcast(&make) };

@@ -52,7 +52,7 @@ impl ScopeCore<'_> {
         let traced = unsafe { ContextRef::current().get() }.traced;
         let mut core = ScopeCore {
             region,
-            tasks: ScopeQueue::new(order == Order::Fifo),
+            tasks: ScopeQueue::new(entry.local().registry().config.order(order) == Order::Fifo),
             traced,
             panic: FirstPanic::default(),
             is_owner_away: AtomicBool::new(true),

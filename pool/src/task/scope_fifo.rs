@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::current::BroadcastContext;
 use super::scope::{Scope, scope_in};
 use crate::scheduler::Order;
 use crate::scheduler::{Registry, with_registry, with_slot};
@@ -38,6 +39,18 @@ impl<'scope> ScopeFifo<'scope> {
         BODY: FnOnce(&ScopeFifo<'scope>) + Send + 'scope,
     {
         self.0.spawn(move |scope| body(Self::of(scope)));
+    }
+
+    /// As [`Scope::spawn_broadcast`].
+    ///
+    /// ```
+    /// tussah::scope_fifo(|scope| scope.spawn_broadcast(|_, at| println!("{}", at.index())));
+    /// ```
+    pub fn spawn_broadcast<BODY>(&self, body: BODY)
+    where
+        BODY: Fn(&ScopeFifo<'scope>, BroadcastContext<'_>) + Send + Sync + 'scope,
+    {
+        self.0.spawn_broadcast(move |scope, context| body(Self::of(scope), context));
     }
 }
 

@@ -43,6 +43,7 @@ where
 }
 
 pub(crate) fn spawn_in(registry: &Registry, own: Option<Order>, body: TaskBody) {
+    let own = own.map(|order| registry.config.order(order));
     let inherited = Inherited::of_this_thread();
     let priority = inherited.priority;
     let is_plain = priority == Priority::Normal && inherited.traced.is_none();

@@ -9,8 +9,8 @@ use self::spawner::{CustomSpawn, DefaultSpawn, Spawner};
 use super::ThreadPool;
 use crate::os::cpus;
 use crate::scheduler::{
-    Cause, Config, MAX_THREADS, Size, ThreadBuilder, ThreadPoolBuildError, Threads, init_global,
-    watch_for_forks,
+    Cause, Config, MAX_THREADS, Size, ThreadBuilder, ThreadPoolBuildError, Threads,
+    callers_may_work, init_global, is_in_a_pool, watch_for_forks,
 };
 
 /// Configures a [`ThreadPool`], or the global pool.
@@ -33,6 +33,7 @@ struct Settings {
     num_threads: usize,
     thread_name: Option<Box<dyn FnMut(usize) -> String>>,
     physical_cores: bool,
+    uses_current_thread: bool,
     caller_works: Option<bool>,
     config: Config,
 }
@@ -172,12 +173,38 @@ impl<S> ThreadPoolBuilder<S> {
         self
     }
 
+    /// Makes the building thread the pool's worker 0 for good, and starts the others at once. That
+    /// thread's calls then go to this pool, whose other work it runs only when it yields. The build
+    /// fails if it is in a pool already. The pool cannot grow, and its memory is never freed.
+    ///
+    /// ```standalone_crate
+    /// let pool = tussah::ThreadPoolBuilder::new().use_current_thread().build().unwrap();
+    /// assert_eq!(pool.current_thread_index(), Some(0));
+    /// ```
+    pub fn use_current_thread(mut self) -> Self {
+        self.settings.uses_current_thread = true;
+        self
+    }
+
+    /// Has each thread run the tasks that it has spawned oldest first.
+    ///
+    /// ```
+    /// let builder = tussah::ThreadPoolBuilder::new().breadth_first();
+    /// ```
+    #[deprecated(note = "use `scope_fifo` and `spawn_fifo`")]
+    pub fn breadth_first(mut self) -> Self {
+        self.settings.config.breadth_first = true;
+        self
+    }
+
     /// Chooses whether a thread that calls the pool works on its own call, or hands it over to the
     /// workers and waits.
     ///
     /// Working is faster, and lets a call finish even if no worker is free. It is the default,
     /// except with [`stack_size`](Self::stack_size), [`start_handler`](Self::start_handler) or
     /// [`spawn_handler`](Self::spawn_handler), whose users count on running on those threads.
+    ///
+    /// With `TUSSAH_CALLER_WORKS=0` in the environment, handing over is the default of every pool.
     ///
     /// A call that is handed over waits for a free worker. If the system grants no thread at all,
     /// the caller works anyway.
@@ -331,8 +358,9 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
     /// # Ok::<(), tussah::ThreadPoolBuildError>(())
     /// ```
     pub fn build(mut self) -> Result<ThreadPool, ThreadPoolBuildError> {
+        let adopts = self.settings.uses_current_thread;
         let threads = self.settings.make(self.spawner.handler().is_some())?;
-        start(&mut self.spawner, &threads)?;
+        start(&mut self.spawner, adopts, &threads)?;
         Ok(ThreadPool { threads })
     }
 
@@ -350,21 +378,38 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
     /// # Ok::<(), tussah::ThreadPoolBuildError>(())
     /// ```
     pub fn build_global(mut self) -> Result<(), ThreadPoolBuildError> {
-        let is_fixed = self.spawner.handler().is_some();
-        init_global(|| self.settings.make(is_fixed), |threads| start(&mut self.spawner, threads))
+        let (has_handler, adopts) =
+            (self.spawner.handler().is_some(), self.settings.uses_current_thread);
+        init_global(
+            || self.settings.make(has_handler),
+            |threads| start(&mut self.spawner, adopts, threads),
+        )
     }
 }
 
 impl Settings {
     /// Makes the pool, with no thread yet. It `is_fixed` if it has a spawn handler.
-    fn make(self, is_fixed: bool) -> Result<Threads, ThreadPoolBuildError> {
-        let Self { num_threads, thread_name, physical_cores, caller_works, mut config } = self;
+    fn make(self, has_handler: bool) -> Result<Threads, ThreadPoolBuildError> {
+        let Self {
+            num_threads,
+            thread_name,
+            physical_cores,
+            uses_current_thread,
+            caller_works,
+            mut config,
+        } = self;
+        if uses_current_thread && is_in_a_pool() {
+            return Err(Cause::AlreadyInPool.into());
+        }
         let cpus = if physical_cores { cpus::physical } else { cpus::usable };
         let size = Size::new(Some(num_threads).filter(|&size| size > 0), cpus)?;
-        config.is_fixed = is_fixed;
+        config.is_fixed = has_handler || uses_current_thread;
+        // Its worker 0 never leaves.
+        config.never_joins |= uses_current_thread;
         let is_custom =
             config.is_fixed || config.stack_size.is_some() || config.start_handler.is_some();
-        config.hands_over = !caller_works.unwrap_or(!is_custom);
+        let may_work = callers_may_work()?;
+        config.hands_over = !caller_works.unwrap_or(may_work && !is_custom);
         config.names =
             thread_name.into_iter().flat_map(|name_of| (0..size.threads).map(name_of)).collect();
         if let Some(name) = config.names.iter().find(|name| name.contains('\0')) {
@@ -376,12 +421,24 @@ impl Settings {
 }
 
 /// Gives each worker to the spawn handler, if there is one.
-fn start(spawner: &mut impl Spawner, threads: &Threads) -> Result<(), ThreadPoolBuildError> {
-    if let Some(spawn) = spawner.handler() {
-        for index in 0..threads.registry().num_threads() {
-            spawn(ThreadBuilder::for_handler(threads.registry(), index))
-                .map_err(|error| Cause::Spawn { index, error })?;
+fn start(
+    spawner: &mut impl Spawner,
+    adopts: bool,
+    threads: &Threads,
+) -> Result<(), ThreadPoolBuildError> {
+    let registry = threads.registry();
+    if registry.config.is_fixed {
+        for index in usize::from(adopts)..registry.num_threads() {
+            let worker = ThreadBuilder::for_handler(registry, index);
+            match spawner.handler() {
+                Some(spawn) => spawn(worker),
+                None => worker.std_builder().spawn(|| worker.run()).map(drop),
+            }
+            .map_err(|error| Cause::Spawn { index, error })?;
         }
+    }
+    if adopts {
+        ThreadBuilder::for_handler(registry, 0).adopt();
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod lifetime;
+mod threads;
 
 use std::fmt;
 

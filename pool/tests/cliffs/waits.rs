@@ -300,6 +300,25 @@ fn a_call_comes_back_to_a_worker_that_an_earlier_one_has_taken_to_a_third_pool()
 }
 
 #[test]
+fn a_pool_that_has_shrunk_below_its_waiting_workers_serves_a_cycle() {
+    watched("eight workers, then one", || {
+        let [a, b] = [8, 1].map(|size| HandsOver.build(ThreadPoolBuilder::new().num_threads(size)));
+        let (all, calls) = (Barrier::new(9), Counter::default());
+        on_callers(9, |caller| match caller {
+            0 => b.install(|| {
+                all.wait();
+                a.resize(1).unwrap();
+                // Nothing depends on the pause. It makes it likely that this call closes the cycle.
+                thread::sleep(Duration::from_millis(50));
+                a.install(|| _ = calls.bump());
+            }),
+            _ => a.install(|| _ = (all.wait(), b.install(|| calls.bump()))),
+        });
+        assert_eq!(calls.get(), 9);
+    });
+}
+
+#[test]
 fn a_handles_waiter_runs_the_task_once_its_turn_has_come() {
     watched("one thread", || {
         let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();

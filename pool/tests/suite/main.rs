@@ -17,3 +17,4 @@ mod scratch;
 mod support;
 mod surface;
 mod teams;
+mod threads;

@@ -1,14 +1,21 @@
-//! One iterator after another, as one loop over the positions of both.
+//! One iterator after another.
 //!
-//! A loop cannot pass over positions, or have more than `usize::MAX`. So the two sides run as laps
-//! of their own if one may halt, or if they are too long.
+//! The two sides are one loop if both have a feed. They do not if one may halt, folds, flattens or
+//! is another crate's. They are then loops of their own, in a `join`.
 
-use std::iter;
 use std::ops::Range;
 
-use crate::iter::plumbing::{Consumer, Exact, Feed, IsCut, Items, Len, Run, Source};
+use super::sides::{First, cut};
+use crate::iter::plumbing::from_sink::drive_unindexed;
+use crate::iter::plumbing::from_source::with_source;
+use crate::iter::plumbing::{Reducer, UnindexedConsumer, crossing};
+use crate::iter::protocol::{
+    Exact, FeedCallback, IsCut, Items, Len, PairCallback, Part, Sink, Source, SourceCallback,
+    ToLoop, with_both,
+};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
-use crate::loops::Options;
+use crate::loops::{self, Options};
+use crate::task::join;
 
 /// The iterator of [`ParallelIterator::chain`].
 ///
@@ -36,15 +43,12 @@ fn total(first: usize, second: usize) -> usize {
         .expect("the chain has more than usize::MAX items, so it cannot be indexed")
 }
 
-/// The parts of `range` before and after `split`, the latter counted from there.
-#[inline]
-fn cut(range: &Range<usize>, split: usize) -> (Range<usize>, Range<usize>) {
-    let (start, end) = (range.start.min(split), range.end.min(split));
-    (start..end, range.start - start..range.end - end)
-}
-
 impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator for Chain<A, B> {
     type Item = A::Item;
+
+    fn opt_len(&self) -> Option<usize> {
+        self.first.opt_len()?.checked_add(self.second.opt_len()?)
+    }
 
     fn known_len(&self) -> Len {
         match (self.first.known_len(), self.second.known_len()) {
@@ -59,10 +63,68 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator 
         self.first.loop_options().and(self.second.loop_options())
     }
 
-    fn into_feed(self) -> impl Feed<Item = A::Item> {
-        let (first, second) = (self.first.into_feed(), self.second.into_feed());
-        Sides::new(first, second)
+    fn drive_into<K: Sink<A::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
+        if self.feed_len().is_some() {
+            self.with_feed(ToLoop(options, sink))
+        } else {
+            self.drive_apart(options, sink)
+        }
     }
+
+    fn feed_len(&self) -> Option<usize> {
+        self.first.feed_len()?.checked_add(self.second.feed_len()?)
+    }
+
+    #[inline]
+    fn with_feed<CB: FeedCallback<Self::Item>>(self, callback: CB) -> CB::Output {
+        self.first.with_feed(First(self.second, callback))
+    }
+
+    drive_unindexed!(|this, consumer| this.drive_foreign(consumer));
+}
+
+impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> Chain<A, B> {
+    #[inline(never)]
+    fn drive_apart<K: Sink<A::Item>>(self, options: &Options, sink: &K) -> K::Output {
+        let Self { first, second } = self;
+        let index = if let Len::Exact(len) = first.known_len() { Some(len) } else { None };
+        Part::of(sink, |whole| {
+            let parts = whole.split(index);
+            let first = move || parts.0.run(|| first.drive_into(&mut { *options }, &parts.0));
+            let second = move || parts.1.run(|| second.drive_into(&mut { *options }, &parts.1));
+            if const { K::NATURE.halting.is_reverse() } {
+                let (right, left) = both(options, second, first);
+                sink.combine(left, right)
+            } else {
+                let (left, right) = both(options, first, second);
+                sink.combine(left, right)
+            }
+        })
+    }
+
+    fn drive_foreign<C: UnindexedConsumer<A::Item>>(self, consumer: C) -> C::Result {
+        let (left, right, reducer) = if let Some(index) = self.first.opt_len() {
+            consumer.split_at(index)
+        } else {
+            let (left, reducer) = (consumer.split_off_left(), consumer.to_reducer());
+            (left, consumer, reducer)
+        };
+        let options = crossing::take().and(self.loop_options());
+        let first = || crossing::with_only(options, || self.first.drive_unindexed(left));
+        let second = || crossing::with_only(options, || self.second.drive_unindexed(right));
+        let (left, right) = both(&options, first, second);
+        reducer.reduce(left, right)
+    }
+}
+
+fn both<A: Send, B: Send>(
+    options: &Options,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    // Together they could have more threads than the chain may.
+    let may_overlap = options.max_threads == usize::MAX;
+    loops::in_a_pool(|_| if may_overlap { join(first, second) } else { (first(), second()) })
 }
 
 impl<A, B> IndexedParallelIterator for Chain<A, B>
@@ -74,109 +136,17 @@ where
         total(self.first.len(), self.second.len())
     }
 
-    fn into_source(self) -> impl Source<Item = A::Item> {
-        Chain { first: self.first.into_source(), second: self.second.into_source() }
-    }
+    with_source!(|this, callback| with_both(this.first, this.second, Chaining(callback)));
 }
 
-struct Sides<A, B> {
-    first: A,
-    second: B,
-    lap: Lap,
-}
+struct Chaining<CB>(CB);
 
-/// The sides that are in the current lap.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Lap {
-    Both,
-    First,
-    Second,
-}
+impl<T, CB: SourceCallback<T>> PairCallback<T, T> for Chaining<CB> {
+    type Output = CB::Output;
 
-impl<A: Feed, B: Feed> Sides<A, B> {
-    fn new(first: A, second: B) -> Self {
-        let too_long = first.has_more()
-            || second.has_more()
-            || first.len().checked_add(second.len()).is_none();
-        let lap =
-            if too_long || A::MAY_BE_SPENT || B::MAY_BE_SPENT { Lap::First } else { Lap::Both };
-        Self { first, second, lap }
-    }
-
-    /// The position where the second side starts.
-    fn split(&self) -> usize {
-        if self.lap == Lap::Second { 0 } else { self.first.len() }
-    }
-}
-
-impl<A: Feed, B: Feed<Item = A::Item>> Feed for Sides<A, B> {
-    type Item = A::Item;
-    type Local = (A::Local, B::Local);
-    const MAY_BE_SPENT: bool = A::MAY_BE_SPENT || B::MAY_BE_SPENT;
-    const SKIPS: bool = A::SKIPS || B::SKIPS;
-
-    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
-        self.first.pass_over_skipped(options, is_cut);
-        self.second.pass_over_skipped(options, is_cut);
-    }
-
-    fn len(&self) -> usize {
-        self.split() + if self.lap == Lap::First { 0 } else { self.second.len() }
-    }
-
-    unsafe fn feed<C: Consumer<A::Item>>(
-        &self,
-        local: &Self::Local,
-        mut chunks: impl Iterator<Item = Range<usize>>,
-        consumer: &C,
-        run: Run<'_, C::Local>,
-    ) -> C::Output {
-        let split = self.split();
-        let head = chunks.next().unwrap_or_default();
-        let start = head.start;
-        // What the chunk that reaches the second side has of that.
-        let (head, mut crossing) = cut(&head, split);
-        let mut earlier = None;
-        if start < split || crossing.is_empty() && self.lap != Lap::Second {
-            let further = iter::from_fn(|| {
-                let before;
-                (before, crossing) = cut(&crossing.is_empty().then(|| chunks.next())??, split);
-                Some(before)
-            });
-            let chunks = iter::once(head).chain(further);
-            // SAFETY: these are the parts of the caller's chunks that lie in the first side.
-            earlier = Some(unsafe { self.first.feed(&local.0, chunks, consumer, run) });
-        }
-        if let Some(output) =
-            earlier.take_if(|output| crossing.is_empty() || consumer.is_decisive(output))
-        {
-            return output;
-        }
-
-        let run = Run { start: run.start + split.saturating_sub(start), ..run };
-        let chunks = iter::once(crossing).chain(chunks.map(|chunk| cut(&chunk, split).1));
-        // SAFETY: these are the parts of the caller's chunks that lie in the second side.
-        let output = unsafe { self.second.feed(&local.1, chunks, consumer, run) };
-        match earlier {
-            Some(earlier) => consumer.combine(earlier, output),
-            None => output,
-        }
-    }
-
-    fn is_spent(&self) -> bool {
-        if self.lap == Lap::Second { self.second.is_spent() } else { self.first.is_spent() }
-    }
-
-    fn has_more(&self) -> bool {
-        self.lap == Lap::First || self.lap == Lap::Second && self.second.has_more()
-    }
-
-    fn advance(&mut self) {
-        match self.lap {
-            Lap::First if self.first.has_more() => self.first.advance(),
-            Lap::First => self.lap = Lap::Second,
-            Lap::Both | Lap::Second => self.second.advance(),
-        }
+    #[inline]
+    fn call(self, first: impl Source<Item = T>, second: impl Source<Item = T>) -> CB::Output {
+        self.0.call(Chain { first, second })
     }
 }
 
@@ -186,6 +156,7 @@ unsafe impl<A: Source, B: Source<Item = A::Item>> Source for Chain<A, B> {
     type Local = (A::Local, B::Local);
     const HAS_EFFECTS: bool = A::HAS_EFFECTS || B::HAS_EFFECTS;
     const SKIPS: bool = A::SKIPS || B::SKIPS;
+    const IS_FOREIGN: bool = A::IS_FOREIGN || B::IS_FOREIGN;
 
     fn len(&self) -> usize {
         total(self.first.len(), self.second.len())

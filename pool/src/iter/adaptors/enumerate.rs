@@ -1,6 +1,6 @@
 //! Pairing items with their indices.
 
-use crate::iter::plumbing::{Source, fed_by_source};
+use crate::iter::plumbing::from_source::{driven_by_source, with_source};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -27,7 +27,7 @@ impl<I> Enumerate<I> {
 impl<I: IndexedParallelIterator> ParallelIterator for Enumerate<I> {
     type Item = (usize, I::Item);
 
-    fed_by_source!();
+    driven_by_source!();
 
     fn loop_options(&self) -> Options {
         self.base.loop_options()
@@ -39,7 +39,8 @@ impl<I: IndexedParallelIterator> IndexedParallelIterator for Enumerate<I> {
         self.base.len()
     }
 
-    fn into_source(self) -> impl Source<Item = Self::Item> {
-        (0..self.len()).into_par_iter().zip(self.base).into_source()
-    }
+    with_source!(|this, callback| (0..this.len())
+        .into_par_iter()
+        .zip(this.base)
+        .with_source(callback));
 }

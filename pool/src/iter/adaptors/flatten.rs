@@ -1,14 +1,16 @@
 //! Items that are parallel iterators themselves, each of which runs as a loop within the loop.
 
 use std::iter;
-use std::ops::Range;
+use std::panic::Location;
 
 use super::Map;
 use super::resumed::Resumed;
 use super::transforms::Transform;
-use crate::iter::plumbing::{Consumer, Feed, Halting, IsCut, Len, Run, drive};
+use crate::iter::plumbing::from_sink::drive_unindexed;
+use crate::iter::plumbing::{Consumer, Folder, Reducer, UnindexedConsumer};
+use crate::iter::protocol::{Cut, Len, Nature, Onto, Sink, as_inner_sink};
 use crate::iter::{IntoParallelIterator, ParallelIterator};
-use crate::loops::Options;
+use crate::loops::{Builds, Options};
 
 /// The iterator of [`ParallelIterator::flatten`].
 ///
@@ -64,129 +66,153 @@ impl<I: ParallelIterator<Item: IntoParallelIterator>> ParallelIterator for Flatt
     }
 
     #[inline]
-    fn into_feed(self) -> impl Feed<Item = Self::Item> {
-        Flatten { base: self.base.into_feed() }
+    fn drive_into<K: Sink<Self::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
+        let Options { max_threads, location, reproducible, builds, flattens, .. } = *options;
+        let (is_limited, is_deep) = (max_threads != usize::MAX, flattens > 1);
+        let nesting = Nesting { sink, location, is_limited, reproducible, builds, is_deep };
+        self.base.drive_into(options, &nesting)
     }
+
+    drive_unindexed!(|this, consumer| this.base.drive_unindexed(Flattening(consumer)));
 }
 
-impl<F: Feed<Item: IntoParallelIterator>> Feed for Flatten<F> {
-    type Item = <F::Item as IntoParallelIterator>::Item;
-    type Local = F::Local;
-    const MAY_BE_SPENT: bool = F::MAY_BE_SPENT;
-    const SKIPS: bool = F::SKIPS;
-
-    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
-        self.base.pass_over_skipped(options, is_cut);
-    }
-
-    fn len(&self) -> usize {
-        self.base.len()
-    }
-
-    #[inline]
-    unsafe fn feed<C: Consumer<Self::Item>>(
-        &self,
-        local: &F::Local,
-        chunks: impl Iterator<Item = Range<usize>>,
-        consumer: &C,
-        run: Run<'_, C::Local>,
-    ) -> C::Output {
-        // SAFETY: the caller's promises hold for the base too.
-        unsafe { self.base.feed(local, chunks, &Nesting { consumer, outer: run.options }, run) }
-    }
-
-    fn is_spent(&self) -> bool {
-        self.base.is_spent()
-    }
-
-    fn has_more(&self) -> bool {
-        self.base.has_more()
-    }
-
-    fn advance(&mut self) {
-        self.base.advance();
-    }
+/// The sink of the outer loop, with what the inner ones take from its options.
+struct Nesting<'a, K> {
+    sink: &'a K,
+    location: Option<&'static Location<'static>>,
+    /// Threads that came for an inner loop could then be more than the chain may have.
+    is_limited: bool,
+    reproducible: bool,
+    builds: Builds,
+    /// A thread that waits at one level then helps at the next, where it cannot reach its state.
+    /// If it kept that, it would have two.
+    is_deep: bool,
 }
 
-fn skips<F: Feed>(_: &F) -> bool {
-    F::SKIPS
-}
-
-struct Nesting<'a, C> {
-    consumer: &'a C,
-    outer: &'a Options,
-}
-
-impl<C> Nesting<'_, C> {
+impl<K> Nesting<'_, K> {
     /// Runs `inner`, and combines the `earlier` output with its own. Its large frame is gone when
     /// the next inner iterator is made, which may recurse.
     #[inline(never)]
     fn run_inner<I: ParallelIterator>(
         &self,
-        local: C::Local,
-        earlier: Option<C::Output>,
+        local: &mut K::Local,
+        cut: &Cut<'_>,
+        earlier: Option<K::Output>,
         inner: I,
-    ) -> C::Output
+    ) -> K::Output
     where
-        C: Consumer<I::Item>,
+        K: Sink<I::Item>,
     {
-        let Options { reproducible, builds, flattens, .. } = *self.outer;
-        // A thread that waits at one level helps at the next, where it cannot reach its state. If
-        // it kept that, it would have two.
-        let local = if flattens > 1 { Default::default() } else { local };
-        let options = inner.loop_options().and(Options {
-            reproducible,
-            builds,
-            ..self.outer.for_inner_loop()
-        });
+        let Self { sink, location, is_limited, reproducible, builds, is_deep } = *self;
+        let max_threads = if is_limited { 1 } else { usize::MAX };
+        let inherited = Options { max_threads, location, reproducible, builds, ..Options::DEFAULT };
+        let mut options = inner.loop_options().and(inherited);
         let has_indices = matches!(inner.known_len(), Len::Exact(_));
-        let feed = inner.into_feed();
-        let resumed = Resumed::new(self.consumer, local, earlier, has_indices);
-        let output = if feed.len() > 1 || feed.has_more() || skips(&feed) {
-            drive(feed, options, &resumed)
-        } else {
-            let (local, run) = (Default::default(), Run { start: 0, local: (), options: &options });
-            // SAFETY: this is the feed's only chunk, and the local is dropped before the feed.
-            let output = unsafe { feed.feed(&local, iter::once(0..feed.len()), &resumed, run) };
-            drop(local);
-            drop(feed);
-            output
-        };
+        let local = (!is_deep && !K::NATURE.folds).then_some(local);
+        let resumed = Resumed::new(sink, cut, local, earlier, has_indices);
+        let output = inner.drive_into(&mut options, &resumed);
         resumed.finish(output)
     }
 }
 
-impl<P: IntoParallelIterator, C: Consumer<P::Item>> Consumer<P> for Nesting<'_, C> {
-    type Local = C::Local;
-    type Output = C::Output;
-    const CONSTANT: Option<C::Output> = C::CONSTANT;
-    const REDUCES_GROWING_VALUES: bool = C::REDUCES_GROWING_VALUES;
-    const HALTING: Halting = C::HALTING;
+impl<P: IntoParallelIterator, K: Sink<P::Item>> Sink<P> for Nesting<'_, K> {
+    /// With whether the run has had an inner loop, each of which flushes for itself.
+    type Local = (K::Local, bool);
+    const NATURE: Nature = Nature { appends: false, ..K::NATURE };
+
+    as_inner_sink!(K: has_halted, outer_cut);
 
     #[inline]
-    fn consume(&self, local: C::Local, start: usize, items: impl Iterator<Item = P>) -> C::Output {
-        let mut total = None;
+    fn consume(
+        &self,
+        (local, has_inner): &mut Self::Local,
+        cut: &Cut<'_>,
+        onto: Onto<K::Output>,
+        items: impl Iterator<Item = P>,
+    ) -> K::Output {
+        let mut total = onto.earlier();
         for inner in items {
-            let output = self.run_inner(local, total, inner.into_par_iter());
-            if self.consumer.is_decisive(&output)
-                || C::HALTING.is_possible() && self.consumer.is_cut()
-            {
-                return output;
+            let output = self.run_inner(local, cut, total, inner.into_par_iter());
+            *has_inner = true;
+            if const { K::NATURE.halting.is_possible() } {
+                let has_ended = self.sink.is_decisive(&output) && !K::NATURE.halting.is_reverse();
+                if has_ended || self.sink.is_cut(cut) {
+                    return output;
+                }
             }
             total = Some(output);
         }
-        total.unwrap_or_else(|| self.consumer.consume(local, start, iter::empty()))
+        total.unwrap_or_else(|| self.sink.consume(local, cut, Onto::Start(0), iter::empty()))
     }
 
-    fn combine(&self, left: C::Output, right: C::Output) -> C::Output {
-        self.consumer.combine(left, right)
+    fn flush(
+        &self,
+        (local, has_inner): &mut Self::Local,
+        cut: &Cut<'_>,
+        output: K::Output,
+    ) -> K::Output {
+        if std::mem::take(has_inner) { output } else { self.sink.flush(local, cut, output) }
+    }
+}
+
+/// Has each item drive a part of another crate's consumer.
+struct Flattening<C>(C);
+
+impl<P: IntoParallelIterator, C: UnindexedConsumer<P::Item>> Consumer<P> for Flattening<C> {
+    type Folder = FlatteningFolder<C, C::Result>;
+    type Reducer = C::Reducer;
+    type Result = C::Result;
+
+    fn split_at(self, _: usize) -> (Self, Self, C::Reducer) {
+        let (left, reducer) = (self.0.split_off_left(), self.0.to_reducer());
+        (Self(left), self, reducer)
     }
 
-    fn is_decisive(&self, output: &C::Output) -> bool {
-        self.consumer.is_decisive(output)
+    fn into_folder(self) -> Self::Folder {
+        FlatteningFolder { rest: self.0, total: None }
     }
 
-    fn is_cut(&self) -> bool {
-        self.consumer.is_cut()
+    fn full(&self) -> bool {
+        self.0.full()
+    }
+}
+
+impl<P: IntoParallelIterator, C: UnindexedConsumer<P::Item>> UnindexedConsumer<P>
+    for Flattening<C>
+{
+    fn split_off_left(&self) -> Self {
+        Self(self.0.split_off_left())
+    }
+
+    fn to_reducer(&self) -> C::Reducer {
+        self.0.to_reducer()
+    }
+}
+
+struct FlatteningFolder<C, R> {
+    rest: C,
+    total: Option<R>,
+}
+
+impl<P, C> Folder<P> for FlatteningFolder<C, C::Result>
+where
+    P: IntoParallelIterator,
+    C: UnindexedConsumer<P::Item>,
+{
+    type Result = C::Result;
+
+    fn consume(self, inner: P) -> Self {
+        let Self { rest, total } = self;
+        let own = inner.into_par_iter().drive_unindexed(rest.split_off_left());
+        let total = total.into_iter().chain([own]).reduce(|a, b| rest.to_reducer().reduce(a, b));
+        Self { rest, total }
+    }
+
+    fn complete(self) -> C::Result {
+        self.total.unwrap_or_else(|| self.rest.into_folder().complete())
+    }
+
+    fn full(&self) -> bool {
+        self.rest.full()
     }
 }

@@ -3,9 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::pipe::{Piped, Stage};
+use super::before::drive_staged;
+use super::pipe::{Piping, Stage, Staged};
 use super::transforms::Transform;
-use crate::iter::plumbing::{Feed, IsCut, Items, Len, Source};
+use crate::iter::plumbing::from_sink::drive_unindexed;
+use crate::iter::plumbing::from_source::with_source;
+use crate::iter::protocol::{FeedCallback, IsCut, Items, Len, Sink, Source, SourceCallback};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -39,6 +42,10 @@ impl<I: fmt::Debug, F> fmt::Debug for Map<I, F> {
 impl<I: ParallelIterator, F: Transform<I::Item, Out: Send>> ParallelIterator for Map<I, F> {
     type Item = F::Out;
 
+    fn opt_len(&self) -> Option<usize> {
+        self.base.opt_len()
+    }
+
     fn known_len(&self) -> Len {
         self.base.known_len()
     }
@@ -48,9 +55,24 @@ impl<I: ParallelIterator, F: Transform<I::Item, Out: Send>> ParallelIterator for
     }
 
     #[inline]
-    fn into_feed(self) -> impl Feed<Item = F::Out> {
-        Piped { base: self.base.into_feed(), stage: Each(self.transform) }
+    fn drive_into<K: Sink<F::Out>>(self, options: &mut Options, sink: &K) -> K::Output {
+        let (base, stage) = (self.base, Each(self.transform));
+        let output = base.drive_into(options, &Staged { stage: &stage, sink });
+        // Rust leaks a value that is being returned if a local's drop panics.
+        drop(stage);
+        output
     }
+
+    fn feed_len(&self) -> Option<usize> {
+        self.base.feed_len()
+    }
+
+    #[inline]
+    fn with_feed<CB: FeedCallback<Self::Item>>(self, callback: CB) -> CB::Output {
+        self.base.with_feed(Piping(Each(self.transform), callback))
+    }
+
+    drive_unindexed!(|this, consumer| drive_staged(this.base, Each(this.transform), consumer));
 }
 
 impl<I, F> IndexedParallelIterator for Map<I, F>
@@ -62,22 +84,32 @@ where
         self.base.len()
     }
 
-    fn into_source(self) -> impl Source<Item = F::Out> {
-        Mapped { inner: self.base.into_source(), transform: self.transform }
+    with_source!(|this, callback| this.base.with_source(Mapping(this.transform, callback)));
+}
+
+struct Mapping<F, CB>(F, CB);
+
+impl<T, F: Transform<T>, CB: SourceCallback<F::Out>> SourceCallback<T> for Mapping<F, CB> {
+    type Output = CB::Output;
+
+    #[inline]
+    fn call<S: Source<Item = T>>(self, inner: S) -> CB::Output {
+        self.1.call(Mapped { inner, transform: self.0 })
     }
 }
 
-/// A transform as a stage of a feed.
+/// A transform as a stage.
 struct Each<F>(F);
 
 impl<T, F: Transform<T>> Stage<T> for Each<F> {
     type Out = F::Out;
     type Local = F::Local;
+    const KEEPS_COUNT: bool = true;
 
     #[inline]
     fn apply(
         &self,
-        local: &F::Local,
+        local: &mut F::Local,
         items: impl Iterator<Item = T>,
     ) -> impl Iterator<Item = F::Out> {
         MapItems { items, map: self.0.bind(local) }
@@ -99,6 +131,11 @@ impl<I: Iterator, T, F: FnMut(I::Item) -> T> Iterator for MapItems<I, F> {
     }
 
     #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.items.size_hint()
+    }
+
+    #[inline]
     fn fold<B, G: FnMut(B, T) -> B>(self, state: B, mut step: G) -> B {
         let Self { items, mut map } = self;
         items.fold(state, move |state, item| step(state, map(item)))
@@ -117,6 +154,7 @@ unsafe impl<S: Source, F: Transform<S::Item>> Source for Mapped<S, F> {
     type Local = (F::Local, S::Local);
     const HAS_EFFECTS: bool = F::HAS_EFFECTS || S::HAS_EFFECTS;
     const SKIPS: bool = S::SKIPS;
+    const IS_FOREIGN: bool = S::IS_FOREIGN;
 
     fn len(&self) -> usize {
         self.inner.len()

@@ -1,10 +1,14 @@
 //! Adaptors that put a std adaptor on each run, and so may change the number of items.
 
-use std::fmt;
 use std::ops::Range;
+use std::{fmt, mem};
 
+use super::before::drive_staged;
 use crate::iter::ParallelIterator;
-use crate::iter::plumbing::{Consumer, Feed, Halting, IsCut, Len, Run};
+use crate::iter::plumbing::from_sink::drive_unindexed;
+use crate::iter::protocol::{
+    Cut, Feed, FeedCallback, Halting, IsCut, Len, Nature, Onto, Run, Sink, as_inner_sink,
+};
 use crate::loops::{Builds, Options};
 
 /// What a [`Pipe`] does to the items of each run.
@@ -16,20 +20,30 @@ pub trait Stage<T>: Send + Sync {
     /// Whether `has_halted` can be true.
     const HALTS: bool = false;
 
-    /// Whether its halt also stops the items before its own, which a `skip` leaves out.
+    /// As `Nature::cancels`.
     const CANCELS: bool = false;
 
     /// Whether one item can become any number, so that a halt must be looked for between those.
     const EXPANDS: bool = false;
 
-    /// What it builds up from each run.
+    /// Whether each item becomes exactly one.
+    const KEEPS_COUNT: bool = false;
+
+    /// What it builds up from each run. If anything, it has a `finish`.
     const BUILDS: Builds = Builds::Nothing;
 
+    /// Turns some of a run's items into others.
     fn apply(
         &self,
-        local: &Self::Local,
+        local: &mut Self::Local,
         items: impl Iterator<Item = T>,
     ) -> impl Iterator<Item = Self::Out>;
+
+    /// The item that the end of a run gives.
+    #[inline]
+    fn finish(&self, _local: &mut Self::Local) -> Option<Self::Out> {
+        None
+    }
 
     /// Whether it wants no more items.
     #[inline]
@@ -71,128 +85,136 @@ impl<I: ParallelIterator, S: Stage<I::Item, Out: Send>> ParallelIterator for Pip
     }
 
     fn loop_options(&self) -> Options {
-        let options = self.base.loop_options().with_local::<S::Local>();
+        let options = self.base.loop_options();
         // Only the first `fold` sees the items of a run.
         let builds = if options.builds == Builds::Nothing { S::BUILDS } else { options.builds };
         Options { builds, ..options }
     }
 
     #[inline]
-    fn into_feed(self) -> impl Feed<Item = S::Out> {
-        Piped { base: self.base.into_feed(), stage: self.stage }
+    fn drive_into<K: Sink<S::Out>>(self, options: &mut Options, sink: &K) -> K::Output {
+        let Self { base, stage } = self;
+        let output = base.drive_into(options, &Staged { stage: &stage, sink });
+        // Rust leaks a value that is being returned if a local's drop panics.
+        drop(stage);
+        output
     }
-}
 
-/// A stage after a feed.
-pub(super) struct Piped<F, S> {
-    pub(super) base: F,
-    pub(super) stage: S,
-}
-
-impl<F: Feed, S: Stage<F::Item>> Feed for Piped<F, S> {
-    type Item = S::Out;
-    type Local = (F::Local, S::Local);
-    const MAY_BE_SPENT: bool = S::HALTS || F::MAY_BE_SPENT;
-    const SKIPS: bool = F::SKIPS;
-
-    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
-        self.base.pass_over_skipped(options, &|| S::CANCELS && self.stage.has_halted() || is_cut());
+    fn feed_len(&self) -> Option<usize> {
+        let is_plain = !S::HALTS && S::BUILDS == Builds::Nothing;
+        self.base.feed_len().filter(|_| is_plain)
     }
 
     #[inline]
+    fn with_feed<CB: FeedCallback<Self::Item>>(self, callback: CB) -> CB::Output {
+        self.base.with_feed(Piping(self.stage, callback))
+    }
+
+    drive_unindexed!(|this, consumer| drive_staged(this.base, this.stage, consumer));
+}
+
+/// A stage before a sink.
+pub(super) struct Staged<'a, S, K> {
+    pub(super) stage: &'a S,
+    pub(super) sink: &'a K,
+}
+
+impl<T, S: Stage<T>, K: Sink<S::Out>> Sink<T> for Staged<'_, S, K> {
+    type Local = (S::Local, K::Local);
+
+    const NATURE: Nature = {
+        let (next, folds) = (K::NATURE, !matches!(S::BUILDS, Builds::Nothing));
+        let halts_first = S::HALTS && !next.halting.is_possible();
+        Nature {
+            halting: if halts_first { Halting::Anywhere } else { next.halting },
+            cancels: next.cancels || S::CANCELS,
+            grows: next.grows && !folds,
+            folds: next.folds || folds,
+            ..next
+        }
+    };
+
+    as_inner_sink!(K: room, outer_cut);
+
+    #[inline]
+    fn consume(
+        &self,
+        (own, local): &mut Self::Local,
+        cut: &Cut<'_>,
+        onto: Onto<K::Output>,
+        items: impl Iterator<Item = T>,
+    ) -> K::Output {
+        let items = self.stage.apply(own, items);
+        if const { S::EXPANDS && K::NATURE.halting.is_possible() } {
+            let mut items = items.take_while(|_| !self.sink.is_cut(cut));
+            let output = self.sink.consume(local, cut, onto, &mut items);
+            // Rust leaks a value that is being returned if a local's drop panics.
+            drop(items);
+            output
+        } else {
+            self.sink.consume(local, cut, onto, items)
+        }
+    }
+
+    #[inline]
+    fn flush(
+        &self,
+        (own, local): &mut Self::Local,
+        cut: &Cut<'_>,
+        mut output: K::Output,
+    ) -> K::Output {
+        if const { !matches!(S::BUILDS, Builds::Nothing) } {
+            let last = self.stage.finish(own).into_iter();
+            output = self.sink.consume(local, cut, Onto::Earlier(output), last);
+        }
+        if const { K::NATURE.folds } { self.sink.flush(local, cut, output) } else { output }
+    }
+
+    #[inline]
+    fn has_halted(&self) -> bool {
+        self.stage.has_halted() || self.sink.has_halted()
+    }
+}
+
+/// Puts a stage that neither halts nor folds after a feed, for a callback.
+pub(super) struct Piping<S, CB>(pub(super) S, pub(super) CB);
+
+impl<T, S: Stage<T>, CB: FeedCallback<S::Out>> FeedCallback<T> for Piping<S, CB> {
+    type Output = CB::Output;
+
+    #[inline]
+    fn call<F: Feed<Item = T>>(self, base: F) -> CB::Output {
+        self.1.call(Pipe { base, stage: self.0 })
+    }
+}
+
+impl<F: Feed, S: Stage<F::Item>> Feed for Pipe<F, S> {
+    type Item = S::Out;
+    type Local = (F::Local, S::Local);
+    const SKIPS: bool = F::SKIPS;
+
+    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
+        self.base.pass_over_skipped(options, is_cut);
+    }
+
     fn len(&self) -> usize {
         self.base.len()
     }
 
     #[inline]
-    unsafe fn feed<C: Consumer<S::Out>>(
+    unsafe fn feed<K: Sink<S::Out>>(
         &self,
-        local: &Self::Local,
+        locals: &mut (Self::Local, K::Local),
+        run: &Run<'_>,
         chunks: impl Iterator<Item = Range<usize>>,
-        consumer: &C,
-        run: Run<'_, C::Local>,
-    ) -> C::Output {
-        let staged = Staged { stage: &self.stage, consumer };
-        let run = run.with((Some(&local.1), run.local));
+        sink: &K,
+    ) -> K::Output {
+        let ((base, own), local) = mem::take(locals);
+        let (mut regrouped, sink) = ((base, (own, local)), Staged { stage: &self.stage, sink });
         // SAFETY: the caller's promises hold for the base too.
-        unsafe { self.base.feed(&local.0, chunks, &staged, run) }
-    }
-
-    #[inline]
-    fn is_spent(&self) -> bool {
-        self.stage.has_halted() || self.base.is_spent()
-    }
-
-    #[inline]
-    fn has_more(&self) -> bool {
-        !self.stage.has_halted() && self.base.has_more()
-    }
-
-    fn advance(&mut self) {
-        self.base.advance();
-    }
-}
-
-/// A stage before a consumer.
-struct Staged<'a, S, C> {
-    stage: &'a S,
-    consumer: &'a C,
-}
-
-impl<'a, T, S: Stage<T, Local: 'a>, C: Consumer<S::Out>> Consumer<T> for Staged<'a, S, C> {
-    type Local = (Option<&'a S::Local>, C::Local);
-    type Output = C::Output;
-    const CONSTANT: Option<C::Output> = C::CONSTANT;
-    const REDUCES_GROWING_VALUES: bool =
-        C::REDUCES_GROWING_VALUES && matches!(S::BUILDS, Builds::Nothing);
-    const APPENDS: bool = C::APPENDS && !(S::EXPANDS && C::HALTING.is_possible());
-    const HALTING: Halting =
-        if S::HALTS && !C::HALTING.is_possible() { Halting::Anywhere } else { C::HALTING };
-
-    #[inline]
-    fn consume(
-        &self,
-        local: Self::Local,
-        start: usize,
-        items: impl Iterator<Item = T>,
-    ) -> C::Output {
-        let stateless = S::Local::default();
-        let items = self.stage.apply(local.0.unwrap_or(&stateless), items);
-        if const { S::EXPANDS && C::HALTING.is_possible() } {
-            self.consumer.consume_some(
-                local.1,
-                start,
-                items.take_while(|_| !self.consumer.is_cut()),
-            )
-        } else {
-            self.consumer.consume(local.1, start, items)
-        }
-    }
-
-    #[inline]
-    fn consume_onto(
-        &self,
-        local: Self::Local,
-        earlier: C::Output,
-        items: impl Iterator<Item = T>,
-    ) -> C::Output {
-        let stateless = S::Local::default();
-        let items = self.stage.apply(local.0.unwrap_or(&stateless), items);
-        self.consumer.consume_onto(local.1, earlier, items)
-    }
-
-    #[inline]
-    fn combine(&self, left: C::Output, right: C::Output) -> C::Output {
-        self.consumer.combine(left, right)
-    }
-
-    #[inline]
-    fn is_decisive(&self, output: &C::Output) -> bool {
-        self.consumer.is_decisive(output)
-    }
-
-    #[inline]
-    fn is_cut(&self) -> bool {
-        self.stage.has_halted() || self.consumer.is_cut()
+        let output = unsafe { self.base.feed(&mut regrouped, run, chunks, &sink) };
+        let (base, (own, local)) = regrouped;
+        *locals = ((base, own), local);
+        output
     }
 }

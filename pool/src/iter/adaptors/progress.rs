@@ -3,11 +3,14 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::iter::plumbing::{Consumer, Feed, Feeding, IsCut, Len, Run};
+use crate::iter::plumbing::from_feed::bridge_feed;
+use crate::iter::plumbing::from_sink::drive_unindexed;
+use crate::iter::plumbing::{UnindexedConsumer, crossing};
+use crate::iter::protocol::{Feed, Feeding, IsCut, Len, Run, Sink, Source, SourceCallback, drive};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
-/// The iterator of [`IndexedParallelIterator::with_progress`].
+/// The iterator of [`LoopOptions::with_progress`](crate::iter::LoopOptions::with_progress).
 ///
 /// ```
 /// use tussah::{iter::WithProgress, prelude::*};
@@ -47,8 +50,41 @@ impl<I: IndexedParallelIterator, F: Fn(usize) + Sync + Send> ParallelIterator
         Options { paced: true, ..self.base.loop_options() }
     }
 
-    fn into_feed(self) -> impl Feed<Item = I::Item> {
-        Reporting { base: Feeding(self.base.into_source()), report: self.report }
+    fn drive_into<K: Sink<I::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
+        self.base.with_source(ToSink(self.report, options, sink))
+    }
+
+    drive_unindexed!(|this, consumer| {
+        let options = this.loop_options();
+        this.base.with_source(ToConsumer(this.report, options, consumer))
+    });
+}
+
+struct ToSink<'a, F, K>(F, &'a mut Options, &'a K);
+
+impl<T, F: Fn(usize) + Sync, K: Sink<T>> SourceCallback<T> for ToSink<'_, F, K> {
+    type Output = K::Output;
+
+    fn call<S: Source<Item = T>>(self, source: S) -> K::Output {
+        let Self(report, options, sink) = self;
+        if const { S::IS_FOREIGN } {
+            *options = options.and(crossing::take());
+        }
+        let feed = Reporting { base: Feeding(source), report };
+        let output = drive(&feed, options, sink);
+        // Rust leaks a value that is being returned if a local's drop panics.
+        drop(feed);
+        output
+    }
+}
+
+struct ToConsumer<F, C>(F, Options, C);
+
+impl<T, F: Fn(usize) + Sync, C: UnindexedConsumer<T>> SourceCallback<T> for ToConsumer<F, C> {
+    type Output = C::Result;
+
+    fn call<S: Source<Item = T>>(self, source: S) -> C::Result {
+        bridge_feed(Reporting { base: Feeding(source), report: self.0 }, self.1, self.2)
     }
 }
 
@@ -71,13 +107,13 @@ impl<B: Feed, F: Fn(usize) + Sync> Feed for Reporting<B, F> {
         self.base.len()
     }
 
-    unsafe fn feed<C: Consumer<B::Item>>(
+    unsafe fn feed<K: Sink<B::Item>>(
         &self,
-        local: &B::Local,
+        locals: &mut (Self::Local, K::Local),
+        run: &Run<'_>,
         mut chunks: impl Iterator<Item = Range<usize>>,
-        consumer: &C,
-        run: Run<'_, C::Local>,
-    ) -> C::Output {
+        sink: &K,
+    ) -> K::Output {
         // A chunk is finished when the rest of the chain asks for the next.
         let mut running = 0;
         let reported = std::iter::from_fn(|| {
@@ -87,6 +123,6 @@ impl<B: Feed, F: Fn(usize) + Sync> Feed for Reporting<B, F> {
             chunks.next().inspect(|chunk| running = chunk.len())
         });
         // SAFETY: these are the caller's chunks, and its promises hold for the base too.
-        unsafe { self.base.feed(local, reported, consumer, run) }
+        unsafe { self.base.feed(locals, run, reported, sink) }
     }
 }

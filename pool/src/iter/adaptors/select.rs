@@ -1,10 +1,13 @@
 //! Adaptors that pick or regroup items by their indices.
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::iter::plumbing::{IsCut, Items, Source, fed_by_source};
+use crate::iter::plumbing::crossing;
+use crate::iter::plumbing::from_source::{driven_by_source, with_source};
+use crate::iter::protocol::{IsCut, Items, Source, SourceCallback};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::{self, Options};
 
@@ -16,6 +19,9 @@ use crate::loops::{self, Options};
 /// ranges within the source that are disjoint if its own are.
 pub unsafe trait Selection<T>: Send + Sync {
     type Out;
+
+    /// Whether it runs code of the user's.
+    const HAS_EFFECTS: bool = false;
 
     /// Whether it has a `pass_over`.
     const SKIPS: bool = false;
@@ -46,11 +52,17 @@ pub unsafe trait Selection<T>: Send + Sync {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use = "parallel iterators do nothing until they are consumed"]
 pub struct Select<I, X> {
     base: I,
     selection: X,
+}
+
+impl<I: fmt::Debug, X> fmt::Debug for Select<I, X> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Select").field("base", &self.base).finish_non_exhaustive()
+    }
 }
 
 impl<I, X> Select<I, X> {
@@ -64,15 +76,10 @@ impl<I: IndexedParallelIterator, X: Selection<I::Item, Out: Send>> ParallelItera
 {
     type Item = X::Out;
 
-    fed_by_source!();
+    driven_by_source!();
 
     fn loop_options(&self) -> Options {
-        let (base, scale) = (self.base.loop_options(), self.selection.scale());
-        Options {
-            min_len: base.min_len.div_ceil(scale),
-            max_len: base.max_len.div_ceil(scale),
-            ..base
-        }
+        self.base.loop_options().for_groups_of(self.selection.scale())
     }
 }
 
@@ -83,8 +90,23 @@ impl<I: IndexedParallelIterator, X: Selection<I::Item, Out: Send>> IndexedParall
         self.selection.len(self.base.len())
     }
 
-    fn into_source(self) -> impl Source<Item = X::Out> {
-        Select { base: self.base.into_source(), selection: self.selection }
+    with_source!(|this, callback| this.base.with_source(Selecting(this.selection, callback)));
+}
+
+struct Selecting<X, CB>(X, CB);
+
+impl<T, X: Selection<T>, CB: SourceCallback<X::Out>> SourceCallback<T> for Selecting<X, CB> {
+    type Output = CB::Output;
+
+    #[inline]
+    fn call<S: Source<Item = T>>(self, base: S) -> CB::Output {
+        let Self(selection, callback) = self;
+        if const { S::IS_FOREIGN } {
+            let options = crossing::take().for_groups_of(selection.scale());
+            crossing::with_only(options, || callback.call(Select { base, selection }))
+        } else {
+            callback.call(Select { base, selection })
+        }
     }
 }
 
@@ -92,7 +114,8 @@ impl<I: IndexedParallelIterator, X: Selection<I::Item, Out: Send>> IndexedParall
 unsafe impl<S: Source, X: Selection<S::Item>> Source for Select<S, X> {
     type Item = X::Out;
     type Local = S::Local;
-    const HAS_EFFECTS: bool = S::HAS_EFFECTS;
+    const HAS_EFFECTS: bool = S::HAS_EFFECTS || X::HAS_EFFECTS;
+    const IS_FOREIGN: bool = S::IS_FOREIGN;
     const SKIPS: bool = S::SKIPS || X::SKIPS && S::HAS_EFFECTS;
 
     fn len(&self) -> usize {
@@ -111,12 +134,6 @@ unsafe impl<S: Source, X: Selection<S::Item>> Source for Select<S, X> {
         // SAFETY: passed on to the caller.
         unsafe { self.selection.items(&self.base, local, range) }
     }
-}
-
-/// The indices in a source of `len` that `range` stands for, at `size` to each.
-#[inline]
-fn scaled(range: Range<usize>, size: usize, len: usize) -> Range<usize> {
-    range.start.saturating_mul(size).min(len)..range.end.saturating_mul(size).min(len)
 }
 
 alias! {
@@ -283,41 +300,6 @@ unsafe impl<T> Selection<T> for Every {
             drop(step);
             item
         })
-    }
-
-    fn scale(&self) -> usize {
-        self.0
-    }
-}
-
-alias! {
-    Chunks<I> = Select<I, Groups>,
-    IndexedParallelIterator::chunks,
-    "(0..9).into_par_iter().chunks(4)", 3
-}
-
-/// Its size is not zero.
-#[derive(Clone, Debug)]
-pub struct Groups(pub(crate) usize);
-
-// SAFETY: it maps each index to one vector, whose items are those of that index scaled.
-unsafe impl<T> Selection<T> for Groups {
-    type Out = Vec<T>;
-
-    fn len(&self, base: usize) -> usize {
-        base.div_ceil(self.0)
-    }
-
-    #[inline]
-    unsafe fn items<S: Source<Item = T>>(
-        &self,
-        source: &S,
-        local: &S::Local,
-        range: Range<usize>,
-    ) -> impl Items<Item = Vec<T>> {
-        let group = |index| scaled(index..index + 1, self.0, source.len());
-        // SAFETY: scaling stays within the source, and `range` yields each index once.
-        range.map(move |index| unsafe { source.items(local, group(index)) }.collect())
     }
 
     fn scale(&self) -> usize {

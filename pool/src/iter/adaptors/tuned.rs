@@ -1,6 +1,9 @@
 //! Carrying a schedule and bounds along a chain.
 
-use crate::iter::plumbing::{Feed, Len, Source};
+use crate::iter::plumbing::crossing;
+use crate::iter::plumbing::from_sink::drive_unindexed;
+use crate::iter::plumbing::from_source::with_source;
+use crate::iter::protocol::{FeedCallback, Len, Sink};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -40,6 +43,10 @@ impl<I> Tuned<I> {
 impl<I: ParallelIterator> ParallelIterator for Tuned<I> {
     type Item = I::Item;
 
+    fn opt_len(&self) -> Option<usize> {
+        self.base.opt_len()
+    }
+
     fn known_len(&self) -> Len {
         self.base.known_len()
     }
@@ -49,9 +56,22 @@ impl<I: ParallelIterator> ParallelIterator for Tuned<I> {
     }
 
     #[inline]
-    fn into_feed(self) -> impl Feed<Item = I::Item> {
-        self.base.into_feed()
+    fn drive_into<K: Sink<I::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
+        self.base.drive_into(options, sink)
     }
+
+    fn feed_len(&self) -> Option<usize> {
+        self.base.feed_len()
+    }
+
+    #[inline]
+    fn with_feed<CB: FeedCallback<Self::Item>>(self, callback: CB) -> CB::Output {
+        self.base.with_feed(callback)
+    }
+
+    drive_unindexed!(|this, consumer| {
+        crossing::with(this.options, || this.base.drive_unindexed(consumer))
+    });
 }
 
 impl<I: IndexedParallelIterator> IndexedParallelIterator for Tuned<I> {
@@ -59,7 +79,5 @@ impl<I: IndexedParallelIterator> IndexedParallelIterator for Tuned<I> {
         self.base.len()
     }
 
-    fn into_source(self) -> impl Source<Item = I::Item> {
-        self.base.into_source()
-    }
+    with_source!(|this, callback| this.base.with_source(callback));
 }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::iter::plumbing::{IsCut, Items, Source, fed_by_source};
+use crate::iter::plumbing::from_source::{driven_by_source, with_source};
+use crate::iter::protocol::{IsCut, Items, PairCallback, Source, SourceCallback, with_both};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -36,7 +37,7 @@ impl<A, B> Zip<A, B> {
 impl<A: IndexedParallelIterator, B: IndexedParallelIterator> ParallelIterator for Zip<A, B> {
     type Item = (A::Item, B::Item);
 
-    fed_by_source!();
+    driven_by_source!();
 
     fn loop_options(&self) -> Options {
         self.left.loop_options().and(self.right.loop_options())
@@ -48,8 +49,17 @@ impl<A: IndexedParallelIterator, B: IndexedParallelIterator> IndexedParallelIter
         self.left.len().min(self.right.len())
     }
 
-    fn into_source(self) -> impl Source<Item = Self::Item> {
-        (self.left.into_source(), self.right.into_source())
+    with_source!(|this, callback| with_both(this.left, this.right, Zipping(callback)));
+}
+
+struct Zipping<CB>(CB);
+
+impl<A, B, CB: SourceCallback<(A, B)>> PairCallback<A, B> for Zipping<CB> {
+    type Output = CB::Output;
+
+    #[inline]
+    fn call(self, left: impl Source<Item = A>, right: impl Source<Item = B>) -> CB::Output {
+        self.0.call((left, right))
     }
 }
 
@@ -59,6 +69,7 @@ unsafe impl<A: Source, B: Source> Source for (A, B) {
     type Local = (A::Local, B::Local);
     const HAS_EFFECTS: bool = A::HAS_EFFECTS || B::HAS_EFFECTS;
     const SKIPS: bool = A::SKIPS || B::SKIPS;
+    const IS_FOREIGN: bool = A::IS_FOREIGN || B::IS_FOREIGN;
 
     fn len(&self) -> usize {
         self.0.len().min(self.1.len())

@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::pieces;
 use crate::iter::ParallelIterator;
-use crate::iter::plumbing::{self, Consumer, Len};
+use crate::iter::protocol::{self, Cut, Len, Onto, Sink};
 
 /// Appends the items of `iter`. If it panics, `vec` keeps what it had.
 #[inline]
@@ -17,69 +17,73 @@ pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
         Err(iter) => iter,
     };
     let len = iter.known_len();
-    if !make_room(vec, len) {
-        return pieces::append(vec, iter);
-    }
-    let filled = plumbing::run(iter, Buffer::after(vec));
+    let Some(room) = make_room(vec, len) else { return pieces::append(vec, iter) };
+    let filled = protocol::run(iter, Buffer::after(vec, room));
     // SAFETY: the buffer was this vector's, which has not been touched since.
     unsafe { filled.commit(vec, len) };
 }
 
-/// The two halves of each item of `iter`.
+/// Appends the two halves of each item of `iter`.
 #[track_caller]
-pub(super) fn unzip<A: Send, B: Send>(
+pub(crate) fn unzip<A: Send, B: Send>(
     iter: impl ParallelIterator<Item = (A, B)>,
-) -> (Vec<A>, Vec<B>) {
-    let (mut left, mut right, len) = (Vec::new(), Vec::new(), iter.known_len());
-    if !(make_room(&mut left, len) && make_room(&mut right, len)) {
-        return pieces::sort_out(iter, |(left, right), (a, b)| {
+    left: &mut Vec<A>,
+    right: &mut Vec<B>,
+) {
+    let len = iter.known_len();
+    let (Some(room), Some(_)) = (make_room(left, len), make_room(right, len)) else {
+        return pieces::sort_out(iter, (left, right), |(left, right), (a, b)| {
             left.push(a);
             right.push(b);
         });
-    }
-    let filled = plumbing::run(iter, (Buffer::after(&mut left), Buffer::after(&mut right)));
+    };
+    let filled = protocol::run(iter, (Buffer::after(left, room), Buffer::after(right, room)));
     // SAFETY: each buffer was that vector's, which has not been touched since.
     unsafe {
-        filled.0.commit(&mut left, len);
-        filled.1.commit(&mut right, len);
+        filled.0.commit(left, len);
+        filled.1.commit(right, len);
     }
-    (left, right)
 }
 
-/// Returns whether `vec` now has room for every item.
+/// Makes room in `vec` for every item, if it can, and returns how many they are.
 #[inline]
-fn make_room<T>(vec: &mut Vec<T>, len: Len) -> bool {
+fn make_room<T>(vec: &mut Vec<T>, len: Len) -> Option<usize> {
     match len {
-        Len::Exact(len) if vec.capacity() == 0 => *vec = Vec::with_capacity(len),
-        Len::Exact(len) => vec.reserve(len),
+        Len::Exact(len) if vec.capacity() == 0 => (*vec = Vec::with_capacity(len), Some(len)).1,
+        Len::Exact(len) => (vec.reserve(len), Some(len)).1,
         // It may be far more than there is memory for, and halt early.
-        Len::UnlessHalted(len) => return vec.try_reserve(len).is_ok(),
-        Len::Unknown => return false,
+        Len::UnlessHalted(len) => vec.try_reserve(len).is_ok().then_some(len),
+        Len::Unknown => None,
     }
-    true
 }
 
-/// The start of an allocation with room for every item of an iterator with a known length.
-struct Buffer<T>(*mut T);
+/// A place in an allocation.
+struct Place<T>(*mut T);
 
 // SAFETY: threads use the pointer only to move `T`s into, or drop them from, disjoint elements.
-unsafe impl<T: Send> Send for Buffer<T> {}
+unsafe impl<T: Send> Send for Place<T> {}
 // SAFETY: as for `Send`.
-unsafe impl<T: Send> Sync for Buffer<T> {}
+unsafe impl<T: Send> Sync for Place<T> {}
+
+/// The spare capacity of a vector, which has `room` for every item of an iterator.
+struct Buffer<T> {
+    first: Place<T>,
+    room: usize,
+}
 
 impl<T> Buffer<T> {
-    fn after(vec: &mut Vec<T>) -> Self {
-        Self(vec.spare_capacity_mut().as_mut_ptr().cast())
+    fn after(vec: &mut Vec<T>, room: usize) -> Self {
+        Self { first: Place(vec.spare_capacity_mut()[..room].as_mut_ptr().cast()), room }
     }
 
     fn filled_from(&self, start: usize) -> Filled<T> {
-        Filled { buffer: Self(self.0), start, len: 0 }
+        Filled { buffer: Place(self.first.0), start, len: 0 }
     }
 }
 
 /// Owns the elements `start..start + len` of a buffer, and drops them unless it is committed.
 struct Filled<T> {
-    buffer: Buffer<T>,
+    buffer: Place<T>,
     start: usize,
     len: usize,
 }
@@ -137,15 +141,24 @@ impl<T> Drop for Filled<T> {
     }
 }
 
-impl<T: Send> Consumer<T> for Buffer<T> {
+impl<T: Send> Sink<T> for Buffer<T> {
     type Local = ();
     type Output = Filled<T>;
 
     #[inline]
-    fn consume(&self, (): (), start: usize, items: impl Iterator<Item = T>) -> Filled<T> {
-        let mut filled = self.filled_from(start);
-        filled.len = items.fold(0, |len, item| {
-            // SAFETY: by the contract of `consume`, for an iterator with a known length.
+    fn consume(
+        &self,
+        (): &mut (),
+        _: &Cut<'_>,
+        onto: Onto<Filled<T>>,
+        items: impl Iterator<Item = T>,
+    ) -> Filled<T> {
+        let mut filled = match onto {
+            Onto::Start(start) => self.filled_from(start),
+            Onto::Earlier(filled) => filled,
+        };
+        filled.len = items.fold(filled.len, |len, item| {
+            // SAFETY: by the contract of `room`.
             unsafe { filled.put(len, item) };
             len + 1
         });
@@ -155,17 +168,32 @@ impl<T: Send> Consumer<T> for Buffer<T> {
     fn combine(&self, left: Filled<T>, right: Filled<T>) -> Filled<T> {
         left.join(right)
     }
+
+    #[inline]
+    fn room(&self) -> Option<usize> {
+        Some(self.room)
+    }
 }
 
-impl<A: Send, B: Send> Consumer<(A, B)> for (Buffer<A>, Buffer<B>) {
+/// Both have the same room.
+impl<A: Send, B: Send> Sink<(A, B)> for (Buffer<A>, Buffer<B>) {
     type Local = ();
     type Output = (Filled<A>, Filled<B>);
 
     #[inline]
-    fn consume(&self, (): (), start: usize, items: impl Iterator<Item = (A, B)>) -> Self::Output {
-        let (mut left, mut right) = (self.0.filled_from(start), self.1.filled_from(start));
-        let len = items.fold(0, |len, (a, b)| {
-            // SAFETY: by the contract of `consume`, for an iterator with a known length.
+    fn consume(
+        &self,
+        (): &mut (),
+        _: &Cut<'_>,
+        onto: Onto<Self::Output>,
+        items: impl Iterator<Item = (A, B)>,
+    ) -> Self::Output {
+        let (mut left, mut right) = match onto {
+            Onto::Start(start) => (self.0.filled_from(start), self.1.filled_from(start)),
+            Onto::Earlier(both) => both,
+        };
+        let len = items.fold(left.len, |len, (a, b)| {
+            // SAFETY: by the contract of `room`.
             unsafe {
                 left.put(len, a);
                 right.put(len, b);
@@ -178,5 +206,10 @@ impl<A: Send, B: Send> Consumer<(A, B)> for (Buffer<A>, Buffer<B>) {
 
     fn combine(&self, left: Self::Output, right: Self::Output) -> Self::Output {
         (left.0.join(right.0), left.1.join(right.1))
+    }
+
+    #[inline]
+    fn room(&self) -> Option<usize> {
+        Some(self.0.room)
     }
 }

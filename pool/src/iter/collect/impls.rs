@@ -5,14 +5,15 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{FromParallelIterator, ParallelExtend, gather};
 use crate::iter::adaptors::Pipe;
-use crate::iter::adaptors::stages::Halt;
-use crate::iter::{IntoParallelIterator, ParallelIterator};
+use crate::iter::adaptors::halts::Halt;
+use crate::iter::{Either, IntoParallelIterator, ParallelIterator};
 
 impl<T: Send> ParallelExtend<T> for Vec<T> {
     #[inline]
@@ -48,84 +49,98 @@ macro_rules! from_a_vec {
 
 from_a_vec!(Box<[T]>, Rc<[T]>, Arc<[T]>, VecDeque<T>);
 
-macro_rules! as_std_collects {
-    ($([$($parameter:ident),*] $collection:ty),*) => {$(
-        impl<Item: Send, $($parameter),*> FromParallelIterator<Item> for $collection
-        where
-            Self: FromIterator<Item>,
-        {
-            fn from_par_iter<I: IntoParallelIterator<Item = Item>>(par_iter: I) -> Self {
+/// The items that each collection takes. Another crate may add its own.
+macro_rules! as_std {
+    (collects: $([$($bounds:tt)*] $item:ty => $collection:ty),* $(,)?) => {$(
+        impl<$($bounds)*> FromParallelIterator<$item> for $collection {
+            fn from_par_iter<I: IntoParallelIterator<Item = $item>>(par_iter: I) -> Self {
                 Vec::from_par_iter(par_iter).into_iter().collect()
             }
         }
     )*};
-}
-
-macro_rules! as_std_extends {
-    ($([$($parameter:ident),*] $collection:ty),*) => {$(
-        impl<Item: Send, $($parameter),*> ParallelExtend<Item> for $collection
-        where
-            Self: Extend<Item>,
-        {
-            fn par_extend<I: IntoParallelIterator<Item = Item>>(&mut self, par_iter: I) {
+    (extends: $([$($bounds:tt)*] $item:ty => $collection:ty),* $(,)?) => {$(
+        impl<$($bounds)*> ParallelExtend<$item> for $collection {
+            fn par_extend<I: IntoParallelIterator<Item = $item>>(&mut self, par_iter: I) {
                 self.extend(Vec::from_par_iter(par_iter));
             }
         }
     )*};
+    (both: $($all:tt)*) => {
+        as_std!(collects: $($all)*);
+        as_std!(extends: $($all)*);
+    };
 }
 
-as_std_collects! {
-    [K, V, S] HashMap<K, V, S>, [T, S] HashSet<T, S>, [K, V] BTreeMap<K, V>, [T] BTreeSet<T>,
-    [T] BinaryHeap<T>, [T] LinkedList<T>, [] OsString
+as_std! {
+    both:
+    [K: Ord + Send, V: Send] (K, V) => BTreeMap<K, V>,
+    [T: Ord + Send] T => BTreeSet<T>,
+    [T: Ord + Send] T => BinaryHeap<T>,
+    [T: Send] T => LinkedList<T>,
+    [] OsString => OsString,
+    ['a] &'a OsStr => OsString,
+    ['a] Cow<'a, OsStr> => OsString,
 }
 
-as_std_extends! {
-    [K, V, S] HashMap<K, V, S>, [T, S] HashSet<T, S>, [K, V] BTreeMap<K, V>, [T] BTreeSet<T>,
-    [T] BinaryHeap<T>, [T] LinkedList<T>, [] OsString, [T] VecDeque<T>
+as_std! {
+    collects:
+    [K: Eq + Hash + Send, V: Send, S: BuildHasher + Default] (K, V) => HashMap<K, V, S>,
+    [T: Eq + Hash + Send, S: BuildHasher + Default] T => HashSet<T, S>,
 }
 
-impl<T: Send> ParallelExtend<T> for String
+as_std! {
+    extends:
+    [K: Eq + Hash + Send, V: Send, S: BuildHasher] (K, V) => HashMap<K, V, S>,
+    ['a, K: Copy + Eq + Hash + Sync, V: Copy + Sync, S: BuildHasher] (&'a K, &'a V) => HashMap<K, V, S>,
+    [T: Eq + Hash + Send, S: BuildHasher] T => HashSet<T, S>,
+    ['a, T: Copy + Eq + Hash + Sync, S: BuildHasher] &'a T => HashSet<T, S>,
+    ['a, K: Copy + Ord + Sync, V: Copy + Sync] (&'a K, &'a V) => BTreeMap<K, V>,
+    ['a, T: Copy + Ord + Sync] &'a T => BTreeSet<T>,
+    ['a, T: Copy + Ord + Sync] &'a T => BinaryHeap<T>,
+    ['a, T: Copy + Sync] &'a T => LinkedList<T>,
+    [T: Send] T => VecDeque<T>,
+    ['a, T: Copy + Sync] &'a T => VecDeque<T>,
+}
+
+#[track_caller]
+fn extend_text<T>(text: &mut String, items: impl ParallelIterator<Item = T>)
 where
     String: Extend<T>,
 {
-    fn par_extend<I: IntoParallelIterator<Item = T>>(&mut self, par_iter: I) {
-        let runs = par_iter.into_par_iter().fold(String::new, |mut text, item| {
-            text.extend([item]);
-            text
-        });
-        let runs = Vec::from_par_iter(runs);
-        self.reserve(runs.iter().map(String::len).sum());
-        runs.iter().for_each(|run| self.push_str(run));
-    }
+    let runs = items.fold(String::new, |mut run, item| {
+        run.extend([item]);
+        run
+    });
+    let runs = Vec::from_par_iter(runs);
+    text.reserve(runs.iter().map(String::len).sum());
+    runs.iter().for_each(|run| text.push_str(run));
 }
 
-macro_rules! by_extending {
-    ($([$($bounds:tt)*] $item:ty => $collection:ty),*) => {$(
-        impl<$($bounds)*> FromParallelIterator<$item> for $collection
-        where
-            Self: Default + ParallelExtend<$item>,
-        {
+macro_rules! texts {
+    ($([$($life:lifetime)?] $item:ty),*) => {$(
+        impl<$($life)?> ParallelExtend<$item> for String {
+            fn par_extend<I: IntoParallelIterator<Item = $item>>(&mut self, par_iter: I) {
+                extend_text(self, par_iter.into_par_iter());
+            }
+        }
+
+        impl<$($life)?> FromParallelIterator<$item> for String {
             fn from_par_iter<I: IntoParallelIterator<Item = $item>>(par_iter: I) -> Self {
-                let mut collection = Self::default();
-                collection.par_extend(par_iter);
-                collection
+                let mut text = String::new();
+                extend_text(&mut text, par_iter.into_par_iter());
+                text
+            }
+        }
+
+        impl<$($life)?> FromParallelIterator<$item> for Box<str> {
+            fn from_par_iter<I: IntoParallelIterator<Item = $item>>(par_iter: I) -> Self {
+                String::from_par_iter(par_iter).into()
             }
         }
     )*};
 }
 
-by_extending! {
-    [T: Send] T => String, [] () => (), [A: Send, B: Send, FromA, FromB] (A, B) => (FromA, FromB)
-}
-
-impl<T: Send> FromParallelIterator<T> for Box<str>
-where
-    String: Extend<T>,
-{
-    fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
-        String::from_par_iter(par_iter).into()
-    }
-}
+texts!([] char, ['a] &'a char, ['a] &'a str, [] String, [] Box<str>, ['a] Cow<'a, str>);
 
 impl<T: Send, C: ToOwned<Owned: FromParallelIterator<T>> + ?Sized> FromParallelIterator<T>
     for Cow<'_, C>
@@ -141,15 +156,50 @@ impl ParallelExtend<()> for () {
     }
 }
 
-impl<A: Send, B: Send, FromA, FromB> ParallelExtend<(A, B)> for (FromA, FromB)
-where
-    FromA: ParallelExtend<A>,
-    FromB: ParallelExtend<B>,
-{
-    fn par_extend<I: IntoParallelIterator<Item = (A, B)>>(&mut self, par_iter: I) {
-        let (left, right) = gather::unzip(par_iter.into_par_iter());
-        self.0.par_extend(left);
-        self.1.par_extend(right);
+impl FromParallelIterator<()> for () {
+    fn from_par_iter<I: IntoParallelIterator<Item = ()>>(par_iter: I) {
+        par_iter.into_par_iter().for_each(drop);
+    }
+}
+
+/// A pair of collections takes the two vectors that `$sort` makes of the items.
+macro_rules! pairs {
+    ($($item:ty, |$iter:ident| $sort:expr;)*) => {$(
+        impl<L: Send, R: Send, A, B> ParallelExtend<$item> for (A, B)
+        where
+            A: ParallelExtend<L>,
+            B: ParallelExtend<R>,
+        {
+            fn par_extend<I: IntoParallelIterator<Item = $item>>(&mut self, par_iter: I) {
+                let $iter = par_iter.into_par_iter();
+                let (lefts, rights) = $sort;
+                self.0.par_extend(lefts);
+                self.1.par_extend(rights);
+            }
+        }
+
+        impl<L: Send, R: Send, A, B> FromParallelIterator<$item> for (A, B)
+        where
+            A: FromParallelIterator<L>,
+            B: FromParallelIterator<R>,
+        {
+            fn from_par_iter<I: IntoParallelIterator<Item = $item>>(par_iter: I) -> Self {
+                let $iter = par_iter.into_par_iter();
+                let (lefts, rights) = $sort;
+                (A::from_par_iter(lefts), B::from_par_iter(rights))
+            }
+        }
+    )*};
+}
+
+pairs! {
+    (L, R), |iter| super::halves(iter);
+    Either<L, R>, |iter| super::partition(iter, |item| item);
+}
+
+impl<T: Send, L: ParallelExtend<T>, R: ParallelExtend<T>> ParallelExtend<T> for Either<L, R> {
+    fn par_extend<I: IntoParallelIterator<Item = T>>(&mut self, par_iter: I) {
+        either::for_both!(self, collection => collection.par_extend(par_iter));
     }
 }
 

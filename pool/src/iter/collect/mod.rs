@@ -4,8 +4,10 @@ mod gather;
 mod impls;
 mod pieces;
 
+pub(super) use self::gather::unzip;
 pub(crate) use self::pieces::Pieces;
-use super::{IntoParallelIterator, ParallelIterator};
+pub(super) use self::pieces::vec_list;
+use super::{Either, IntoParallelIterator, ParallelIterator};
 
 /// Lets [`collect`](ParallelIterator::collect) make a type.
 ///
@@ -66,21 +68,38 @@ pub trait ParallelExtend<T: Send> {
         I: IntoParallelIterator<Item = T>;
 }
 
-/// The items of `iter` that satisfy `predicate`, and the others.
+/// The values that `choose` puts on the left, and those that it puts on the right.
 #[track_caller]
-pub(super) fn partition<I: ParallelIterator, A, B>(
+pub(super) fn partition<I: ParallelIterator, L: Send, R: Send>(
     iter: I,
-    predicate: impl Fn(&I::Item) -> bool + Send + Sync,
-) -> (A, B)
-where
-    A: Default + ParallelExtend<I::Item>,
-    B: Default + ParallelExtend<I::Item>,
-{
-    let (chosen, others) = pieces::sort_out(iter, |(chosen, others), item| {
-        if predicate(&item) { chosen } else { others }.push(item);
+    choose: impl Fn(I::Item) -> Either<L, R> + Send + Sync,
+) -> (Vec<L>, Vec<R>) {
+    let (mut lefts, mut rights) = (Vec::new(), Vec::new());
+    pieces::sort_out(iter, (&mut lefts, &mut rights), |(lefts, rights), item| {
+        choose(item).either(|left| lefts.push(left), |right| rights.push(right));
     });
+    (lefts, rights)
+}
+
+/// Two collections, each extended by one of the vectors.
+#[track_caller]
+pub(super) fn extended<L: Send, R: Send, A, B>((lefts, rights): (Vec<L>, Vec<R>)) -> (A, B)
+where
+    A: Default + ParallelExtend<L>,
+    B: Default + ParallelExtend<R>,
+{
     let mut both = (A::default(), B::default());
-    both.0.par_extend(chosen);
-    both.1.par_extend(others);
+    both.0.par_extend(lefts);
+    both.1.par_extend(rights);
+    both
+}
+
+/// The two halves of each item of `iter`.
+#[track_caller]
+pub(super) fn halves<A: Send, B: Send>(
+    iter: impl ParallelIterator<Item = (A, B)>,
+) -> (Vec<A>, Vec<B>) {
+    let mut both = (Vec::new(), Vec::new());
+    unzip(iter, &mut both.0, &mut both.1);
     both
 }

@@ -3,7 +3,7 @@
 use std::collections::LinkedList;
 use std::mem::{self, MaybeUninit};
 
-use crate::iter::plumbing::{self, Consumer};
+use crate::iter::protocol::{self, Cut, Nature, Onto, Sink};
 use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
 use crate::loops::Options;
 use crate::tuning::PIECE_BYTES;
@@ -88,22 +88,31 @@ impl<T: Send> Pieces<T> {
 #[track_caller]
 pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
     let options = iter.loop_options().and(Options::at_caller());
-    plumbing::run(iter, Gather { push: Pieces::push, join: Pieces::then }).move_into(vec, &options);
+    protocol::run(iter, Gather { push: Pieces::push, join: Pieces::then }).move_into(vec, &options);
 }
 
-/// Has `place` put each item of `iter` in two lists, and keeps their order.
+/// Has `place` put each item of `iter` in two lists, and appends those to `both`.
 #[track_caller]
 pub(super) fn sort_out<I: ParallelIterator, A: Send, B: Send>(
     iter: I,
+    both: (&mut Vec<A>, &mut Vec<B>),
     place: impl Fn(&mut (Pieces<A>, Pieces<B>), I::Item) + Send + Sync,
-) -> (Vec<A>, Vec<B>) {
+) {
     let options = iter.loop_options().and(Options::at_caller());
     let join = |a: (Pieces<A>, Pieces<B>), b: (_, _)| (a.0.then(b.0), a.1.then(b.1));
-    let (left, right) = plumbing::run(iter, Gather { push: place, join });
-    let mut both = (Vec::new(), Vec::new());
-    left.move_into(&mut both.0, &options);
-    right.move_into(&mut both.1, &options);
-    both
+    let (left, right) = protocol::run(iter, Gather { push: place, join });
+    left.move_into(both.0, &options);
+    right.move_into(both.1, &options);
+}
+
+/// The items of `iter`, in order, in vectors that are not empty.
+#[track_caller]
+pub(crate) fn vec_list<I: ParallelIterator>(iter: I) -> LinkedList<Vec<I::Item>> {
+    let Pieces { full, last } =
+        protocol::run(iter, Gather { push: Pieces::push, join: Pieces::then });
+    let mut list = full.map_or_else(LinkedList::new, |full| *full);
+    list.extend(Some(last).filter(|last| !last.is_empty()));
+    list
 }
 
 /// Pushes each run's items onto a list, and joins the lists.
@@ -112,18 +121,20 @@ struct Gather<L, P> {
     join: fn(L, L) -> L,
 }
 
-impl<T, L: Default + Send, P: Fn(&mut L, T) + Sync> Consumer<T> for Gather<L, P> {
+impl<T, L: Default + Send, P: Fn(&mut L, T) + Sync> Sink<T> for Gather<L, P> {
     type Local = ();
     type Output = L;
-    const APPENDS: bool = true;
+    const NATURE: Nature = Nature { appends: true, ..Nature::PLAIN };
 
     #[inline]
-    fn consume(&self, (): (), _: usize, items: impl Iterator<Item = T>) -> L {
-        self.consume_onto((), L::default(), items)
-    }
-
-    #[inline]
-    fn consume_onto(&self, (): (), mut list: L, items: impl Iterator<Item = T>) -> L {
+    fn consume(
+        &self,
+        (): &mut (),
+        _: &Cut<'_>,
+        onto: Onto<L>,
+        items: impl Iterator<Item = T>,
+    ) -> L {
+        let mut list = onto.earlier().unwrap_or_default();
         items.for_each(|item| (self.push)(&mut list, item));
         list
     }

@@ -1,85 +1,168 @@
-//! What becomes of a loop's items.
+//! What takes the items of a producer, and can be split along with it.
 
-/// Whether a consumer may end its loop early.
-#[derive(Clone, Copy, Debug)]
-pub enum Halting {
-    Never,
-    /// Once one output is decisive, no other matters.
-    Anywhere,
-    /// Once one output is decisive, only those before it matter.
-    InOrder,
-}
+use super::from_sink::Driver;
+use crate::tuning::LAZY_CHUNK;
 
-impl Halting {
-    pub(crate) const fn is_possible(self) -> bool {
-        !matches!(self, Self::Never)
+/// A way to make one result of some consecutive items.
+///
+/// ```
+/// use tussah::iter::plumbing::{Consumer, Folder, Reducer};
+/// use tussah::prelude::*;
+///
+/// struct Count(usize);
+///
+/// impl<T> Consumer<T> for Count {
+///     type Folder = Self;
+///     type Reducer = Self;
+///     type Result = usize;
+///
+///     fn split_at(self, _: usize) -> (Self, Self, Self) {
+///         (Self(0), Self(0), Self(0))
+///     }
+///
+///     fn into_folder(self) -> Self {
+///         self
+///     }
+///
+///     fn full(&self) -> bool {
+///         false
+///     }
+/// }
+///
+/// impl<T> Folder<T> for Count {
+///     type Result = usize;
+///
+///     fn consume(self, _: T) -> Self {
+///         Self(self.0 + 1)
+///     }
+///
+///     fn complete(self) -> usize {
+///         self.0
+///     }
+///
+///     fn full(&self) -> bool {
+///         false
+///     }
+/// }
+///
+/// impl Reducer<usize> for Count {
+///     fn reduce(self, left: usize, right: usize) -> usize {
+///         left + right
+///     }
+/// }
+///
+/// assert_eq!((0..100).into_par_iter().drive(Count(0)), 100);
+/// ```
+pub trait Consumer<Item>: Send + Sized {
+    /// What takes the items of a piece that is not split further.
+    type Folder: Folder<Item, Result = Self::Result>;
+    /// What combines the results of two halves.
+    type Reducer: Reducer<Self::Result>;
+    /// What becomes of the items.
+    type Result: Send;
+
+    /// The consumer of the first `index` items, that of the others, and their reducer.
+    fn split_at(self, index: usize) -> (Self, Self, Self::Reducer);
+
+    /// Begins to take items.
+    fn into_folder(self) -> Self::Folder;
+
+    /// Whether its items no longer matter, as after a search has found its match.
+    fn full(&self) -> bool;
+
+    /// Whether it is the end of one of our own chains, and so has `take_over`.
+    #[doc(hidden)]
+    const IS_NATIVE: bool = false;
+
+    /// Has `driver` run its items into this consumer on the loop engine.
+    #[doc(hidden)]
+    fn take_over(self, _driver: impl Driver<Item>) -> Self::Result {
+        unreachable!("only tussah's own consumers are native")
     }
 }
 
-pub trait Consumer<T>: Sync {
-    /// References to the state that the stages before the end have on this thread. With the
-    /// default, which refers to none, each call of `consume` makes its own.
-    type Local: Copy + Default;
-    type Output: Send;
+/// Takes the items of one piece, in order. [`Consumer`] has an example that implements it.
+///
+/// ```
+/// use tussah::iter::plumbing::Folder;
+///
+/// fn feed<F: Folder<u32>>(folder: F) -> F::Result {
+///     let folder = folder.consume(0);
+///     if folder.full() { folder } else { folder.consume_iter(1..10) }.complete()
+/// }
+/// ```
+pub trait Folder<Item>: Sized {
+    /// What becomes of the items.
+    type Result;
 
-    /// Whether `combine` runs an operator of the user's on values that may grow.
-    const REDUCES_GROWING_VALUES: bool = false;
+    /// Takes the next item.
+    fn consume(self, item: Item) -> Self;
 
-    /// Whether `consume_onto` is cheaper than its default, and gives the same output.
-    const APPENDS: bool = false;
-
-    /// The output, if it is always the same. The loop then keeps and combines nothing.
-    const CONSTANT: Option<Self::Output> = None;
-
-    const HALTING: Halting = Halting::Never;
-
-    /// Consumes items that follow each other. Unless the iterator's `Len` is unknown, they are
-    /// those from index `start` on, and no other call has any of them.
-    fn consume(
-        &self,
-        local: Self::Local,
-        start: usize,
-        items: impl Iterator<Item = T>,
-    ) -> Self::Output;
-
-    /// As `consume`, for items that may be left over. Their drop comes before the return, because
-    /// Rust leaks a value that is being returned if a local's drop panics.
-    #[inline]
-    fn consume_some(
-        &self,
-        local: Self::Local,
-        start: usize,
-        mut items: impl Iterator<Item = T>,
-    ) -> Self::Output {
-        let output = self.consume(local, start, &mut items);
-        drop(items);
-        output
+    /// Takes the next items, until it is full.
+    fn consume_iter<I>(self, iter: I) -> Self
+    where
+        I: IntoIterator<Item = Item>,
+    {
+        one_by_one(self, iter.into_iter())
     }
 
-    /// Combines `earlier` with the output of items that follow it, and whose indices are not known.
-    #[inline]
-    fn consume_onto(
-        &self,
-        local: Self::Local,
-        earlier: Self::Output,
-        items: impl Iterator<Item = T>,
-    ) -> Self::Output {
-        self.combine(earlier, self.consume(local, 0, items))
-    }
+    /// Ends the piece.
+    fn complete(self) -> Self::Result;
 
-    /// Combines two outputs, in order. They are adjacent unless the loop has halted.
-    fn combine(&self, left: Self::Output, right: Self::Output) -> Self::Output;
+    /// Whether further items no longer matter.
+    fn full(&self) -> bool;
+}
 
-    /// Whether `output` halts the loop.
-    #[inline]
-    fn is_decisive(&self, _output: &Self::Output) -> bool {
-        false
+#[inline]
+pub(crate) fn one_by_one<T, F: Folder<T>>(mut folder: F, mut items: impl Iterator<Item = T>) -> F {
+    let mut is_full = false;
+    while let Some(item) = (!is_full).then(|| items.next()).flatten() {
+        folder = folder.consume(item);
+        is_full = folder.full();
     }
+    folder
+}
 
-    /// Whether the items that are being fed no longer matter. Once true, it stays so. It is asked
-    /// before each item, since any may be slow.
-    #[inline]
-    fn is_cut(&self) -> bool {
-        false
+/// Combines the results of two halves.
+///
+/// ```
+/// struct Append;
+///
+/// impl tussah::iter::plumbing::Reducer<String> for Append {
+///     fn reduce(self, left: String, right: String) -> String {
+///         left + &right
+///     }
+/// }
+/// ```
+pub trait Reducer<Result> {
+    /// Combines the result of the earlier items with that of the later ones.
+    fn reduce(self, left: Result, right: Result) -> Result;
+}
+
+/// A consumer that can be split without knowing how many items each half will get.
+///
+/// ```
+/// use tussah::iter::plumbing::{Folder, Reducer, UnindexedConsumer};
+///
+/// fn two<T, C: UnindexedConsumer<T>>(consumer: C, first: T, second: T) -> C::Result {
+///     let (left, reducer) = (consumer.split_off_left(), consumer.to_reducer());
+///     let result = |consumer: C, item| consumer.into_folder().consume(item).complete();
+///     reducer.reduce(result(left, first), result(consumer, second))
+/// }
+/// ```
+pub trait UnindexedConsumer<I>: Consumer<I> {
+    /// The consumer of some items that come before those which this one will get.
+    fn split_off_left(&self) -> Self;
+
+    /// A reducer for the results of two such consumers.
+    fn to_reducer(&self) -> Self::Reducer;
+}
+
+/// Gives `folder` items that may never end. One of ours looks whether another thread has panicked
+/// only when it is asked whether it is full.
+pub(crate) fn in_blocks<T, F: Folder<T>>(mut folder: F, mut items: impl Iterator<Item = T>) -> F {
+    while let Some(first) = (!folder.full()).then(|| items.next()).flatten() {
+        folder = folder.consume_iter([first].into_iter().chain(items.by_ref().take(LAZY_CHUNK)));
     }
+    folder
 }

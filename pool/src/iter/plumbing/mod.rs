@@ -1,27 +1,69 @@
-//! The three traits that every parallel iterator is made of, and the loop that joins them.
+//! The traits with which another crate writes a parallel iterator, an adaptor or a consumer. They
+//! are rayon's, so code that was written for those works here.
 //!
-//! | Trait | Is | Made by |
-//! |---|---|---|
-//! | [`Feed`] | positions that stand for any number of items each | every parallel iterator |
-//! | [`Source`] | positions that stand for exactly one | an indexed one, for `zip` and its kin |
-//! | [`Consumer`] | what turns the items of a run into an output, and combines outputs | the end of a chain |
+//! A *producer* is a piece of input that can be split in two, or else read in order. A *consumer*
+//! is split along with it. Each of its pieces becomes a *folder* that takes the items, and a
+//! *reducer* combines the results of two halves. [`bridge`] and its kin do the splitting.
 //!
-//! A whole chain is one loop over its feed's positions, with rare exceptions. For each contiguous
-//! run, the feed makes a std iterator and hands it to the consumer, so the work on items is that of
-//! std's adaptors, and vectorises as a sequential loop does. State that belongs to one thread is a
-//! `Local`, which need not be `Send`.
+//! ```
+//! use tussah::iter::plumbing::{Folder, UnindexedConsumer, UnindexedProducer, bridge_unindexed};
+//! use tussah::prelude::*;
 //!
-//! The traits are `pub` in a private module: they appear in the hidden methods of the public ones,
-//! and so seal them.
+//! /// The indices of the set bits of a word.
+//! struct Ones(u64);
+//!
+//! impl UnindexedProducer for Ones {
+//!     type Item = u32;
+//!
+//!     fn split(self) -> (Self, Option<Self>) {
+//!         let lowest = self.0 & self.0.wrapping_neg();
+//!         (Self(lowest), (lowest != self.0).then(|| Self(self.0 - lowest)))
+//!     }
+//!
+//!     fn fold_with<F: Folder<u32>>(self, folder: F) -> F {
+//!         folder.consume_iter((0..64).filter(|bit| self.0 >> bit & 1 == 1))
+//!     }
+//! }
+//!
+//! impl ParallelIterator for Ones {
+//!     type Item = u32;
+//!
+//!     fn drive_unindexed<C: UnindexedConsumer<u32>>(self, consumer: C) -> C::Result {
+//!         bridge_unindexed(self, consumer)
+//!     }
+//! }
+//!
+//! assert_eq!(Ones(0b10110).map(|bit| 10 * bit).collect::<Vec<_>>(), [10, 20, 40]);
+//! ```
+//!
+//! A collection that can be read by position is simpler to write as an
+//! [`IndexedSource`](super::IndexedSource) or an [`UnindexedSource`](super::UnindexedSource), and
+//! then runs on the loop engine.
+//!
+//! # How such a chain runs
+//!
+//! | The chain has | It runs as |
+//! |---|---|
+//! | a type that only passes its consumer on to one of our iterators | a loop like any other |
+//! | another crate's producer or consumer | a tree of joins, with a few leaves for each thread, and more where work is stolen |
+//! | an indexed producer, and a [schedule or another option](super::LoopOptions) | a loop that splits each chunk off the producer |
+//! | any other producer or consumer, and such an option | a loop over leaves that were split beforehand |
+//!
+//! In a tree and over leaves, `map_init` and `fold` start again for each leaf, as in rayon.
 
+// Each of the four modules at the end turns one side of this protocol into one of `protocol`'s.
+mod bridge;
 mod consumer;
-mod drive;
-mod feed;
-mod runs;
-mod source;
+pub(crate) mod crossing;
+mod producer;
+mod tree;
 
-pub(crate) use consumer::{Consumer, Halting};
-pub(crate) use drive::{drive, run};
-pub(crate) use feed::{Feed, IsCut, Len, Run, consume_chunks};
-pub(crate) use runs::{Merging, Runs};
-pub(crate) use source::{Exact, Feeding, Items, Source, fed_by_source};
+pub(crate) mod from_feed;
+pub(crate) mod from_producer;
+pub(crate) mod from_sink;
+pub(crate) mod from_source;
+
+pub use bridge::{bridge, bridge_producer_consumer, bridge_unindexed};
+pub use consumer::{Consumer, Folder, Reducer, UnindexedConsumer};
+pub(crate) use consumer::{in_blocks, one_by_one};
+pub use producer::{Producer, ProducerCallback, UnindexedProducer};

@@ -4,7 +4,7 @@ use std::cell::UnsafeCell;
 use std::mem::{MaybeUninit, needs_drop};
 
 use super::draining::{Draining, Storage};
-use crate::iter::plumbing::{Source, fed_by_source};
+use crate::iter::plumbing::from_source::{driven_by_source, with_source};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -35,7 +35,7 @@ impl<T: Send, const N: usize> IntoParallelIterator for [T; N] {
 impl<T: Send, const N: usize> ParallelIterator for IntoIter<T, N> {
     type Item = T;
 
-    fed_by_source!();
+    driven_by_source!();
 
     #[inline]
     fn loop_options(&self) -> Options {
@@ -49,11 +49,10 @@ impl<T: Send, const N: usize> IndexedParallelIterator for IntoIter<T, N> {
         N
     }
 
-    #[inline]
-    fn into_source(self) -> impl Source<Item = T> {
+    with_source!(|this| {
         // SAFETY: the array has `N` elements, and a `MaybeUninit` does not own them.
-        unsafe { Draining::new(UnsafeCell::new(MaybeUninit::new(self.array)), N) }
-    }
+        unsafe { Draining::new(UnsafeCell::new(MaybeUninit::new(this.array)), N) }
+    });
 }
 
 // SAFETY: the cell allows writing through a shared reference, and is laid out as the array.

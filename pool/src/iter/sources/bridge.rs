@@ -5,7 +5,9 @@ use std::ops::Range;
 use tussah_sync::Lock;
 
 use crate::iter::ParallelIterator;
-use crate::iter::plumbing::{Consumer, Feed, Run};
+use crate::iter::plumbing::from_feed::bridge_feed;
+use crate::iter::plumbing::from_sink::drive_unindexed;
+use crate::iter::protocol::{Feed, Onto, Run, Sink, drive};
 use crate::loops::Options;
 use crate::scheduler::{TaskSpare, with_registry};
 
@@ -58,15 +60,27 @@ impl<I: Iterator<Item: Send> + Send> ParallelIterator for IterBridge<I> {
         Options { unpredictable: true, ..Options::DEFAULT }
     }
 
-    fn into_feed(self) -> impl Feed<Item = I::Item> {
-        Bridge {
-            tap: Box::new(Lock::new(Tap {
-                iter: self.iter,
-                is_open: true,
-                _spare: with_registry(TaskSpare::ask),
-            })),
+    #[inline]
+    fn drive_into<K: Sink<I::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
+        let feed = Bridge::new(self.iter);
+        let mut output = drive(&feed, options, sink);
+        // No program lives to take 2^64 items.
+        if const { usize::BITS < 64 } {
+            let is_cut = || sink.has_halted() || sink.outer_cut().is_some_and(|cut| cut.is_cut());
+            while !(feed.is_spent() || sink.is_decisive(&output) || is_cut()) {
+                output = sink.combine(output, drive(&feed, options, sink));
+            }
         }
+        // Rust leaks a value that is being returned if a local's drop panics.
+        drop(feed);
+        output
     }
+
+    drive_unindexed!(|this, consumer| bridge_feed(
+        Bridge::new(this.iter),
+        Options::DEFAULT,
+        consumer
+    ));
 }
 
 /// As many positions as there can be, each of which stands for the next item if there is one. So
@@ -85,6 +99,11 @@ struct Tap<I> {
 }
 
 impl<I: Iterator> Bridge<I> {
+    fn new(iter: I) -> Self {
+        let _spare = with_registry(TaskSpare::ask);
+        Self { tap: Box::new(Lock::new(Tap { iter, is_open: true, _spare })) }
+    }
+
     fn next(&self) -> Option<I::Item> {
         let Tap { iter, is_open, .. } = &mut *self.tap.lock();
         let item = std::mem::take(is_open).then(|| iter.next())??;
@@ -102,23 +121,18 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
         usize::MAX
     }
 
-    fn has_more(&self) -> bool {
-        // No program lives to take 2^64 items.
-        usize::BITS < 64 && !self.is_spent()
-    }
-
     fn is_spent(&self) -> bool {
         !self.tap.lock().is_open
     }
 
     #[inline]
-    unsafe fn feed<C: Consumer<I::Item>>(
+    unsafe fn feed<K: Sink<I::Item>>(
         &self,
-        (): &(),
+        ((), local): &mut (Self::Local, K::Local),
+        run: &Run<'_>,
         mut chunks: impl Iterator<Item = Range<usize>>,
-        consumer: &C,
-        run: Run<'_, C::Local>,
-    ) -> C::Output {
+        sink: &K,
+    ) -> K::Output {
         /// Stops the other threads if this one unwinds: a chunk may be long, if items turn slow.
         struct Close<'a, I>(&'a Lock<Tap<I>>);
         impl<I> Drop for Close<'_, I> {
@@ -128,7 +142,7 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
         }
 
         let on_unwind = Close(&self.tap);
-        let (mut left_in_chunk, mut total) = (0, None);
+        let (mut left_in_chunk, mut onto) = (0, Onto::Start(run.start));
         // A `Sum` need not take all its items, nor any. But the run ends only when they do.
         loop {
             let mut has_more = None;
@@ -138,20 +152,17 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
                     left_in_chunk = chunks.next()?.len();
                 }
                 left_in_chunk -= 1;
-                let item = if consumer.is_cut() { None } else { self.next() };
+                let item = if run.cut.is_cut() || sink.has_halted() { None } else { self.next() };
                 has_more = Some(item.is_some());
                 item
             };
-            let mut output = consumer.consume(run.local, run.start, std::iter::from_fn(&mut next));
-            if let Some(earlier) = total {
-                output = consumer.combine(earlier, output);
-            }
-            let is_over = consumer.is_decisive(&output) || consumer.is_cut();
+            let output = sink.consume(local, &run.cut, onto, std::iter::from_fn(&mut next));
+            let is_over = sink.is_decisive(&output) || run.cut.is_cut() || sink.has_halted();
             if is_over || !has_more.unwrap_or_else(|| self.next().is_some()) {
                 std::mem::forget(on_unwind);
                 return output;
             }
-            total = Some(output);
+            onto = Onto::Earlier(output);
         }
     }
 }

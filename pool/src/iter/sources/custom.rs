@@ -2,8 +2,12 @@
 
 use std::ops::Range;
 
-use crate::iter::plumbing::{Consumer, Feed, Items, Run, Source, consume_chunks, fed_by_source};
+use crate::iter::plumbing::from_feed::bridge_feed;
+use crate::iter::plumbing::from_sink::drive_unindexed;
+use crate::iter::plumbing::from_source::{driven_by_source, with_source};
+use crate::iter::protocol::{Feed, FeedCallback, Items, Run, Sink, Source, consume_chunks, drive};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
+use crate::loops::Options;
 
 /// A collection whose items threads can take by index. [`Indexed`] makes a parallel iterator of it.
 ///
@@ -93,7 +97,7 @@ impl<S: IndexedSource> Indexed<S> {
 impl<S: IndexedSource> ParallelIterator for Indexed<S> {
     type Item = S::Item;
 
-    fed_by_source!();
+    driven_by_source!();
 }
 
 impl<S: IndexedSource> IndexedParallelIterator for Indexed<S> {
@@ -101,9 +105,7 @@ impl<S: IndexedSource> IndexedParallelIterator for Indexed<S> {
         self.len
     }
 
-    fn into_source(self) -> impl Source<Item = S::Item> {
-        Running(self)
-    }
+    with_source!(|this| Running(this));
 }
 
 /// One of the two iterators, once it is running.
@@ -204,9 +206,25 @@ impl<S: UnindexedSource> Unindexed<S> {
 impl<S: UnindexedSource> ParallelIterator for Unindexed<S> {
     type Item = S::Item;
 
-    fn into_feed(self) -> impl Feed<Item = S::Item> {
-        Running(self)
+    #[inline]
+    fn drive_into<K: Sink<S::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
+        let feed = Running(self);
+        let output = drive(&feed, options, sink);
+        // Rust leaks a value that is being returned if a local's drop panics.
+        drop(feed);
+        output
     }
+
+    fn feed_len(&self) -> Option<usize> {
+        Some(self.positions)
+    }
+
+    #[inline]
+    fn with_feed<CB: FeedCallback<Self::Item>>(self, callback: CB) -> CB::Output {
+        callback.call(Running(self))
+    }
+
+    drive_unindexed!(|this, consumer| bridge_feed(Running(this), Options::DEFAULT, consumer));
 }
 
 impl<S: UnindexedSource> Feed for Running<Unindexed<S>> {
@@ -218,13 +236,13 @@ impl<S: UnindexedSource> Feed for Running<Unindexed<S>> {
     }
 
     #[inline]
-    unsafe fn feed<C: Consumer<S::Item>>(
+    unsafe fn feed<K: Sink<S::Item>>(
         &self,
-        (): &(),
+        ((), local): &mut (Self::Local, K::Local),
+        run: &Run<'_>,
         chunks: impl Iterator<Item = Range<usize>>,
-        consumer: &C,
-        run: Run<'_, C::Local>,
-    ) -> C::Output {
-        consume_chunks(chunks, |chunk| self.0.source.items(chunk), consumer, run)
+        sink: &K,
+    ) -> K::Output {
+        consume_chunks(chunks, |chunk| self.0.source.items(chunk), sink, local, run)
     }
 }

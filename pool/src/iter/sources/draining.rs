@@ -6,7 +6,7 @@ use std::mem::needs_drop;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 
-use crate::iter::plumbing::{Items, Merging, Runs, Source};
+use crate::iter::protocol::{Items, Merging, Runs, Source};
 
 /// Memory that holds elements, and does not drop them.
 ///

@@ -3,7 +3,8 @@
 use std::cell::UnsafeCell;
 use std::ops::Range;
 
-use crate::iter::plumbing::{Items, Source, fed_by_source};
+use crate::iter::plumbing::from_source::{driven_by_source, with_source};
+use crate::iter::protocol::{Items, Source};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 
 /// The parallel iterator over an `Option` or a `Result`, or a reference to one.
@@ -18,6 +19,23 @@ use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterato
 pub struct IntoIter<T> {
     item: Option<T>,
 }
+
+/// The parallel iterator over a `&Option` or a `&Result`.
+///
+/// ```
+/// # use tussah::prelude::*;
+/// let one: tussah::option::Iter<'_, u8> = Some(7).par_iter();
+/// ```
+pub type Iter<'a, T> = IntoIter<&'a T>;
+
+/// The parallel iterator over a `&mut Option` or a `&mut Result`.
+///
+/// ```
+/// # use tussah::prelude::*;
+/// let mut value = Some(7);
+/// let one: tussah::option::IterMut<'_, u8> = value.par_iter_mut();
+/// ```
+pub type IterMut<'a, T> = IntoIter<&'a mut T>;
 
 macro_rules! at_most_one {
     ($([$($bounds:tt)*] $type:ty => $item:ty),* $(,)?) => {$(
@@ -44,7 +62,7 @@ at_most_one! {
 impl<T: Send> ParallelIterator for IntoIter<T> {
     type Item = T;
 
-    fed_by_source!();
+    driven_by_source!();
 }
 
 impl<T: Send> IndexedParallelIterator for IntoIter<T> {
@@ -52,9 +70,7 @@ impl<T: Send> IndexedParallelIterator for IntoIter<T> {
         self.item.iter().len()
     }
 
-    fn into_source(self) -> impl Source<Item = T> {
-        Single { len: self.len(), item: UnsafeCell::new(self.item) }
-    }
+    with_source!(|this| Single { len: this.len(), item: UnsafeCell::new(this.item) });
 }
 
 struct Single<T> {

@@ -1,12 +1,16 @@
 //! Parallel iterators over integer ranges, half-open and inclusive.
 
 use std::ops::{Range, RangeInclusive};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use self::integer::Integer;
-use crate::iter::plumbing::{Consumer, Feed, Halting, Items, Len, Run, Source, consume_chunks};
+use crate::iter::plumbing::from_sink::{drive_unindexed, with_consumer};
+use crate::iter::plumbing::from_source::with_source;
+use crate::iter::plumbing::{Folder, UnindexedProducer, bridge, bridge_unindexed, in_blocks};
+use crate::iter::protocol::{
+    AsFeed, Cut, FeedCallback, Feeding, Halting, Items, Sink, Source, drive, in_order,
+};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
+use crate::loops::Options;
 
 /// The parallel iterator over `a..b` or `a..=b`, for every integer type and `char`.
 ///
@@ -64,68 +68,79 @@ impl<T: Integer> ParallelIterator for Iter<T> {
     type Item = T;
 
     #[inline]
-    fn known_len(&self) -> Len {
-        self.checked_len().map_or(Len::Unknown, Len::Exact)
+    fn opt_len(&self) -> Option<usize> {
+        self.checked_len()
     }
 
     #[inline]
-    fn into_feed(self) -> impl Feed<Item = T> {
-        Laps { range: self, is_covered: AtomicBool::new(false) }
-    }
-}
-
-/// A range as a feed. One that is too long for one loop is run as several, in order. But a search
-/// for any match would never get past the first. So there, each position stands for many items.
-struct Laps<T> {
-    range: Iter<T>,
-    /// Whether this lap has all the items after all. `Relaxed`: the loop's end carries it.
-    is_covered: AtomicBool,
-}
-
-impl<T: Integer> Feed for Laps<T> {
-    type Item = T;
-    type Local = ();
-
-    #[inline]
-    fn len(&self) -> usize {
-        self.range.checked_len().unwrap_or(usize::MAX)
-    }
-
-    #[inline]
-    unsafe fn feed<C: Consumer<T>>(
-        &self,
-        (): &(),
-        chunks: impl Iterator<Item = Range<usize>>,
-        consumer: &C,
-        run: Run<'_, C::Local>,
-    ) -> C::Output {
-        let first = self.range.first;
-        if const { size_of::<T>() > size_of::<usize>() && matches!(C::HALTING, Halting::Anywhere) }
-        {
-            let span = self.range.span().filter(|_| self.range.checked_len().is_none());
-            if let Some(span) = span.filter(|_| !run.options.reproducible) {
-                self.is_covered.store(true, Relaxed);
-                let stride = span / usize::MAX as u128 + 1;
-                let items = |chunk: Range<usize>| {
-                    let [start, end] =
-                        [chunk.start, chunk.end].map(|at| stride.checked_mul(at as u128));
-                    let last = end.map_or(span, |end| span.min(end.saturating_sub(1)));
-                    let offsets = start.filter(|_| !chunk.is_empty()).map(|start| start..=last);
-                    offsets.into_iter().flatten().map(move |offset| first.plus_many(offset))
-                };
-                return consume_chunks(chunks, items, consumer, run);
-            }
+    fn drive_into<K: Sink<T>>(self, options: &mut Options, sink: &K) -> K::Output {
+        match self.checked_len() {
+            Some(len) => drive(&Feeding(Count { first: self.first, len }), options, sink),
+            None => self.drive_long(options, sink),
         }
-        consume_chunks(chunks, |chunk| chunk.map(move |index| first.plus(index)), consumer, run)
+    }
+
+    fn feed_len(&self) -> Option<usize> {
+        self.checked_len()
     }
 
     #[inline]
-    fn has_more(&self) -> bool {
-        self.range.checked_len().is_none() && !self.is_covered.load(Relaxed)
+    fn with_feed<CB: FeedCallback<Self::Item>>(self, callback: CB) -> CB::Output {
+        self.with_source(AsFeed(callback))
     }
 
-    fn advance(&mut self) {
-        self.range.first = self.range.first.plus(usize::MAX);
+    drive_unindexed!(|this, consumer| match this.checked_len() {
+        Some(_) => bridge(this, consumer),
+        None => bridge_unindexed(Long(this), consumer),
+    });
+}
+
+impl<T: Integer> Iter<T> {
+    /// Runs a range that has more items than a loop can have positions, as one loop after another.
+    /// But a search for any match would never get past the first, and so is a tree.
+    #[cold]
+    #[inline(never)]
+    fn drive_long<K: Sink<T>>(self, options: &mut Options, sink: &K) -> K::Output {
+        if const { size_of::<T>() > size_of::<usize>() && matches!(K::NATURE.halting, Halting::Anywhere) }
+        {
+            return with_consumer(options, sink, |consumer| bridge_unindexed(Long(self), consumer));
+        }
+        // One less than the number of items that are left, and the offset of the first.
+        let (mut span, mut offset) = (self.span().expect("it is long"), 0);
+        let (is_reverse, mut total) = (K::NATURE.halting.is_reverse(), None);
+        loop {
+            let last = span.min(usize::MAX as u128 - 1);
+            let first = self.first.plus_many(if is_reverse { span - last } else { offset });
+            let mut output =
+                drive(&Feeding(Count { first, len: last as usize + 1 }), options, sink);
+            if let Some(before) = total {
+                output = in_order(sink, before, output);
+            }
+            let is_cut = sink.has_halted() || sink.outer_cut().is_some_and(Cut::is_cut);
+            if last == span || is_cut || sink.is_decisive(&output) {
+                return output;
+            }
+            (span, offset, total) = (span - last - 1, offset + last + 1, Some(output));
+        }
+    }
+}
+
+/// A range that is not empty, and is split by its values.
+struct Long<T>(Iter<T>);
+
+impl<T: Integer> UnindexedProducer for Long<T> {
+    type Item = T;
+
+    fn split(self) -> (Self, Option<Self>) {
+        let Some(span @ 1..) = self.0.span() else { return (self, None) };
+        let middle = self.0.first.plus_many(span / 2);
+        let right = Iter { first: middle.plus(1), ..self.0 };
+        (Self(Iter { last: Some(middle), ..self.0 }), Some(Self(right)))
+    }
+
+    fn fold_with<F: Folder<T>>(self, folder: F) -> F {
+        let offsets = 0..=self.0.span().expect("it is not empty");
+        in_blocks(folder, offsets.map(|offset| self.0.first.plus_many(offset)))
     }
 }
 
@@ -136,9 +151,7 @@ impl<T: Integer> IndexedParallelIterator for Iter<T> {
             .expect("the range has more than usize::MAX items, so it cannot be indexed")
     }
 
-    fn into_source(self) -> impl Source<Item = T> {
-        Count { first: self.first, len: self.len() }
-    }
+    with_source!(|this| Count { first: this.first, len: this.len() });
 }
 
 struct Count<T> {

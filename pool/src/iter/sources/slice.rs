@@ -2,11 +2,15 @@
 
 use std::cmp::Ordering;
 
+use super::seams::{AtChange, AtSeparator, Seamed};
+pub use super::seams::{ChunkBy, ChunkByMut, SplitInclusive, SplitInclusiveMut, SplitMut};
 pub use super::slice_iters::{
-    Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, Split, Windows,
+    Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, RChunks, RChunksExact,
+    RChunksExactMut, RChunksMut,
 };
-use super::slice_iters::{Overlapping, Separated};
 use super::split::ChunkSize;
+pub use super::windows::{ArrayWindows, Split, Windows};
+use super::windows::{AsArrays, Overlapping, Separated};
 use crate::iter::{
     Indexed, IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Unindexed,
 };
@@ -63,6 +67,38 @@ pub trait ParallelSlice<T: Sync> {
         ChunksExact { slice, size, remainder }
     }
 
+    /// As [`par_chunks`](Self::par_chunks), from the end of the slice.
+    ///
+    /// # Panics
+    ///
+    /// If `chunk_size` is zero.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([1, 2, 3].par_rchunks(2).collect::<Vec<_>>(), [&[2, 3][..], &[1]]);
+    /// ```
+    #[track_caller]
+    fn par_rchunks(&self, chunk_size: usize) -> RChunks<'_, T> {
+        Chunks { slice: self.as_parallel_slice(), size: ChunkSize::new(chunk_size) }
+    }
+
+    /// As [`par_chunks_exact`](Self::par_chunks_exact), from the end of the slice.
+    ///
+    /// # Panics
+    ///
+    /// If `chunk_size` is zero.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([1, 2, 3].par_rchunks_exact(2).collect::<Vec<_>>(), [[2, 3]]);
+    /// ```
+    #[track_caller]
+    fn par_rchunks_exact(&self, chunk_size: usize) -> RChunksExact<'_, T> {
+        let (all, size) = (self.as_parallel_slice(), ChunkSize::new(chunk_size));
+        let (remainder, slice) = all.split_at(all.len() % chunk_size);
+        ChunksExact { slice, size, remainder }
+    }
+
     /// Iterates over all runs of `window_size` elements, which overlap.
     ///
     /// # Panics
@@ -77,6 +113,49 @@ pub trait ParallelSlice<T: Sync> {
     fn par_windows(&self, window_size: usize) -> Windows<'_, T> {
         assert!(window_size > 0, "window_size must not be zero");
         Indexed::new(Overlapping(self.as_parallel_slice(), window_size))
+    }
+
+    /// As [`par_windows`](Self::par_windows), with windows that are arrays.
+    ///
+    /// # Panics
+    ///
+    /// If `N` is zero.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert!([1, 2, 4].par_array_windows().all(|[a, b]| a < b));
+    /// ```
+    #[track_caller]
+    fn par_array_windows<const N: usize>(&self) -> ArrayWindows<'_, T, N> {
+        assert!(N > 0, "window_size must not be zero");
+        Indexed::new(AsArrays(Overlapping(self.as_parallel_slice(), N)))
+    }
+
+    /// Iterates over the runs in which `pred` holds for each element and the next.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!([1, 1, 2].par_chunk_by(|a, b| a == b).map(<[u8]>::len).max(), Some(2));
+    /// ```
+    fn par_chunk_by<F>(&self, pred: F) -> ChunkBy<'_, T, F>
+    where
+        F: Fn(&T, &T) -> bool + Send + Sync,
+    {
+        Seamed { slice: self.as_parallel_slice(), rule: AtChange(pred) }
+    }
+
+    /// Iterates over the pieces that each end with an element that satisfies `separator`, and the
+    /// rest if there is any.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!(b"a,b,".par_split_inclusive(|&byte| byte == b',').collect::<Vec<_>>(), [b"a,", b"b,"]);
+    /// ```
+    fn par_split_inclusive<P>(&self, separator: P) -> SplitInclusive<'_, T, P>
+    where
+        P: Fn(&T) -> bool + Sync + Send,
+    {
+        Seamed { slice: self.as_parallel_slice(), rule: AtSeparator(separator) }
     }
 
     /// Iterates over the pieces between the elements that satisfy `separator`.
@@ -151,6 +230,87 @@ pub trait ParallelSliceMut<T: Send> {
         let (all, size) = (self.as_parallel_slice_mut(), ChunkSize::new(chunk_size));
         let (slice, remainder) = all.split_at_mut(all.len() - all.len() % chunk_size);
         ChunksExactMut { slice, size, remainder }
+    }
+
+    /// As [`par_chunks_mut`](Self::par_chunks_mut), from the end of the slice.
+    ///
+    /// # Panics
+    ///
+    /// If `chunk_size` is zero.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [1, 2, 3];
+    /// values.par_rchunks_mut(2).for_each(|piece| piece.reverse());
+    /// assert_eq!(values, [1, 3, 2]);
+    /// ```
+    #[track_caller]
+    fn par_rchunks_mut(&mut self, chunk_size: usize) -> RChunksMut<'_, T> {
+        ChunksMut { slice: self.as_parallel_slice_mut(), size: ChunkSize::new(chunk_size) }
+    }
+
+    /// As [`par_chunks_exact_mut`](Self::par_chunks_exact_mut), from the end of the slice.
+    ///
+    /// # Panics
+    ///
+    /// If `chunk_size` is zero.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [1, 2, 3, 4, 5];
+    /// values.par_rchunks_exact_mut(3).for_each(|piece| piece.reverse());
+    /// assert_eq!(values, [1, 2, 5, 4, 3]);
+    /// ```
+    #[track_caller]
+    fn par_rchunks_exact_mut(&mut self, chunk_size: usize) -> RChunksExactMut<'_, T> {
+        let (all, size) = (self.as_parallel_slice_mut(), ChunkSize::new(chunk_size));
+        let (remainder, slice) = all.split_at_mut(all.len() % chunk_size);
+        ChunksExactMut { slice, size, remainder }
+    }
+
+    /// As [`ParallelSlice::par_split`], with mutable pieces.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [1, 2, 0, 3, 4];
+    /// values.par_split_mut(|&n| n == 0).for_each(|piece| piece.reverse());
+    /// assert_eq!(values, [2, 1, 0, 4, 3]);
+    /// ```
+    fn par_split_mut<P>(&mut self, separator: P) -> SplitMut<'_, T, P>
+    where
+        P: Fn(&T) -> bool + Sync + Send,
+    {
+        Seamed { slice: self.as_parallel_slice_mut(), rule: AtSeparator(separator) }
+    }
+
+    /// As [`ParallelSlice::par_split_inclusive`], with mutable pieces.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [1, 2, 0, 3, 4];
+    /// values.par_split_inclusive_mut(|&n| n == 0).for_each(|piece| piece.reverse());
+    /// assert_eq!(values, [0, 2, 1, 4, 3]);
+    /// ```
+    fn par_split_inclusive_mut<P>(&mut self, separator: P) -> SplitInclusiveMut<'_, T, P>
+    where
+        P: Fn(&T) -> bool + Sync + Send,
+    {
+        Seamed { slice: self.as_parallel_slice_mut(), rule: AtSeparator(separator) }
+    }
+
+    /// As [`ParallelSlice::par_chunk_by`], with mutable pieces.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// let mut values = [1, 2, 0, 3];
+    /// values.par_chunk_by_mut(|a, b| a < b).for_each(|piece| piece.reverse());
+    /// assert_eq!(values, [2, 1, 3, 0]);
+    /// ```
+    fn par_chunk_by_mut<F>(&mut self, pred: F) -> ChunkByMut<'_, T, F>
+    where
+        F: Fn(&T, &T) -> bool + Send + Sync,
+    {
+        Seamed { slice: self.as_parallel_slice_mut(), rule: AtChange(pred) }
     }
 
     /// Sorts the slice, and keeps equal elements in their order. Threads sort pieces and merge

@@ -1,16 +1,12 @@
-//! The parallel iterators over slices.
+//! The parallel iterators over a slice's elements and chunks.
 
-use std::ops::Range;
+use std::convert::identity;
 
-use super::pieces::stretch;
 #[cfg(doc)]
 use super::slice::{ParallelSlice, ParallelSliceMut};
-use super::split::{ChunkSize, Elements, Parts, Pieces};
-use crate::iter::plumbing::{Source, fed_by_source};
-use crate::iter::{
-    Indexed, IndexedParallelIterator, IndexedSource, IntoParallelIterator, ParallelIterator,
-    Unindexed, UnindexedSource,
-};
+use super::split::{ChunkSize, Elements, Parts, Pieces, PiecesFromEnd};
+use crate::iter::plumbing::from_source::{driven_by_source, with_source};
+use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 
 /// The parallel iterator over `&[T]`.
 ///
@@ -51,7 +47,7 @@ pub struct IterMut<'data, T> {
 /// ```
 #[derive(Debug)]
 #[must_use = "parallel iterators do nothing until they are consumed"]
-pub struct Chunks<'data, T> {
+pub struct Chunks<'data, T, const FROM_END: bool = false> {
     pub(super) slice: &'data [T],
     pub(super) size: ChunkSize,
 }
@@ -67,7 +63,7 @@ pub struct Chunks<'data, T> {
 /// ```
 #[derive(Debug)]
 #[must_use = "parallel iterators do nothing until they are consumed"]
-pub struct ChunksMut<'data, T> {
+pub struct ChunksMut<'data, T, const FROM_END: bool = false> {
     pub(super) slice: &'data mut [T],
     pub(super) size: ChunkSize,
 }
@@ -82,7 +78,7 @@ pub struct ChunksMut<'data, T> {
 /// ```
 #[derive(Debug)]
 #[must_use = "parallel iterators do nothing until they are consumed"]
-pub struct ChunksExact<'data, T> {
+pub struct ChunksExact<'data, T, const FROM_END: bool = false> {
     pub(super) slice: &'data [T],
     pub(super) size: ChunkSize,
     pub(super) remainder: &'data [T],
@@ -98,14 +94,14 @@ pub struct ChunksExact<'data, T> {
 /// ```
 #[derive(Debug)]
 #[must_use = "parallel iterators do nothing until they are consumed"]
-pub struct ChunksExactMut<'data, T> {
+pub struct ChunksExactMut<'data, T, const FROM_END: bool = false> {
     pub(super) slice: &'data mut [T],
     pub(super) size: ChunkSize,
     pub(super) remainder: &'data mut [T],
 }
 
-impl<'data, T> ChunksExact<'data, T> {
-    /// The elements after the last whole chunk.
+impl<'data, T, const FROM_END: bool> ChunksExact<'data, T, FROM_END> {
+    /// The elements that are in no whole chunk.
     ///
     /// ```
     /// # use tussah::prelude::*;
@@ -116,8 +112,8 @@ impl<'data, T> ChunksExact<'data, T> {
     }
 }
 
-impl<'data, T> ChunksExactMut<'data, T> {
-    /// The elements after the last whole chunk.
+impl<'data, T, const FROM_END: bool> ChunksExactMut<'data, T, FROM_END> {
+    /// The elements that are in no whole chunk.
     ///
     /// ```
     /// # use tussah::prelude::*;
@@ -153,7 +149,7 @@ impl<'data, T> ChunksExactMut<'data, T> {
     }
 }
 
-impl<T> Clone for ChunksExact<'_, T> {
+impl<T, const FROM_END: bool> Clone for ChunksExact<'_, T, FROM_END> {
     fn clone(&self) -> Self {
         Self { ..*self }
     }
@@ -165,7 +161,7 @@ impl<T> Clone for Iter<'_, T> {
     }
 }
 
-impl<T> Clone for Chunks<'_, T> {
+impl<T, const FROM_END: bool> Clone for Chunks<'_, T, FROM_END> {
     fn clone(&self) -> Self {
         Self { ..*self }
     }
@@ -201,7 +197,7 @@ macro_rules! slice_iterator {
         impl<'data, T: $bound> ParallelIterator for $iter<'data, T> {
             type Item = $item;
 
-            fed_by_source!();
+            driven_by_source!();
         }
 
         impl<T: $bound> IndexedParallelIterator for $iter<'_, T> {
@@ -211,85 +207,38 @@ macro_rules! slice_iterator {
                 $len
             }
 
-            #[inline]
-            fn into_source(self) -> impl Source<Item = Self::Item> {
-                let $this = self;
-                $source
-            }
+            with_source!(|$this| $source);
         }
     };
 }
 
 slice_iterator!(Iter, T: Sync, &'data T, |it| it.slice.len(), Elements(it.slice));
 slice_iterator!(IterMut, T: Send, &'data mut T, |it| it.slice.len(), Elements(Parts::new(it.slice)));
-slice_iterator!(Chunks, T: Sync, &'data [T], |it| it.size.count(it.slice.len()), {
-    Pieces(it.slice, it.size)
-});
-slice_iterator!(ChunksMut, T: Send, &'data mut [T], |it| it.size.count(it.slice.len()), {
-    Pieces(Parts::new(it.slice), it.size)
-});
-slice_iterator!(ChunksExact, T: Sync, &'data [T], |it| it.size.count(it.slice.len()), {
-    Pieces(it.slice, it.size)
-});
-slice_iterator!(ChunksExactMut, T: Send, &'data mut [T], |it| it.size.count(it.slice.len()), {
-    Pieces(Parts::new(it.slice), it.size)
-});
 
-/// The iterator of [`ParallelSlice::par_windows`].
-///
-/// ```
-/// # use tussah::prelude::*;
-/// let items: tussah::slice::Windows<'_, _> = [1, 2].par_windows(2);
-/// ```
-pub type Windows<'data, T> = Indexed<Overlapping<'data, T>>;
+/// Makes both directions of `$iter` parallel iterators, and names the one that starts at the end.
+macro_rules! chunks {
+    ($iter:ident $reverse:ident $trait:ident::$method:ident, $bound:ident, $item:ty, $split:path) => {
+        slice_iterator!($iter, T: $bound, $item, |it| it.size.count(it.slice.len()), {
+            Pieces($split(it.slice), it.size)
+        });
+        slice_iterator!($reverse, T: $bound, $item, |it| it.size.count(it.slice.len()), {
+            PiecesFromEnd($split(it.slice), it.size)
+        });
 
-#[derive(Debug)]
-pub struct Overlapping<'data, T>(pub(super) &'data [T], pub(super) usize);
-
-impl<T> Clone for Overlapping<'_, T> {
-    fn clone(&self) -> Self {
-        Self(self.0, self.1)
-    }
+        #[doc = concat!(
+            "The iterator of [`", stringify!($trait), "::", stringify!($method), "`].\n\n",
+            "```\n# use tussah::prelude::*;\nlet mut array = [1, 2];\n",
+            "let pairs: tussah::slice::", stringify!($reverse), "<'_, i32> = array.",
+            stringify!($method), "(2);\nassert_eq!(pairs.len(), 1);\n```",
+        )]
+        pub type $reverse<'data, T> = $iter<'data, T, true>;
+    };
 }
 
-impl<'data, T: Sync> IndexedSource for Overlapping<'data, T> {
-    type Item = &'data [T];
-
-    fn len(&self) -> usize {
-        self.0.windows(self.1).len()
-    }
-
-    #[inline]
-    fn item(&self, index: usize) -> &'data [T] {
-        &self.0[index..][..self.1]
-    }
-}
-
-/// The iterator of [`ParallelSlice::par_split`].
-///
-/// ```
-/// # use tussah::prelude::*;
-/// let items: tussah::slice::Split<'_, _, _> = [1, 2].par_split(|&n| n == 1);
-/// ```
-pub type Split<'data, T, P> = Unindexed<Separated<'data, T, P>>;
-
-#[derive(Clone, Debug)]
-pub struct Separated<'data, T, P>(pub(super) &'data [T], pub(super) P);
-
-impl<'data, T: Sync, P: Fn(&T) -> bool + Send + Sync> UnindexedSource for Separated<'data, T, P> {
-    type Item = &'data [T];
-
-    fn positions(&self) -> usize {
-        self.0.len().checked_add(1).expect("the slice has too many pieces to count")
-    }
-
-    fn items(&self, positions: Range<usize>) -> impl Iterator<Item = &'data [T]> {
-        let Self(slice, separator) = self;
-        let find = |range: Range<usize>| {
-            let at = range.start + slice[range].iter().position(separator)?;
-            Some(at..at + 1)
-        };
-        let pieces = stretch(slice.len(), positions, find).into_iter();
-        pieces.flat_map(move |(pieces, _)| slice[pieces].split(separator))
-    }
+chunks!(Chunks RChunks ParallelSlice::par_rchunks, Sync, &'data [T], identity);
+chunks!(ChunksExact RChunksExact ParallelSlice::par_rchunks_exact, Sync, &'data [T], identity);
+chunks!(ChunksMut RChunksMut ParallelSliceMut::par_rchunks_mut, Send, &'data mut [T], Parts::new);
+chunks! {
+    ChunksExactMut RChunksExactMut ParallelSliceMut::par_rchunks_exact_mut,
+    Send, &'data mut [T], Parts::new
 }

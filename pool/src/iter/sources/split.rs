@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use crate::iter::plumbing::{Items, Source};
+use crate::iter::protocol::{Items, Source};
 
 /// A shared or mutable slice that can be taken apart through a shared reference.
 ///
@@ -135,5 +135,26 @@ unsafe impl<S: Split> Source for Pieces<S> {
         // SAFETY: `at` stays within the slice and never decreases, so disjoint ranges stay
         // disjoint.
         S::chunks(unsafe { slice.part(at(range.start)..at(range.end)) }, *size)
+    }
+}
+
+/// A slice's chunks, counted from its end.
+pub(super) struct PiecesFromEnd<S>(pub(super) S, pub(super) ChunkSize);
+
+// SAFETY: it maps each index to one chunk.
+unsafe impl<S: Split> Source for PiecesFromEnd<S> {
+    type Item = S::Part;
+    type Local = ();
+
+    fn len(&self) -> usize {
+        self.1.count(self.0.len())
+    }
+
+    #[inline]
+    unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = S::Part> {
+        let Self(slice, ChunkSize(size)) = self;
+        let at = |chunk: usize| slice.len().saturating_sub(chunk.saturating_mul(*size));
+        // SAFETY: `at` stays within the slice and never increases, and each index comes once.
+        range.map(move |chunk| unsafe { slice.part(at(chunk + 1)..at(chunk)) })
     }
 }

@@ -1,7 +1,10 @@
 //! Parallel iterators over the characters, lines and words of a string.
 
 use super::slice;
-use super::text::{ByChar, ByCharIndex, ByLine, BySeparator, ByTerminator, ByWord, Pattern, Text};
+use super::text::{
+    ByAsciiWord, ByChar, ByCharIndex, ByEnding, ByLine, ByMatch, ByMatchIndex, BySeparator,
+    ByTerminator, ByUtf16, ByWord, Pattern, Text,
+};
 use crate::iter::{Copied, IntoParallelIterator, ParallelIterator, Unindexed};
 
 /// Parallel methods of strings. Each yields what its namesake in std does, in the same order.
@@ -60,6 +63,26 @@ pub trait ParallelString {
         Unindexed::new(Text(self.as_parallel_string(), ByWord))
     }
 
+    /// Iterates over the words between ASCII white space.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!("a\u{a0}b c".par_split_ascii_whitespace().count(), 2);
+    /// ```
+    fn par_split_ascii_whitespace(&self) -> SplitAsciiWhitespace<'_> {
+        Unindexed::new(Text(self.as_parallel_string(), ByAsciiWord))
+    }
+
+    /// Iterates over the code units of the string in UTF-16.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!("a🧵".par_encode_utf16().count(), 3);
+    /// ```
+    fn par_encode_utf16(&self) -> EncodeUtf16<'_> {
+        Unindexed::new(Text(self.as_parallel_string(), ByUtf16))
+    }
+
     /// Iterates over the bytes.
     ///
     /// ```
@@ -81,6 +104,36 @@ pub trait ParallelString {
         Unindexed::new(Text(self.as_parallel_string(), BySeparator(separator)))
     }
 
+    /// As [`par_split`](Self::par_split), but each piece ends with its separator, and none is empty.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!("a,b,".par_split_inclusive(',').collect::<Vec<_>>(), ["a,", "b,"]);
+    /// ```
+    fn par_split_inclusive<P: Pattern>(&self, separator: P) -> SplitInclusive<'_, P> {
+        Unindexed::new(Text(self.as_parallel_string(), ByEnding(separator)))
+    }
+
+    /// Iterates over the characters that match `pattern`, as strings.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!("a1b2".par_matches(char::is_numeric).collect::<String>(), "12");
+    /// ```
+    fn par_matches<P: Pattern>(&self, pattern: P) -> Matches<'_, P> {
+        Unindexed::new(Text(self.as_parallel_string(), ByMatch(pattern)))
+    }
+
+    /// As [`par_matches`](Self::par_matches), each with the index of its first byte.
+    ///
+    /// ```
+    /// # use tussah::prelude::*;
+    /// assert_eq!("ñ1".par_match_indices('1').collect::<Vec<_>>(), [(2, "1")]);
+    /// ```
+    fn par_match_indices<P: Pattern>(&self, pattern: P) -> MatchIndices<'_, P> {
+        Unindexed::new(Text(self.as_parallel_string(), ByMatchIndex(pattern)))
+    }
+
     /// As [`par_split`](Self::par_split), but leaves out the last piece if it is empty.
     ///
     /// ```
@@ -98,58 +151,30 @@ impl ParallelString for str {
     }
 }
 
-/// The iterator of [`ParallelString::par_chars`].
-///
-/// ```
-/// # use tussah::prelude::*;
-/// let items: tussah::str::Chars<'_> = "a b".par_chars();
-/// ```
-pub type Chars<'a> = Unindexed<Text<'a, ByChar>>;
+macro_rules! iterators {
+    ($($name:ident$(<$P:ident>)? = $type:ty, $method:ident($($argument:literal)?);)*) => {$(
+        #[doc = concat!(
+            "The iterator of [`ParallelString::", stringify!($method), "`].\n\n",
+            "```\n# use tussah::prelude::*;\n",
+            "let items: tussah::str::", stringify!($name), "<'_", $(iterators!(@any $P),)? "> = ",
+            "\"a b\".", stringify!($method), "(", $($argument,)? ");\n```",
+        )]
+        pub type $name<'a, $($P)?> = $type;
+    )*};
+    (@any $P:ident) => { ", _" };
+}
 
-/// The iterator of [`ParallelString::par_char_indices`].
-///
-/// ```
-/// # use tussah::prelude::*;
-/// let items: tussah::str::CharIndices<'_> = "a b".par_char_indices();
-/// ```
-pub type CharIndices<'a> = Unindexed<Text<'a, ByCharIndex>>;
-
-/// The iterator of [`ParallelString::par_lines`].
-///
-/// ```
-/// # use tussah::prelude::*;
-/// let items: tussah::str::Lines<'_> = "a b".par_lines();
-/// ```
-pub type Lines<'a> = Unindexed<Text<'a, ByLine>>;
-
-/// The iterator of [`ParallelString::par_split_whitespace`].
-///
-/// ```
-/// # use tussah::prelude::*;
-/// let items: tussah::str::SplitWhitespace<'_> = "a b".par_split_whitespace();
-/// ```
-pub type SplitWhitespace<'a> = Unindexed<Text<'a, ByWord>>;
-
-/// The iterator of [`ParallelString::par_bytes`].
-///
-/// ```
-/// # use tussah::prelude::*;
-/// let items: tussah::str::Bytes<'_> = "a b".par_bytes();
-/// ```
-pub type Bytes<'a> = Copied<slice::Iter<'a, u8>>;
-
-/// The iterator of [`ParallelString::par_split`].
-///
-/// ```
-/// # use tussah::prelude::*;
-/// let items: tussah::str::Split<'_, _> = "a b".par_split(' ');
-/// ```
-pub type Split<'a, P> = Unindexed<Text<'a, BySeparator<P>>>;
-
-/// The iterator of [`ParallelString::par_split_terminator`].
-///
-/// ```
-/// # use tussah::prelude::*;
-/// let items: tussah::str::SplitTerminator<'_, _> = "a b".par_split_terminator(' ');
-/// ```
-pub type SplitTerminator<'a, P> = Unindexed<Text<'a, ByTerminator<P>>>;
+iterators! {
+    Bytes = Copied<slice::Iter<'a, u8>>, par_bytes();
+    Chars = Unindexed<Text<'a, ByChar>>, par_chars();
+    CharIndices = Unindexed<Text<'a, ByCharIndex>>, par_char_indices();
+    EncodeUtf16 = Unindexed<Text<'a, ByUtf16>>, par_encode_utf16();
+    Lines = Unindexed<Text<'a, ByLine>>, par_lines();
+    SplitWhitespace = Unindexed<Text<'a, ByWord>>, par_split_whitespace();
+    SplitAsciiWhitespace = Unindexed<Text<'a, ByAsciiWord>>, par_split_ascii_whitespace();
+    Split<P> = Unindexed<Text<'a, BySeparator<P>>>, par_split("' '");
+    SplitInclusive<P> = Unindexed<Text<'a, ByEnding<P>>>, par_split_inclusive("' '");
+    SplitTerminator<P> = Unindexed<Text<'a, ByTerminator<P>>>, par_split_terminator("' '");
+    Matches<P> = Unindexed<Text<'a, ByMatch<P>>>, par_matches("' '");
+    MatchIndices<P> = Unindexed<Text<'a, ByMatchIndex<P>>>, par_match_indices("' '");
+}

@@ -1,5 +1,6 @@
 //! The ways in which a string is cut, from any byte.
 
+use std::fmt;
 use std::ops::Range;
 
 use super::pieces::stretch;
@@ -11,6 +12,8 @@ pub trait Pattern: Send + Sync {
     fn find_in(&self, text: &str) -> Option<usize>;
     fn split<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str>;
     fn split_terminator<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str>;
+    fn split_inclusive<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str>;
+    fn match_indices<'a>(&self, text: &'a str) -> impl Iterator<Item = (usize, &'a str)>;
 }
 
 macro_rules! patterns {
@@ -30,6 +33,16 @@ macro_rules! patterns {
                 let $this = self;
                 text.split_terminator($pattern)
             }
+
+            fn split_inclusive<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
+                let $this = self;
+                text.split_inclusive($pattern)
+            }
+
+            fn match_indices<'a>(&self, text: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
+                let $this = self;
+                text.match_indices($pattern)
+            }
         }
     )*};
 }
@@ -43,13 +56,25 @@ patterns! {
 }
 
 /// A string, and the way in which it is cut.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Text<'a, By>(pub(super) &'a str, pub(super) By);
+
+impl<By> fmt::Debug for Text<'_, By> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 impl<'a, By> Text<'a, By> {
     /// The start of the character that has the byte at `index`, or the end of the string.
     fn floor(&self, index: usize) -> usize {
         (0..=index.min(self.0.len())).rfind(|&at| self.0.is_char_boundary(at)).unwrap_or(0)
+    }
+
+    /// The characters whose last bytes are at `positions`, and the index of the first.
+    fn characters(&self, positions: Range<usize>) -> (usize, &'a str) {
+        let start = self.floor(positions.start);
+        (start, &self.0[start..self.floor(positions.end)])
     }
 
     /// The pieces that start at `positions`, without and with the separator after the last.
@@ -85,11 +110,25 @@ macro_rules! cuts {
 }
 
 cuts! {
-    ByChar => char, |text, at| text.0[text.floor(at.start)..text.floor(at.end)].chars();
+    ByChar => char, |text, at| text.characters(at).1.chars();
+    ByUtf16 => u16, |text, at| text.characters(at).1.encode_utf16();
     ByCharIndex => (usize, char), |text, at| {
-        let start = text.floor(at.start);
-        let chars = text.0[start..text.floor(at.end)].char_indices();
-        chars.map(move |(index, char)| (start + index, char))
+        let (start, characters) = text.characters(at);
+        characters.char_indices().map(move |(index, char)| (start + index, char))
+    };
+    ByMatch<P> => &'a str, |text, at| {
+        text.1.0.match_indices(text.characters(at).1).map(|(_, found)| found)
+    };
+    ByMatchIndex<P> => (usize, &'a str), |text, at| {
+        let (start, characters) = text.characters(at);
+        text.1.0.match_indices(characters).map(move |(index, found)| (start + index, found))
+    };
+    ByAsciiWord => &'a str, |text, at| {
+        let is_space = |char: char| char.is_ascii_whitespace();
+        text.pieces(at, &is_space).unwrap_or_default()[0].split_ascii_whitespace()
+    };
+    ByEnding<P> => &'a str, |text, at| {
+        text.1.0.split_inclusive(text.pieces(at, &text.1.0).unwrap_or_default()[1])
     };
     ByLine => &'a str, |text, at| text.pieces(at, &'\n').unwrap_or_default()[1].lines();
     ByWord => &'a str, |text, at| {

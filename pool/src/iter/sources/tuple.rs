@@ -1,6 +1,6 @@
 //! Tuples of iterators, walked in step.
 
-use crate::iter::plumbing::{Source, fed_by_source};
+use crate::iter::plumbing::from_source::{driven_by_source, with_source};
 use crate::iter::{
     IndexedParallelIterator, IntoParallelIterator, IntoParallelRefIterator,
     IntoParallelRefMutIterator, Map, ParallelIterator, Pure,
@@ -66,7 +66,7 @@ macro_rules! tuples {
         impl<$($T: IndexedParallelIterator),+> ParallelIterator for MultiZip<($($T,)+)> {
             type Item = ($($T::Item,)+);
 
-            fed_by_source!();
+            driven_by_source!();
 
             fn loop_options(&self) -> Options {
                 let ($($name,)+) = &self.iters;
@@ -80,13 +80,13 @@ macro_rules! tuples {
                 usize::MAX$(.min($name.len()))+
             }
 
-            fn into_source(self) -> impl Source<Item = Self::Item> {
-                let ($($name,)+) = self.iters;
+            with_source!(|this, callback| {
+                let ($($name,)+) = this.iters;
                 let flatten = |nested!(pattern $($name)+)| ($($name,)+);
-                Map::new(nested!(zip $($name)+), Pure(flatten)).into_source()
-            }
+                Map::new(nested!(zip $($name)+), Pure(flatten)).with_source(callback)
+            });
         }
     };
 }
 
-tuples!(A a, B b, C c, D d, E e, F f, G g, H h, I i, J j, K k, L l);
+tuples!(T0 a, T1 b, T2 c, T3 d, T4 e, T5 f, T6 g, T7 h, T8 i, T9 j, T10 k, T11 l);

@@ -15,7 +15,7 @@ use crate::os::{cpus, fork};
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::run::entry::enter;
-use crate::scheduler::threads::config::Config;
+use crate::scheduler::threads::config::{Config, callers_may_work};
 use crate::scheduler::threads::error::{Cause, ThreadPoolBuildError};
 use crate::scheduler::threads::size::Size;
 use crate::shim::this_thread;
@@ -83,7 +83,7 @@ pub(crate) fn has_global() -> bool {
 ///
 /// # Panics
 ///
-/// If it has to be made and `TUSSAH_NUM_THREADS` is not valid.
+/// If it has to be made and one of our environment variables is not valid.
 #[inline]
 pub(crate) fn global_threads() -> &'static Threads {
     existing().unwrap_or_else(first_use)
@@ -138,7 +138,10 @@ pub(crate) fn with_registry<R>(body: impl FnOnce(&Registry) -> R) -> R {
 
 #[cold]
 fn first_use() -> &'static Threads {
-    let make = || Size::new(None, cpus::usable).map(|size| Threads::new(size, Config::default()));
+    let make = || {
+        let config = Config { hands_over: !callers_may_work()?, ..Config::default() };
+        Ok(Threads::new(Size::new(None, cpus::usable)?, config))
+    };
     let built = init_global(make, |_| Ok(()));
     existing().unwrap_or_else(|| {
         panic!("tussah cannot make its global pool: {}", built.expect_err("there is none"))

@@ -110,9 +110,8 @@ pub(crate) fn tell_buried(registry: &Registry, request: &Request<'_>) {
 }
 
 fn make_urgent(registry: &Registry, is_chosen: impl Fn(&Request<'_>) -> bool) {
-    // A program that has asked for an index, or has broadcast, may keep things for each thread.
-    let knows_threads = registry.indices.get().is_some_and(|indices| indices.are_used());
-    let may_grow = !(registry.config.is_fixed || registry.config.shuns_spares || knows_threads);
+    let config = &registry.config;
+    let may_grow = !(config.is_fixed || config.shuns_spares || registry.knows_threads());
     let mut requests = registry.entry.lock();
     let count_anyway = || (registry.capacity().add(Role::Caller), true).1;
     while wake::grant_turn(&mut requests, &is_chosen, count_anyway) {}

@@ -28,6 +28,11 @@ pub(crate) fn forget_slots() {
     INDICES_HELD.set(0);
 }
 
+#[inline]
+pub(crate) fn is_in_a_pool() -> bool {
+    !CURRENT.get().is_null()
+}
+
 /// Counts `tasks` that this thread has run, if it is a worker.
 #[inline]
 pub(crate) fn count_tasks(tasks: u32) {

@@ -177,6 +177,13 @@ impl Registry {
         self.indices.get_or_init(|| Indices::new(self.num_threads()))
     }
 
+    /// Whether the program has asked for an index, or has broadcast, and so may keep things for
+    /// each thread.
+    #[inline]
+    pub(crate) fn knows_threads(&self) -> bool {
+        self.indices.get().is_some_and(Indices::are_used)
+    }
+
     /// Keeps the pool from ending until `release`, unless it has ended.
     pub(crate) fn try_keep(&self) -> bool {
         // Relaxed: the queue carries this to the thread that releases.

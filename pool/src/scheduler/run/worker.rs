@@ -71,9 +71,11 @@ impl Worker<'_> {
     fn start(&self) {
         let Self { registry, home, .. } = *self;
         if home.index == 0 && !registry.config.hands_over {
-            // Let a tiny loop end, rather than join it and start a second worker for it.
+            // Let a tiny loop end, rather than join it and start a second worker for it. One
+            // that is shorter than a start on each side gains nothing from that.
             let grace = registry.config.first_worker_grace;
-            let mut grace = Backoff::new(grace.unwrap_or(Duration::from_nanos(COLD_WAKE_NANOS)));
+            let mut grace =
+                Backoff::new(grace.unwrap_or(Duration::from_nanos(2 * COLD_WAKE_NANOS)));
             let has_call = || !registry.has_queued(Priority::Background) && registry.has_work();
             while registry.idle.startable() > 0 && has_call() && grace.snooze() {}
         }

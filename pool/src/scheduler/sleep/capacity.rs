@@ -73,7 +73,7 @@ impl Counts {
     }
 
     #[inline]
-    fn workers(self) -> usize {
+    pub(crate) fn workers(self) -> usize {
         (self.0 % CALLER / WORKER) as usize
     }
 

@@ -1,9 +1,12 @@
 //! What the builder decides about a pool, apart from its size.
 
+use std::env;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::error::{CALLER_VARIABLE, Cause, ThreadPoolBuildError};
 use crate::scheduler::base::unwind::{Handler, Payload};
+use crate::scheduler::queue::injector::Order;
 
 #[derive(Clone, Default)]
 pub(crate) struct Config {
@@ -16,11 +19,11 @@ pub(crate) struct Config {
     pub(crate) shuns_spares: bool,
     /// Whether the handle's drop waits for nothing, as rayon's does not.
     pub(crate) never_joins: bool,
-    /// Whether rayon's spawns and scopes all run their oldest task first.
+    /// Whether spawns and scopes all run their oldest task first.
     pub(crate) breadth_first: bool,
     /// The CPUs to plan for, in place of those that there are.
     pub(crate) cpus: Option<usize>,
-    /// How long the first worker leaves a call to its caller, if not for `COLD_WAKE_NANOS`.
+    /// How long the first worker leaves a call to its caller, in place of the default.
     pub(crate) first_worker_grace: Option<Duration>,
     /// `None` for the default, which adapts.
     pub(crate) spin: Option<Duration>,
@@ -32,4 +35,21 @@ pub(crate) struct Config {
     pub(crate) start_handler: Handler<usize>,
     pub(crate) exit_handler: Handler<usize>,
     pub(crate) panic_handler: Handler<Payload>,
+}
+
+impl Config {
+    /// The order of a scope or a spawn that asks for `order`.
+    #[inline]
+    pub(crate) fn order(&self, order: Order) -> Order {
+        if self.breadth_first { Order::Fifo } else { order }
+    }
+}
+
+/// Whether the environment lets callers work by default.
+pub(crate) fn callers_may_work() -> Result<bool, ThreadPoolBuildError> {
+    match env::var_os(CALLER_VARIABLE).unwrap_or_default().to_string_lossy().trim() {
+        "" | "1" => Ok(true),
+        "0" => Ok(false),
+        value => Err(Cause::BadCallerVariable(value.to_owned()).into()),
+    }
 }

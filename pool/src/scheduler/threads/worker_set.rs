@@ -166,7 +166,11 @@ impl Locked<'_> {
     /// Brings all that follows from the lines up to date.
     pub(crate) fn recount(&mut self) {
         let (set, book) = (self.set, &mut *self.book);
-        let wanted = set.size() + book.spares + usize::from(set.keeps_spare());
+        // A spare is one more than all that may be held up. After a shrink, or when workers come
+        // back from `blocking`, more than `n` are at work.
+        let at_work =
+            if book.spares > 0 { self.pool.idle().capacity().counts().workers() } else { 0 };
+        let wanted = at_work.max(set.size() + usize::from(set.keeps_spare())) + book.spares;
         let mut quota = if book.ended { 0 } else { wanted.min(MAX_WORKERS) };
         for (index, line) in book.lines.iter().enumerate() {
             quota += usize::from(line.is_blocking && index < quota && quota < MAX_WORKERS);

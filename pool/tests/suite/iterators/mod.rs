@@ -2,7 +2,10 @@
 
 mod basics;
 mod early_exit;
+mod foreign;
 mod ownership;
+mod plumbing;
+mod rarer;
 mod sharing;
 mod sorts;
 mod twins;

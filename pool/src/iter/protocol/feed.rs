@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use super::Consumer;
+use super::{Cut, Onto, Sink};
 use crate::loops::Options;
 
-/// A consumer's `is_cut`.
+/// A sink's `is_cut`.
 pub type IsCut<'a> = &'a (dyn Fn() -> bool + Sync);
 
-/// What is known of the number of an iterator's items. `collect` relies on it for memory safety:
-/// with a number here, the iterator's feed has that many positions, and one item at each.
+/// What is known of the number of an iterator's items. One that gives a number may be driven into a
+/// sink that has `room`, so each of its adaptors must pass on one item for each that it gets. The
+/// number itself may come from another crate, and is checked where the chain starts.
 #[derive(Clone, Copy, Debug)]
 pub enum Len {
     Exact(usize),
@@ -18,22 +19,11 @@ pub enum Len {
     Unknown,
 }
 
-/// One contiguous run, on its way from the loop to the consumer.
-#[derive(Clone, Copy, Debug)]
-pub struct Run<'a, L> {
-    /// The run's first position in the whole loop.
+/// Where a contiguous run begins, and what can cut it.
+#[derive(Debug)]
+pub struct Run<'a> {
     pub(crate) start: usize,
-    /// The consumer's state on this thread.
-    pub(crate) local: L,
-    pub(crate) options: &'a Options,
-}
-
-impl<'a, L> Run<'a, L> {
-    /// The same run, for a consumer whose state is `local`.
-    #[inline]
-    pub(crate) fn with<M>(&self, local: M) -> Run<'a, M> {
-        Run { start: self.start, local, options: self.options }
-    }
+    pub(crate) cut: Cut<'a>,
 }
 
 /// Positions that many threads can turn into items at once.
@@ -52,54 +42,50 @@ pub trait Feed: Sync {
 
     fn len(&self) -> usize;
 
-    /// Gives `consumer` the items of `chunks`, which are adjacent and ascending. If that stops
+    /// Gives `sink` the items of `chunks`, which are adjacent and ascending. If that stops
     /// early, it loses the rest of a chunk, and the later ones come again in another run.
     ///
     /// # Safety
     ///
-    /// The chunks must lie within `0..len`, and overlap none of any other call in this
-    /// lap. `local` must be used with this feed only, and be dropped before that is moved or
-    /// dropped.
-    unsafe fn feed<C: Consumer<Self::Item>>(
+    /// The chunks must lie within `0..len`, and overlap none of any other call. The feed's local
+    /// must be used with this feed only, and be dropped before that is moved or dropped.
+    unsafe fn feed<K: Sink<Self::Item>>(
         &self,
-        local: &Self::Local,
+        locals: &mut (Self::Local, K::Local),
+        run: &Run<'_>,
         chunks: impl Iterator<Item = Range<usize>>,
-        consumer: &C,
-        run: Run<'_, C::Local>,
-    ) -> C::Output;
+        sink: &K,
+    ) -> K::Output;
 
-    /// Whether no position of this lap will give an item any more.
+    /// Whether no position will give an item any more.
     #[inline]
     fn is_spent(&self) -> bool {
         false
     }
-
-    /// Whether another *lap* follows: positions that cannot be in one loop with these. Once false,
-    /// it stays so.
-    #[inline]
-    fn has_more(&self) -> bool {
-        false
-    }
-
-    /// Moves on to the next lap.
-    #[inline]
-    fn advance(&mut self) {}
 }
 
-/// Gives `consumer` the `items_of` each of `chunks`, until it is cut.
+/// A closure that is generic over a feed.
+pub trait FeedCallback<T> {
+    type Output;
+
+    fn call<F: Feed<Item = T>>(self, feed: F) -> Self::Output;
+}
+
+/// Gives `sink` the `items_of` each of `chunks`, until it is cut.
 #[inline]
-pub(crate) fn consume_chunks<I: Iterator, C: Consumer<I::Item>>(
+pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
     chunks: impl Iterator<Item = Range<usize>>,
     items_of: impl FnMut(Range<usize>) -> I,
-    consumer: &C,
-    run: Run<'_, C::Local>,
-) -> C::Output {
-    if const { C::HALTING.is_possible() } {
+    sink: &K,
+    local: &mut K::Local,
+    &Run { start, ref cut }: &Run<'_>,
+) -> K::Output {
+    if const { K::NATURE.halting.is_possible() } {
         let (mut chunks, mut items_of) = (chunks, items_of);
         // With items at hand from the start, the loop over them has one test fewer.
         let mut items = items_of(chunks.next().unwrap_or_default());
         let until_cut = std::iter::from_fn(|| {
-            while !consumer.is_cut() {
+            while !sink.is_cut(cut) {
                 match items.next() {
                     None => items = items_of(chunks.next()?),
                     item => return item,
@@ -107,12 +93,12 @@ pub(crate) fn consume_chunks<I: Iterator, C: Consumer<I::Item>>(
             }
             None
         });
-        let output = consumer.consume(run.local, run.start, until_cut);
-        // As in `Consumer::consume_some`.
+        let output = sink.consume(local, cut, Onto::Start(start), until_cut);
+        // Rust leaks a value that is being returned if a local's drop panics.
         drop(items);
         output
     } else {
-        consumer.consume(run.local, run.start, RunItems { chunks, items_of, current: None })
+        sink.consume(local, cut, Onto::Start(start), RunItems { chunks, items_of, current: None })
     }
 }
 

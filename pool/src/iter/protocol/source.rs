@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Consumer, Feed, IsCut, Run, consume_chunks};
+use super::{Feed, FeedCallback, IsCut, Run, Sink, consume_chunks};
+use crate::iter::IndexedParallelIterator;
 use crate::loops::Options;
 
 /// The items of a range of indices.
@@ -14,7 +15,8 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> Items for I {}
 ///
 /// # Safety
 ///
-/// `items` must yield exactly one item for each index of its range, and `len` must not change.
+/// `items` must yield no more than one item for each index of its range, and `len` must not change.
+/// Only another crate's producer that is at fault yields fewer.
 pub unsafe trait Source: Sync {
     type Item;
     type Local: Default;
@@ -24,6 +26,9 @@ pub unsafe trait Source: Sync {
 
     /// Whether `pass_over_skipped` may have anything to do.
     const SKIPS: bool = false;
+
+    /// Whether its items come from another crate's producer, which may be costly to split.
+    const IS_FOREIGN: bool = false;
 
     fn len(&self) -> usize;
 
@@ -43,10 +48,83 @@ pub unsafe trait Source: Sync {
         local: &Self::Local,
         range: Range<usize>,
     ) -> impl Items<Item = Self::Item>;
+
+    /// The item at `index`.
+    ///
+    /// # Safety
+    ///
+    /// As for `items`, with a range of that one index.
+    #[inline]
+    unsafe fn item(&self, local: &Self::Local, index: usize) -> Self::Item {
+        // SAFETY: passed on to the caller.
+        let item = unsafe { self.items(local, index..index + 1) }.next();
+        item.expect("a producer has fewer items than its iterator's length")
+    }
+}
+
+/// A closure that is generic over a source. A source is lent and not returned, because another
+/// crate's producer is.
+pub trait SourceCallback<T> {
+    type Output;
+
+    fn call<S: Source<Item = T>>(self, source: S) -> Self::Output;
+}
+
+/// The same for two sources.
+pub(crate) trait PairCallback<A, B> {
+    type Output;
+
+    fn call(self, first: impl Source<Item = A>, second: impl Source<Item = B>) -> Self::Output;
+}
+
+/// Gives `callback` the sources of both iterators.
+#[inline]
+pub(crate) fn with_both<A, B, CB>(first: A, second: B, callback: CB) -> CB::Output
+where
+    A: IndexedParallelIterator,
+    B: IndexedParallelIterator,
+    CB: PairCallback<A::Item, B::Item>,
+{
+    struct First<B, CB>(B, CB);
+    struct Second<S, CB>(S, CB);
+
+    impl<T, B: IndexedParallelIterator, CB: PairCallback<T, B::Item>> SourceCallback<T>
+        for First<B, CB>
+    {
+        type Output = CB::Output;
+
+        #[inline]
+        fn call<S: Source<Item = T>>(self, first: S) -> CB::Output {
+            self.0.with_source(Second(first, self.1))
+        }
+    }
+
+    impl<T, A: Source, CB: PairCallback<A::Item, T>> SourceCallback<T> for Second<A, CB> {
+        type Output = CB::Output;
+
+        #[inline]
+        fn call<S: Source<Item = T>>(self, second: S) -> CB::Output {
+            self.1.call(self.0, second)
+        }
+    }
+
+    first.with_source(First(second, callback))
 }
 
 /// A source as a feed.
 pub(crate) struct Feeding<S>(pub(crate) S);
+
+/// Gives a callback a source as a feed.
+pub(crate) struct AsFeed<CB>(pub(crate) CB);
+
+impl<T, CB: FeedCallback<T>> SourceCallback<T> for AsFeed<CB> {
+    type Output = CB::Output;
+
+    #[inline]
+    fn call<S: Source<Item = T>>(self, source: S) -> CB::Output {
+        self.0.call(Feeding(source))
+    }
+}
 
 impl<S: Source> Feed for Feeding<S> {
     type Item = S::Item;
@@ -63,35 +141,17 @@ impl<S: Source> Feed for Feeding<S> {
     }
 
     #[inline]
-    unsafe fn feed<C: Consumer<S::Item>>(
+    unsafe fn feed<K: Sink<S::Item>>(
         &self,
-        local: &S::Local,
+        (own, local): &mut (S::Local, K::Local),
+        run: &Run<'_>,
         chunks: impl Iterator<Item = Range<usize>>,
-        consumer: &C,
-        run: Run<'_, C::Local>,
-    ) -> C::Output {
+        sink: &K,
+    ) -> K::Output {
         // SAFETY: the caller promises the same of the chunks and the local.
-        consume_chunks(chunks, |chunk| unsafe { self.0.items(local, chunk) }, consumer, run)
+        consume_chunks(chunks, |chunk| unsafe { self.0.items(own, chunk) }, sink, local, run)
     }
 }
-
-/// The methods of `ParallelIterator` for a type whose feed is its source.
-macro_rules! fed_by_source {
-    () => {
-        #[inline]
-        fn known_len(&self) -> $crate::iter::plumbing::Len {
-            $crate::iter::plumbing::Len::Exact($crate::iter::IndexedParallelIterator::len(self))
-        }
-
-        #[inline]
-        fn into_feed(self) -> impl $crate::iter::plumbing::Feed<Item = Self::Item> {
-            $crate::iter::plumbing::Feeding($crate::iter::IndexedParallelIterator::into_source(
-                self,
-            ))
-        }
-    };
-}
-pub(crate) use fed_by_source;
 
 /// An iterator with the length that std cannot tell: of a chain, or of rows that are flattened.
 pub(crate) struct Exact<I> {

@@ -1,0 +1,104 @@
+//! The selections that make one item of each group of consecutive ones.
+
+use std::ops::Range;
+
+use super::select::{Select, Selection};
+use super::transforms::{Prototype, Seed};
+use crate::iter::protocol::{Items, Source};
+
+alias! {
+    Chunks<I> = Select<I, Groups<Listed>>,
+    IndexedParallelIterator::chunks,
+    "(0..9).into_par_iter().chunks(4)", 3
+}
+
+alias! {
+    FoldChunks<I, ID, F> = Select<I, Groups<Folded<ID, F>>>,
+    IndexedParallelIterator::fold_chunks,
+    "(0..9).into_par_iter().fold_chunks(4, || 0, |sum, n| sum + n)", 3
+}
+
+alias! {
+    FoldChunksWith<I, T, F> = FoldChunks<I, Prototype<T>, F>,
+    IndexedParallelIterator::fold_chunks_with,
+    "(0..9).into_par_iter().fold_chunks_with(4, 0, |sum, n| sum + n)", 3
+}
+
+/// What becomes of a group.
+pub trait Grouping<T>: Send + Sync {
+    type Out;
+
+    /// Whether it runs code of the user's.
+    const HAS_EFFECTS: bool;
+
+    fn make(&self, items: impl Iterator<Item = T>) -> Self::Out;
+}
+
+#[derive(Clone, Debug)]
+pub struct Listed;
+
+impl<T> Grouping<T> for Listed {
+    type Out = Vec<T>;
+    const HAS_EFFECTS: bool = false;
+
+    #[inline]
+    fn make(&self, items: impl Iterator<Item = T>) -> Vec<T> {
+        items.collect()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Folded<S, F>(pub(crate) S, pub(crate) F);
+
+impl<T, S: Seed, F: Fn(S::Value, T) -> S::Value + Send + Sync> Grouping<T> for Folded<S, F> {
+    type Out = S::Value;
+    const HAS_EFFECTS: bool = true;
+
+    #[inline]
+    fn make(&self, items: impl Iterator<Item = T>) -> S::Value {
+        items.fold(self.0.make(), &self.1)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Groups<G> {
+    /// It is not zero.
+    size: usize,
+    grouping: G,
+}
+
+impl<G> Groups<G> {
+    #[track_caller]
+    pub(crate) fn new(size: usize, grouping: G) -> Self {
+        assert!(size > 0, "chunk_size must not be zero");
+        Self { size, grouping }
+    }
+}
+
+// SAFETY: it maps each index to one item, which is made of the source's at that index scaled.
+unsafe impl<T, G: Grouping<T>> Selection<T> for Groups<G> {
+    type Out = G::Out;
+    const HAS_EFFECTS: bool = G::HAS_EFFECTS;
+
+    fn len(&self, base: usize) -> usize {
+        base.div_ceil(self.size)
+    }
+
+    #[inline]
+    unsafe fn items<S: Source<Item = T>>(
+        &self,
+        source: &S,
+        local: &S::Local,
+        range: Range<usize>,
+    ) -> impl Items<Item = G::Out> {
+        let start = |index: usize| index.saturating_mul(self.size).min(source.len());
+        range.map(move |index| {
+            // SAFETY: scaling stays within the source, and `range` yields each index once.
+            self.grouping.make(unsafe { source.items(local, start(index)..start(index + 1)) })
+        })
+    }
+
+    fn scale(&self) -> usize {
+        self.size
+    }
+}

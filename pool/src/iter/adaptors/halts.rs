@@ -1,0 +1,155 @@
+//! The stages whose threads share a count or a flag. All accesses are `Relaxed`: they carry no
+//! data, and seeing one late costs an item.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use super::pipe::{Pipe, Stage};
+use crate::iter::protocol::Len;
+
+/// It is raised only while its iterator is consumed, so a clone has it lowered.
+#[derive(Debug, Default)]
+pub struct Flag(AtomicBool);
+
+impl Clone for Flag {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl Flag {
+    #[inline]
+    fn is_raised(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+
+    /// Returns `holds`, and raises the flag unless it does.
+    #[inline]
+    fn raise_unless(&self, holds: bool) -> bool {
+        if !holds {
+            self.0.store(true, Relaxed);
+        }
+        holds
+    }
+}
+
+alias! {
+    WhileSome<I> = Pipe<I, Halt>,
+    ParallelIterator::while_some,
+    "[Some(1), Some(2)].into_par_iter().while_some()", 2
+}
+
+#[derive(Clone, Debug)]
+pub struct Halt {
+    halted: Flag,
+    /// Whether a `None` is an exception, so that `collect` had better make room for every item.
+    expects_all: bool,
+}
+
+impl Halt {
+    pub(crate) fn new(expects_all: bool) -> Self {
+        Self { halted: Flag::default(), expects_all }
+    }
+}
+
+impl<T> Stage<Option<T>> for Halt {
+    type Out = T;
+    type Local = ();
+    const HALTS: bool = true;
+
+    #[inline]
+    fn apply(
+        &self,
+        (): &mut (),
+        items: impl Iterator<Item = Option<T>>,
+    ) -> impl Iterator<Item = T> {
+        // It must be fused: in place of a `None`, no later item may get that one's index.
+        items.map_while(|item| (self.halted.raise_unless(item.is_some()), item).1).fuse()
+    }
+
+    #[inline]
+    fn has_halted(&self) -> bool {
+        self.halted.is_raised()
+    }
+
+    fn known_len(&self, base: Len) -> Len {
+        match base {
+            Len::Exact(len) | Len::UnlessHalted(len) if self.expects_all => Len::UnlessHalted(len),
+            _ => Len::Unknown,
+        }
+    }
+}
+
+alias! {
+    TakeAnyWhile<I, P> = Pipe<I, Gated<P, true>>,
+    ParallelIterator::take_any_while,
+    "(0..3).into_par_iter().take_any_while(|_| true)", 3
+}
+
+alias! {
+    SkipAnyWhile<I, P> = Pipe<I, Gated<P, false>>,
+    ParallelIterator::skip_any_while,
+    "(0..3).into_par_iter().skip_any_while(|_| false)", 3
+}
+
+/// Passes on the items until the predicate first fails if it `TAKES`, or else all from then on.
+#[derive(Clone, Debug)]
+pub struct Gated<P, const TAKES: bool>(pub(crate) P, pub(crate) Flag);
+
+impl<T, P: Fn(&T) -> bool + Send + Sync, const TAKES: bool> Stage<T> for Gated<P, TAKES> {
+    type Out = T;
+    type Local = ();
+    const HALTS: bool = TAKES;
+
+    #[inline]
+    fn apply(&self, (): &mut (), items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+        let Self(predicate, failed) = self;
+        items.filter(move |item| {
+            (!failed.is_raised() && failed.raise_unless(predicate(item))) == TAKES
+        })
+    }
+
+    #[inline]
+    fn has_halted(&self) -> bool {
+        TAKES && self.1.is_raised()
+    }
+}
+
+alias! {
+    TakeAny<I> = Pipe<I, Quota<true>>,
+    ParallelIterator::take_any,
+    "(0..9).into_par_iter().take_any(3)", 3
+}
+
+alias! {
+    SkipAny<I> = Pipe<I, Quota<false>>,
+    ParallelIterator::skip_any,
+    "(0..9).into_par_iter().skip_any(6)", 3
+}
+
+/// Passes on this many items if it `TAKES`, or else all but so many.
+#[derive(Debug)]
+pub struct Quota<const TAKES: bool>(pub(crate) AtomicUsize);
+
+impl<const TAKES: bool> Clone for Quota<TAKES> {
+    fn clone(&self) -> Self {
+        Self(self.0.load(Relaxed).into())
+    }
+}
+
+impl<T, const TAKES: bool> Stage<T> for Quota<TAKES> {
+    type Out = T;
+    type Local = ();
+    const HALTS: bool = TAKES;
+
+    #[inline]
+    fn apply(&self, (): &mut (), items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+        let draw = || self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
+        items.filter(move |_| draw().is_ok() == TAKES)
+    }
+
+    #[inline]
+    fn has_halted(&self) -> bool {
+        TAKES && self.0.load(Relaxed) == 0
+    }
+}

@@ -1,0 +1,150 @@
+//! A source that is made of another crate's producer.
+//!
+//! It keeps the pieces that nobody has taken, and cuts each range out of one. A split may cost as
+//! much as the piece is long, so a short range is reached by halving.
+
+use std::iter;
+use std::ops::Range;
+
+use tussah_sync::Lock;
+
+use super::bridge::producer_bounds;
+use super::from_sink::Driver;
+use super::{Producer, ProducerCallback, crossing};
+use crate::iter::protocol::{Feeding, Items, Sink, Source, SourceCallback, drive};
+use crate::loops::Options;
+
+/// Gives a callback the `len` items of a producer as a source.
+pub(crate) struct ToSource<CB> {
+    pub(crate) len: usize,
+    pub(crate) callback: CB,
+}
+
+impl<T, CB: SourceCallback<T>> ProducerCallback<T> for ToSource<CB> {
+    type Output = CB::Output;
+
+    fn callback<P: Producer<Item = T>>(self, producer: P) -> CB::Output {
+        crossing::with(producer_bounds(&producer), || {
+            self.callback.call(ProducerSource::new(self.len, producer))
+        })
+    }
+}
+
+/// A producer on its way to the loop engine.
+pub(super) struct Produced<P> {
+    pub(super) len: usize,
+    pub(super) producer: P,
+    pub(super) options: Options,
+}
+
+impl<P: Producer> Driver<P::Item> for Produced<P> {
+    fn is_counted(&self) -> bool {
+        true
+    }
+
+    fn drive_into<K: Sink<P::Item>>(self, options: &Options, sink: &K) -> K::Output {
+        let feed = Feeding(ProducerSource::new(self.len, self.producer));
+        let output = drive(&feed, &mut options.and(self.options), sink);
+        // Rust leaks a value that is being returned if a local's drop panics.
+        drop(feed);
+        output
+    }
+}
+
+struct ProducerSource<P> {
+    len: usize,
+    /// In descending order, since the front ones change most.
+    pieces: Lock<Vec<(Range<usize>, P)>>,
+}
+
+impl<P: Producer> ProducerSource<P> {
+    fn new(len: usize, producer: P) -> Self {
+        Self { len, pieces: Lock::new(vec![(0..len, producer)]) }
+    }
+
+    /// The producer of `wanted`, or of its start if that is in several pieces. Those indices leave
+    /// the range, which must not be empty or have been taken.
+    fn take(&self, wanted: &mut Range<usize>) -> P {
+        let mut pieces = self.pieces.lock();
+        let mut at = pieces.partition_point(|(piece, _)| piece.start > wanted.start);
+        let end = pieces.get(at).map(|(piece, _)| piece.end).filter(|&end| end > wanted.start);
+        let end = end.expect("a producer panicked while it was split, and lost its items");
+        let range = wanted.start..end.min(wanted.end);
+        wanted.start = range.end;
+        let (mut own, mut producer) = pieces.remove(at);
+        while own != range {
+            let middle = own.start + own.len() / 2;
+            let cut = match range {
+                _ if middle <= range.start || range.end <= middle => middle,
+                _ if own.start < range.start => range.start,
+                _ => range.end,
+            };
+            let (left, right) = producer.split_at(cut - own.start);
+            if range.end <= cut {
+                pieces.insert(at, (cut..own.end, right));
+                (own.end, producer, at) = (cut, left, at + 1);
+            } else {
+                pieces.insert(at, (own.start..cut, left));
+                (own.start, producer) = (cut, right);
+            }
+        }
+        producer
+    }
+}
+
+// SAFETY: `AtMost` counts the items.
+unsafe impl<P: Producer> Source for ProducerSource<P> {
+    type Item = P::Item;
+    type Local = ();
+    const HAS_EFFECTS: bool = true;
+    const IS_FOREIGN: bool = true;
+
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = P::Item> {
+        let (left, mut range) = (range.len(), range);
+        let mut parts =
+            iter::from_fn(|| (!range.is_empty()).then(|| self.take(&mut range).into_iter()));
+        let (first, further) = (parts.next(), Vec::from_iter(parts));
+        AtMost { items: first.into_iter().chain(further).flatten(), left }
+    }
+}
+
+/// No more items than are `left`, whatever their iterator says.
+struct AtMost<I> {
+    items: I,
+    left: usize,
+}
+
+impl<I: Iterator> Iterator for AtMost<I> {
+    type Item = I::Item;
+
+    #[inline]
+    fn next(&mut self) -> Option<I::Item> {
+        self.left = self.left.checked_sub(1)?;
+        self.items.next()
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
+    }
+
+    #[inline]
+    fn fold<B, F: FnMut(B, I::Item) -> B>(self, state: B, step: F) -> B {
+        self.items.take(self.left).fold(state, step)
+    }
+}
+
+impl<I: DoubleEndedIterator> DoubleEndedIterator for AtMost<I> {
+    #[inline]
+    fn next_back(&mut self) -> Option<I::Item> {
+        self.left = self.left.checked_sub(1)?;
+        self.items.next_back()
+    }
+}
+
+impl<I: Iterator> ExactSizeIterator for AtMost<I> {}

@@ -1,0 +1,213 @@
+//! Running a feed into a sink, as one loop.
+
+use std::iter;
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::cut::CutAll;
+use super::runs::Held;
+use super::{Cut, Feed, FeedCallback, Halting, Merging, Run, Runs, Sink};
+use crate::iter::ParallelIterator;
+use crate::iter::plumbing::crossing;
+use crate::loops::{self, Body, Builds, Chunks, Options};
+use crate::task::join;
+
+/// Runs `iter` into `sink`, as a loop that the user's calling line started.
+#[inline]
+#[track_caller]
+pub(crate) fn run<I: ParallelIterator, K: Sink<I::Item>>(iter: I, sink: K) -> K::Output {
+    let mut options = iter.loop_options().and(Options::at_caller());
+    let output = iter.drive_into(&mut options, &sink);
+    // Rust leaks a value that is being returned if a local's drop panics.
+    drop(sink);
+    output
+}
+
+/// Has a feed `drive` a sink, with these options.
+pub(crate) struct ToLoop<'a, K>(pub(crate) &'a mut Options, pub(crate) &'a K);
+
+impl<T, K: Sink<T>> FeedCallback<T> for ToLoop<'_, K> {
+    type Output = K::Output;
+
+    #[inline]
+    fn call<F: Feed<Item = T>>(self, feed: F) -> K::Output {
+        // Another crate's producer may have left some.
+        *self.0 = self.0.and(crossing::take());
+        let output = drive(&feed, self.0, self.1);
+        // Rust leaks a value that is being returned if a local's drop panics.
+        drop(feed);
+        output
+    }
+}
+
+/// Gives all of `feed` to `sink`, on the loop engine. If that has `room`, the feed must have one
+/// item at each position.
+#[inline]
+pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
+    feed: &F,
+    options: &mut Options,
+    sink: &K,
+) -> K::Output {
+    let len = feed.len();
+    assert!(sink.room().is_none_or(|room| room == len), "an iterator misreported its length");
+    if const { K::NATURE.is_inner && !F::SKIPS } && len <= 1 {
+        return drive_here(feed, sink);
+    }
+    options.keeps_runs |= K::CONSTANT.is_none();
+    options.may_halt |= K::NATURE.halting.is_possible() || F::MAY_BE_SPENT;
+    options.ascending |= K::NATURE.halting.is_ordered();
+    options.paced |= K::NATURE.halting.is_reverse();
+    if K::NATURE.grows {
+        options.builds = options.builds.max(Builds::Operand);
+    }
+    if options.builds != Builds::Nothing {
+        options.leaf = loops::leaf_len(len, options);
+    }
+    let (outputs, cut_from) = (Runs::new(len, Merging::of(options)), AtomicUsize::new(usize::MAX));
+    let mut job = Job { feed, sink, cut_from, outputs };
+    if const { F::SKIPS } {
+        job.run_with_skipped(options)
+    } else {
+        loops::run(len, options, &job)
+    }
+    let merged = || job.outputs.take_merged(&|left, right| in_order(sink, left, right));
+    K::CONSTANT.or_else(merged).expect("a loop has at least one run")
+}
+
+/// Gives all of `feed` to `sink` as one run, without a loop.
+#[inline]
+fn drive_here<F: Feed, K: Sink<F::Item>>(feed: &F, sink: &K) -> K::Output {
+    let (mut locals, from) = (Default::default(), &AtomicUsize::new(usize::MAX));
+    let run = Run { start: 0, cut: Cut { rank: 0, from, outer: sink.outer_cut() } };
+    // SAFETY: this is the feed's only chunk, and the locals are this call's.
+    let output = unsafe { take_run(feed, &mut locals, &run, iter::once(0..feed.len()), sink) };
+    drop(locals);
+    output
+}
+
+/// Consumes one run. As arguments, the references tell the compiler that items cannot change what
+/// they refer to.
+///
+/// # Safety
+///
+/// As for `Feed::feed`.
+#[inline]
+unsafe fn take_run<F: Feed, K: Sink<F::Item>>(
+    feed: &F,
+    locals: &mut (F::Local, K::Local),
+    run: &Run<'_>,
+    chunks: impl Iterator<Item = Range<usize>>,
+    sink: &K,
+) -> K::Output {
+    // SAFETY: passed on to the caller.
+    let output = unsafe { feed.feed(locals, run, chunks, sink) };
+    if const { K::NATURE.folds } { sink.flush(&mut locals.1, &run.cut, output) } else { output }
+}
+
+/// Combines the outputs of two runs, of which the loop counts `first` as the earlier.
+#[inline]
+pub(crate) fn in_order<T, K: Sink<T>>(sink: &K, first: K::Output, second: K::Output) -> K::Output {
+    if const { K::NATURE.halting.is_reverse() } {
+        sink.combine(second, first)
+    } else {
+        sink.combine(first, second)
+    }
+}
+
+/// The loop of a chain. A recursion has it, and the frame of `run`, on the stack at every level.
+///
+/// For a sink that halts in reverse, the loop counts the feed's positions from their end.
+struct Job<'a, F: Feed, K: Sink<F::Item>> {
+    feed: &'a F,
+    sink: &'a K,
+    /// The runs that start here or later are cut. `Relaxed`: seeing it late costs an item.
+    cut_from: AtomicUsize,
+    outputs: Runs<K::Output>,
+}
+
+impl<F: Feed, K: Sink<F::Item>> Job<'_, F, K> {
+    /// Runs the loop, and beside it one over the items that a `skip` leaves out.
+    fn run_with_skipped(&self, options: &Options) {
+        let Self { feed, sink, ref cut_from, .. } = *self;
+        // A panic in either stops the other. A match does not stop those that come before it.
+        let cut_skipped = AtomicUsize::new(usize::MAX);
+        let cut = Cut { rank: 0, from: &cut_skipped, outer: sink.outer_cut() };
+        let is_cut = || cut.is_cut() || K::NATURE.cancels && sink.has_halted();
+        let skipped = || CutAll::around(cut_from, || feed.pass_over_skipped(options, &is_cut));
+        let kept = || CutAll::around(&cut_skipped, || loops::run(feed.len(), options, self));
+        if options.max_threads == usize::MAX {
+            join(skipped, kept);
+        } else {
+            // Together they could have more threads than the chain may.
+            skipped();
+            kept();
+        }
+    }
+
+    fn combine(&self, first: K::Output, second: K::Output) -> K::Output {
+        let both = in_order(self.sink, first, second);
+        // An operator may fail on two outputs that were each fine.
+        if matches!(K::NATURE.halting, Halting::Anywhere) && self.sink.is_decisive(&both) {
+            self.cut_from.store(0, Relaxed);
+        }
+        both
+    }
+
+    #[inline(never)]
+    fn keep(&self, held: &mut Held<K::Output>, run: Range<usize>, output: K::Output) {
+        self.outputs.add_or_hold(held, run, output, &|left, right| self.combine(left, right));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn release(&self, held: &mut Held<K::Output>) {
+        self.outputs.release(held, &|left, right| self.combine(left, right));
+    }
+}
+
+impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
+    fn run(&self, chunks: &mut Chunks<'_>) {
+        let Self { feed, sink, ref cut_from, .. } = *self;
+        let (mut locals, mut held) = (Default::default(), Vec::new());
+        let halting = K::NATURE.halting;
+        let may_be_cut = halting.is_possible() || F::MAY_BE_SPENT || F::SKIPS || K::NATURE.is_part;
+        let on_unwind = CutAll(may_be_cut.then_some(cut_from));
+        while let Some(start) = chunks.start_run() {
+            let mut run =
+                Run { start, cut: Cut { rank: start, from: cut_from, outer: sink.outer_cut() } };
+            // In each branch, the engine hands out each position of `0..len` once, and the locals
+            // are this call's.
+            let output = if const { K::NATURE.halting.is_reverse() } {
+                let mirror = feed.len() - chunks.end_run().end..feed.len() - start;
+                run.start = mirror.start;
+                // SAFETY: see above. The mirrors of disjoint ranges are disjoint.
+                unsafe { take_run(feed, &mut locals, &run, iter::once(mirror), sink) }
+            } else if const { F::SKIPS || K::NATURE.is_part } {
+                let chunks = chunks.take_while(|_| !run.cut.is_cut());
+                // SAFETY: see above.
+                unsafe { take_run(feed, &mut locals, &run, chunks, sink) }
+            } else {
+                // SAFETY: see above.
+                unsafe { take_run(feed, &mut locals, &run, &mut *chunks, sink) }
+            };
+            if const { K::NATURE.halting.is_possible() } && sink.is_decisive(&output) {
+                cut_from.fetch_min(if halting.is_ordered() { start } else { 0 }, Relaxed);
+            }
+            if K::CONSTANT.is_none() {
+                self.keep(&mut held, chunks.run(), output);
+            }
+            if may_be_cut && (run.cut.is_cut() || sink.has_halted()) || feed.is_spent() {
+                break;
+            }
+        }
+        std::mem::forget(on_unwind);
+        if !held.is_empty() {
+            self.release(&mut held);
+        }
+    }
+
+    fn code(&self) -> usize {
+        Self::run as fn(&Self, &mut Chunks<'_>) as usize
+    }
+}

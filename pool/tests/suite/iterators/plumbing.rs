@@ -1,0 +1,219 @@
+//! Chains that have another crate's sources and adaptors in them.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::thread;
+use std::time::Duration;
+
+use tussah::iter::plumbing::{Producer, ProducerCallback};
+use tussah::prelude::*;
+use tussah::{CancelToken, Cancelled, Schedule};
+
+use super::foreign::*;
+use crate::cases::each_case;
+use crate::support::*;
+
+/// Checks each kind of end on the iterators that `make` makes of `values`.
+fn check_ends<I: ParallelIterator<Item = u64>>(values: &[u64], make: impl Fn() -> I) {
+    let (all, is_rare) = (|| values.iter().copied(), |value: &u64| value % 37 == 0);
+    assert_eq!(make().collect::<Vec<_>>(), values);
+    assert_eq!(make().filter(is_rare).collect::<Vec<_>>(), Vec::from_iter(all().filter(is_rare)));
+    assert_eq!(make().find_first(is_rare), all().find(is_rare));
+    assert_eq!(make().find_last(is_rare), all().rfind(is_rare));
+    let checked: Option<Vec<_>> = make().map(|value| value.checked_sub(2)).collect();
+    assert_eq!(checked, all().map(|value| value.checked_sub(2)).collect());
+    let lists = make().fold(Vec::new, |mut list, value| (list.push(value), list).1);
+    assert_eq!(lists.reduce_with(|left, right| [left, right].concat()).unwrap(), values);
+}
+
+#[test]
+fn each_end_works_on_each_kind_with_and_without_options() {
+    each_case(|case, values, rng| {
+        let (own, is_tuned) = (|| values.par_iter().copied(), rng.bool());
+        let tuned = |values: &Vec<u64>| case.on(owned(values.clone()));
+        if is_tuned {
+            check_ends(&values, || tuned(&values));
+            check_ends(&values, || Veiled(case.on(own())));
+        } else {
+            check_ends(&values, || owned(values.clone()));
+            check_ends(&values, || Loose(values.clone()));
+            check_ends(&values, || Passing(own(), Some(values.len())));
+            let (left, right) = values.split_at(rng.usize(..=values.len()));
+            check_ends(&values, || {
+                Veiled(Loose(left.to_vec()).chain(right.par_chunks(7).flatten().copied()))
+            });
+        }
+    });
+}
+
+#[test]
+fn indexed_adaptors_work_on_a_producer() {
+    each_case(|case, values, rng| {
+        let (skipped, step) = (rng.usize(..9), rng.usize(1..5));
+        let expected = values.iter().copied().zip(values.iter().rev()).enumerate();
+        let expected = Vec::from_iter(expected.skip(skipped).step_by(step));
+        let pairs = || owned(values.clone()).zip(Veiled(values.par_iter()).rev()).enumerate();
+        assert_eq!(pairs().skip(skipped).step_by(step).collect::<Vec<_>>(), expected);
+        assert_eq!(case.on(pairs()).skip(skipped).step_by(step).collect::<Vec<_>>(), expected);
+    });
+}
+
+#[test]
+fn a_limit_on_threads_crosses_an_adaptor_in_both_directions() {
+    let pool = warm(tussah::ThreadPoolBuilder::new().num_threads(8));
+    let items = || (0..200).into_par_iter();
+    let chains: [&(dyn Fn(&Job) + Sync); 6] = [
+        &|item| Veiled(items().with_max_threads(2)).for_each(|_| item()),
+        &|item| Veiled(items()).with_max_threads(2).for_each(|_| item()),
+        &|item| Veiled(items().with_max_threads(2)).enumerate().for_each(|_| item()),
+        &|item| owned(vec![0; 200]).with_max_threads(2).for_each(|_| item()),
+        &|item| Loose(vec![0; 200]).with_max_threads(2).for_each(|_| item()),
+        &|item| Veiled(items().chain(items())).with_max_threads(2).for_each(|_| item()),
+    ];
+    for (number, chain) in chains.into_iter().enumerate() {
+        let peak = watched("eight threads", || peak_at_work(|item| pool.install(|| chain(item))));
+        assert!(peak <= 2, "chain {number} had {peak} threads");
+    }
+}
+
+#[test]
+fn a_static_schedule_gives_each_thread_one_block_of_a_producer() {
+    each_pool(|pool, size| {
+        let (firsts, all) = (Mutex::new(HashMap::new()), Visitors::default());
+        let note = |index: usize| {
+            firsts.lock().unwrap().entry(thread::current().id()).or_insert(index);
+            all.meet(size);
+        };
+        let items = owned(Vec::from_iter(0..size * 10)).with_schedule(Schedule::Static);
+        pool.install(|| items.for_each(note));
+        let mut firsts = Vec::from_iter(firsts.into_inner().unwrap().into_values());
+        firsts.sort();
+        assert_eq!(firsts, Vec::from_iter((0..size).map(|block| block * 10)));
+    });
+}
+
+#[test]
+fn reproducible_sums_are_the_same_on_every_pool() {
+    let terms = Vec::from_iter((1..5000).map(|n| 1.0 / n as f32));
+    let seen = Mutex::new(None);
+    each_pool(|pool, _| {
+        let sums: [f32; 3] = pool.install(|| {
+            [
+                owned(terms.clone()).reproducible().sum(),
+                Loose(terms.clone()).reproducible().sum(),
+                Veiled(terms.par_iter().reproducible()).sum(),
+            ]
+        });
+        assert_eq!(*seen.lock().unwrap().get_or_insert(sums), sums);
+    });
+}
+
+#[test]
+fn progress_and_cancellation_cross_an_adaptor() {
+    each_pool(|pool, _| {
+        let done = Counter::default();
+        let report = |count| (0..count).for_each(|_| _ = done.bump());
+        pool.install(|| {
+            assert_eq!(Veiled((0..999).into_par_iter().with_progress(report)).count(), 999);
+            assert_eq!(owned(vec![0; 999]).with_progress(report).count(), 999);
+            let (token, endless) = (CancelToken::new(), Veiled((0..u64::MAX).into_par_iter()));
+            let outcome = token.run(|| endless.cancellable().for_each(|_| token.cancel()));
+            assert_eq!(outcome, Err(Cancelled));
+        });
+        assert_eq!(done.get(), 2 * 999);
+    });
+}
+
+#[test]
+fn a_type_that_passes_its_consumer_on_makes_state_once_a_thread() {
+    each_pool(|pool, size| {
+        let made = Counter::default();
+        let items = Passing((0..256).into_par_iter(), None);
+        let pause = Duration::from_micros(20);
+        pool.install(|| items.for_each_init(|| made.bump(), |_, _| thread::sleep(pause)));
+        assert!(made.get() <= size, "{} states", made.get());
+    });
+}
+
+#[test]
+fn a_tree_brings_in_every_thread() {
+    each_pool(|pool, size| {
+        let all = Visitors::default();
+        pool.install(|| owned(vec![0; size]).for_each(|_| all.meet(size)));
+        assert_eq!(all.count(), size);
+    });
+}
+
+#[test]
+fn a_wrong_length_panics_and_drops_each_value_once() {
+    each_pool(|pool, _| {
+        let census = &Census::default();
+        for (claimed, real) in [(10, 30), (30, 10), (0, 1), (1, 0)] {
+            let liar = || claiming(claimed, census.many(real));
+            let many = |_| census.many(3);
+            let chains: [&(dyn Fn() -> usize + Sync); 5] = [
+                &|| Vec::from_par_iter(liar()).len(),
+                &|| Vec::from_par_iter(liar().chain(census.many(5))).len(),
+                &|| {
+                    Vec::from_par_iter(Passing(census.many(real).into_par_iter(), Some(claimed)))
+                        .len()
+                },
+                &|| Vec::from_par_iter(Passing(Loose(census.many(real)), Some(claimed))).len(),
+                &|| {
+                    let tripled = (0..claimed.max(1)).into_par_iter().flat_map_iter(many);
+                    Vec::from_par_iter(Passing(tripled, Some(claimed.max(1)))).len()
+                },
+            ];
+            for (number, chain) in chains.into_iter().enumerate() {
+                let message = panic_of(|| pool.install(chain));
+                assert!(message.contains("length"), "chain {number}: {message}");
+                assert_eq!(census.live(), 0, "chain {number}");
+            }
+        }
+        // Where it is read by index, the items beyond its length are left out.
+        let pairs = pool.install(|| Vec::from_par_iter(claiming(10, census.many(30)).enumerate()));
+        assert_eq!((pairs.len(), census.live()), (10, 10));
+    });
+}
+
+#[test]
+fn a_forgotten_iterator_of_a_producer_drops_nothing_twice() {
+    struct Forgetting;
+
+    impl<T> ProducerCallback<T> for Forgetting {
+        type Output = ();
+
+        fn callback<P: Producer<Item = T>>(self, producer: P) {
+            let mut items = producer.into_iter();
+            drop(items.next());
+            std::mem::forget(items);
+        }
+    }
+
+    let census = Census::default();
+    [census.make(), census.make()].into_par_iter().with_producer(Forgetting);
+    assert_eq!(census.live(), 1);
+}
+
+#[test]
+fn a_panic_drops_each_value_once() {
+    each_case(|case, values, rng| {
+        let (census, len) = (&Census::default(), values.len() + 1);
+        let (calls, at) = (&Counter::default(), rng.usize(..len));
+        let tick = |value| if calls.bump() % len == at { fail("item") } else { value };
+        let chains: [&dyn Fn() -> usize; 4] = [
+            &|| Vec::from_par_iter(owned(census.many(len)).map(tick)).len(),
+            &|| {
+                Vec::from_par_iter(
+                    case.on(owned(census.many(len))).enumerate().map(|it| tick(it.1)),
+                )
+                .len()
+            },
+            &|| Vec::from_par_iter(Veiled(census.many(len).into_par_iter().map(tick))).len(),
+            &|| Vec::from_par_iter(case.on_any(Loose(census.many(len))).map(tick)).len(),
+        ];
+        for chain in chains {
+            assert_eq!((panic_of(chain).as_str(), census.live()), ("item", 0));
+        }
+    });
+}

@@ -1,0 +1,159 @@
+//! The less common sources and adaptors, against their sequential twins.
+
+use std::collections::VecDeque;
+
+use tussah::iter::{self, Either};
+use tussah::prelude::*;
+
+use crate::cases::each_case;
+use crate::support::*;
+
+macro_rules! same {
+    ($parallel:expr, $sequential:expr) => {
+        assert_eq!(Vec::from_par_iter($parallel), Vec::from_iter($sequential))
+    };
+}
+
+#[test]
+fn slices_are_cut_as_in_std() {
+    each_case(|case, mut values, rng| {
+        let (size, every) = (rng.usize(1..9), rng.u64(1..40));
+        let (is_seam, mut twin) = (|value: &u64| value % every == 0, values.clone());
+        same!(case.on(values.par_rchunks(size)), values.rchunks(size));
+        same!(case.on(values.par_rchunks_exact_mut(size)), twin.rchunks_exact_mut(size));
+        same!(values.par_split_inclusive(is_seam), values.split_inclusive(is_seam));
+        same!(values.par_split_mut(is_seam), twin.split_mut(is_seam));
+        same!(case.on_any(values.par_chunk_by_mut(|a, b| a < b)), twin.chunk_by_mut(|a, b| a < b));
+    });
+}
+
+#[test]
+fn strings_are_cut_as_in_std() {
+    each_case(|case, values, _| {
+        let letters = ['a', ' ', 'ñ', '\u{a0}', '🧵', ','];
+        let text = String::from_iter(values.iter().map(|&value| letters[value as usize % 6]));
+        same!(case.on_any(text.par_encode_utf16()), text.encode_utf16());
+        same!(case.on_any(text.par_split_inclusive('🧵')), text.split_inclusive('🧵'));
+        same!(case.on_any(text.par_split_ascii_whitespace()), text.split_ascii_whitespace());
+        same!(case.on_any(text.par_match_indices(['ñ', ','])), text.match_indices(['ñ', ',']));
+    });
+}
+
+#[test]
+fn adaptors_keep_the_order() {
+    each_case(|case, values, rng| {
+        let (own, size) = (|| case.on(values.par_iter().copied()), rng.usize(1..9));
+        let is_rare = |value: &u64| value % 29 == 0;
+        let spaced = values.iter().copied().filter(is_rare).flat_map(|value| [1, value]).skip(1);
+        same!(own().filter(is_rare).intersperse(1), spaced);
+        same!(
+            own().fold_chunks(size, || 0, |a, b| a + b),
+            values.chunks(size).map(|it| it.iter().sum::<u64>())
+        );
+        same!(own().by_uniform_blocks(size * 9), values.iter().copied());
+        let turns = (0..values.len().max(size))
+            .flat_map(|at| [values.get(at).copied(), (at < size).then_some(7)]);
+        same!(own().interleave(iter::repeat_n(7, size)), turns.flatten());
+        assert_eq!(own().find_last(is_rare), values.iter().copied().rfind(is_rare));
+        let nested = values.par_chunks(size).flatten().chain(values.par_iter().take(size));
+        let twice = values.iter().chain(values.iter().take(size));
+        assert_eq!(
+            nested.find_last(|value| is_rare(value)),
+            twice.filter(|value| is_rare(value)).next_back()
+        );
+
+        let numbered = || own().enumerate().map(|(index, _)| index);
+        let (taken, skipped) = (
+            Vec::from_par_iter(numbered().take_any(size)),
+            Vec::from_par_iter(numbered().skip_any(size)),
+        );
+        assert!(taken.is_sorted() && skipped.is_sorted());
+        assert_eq!(
+            [taken.len(), skipped.len()],
+            [size.min(values.len()), values.len().saturating_sub(size)]
+        );
+        let sides: (Vec<_>, Vec<_>) =
+            own().partition_map(|n| if is_rare(&n) { Either::Left(n) } else { Either::Right(n) });
+        assert_eq!(sides, values.iter().partition(|value| is_rare(value)));
+    });
+}
+
+#[test]
+fn trees_are_walked_in_order_however_deep() {
+    fn walk(node: u64, last: u64, before: &mut Vec<u64>, after: &mut Vec<u64>) {
+        before.push(node);
+        children(node, last).for_each(|child| walk(child, last, before, after));
+        after.push(node);
+    }
+    fn children(node: u64, last: u64) -> impl DoubleEndedIterator<Item = u64> {
+        (3 * node + 1..=3 * node + 3).filter(move |child| *child <= last && child % 7 != 3)
+    }
+    each_case(|_, values, _| {
+        let (last, mut before, mut after) = (values.len() as u64, Vec::new(), Vec::new());
+        walk(0, last, &mut before, &mut after);
+        same!(iter::walk_tree_prefix(0, |&node| children(node, last)), before);
+        same!(iter::walk_tree_postfix(0, |&node| children(node, last)), after);
+    });
+    each_pool(|pool, _| {
+        let next = |&node: &u32| (node < 50_000).then_some(node + 1);
+        pool.install(|| same!(iter::walk_tree_postfix(0, next), (0..=50_000).rev()));
+    });
+}
+
+#[test]
+fn a_search_from_the_end_of_an_endless_chain_ends() {
+    each_pool(|pool, _| {
+        let rows = (0..u64::MAX)
+            .into_par_iter()
+            .flat_map(|row| (0..=u64::MAX).into_par_iter().map(move |at| (row, at)));
+        let widest = pool.install(|| (0..=u128::MAX).into_par_iter().find_last(|n| n % 2 == 0));
+        assert_eq!(widest, Some(u128::MAX - 1));
+        assert_eq!(pool.install(|| rows.find_last(|_| true)), Some((u64::MAX - 1, u64::MAX)));
+    });
+}
+
+#[test]
+fn a_drain_removes_its_range_however_it_ends() {
+    each_case(|case, values, rng| {
+        let (census, len) = (Census::default(), values.len());
+        let start = rng.usize(..=len);
+        let (range, stop) = (start..rng.usize(start..=len), rng.u64(..1000));
+        let mut expected = values.clone();
+        let drained = Vec::from_iter(expected.drain(range.clone()));
+        for way in 0..4 {
+            let mut all = Vec::from_iter(values.iter().map(|&value| (value, census.make())));
+            let items = case.on(all.par_drain(range.clone())).map(|item| item.0);
+            match way {
+                0 => same!(items, drained.clone()),
+                1 => drop(items),
+                2 => _ = items.find_any(|&value| value > stop),
+                _ => _ = panic_of(|| items.chain([1000]).for_each(|value| assert!(value < stop))),
+            }
+            assert_eq!(Vec::from_iter(all.iter().map(|item| item.0)), expected);
+            assert_eq!(census.live(), expected.len());
+        }
+        let mut deque = VecDeque::from(values);
+        same!(deque.par_drain(range), drained);
+        assert_eq!(deque, expected);
+    });
+}
+
+#[test]
+fn after_a_panic_a_fuse_lets_each_thread_finish_only_its_item() {
+    each_pool(|pool, size| {
+        let (calls, late, unwound) = (Counter::default(), Counter::default(), Counter::default());
+        let items = (0..1_000_000).into_par_iter().panic_fuse();
+        let item = |_| {
+            if calls.bump() == 5000 {
+                let _on_unwind = OnDrop(|| _ = unwound.bump());
+                fail("item");
+            } else if unwound.get() > 0 {
+                late.bump();
+                // Nothing but the bound depends on the pause, in which the panic reaches the loop.
+                std::thread::sleep(std::time::Duration::from_millis(100));
+            }
+        };
+        assert_eq!(panic_of(|| pool.install(|| items.for_each(item))), "item");
+        assert!(late.get() <= 4 * size, "{} items began after the panic", late.get());
+    });
+}
