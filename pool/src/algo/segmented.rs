@@ -9,8 +9,9 @@ use std::ops::Range;
 use super::Segments;
 use super::commutative::bin_of;
 use crate::iter::ends::ReduceWith;
-use crate::iter::plumbing::crossing;
-use crate::iter::protocol::{Feed, IsCut, Onto, Run, Sink, Source, SourceCallback, drive};
+use crate::iter::protocol::{
+    Feed, FeedCallback, IsCut, Onto, Run, Sink, Source, SourceCallback, ToLoop,
+};
 use crate::iter::{IndexedParallelIterator, Pieces};
 use crate::loops::{Builds, Options};
 
@@ -148,11 +149,7 @@ where
 
     fn call<S: Source<Item = Item>>(self, source: S) -> K::Output {
         let Self(Folding { segments, identity, fold_op, .. }, options, sink) = self;
-        let feed = Folding { source, segments, identity, fold_op };
-        let output = drive(&feed, &mut options.and(crossing::take()), &sink);
-        // Rust leaks a value that is being returned if a local's drop panics.
-        drop(feed);
-        output
+        ToLoop(&mut { options }, &sink).call(Folding { source, segments, identity, fold_op })
     }
 }
 
@@ -165,6 +162,7 @@ where
     type Item = Part<T>;
     type Local = S::Local;
     const SKIPS: bool = S::SKIPS;
+    const IS_FOREIGN: bool = S::IS_FOREIGN;
 
     fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
         self.source.pass_over_skipped(options, is_cut);

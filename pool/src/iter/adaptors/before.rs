@@ -16,7 +16,8 @@ where
     result
 }
 
-/// A stage before another crate's consumer, or with its local before that one's folder.
+/// A stage before another crate's consumer, or with its local before that one's folder. That
+/// comes with whether the stage has left an item unread, as a `try_fold` does after its failure.
 struct Before<'a, S, Local, Next> {
     stage: &'a S,
     local: Local,
@@ -24,7 +25,7 @@ struct Before<'a, S, Local, Next> {
 }
 
 impl<'a, T, S: Stage<T>, C: Consumer<S::Out>> Consumer<T> for Before<'a, S, (), C> {
-    type Folder = Before<'a, S, S::Local, C::Folder>;
+    type Folder = Before<'a, S, (S::Local, bool), C::Folder>;
     type Reducer = C::Reducer;
     type Result = C::Result;
 
@@ -34,7 +35,7 @@ impl<'a, T, S: Stage<T>, C: Consumer<S::Out>> Consumer<T> for Before<'a, S, (), 
     }
 
     fn into_folder(self) -> Self::Folder {
-        Before { stage: self.stage, local: S::Local::default(), next: self.next.into_folder() }
+        Before { stage: self.stage, local: Default::default(), next: self.next.into_folder() }
     }
 
     fn full(&self) -> bool {
@@ -52,21 +53,22 @@ impl<T, S: Stage<T>, C: UnindexedConsumer<S::Out>> UnindexedConsumer<T> for Befo
     }
 }
 
-impl<T, S: Stage<T>, F: Folder<S::Out>> Folder<T> for Before<'_, S, S::Local, F> {
+impl<T, S: Stage<T>, F: Folder<S::Out>> Folder<T> for Before<'_, S, (S::Local, bool), F> {
     type Result = F::Result;
 
     #[inline]
     fn consume(self, item: T) -> Self {
-        let Self { stage, mut local, next } = self;
-        let next = one_by_one(next, stage.apply(&mut local, Some(item).into_iter()));
-        Self { stage, local, next }
+        let (Self { stage, local: (mut local, _), next }, mut item) =
+            (self, Some(item).into_iter());
+        let next = one_by_one(next, stage.apply(&mut local, &mut item));
+        Self { stage, local: (local, item.len() > 0), next }
     }
 
     #[inline]
     fn consume_iter<I: IntoIterator<Item = T>>(self, items: I) -> Self {
         if const { S::KEEPS_COUNT } {
             let Self { stage, mut local, next } = self;
-            let next = next.consume_iter(stage.apply(&mut local, items.into_iter()));
+            let next = next.consume_iter(stage.apply(&mut local.0, items.into_iter()));
             Self { stage, local, next }
         } else {
             // The next folder may get no item for a long time, and so not see that it is full.
@@ -76,13 +78,13 @@ impl<T, S: Stage<T>, F: Folder<S::Out>> Folder<T> for Before<'_, S, S::Local, F>
 
     fn complete(mut self) -> F::Result {
         let result =
-            one_by_one(self.next, self.stage.finish(&mut self.local).into_iter()).complete();
+            one_by_one(self.next, self.stage.finish(&mut self.local.0).into_iter()).complete();
         drop(self.local);
         result
     }
 
     #[inline]
     fn full(&self) -> bool {
-        self.stage.has_halted() || self.next.full()
+        self.local.1 || self.stage.has_halted() || self.next.full()
     }
 }

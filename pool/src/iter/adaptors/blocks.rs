@@ -59,15 +59,15 @@ impl<T, C: UnindexedConsumer<T>> ProducerCallback<T> for InBlocks<C> {
             (its_consumer, consumer, reducer) = consumer.split_at(count);
             let run = || bridge_producer_consumer(count, block, its_consumer);
             let mut result = crossing::with_only(options, run);
-            if let Some(earlier) = total {
-                result = reducer.reduce(earlier, result);
+            if let Some((earlier, reducer)) = total {
+                result = Reducer::reduce(reducer, earlier, result);
             }
             (len, size) = (len - count, size.saturating_mul(growth));
             if len == 0 || consumer.full() {
                 drop((producer, consumer));
                 return result;
             }
-            total = Some(result);
+            total = Some((result, reducer));
         }
     }
 }

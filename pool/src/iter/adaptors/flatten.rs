@@ -7,7 +7,7 @@ use super::Map;
 use super::resumed::Resumed;
 use super::transforms::Transform;
 use crate::iter::plumbing::from_sink::drive_unindexed;
-use crate::iter::plumbing::{Consumer, Folder, Reducer, UnindexedConsumer};
+use crate::iter::plumbing::{Consumer, Folder, Reducer, UnindexedConsumer, crossing};
 use crate::iter::protocol::{Cut, Len, Nature, Onto, Sink, as_inner_sink};
 use crate::iter::{IntoParallelIterator, ParallelIterator};
 use crate::loops::{Builds, Options};
@@ -73,7 +73,11 @@ impl<I: ParallelIterator<Item: IntoParallelIterator>> ParallelIterator for Flatt
         self.base.drive_into(options, &nesting)
     }
 
-    drive_unindexed!(|this, consumer| this.base.drive_unindexed(Flattening(consumer)));
+    drive_unindexed!(|this, rest| {
+        let outer = crossing::borrow(|waiting| waiting).and(this.loop_options());
+        let options = &Options { reproducible: outer.reproducible, ..outer.for_inner_loop() };
+        this.base.drive_unindexed(Flattening { rest, options, total: () })
+    });
 }
 
 /// The sink of the outer loop, with what the inner ones take from its options.
@@ -155,46 +159,52 @@ impl<P: IntoParallelIterator, K: Sink<P::Item>> Sink<P> for Nesting<'_, K> {
     }
 }
 
-/// Has each item drive a part of another crate's consumer.
-struct Flattening<C>(C);
+/// Has each item drive a part of another crate's consumer, as a loop that has `options`. As a
+/// folder, it has the `total` of those so far.
+struct Flattening<'a, C, Total> {
+    rest: C,
+    options: &'a Options,
+    total: Total,
+}
 
-impl<P: IntoParallelIterator, C: UnindexedConsumer<P::Item>> Consumer<P> for Flattening<C> {
-    type Folder = FlatteningFolder<C, C::Result>;
+impl<'a, P, C> Consumer<P> for Flattening<'a, C, ()>
+where
+    P: IntoParallelIterator,
+    C: UnindexedConsumer<P::Item>,
+{
+    type Folder = Flattening<'a, C, Option<C::Result>>;
     type Reducer = C::Reducer;
     type Result = C::Result;
 
     fn split_at(self, _: usize) -> (Self, Self, C::Reducer) {
-        let (left, reducer) = (self.0.split_off_left(), self.0.to_reducer());
-        (Self(left), self, reducer)
+        let (rest, reducer) = (self.rest.split_off_left(), self.rest.to_reducer());
+        (Self { rest, options: self.options, total: () }, self, reducer)
     }
 
     fn into_folder(self) -> Self::Folder {
-        FlatteningFolder { rest: self.0, total: None }
+        Flattening { rest: self.rest, options: self.options, total: None }
     }
 
     fn full(&self) -> bool {
-        self.0.full()
+        self.rest.full()
     }
 }
 
-impl<P: IntoParallelIterator, C: UnindexedConsumer<P::Item>> UnindexedConsumer<P>
-    for Flattening<C>
+impl<P, C> UnindexedConsumer<P> for Flattening<'_, C, ()>
+where
+    P: IntoParallelIterator,
+    C: UnindexedConsumer<P::Item>,
 {
     fn split_off_left(&self) -> Self {
-        Self(self.0.split_off_left())
+        Self { rest: self.rest.split_off_left(), options: self.options, total: () }
     }
 
     fn to_reducer(&self) -> C::Reducer {
-        self.0.to_reducer()
+        self.rest.to_reducer()
     }
 }
 
-struct FlatteningFolder<C, R> {
-    rest: C,
-    total: Option<R>,
-}
-
-impl<P, C> Folder<P> for FlatteningFolder<C, C::Result>
+impl<P, C> Folder<P> for Flattening<'_, C, Option<C::Result>>
 where
     P: IntoParallelIterator,
     C: UnindexedConsumer<P::Item>,
@@ -202,10 +212,14 @@ where
     type Result = C::Result;
 
     fn consume(self, inner: P) -> Self {
-        let Self { rest, total } = self;
-        let own = inner.into_par_iter().drive_unindexed(rest.split_off_left());
-        let total = total.into_iter().chain([own]).reduce(|a, b| rest.to_reducer().reduce(a, b));
-        Self { rest, total }
+        let (Self { rest, options, total }, inner) = (self, inner.into_par_iter());
+        let earlier = total.map(|total| (total, rest.to_reducer()));
+        let mut total =
+            crossing::with_only(*options, || inner.drive_unindexed(rest.split_off_left()));
+        if let Some((earlier, reducer)) = earlier {
+            total = reducer.reduce(earlier, total);
+        }
+        Self { rest, options, total: Some(total) }
     }
 
     fn complete(self) -> C::Result {

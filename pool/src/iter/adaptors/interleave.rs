@@ -86,13 +86,57 @@ unsafe impl<A: Source, B: Source<Item = A::Item>> Source for Interleave<A, B> {
     unsafe fn items(&self, local: &Self::Local, range: Range<usize>) -> impl Items<Item = A::Item> {
         let pairs = self.0.len().min(self.1.len());
         let first_is_longer = self.0.len() > pairs;
-        range.map(move |at| {
-            let (is_first, index) =
-                if at / 2 < pairs { (at % 2 == 0, at / 2) } else { (first_is_longer, at - pairs) };
-            // SAFETY: the index is within that side, and no other `at` leads to it.
-            unsafe {
-                if is_first { self.0.item(&local.0, index) } else { self.1.item(&local.1, index) }
-            }
-        })
+        let is_first = move |at: usize| if at / 2 < pairs { at % 2 == 0 } else { first_is_longer };
+        // How many of the items before an index are the first side's.
+        let firsts = |at: usize| match at.checked_sub(2 * pairs) {
+            Some(beyond) => pairs + if first_is_longer { beyond } else { 0 },
+            None => at.div_ceil(2),
+        };
+        let (start, end) = (firsts(range.start), firsts(range.end));
+        // SAFETY: both counts stay within their sides and never decrease, so disjoint ranges stay
+        // disjoint.
+        let (first, second) = unsafe {
+            (
+                self.0.items(&local.0, start..end),
+                self.1.items(&local.1, range.start - start..range.end - end),
+            )
+        };
+        Woven { range, is_first, first, second }
     }
+}
+
+/// For each index of `range`, the next item of the side that it belongs to.
+pub(super) struct Woven<P, A, B> {
+    pub(super) range: Range<usize>,
+    pub(super) is_first: P,
+    pub(super) first: A,
+    pub(super) second: B,
+}
+
+impl<P: Fn(usize) -> bool, A: Items, B: Items<Item = A::Item>> Iterator for Woven<P, A, B> {
+    type Item = A::Item;
+
+    #[inline]
+    fn next(&mut self) -> Option<A::Item> {
+        if (self.is_first)(self.range.next()?) { self.first.next() } else { self.second.next() }
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.range.size_hint()
+    }
+}
+
+impl<P: Fn(usize) -> bool, A: Items, B: Items<Item = A::Item>> DoubleEndedIterator
+    for Woven<P, A, B>
+{
+    #[inline]
+    fn next_back(&mut self) -> Option<A::Item> {
+        let is_first = (self.is_first)(self.range.next_back()?);
+        if is_first { self.first.next_back() } else { self.second.next_back() }
+    }
+}
+
+impl<P: Fn(usize) -> bool, A: Items, B: Items<Item = A::Item>> ExactSizeIterator
+    for Woven<P, A, B>
+{
 }

@@ -1,13 +1,16 @@
 //! Putting an element between each two items.
 
+use std::iter;
 use std::ops::Range;
 use std::sync::Mutex;
 
+use super::interleave::Woven;
 use super::select::{Select, Selection};
 use super::transforms::{Prototype, Seed};
+use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::with_source;
 use crate::iter::plumbing::{Consumer, Folder, Reducer, UnindexedConsumer};
-use crate::iter::protocol::{Items, Source};
+use crate::iter::protocol::{Cut, Items, Nature, Onto, Sink, Source};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -25,8 +28,6 @@ pub struct Intersperse<I: ParallelIterator<Item: Clone>> {
     pub(crate) element: I::Item,
 }
 
-/// Only a reducer knows whether both sides of a seam have items. So this is written as another
-/// crate's adaptor would be.
 impl<I: ParallelIterator<Item: Clone>> ParallelIterator for Intersperse<I> {
     type Item = I::Item;
 
@@ -34,9 +35,17 @@ impl<I: ParallelIterator<Item: Clone>> ParallelIterator for Intersperse<I> {
         self.base.loop_options()
     }
 
-    fn drive_unindexed<C: UnindexedConsumer<I::Item>>(self, consumer: C) -> C::Result {
-        self.base.drive_unindexed(Spaced { element: self.element, next: consumer }).0
+    fn drive_into<K: Sink<I::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
+        let spacing = Spacing { element: Prototype(Mutex::new(self.element)), sink };
+        let (output, _) = self.base.drive_into(options, &spacing);
+        // Rust leaks a value that is being returned if a local's drop panics.
+        drop(spacing);
+        output
     }
+
+    drive_unindexed!(|this, consumer| {
+        this.base.drive_unindexed(Spaced { element: this.element, next: consumer }).0
+    });
 }
 
 impl<I: IndexedParallelIterator<Item: Clone>> IndexedParallelIterator for Intersperse<I> {
@@ -70,16 +79,77 @@ unsafe impl<T: Clone + Send> Selection<T> for Between<T> {
         local: &S::Local,
         range: Range<usize>,
     ) -> impl Items<Item = T> {
-        let element = self.0.make();
-        range.map(move |at| match at % 2 {
-            // SAFETY: the half is within the source, and `range` yields each index once.
-            0 => unsafe { source.item(local, at / 2) },
-            _ => element.clone(),
-        })
+        let halves = range.start.div_ceil(2)..range.end.div_ceil(2);
+        let second = iter::repeat_n(self.0.make(), range.len() - halves.len());
+        // SAFETY: halving stays within the source and never decreases.
+        let first = unsafe { source.items(local, halves) };
+        Woven { range, is_first: |at| at % 2 == 0, first, second }
     }
 }
 
-/// A consumer, and as a reducer that of the element on a seam. A result says whether it has items.
+/// An output says whether it has items. Only `combine` knows that of both sides of a seam.
+struct Spacing<'a, T, K> {
+    element: Prototype<T>,
+    sink: &'a K,
+}
+
+impl<T: Clone + Send, K: Sink<T>> Sink<T> for Spacing<'_, T, K> {
+    /// With a clone to clone from, which needs no lock.
+    type Local = (K::Local, Option<T>);
+    type Output = (K::Output, bool);
+    const NATURE: Nature = Nature { appends: false, ..K::NATURE };
+
+    fn consume(
+        &self,
+        (local, element): &mut Self::Local,
+        cut: &Cut<'_>,
+        onto: Onto<Self::Output>,
+        items: impl Iterator<Item = T>,
+    ) -> Self::Output {
+        let (onto, mut has_items) = match onto {
+            Onto::Start(start) => (Onto::Start(start), false),
+            Onto::Earlier((output, has_items)) => (Onto::Earlier(output), has_items),
+        };
+        let mut space = || element.get_or_insert_with(|| self.element.make()).clone();
+        let spaced = items.flat_map(|item| {
+            std::mem::replace(&mut has_items, true).then(&mut space).into_iter().chain([item])
+        });
+        (self.sink.consume(local, cut, onto, spaced), has_items)
+    }
+
+    fn flush(&self, local: &mut Self::Local, cut: &Cut<'_>, output: Self::Output) -> Self::Output {
+        (self.sink.flush(&mut local.0, cut, output.0), output.1)
+    }
+
+    fn combine(
+        &self,
+        (mut left, before): Self::Output,
+        (right, after): Self::Output,
+    ) -> Self::Output {
+        if before && after && !self.sink.has_halted() {
+            let (local, from) = (&mut K::Local::default(), &usize::MAX.into());
+            let cut = &Cut { rank: 0, from, outer: self.sink.outer_cut() };
+            let seam =
+                self.sink.consume(local, cut, Onto::Start(1), iter::once(self.element.make()));
+            left = self.sink.combine(left, self.sink.flush(local, cut, seam));
+        }
+        (self.sink.combine(left, right), before || after)
+    }
+
+    fn is_decisive(&self, output: &Self::Output) -> bool {
+        self.sink.is_decisive(&output.0)
+    }
+
+    fn has_halted(&self) -> bool {
+        self.sink.has_halted()
+    }
+
+    fn outer_cut(&self) -> Option<&Cut<'_>> {
+        self.sink.outer_cut()
+    }
+}
+
+/// Another crate's consumer, and as a reducer that of the element on a seam. A result says whether it has items.
 struct Spaced<T, C> {
     element: T,
     next: C,
@@ -116,9 +186,11 @@ impl<T: Clone + Send, C: UnindexedConsumer<T>> UnindexedConsumer<T> for Spaced<T
 
 impl<T, C: UnindexedConsumer<T>> Reducer<(C::Result, bool)> for Spaced<T, C> {
     fn reduce(self, mut left: (C::Result, bool), right: (C::Result, bool)) -> (C::Result, bool) {
-        let (with_seam, with_right) = (self.next.to_reducer(), self.next.to_reducer());
-        if left.1 && right.1 && !self.next.full() {
-            let seam = self.next.into_folder().consume(self.element).complete();
+        // A reducer may itself be split off, so each is made in its place in the order.
+        let (with_seam, seam) = (self.next.to_reducer(), self.next.split_off_left());
+        let with_right = self.next.to_reducer();
+        if left.1 && right.1 && !seam.full() {
+            let seam = seam.into_folder().consume(self.element).complete();
             left.0 = with_seam.reduce(left.0, seam);
         }
         (with_right.reduce(left.0, right.0), left.1 || right.1)

@@ -192,6 +192,7 @@ impl<F: Feed, S: Stage<F::Item>> Feed for Pipe<F, S> {
     type Item = S::Out;
     type Local = (F::Local, S::Local);
     const SKIPS: bool = F::SKIPS;
+    const IS_FOREIGN: bool = F::IS_FOREIGN;
 
     fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
         self.base.pass_over_skipped(options, is_cut);

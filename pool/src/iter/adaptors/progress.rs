@@ -3,10 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::iter::plumbing::UnindexedConsumer;
 use crate::iter::plumbing::from_feed::bridge_feed;
 use crate::iter::plumbing::from_sink::drive_unindexed;
-use crate::iter::plumbing::{UnindexedConsumer, crossing};
-use crate::iter::protocol::{Feed, Feeding, IsCut, Len, Run, Sink, Source, SourceCallback, drive};
+use crate::iter::protocol::{
+    Feed, FeedCallback, Feeding, IsCut, Len, Run, Sink, Source, SourceCallback, ToLoop,
+};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -67,14 +69,7 @@ impl<T, F: Fn(usize) + Sync, K: Sink<T>> SourceCallback<T> for ToSink<'_, F, K> 
 
     fn call<S: Source<Item = T>>(self, source: S) -> K::Output {
         let Self(report, options, sink) = self;
-        if const { S::IS_FOREIGN } {
-            *options = options.and(crossing::take());
-        }
-        let feed = Reporting { base: Feeding(source), report };
-        let output = drive(&feed, options, sink);
-        // Rust leaks a value that is being returned if a local's drop panics.
-        drop(feed);
-        output
+        ToLoop(options, sink).call(Reporting { base: Feeding(source), report })
     }
 }
 
@@ -98,6 +93,7 @@ impl<B: Feed, F: Fn(usize) + Sync> Feed for Reporting<B, F> {
     type Item = B::Item;
     type Local = B::Local;
     const SKIPS: bool = B::SKIPS;
+    const IS_FOREIGN: bool = B::IS_FOREIGN;
 
     fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
         self.base.pass_over_skipped(options, is_cut);

@@ -293,10 +293,8 @@ unsafe impl<T> Selection<T> for Every {
             // SAFETY: `last` is within the source, and `range` yields each index once.
             let mut step =
                 unsafe { source.items(local, last.saturating_sub(self.0 - 1)..last + 1) };
-            if S::HAS_EFFECTS {
-                (1..step.len()).for_each(|_| drop(step.next()));
-            }
-            let item = step.next_back().expect("a step has an item");
+            let item = if S::HAS_EFFECTS { step.nth(step.len() - 1) } else { step.next_back() };
+            let item = item.expect("a producer has fewer items than its iterator's length");
             drop(step);
             item
         })

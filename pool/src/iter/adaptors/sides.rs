@@ -43,6 +43,7 @@ impl<A: Feed, B: Feed<Item = A::Item>> Feed for Sides<A, B> {
     type Item = A::Item;
     type Local = (A::Local, B::Local);
     const SKIPS: bool = A::SKIPS || B::SKIPS;
+    const IS_FOREIGN: bool = A::IS_FOREIGN || B::IS_FOREIGN;
 
     fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
         self.0.pass_over_skipped(options, is_cut);

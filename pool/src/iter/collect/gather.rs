@@ -88,6 +88,10 @@ struct Filled<T> {
     len: usize,
 }
 
+/// The elements that a run has written. It passes through the `fold` of another crate's iterator,
+/// which could recognise a `usize` and change it.
+struct Written(usize);
+
 impl<T> Filled<T> {
     /// Writes `item` after the first `len` elements. The count is the caller's, who can keep it in
     /// a register, and is copied here only if a panic would need it.
@@ -157,10 +161,10 @@ impl<T: Send> Sink<T> for Buffer<T> {
             Onto::Start(start) => self.filled_from(start),
             Onto::Earlier(filled) => filled,
         };
-        filled.len = items.fold(filled.len, |len, item| {
+        Written(filled.len) = items.fold(Written(filled.len), |Written(len), item| {
             // SAFETY: by the contract of `room`.
             unsafe { filled.put(len, item) };
-            len + 1
+            Written(len + 1)
         });
         filled
     }
@@ -192,13 +196,13 @@ impl<A: Send, B: Send> Sink<(A, B)> for (Buffer<A>, Buffer<B>) {
             Onto::Start(start) => (self.0.filled_from(start), self.1.filled_from(start)),
             Onto::Earlier(both) => both,
         };
-        let len = items.fold(left.len, |len, (a, b)| {
+        let Written(len) = items.fold(Written(left.len), |Written(len), (a, b)| {
             // SAFETY: by the contract of `room`.
             unsafe {
                 left.put(len, a);
                 right.put(len, b);
             }
-            len + 1
+            Written(len + 1)
         });
         (left.len, right.len) = (len, len);
         (left, right)

@@ -22,18 +22,21 @@ where
     I: IndexedParallelIterator,
     C: Consumer<I::Item>,
 {
-    struct ToConsumer<C>(usize, C);
-
-    impl<T, C: Consumer<T>> ProducerCallback<T> for ToConsumer<C> {
-        type Output = C::Result;
-
-        fn callback<P: Producer<Item = T>>(self, producer: P) -> C::Result {
-            bridge_producer_consumer(self.0, producer, self.1)
-        }
-    }
-
-    let callback = ToConsumer(par_iter.len(), consumer);
+    let callback = ToConsumer { len: par_iter.len(), consumer };
     par_iter.with_producer(callback)
+}
+
+pub(super) struct ToConsumer<C> {
+    pub(super) len: usize,
+    pub(super) consumer: C,
+}
+
+impl<T, C: Consumer<T>> ProducerCallback<T> for ToConsumer<C> {
+    type Output = C::Result;
+
+    fn callback<P: Producer<Item = T>>(self, producer: P) -> C::Result {
+        bridge_producer_consumer(self.len, producer, self.consumer)
+    }
 }
 
 /// Gives the `len` items of `producer` to `consumer`, in parallel.
@@ -50,11 +53,13 @@ where
     P: Producer,
     C: Consumer<P::Item>,
 {
-    let options = crossing::take().and(producer_bounds(&producer));
-    if const { C::IS_NATIVE } && options.needs_engine() {
-        return consumer.take_over(Produced { len, producer, options });
-    }
-    tree::run(Counted { len, producer, consumer }, &options)
+    crossing::borrow(|waiting| {
+        let options = consumer.chain_options().and(waiting).and(producer_bounds(&producer));
+        if const { C::IS_NATIVE } && options.needs_engine() {
+            return consumer.take_over(Produced { len, producer, options });
+        }
+        tree::run(Counted { len, producer, consumer }, &options)
+    })
 }
 
 pub(super) fn producer_bounds(producer: &impl Producer) -> Options {
@@ -81,5 +86,8 @@ where
     P: UnindexedProducer,
     C: UnindexedConsumer<P::Item>,
 {
-    tree::run(Uncounted { producer, consumer }, &crossing::take())
+    crossing::borrow(|waiting| {
+        let options = consumer.chain_options().and(waiting);
+        tree::run(Uncounted { producer, consumer }, &options)
+    })
 }

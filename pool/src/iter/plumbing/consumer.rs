@@ -1,6 +1,7 @@
 //! What takes the items of a producer, and can be split along with it.
 
 use super::from_sink::Driver;
+use crate::loops::Options;
 use crate::tuning::LAZY_CHUNK;
 
 /// A way to make one result of some consecutive items.
@@ -73,6 +74,13 @@ pub trait Consumer<Item>: Send + Sized {
     /// Whether it is the end of one of our own chains, and so has `take_over`.
     #[doc(hidden)]
     const IS_NATIVE: bool = false;
+
+    /// The options of the chain that it ends, if it is native.
+    #[doc(hidden)]
+    #[inline]
+    fn chain_options(&self) -> Options {
+        Options::DEFAULT
+    }
 
     /// Has `driver` run its items into this consumer on the loop engine.
     #[doc(hidden)]
@@ -162,7 +170,12 @@ pub trait UnindexedConsumer<I>: Consumer<I> {
 /// only when it is asked whether it is full.
 pub(crate) fn in_blocks<T, F: Folder<T>>(mut folder: F, mut items: impl Iterator<Item = T>) -> F {
     while let Some(first) = (!folder.full()).then(|| items.next()).flatten() {
-        folder = folder.consume_iter([first].into_iter().chain(items.by_ref().take(LAZY_CHUNK)));
+        let mut block = [first].into_iter().chain(items.by_ref().take(LAZY_CHUNK));
+        folder = folder.consume_iter(&mut block);
+        if block.next().is_some() {
+            // It has its answer, as a sum of options has after a `None`.
+            break;
+        }
     }
     folder
 }

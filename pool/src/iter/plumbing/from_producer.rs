@@ -3,6 +3,7 @@
 //! It keeps the pieces that nobody has taken, and cuts each range out of one. A split may cost as
 //! much as the piece is long, so a short range is reached by halving.
 
+use std::collections::VecDeque;
 use std::iter;
 use std::ops::Range;
 
@@ -108,24 +109,44 @@ unsafe impl<P: Producer> Source for ProducerSource<P> {
         let (left, mut range) = (range.len(), range);
         let mut parts =
             iter::from_fn(|| (!range.is_empty()).then(|| self.take(&mut range).into_iter()));
-        let (first, further) = (parts.next(), Vec::from_iter(parts));
-        AtMost { items: first.into_iter().chain(further).flatten(), left }
+        AtMost { front: parts.next(), further: parts.collect(), left }
     }
 }
 
-/// No more items than are `left`, whatever their iterator says.
+/// The items of some producers in turn, but no more than are `left`, whatever those say.
 struct AtMost<I> {
-    items: I,
+    front: Option<I>,
+    /// Mostly none.
+    further: VecDeque<I>,
     left: usize,
 }
 
-impl<I: Iterator> Iterator for AtMost<I> {
+impl<I: Items> Iterator for AtMost<I> {
     type Item = I::Item;
 
     #[inline]
     fn next(&mut self) -> Option<I::Item> {
         self.left = self.left.checked_sub(1)?;
-        self.items.next()
+        loop {
+            match self.front.as_mut()?.next() {
+                None => self.front = self.further.pop_front(),
+                item => return item,
+            }
+        }
+    }
+
+    fn nth(&mut self, mut skipped: usize) -> Option<I::Item> {
+        self.left = std::mem::take(&mut self.left).checked_sub(skipped)?.checked_sub(1)?;
+        loop {
+            let front = self.front.as_mut()?;
+            let len = front.len();
+            match front.nth(skipped) {
+                None => {
+                    (self.front, skipped) = (self.further.pop_front(), skipped.checked_sub(len)?)
+                }
+                item => return item,
+            }
+        }
     }
 
     #[inline]
@@ -135,16 +156,22 @@ impl<I: Iterator> Iterator for AtMost<I> {
 
     #[inline]
     fn fold<B, F: FnMut(B, I::Item) -> B>(self, state: B, step: F) -> B {
-        self.items.take(self.left).fold(state, step)
+        self.front.into_iter().chain(self.further).flatten().take(self.left).fold(state, step)
     }
 }
 
-impl<I: DoubleEndedIterator> DoubleEndedIterator for AtMost<I> {
+impl<I: Items> DoubleEndedIterator for AtMost<I> {
     #[inline]
     fn next_back(&mut self) -> Option<I::Item> {
         self.left = self.left.checked_sub(1)?;
-        self.items.next_back()
+        while let Some(back) = self.further.back_mut() {
+            match back.next_back() {
+                None => _ = self.further.pop_back(),
+                item => return item,
+            }
+        }
+        self.front.as_mut()?.next_back()
     }
 }
 
-impl<I: Iterator> ExactSizeIterator for AtMost<I> {}
+impl<I: Items> ExactSizeIterator for AtMost<I> {}

@@ -90,18 +90,21 @@ impl<'a, T, K: Sink<T>> Consumer<T> for SinkConsumer<'a, K> {
         crossing::take();
         let part = self.part.get();
         let (local, room) = (K::Local::default(), part.room().unwrap_or(0));
-        SinkFolder { part, local, onto: Onto::Start(0), room }
+        SinkFolder { part, local, onto: Onto::Start(0), room, has_refused: false }
     }
 
     fn full(&self) -> bool {
         self.part.get().is_over()
     }
 
+    fn chain_options(&self) -> Options {
+        *self.options
+    }
+
     fn take_over(self, driver: impl Driver<T>) -> K::Output {
         let part = self.part.get();
         assert!(part.room().is_none() || driver.is_counted(), "an iterator misreported its length");
-        crossing::take();
-        part.run(|| driver.drive_into(self.options, &part))
+        crossing::borrow(|_| part.run(|| driver.drive_into(self.options, &part)))
     }
 }
 
@@ -140,6 +143,8 @@ pub(crate) struct SinkFolder<'a, K, Local, Output> {
     onto: Onto<Output>,
     /// What is left of the part's `room`, if it has any.
     room: usize,
+    /// Whether the sink has left an item unread, as a `try_fold` does after its failure.
+    has_refused: bool,
 }
 
 impl<K, Local, Output> SinkFolder<'_, K, Local, Output> {
@@ -148,7 +153,7 @@ impl<K, Local, Output> SinkFolder<'_, K, Local, Output> {
     where
         K: Sink<T, Local = Local, Output = Output>,
     {
-        let Self { part, mut local, onto, mut room } = self;
+        let Self { part, mut local, onto, mut room, has_refused } = self;
         let count = |_: &T| {
             if part.room().is_some() {
                 room = room.checked_sub(1).expect("an iterator has more items than its length");
@@ -162,7 +167,7 @@ impl<K, Local, Output> SinkFolder<'_, K, Local, Output> {
                 part.consume(&mut local, &part.cut, onto, items.inspect(count))
             }
         });
-        Self { part, local, onto: Onto::Earlier(output), room }
+        Self { part, local, onto: Onto::Earlier(output), room, has_refused }
     }
 }
 
@@ -171,7 +176,9 @@ impl<T, K: Sink<T>> Folder<T> for SinkFolder<'_, K, K::Local, K::Output> {
 
     #[inline]
     fn consume(self, item: T) -> Self {
-        self.add(Some(item).into_iter())
+        let mut item = Some(item).into_iter();
+        let folder = self.add(&mut item);
+        Self { has_refused: item.len() > 0, ..folder }
     }
 
     #[inline]
@@ -206,6 +213,6 @@ impl<T, K: Sink<T>> Folder<T> for SinkFolder<'_, K, K::Local, K::Output> {
     fn full(&self) -> bool {
         let has_ended =
             matches!(&self.onto, Onto::Earlier(output) if self.part.is_decisive(output));
-        has_ended && !K::NATURE.halting.is_reverse() || self.part.is_over()
+        has_ended && !K::NATURE.halting.is_reverse() || self.has_refused || self.part.is_over()
     }
 }

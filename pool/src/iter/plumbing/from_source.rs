@@ -1,15 +1,11 @@
-//! A producer that is made of a source, and the methods of an iterator that has one.
+//! The methods of an iterator that has a source.
 
-use std::mem::ManuallyDrop;
-use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-
+use super::bridge::ToConsumer;
 use super::from_sink::with_consumer;
-use super::tree::{self, Counted};
-use super::{Consumer, Folder, Producer, ProducerCallback, crossing};
+use super::lent::lend;
+use super::{Consumer, ProducerCallback, crossing};
 use crate::iter::IndexedParallelIterator;
-use crate::iter::protocol::{Feeding, Sink, Source, SourceCallback, drive};
+use crate::iter::protocol::{FeedCallback, Feeding, Sink, Source, SourceCallback, ToLoop};
 use crate::loops::Options;
 
 /// The methods of `ParallelIterator` for a type that has a `with_source` of its own.
@@ -122,19 +118,13 @@ impl<T, K: Sink<T>> SourceCallback<T> for ToSink<'_, K> {
         if const { S::IS_FOREIGN } {
             *options = options.and(crossing::take());
             if !options.needs_engine() {
+                let len = source.len();
                 return with_consumer(options, sink, |consumer| {
-                    lend(source, options, |producer| {
-                        let len = producer.range.len();
-                        tree::run(Counted { len, producer, consumer }, &crossing::take())
-                    })
+                    lend(source, options, ToConsumer { len, consumer })
                 });
             }
         }
-        let feed = Feeding(source);
-        let output = drive(&feed, options, sink);
-        // Rust leaks a value that is being returned if a local's drop panics.
-        drop(feed);
-        output
+        ToLoop(options, sink).call(Feeding(source))
     }
 }
 
@@ -149,131 +139,6 @@ impl<T, CB: ProducerCallback<T>> SourceCallback<T> for ToProducer<CB> {
 
     fn call<S: Source<Item = T>>(self, source: S) -> CB::Output {
         let options = crossing::take().and(self.options);
-        lend(source, &options, |producer| {
-            crossing::with_only(options, || self.callback.callback(producer))
-        })
+        crossing::with_only(options, || lend(source, &options, self.callback))
     }
 }
-
-fn lend<S: Source, R>(
-    source: S,
-    options: &Options,
-    body: impl FnOnce(SourceProducer<'_, S>) -> R,
-) -> R {
-    if const { S::SKIPS } {
-        crossing::with_only(Options::DEFAULT, || source.pass_over_skipped(options, &|| false));
-    }
-    let (range, bounds) = (0..source.len(), (options.min_len, options.max_len));
-    let lent = Lent { source: ManuallyDrop::new(source), bounds, readers: AtomicUsize::new(0) };
-    let result = body(SourceProducer { lent: &lent, range });
-    // Rust leaks a value that is being returned if a local's drop panics.
-    drop(lent);
-    result
-}
-
-struct Lent<S> {
-    source: ManuallyDrop<S>,
-    bounds: (usize, usize),
-    /// The iterators that are alive. If safe code forgets one, the source cannot tell which items
-    /// it has given away, so it is leaked too.
-    readers: AtomicUsize,
-}
-
-impl<S> Drop for Lent<S> {
-    fn drop(&mut self) {
-        // Acquire: pairs with the Release in `Reading::drop`. Loom cannot see it, since the borrow
-        // has ended by now, which orders as much.
-        if self.readers.load(Acquire) == 0 {
-            // SAFETY: it is not used again.
-            unsafe { ManuallyDrop::drop(&mut self.source) };
-        }
-    }
-}
-
-/// The only one to have these indices of the source.
-struct SourceProducer<'a, S> {
-    lent: &'a Lent<S>,
-    range: Range<usize>,
-}
-
-impl<'a, S: Source> Producer for SourceProducer<'a, S> {
-    type Item = S::Item;
-    type IntoIter = SourceIter<'a, S>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        crossing::take();
-        self.lent.readers.fetch_add(1, Relaxed);
-        SourceIter { local: S::Local::default(), reading: Reading(self.lent), range: self.range }
-    }
-
-    fn min_len(&self) -> usize {
-        self.lent.bounds.0
-    }
-
-    fn max_len(&self) -> usize {
-        self.lent.bounds.1
-    }
-
-    fn split_at(self, index: usize) -> (Self, Self) {
-        let (Self { lent, range: Range { start, end } }, len) = (&self, self.range.len());
-        assert!(index <= len, "a producer of {len} items cannot be split at {index}");
-        (Self { lent, range: *start..start + index }, Self { lent, range: start + index..*end })
-    }
-
-    fn fold_with<F: Folder<S::Item>>(self, folder: F) -> F {
-        crossing::take();
-        let local = S::Local::default();
-        // SAFETY: the range is this producer's, and the local is this call's.
-        let folder = folder.consume_iter(unsafe { self.lent.source.items(&local, self.range) });
-        drop(local);
-        folder
-    }
-}
-
-/// Its local is dropped before it stops counting as a reader.
-struct SourceIter<'a, S: Source> {
-    local: S::Local,
-    reading: Reading<'a, S>,
-    range: Range<usize>,
-}
-
-struct Reading<'a, S>(&'a Lent<S>);
-
-impl<S> Drop for Reading<'_, S> {
-    fn drop(&mut self) {
-        // Release: pairs with the Acquire in `Lent::drop`. Loom cannot see it, as there.
-        self.0.readers.fetch_sub(1, Release);
-    }
-}
-
-impl<S: Source> Iterator for SourceIter<'_, S> {
-    type Item = S::Item;
-
-    #[inline]
-    fn next(&mut self) -> Option<S::Item> {
-        // SAFETY: the index has just left this iterator's range. For the local, see `readers`.
-        self.range.next().map(|index| unsafe { self.reading.0.source.item(&self.local, index) })
-    }
-
-    #[inline]
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        self.range.size_hint()
-    }
-
-    #[inline]
-    fn fold<B, F: FnMut(B, S::Item) -> B>(self, state: B, step: F) -> B {
-        // SAFETY: as in `next`, for all of the range.
-        unsafe { self.reading.0.source.items(&self.local, self.range.clone()) }.fold(state, step)
-    }
-}
-
-impl<S: Source> DoubleEndedIterator for SourceIter<'_, S> {
-    #[inline]
-    fn next_back(&mut self) -> Option<S::Item> {
-        let index = self.range.next_back()?;
-        // SAFETY: as in `next`.
-        Some(unsafe { self.reading.0.source.item(&self.local, index) })
-    }
-}
-
-impl<S: Source> ExactSizeIterator for SourceIter<'_, S> {}

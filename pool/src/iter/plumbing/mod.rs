@@ -51,10 +51,11 @@
 //!
 //! In a tree and over leaves, `map_init` and `fold` start again for each leaf, as in rayon.
 
-// Each of the four modules at the end turns one side of this protocol into one of `protocol`'s.
+// The `from_` modules turn one side of this protocol into one of `protocol`'s, or the reverse.
 mod bridge;
 mod consumer;
 pub(crate) mod crossing;
+mod lent;
 mod producer;
 mod tree;
 

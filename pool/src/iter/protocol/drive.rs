@@ -32,8 +32,9 @@ impl<T, K: Sink<T>> FeedCallback<T> for ToLoop<'_, K> {
 
     #[inline]
     fn call<F: Feed<Item = T>>(self, feed: F) -> K::Output {
-        // Another crate's producer may have left some.
-        *self.0 = self.0.and(crossing::take());
+        if const { F::IS_FOREIGN } {
+            *self.0 = self.0.and(crossing::take());
+        }
         let output = drive(&feed, self.0, self.1);
         // Rust leaks a value that is being returned if a local's drop panics.
         drop(feed);

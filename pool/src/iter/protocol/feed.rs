@@ -37,6 +37,9 @@ pub trait Feed: Sync {
     /// As `Source::SKIPS`.
     const SKIPS: bool = false;
 
+    /// As `Source::IS_FOREIGN`.
+    const IS_FOREIGN: bool = false;
+
     /// As `Source::pass_over_skipped`.
     fn pass_over_skipped(&self, _options: &Options, _is_cut: IsCut<'_>) {}
 

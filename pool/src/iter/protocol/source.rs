@@ -48,18 +48,6 @@ pub unsafe trait Source: Sync {
         local: &Self::Local,
         range: Range<usize>,
     ) -> impl Items<Item = Self::Item>;
-
-    /// The item at `index`.
-    ///
-    /// # Safety
-    ///
-    /// As for `items`, with a range of that one index.
-    #[inline]
-    unsafe fn item(&self, local: &Self::Local, index: usize) -> Self::Item {
-        // SAFETY: passed on to the caller.
-        let item = unsafe { self.items(local, index..index + 1) }.next();
-        item.expect("a producer has fewer items than its iterator's length")
-    }
 }
 
 /// A closure that is generic over a source. A source is lent and not returned, because another
@@ -130,6 +118,7 @@ impl<S: Source> Feed for Feeding<S> {
     type Item = S::Item;
     type Local = S::Local;
     const SKIPS: bool = S::SKIPS;
+    const IS_FOREIGN: bool = S::IS_FOREIGN;
 
     fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
         self.0.pass_over_skipped(options, is_cut);

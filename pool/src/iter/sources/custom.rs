@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::iter::plumbing::from_feed::bridge_feed;
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::{driven_by_source, with_source};
-use crate::iter::protocol::{Feed, FeedCallback, Items, Run, Sink, Source, consume_chunks, drive};
+use crate::iter::protocol::{Feed, FeedCallback, Items, Run, Sink, Source, ToLoop, consume_chunks};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -208,11 +208,7 @@ impl<S: UnindexedSource> ParallelIterator for Unindexed<S> {
 
     #[inline]
     fn drive_into<K: Sink<S::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
-        let feed = Running(self);
-        let output = drive(&feed, options, sink);
-        // Rust leaks a value that is being returned if a local's drop panics.
-        drop(feed);
-        output
+        self.with_feed(ToLoop(options, sink))
     }
 
     fn feed_len(&self) -> Option<usize> {

@@ -59,10 +59,21 @@ fn indexed_adaptors_work_on_a_producer() {
 }
 
 #[test]
+fn a_long_step_over_a_producer_visits_no_items_between() {
+    let steps = || Veiled([(); 1 << 40].par_iter()).step_by(1 << 30).count();
+    assert_eq!(watched("the global pool", steps), 1 << 10);
+}
+
+#[test]
 fn a_limit_on_threads_crosses_an_adaptor_in_both_directions() {
     let pool = warm(tussah::ThreadPoolBuilder::new().num_threads(8));
     let items = || (0..200).into_par_iter();
-    let chains: [&(dyn Fn(&Job) + Sync); 6] = [
+    let chains: [&(dyn Fn(&Job) + Sync); 7] = [
+        &|item| {
+            Veiled(items().take(4).flat_map(|_| items().take(50)))
+                .with_max_threads(2)
+                .for_each(|_| item())
+        },
         &|item| Veiled(items().with_max_threads(2)).for_each(|_| item()),
         &|item| Veiled(items()).with_max_threads(2).for_each(|_| item()),
         &|item| Veiled(items().with_max_threads(2)).enumerate().for_each(|_| item()),
@@ -97,9 +108,10 @@ fn reproducible_sums_are_the_same_on_every_pool() {
     let terms = Vec::from_iter((1..5000).map(|n| 1.0 / n as f32));
     let seen = Mutex::new(None);
     each_pool(|pool, _| {
-        let sums: [f32; 3] = pool.install(|| {
+        let sums: [f32; 4] = pool.install(|| {
             [
                 owned(terms.clone()).reproducible().sum(),
+                Veiled(terms.par_chunks(999).flatten()).reproducible().sum(),
                 Loose(terms.clone()).reproducible().sum(),
                 Veiled(terms.par_iter().reproducible()).sum(),
             ]

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use tussah::iter::{self, Either};
 use tussah::prelude::*;
 
+use super::foreign::Veiled;
 use crate::cases::each_case;
 use crate::support::*;
 
@@ -56,11 +57,8 @@ fn adaptors_keep_the_order() {
         same!(own().interleave(iter::repeat_n(7, size)), turns.flatten());
         assert_eq!(own().find_last(is_rare), values.iter().copied().rfind(is_rare));
         let nested = values.par_chunks(size).flatten().chain(values.par_iter().take(size));
-        let twice = values.iter().chain(values.iter().take(size));
-        assert_eq!(
-            nested.find_last(|value| is_rare(value)),
-            twice.filter(|value| is_rare(value)).next_back()
-        );
+        let mut twice = values.iter().chain(values.iter().take(size));
+        assert_eq!(nested.find_last(|value| is_rare(value)), twice.rfind(|value| is_rare(value)));
 
         let numbered = || own().enumerate().map(|(index, _)| index);
         let (taken, skipped) = (
@@ -155,5 +153,36 @@ fn after_a_panic_a_fuse_lets_each_thread_finish_only_its_item() {
         };
         assert_eq!(panic_of(|| pool.install(|| items.for_each(item))), "item");
         assert!(late.get() <= 4 * size, "{} items began after the panic", late.get());
+    });
+}
+
+#[test]
+fn an_ordered_search_finds_an_interspersed_element() {
+    fn check<I: ParallelIterator<Item = u32>>(make: impl Fn() -> I) {
+        assert_eq!(make().intersperse(900).find_first(|&n| n != 0), Some(900));
+        assert_eq!(Veiled(make().intersperse(900)).find_first(|&n| n != 0), Some(900));
+        let twice = || make().intersperse(800).intersperse(900);
+        assert_eq!(twice().find_last(|&n| n >= 800), Some(900));
+        assert_eq!(Veiled(twice()).find_last(|&n| n >= 800), Some(900));
+    }
+    each_pool(|pool, _| {
+        pool.install(|| {
+            for len in [2, 300] {
+                check(|| (0..len).into_par_iter().flat_map(|n| [n]));
+                check(|| (0..len).into_par_iter().by_uniform_blocks(1));
+            }
+        });
+    });
+}
+
+#[test]
+fn an_endless_source_ends_where_each_fold_gives_up() {
+    each_pool(|pool, _| {
+        pool.install(|| {
+            let sums = || iter::repeat(1_u8).try_fold(|| 0, u8::checked_add);
+            assert!(Vec::from_par_iter(sums()).iter().all(Option::is_none));
+            assert!(Vec::from_par_iter(Veiled(sums())).iter().all(Option::is_none));
+            assert_eq!(iter::repeat(None::<u8>).sum::<Option<u8>>(), None);
+        });
     });
 }
