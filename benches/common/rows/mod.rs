@@ -47,7 +47,7 @@ impl Row {
             .iter()
             .copied()
             .chain(patched)
-            .chain(self.averaged.then_some(Package))
+            .chain(self.averaged.then_some(Contestant::Package))
             .chain([Tussah])
             .collect()
     }

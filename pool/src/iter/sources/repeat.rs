@@ -12,6 +12,7 @@ use crate::iter::plumbing::{
 };
 use crate::iter::protocol::{Items, Source};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Zip};
+use crate::scheduler::with_registry;
 
 /// The iterator of [`empty`].
 ///
@@ -96,17 +97,21 @@ impl<T: Clone + Send> ParallelIterator for Repeat<T> {
     type Item = T;
 
     fn drive_unindexed<C: UnindexedConsumer<T>>(self, consumer: C) -> C::Result {
-        bridge_unindexed(Endless(self.0), consumer)
+        bridge_unindexed(Endless(self.0, with_registry(|pool| pool.num_threads())), consumer)
     }
 }
 
-struct Endless<T>(T);
+/// With the threads that it is for. More pieces would gain nothing, and might never stop coming.
+struct Endless<T>(T, usize);
 
 impl<T: Clone + Send> UnindexedProducer for Endless<T> {
     type Item = T;
 
     fn split(self) -> (Self, Option<Self>) {
-        (Self(self.0.clone()), Some(self))
+        let (Self(element, threads), half) = (&self, self.1 / 2);
+        let right = (half > 0).then(|| Self(element.clone(), half));
+        let threads = threads - half;
+        (Self(self.0, threads), right)
     }
 
     fn fold_with<F: Folder<T>>(self, folder: F) -> F {
