@@ -1,5 +1,5 @@
 //! The API of rayon-core 1.13 on tussah's workers. With this in place of the real crate, rayon and
-//! all that use it share one set of threads with tussah. `docs/rayon-core.md` says how.
+//! all that use it share one set of threads with tussah. `docs/patching.md` says how.
 //!
 //! It behaves as rayon does where that differs from tussah: work runs on the pool's threads, each
 //! of which has an index. But a thread that waits runs only work that descends from its call.

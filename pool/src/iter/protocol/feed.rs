@@ -87,8 +87,10 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
         let (mut chunks, mut items_of) = (chunks, items_of);
         // With items at hand from the start, the loop over them has one test fewer.
         let mut items = items_of(chunks.next().unwrap_or_default());
+        // This copy stays in registers, and for most sinks is known to have no outer one.
+        let own = Cut { outer: sink.outer_cut(), ..*cut };
         let until_cut = std::iter::from_fn(|| {
-            while !sink.is_cut(cut) {
+            while !sink.is_cut(&own) {
                 match items.next() {
                     None => items = items_of(chunks.next()?),
                     item => return item,
