@@ -31,6 +31,9 @@
 //! The [global pool](global_pool) is made on first use, with one worker for each CPU that the
 //! process may use, or as many as `TUSSAH_NUM_THREADS` or else `RAYON_NUM_THREADS` says. Threads
 //! start when there is work for them.
+//!
+//! The repository's `docs` folder has the guides. Begin with `guide.md`, or with `patching.md` to
+//! move a program and its dependencies without changing them.
 
 pub mod algo;
 #[cfg(doctest)]
