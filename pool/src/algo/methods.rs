@@ -133,7 +133,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
     /// combines those. A thread's items are in no order, so the result must not depend on one.
     ///
     /// Use it in the place of `fold` and `reduce` where an accumulator is costly. If the iterator
-    /// is [`reproducible`](ParallelIterator::reproducible), it is those two.
+    /// is [`reproducible`](crate::iter::LoopOptions::reproducible), it is those two.
     ///
     /// ```
     /// # use tussah::prelude::*;
@@ -191,7 +191,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
     /// Each thread has a table of its own, unless the further tables would take over 256 MiB, or
     /// have more bins than there are known to be items and over 4,096 each. They then share one set
     /// of [`Bins`](crate::sync::Bins). If the iterator is
-    /// [`reproducible`](ParallelIterator::reproducible), it runs on one thread.
+    /// [`reproducible`](crate::iter::LoopOptions::reproducible), it runs on one thread.
     ///
     /// # Panics
     ///

@@ -13,7 +13,7 @@ use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 ///
 /// [`run`](Self::run) puts a token over a closure and all the calls that it nests, on any thread
 /// and in any pool. Only calls that can return [`Cancelled`] observe it: [`check_cancelled`], and
-/// the ends of a [`cancellable`](crate::iter::ParallelIterator::cancellable) iterator. Every other
+/// the ends of a [`cancellable`](crate::iter::LoopOptions::cancellable) iterator. Every other
 /// call finishes its work, so a partial result never passes for a whole one.
 ///
 /// ```
