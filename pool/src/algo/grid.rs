@@ -4,7 +4,7 @@ use std::array;
 use std::ops::Range;
 
 use crate::iter::plumbing::from_source::{driven_by_source, with_source};
-use crate::iter::protocol::{Exact, Items, Source};
+use crate::iter::protocol::{Exact, Items, Own, Source};
 use crate::iter::{IndexedParallelIterator, Map, ParallelIterator, Pure};
 
 /// Iterates over every point of a box of indices, as one loop. The last index changes fastest, as
@@ -93,6 +93,7 @@ struct Points<const N: usize>(Grid<N>);
 unsafe impl<const N: usize> Source for Points<N> {
     type Item = [usize; N];
     type Local = ();
+    type Origin = Own;
 
     fn len(&self) -> usize {
         self.0.len

@@ -611,7 +611,8 @@ pub trait ParallelIterator: Sized + Send {
     }
 
     /// Adds the items up. Float addition is not quite associative, so the last bits of such a sum
-    /// can differ from call to call, unless it is [`reproducible`](super::LoopOptions::reproducible).
+    /// can differ from call to call, unless it is
+    /// [`reproducible`](super::LoopOptions::reproducible).
     ///
     /// ```
     /// use tussah::prelude::*;

@@ -46,7 +46,7 @@ impl<'a> Chunks<'a> {
 
     /// All of `0..len` as one chunk, even if that is empty.
     #[inline]
-    pub(super) fn whole(len: usize) -> Self {
+    pub(crate) fn whole(len: usize) -> Self {
         Self { held: 0..len, is_holding: true, ..Self::NONE }
     }
 

@@ -77,19 +77,23 @@ fn tiny_nanos(pause: u64, registry: &Registry) -> u64 {
 #[cold]
 #[inline(never)]
 fn enter_and_run(len: usize, options: &Options, body: &dyn Body) -> Way {
-    in_a_pool(|_| run(len, options, body))
+    with_registry(|pool| enter(pool, hands_loops_over(pool), |_, _| run(len, options, body)))
 }
 
 /// Calls `body` where a loop that this thread starts would run, and tells it the pool's size.
 #[inline]
 pub(crate) fn in_a_pool<R: Send>(body: impl FnOnce(usize) -> R + Send) -> R {
     // SAFETY: the result stays within this call.
-    match unsafe { Local::current() } {
-        Some(local) => body(local.registry().num_threads()),
-        None => with_registry(|pool| {
-            enter(pool, hands_loops_over(pool), |_, _| body(pool.num_threads()))
-        }),
-    }
+    let Some(local) = (unsafe { Local::current() }) else {
+        let (mut body, mut result) = (Some(body), None);
+        enter_for_loop(&mut |size| result = body.take().map(|body| body(size)));
+        return result.expect("it has been called");
+    };
+    body(local.registry().num_threads())
+}
+
+fn enter_for_loop(body: &mut (dyn FnMut(usize) + Send)) {
+    with_registry(|pool| enter(pool, hands_loops_over(pool), |_, _| body(pool.num_threads())));
 }
 
 /// Whether a loop from outside the pool runs on its workers only. A program that has asked for a

@@ -10,8 +10,8 @@ use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::with_source;
 use crate::iter::plumbing::{Reducer, UnindexedConsumer, crossing};
 use crate::iter::protocol::{
-    Exact, FeedCallback, IsCut, Items, Len, PairCallback, Part, Sink, Source, SourceCallback,
-    ToLoop, with_both,
+    Exact, FeedCallback, IsCut, Items, Len, Origin, PairCallback, Part, Sink, Source,
+    SourceCallback, ToLoop, with_both,
 };
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::{self, Options};
@@ -154,9 +154,9 @@ impl<T, CB: SourceCallback<T>> PairCallback<T, T> for Chaining<CB> {
 unsafe impl<A: Source, B: Source<Item = A::Item>> Source for Chain<A, B> {
     type Item = A::Item;
     type Local = (A::Local, B::Local);
+    type Origin = <A::Origin as Origin>::With<B::Origin>;
     const HAS_EFFECTS: bool = A::HAS_EFFECTS || B::HAS_EFFECTS;
     const SKIPS: bool = A::SKIPS || B::SKIPS;
-    const IS_FOREIGN: bool = A::IS_FOREIGN || B::IS_FOREIGN;
 
     fn len(&self) -> usize {
         total(self.first.len(), self.second.len())

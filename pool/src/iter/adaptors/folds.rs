@@ -7,10 +7,32 @@ use std::ops::ControlFlow::{Break, Continue};
 use super::pipe::{Pipe, Stage};
 use super::transforms::{Prototype, Seed};
 use crate::iter::fallible::Try;
+use crate::iter::protocol::{Cut, Onto, Sink};
 use crate::loops::Builds;
 
 const fn builds<T>() -> Builds {
     if needs_drop::<T>() { Builds::GrowingAccumulator } else { Builds::Accumulator }
+}
+
+/// The `pass_last` of a stage that has a `finish`.
+macro_rules! pass_last {
+    () => {
+        #[inline]
+        fn pass_last<K: Sink<Self::Out>>(
+            &self,
+            sink: &K,
+            (own, local): &mut (Self::Local, K::Local),
+            cut: &Cut<'_>,
+            output: K::Output,
+        ) -> K::Output {
+            sink.consume(
+                local,
+                cut,
+                Onto::Earlier(output),
+                Stage::<T>::finish(self, own).into_iter(),
+            )
+        }
+    };
 }
 
 alias! {
@@ -42,6 +64,8 @@ impl<T, S: Seed, F: Fn(S::Value, T) -> S::Value + Send + Sync> Stage<T> for Fold
         *value = Some(items.fold(value.take().unwrap_or_else(|| self.0.make()), &self.1));
         None.into_iter()
     }
+
+    pass_last!();
 
     #[inline]
     fn finish(&self, value: &mut Self::Local) -> Option<S::Value> {
@@ -103,6 +127,8 @@ where
         }
         .into_iter()
     }
+
+    pass_last!();
 
     #[inline]
     fn finish(&self, attempt: &mut Self::Local) -> Option<R> {

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::Take;
 use crate::iter::plumbing::from_source::{driven_by_source, with_source};
-use crate::iter::protocol::{IsCut, Items, PairCallback, Source, SourceCallback, with_both};
+use crate::iter::protocol::{
+    IsCut, Items, Origin, PairCallback, Source, SourceCallback, with_both,
+};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -69,9 +71,9 @@ impl<T, CB: SourceCallback<T>> PairCallback<T, T> for Interleaving<CB> {
 unsafe impl<A: Source, B: Source<Item = A::Item>> Source for Interleave<A, B> {
     type Item = A::Item;
     type Local = (A::Local, B::Local);
+    type Origin = <A::Origin as Origin>::With<B::Origin>;
     const HAS_EFFECTS: bool = A::HAS_EFFECTS || B::HAS_EFFECTS;
     const SKIPS: bool = A::SKIPS || B::SKIPS;
-    const IS_FOREIGN: bool = A::IS_FOREIGN || B::IS_FOREIGN;
 
     fn len(&self) -> usize {
         total(self.0.len(), self.1.len())

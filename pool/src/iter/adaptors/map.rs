@@ -152,9 +152,9 @@ struct Mapped<S, F> {
 unsafe impl<S: Source, F: Transform<S::Item>> Source for Mapped<S, F> {
     type Item = F::Out;
     type Local = (F::Local, S::Local);
+    type Origin = S::Origin;
     const HAS_EFFECTS: bool = F::HAS_EFFECTS || S::HAS_EFFECTS;
     const SKIPS: bool = S::SKIPS;
-    const IS_FOREIGN: bool = S::IS_FOREIGN;
 
     fn len(&self) -> usize {
         self.inner.len()

@@ -23,13 +23,10 @@ pub trait Stage<T>: Send + Sync {
     /// As `Nature::cancels`.
     const CANCELS: bool = false;
 
-    /// Whether one item can become any number, so that a halt must be looked for between those.
-    const EXPANDS: bool = false;
-
     /// Whether each item becomes exactly one.
     const KEEPS_COUNT: bool = false;
 
-    /// What it builds up from each run. If anything, it has a `finish`.
+    /// What it builds up from each run. If anything, it has a `finish` and a `pass_last`.
     const BUILDS: Builds = Builds::Nothing;
 
     /// Turns some of a run's items into others.
@@ -43,6 +40,31 @@ pub trait Stage<T>: Send + Sync {
     #[inline]
     fn finish(&self, _local: &mut Self::Local) -> Option<Self::Out> {
         None
+    }
+
+    /// Gives `sink` what `apply` makes of `items`.
+    #[inline]
+    fn pass_on<K: Sink<Self::Out>>(
+        &self,
+        sink: &K,
+        (own, local): &mut (Self::Local, K::Local),
+        cut: &Cut<'_>,
+        onto: Onto<K::Output>,
+        items: impl Iterator<Item = T>,
+    ) -> K::Output {
+        sink.consume(local, cut, onto, self.apply(own, items))
+    }
+
+    /// Gives `sink` what `finish` makes.
+    #[inline]
+    fn pass_last<K: Sink<Self::Out>>(
+        &self,
+        _sink: &K,
+        _locals: &mut (Self::Local, K::Local),
+        _cut: &Cut<'_>,
+        output: K::Output,
+    ) -> K::Output {
+        output
     }
 
     /// Whether it wants no more items.
@@ -139,35 +161,18 @@ impl<T, S: Stage<T>, K: Sink<S::Out>> Sink<T> for Staged<'_, S, K> {
     #[inline]
     fn consume(
         &self,
-        (own, local): &mut Self::Local,
+        locals: &mut Self::Local,
         cut: &Cut<'_>,
         onto: Onto<K::Output>,
         items: impl Iterator<Item = T>,
     ) -> K::Output {
-        let items = self.stage.apply(own, items);
-        if const { S::EXPANDS && K::NATURE.halting.is_possible() } {
-            let mut items = items.take_while(|_| !self.sink.is_cut(cut));
-            let output = self.sink.consume(local, cut, onto, &mut items);
-            // Rust leaks a value that is being returned if a local's drop panics.
-            drop(items);
-            output
-        } else {
-            self.sink.consume(local, cut, onto, items)
-        }
+        self.stage.pass_on(self.sink, locals, cut, onto, items)
     }
 
     #[inline]
-    fn flush(
-        &self,
-        (own, local): &mut Self::Local,
-        cut: &Cut<'_>,
-        mut output: K::Output,
-    ) -> K::Output {
-        if const { !matches!(S::BUILDS, Builds::Nothing) } {
-            let last = self.stage.finish(own).into_iter();
-            output = self.sink.consume(local, cut, Onto::Earlier(output), last);
-        }
-        if const { K::NATURE.folds } { self.sink.flush(local, cut, output) } else { output }
+    fn flush(&self, locals: &mut Self::Local, cut: &Cut<'_>, output: K::Output) -> K::Output {
+        let output = self.stage.pass_last(self.sink, locals, cut, output);
+        if const { K::NATURE.folds } { self.sink.flush(&mut locals.1, cut, output) } else { output }
     }
 
     #[inline]

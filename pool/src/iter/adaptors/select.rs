@@ -114,8 +114,8 @@ impl<T, X: Selection<T>, CB: SourceCallback<X::Out>> SourceCallback<T> for Selec
 unsafe impl<S: Source, X: Selection<S::Item>> Source for Select<S, X> {
     type Item = X::Out;
     type Local = S::Local;
+    type Origin = S::Origin;
     const HAS_EFFECTS: bool = S::HAS_EFFECTS || X::HAS_EFFECTS;
-    const IS_FOREIGN: bool = S::IS_FOREIGN;
     const SKIPS: bool = S::SKIPS || X::SKIPS && S::HAS_EFFECTS;
 
     fn len(&self) -> usize {

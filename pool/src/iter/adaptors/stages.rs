@@ -2,18 +2,46 @@
 
 use super::Enumerate;
 use super::pipe::{Pipe, Stage};
+use crate::iter::protocol::{Cut, Onto, Sink};
+
+/// The `pass_on` of a stage that makes any number of items of one, between which it may be cut.
+macro_rules! until_cut {
+    ($in:ty) => {
+        #[inline]
+        fn pass_on<K: Sink<Self::Out>>(
+            &self,
+            sink: &K,
+            (own, local): &mut ((), K::Local),
+            cut: &Cut<'_>,
+            onto: Onto<K::Output>,
+            items: impl Iterator<Item = $in>,
+        ) -> K::Output {
+            let items = self.apply(own, items);
+            if const { K::NATURE.halting.is_possible() } {
+                let mut items = items.take_while(|_| !sink.is_cut(cut));
+                let output = sink.consume(local, cut, onto, &mut items);
+                // Rust leaks a value that is being returned if a local's drop panics.
+                drop(items);
+                output
+            } else {
+                sink.consume(local, cut, onto, items)
+            }
+        }
+    };
+}
 
 /// Makes `$stage` a stage without state, which turns `$items` into `$apply`.
 macro_rules! stage {
     (
-        $(expands: $expands:literal,)?
+        $(passes: $pass_on:ident,)?
         impl[$($bounds:tt)*] $stage:ty: $in:ty => $out:ty,
         |$this:pat_param, $items:pat_param| $apply:expr
     ) => {
         impl<$($bounds)*> Stage<$in> for $stage {
             type Out = $out;
             type Local = ();
-            $(const EXPANDS: bool = $expands;)?
+
+            $($pass_on!($in);)?
 
             #[inline]
             fn apply(&self, (): &mut (), $items: impl Iterator<Item = $in>) -> impl Iterator<Item = $out> {
@@ -62,7 +90,7 @@ alias! {
 pub struct Expanding<F>(pub(crate) F);
 
 stage! {
-    expands: true,
+    passes: until_cut,
     impl[T, R: IntoIterator, F: Fn(T) -> R + Send + Sync] Expanding<F>: T => R::Item,
     |this, items| items.flat_map(&this.0)
 }
@@ -77,7 +105,7 @@ alias! {
 pub struct Unpacking;
 
 stage! {
-    expands: true,
+    passes: until_cut,
     impl[T: IntoIterator] Unpacking: T => T::Item,
     |_, items| items.flatten()
 }

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use crate::iter::plumbing::from_source::{driven_by_source, with_source};
-use crate::iter::protocol::{IsCut, Items, PairCallback, Source, SourceCallback, with_both};
+use crate::iter::protocol::{
+    IsCut, Items, Origin, PairCallback, Source, SourceCallback, with_both,
+};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -67,9 +69,9 @@ impl<A, B, CB: SourceCallback<(A, B)>> PairCallback<A, B> for Zipping<CB> {
 unsafe impl<A: Source, B: Source> Source for (A, B) {
     type Item = (A::Item, B::Item);
     type Local = (A::Local, B::Local);
+    type Origin = <A::Origin as Origin>::With<B::Origin>;
     const HAS_EFFECTS: bool = A::HAS_EFFECTS || B::HAS_EFFECTS;
     const SKIPS: bool = A::SKIPS || B::SKIPS;
-    const IS_FOREIGN: bool = A::IS_FOREIGN || B::IS_FOREIGN;
 
     fn len(&self) -> usize {
         self.0.len().min(self.1.len())

@@ -12,7 +12,7 @@ use tussah_sync::Lock;
 use super::bridge::producer_bounds;
 use super::from_sink::Driver;
 use super::{Producer, ProducerCallback, crossing};
-use crate::iter::protocol::{Feeding, Items, Sink, Source, SourceCallback, drive};
+use crate::iter::protocol::{Feeding, Foreign, Items, Sink, Source, SourceCallback, drive};
 use crate::loops::Options;
 
 /// Gives a callback the `len` items of a producer as a source.
@@ -97,8 +97,8 @@ impl<P: Producer> ProducerSource<P> {
 unsafe impl<P: Producer> Source for ProducerSource<P> {
     type Item = P::Item;
     type Local = ();
+    type Origin = Foreign;
     const HAS_EFFECTS: bool = true;
-    const IS_FOREIGN: bool = true;
 
     fn len(&self) -> usize {
         self.len

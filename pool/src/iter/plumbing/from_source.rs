@@ -5,7 +5,7 @@ use super::from_sink::with_consumer;
 use super::lent::lend;
 use super::{Consumer, ProducerCallback, crossing};
 use crate::iter::IndexedParallelIterator;
-use crate::iter::protocol::{FeedCallback, Feeding, Sink, Source, SourceCallback, ToLoop};
+use crate::iter::protocol::{Origin, Own, Sink, Source, SourceCallback};
 use crate::loops::Options;
 
 /// The methods of `ParallelIterator` for a type that has a `with_source` of its own.
@@ -114,18 +114,22 @@ impl<T, K: Sink<T>> SourceCallback<T> for ToSink<'_, K> {
 
     #[inline]
     fn call<S: Source<Item = T>>(self, source: S) -> K::Output {
-        let Self { options, sink } = self;
-        if const { S::IS_FOREIGN } {
-            *options = options.and(crossing::take());
-            if !options.needs_engine() {
-                let len = source.len();
-                return with_consumer(options, sink, |consumer| {
-                    lend(source, options, ToConsumer { len, consumer })
-                });
-            }
-        }
-        ToLoop(options, sink).call(Feeding(source))
+        S::Origin::drive(source, self.options, self.sink)
     }
+}
+
+/// Runs a source whose splits may be costly as a tree, unless its options need the loop engine.
+pub(crate) fn drive_foreign<S: Source, K: Sink<S::Item>>(
+    source: S,
+    options: &mut Options,
+    sink: &K,
+) -> K::Output {
+    *options = options.and(crossing::take());
+    if options.needs_engine() {
+        return Own::drive(source, options, sink);
+    }
+    let len = source.len();
+    with_consumer(options, sink, |consumer| lend(source, options, ToConsumer { len, consumer }))
 }
 
 /// Gives a callback a source as a producer.

@@ -68,7 +68,12 @@ pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
     let (outputs, cut_from) = (Runs::new(len, Merging::of(options)), AtomicUsize::new(usize::MAX));
     let mut job = Job { feed, sink, cut_from, outputs };
     if const { F::SKIPS } {
-        job.run_with_skipped(options)
+        let cut = Cut { rank: 0, from: &job.cut_from, outer: sink.outer_cut() };
+        run_with_skipped(options, (len, &job), cut, &|cut| {
+            feed.pass_over_skipped(options, &|| {
+                cut.is_cut() || K::NATURE.cancels && sink.has_halted()
+            });
+        });
     } else {
         loops::run(len, options, &job)
     }
@@ -79,16 +84,18 @@ pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
 /// Gives all of `feed` to `sink` as one run, without a loop.
 #[inline]
 fn drive_here<F: Feed, K: Sink<F::Item>>(feed: &F, sink: &K) -> K::Output {
-    let (mut locals, from) = (Default::default(), &AtomicUsize::new(usize::MAX));
-    let run = Run { start: 0, cut: Cut { rank: 0, from, outer: sink.outer_cut() } };
+    let (mut locals, mut chunks) = (Default::default(), Chunks::whole(feed.len()));
+    let cut = Cut { rank: 0, from: &AtomicUsize::new(usize::MAX), outer: sink.outer_cut() };
+    chunks.start_run();
     // SAFETY: this is the feed's only chunk, and the locals are this call's.
-    let output = unsafe { take_run(feed, &mut locals, &run, iter::once(0..feed.len()), sink) };
+    let output =
+        unsafe { take_run(feed, &mut locals, &mut Run { start: 0, cut }, &mut chunks, sink) };
     drop(locals);
     output
 }
 
-/// Consumes one run. As arguments, the references tell the compiler that items cannot change what
-/// they refer to.
+/// Consumes the run of `chunks` that has just begun. As arguments, the references tell the compiler
+/// that items cannot change what they refer to.
 ///
 /// # Safety
 ///
@@ -97,13 +104,48 @@ fn drive_here<F: Feed, K: Sink<F::Item>>(feed: &F, sink: &K) -> K::Output {
 unsafe fn take_run<F: Feed, K: Sink<F::Item>>(
     feed: &F,
     locals: &mut (F::Local, K::Local),
-    run: &Run<'_>,
-    chunks: impl Iterator<Item = Range<usize>>,
+    run: &mut Run<'_>,
+    chunks: &mut Chunks<'_>,
     sink: &K,
 ) -> K::Output {
-    // SAFETY: passed on to the caller.
+    let mut mirror = None;
+    if const { K::NATURE.halting.is_reverse() } {
+        let Range { start, end } = chunks.end_run();
+        (run.start, mirror) = (feed.len() - end, Some(feed.len() - end..feed.len() - start));
+    }
+    let run = &*run;
+    let chunks = iter::from_fn(move || {
+        if const { K::NATURE.halting.is_reverse() } {
+            mirror.take()
+        } else if const { F::SKIPS || K::NATURE.is_part } {
+            chunks.next().filter(|_| !run.cut.is_cut())
+        } else {
+            chunks.next()
+        }
+    });
+    // SAFETY: passed on to the caller. The mirrors of disjoint ranges are disjoint.
     let output = unsafe { feed.feed(locals, run, chunks, sink) };
     if const { K::NATURE.folds } { sink.flush(&mut locals.1, &run.cut, output) } else { output }
+}
+
+/// Runs `kept`, and beside it the loop over the items that a `skip` leaves out. A panic in either
+/// stops the other. A match does not stop those that come before it.
+fn run_with_skipped(
+    options: &Options,
+    kept: (usize, &dyn Body),
+    cut_kept: Cut<'_>,
+    skipped: &(dyn Fn(&Cut<'_>) + Sync),
+) {
+    let cut = Cut { from: &AtomicUsize::new(usize::MAX), ..cut_kept };
+    let skipped = || CutAll::around(cut_kept.from, || skipped(&cut));
+    let kept = || CutAll::around(cut.from, || loops::run(kept.0, options, kept.1));
+    if options.max_threads == usize::MAX {
+        join(skipped, kept);
+    } else {
+        // Together they could have more threads than the chain may.
+        skipped();
+        kept();
+    }
 }
 
 /// Combines the outputs of two runs, of which the loop counts `first` as the earlier.
@@ -128,24 +170,6 @@ struct Job<'a, F: Feed, K: Sink<F::Item>> {
 }
 
 impl<F: Feed, K: Sink<F::Item>> Job<'_, F, K> {
-    /// Runs the loop, and beside it one over the items that a `skip` leaves out.
-    fn run_with_skipped(&self, options: &Options) {
-        let Self { feed, sink, ref cut_from, .. } = *self;
-        // A panic in either stops the other. A match does not stop those that come before it.
-        let cut_skipped = AtomicUsize::new(usize::MAX);
-        let cut = Cut { rank: 0, from: &cut_skipped, outer: sink.outer_cut() };
-        let is_cut = || cut.is_cut() || K::NATURE.cancels && sink.has_halted();
-        let skipped = || CutAll::around(cut_from, || feed.pass_over_skipped(options, &is_cut));
-        let kept = || CutAll::around(&cut_skipped, || loops::run(feed.len(), options, self));
-        if options.max_threads == usize::MAX {
-            join(skipped, kept);
-        } else {
-            // Together they could have more threads than the chain may.
-            skipped();
-            kept();
-        }
-    }
-
     fn combine(&self, first: K::Output, second: K::Output) -> K::Output {
         let both = in_order(self.sink, first, second);
         // An operator may fail on two outputs that were each fine.
@@ -177,21 +201,9 @@ impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
         while let Some(start) = chunks.start_run() {
             let mut run =
                 Run { start, cut: Cut { rank: start, from: cut_from, outer: sink.outer_cut() } };
-            // In each branch, the engine hands out each position of `0..len` once, and the locals
-            // are this call's.
-            let output = if const { K::NATURE.halting.is_reverse() } {
-                let mirror = feed.len() - chunks.end_run().end..feed.len() - start;
-                run.start = mirror.start;
-                // SAFETY: see above. The mirrors of disjoint ranges are disjoint.
-                unsafe { take_run(feed, &mut locals, &run, iter::once(mirror), sink) }
-            } else if const { F::SKIPS || K::NATURE.is_part } {
-                let chunks = chunks.take_while(|_| !run.cut.is_cut());
-                // SAFETY: see above.
-                unsafe { take_run(feed, &mut locals, &run, chunks, sink) }
-            } else {
-                // SAFETY: see above.
-                unsafe { take_run(feed, &mut locals, &run, &mut *chunks, sink) }
-            };
+            // SAFETY: the engine hands out each position of `0..len` once. The locals are this
+            // call's.
+            let output = unsafe { take_run(feed, &mut locals, &mut run, chunks, sink) };
             if const { K::NATURE.halting.is_possible() } && sink.is_decisive(&output) {
                 cut_from.fetch_min(if halting.is_ordered() { start } else { 0 }, Relaxed);
             }

@@ -17,6 +17,7 @@
 mod cut;
 mod drive;
 mod feed;
+mod origin;
 mod part;
 mod runs;
 mod sink;
@@ -25,6 +26,7 @@ mod source;
 pub(crate) use cut::Cut;
 pub(crate) use drive::{ToLoop, drive, in_order, run};
 pub(crate) use feed::{Feed, FeedCallback, IsCut, Len, Run, consume_chunks};
+pub(crate) use origin::{Foreign, Origin, Own};
 pub(crate) use part::Part;
 pub(crate) use runs::{Merging, Runs};
 pub(crate) use sink::{Halting, Nature, Onto, Sink, as_inner_sink};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Feed, FeedCallback, IsCut, Run, Sink, consume_chunks};
+use super::{Feed, FeedCallback, IsCut, Origin, Run, Sink, consume_chunks};
 use crate::iter::IndexedParallelIterator;
 use crate::loops::Options;
 
@@ -20,6 +20,7 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> Items for I {}
 pub unsafe trait Source: Sync {
     type Item;
     type Local: Default;
+    type Origin: Origin;
 
     /// Whether making an item runs a closure of the user's.
     const HAS_EFFECTS: bool = false;
@@ -28,7 +29,7 @@ pub unsafe trait Source: Sync {
     const SKIPS: bool = false;
 
     /// Whether its items come from another crate's producer, which may be costly to split.
-    const IS_FOREIGN: bool = false;
+    const IS_FOREIGN: bool = Self::Origin::IS_FOREIGN;
 
     fn len(&self) -> usize;
 

@@ -5,7 +5,9 @@ use std::ops::Range;
 use crate::iter::plumbing::from_feed::bridge_feed;
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::{driven_by_source, with_source};
-use crate::iter::protocol::{Feed, FeedCallback, Items, Run, Sink, Source, ToLoop, consume_chunks};
+use crate::iter::protocol::{
+    Feed, FeedCallback, Items, Own, Run, Sink, Source, ToLoop, consume_chunks,
+};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -115,6 +117,7 @@ struct Running<I>(I);
 unsafe impl<S: IndexedSource> Source for Running<Indexed<S>> {
     type Item = S::Item;
     type Local = ();
+    type Origin = Own;
 
     fn len(&self) -> usize {
         self.0.len

@@ -6,7 +6,7 @@ use std::mem::needs_drop;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 
-use crate::iter::protocol::{Items, Merging, Runs, Source};
+use crate::iter::protocol::{Items, Merging, Own, Runs, Source};
 
 /// Memory that holds elements, and does not drop them.
 ///
@@ -44,6 +44,7 @@ unsafe impl<T: Send, S: Storage<T>> Sync for Draining<T, S> {}
 unsafe impl<T: Send, S: Storage<T>> Source for Draining<T, S> {
     type Item = T;
     type Local = Taken;
+    type Origin = Own;
 
     fn len(&self) -> usize {
         self.len

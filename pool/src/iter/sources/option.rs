@@ -4,7 +4,7 @@ use std::cell::UnsafeCell;
 use std::ops::Range;
 
 use crate::iter::plumbing::from_source::{driven_by_source, with_source};
-use crate::iter::protocol::{Items, Source};
+use crate::iter::protocol::{Items, Own, Source};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 
 /// The parallel iterator over an `Option` or a `Result`, or a reference to one.
@@ -85,6 +85,7 @@ unsafe impl<T: Send> Sync for Single<T> {}
 unsafe impl<T: Send> Source for Single<T> {
     type Item = T;
     type Local = ();
+    type Origin = Own;
 
     fn len(&self) -> usize {
         self.len

@@ -7,7 +7,7 @@ use crate::iter::plumbing::from_sink::{drive_unindexed, with_consumer};
 use crate::iter::plumbing::from_source::with_source;
 use crate::iter::plumbing::{Folder, UnindexedProducer, bridge, bridge_unindexed, in_blocks};
 use crate::iter::protocol::{
-    AsFeed, Cut, FeedCallback, Feeding, Halting, Items, Sink, Source, drive, in_order,
+    AsFeed, Cut, FeedCallback, Feeding, Halting, Items, Own, Sink, Source, drive, in_order,
 };
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 use crate::loops::Options;
@@ -76,7 +76,7 @@ impl<T: Integer> ParallelIterator for Iter<T> {
     fn drive_into<K: Sink<T>>(self, options: &mut Options, sink: &K) -> K::Output {
         match self.checked_len() {
             Some(len) => drive(&Feeding(Count { first: self.first, len }), options, sink),
-            None => self.drive_long(options, sink),
+            None => T::drive_long(self, options, sink),
         }
     }
 
@@ -96,15 +96,19 @@ impl<T: Integer> ParallelIterator for Iter<T> {
 }
 
 impl<T: Integer> Iter<T> {
+    /// A search for any match would never get past the first of many laps, and so is a tree.
+    fn drive_wide<K: Sink<T>>(self, options: &mut Options, sink: &K) -> K::Output {
+        if const { matches!(K::NATURE.halting, Halting::Anywhere) } {
+            with_consumer(options, sink, |consumer| bridge_unindexed(Long(self), consumer))
+        } else {
+            self.drive_in_laps(options, sink)
+        }
+    }
+
     /// Runs a range that has more items than a loop can have positions, as one loop after another.
-    /// But a search for any match would never get past the first, and so is a tree.
     #[cold]
     #[inline(never)]
-    fn drive_long<K: Sink<T>>(self, options: &mut Options, sink: &K) -> K::Output {
-        if const { size_of::<T>() > size_of::<usize>() && matches!(K::NATURE.halting, Halting::Anywhere) }
-        {
-            return with_consumer(options, sink, |consumer| bridge_unindexed(Long(self), consumer));
-        }
+    fn drive_in_laps<K: Sink<T>>(self, options: &mut Options, sink: &K) -> K::Output {
         // One less than the number of items that are left, and the offset of the first.
         let (mut span, mut offset) = (self.span().expect("it is long"), 0);
         let (is_reverse, mut total) = (K::NATURE.halting.is_reverse(), None);
@@ -163,6 +167,7 @@ struct Count<T> {
 unsafe impl<T: Integer> Source for Count<T> {
     type Item = T;
     type Local = ();
+    type Origin = Own;
 
     fn len(&self) -> usize {
         self.len
@@ -176,6 +181,8 @@ unsafe impl<T: Integer> Source for Count<T> {
 }
 
 mod integer {
+    use super::{Iter, Options, Sink};
+
     /// One trait for all integers, so that `(0..9).into_par_iter()` infers its type as `0..9` does.
     pub trait Integer: Copy + PartialOrd + Send + Sync {
         /// The distance to `end`, which is not below `self`.
@@ -184,6 +191,11 @@ mod integer {
         /// The integer `steps` further on, which exists.
         fn plus_many(self, steps: u128) -> Self;
 
+        /// Runs a range that has more items than a loop can have positions.
+        fn drive_long<K: Sink<Self>>(_: Iter<Self>, _: &mut Options, _: &K) -> K::Output {
+            unreachable!("a loop can hold them all")
+        }
+
         #[inline]
         fn plus(self, steps: usize) -> Self {
             self.plus_many(steps as u128)
@@ -191,8 +203,12 @@ mod integer {
     }
 
     macro_rules! integers {
-        ($($type:ty)*) => {$(
+        ($($type:ty $(: $long:ident)?),*) => {$(
             impl Integer for $type {
+                $(fn drive_long<K: Sink<Self>>(all: Iter<Self>, options: &mut Options, sink: &K) -> K::Output {
+                    all.$long(options, sink)
+                })?
+
                 #[inline]
                 fn distance_to(self, end: Self) -> u128 {
                     end.abs_diff(self) as u128
@@ -207,7 +223,12 @@ mod integer {
         )*};
     }
 
-    integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+    integers!(u8, i8, u16, i16, usize: drive_in_laps, isize: drive_in_laps);
+    integers!(u128: drive_wide, i128: drive_wide);
+    #[cfg(target_pointer_width = "64")]
+    integers!(u32, i32, u64: drive_in_laps, i64: drive_in_laps);
+    #[cfg(not(target_pointer_width = "64"))]
+    integers!(u32: drive_in_laps, i32: drive_in_laps, u64: drive_wide, i64: drive_wide);
 
     /// The code points that are no characters.
     const SURROGATES: std::ops::Range<u32> = 0xD800..0xE000;

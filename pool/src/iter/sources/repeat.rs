@@ -10,7 +10,7 @@ use crate::iter::plumbing::from_source::{driven_by_source, with_source};
 use crate::iter::plumbing::{
     Folder, UnindexedConsumer, UnindexedProducer, bridge_unindexed, in_blocks,
 };
-use crate::iter::protocol::{Items, Source};
+use crate::iter::protocol::{Items, Own, Source};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Zip};
 use crate::scheduler::with_registry;
 
@@ -168,6 +168,7 @@ unsafe impl<T: Clone + Send> Source for Clones<T> {
     type Item = T;
     /// A clone to clone from, which needs no lock.
     type Local = OnceCell<T>;
+    type Origin = Own;
 
     fn len(&self) -> usize {
         self.1

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use crate::iter::protocol::{Items, Source};
+use crate::iter::protocol::{Items, Own, Source};
 
 /// A shared or mutable slice that can be taken apart through a shared reference.
 ///
@@ -86,6 +86,7 @@ pub(super) struct Elements<S>(pub(super) S);
 unsafe impl<S: Split> Source for Elements<S> {
     type Item = <S::Part as IntoIterator>::Item;
     type Local = ();
+    type Origin = Own;
 
     fn len(&self) -> usize {
         self.0.len()
@@ -123,6 +124,7 @@ pub(super) struct Pieces<S>(pub(super) S, pub(super) ChunkSize);
 unsafe impl<S: Split> Source for Pieces<S> {
     type Item = S::Part;
     type Local = ();
+    type Origin = Own;
 
     fn len(&self) -> usize {
         self.1.count(self.0.len())
@@ -145,6 +147,7 @@ pub(super) struct PiecesFromEnd<S>(pub(super) S, pub(super) ChunkSize);
 unsafe impl<S: Split> Source for PiecesFromEnd<S> {
     type Item = S::Part;
     type Local = ();
+    type Origin = Own;
 
     fn len(&self) -> usize {
         self.1.count(self.0.len())

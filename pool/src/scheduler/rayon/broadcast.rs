@@ -48,7 +48,8 @@ pub(crate) unsafe fn spawn_in<'a, F: FnOnce() + Send + 'a>(
         let task = MaybeUninit::new(make());
         let body = move |done: &dyn Fn()| {
             // SAFETY: it was made above, and a `Work` is run once.
-            let work = Work::Closure(&|| unsafe { task.assume_init_read()() });
+            let run = || unsafe { task.assume_init_read()() };
+            let work = Work::Closure(&run);
             let found =
                 Found { part: Part::Waiter, source, call, work, ancestry: source.ancestry() };
             // SAFETY: a detached task begins in a current slot of its pool that has no open work.

@@ -173,7 +173,9 @@ impl Capacity {
     ) -> Result<usize, usize> {
         loop {
             let counts = self.counts();
-            let taken = most.min(counts.free()).min((size + 1).saturating_sub(counts.at_work()));
+            // A spare may be free, but is no further worker for a team.
+            let room = (size + 1).saturating_sub(counts.at_work().max(counts.workers() + 1));
+            let taken = most.min(counts.free()).min(room);
             let reserved = counts.0 + taken as u64 * (WORKER - FREE);
             if taken < most && counts.tentative() > 0 && wait() {
                 continue;
