@@ -183,13 +183,6 @@
 //! ```
 //!
 //! ```compile_fail
-//! use tussah::unstable::Group;
-//! fn shorten<'a, 'long: 'a>(group: &'a Group<'long>) -> &'a Group<'a> {
-//!     group
-//! }
-//! ```
-//!
-//! ```compile_fail
 //! use tussah::slice::IterMut;
 //! fn shorten<'a>(items: IterMut<'a, &'static str>) -> IterMut<'a, &'a str> {
 //!     items
@@ -197,10 +190,10 @@
 //! ```
 //!
 //! ```
-//! use tussah::{ScopeFifo, slice::IterMut, unstable::Group};
+//! use tussah::{ScopeFifo, slice::IterMut};
 //! fn keep<'a, 'long: 'a>(
-//!     all: (&'a ScopeFifo<'long>, &'a Group<'long>, IterMut<'long, &'static str>),
-//! ) -> (&'a ScopeFifo<'long>, &'a Group<'long>, IterMut<'a, &'static str>) {
+//!     all: (&'a ScopeFifo<'long>, IterMut<'long, &'static str>),
+//! ) -> (&'a ScopeFifo<'long>, IterMut<'a, &'static str>) {
 //!     all
 //! }
 //! ```
@@ -212,7 +205,7 @@
 //! ```
 //!
 //! ```
-//! tussah::unstable::Pool::if_current(|pool| Some(pool.num_desks()));
+//! tussah::unstable::Pool::if_current(|pool| Some(pool.num_indices()));
 //! ```
 //!
 //! The scope cannot leave its body:
