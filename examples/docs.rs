@@ -5,5 +5,6 @@
 #![doc = include_str!("../docs/primitives.md")]
 #![doc = include_str!("../docs/teams.md")]
 #![doc = include_str!("../docs/algorithms.md")]
+#![doc = include_str!("../docs/flow.md")]
 #![doc = include_str!("../docs/from-rayon.md")]
 #![doc = include_str!("../docs/embedding.md")]

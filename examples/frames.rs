@@ -1,12 +1,13 @@
 //! Runs a simulation at a fixed frame rate, alone and beside a job that would take every thread,
 //! and prints what the job costs the frames at each priority.
 //!
-//! Dust circles some suns, which pull on each other. A frame has a few steps, and each step has two
-//! parallel loops over the dust, with sequential work on the suns between them. The job looks for
-//! large primes until it is cancelled.
+//! Dust circles some suns, which pull on each other. A frame is one run of a task graph, which has a
+//! few steps and then presents them on the main thread. Each step has two parallel loops over the
+//! dust, and sequential work on the suns. The job looks for large primes until it is cancelled.
 
 mod load;
 
+use std::cell::Cell;
 use std::error::Error;
 use std::hint::black_box;
 use std::process::ExitCode;
@@ -18,7 +19,9 @@ use std::time::{Duration, Instant};
 
 use clap::{Parser, value_parser};
 use cpu_time::ProcessTime;
+use tussah::flow::{Graph, GraphError, LocalGraph};
 use tussah::prelude::*;
+use tussah::sync::Lock;
 use tussah::{Cancelled, TaskHandle};
 
 const SUNS: usize = 128;
@@ -47,6 +50,9 @@ struct Args {
     /// Let the workers fall asleep between the loops of a frame.
     #[arg(long)]
     no_keep_warm: bool,
+    /// Print a frame's graph for Graphviz, and run nothing.
+    #[arg(long)]
+    dot: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,31 +99,81 @@ impl World {
         Self { suns: [(); SUNS].map(|()| body()), dust: (0..particles).map(|_| body()).collect() }
     }
 
-    fn step(&mut self) {
-        self.move_suns(self.dust.par_iter().map(Body::units).reduce(|| [0; 2], add));
-        self.dust.par_iter_mut().enumerate().for_each(|grain| Self::move_grain(&self.suns, grain));
-    }
-
     fn step_sequentially(&mut self) {
-        self.move_suns(self.dust.iter().map(Body::units).fold([0; 2], add));
-        self.dust.iter_mut().enumerate().for_each(|grain| Self::move_grain(&self.suns, grain));
+        attract(&mut self.suns);
+        let units = self.dust.iter().map(Body::units).fold([0; 2], add);
+        move_suns(&mut self.suns, centre(units, self.dust.len()));
+        self.dust.iter_mut().enumerate().for_each(|grain| move_grain(&self.suns, grain));
+    }
+}
+
+fn attract(suns: &mut [Body; SUNS]) {
+    let places = suns.map(|sun| sun.place);
+    for sun in suns {
+        places.iter().for_each(|&place| sun.pull(place, 1.0 / SUNS as f32));
+    }
+}
+
+/// The mean of the places of some `grains`, whose sum is `units`.
+fn centre(units: [i64; 2], grains: usize) -> [f32; 2] {
+    units.map(|sum| sum as f32 * UNIT / grains as f32)
+}
+
+/// The dust pulls as one mass, at its `centre`.
+fn move_suns(suns: &mut [Body; SUNS], centre: [f32; 2]) {
+    for sun in suns {
+        sun.pull(centre, 1.0);
+        sun.drift();
+    }
+}
+
+/// Each grain feels only its own sun.
+fn move_grain(suns: &[Body; SUNS], (index, grain): (usize, &mut Body)) {
+    grain.pull(suns[index % SUNS].place, 1.0);
+    grain.drift();
+}
+
+/// A world whose parts nodes can share. The graph's edges keep them from waiting for a lock.
+struct Scene {
+    suns: Lock<[Body; SUNS]>,
+    dust: Lock<Vec<Body>>,
+    centre: Lock<[f32; 2]>,
+}
+
+impl Scene {
+    fn new(World { suns, dust }: World) -> Self {
+        Self { suns: Lock::new(suns), dust: Lock::new(dust), centre: Lock::default() }
     }
 
-    /// The dust pulls as one mass, at the mean of its places, whose sum is `dust_units`.
-    fn move_suns(&mut self, dust_units: [i64; 2]) {
-        let centre = dust_units.map(|sum| sum as f32 * UNIT / self.dust.len() as f32);
-        let places = self.suns.map(|sun| sun.place);
-        for sun in &mut self.suns {
-            sun.pull(centre, 1.0);
-            places.iter().for_each(|&place| sun.pull(place, 1.0 / SUNS as f32));
-            sun.drift();
+    fn into_world(self) -> World {
+        World { suns: self.suns.into_inner(), dust: self.dust.into_inner() }
+    }
+
+    /// The graph of one frame, which ends with `present`.
+    fn frame<'a>(&'a self, present: impl FnMut() + 'a) -> LocalGraph<'a> {
+        let (mut graph, mut last) = (Graph::new().local(), None);
+        for step in 1..=STEPS_PER_FRAME {
+            let weigh = graph.add(format!("weigh dust {step}"), || {
+                let dust = self.dust.lock();
+                let units = dust.par_iter().map(Body::units).reduce(|| [0; 2], add);
+                *self.centre.lock() = centre(units, dust.len());
+            });
+            let pull = graph.add(format!("suns attract {step}"), || attract(&mut self.suns.lock()));
+            let suns = graph.add(format!("move suns {step}"), || {
+                move_suns(&mut self.suns.lock(), *self.centre.lock());
+            });
+            let dust = graph.add(format!("move dust {step}"), || {
+                let (suns, mut dust) = (self.suns.lock(), self.dust.lock());
+                dust.par_iter_mut().enumerate().for_each(|grain| move_grain(&suns, grain));
+            });
+            graph.add_edge(weigh, suns).add_edge(pull, suns).add_edge(suns, dust);
+            if let Some(before) = last.replace(dust) {
+                graph.add_edge(before, weigh).add_edge(before, pull);
+            }
         }
-    }
-
-    /// Each grain feels only its own sun.
-    fn move_grain(suns: &[Body; SUNS], (index, grain): (usize, &mut Body)) {
-        grain.pull(suns[index % SUNS].place, 1.0);
-        grain.drift();
+        let present = graph.add_on_caller("present", present);
+        last.into_iter().for_each(|last| _ = graph.add_edge(last, present));
+        graph
     }
 }
 
@@ -158,22 +214,19 @@ impl Job {
 }
 
 /// Runs the frames, and returns how long after it was due to start each was ready.
-fn play(args: &Args, period: Duration, world: &mut World) -> Vec<Duration> {
+fn play(args: &Args, period: Duration, scene: &Scene) -> Result<Vec<Duration>, GraphError> {
     let mut due = Instant::now();
+    let presented = Cell::new(due);
+    let mut graph = scene.frame(|| presented.set(Instant::now()));
     let frame = |_| {
-        let mut steps = || (0..STEPS_PER_FRAME).for_each(|_| world.step());
         // Workers could fall asleep while the suns move. Between frames they are left to.
-        if args.no_keep_warm {
-            steps()
-        } else {
-            tussah::keep_warm(steps)
-        }
-        let ready = Instant::now();
+        if args.no_keep_warm { graph.run() } else { tussah::keep_warm(|| graph.run()) }?;
+        let ready = presented.get();
         let time = ready - due;
         // A late frame delays the rest, which do not hurry to catch up.
         due = ready.max(due + period);
         thread::sleep(due - ready);
-        time
+        Ok(time)
     };
     (0..args.frames).map(frame).collect()
 }
@@ -189,6 +242,10 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> Result<(), Box<dyn Error>> {
+    if args.dot {
+        print!("{}", Scene::new(World::new(0)).frame(|| ()).to_dot());
+        return Ok(());
+    }
     tussah::ThreadPoolBuilder::new().num_threads(args.threads).build_global()?;
     tussah::global_pool().warm_up()?;
     let period = Duration::from_secs(1) / args.rate;
@@ -205,13 +262,13 @@ fn run(args: &Args) -> Result<(), Box<dyn Error>> {
     println!("{:<12}{}{:>7}{:>7}{:>16}", "job", load::PERCENTILES, "late", "CPUs", "job's tests/s");
     let row = |label: &str, job: Option<Job>| {
         let tested = || job.as_ref().map_or(0, |job| job.tested.load(Relaxed));
-        let mut world = start.clone();
+        let scene = Scene::new(start.clone());
         let (wall, cpu, tested_before) = (Instant::now(), ProcessTime::try_now()?, tested());
-        let times = play(args, period, &mut world);
+        let times = play(args, period, &scene)?;
         let (tests, cpu) = (tested() - tested_before, cpu.try_elapsed()?);
         let seconds = wall.elapsed().as_secs_f64();
         job.map_or(Ok(()), Job::stop)?;
-        if world != expected {
+        if scene.into_world() != expected {
             return Err(format!("job {label}: the result is not the sequential one").into());
         }
 

@@ -1,5 +1,5 @@
-//! Counts allocations, and fails if tussah misses its memory targets: none in a warm `join` or
-//! `for_each`, no memory that grows with a loop's length under any schedule or with a stream's,
+//! Counts allocations, and fails if tussah misses its memory targets: none in a warm `join`,
+//! `for_each` or graph, no memory that grows with a loop's length under any schedule or with a stream's,
 //! scratch for a scan that follows its blocks, nothing left of pools that have been dropped, and
 //! the limits in `growth`.
 
@@ -14,6 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tussah::Schedule;
 use tussah::algo::map_ordered;
+use tussah::flow::Graph;
 use tussah::prelude::*;
 
 const THREADS: usize = 2;
@@ -53,7 +54,7 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 /// The allocations in 200 calls, after 20 to warm up.
-fn allocations(call: impl Fn()) -> usize {
+fn allocations(mut call: impl FnMut()) -> usize {
     (0..20).for_each(|_| call());
     let before = CALLS.load(Relaxed);
     (0..200).for_each(|_| call());
@@ -74,6 +75,19 @@ fn fib(n: u64) -> u64 {
     }
     let (a, b) = tussah::join(|| fib(n - 1), || fib(n - 2));
     a + b
+}
+
+/// The graph is a wavefront, with one node in each row tied to the caller.
+fn graph_allocations() -> usize {
+    let (mut graph, mut nodes) = (Graph::new().local(), Vec::new());
+    let body = || _ = black_box((0..black_box(2000_u64)).fold(0, |sum, n| black_box(sum ^ n)));
+    for at in 0..400_usize {
+        let node = if at % 20 == 0 { graph.add_on_caller("", body) } else { graph.add("", body) };
+        let before = [(at % 20 > 0).then(|| at - 1), at.checked_sub(20)];
+        before.into_iter().flatten().for_each(|before| _ = graph.add_edge(nodes[before], node));
+        nodes.push(node);
+    }
+    allocations(|| graph.run().expect("it has no cycle"))
 }
 
 /// Prints the peak bytes of a scan and of a stream, and returns whether both are within bounds.
@@ -133,6 +147,9 @@ fn main() -> ExitCode {
     let in_joins = allocations(|| assert_eq!(fib(black_box(20)), 6765));
     let mut met = in_joins == 0;
     println!("\nAllocations in 200 warm calls of fib 20, with a join at every level: {in_joins}\n");
+    let in_graphs = graph_allocations();
+    met &= in_graphs == 0;
+    println!("Allocations in 200 warm runs of a graph of 400 nodes: {in_graphs}\n");
     println!("| schedule | allocations in 200 warm `for_each` | peak bytes, sum of 10K | of 4M |");
     println!("|---|---|---|---|");
     for &schedule in Schedule::ALL {

@@ -16,6 +16,7 @@
 //! |---|---|
 //! | a loop | [`parallel_for`], or the iterators of [`iter`], with a [`Schedule`] |
 //! | a scan, a histogram, a 2-D loop or an ordered stream | [`algo`] |
+//! | a pipeline or a task graph | [`flow`] |
 //! | two things at once | [`join`] |
 //! | any number of tasks that borrow | [`scope`], [`in_place_scope`] |
 //! | threads that run at the same time and meet at barriers | [`team()`] |
@@ -39,6 +40,7 @@ pub mod algo;
 #[cfg(doctest)]
 mod compile_fail;
 mod context;
+pub mod flow;
 pub mod iter;
 mod loops;
 mod os;
@@ -59,9 +61,9 @@ pub use loops::{ParseScheduleError, Schedule};
 pub use scheduler::{Pin, ThreadBuilder, ThreadPoolBuildError, WorkerStats};
 pub use task::{
     BroadcastContext, FnContext, Scope, ScopeFifo, TaskError, TaskHandle, Yield, background,
-    blocking, broadcast, current_thread_index, in_place_scope, in_place_scope_fifo, join,
-    join_context, keep_warm, scope, scope_fifo, spawn, spawn_broadcast, spawn_fifo,
-    spawn_with_handle, yield_local, yield_now,
+    blocking, broadcast, cancellable_scope, current_thread_index, in_place_scope,
+    in_place_scope_fifo, join, join_context, keep_warm, scope, scope_fifo, spawn, spawn_broadcast,
+    spawn_fifo, spawn_with_handle, yield_local, yield_now,
 };
 pub use team::{Team, team, try_team};
 pub use thread_pool::{

@@ -25,5 +25,5 @@ pub use increment::wrapping_increment;
 pub use lock::{Lock, LockGuard};
 pub use parker::Parker;
 pub use semaphore::{LocalSemaphores, ReadPermit, RwSemaphore, WritePermit};
-pub use token::{Scratch, ScratchGuard, Token, UniqueToken};
+pub use token::{BoxedScratch, Scratch, ScratchGuard, Token, UniqueToken};
 pub use wait_set::WaitSet;

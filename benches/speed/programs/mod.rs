@@ -2,6 +2,7 @@
 
 mod cargo;
 mod cpp;
+mod gxx;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
@@ -35,8 +36,8 @@ impl Programs {
                 PatchedMain | PatchedInstall => cargo::build_patched("patched", "rayon-core"),
                 Package => cargo::build_patched("package", "rayon"),
                 Chili | ForkUnion | Paralight | Orx => cargo::build_peer(who.name()),
-                OpenMp => cpp::build("openmp", "-fopenmp"),
-                Tbb => cpp::build("tbb", "-ltbb"),
+                OpenMp => gxx::build("openmp", "-fopenmp"),
+                Tbb => gxx::build("tbb", "-ltbb"),
                 Sequential | Std | RoundTrip | RayonMain | RayonInstall | Tussah => {
                     std::env::current_exe().map_err(|error| error.to_string())
                 }

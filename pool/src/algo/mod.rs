@@ -3,6 +3,7 @@
 //! | For | Use |
 //! |---|---|
 //! | a loop over a 2-D or 3-D index space | [`grid`], and its [`tiles`](Grid::tiles) |
+//! | a loop that writes to the tiles of an image or a matrix | [`ViewMut`] |
 //! | scans, histograms, and a fold with one accumulator a thread | [`ParallelAlgorithms`] |
 //! | a scan in place | [`ParallelScan`] |
 //! | any of those for each segment of the data | the `_segments` methods, with [`Segments`] |
@@ -25,9 +26,11 @@ mod methods;
 mod scan;
 mod segmented;
 mod segments;
-mod stream;
+mod view;
 
 pub use grid::{Grid, Tiles, grid};
 pub use methods::{ParallelAlgorithms, ParallelScan};
 pub use segments::Segments;
-pub use stream::{map_ordered, try_map_ordered};
+pub use view::{TilesMut, ViewMut};
+
+pub use crate::flow::ordered_map::{map_ordered, try_map_ordered};

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{fmt, iter};
+use std::{fmt, io, iter};
 
 use super::TaskContext;
 use crate::shim::atomic::AtomicBool;
@@ -12,8 +12,9 @@ use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 /// Asks work to stop, by hand or at a deadline. Clones are the same token.
 ///
 /// [`run`](Self::run) puts a token over a closure and all the calls that it nests, on any thread
-/// and in any pool. Only calls that can return [`Cancelled`] observe it: [`check_cancelled`], and
-/// the ends of a [`cancellable`](crate::iter::LoopOptions::cancellable) iterator. Every other
+/// and in any pool. Only calls that can return [`Cancelled`] observe it: [`check_cancelled`], a
+/// [`cancellable`](crate::iter::LoopOptions::cancellable) iterator or pipeline, a
+/// [`cancellable_scope`](crate::cancellable_scope) and a [`Graph`](crate::flow::Graph). Every other
 /// call finishes its work, so a partial result never passes for a whole one.
 ///
 /// ```
@@ -100,6 +101,13 @@ impl fmt::Display for Cancelled {
 }
 
 impl Error for Cancelled {}
+
+/// Its kind is `Other`, since std's loops try again after `Interrupted`.
+impl From<Cancelled> for io::Error {
+    fn from(cancelled: Cancelled) -> Self {
+        Self::other(cancelled)
+    }
+}
 
 /// Looks at every [`CancelToken`] that is over the running work.
 ///

@@ -50,7 +50,7 @@ pub(crate) use run::fork::{self, reclaim};
 pub(crate) use run::inherit::{CallersSpan, with_context};
 pub(crate) use run::open_region::{OpenRegion, RegionWork};
 pub(crate) use run::participant::Participant;
-pub(crate) use run::preempt::{Ticker, check_interval, may_be_preempted};
+pub(crate) use run::preempt::{Ticker, check_interval};
 pub(crate) use run::team::TeamReservation;
 pub(crate) use run::wait::wait_on;
 pub(crate) use slot::deferral::is_before;

@@ -21,7 +21,7 @@ pub use hints::{background, blocking, keep_warm};
 pub(crate) use join::join_moved;
 pub use join::{FnContext, join, join_context};
 pub(crate) use scope::scope_in;
-pub use scope::{Scope, in_place_scope, scope};
+pub use scope::{Scope, cancellable_scope, in_place_scope, scope};
 pub(crate) use scope_fifo::scope_fifo_in;
 pub use scope_fifo::{ScopeFifo, in_place_scope_fifo, scope_fifo};
 pub(crate) use spawn::spawn_in;

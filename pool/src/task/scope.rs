@@ -2,10 +2,12 @@
 
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::{fmt, ptr};
 
 use super::current::BroadcastContext;
 use super::scope_core::ScopeCore;
+use crate::context::Cancelled;
 use crate::scheduler::Order;
 use crate::scheduler::{
     CallersSpan, Entry, Registry, Task, discard, spare_for_scope, with_registry, with_slot,
@@ -42,28 +44,6 @@ impl<'scope> Scope<'scope> {
         Self { core: core.cast(), invariant: PhantomData }
     }
 
-    /// Says that the body will not wait for a task that has not started.
-    pub(crate) fn needs_no_worker(&self) {
-        // SAFETY: the core outlives `self`.
-        unsafe { &*self.core }.set_owner_away(false);
-    }
-
-    /// Waits until `done`, and gives help to the calls that the running tasks make. A task that
-    /// makes `done` true must then call `wake_body`.
-    ///
-    /// # Safety
-    ///
-    /// Only the scope's body may call this, on its own thread.
-    pub(crate) unsafe fn wait_until(&self, may_work: bool, done: &dyn Fn() -> bool) {
-        // SAFETY: the core outlives `self`, and the body's thread owns the region.
-        unsafe { (*self.core).region().wait_until(may_work, done) };
-    }
-
-    pub(crate) fn wake_body(&self) {
-        // SAFETY: the core outlives `self`.
-        unsafe { &*self.core }.region().wake_owner();
-    }
-
     /// Queues `body` to run before the scope ends. It gets the scope, to spawn more.
     ///
     /// Tasks run in no promised order. A task descends from its scope, so it has the scope's
@@ -82,7 +62,13 @@ impl<'scope> Scope<'scope> {
     where
         BODY: FnOnce(&Scope<'scope>) + Send + 'scope,
     {
-        let task = Task::new(move |core| body(&Scope::at(core)));
+        let task = Task::new(move |core| {
+            let scope = Scope::at(core);
+            // SAFETY: a task runs while its scope is alive.
+            if !unsafe { &*scope.core }.skips() {
+                body(&scope);
+            }
+        });
         // SAFETY: the core outlives `self`. The task borrows for `'scope`, which is a parameter of
         // the call that waits for it, and so outlives that call.
         unsafe { (*self.core).spawn(task) };
@@ -140,6 +126,37 @@ where
     R: Send,
 {
     with_slot(|slot| scope_in(slot.registry(), Order::Lifo, false, op))
+}
+
+/// As [`scope`], but once a [token](crate::CancelToken) that is over this call is cancelled, tasks
+/// that have not begun are dropped instead of run.
+///
+/// # Errors
+///
+/// If a task was dropped for that reason.
+///
+/// ```
+/// let token = tussah::CancelToken::new();
+/// let outcome = token.run(|| {
+///     tussah::cancellable_scope(|scope| {
+///         token.cancel();
+///         scope.spawn(|_| unreachable!());
+///     })
+/// });
+/// assert_eq!(outcome, Err(tussah::Cancelled));
+/// ```
+pub fn cancellable_scope<'scope, OP, R>(op: OP) -> Result<R, Cancelled>
+where
+    OP: FnOnce(&Scope<'scope>) -> R + Send,
+    R: Send,
+{
+    let skipped = AtomicBool::new(false);
+    let result = scope(|scope| {
+        // SAFETY: the core outlives `scope`, and the flag outlives the call that has the core.
+        unsafe { (*scope.core).make_cancellable(&skipped) };
+        op(scope)
+    });
+    if skipped.into_inner() { Err(Cancelled) } else { Ok(result) }
 }
 
 /// As [`scope`], but `op` need not be `Send`: it runs on this thread even if the pool has its

@@ -6,10 +6,10 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
-use crate::context::ContextRef;
 use crate::context::trace::{self, Traced};
+use crate::context::{ContextRef, check_cancelled};
 use crate::os::clock;
 use crate::scheduler::Order;
 use crate::scheduler::rayon::broadcast;
@@ -35,6 +35,9 @@ pub(super) struct ScopeCore<'a> {
     /// `Relaxed`: they guard no data.
     is_owner_away: AtomicBool,
     participants: AtomicU32,
+    /// If tasks are skipped once a token is cancelled, where to note that one was. `Relaxed`: the
+    /// body stores it before it spawns.
+    skipped: AtomicPtr<AtomicBool>,
 }
 
 impl ScopeCore<'_> {
@@ -57,6 +60,7 @@ impl ScopeCore<'_> {
             panic: FirstPanic::default(),
             is_owner_away: AtomicBool::new(true),
             participants: AtomicU32::new(0),
+            skipped: AtomicPtr::default(),
         };
         // SAFETY: this thread is the owner. Both branches below end with the region closed,
         // and catch the panics of user code.
@@ -65,7 +69,7 @@ impl ScopeCore<'_> {
         core.catching(|| body(&core));
         if entry.may_work() || core.wait_outside(entry) {
             core.region.set_lends(false);
-            core.set_owner_away(false);
+            core.is_owner_away.store(false, Relaxed);
             // SAFETY: the guard is a local of this block.
             let _current = unsafe { entry.local().make_current() };
             // SAFETY: this thread is the owner.
@@ -115,12 +119,22 @@ impl ScopeCore<'_> {
         unsafe { broadcast::spawn_in(&self.region, make) };
     }
 
-    pub(super) fn set_owner_away(&self, is_away: bool) {
-        self.is_owner_away.store(is_away, Relaxed);
+    /// Has tasks skipped once a token is cancelled, and `skipped` set if one is.
+    ///
+    /// # Safety
+    ///
+    /// `skipped` must outlive the scope.
+    pub(super) unsafe fn make_cancellable(&self, skipped: &AtomicBool) {
+        self.skipped.store(ptr::from_ref(skipped).cast_mut(), Relaxed);
     }
 
-    pub(super) fn region(&self) -> &OpenRegion<'_> {
-        &self.region
+    /// Whether the task that asks should not run.
+    #[inline]
+    pub(super) fn skips(&self) -> bool {
+        // SAFETY: see `make_cancellable`.
+        let skipped = unsafe { self.skipped.load(Relaxed).as_ref() };
+        // Relaxed: the owner reads it when it has seen the region closed.
+        skipped.filter(|_| check_cancelled().is_err()).map(|it| it.store(true, Relaxed)).is_some()
     }
 
     /// Queues `task`, which will get a pointer to this scope as its context.

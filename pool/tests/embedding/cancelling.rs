@@ -154,3 +154,32 @@ fn a_token_inside_a_loop_that_is_shared_late_reaches_a_thief() {
         "done".to_owned()
     });
 }
+
+#[test]
+fn a_cancellable_scope_drops_the_tasks_that_have_not_begun() {
+    each_pool(|pool, size| {
+        let (token, census, ran) = (CancelToken::new(), Census::default(), Counter::default());
+        let run = |cancels_at: usize| {
+            let task = |_counted| (ran.bump() >= cancels_at).then(|| token.cancel());
+            pool.install(|| {
+                token.run(|| {
+                    tussah::cancellable_scope(|scope| {
+                        census
+                            .many(200)
+                            .into_iter()
+                            .for_each(|it| scope.spawn(move |_| _ = task(it)));
+                    })
+                })
+            })
+        };
+        assert_eq!((run(usize::MAX), ran.get()), (Ok(()), 200));
+        assert_eq!(run(210), Err(Cancelled));
+        assert!((210..=210 + size).contains(&ran.get()) && census.live() == 0);
+
+        // An ordinary scope inside a cancelled one still runs its tasks.
+        let mut has_run = false;
+        let nested = || tussah::scope(|scope| scope.spawn(|_| has_run = true));
+        assert_eq!(token.run(|| tussah::cancellable_scope(|_| { nested }())), Ok(()));
+        assert!(has_run);
+    });
+}

@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{hint, thread};
 
+use tussah::flow::Graph;
 use tussah::prelude::*;
 use tussah::{CancelToken, Schedule, Scope, Team, ThreadPool};
 
@@ -23,6 +24,7 @@ pub fn run(node: Input) -> Output {
         Kind::Loop { form: LoopForm::FindFirst { at }, .. } => Some(at + 1),
         // The result shows whether these ran every item.
         Kind::Loop { .. } | Kind::Stream { .. } | Kind::Team { .. } => Some(0),
+        Kind::Pipeline { .. } | Kind::Graph { .. } => Some(0),
         Kind::Tasks { fate: Fate::CancelAndWait, .. } => Some(0),
         _ => Some(usize::MAX),
     };
@@ -102,6 +104,8 @@ fn call(node: &Input, kind: Kind) -> u64 {
             tussah::algo::map_ordered(node.children(), window, run, |output| outputs.push(output));
             digest_of(outputs)
         }
+        Kind::Pipeline { limit } => pipeline(node, limit),
+        Kind::Graph { pool } => graph(node, &node.ledger.world().pools[pool]),
         Kind::Team { form, schedule, size } => team(node, form, schedule, size),
         Kind::Tasks { fate, pool } => tasks(node, fate, &node.ledger.world().pools[pool]),
     }
@@ -126,6 +130,10 @@ fn scope(node: &Input, form: ScopeForm) -> u64 {
         ScopeForm::Plain => tussah::scope(|scope| scope_body(scope, node, &tray, true)),
         ScopeForm::InPlace { pool } => node.ledger.world().pools[pool]
             .in_place_scope(|scope| scope_body(scope, node, &tray, false)),
+        ScopeForm::Cancellable => {
+            tussah::cancellable_scope(|scope| scope_body(scope, node, &tray, true))
+                .expect("no token is cancelled")
+        }
         ScopeForm::Fifo => tussah::scope_fifo(|scope| {
             for child in node.children() {
                 scope.spawn_fifo(|_| tray.put(run(child)));
@@ -151,6 +159,48 @@ fn scope_body<'s>(scope: &Scope<'s>, node: &Input, tray: &'s Tray, body_works: b
         }
     }
     own.into_iter().for_each(|child| tray.put(run(child)));
+}
+
+/// Each child runs in one of the stages, and passes through the others.
+fn pipeline(node: &Input, limit: usize) -> u64 {
+    let stage = |stage: usize| {
+        move |item: Result<Output, Input>| match item {
+            Err(child) if child.id % 4 == stage => Ok(run(child)),
+            item => item,
+        }
+    };
+    let mut outputs = Vec::new();
+    tussah::flow::pipeline(node.children().into_iter().map(Err).map(stage(0)), limit)
+        .map(stage(1))
+        .any_order()
+        .map(stage(2))
+        .in_order()
+        .for_each(|item| outputs.extend(stage(3)(item).ok()));
+    digest_of(outputs)
+}
+
+/// Most children depend on one or two earlier ones, and the leaves among some are tied.
+fn graph(node: &Input, pool: &ThreadPool) -> u64 {
+    let own_tray = Tray::default();
+    let (tray, ledger) = (&own_tray, &*node.ledger);
+    let (mut graph, mut added) = (Graph::new().local(), Vec::new());
+    for child in node.children() {
+        let (id, mut child) = (child.id, Some(child));
+        let before =
+            Vec::from_iter(added.iter().rev().skip(id % 3).step_by(2).take(id % 3).copied());
+        let inputs = before.clone();
+        let body = move || {
+            inputs.iter().for_each(|&(input, _)| ledger.check_has_ended(input));
+            tray.put(run(child.take().expect("a graph runs each node once")));
+        };
+        let is_tied = id % 4 == 0 && matches!(ledger.program.nodes[id].kind, Kind::Leaf(_));
+        let after = if is_tied { graph.add_on_caller("", body) } else { graph.add("", body) };
+        before.iter().for_each(|&(_, before)| _ = graph.add_edge(before, after));
+        added.push((id, after));
+    }
+    graph.run_in(pool).expect("there is no cycle, and no token is cancelled");
+    drop(graph);
+    own_tray.digest()
 }
 
 fn parallel_loop(

@@ -106,7 +106,7 @@ impl Generator<'_> {
 
     /// Chooses a call and its number of children, and sets the `rules` for those.
     fn call(&mut self, rules: &mut Rules) -> (Kind, usize) {
-        match self.below(24) {
+        match self.below(27) {
             0..2 => {
                 rules.may_panic = true;
                 (Kind::Catch, 1)
@@ -127,6 +127,14 @@ impl Generator<'_> {
             15..17 => self.team(rules),
             17..19 => self.tasks(rules),
             19 => (Kind::Stream { window: pick(self.rng, &[1, 2, 5, 100]) }, self.width()),
+            20 => (Kind::Pipeline { limit: pick(self.rng, &[1, 2, 5, 100]) }, self.width()),
+            // A graph stops at a cancelled token.
+            21 if rules.tokens == Tokens::Clear => {
+                (Kind::Graph { pool: self.pool_to_wait_for(*rules) }, self.width())
+            }
+            22 if rules.tokens == Tokens::Clear => {
+                (Kind::Scope(ScopeForm::Cancellable), self.width())
+            }
             _ => (Kind::Join, 2),
         }
     }

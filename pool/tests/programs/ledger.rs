@@ -128,6 +128,10 @@ impl Ledger {
         self.mark(id, ENDED, "ended");
     }
 
+    pub fn check_has_ended(&self, id: usize) {
+        self.check(self.has(id, ENDED), id, format_args!("had not ended when its successor began"));
+    }
+
     /// Checks that the first `must_run` children of a call have run, and that none is running.
     pub fn check_children(&self, id: usize, must_run: usize) {
         for (index, &child) in self.program.nodes[id].children.iter().enumerate() {

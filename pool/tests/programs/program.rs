@@ -35,6 +35,8 @@ pub enum Kind {
     Scope(ScopeForm),
     Loop { form: LoopForm, schedule: Schedule, min_len: usize, max_len: usize, threads: usize },
     Stream { window: usize },
+    Pipeline { limit: usize },
+    Graph { pool: usize },
     Team { form: TeamForm, schedule: Schedule, size: usize },
     Tasks { fate: Fate, pool: usize },
 }
@@ -59,6 +61,7 @@ pub enum Hint {
 pub enum ScopeForm {
     Plain,
     Fifo,
+    Cancellable,
     InPlace { pool: usize },
 }
 

@@ -8,6 +8,7 @@ mod cases;
 mod drops;
 mod edges;
 mod fifo;
+mod flows;
 mod iterators;
 mod process;
 mod promises;

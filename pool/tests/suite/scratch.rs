@@ -41,3 +41,14 @@ fn many_callers_hold_values_across_nested_loops() {
         assert_eq!((counts.len(), counts.iter().sum()), (made.get(), 12 * 20 * 51));
     });
 }
+
+#[test]
+fn a_static_store_can_be_read_and_reset_between_loops() {
+    static SUMS: Scratch<usize> = Scratch::new(|| 0);
+    each_pool(|pool, _| {
+        pool.install(|| (0..1000).into_par_iter().for_each(|n| *SUMS.acquire() += n));
+        let mut held = SUMS.acquire();
+        let free: usize = SUMS.acquire_each().map(|mut sum| std::mem::take(&mut *sum)).sum();
+        assert_eq!(free + std::mem::take(&mut *held), 499_500);
+    });
+}

@@ -51,6 +51,11 @@ pub(super) struct Claim<'a> {
 }
 
 impl<'a> Claim<'a> {
+    /// Takes this token if it is free, and leaves the thread's home as it is.
+    pub(super) fn try_take(word: &'a Word) -> Option<Self> {
+        word.take().ok().map(|()| Self { word, home: HOME.try_with(Cell::get).unwrap_or_default() })
+    }
+
     /// Takes one of the tokens `word_at(0..len)`, and returns its index. If the one at this
     /// thread's home is held, `otherwise` must take one, or give up.
     #[inline]

@@ -12,7 +12,7 @@ use std::fmt;
 use crossbeam_utils::CachePadded;
 
 use self::claims::{Claim, Word, search};
-pub use self::scratch::{Scratch, ScratchGuard};
+pub use self::scratch::{BoxedScratch, Scratch, ScratchGuard};
 use crate::cpus::cpus;
 use crate::global::Global;
 use crate::{Backoff, WaitSet};

@@ -6,6 +6,7 @@ use std::{fmt, vec};
 
 use super::claims::Claim;
 use super::shelves::{Shelf, Shelves};
+use crate::shim::const_unless_loom;
 
 /// Values that any thread may borrow one at a time: what an array indexed by thread number is for.
 ///
@@ -40,14 +41,21 @@ pub struct Scratch<T, F = fn() -> T> {
 unsafe impl<T: Send, F: Sync> Sync for Scratch<T, F> {}
 
 impl<T, F: Fn() -> T> Scratch<T, F> {
-    /// Makes a store with no values, which makes them with `init`.
-    ///
-    /// ```
-    /// let buffers: tussah_sync::Scratch<Vec<u8>> = tussah_sync::Scratch::new(Vec::new);
-    /// assert_eq!(buffers.into_iter().count(), 0);
-    /// ```
-    pub fn new(init: F) -> Self {
-        Self { shelves: Shelves::new(), init }
+    const_unless_loom! {
+        /// Makes a store with no values, which makes them with `init`.
+        ///
+        /// If `init` captures nothing, the type is `Scratch<T>`, which a `static` or a field can
+        /// have. Otherwise see [`BoxedScratch`].
+        ///
+        /// ```
+        /// use tussah_sync::Scratch;
+        ///
+        /// static BUFFERS: Scratch<Vec<u8>> = Scratch::new(|| Vec::with_capacity(4096));
+        /// BUFFERS.acquire().push(1);
+        /// ```
+        pub fn new(init: F) -> Self {
+            Self { shelves: Shelves::new(), init }
+        }
     }
 
     /// Borrows a value until the guard is dropped. It is as its last borrower left it, even if that
@@ -81,7 +89,49 @@ impl<T, F: Fn() -> T> Scratch<T, F> {
     }
 }
 
+/// A [`Scratch`] whose initialiser may capture, with a type that a field can have.
+///
+/// ```
+/// use tussah_sync::{BoxedScratch, Scratch};
+///
+/// struct Decoder {
+///     rows: BoxedScratch<Vec<u8>>,
+/// }
+/// let width = 640;
+/// let decoder = Decoder { rows: Scratch::boxed(move || vec![0; width]) };
+/// assert_eq!(decoder.rows.acquire().len(), 640);
+/// ```
+pub type BoxedScratch<T> = Scratch<T, Box<dyn Fn() -> T + Send + Sync>>;
+
+impl<T> BoxedScratch<T> {
+    /// As [`new`](Self::new), with `init` in a box.
+    ///
+    /// ```
+    /// let first = 7;
+    /// assert_eq!(*tussah_sync::Scratch::boxed(move || first).acquire(), 7);
+    /// ```
+    pub fn boxed(init: impl Fn() -> T + Send + Sync + 'static) -> Self {
+        Self::new(Box::new(init))
+    }
+}
+
 impl<T, F> Scratch<T, F> {
+    /// Borrows, one after another, each value that nobody else has just then. It makes none. This
+    /// is how to read or reset the values of a store that is shared, as one in a `static` is.
+    ///
+    /// ```
+    /// static COUNTS: tussah_sync::Scratch<u32> = tussah_sync::Scratch::new(|| 0);
+    /// *COUNTS.acquire() += 5;
+    /// assert_eq!(COUNTS.acquire_each().map(|mut n| std::mem::take(&mut *n)).sum::<u32>(), 5);
+    /// ```
+    pub fn acquire_each(&self) -> impl Iterator<Item = ScratchGuard<'_, T>> {
+        self.shelves.claim_each().filter_map(|(claim, shelf)| {
+            // SAFETY: this thread holds the shelf's token.
+            let has_value = unsafe { &*shelf.value.get() }.is_some();
+            has_value.then_some(ScratchGuard { shelf, _claim: claim, value: PhantomData })
+        })
+    }
+
     /// The values made so far. They stay, for the next borrowers.
     ///
     /// ```

@@ -2,7 +2,6 @@
 //!
 //! So nobody waits for a holder, and there are never more shelves than there were holders at once.
 
-use std::array;
 use std::sync::{OnceLock, PoisonError};
 
 use crossbeam_utils::CachePadded;
@@ -10,7 +9,7 @@ use crossbeam_utils::CachePadded;
 use super::claims::{Claim, Word, search};
 use crate::shim::atomic::AtomicUsize;
 use crate::shim::atomic::Ordering::{Acquire, Release};
-use crate::shim::{Mutex, UnsafeCell};
+use crate::shim::{Mutex, UnsafeCell, const_unless_loom};
 
 /// Rack `r` has `2^r` shelves, which never move.
 const RACKS: usize = 32;
@@ -31,9 +30,17 @@ pub(super) struct Shelves<T> {
 }
 
 impl<T> Shelves<T> {
-    pub(super) fn new() -> Self {
-        let racks = array::from_fn(|_| OnceLock::new());
-        Self { racks, len: AtomicUsize::new(0), growing: Mutex::new(()) }
+    const_unless_loom! {
+        pub(super) fn new() -> Self {
+            let racks = [const { OnceLock::new() }; RACKS];
+            Self { racks, len: AtomicUsize::new(0), growing: Mutex::new(()) }
+        }
+    }
+
+    /// Takes the token of each shelf that is free when the iterator comes to it.
+    pub(super) fn claim_each(&self) -> impl Iterator<Item = (Claim<'_>, &Shelf<T>)> {
+        let shelves = (0..self.len()).map(|index| self.shelf(index));
+        shelves.filter_map(|shelf| Some((Claim::try_take(&shelf.token)?, shelf)))
     }
 
     /// Takes the token of a shelf.

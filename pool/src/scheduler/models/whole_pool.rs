@@ -8,6 +8,7 @@ use tussah_sync::Parker;
 
 use super::*;
 use crate::context::Priority;
+use crate::flow::{Graph, pipeline};
 use crate::scheduler::rayon::{broadcast, index};
 use crate::scheduler::{ThreadBuilder, Threads, enter, spawn as spawn_detached};
 use crate::{join, scope, team};
@@ -168,6 +169,47 @@ fn the_members_of_a_team_run_at_the_same_time() {
         let (pool, gift) = (asleep(2), Gift::default());
         install(&pool, || team(2, |team| if team.rank() == 0 { gift.wait() } else { gift.give() }));
         assert_eq!(gift.count(), 1);
+        finish(pool);
+    });
+}
+
+#[test]
+fn a_node_sees_what_its_predecessors_wrote_on_other_threads() {
+    model(1, || {
+        let (pool, first, second) = (asleep(2), Gift::default(), Gift::default());
+        let mut graph = Graph::new();
+        let waits = graph.add("", || (first.wait(), second.give()).1);
+        let gives = graph.add("", || first.give());
+        let last = graph.add("", || assert_eq!((first.count(), second.count()), (1, 1)));
+        install(&pool, || graph.add_edge(waits, last).add_edge(gives, last).run()).unwrap();
+        finish(pool);
+    });
+}
+
+/// The worker stays in the graph, so only its wake can bring the owner to the tied node.
+#[test]
+fn a_worker_calls_the_owner_of_a_graph_to_its_node() {
+    model(1, || {
+        let (pool, begun, drawn) = (asleep(2), Gift::default(), Gift::default());
+        install(&pool, || {
+            let mut graph = Graph::new().local();
+            graph.add_on_caller("", || begun.wait());
+            let first = graph.add("", || begun.give());
+            let (tied, waits) =
+                (graph.add_on_caller("", || drawn.give()), graph.add("", || drawn.wait()));
+            graph.add_edge(first, tied).add_edge(first, waits).run().unwrap();
+        });
+        finish(pool);
+    });
+}
+
+#[test]
+fn a_pipeline_passes_an_item_on_while_its_source_waits() {
+    model(1, || {
+        let (pool, sunk) = (asleep(2), Gift::default());
+        let source = (0..2).take_while(|&n| n == 0 || (sunk.wait(), false).1);
+        install(&pool, || pipeline(source, 2).in_order().for_each(|_| sunk.give()));
+        assert_eq!(sunk.count(), 1);
         finish(pool);
     });
 }

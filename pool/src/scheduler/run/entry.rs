@@ -101,14 +101,6 @@ impl<'a> Entry<'a> {
         self.access.get() == Access::Works
     }
 
-    /// Calls `body` on this thread, inside the pool if it may work there, and tells it whether it
-    /// may.
-    pub(crate) fn work_if_allowed<R>(&self, body: impl FnOnce(bool) -> R) -> R {
-        // SAFETY: the guard is a local of this call.
-        let current = self.may_work().then(|| unsafe { self.local.make_current() });
-        body(current.is_some())
-    }
-
     pub(crate) fn hands_over(&self) -> bool {
         self.access.get() == Access::HandsOver
     }

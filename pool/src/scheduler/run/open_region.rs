@@ -155,6 +155,10 @@ impl<'a> OpenRegion<'a> {
         self.region.count.is_closed()
     }
 
+    pub(crate) fn is_inviting(&self) -> bool {
+        self.region.count.is_inviting()
+    }
+
     /// Waits until the region is closed, and returns `true`; or until it invites, and returns
     /// `false`.
     ///
@@ -164,9 +168,7 @@ impl<'a> OpenRegion<'a> {
     pub(crate) unsafe fn wait_while_others_work(&self, may_work: bool) -> bool {
         // SAFETY: passed on to the caller. The last to leave wakes the owner, and so does an
         // invitation.
-        unsafe {
-            self.wait_until(may_work, &|| self.is_closed() || self.region.count.is_inviting())
-        };
+        unsafe { self.wait_until(may_work, &|| self.is_closed() || self.is_inviting()) };
         self.is_closed()
     }
 
@@ -183,8 +185,7 @@ impl<'a> OpenRegion<'a> {
     }
 
     pub(crate) fn wake_owner(&self) {
-        // Pairs with the fence in `Sleeper::sleep_unless`. Loom cannot see it, since only streams
-        // call this, and their lock orders as much.
+        // Pairs with the fence in `Sleeper::sleep_unless`.
         fence(SeqCst);
         self.slot.sleeper.wake(self.call());
     }

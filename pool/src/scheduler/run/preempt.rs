@@ -46,7 +46,7 @@ pub(crate) fn check_interval(registry: &Registry) -> u64 {
 }
 
 /// Whether a check could find a reason for this thread to leave its region.
-pub(crate) fn may_be_preempted(registry: &Registry) -> bool {
+fn may_be_preempted(registry: &Registry) -> bool {
     local::worker_index(registry).is_some_and(|index| {
         !registry.has_worker_for(Demand::Loop)
             || registry.capacity().counts().has_waiting()

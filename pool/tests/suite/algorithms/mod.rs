@@ -4,6 +4,7 @@ mod grids;
 mod histograms;
 mod scans;
 mod streams;
+mod views;
 
 use std::ops::Range;
 

@@ -1,0 +1,4 @@
+//! Pipelines and task graphs.
+
+mod graphs;
+mod pipelines;
