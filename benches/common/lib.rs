@@ -7,6 +7,7 @@
 pub mod contestant;
 pub mod library;
 pub mod markdown;
+pub mod patterns;
 pub mod request;
 pub mod rows;
 pub mod sample;

@@ -15,9 +15,9 @@ static void pipeline(Request& request, tf::Executor& executor) {
         lines[flow.line()].value = request.stage(lines[flow.line()].value, 8);
     };
     auto write = [&](tf::Pipeflow& flow) { request.write(lines[flow.line()].value); };
-    tf::Pipeline stages(lines.size(), tf::Pipe{tf::PipeType::SERIAL, read},
-                        tf::Pipe{tf::PipeType::PARALLEL, step},
-                        tf::Pipe{tf::PipeType::SERIAL, write});
+    tf::Pipeline stages(lines.size(), tf::Pipe{tf::PipeType::SERIAL, std::move(read)},
+                        tf::Pipe{tf::PipeType::PARALLEL, std::move(step)},
+                        tf::Pipe{tf::PipeType::SERIAL, std::move(write)});
     tf::Taskflow taskflow;
     taskflow.composed_of(stages);
     request.time([&] {

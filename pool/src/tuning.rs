@@ -144,15 +144,15 @@ pub(crate) const SORT_STREAK: usize = 16;
 /// The most bytes in an item that a sort would rather move than refer to: one vector register.
 pub(crate) const SORT_NARROW_ITEM: usize = 16;
 
-/// The fewest items that threads share when they only check that those are in order.
+/// The fewest items that threads share when they only move those, or check that they are in order.
 pub(crate) const RUN_LEAF: usize = 16 * SORT_LEAF;
 
-/// The pieces that an unstable sort makes for each thread, so that uneven pivots even out.
-pub(crate) const SORT_PIECES: usize = 2;
+/// A sort forks until its parts are this many for each thread, so that all end at about one time.
+pub(crate) const SORT_FORKS: usize = 32;
 
-/// The fewest items that two threads partition together. With fewer, that and sorting the overlap
-/// take longer than one thread does.
-pub(crate) const SHARED_PARTITION: usize = 64 * SORT_LEAF;
+/// The fewest items that a thread gets of a partition that is shared. With fewer, the sample and
+/// the overlap cost more than the threads save.
+pub(crate) const SHARED_PARTITION: usize = 8 * SORT_LEAF;
 
 /// A histogram has a table for each thread if that has at most this many bins, whatever the items.
 pub(crate) const SMALL_TABLE: usize = 4096;

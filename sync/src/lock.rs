@@ -29,6 +29,8 @@ const CONTENDED: u32 = 2;
 /// });
 /// assert_eq!(total.into_inner(), 40);
 /// ```
+// A short value shares its cache line with the state.
+#[repr(C)]
 pub struct Lock<T> {
     /// Taking it is `Acquire`, and pairs with the `Release` in the guard's drop.
     state: AtomicU32,

@@ -12,8 +12,9 @@ use crate::iter::ends::ReduceWith;
 use crate::iter::protocol::{
     Feed, FeedCallback, IsCut, Onto, Run, Sink, Source, SourceCallback, ToLoop,
 };
-use crate::iter::{IndexedParallelIterator, Pieces};
+use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Pieces, Tuned};
 use crate::loops::{Builds, Options};
+use crate::slice::ParallelSliceMut;
 
 /// One value for each segment: its items folded in order from `identity`, with `combine` between
 /// the parts that different runs had.
@@ -56,13 +57,21 @@ pub(super) fn histogram<T: Send>(
     op: impl Fn(T, T) -> T + Sync,
 ) -> Vec<T> {
     let len = segments.count(iter.len()).checked_mul(bins);
-    let mut all = Vec::with_capacity(len.expect("the histograms have more than usize::MAX bins"));
-    let tables = Tables { bins, identity, op };
+    let len = len.expect("the histograms have more than usize::MAX bins");
+    let (tables, options) =
+        (Tables { bins, identity, op }, iter.loop_options().and(Options::at_caller()));
     let (add, merge) =
         (|tally, item| tables.add(tally, item), |left, right| tables.merge(left, right));
-    for tally in fold(iter, segments, || Tally::Items(Vec::new()), add, merge) {
-        all.append(&mut tables.settle(tally));
-    }
+    let tallies = fold(iter, segments, || Tally::Items(Vec::new()), add, merge);
+    let identities = (0..len).into_par_iter().map(|_| (tables.identity)());
+    let mut all: Vec<_> = Tuned::new(identities, options.for_follow_up()).collect();
+    let places = all.par_chunks_mut(bins.max(1));
+    Tuned::new(tallies.into_par_iter().zip(places), options.for_follow_up()).for_each(
+        |(tally, place)| match tally {
+            Tally::Table(mut table) => place.swap_with_slice(&mut table),
+            Tally::Items(items) => items.into_iter().for_each(|item| tables.update(place, item)),
+        },
+    );
     all
 }
 

@@ -156,11 +156,21 @@ impl<'a, T> ViewMut<'a, T> {
     /// tussah::algo::ViewMut::new(&mut cells, [2, 2]).rows_mut().for_each(|row| row.reverse());
     /// assert_eq!(cells, [2, 1, 4, 3]);
     /// ```
+    ///
+    /// They can go to another thread only if the cells can:
+    ///
+    /// ```compile_fail,E0277
+    /// let mutex = std::sync::Mutex::new(0);
+    /// let mut guards = [mutex.lock().ok()];
+    /// let mut view = tussah::algo::ViewMut::new(&mut guards, [1, 1]);
+    /// let rows = view.rows_mut();
+    /// std::thread::scope(|threads| drop(threads.spawn(move || rows.count())));
+    /// ```
     #[inline]
     pub fn rows_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut [T]> + ExactSizeIterator {
-        // SAFETY: the rows do not overlap, each comes once, and the view is borrowed exclusively.
+        // SAFETY: the rows do not overlap, each comes once, and the closure has the view to itself.
         (0..self.shape[0])
-            .map(|y| unsafe { slice::from_raw_parts_mut(self.row_start(y), self.shape[1]) })
+            .map(move |y| unsafe { slice::from_raw_parts_mut(self.row_start(y), self.shape[1]) })
     }
 
     /// All cells, row by row, each with its place **in the whole slice**.

@@ -7,6 +7,8 @@
 //! Only a step can make another ready. So when the owner sees the region closed and nothing ready,
 //! the flow is over.
 
+use tussah_sync::Lock;
+
 use crate::os::clock;
 use crate::scheduler::{
     AbortOnUnwind, CallersSpan, Entry, FirstPanic, OpenRegion, Participant, Payload, RegionKind,
@@ -33,6 +35,21 @@ pub(super) trait Flow: Sync {
 
     /// Leaves no step ready from now on.
     fn stop(&self);
+}
+
+/// A flow's changing state, apart from the memory that its threads only read.
+#[repr(C, align(128))]
+pub(super) struct Shared<S> {
+    pub(super) status: Status,
+    pub(super) state: Lock<S>,
+}
+
+impl<S> Shared<S> {
+    pub(super) fn new(pool: &Registry, state: S) -> Self {
+        // Long pauses let the lock's holder keep the cache lines for its next step.
+        let state = Lock::new(state).with_backoff(pool.spin().backoff().exponential(64));
+        Self { status: Status::default(), state }
+    }
 }
 
 /// What a flow has ready, for threads to read without its lock. It is written under that lock.
@@ -114,11 +131,10 @@ impl<F: Flow> Dispatcher<'_, F> {
         let is_over = || region.is_closed() && !status.needs_owner() && status.ready() == 0;
         while !entry.may_work() {
             region.set_lends(true);
-            while status.needs_owner() {
-                self.put_back(self.run_step(&mut *run_tied));
-            }
+            self.announce();
+            self.run_tied_outside(run_tied);
             region.retract_unless(|| status.ready() > 0);
-            self.wait_outside(entry, &is_called);
+            self.wait_outside(entry, &is_called, run_tied);
             if is_over() {
                 return region.set_lends(false);
             }
@@ -128,6 +144,8 @@ impl<F: Flow> Dispatcher<'_, F> {
         // SAFETY: the guard is a local of this call.
         let _current = unsafe { entry.local().make_current() };
         let (mut ticker, mut next) = (Ticker::new(), None);
+        // Otherwise this thread takes a step first, which may be the only one.
+        status.needs_owner().then(|| self.announce());
         loop {
             if status.needs_owner() {
                 self.put_back(next);
@@ -146,9 +164,20 @@ impl<F: Flow> Dispatcher<'_, F> {
         }
     }
 
+    fn run_tied_outside(&self, run_tied: &mut dyn FnMut() -> Option<F::Step>) {
+        while self.flow.status().needs_owner() {
+            self.put_back(self.run_step(&mut *run_tied));
+        }
+    }
+
     /// The wait of an owner that may not work. It may also end when the owner has got its turn.
     #[inline(never)]
-    fn wait_outside(&self, entry: &Entry<'_>, is_called: &dyn Fn() -> bool) {
+    fn wait_outside(
+        &self,
+        entry: &Entry<'_>,
+        is_called: &dyn Fn() -> bool,
+        run_tied: &mut dyn FnMut() -> Option<F::Step>,
+    ) {
         let region = &self.region;
         if !entry.hands_over() {
             entry.wait_for_turn(region.call(), is_called);
@@ -160,19 +189,25 @@ impl<F: Flow> Dispatcher<'_, F> {
         unsafe { region.wait_until(false, &|| is_called() || must_ask()) };
         if !is_called() && must_ask() {
             let job = StackJob::new(|_| self.stand_in());
+            let wait = &mut |has_run: &dyn Fn() -> bool| {
+                // SAFETY: this thread is the owner.
+                unsafe {
+                    region.wait_until(false, &|| has_run() || self.flow.status().needs_owner())
+                };
+                self.run_tied_outside(run_tied);
+            };
             // SAFETY: the job is over or taken back when this returns, and has nothing to drop.
-            unsafe { entry.hand_over(job.as_job(), region.call(), is_called) };
+            unsafe { entry.hand_over_with(job.as_job(), region.call(), is_called, wait) };
         }
     }
 
-    /// Runs steps in the place of an owner that waits for this, until that is needed itself.
+    /// Runs steps in the place of an owner that has handed this over, until none is ready.
     fn stand_in(&self) {
-        let (status, mut next) = (self.flow.status(), None);
-        while !status.needs_owner() {
-            let Some(step) = next.or_else(|| self.take(false, || false)) else { return };
+        let (pool, mut ticker, mut next) = (self.region.registry(), Ticker::new(), None);
+        while let Some(step) = next.or_else(|| self.take(false, || false)) {
             next = self.run_step(|| self.flow.run(step));
+            ticker.is_due(pool).then(|| throttle(pool));
         }
-        self.put_back(next);
     }
 
     /// Takes a step. If there is none, it retracts the invitation, but first it may wait a little:
@@ -244,7 +279,8 @@ impl<F: Flow> RegionWork for Dispatcher<'_, F> {
     fn work(&self, participant: &mut Participant<'_>) {
         let Some(mut step) = self.take(false, || false) else { return };
         self.threads.fetch_add(1, Relaxed);
-        participant.begin(|| self.flow.status().ready());
+        let status = self.flow.status();
+        participant.begin(|| status.ready());
         let (pool, mut ticker) = (self.region.registry(), Ticker::new());
         loop {
             let mut next = self.run_step(|| self.flow.run(step));
@@ -257,7 +293,9 @@ impl<F: Flow> RegionWork for Dispatcher<'_, F> {
                 }
                 throttle(pool);
             }
-            let Some(next) = next.or_else(|| self.take(true, || false)) else { break };
+            let Some(next) = next.or_else(|| self.take(true, || false)) else {
+                break;
+            };
             step = next;
         }
         self.threads.fetch_sub(1, Relaxed);

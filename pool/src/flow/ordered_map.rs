@@ -6,9 +6,7 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
 
-use tussah_sync::Lock;
-
-use super::dispatch::{self, Flow, Status};
+use super::dispatch::{self, Flow, Shared, Status};
 use super::reorder::ReorderBuffer;
 use crate::iter::fallible::Try;
 use crate::scheduler::{discard, with_registry};
@@ -83,8 +81,7 @@ where
     with_registry(|pool| {
         let (queue, results) = (VecDeque::new(), ReorderBuffer::new());
         let state = State { queue, results, read: 0, window: window as u64, has_stopped: false };
-        let state = Lock::new(state).with_backoff(pool.spin().backoff());
-        let stream = Stream { state, status: Status::default(), map };
+        let stream = Stream { shared: Shared::new(pool, state), map };
         stream.update(|_| ());
         let (mut items, mut outcome) = (items.into_iter(), None);
         let panic = dispatch::run(pool, &stream, &mut || {
@@ -105,8 +102,7 @@ where
 }
 
 struct Stream<T, R, F> {
-    state: Lock<State<T, R>>,
-    status: Status,
+    shared: Shared<State<T, R>>,
     map: F,
 }
 
@@ -122,14 +118,16 @@ struct State<T, R> {
 
 impl<T, R, F> Stream<T, R, F> {
     fn update<U>(&self, change: impl FnOnce(&mut State<T, R>) -> U) -> U {
-        let state = &mut *self.state.lock();
+        let state = &mut *self.shared.state.lock();
         let outcome = change(state);
         let in_window = state.read - state.results.popped();
         if state.has_stopped || in_window == 0 && state.window == 0 {
-            self.status.set(0, false);
-            self.status.end();
+            self.shared.status.set(0, false);
+            self.shared.status.end();
         } else {
-            self.status.set(state.queue.len(), state.results.can_pop() || in_window < state.window);
+            self.shared
+                .status
+                .set(state.queue.len(), state.results.can_pop() || in_window < state.window);
         }
         outcome
     }
@@ -149,7 +147,7 @@ impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Flow for Stream<T, R, F> {
     type Step = (u64, T);
 
     fn status(&self) -> &Status {
-        &self.status
+        &self.shared.status
     }
 
     fn take(&self) -> Option<(u64, T)> {

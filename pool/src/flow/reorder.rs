@@ -27,6 +27,11 @@ impl<T> ReorderBuffer<T> {
         self.places[place] = Some(value);
     }
 
+    /// Counts `number` as given out if it is next, and so need not be put.
+    pub(super) fn skip_if_next(&mut self, number: u64) -> bool {
+        (number == self.next).then(|| (self.places.pop_front(), self.next += 1)).is_some()
+    }
+
     pub(super) fn can_pop(&self) -> bool {
         self.places.front().is_some_and(Option::is_some)
     }

@@ -1,4 +1,4 @@
-//! The loops that hold items outside the slice: two partitions and two merges.
+//! The loops that hold items outside the slice: two partitions, two merges and a cycle.
 //!
 //! Each keeps a [`Gap`] true at every comparison, so a panic puts the held items back. An item has
 //! one live copy at a time, and only that is compared, so what a comparison does to it through
@@ -9,6 +9,11 @@ use std::{ptr, slice};
 
 use super::order::Order;
 use crate::tuning::{SORT_NARROW_ITEM, SORT_STREAK};
+
+/// Whether moving an item costs more than a branch that is mispredicted half of the time.
+pub(super) const fn is_wide<T>() -> bool {
+    size_of::<T>() > 3 * SORT_NARROW_ITEM
+}
 
 /// The `len` items at `held` are outside the slice at `items`, whose `len` places from `start` on
 /// are empty. Every other place has its item.
@@ -153,7 +158,9 @@ pub(super) fn merge<T>(
 ) {
     let (left, [first, ..]) = items.split_at(middle) else { return };
     let moving = streak(left.len(), |nth| order.is_less(first, &left[middle - 1 - nth]));
-    if items.len() - middle < moving / 4 {
+    // A search for each item costs less than moving many wide ones twice.
+    let ratio = if is_wide::<T>() { 1 } else { 4 };
+    if items.len() - middle < moving / ratio {
         return merge_few(items, middle, scratch, order);
     }
     let (mut right, held) = (items.len() - middle, scratch[..moving].as_mut_ptr().cast());
@@ -200,7 +207,7 @@ pub(super) fn merge<T>(
     }
 }
 
-/// As [`merge`], for a right run that is far shorter than the left. Only the right one is held, so
+/// As [`merge`], for a right run that is shorter than the left. Only the right one is held, so
 /// the left one moves once. The gap lies between the rest of the left run and the merged items.
 fn merge_few<T>(
     items: &mut [T],
@@ -246,6 +253,26 @@ fn streak(len: usize, holds: impl Fn(usize) -> bool) -> usize {
         step /= 2;
     }
     count
+}
+
+/// Has the items at the first places of the `pairs` trade with those at the second ones, in some
+/// order. It takes two moves for each pair, where swaps take three.
+#[inline]
+pub(super) fn cycle<T>(items: &mut [T], mut pairs: impl Iterator<Item = [usize; 2]>) {
+    let (base, len) = (items.as_mut_ptr(), items.len());
+    let Some([first, second]) = pairs.next() else { return };
+    assert!(first < len);
+    // SAFETY: There is an item at `first`, and the gap below stands for its place.
+    let mut held = ManuallyDrop::new(unsafe { base.add(first).read() });
+    let mut gap = Gap { items: base, start: first, held: (&raw mut held).cast(), len: 1 };
+    let mut fill_from = |place: usize| {
+        assert!(place < len);
+        // SAFETY: Both places are in the slice, and the gap moves to the one that is left.
+        unsafe { ptr::copy(base.add(place), base.add(gap.start), 1) };
+        gap.start = place;
+    };
+    fill_from(second);
+    pairs.flatten().for_each(fill_from);
 }
 
 /// As `rotate_right(1)`, without its cost for a few items.

@@ -1,48 +1,114 @@
-//! The stable sort: a piece for each thread, and merges that are split among threads in place.
+//! The stable sort on several threads: a merge sort with one merge, of many runs at once.
+//!
+//! 1. Each thread sorts a *piece*. Those sorts fork, so a thread that is done helps the others.
+//! 2. Binary searches cut the sorted pieces into a *bucket* for each thread, such that no item of a
+//!    bucket comes after any of the next. That takes few comparisons, and no pivot is shared.
+//! 3. The segments of each bucket are moved together.
+//! 4. Each thread merges the segments of one bucket.
+//!
+//! So however many threads there are, the items cross memory in the same few passes.
+
+use std::cmp::Ordering::{Equal, Greater, Less};
 
 use super::order::Order;
-use super::{gap, stable};
-use crate::task::join;
-use crate::tuning::SORT_LEAF;
+use super::regroup::{Bucket, regroup};
+use super::share::{self, each, fork};
+use super::stable;
 
-pub(super) fn sort<T: Send>(items: &mut [T], threads: usize, order: &impl Order<T>) {
-    if threads == 1 {
-        return stable::sort(items, order);
-    }
-    let (middle, shares) =
-        (items.len() / threads * (threads / 2), [threads / 2, threads.div_ceil(2)]);
-    let (left, right) = items.split_at_mut(middle);
-    join(|| sort(left, shares[0], order), || sort(right, shares[1], order));
-    merge(items, middle, threads, order);
+/// Its forks have at least `leaf` items on each side.
+pub(super) fn sort<T: Send>(items: &mut [T], threads: usize, leaf: usize, order: &impl Order<T>) {
+    // There is a segment for each piece in each bucket, and those should not be tiny.
+    let piece = items.len().div_ceil(threads.min(items.len().isqrt() / 4));
+    let scratch = &mut Box::new_uninit_slice(items.len())[..];
+    let mut pieces = Vec::from_iter(items.chunks_mut(piece).zip(scratch.chunks_mut(piece)));
+    each(&mut pieces, &|(items, scratch)| stable::sort_in(items, scratch, leaf, order));
+    let depth = 2 * threads.ilog2() + 2;
+    // SAFETY: the chunks have each item, and `cut` only splits segments and drops empty ones.
+    let mut buckets = unsafe {
+        regroup(items, scratch, |items| cut(items.chunks_mut(piece).collect(), piece, depth, order))
+    };
+    each(&mut buckets, &|bucket| {
+        let seams = &bucket.ends[..bucket.ends.len().saturating_sub(1)];
+        stable::merge_parts(bucket.items, 0, seams, bucket.scratch, leaf, order);
+    });
 }
 
-/// Merges the sorted runs before and after `middle`.
-///
-/// If the last `k` of the left run belong on the right, then the first `k` of the right run belong
-/// on the left. After they trade places, each side is two sorted runs again, and none of the left
-/// is greater than any of the right.
-fn merge<T: Send>(items: &mut [T], middle: usize, threads: usize, order: &impl Order<T>) {
-    let (len, (left, right)) = (items.len(), items.split_at_mut(middle));
-    let (mut low, mut high) = (0, left.len().min(right.len()));
-    while low < high {
-        let k = low + (high - low) / 2;
-        // Of equal elements, those of the left run stay left.
-        if order.is_less(&right[k], &left[middle - 1 - k]) { low = k + 1 } else { high = k }
+/// Cuts sorted `runs` into buckets of about `size`. After `depth` levels, it leaves them larger.
+fn cut<'a, T: Send>(
+    runs: Bucket<'a, T>,
+    size: usize,
+    depth: u32,
+    order: &impl Order<T>,
+) -> Vec<Bucket<'a, T>> {
+    let len: usize = runs.iter().map(|run| run.len()).sum();
+    let buckets = (len + size / 2) / size;
+    if buckets < 2 || depth == 0 {
+        return vec![runs];
     }
-    if low == 0 {
-        return;
-    } else if threads == 1 {
-        return gap::merge(items, middle, &mut Box::new_uninit_slice(middle), order);
-    }
-    swap(&mut left[middle - low..], &mut right[..low], threads);
-    let share = (middle / len.div_ceil(threads)).clamp(1, threads - 1);
-    join(|| merge(left, middle - low, share, order), || merge(right, low, threads - share, order));
+    let low_share =
+        |len: usize| (len as u64 * (buckets / 2) as u64).div_ceil(buckets as u64) as usize;
+    let places = places_to_cut(&runs, &low_share, size / 32, order);
+    let (mut low, mut high): (Vec<_>, Vec<_>) =
+        runs.into_iter().zip(places).map(|(run, at)| run.split_at_mut(at)).unzip();
+    low.retain(|run| !run.is_empty());
+    high.retain(|run| !run.is_empty());
+    let mut both = (Vec::new(), Vec::new());
+    fork(
+        || both.0 = cut(low, size, depth - 1, order),
+        || both.1 = cut(high, size, depth - 1, order),
+    );
+    both.0.append(&mut both.1);
+    both.0
 }
 
-fn swap<T: Send>(a: &mut [T], b: &mut [T], threads: usize) {
-    if threads == 1 || a.len() < 2 * SORT_LEAF {
-        return a.swap_with_slice(b);
+/// For each run, how many of its items come before some pivot. It tries for `low_share` of all
+/// items, give or take `slack`. Of equal items, that of the earlier run comes first.
+fn places_to_cut<T>(
+    runs: &[&mut [T]],
+    low_share: &dyn Fn(usize) -> usize,
+    slack: usize,
+    order: &impl Order<T>,
+) -> Vec<usize> {
+    let wanted = low_share(runs.iter().map(|run| run.len()).sum());
+    if let [left, right] = runs {
+        // An exact cut is cheap here, and leaves the outer segments in their places.
+        let from_left = share::from_left(left, right, wanted, order);
+        return vec![from_left, wanted - from_left];
     }
-    let (a, b) = (a.split_at_mut(a.len() / 2), b.split_at_mut(b.len() / 2));
-    join(|| swap(a.0, b.0, threads / 2), || swap(a.1, b.1, threads.div_ceil(2)));
+    let guess = |run: usize| low_share(runs[run].len()).min(runs[run].len() - 1);
+    let candidate = |run: usize| &runs[run][guess(run)];
+    let mut ranked = Vec::with_capacity(runs.len());
+    for run in 0..runs.len() {
+        let place =
+            ranked.partition_point(|&other| !order.is_less(candidate(run), candidate(other)));
+        ranked.insert(place, run);
+    }
+    let (mut rank, mut within) = (0, wanted);
+    while within >= runs[ranked[rank]].len() {
+        (rank, within) = (rank + 1, within - runs[ranked[rank]].len());
+    }
+    let (own, mut ranks) = (ranked[rank], vec![0; runs.len()]);
+    ranked.iter().enumerate().for_each(|(rank, &run)| ranks[run] = rank);
+    let around = |at: usize| {
+        let pivot = &runs[own][at];
+        let place = |(run, items): (usize, &&mut [T])| {
+            let is_low = |item: &T| {
+                if run < own { !order.is_less(pivot, item) } else { order.is_less(item, pivot) }
+            };
+            // Where runs hardly overlap, most are wholly on their candidate's side.
+            match ranks[run].cmp(&rank) {
+                Equal => at,
+                Less if is_low(&items[items.len() - 1]) => items.len(),
+                Greater if !is_low(&items[0]) => 0,
+                _ => items.partition_point(is_low),
+            }
+        };
+        let places = Vec::from_iter(runs.iter().enumerate().map(place));
+        (places.iter().sum::<usize>().abs_diff(wanted), places)
+    };
+    // The first pivot is right if the runs are alike, and the second if they hardly overlap.
+    match around(guess(own)) {
+        (error, places) if error <= slack => places,
+        first => first.min(around(within)).1,
+    }
 }

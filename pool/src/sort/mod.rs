@@ -3,9 +3,10 @@
 //! | Files | What they do |
 //! |---|---|
 //! | `merge`, `quick` | Share the stable and the unstable sort among threads |
-//! | `stable`, `unstable` | Sort a piece on one thread |
+//! | `share` | Steps that both of those have |
+//! | `stable`, `unstable` | Sort a piece on one thread, and fork where another could help |
 //! | `runs`, `sample`, `partition` | Find and keep the order that the input has |
-//! | `gap`, `network` | Move items other than by swaps and rotations. All `unsafe` is here. |
+//! | `gap`, `network`, `regroup` | Move items other than by swaps and rotations |
 //!
 //! Whatever a comparison answers, a sort on a given pool ends after O(n log n) of them with each
 //! element in the slice once, and it panics only if a comparison does. std's sorts may panic if the
@@ -18,23 +19,24 @@ mod network;
 mod order;
 mod partition;
 mod quick;
+mod regroup;
 mod runs;
 mod sample;
+mod share;
 mod stable;
 mod unstable;
 
 use self::order::Order;
 pub(crate) use self::order::{By, ByKey, Natural};
 use crate::scheduler::with_slot;
-use crate::task::join;
-use crate::tuning::{RUN_LEAF, SORT_LEAF, SORT_PIECES};
+use crate::tuning::{SORT_FORKS, SORT_LEAF};
 
 pub(crate) fn stable<T: Send>(items: &mut [T], order: &impl Order<T>) {
     with_threads(items.len(), &mut |threads| match threads {
         _ if size_of::<T>() == 0 => {}
         1 => stable::sort(items, order),
         threads if settle_if_one_run(items, threads, order) => {}
-        threads => merge::sort(items, threads, order),
+        threads => merge::sort(items, threads, leaf(items.len(), threads), order),
     });
 }
 
@@ -44,10 +46,8 @@ pub(crate) fn unstable<T: Send>(items: &mut [T], order: &impl Order<T>) {
         1 => unstable::sort(items, order),
         threads if settle_if_one_run(items, threads, order) => {}
         threads => {
-            // Pivots are not exact, and a piece that is a little too long is not worth another
-            // level.
-            let leaf = SORT_LEAF.max(items.len() / (threads * SORT_PIECES) / 4 * 5);
-            quick::sort(items, leaf, 2 * (items.len() / leaf).ilog2() + 2, order);
+            let (piece, depth) = (items.len() / threads, 2 * threads.ilog2() + 2);
+            quick::sort(items, piece, leaf(items.len(), threads), depth, order);
         }
     });
 }
@@ -68,46 +68,18 @@ fn with_threads(len: usize, sort: &mut (dyn FnMut(usize) + Send)) {
     }
 }
 
+/// The fewest items on each side of a fork.
+fn leaf(len: usize, threads: usize) -> usize {
+    (len / threads / SORT_FORKS).max(SORT_LEAF / 4)
+}
+
 /// Sorts `items`, which are more than a leaf, if they ascend or strictly descend. Returns whether
 /// it did.
 fn settle_if_one_run<T: Send>(items: &mut [T], threads: usize, order: &impl Order<T>) -> bool {
     let descends = order.is_less(&items[1], &items[0]);
-    // Most other input shows itself at once, before any thread is called on.
-    let is_one_run = is_run(&mut items[1..=SORT_LEAF], descends, 1, order)
-        && is_run(&mut items[SORT_LEAF..], descends, threads, order);
+    let is_one_run = share::is_run(&mut items[1..], descends, threads, order);
     if is_one_run && descends {
-        let half = items.len() / 2;
-        let (front, back) = items.split_at_mut(items.len() - half);
-        swap_mirrored(&mut front[..half], back, threads);
+        share::reverse(items, threads);
     }
     is_one_run
-}
-
-/// Swaps the first of `front` with the last of `back`, which is as long, and so on.
-fn swap_mirrored<T: Send>(front: &mut [T], back: &mut [T], threads: usize) {
-    if threads == 1 || front.len() < RUN_LEAF {
-        return front.iter_mut().zip(back.iter_mut().rev()).for_each(|(a, b)| std::mem::swap(a, b));
-    }
-    let (outer_front, inner_front) = front.split_at_mut(front.len() / 2);
-    let (inner_back, outer_back) = back.split_at_mut(inner_front.len());
-    join(
-        || swap_mirrored(outer_front, outer_back, threads / 2),
-        || swap_mirrored(inner_front, inner_back, threads.div_ceil(2)),
-    );
-}
-
-fn is_run<T: Send>(items: &mut [T], descends: bool, threads: usize, order: &impl Order<T>) -> bool {
-    if threads == 1 || items.len() < RUN_LEAF {
-        return runs::run_len(items, descends, order) == items.len();
-    }
-    let middle = items.len() / 2;
-    if order.is_less(&items[middle], &items[middle - 1]) != descends {
-        return false;
-    }
-    let (left, right) = items.split_at_mut(middle);
-    let halves = join(
-        || is_run(left, descends, threads / 2, order),
-        || is_run(right, descends, threads.div_ceil(2), order),
-    );
-    halves == (true, true)
 }

@@ -79,12 +79,9 @@ fn apply_to_eight<P>(block: &mut [P], settle: &impl Fn(&mut P, &mut P)) {
     settle!(a e, b f, c g, d h, c e, d f, b c, d e, f g);
 }
 
+/// It is for items of up to `SORT_NARROW_ITEM` bytes.
 pub(super) fn sort_unstable<T>(items: &mut [T], order: &impl Order<T>) {
-    if const { size_of::<T>() <= SORT_NARROW_ITEM } {
-        apply(items, |low, high| swap_if(order.is_less(high, low), low, high));
-    } else {
-        sort(items, order);
-    }
+    apply(items, |low, high| swap_if(order.is_less(high, low), low, high));
 }
 
 /// Swaps without a branch, which would more than double a network's time. The compiler chooses so

@@ -1,9 +1,10 @@
 //! The partitions of the unstable sort. A piece is `tidy` if it seems to be nearly in order, and
 //! then only the items that are on the wrong side move, so that both sides are tidy too.
 
-use super::gap;
+use std::iter;
+
+use super::gap::{self, is_wide};
 use super::order::Order;
-use crate::tuning::SORT_NARROW_ITEM;
 
 /// Partitions around the item at `pivot`, and returns the two sides that are left to sort.
 #[inline]
@@ -19,9 +20,28 @@ pub(super) fn split<'a, T>(
     if !has_equals(less, high.len()) {
         return (low, high);
     }
-    let pivot = &pivot[0];
-    let equal = partition(high, tidy, move |item| !order.is_less(pivot, item));
+    let equal = up_to(high, &pivot[0], tidy, order);
     (low, &mut high[equal..])
+}
+
+/// Moves the items that are not greater than the one at `pivot` to the front, with that one last,
+/// and returns their number.
+pub(super) fn through<T>(
+    items: &mut [T],
+    pivot: usize,
+    tidy: bool,
+    order: &impl Order<T>,
+) -> usize {
+    items.swap(0, pivot);
+    let (pivot, rest) = items.split_at_mut(1);
+    let others = up_to(rest, &pivot[0], tidy, order);
+    items.swap(0, others);
+    others + 1
+}
+
+#[inline]
+fn up_to<T>(items: &mut [T], pivot: &T, tidy: bool, order: &impl Order<T>) -> usize {
+    partition(items, tidy, move |item| !order.is_less(pivot, item))
 }
 
 /// A median that few are below has many equals, which need no more sorting once set aside.
@@ -44,11 +64,7 @@ pub(super) fn around<T>(items: &mut [T], pivot: usize, tidy: bool, order: &impl 
 #[inline]
 fn partition<T>(items: &mut [T], tidy: bool, first: impl Fn(&T) -> bool) -> usize {
     // A sweep moves two items for each that it looks at, and a trade a half at random.
-    if const { size_of::<T>() > 3 * SORT_NARROW_ITEM } || tidy {
-        trade(items, first)
-    } else {
-        gap::sweep(items, first)
-    }
+    if is_wide::<T>() || tidy { trade(items, tidy, first) } else { gap::sweep(items, first) }
 }
 
 /// The items among the 64 from `start` on that are on the wrong side, a bit for each.
@@ -60,7 +76,7 @@ struct Strays {
 /// Works inward from both ends. It skips what is in place, notes the answers for a block of up to
 /// 64 without a branch, and swaps the strays of a block at the front with those of one at the back.
 #[inline(never)]
-fn trade<T>(items: &mut [T], first: impl Fn(&T) -> bool) -> usize {
+fn trade<T>(items: &mut [T], tidy: bool, first: impl Fn(&T) -> bool) -> usize {
     // Each end is read in its own direction, which the processor's prefetching follows.
     let push = |bits: u64, item: &T| 2 * bits + u64::from(first(item));
     let (mut low, mut high) = (0, items.len());
@@ -77,7 +93,7 @@ fn trade<T>(items: &mut [T], first: impl Fn(&T) -> bool) -> usize {
             high = low.max(end.saturating_sub(64));
             back = Strays { start: high, bits: items[high..end].iter().rfold(0, push) };
         }
-        swap_strays(items, &mut front, &mut back);
+        swap_strays(items, tidy, &mut front, &mut back);
     }
     // At most one block still has strays, and the boundary lies within it.
     let (start, bits) = match front.bits {
@@ -87,18 +103,25 @@ fn trade<T>(items: &mut [T], first: impl Fn(&T) -> bool) -> usize {
     let count = bits.count_ones() as usize;
     front = Strays { start, bits: !bits & ones(count) };
     back = Strays { start, bits: bits & !ones(count) };
-    swap_strays(items, &mut front, &mut back);
+    swap_strays(items, tidy, &mut front, &mut back);
     start + count
 }
 
-/// Swaps the outermost two first, so that a stretch of strays stays a run.
+/// If the piece is `tidy`, it swaps the outermost two first, so that a stretch of strays stays a run.
 #[inline]
-fn swap_strays<T>(items: &mut [T], front: &mut Strays, back: &mut Strays) {
-    while front.bits != 0 && back.bits != 0 {
-        let (lowest, highest) = (front.bits.trailing_zeros(), back.bits.ilog2());
-        items.swap(front.start + lowest as usize, back.start + highest as usize);
-        front.bits &= front.bits - 1;
-        back.bits ^= 1 << highest;
+fn swap_strays<T>(items: &mut [T], tidy: bool, front: &mut Strays, back: &mut Strays) {
+    let pairs = iter::from_fn(|| {
+        (front.bits != 0 && back.bits != 0).then(|| {
+            let (lowest, highest) = (front.bits.trailing_zeros(), back.bits.ilog2());
+            front.bits &= front.bits - 1;
+            back.bits ^= 1 << highest;
+            [front.start + lowest as usize, back.start + highest as usize]
+        })
+    });
+    if is_wide::<T>() && !tidy {
+        gap::cycle(items, pairs);
+    } else {
+        pairs.for_each(|[low, high]| items.swap(low, high));
     }
 }
 

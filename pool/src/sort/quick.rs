@@ -1,71 +1,184 @@
-//! The unstable sort: the top levels of a quicksort, with a join at each.
+//! The unstable sort on several threads: the top levels of a quicksort, whose partitions are shared.
 //!
-//! Elements need not be `Sync`, so two threads cannot partition around one pivot. While a piece has
-//! threads to spare, each half of it gets its own, and the two are neighbours in a sample. That
-//! leaves the few items between the pivots on both sides, and they are sorted once more at the end.
+//! Elements need not be `Sync`, so two threads cannot partition around one pivot. Each has a chunk
+//! and a pivot of its own, and the pivots are neighbours in a sample. The low items of all chunks
+//! then go to the front. That leaves the few items between the first pivot and the last on both
+//! sides. Once each side is sorted, those lie next to each other, and are merged.
+
+use std::ops::Range;
 
 use super::order::Order;
-use super::unstable::{self, State};
-use super::{partition, sample};
-use crate::task::join;
-use crate::tuning::{SHARED_PARTITION, SORT_PIECES};
+use super::sample::{self, Slope};
+use super::share::{self, each, fork, take_front};
+use super::{gap, partition, unstable};
+use crate::scheduler::MAX_THREADS;
+use crate::tuning::{CACHE_BYTES, SHARED_PARTITION, SORT_LEAF, SORT_NETWORK};
 
-/// Sorts `items` in pieces of at most `leaf`. After `depth` levels, one thread takes the rest.
-pub(super) fn sort<T: Send>(items: &mut [T], leaf: usize, depth: u32, order: &impl Order<T>) {
-    if items.len() <= leaf || depth == 0 {
+// A chunk must be longer than all the pivots.
+const _: () = assert!(SHARED_PARTITION > MAX_THREADS + 1);
+
+/// Sorts `items` with a thread for each `piece` of them, and forks down to `leaf`. After `depth`
+/// levels, no partition is shared.
+pub(super) fn sort<T: Send>(
+    items: &mut [T],
+    piece: usize,
+    leaf: usize,
+    depth: u32,
+    order: &impl Order<T>,
+) {
+    let threads = ((items.len() + piece / 2) / piece).min(items.len() / SHARED_PARTITION);
+    if threads < 2 || depth == 0 {
+        return unstable::sort_forking(items, leaf, order);
+    }
+    let slope = sample::slope(items, |from, to| order.is_less(to, from));
+    if slope == Slope::Down {
+        share::reverse(items, threads);
+    }
+    let tidy = slope != Slope::Neither;
+    if tidy && share::is_run(items, false, threads, order) {
+        return;
+    }
+    let pivots = choose_pivots(items, threads, tidy, depth % 2 == 0, order);
+    let low = partition_in_chunks(items, pivots, tidy, order);
+    let (left, right) = items.split_at_mut(low);
+    fork(
+        || sort(left, piece, leaf, depth - 1, order),
+        || sort(right, piece, leaf, depth - 1, order),
+    );
+    merge_overlap(items, low, threads, order);
+}
+
+struct Pivots {
+    /// Where they are, in order.
+    places: Range<usize>,
+    /// How many of them, from the first, have their equals go low.
+    inclusive: usize,
+}
+
+/// Chooses `count` pivots near the median, such that all send equal items the same way. If the
+/// sample has nothing else, that is low if `equals_go_low`.
+fn choose_pivots<T: Send>(
+    items: &mut [T],
+    count: usize,
+    tidy: bool,
+    equals_go_low: bool,
+    order: &impl Order<T>,
+) -> Pivots {
+    // The sample and the overlap then cost about the same.
+    let len = (items.len().isqrt() * count.isqrt() / 2).max(4 * count);
+    // In a tidy piece, neighbours in place are neighbours in value, and moving others does harm.
+    let start = if tidy { sample::pivot(items, order).saturating_sub(len / 2) } else { 0 };
+    let start = start.min(items.len() - len);
+    if !tidy {
+        let stride = items.len() / len;
+        // The jitter keeps a period in the input from showing only one of its phases.
+        let jitter = |nth: usize| (nth as u32).wrapping_mul(0x9E37_79B9) as usize >> 8;
+        (0..len).for_each(|nth| items.swap(nth, nth * stride + jitter(nth) % stride));
+    }
+    let (sample, first) = (&mut items[start..start + len], (len - count) / 2);
+    select(sample, first..first + count, tidy, 2 * len.ilog2(), order);
+
+    let (lower, rest) = sample.split_at(first);
+    let (pivots, higher) = rest.split_at(count);
+    let last = &pivots[count - 1];
+    let mut inclusive = pivots.partition_point(|pivot| order.is_less(pivot, last));
+    if inclusive == 0 {
+        let less = lower.iter().filter(|item| order.is_less(item, last)).count();
+        let greater = higher.iter().filter(|item| order.is_less(last, item)).count();
+        if greater > less || greater == less && equals_go_low {
+            inclusive = count;
+        }
+    }
+    Pivots { places: start + first..start + first + count, inclusive }
+}
+
+/// Puts the items in `wanted` that a sort would. After `depth` levels, it sorts.
+fn select<T: Send>(
+    items: &mut [T],
+    wanted: Range<usize>,
+    tidy: bool,
+    depth: u32,
+    order: &impl Order<T>,
+) {
+    let len = items.len();
+    if wanted.is_empty() {
+        return;
+    } else if len <= wanted.len() + SORT_NETWORK || depth == 0 {
         return unstable::sort(items, order);
     }
-    let tidy = match unstable::survey(items, order) {
-        State::Sorted => return,
-        state => state == State::Tidy,
-    };
-    // Sorting a sample would disturb a tidy piece.
-    let median = if tidy { sample::pivot(items, order) } else { sort_sample(items, order) };
-    // Equal neighbours are a sign of many equals, which one pivot sets aside.
-    if !tidy
-        && items.len() >= SHARED_PARTITION.max(leaf * (SORT_PIECES + 1))
-        && items[median - 1..=median + 2].windows(2).all(|pair| order.is_less(&pair[0], &pair[1]))
-    {
-        let low = partition_in_halves(items, median, order);
-        let (left, right) = items.split_at_mut(low);
-        join(|| sort(left, leaf, depth - 1, order), || sort(right, leaf, depth - 1, order));
-        return sort_overlap(items, low, order);
+    let (low, high) = partition::split(items, sample::pivot(items, order), tidy, order);
+    let (low_end, high_start) = (low.len(), len - high.len());
+    select(low, wanted.start..wanted.end.min(low_end), tidy, depth - 1, order);
+    let in_high = wanted.start.saturating_sub(high_start)..wanted.end.saturating_sub(high_start);
+    select(high, in_high, tidy, depth - 1, order);
+}
+
+/// Partitions a chunk around each pivot, brings the low items of all to the front, and returns
+/// their number.
+fn partition_in_chunks<T: Send>(
+    items: &mut [T],
+    Pivots { places, inclusive }: Pivots,
+    tidy: bool,
+    order: &impl Order<T>,
+) -> usize {
+    struct Chunk<'a, T> {
+        items: &'a mut [T],
+        pivot: usize,
+        is_inclusive: bool,
+        low: usize,
     }
-    let (left, right) = partition::split(items, median, tidy, order);
-    join(|| sort(left, leaf, depth - 1, order), || sort(right, leaf, depth - 1, order));
-}
 
-/// Sorts an evenly spread sample to the front, and returns where its median is.
-fn sort_sample<T>(items: &mut [T], order: &impl Order<T>) -> usize {
-    let samples = items.len().isqrt() / 2;
-    let stride = items.len() / samples;
-    (1..samples).for_each(|sample| items.swap(sample, sample * stride));
-    unstable::sort(&mut items[..samples], order);
-    samples / 2
-}
+    let (len, count) = (items.len(), places.len());
+    let bound = |nth: usize| (len as u64 * nth as u64 / count as u64) as usize;
+    // A chunk's pivot goes to its front, unless the pivots are there. They are fewer than it has.
+    let home = |nth: usize| if places.contains(&bound(nth)) { places.end } else { bound(nth) };
+    places.clone().enumerate().for_each(|(nth, pivot)| items.swap(pivot, home(nth)));
+    let mut rest = &mut *items;
+    let mut chunks = Vec::from_iter((0..count).map(|nth| Chunk {
+        items: take_front(&mut rest, bound(nth + 1) - bound(nth)),
+        pivot: home(nth) - bound(nth),
+        is_inclusive: nth < inclusive,
+        low: 0,
+    }));
+    each(&mut chunks, &|Chunk { items, pivot, is_inclusive, low }| {
+        let around = if *is_inclusive { partition::through } else { partition::around };
+        *low = around(items, *pivot, tidy, order);
+    });
 
-/// Partitions one half around the item at `pivot` and the other around the next, then brings the
-/// low items of both to the front. Returns their number.
-fn partition_in_halves<T: Send>(items: &mut [T], pivot: usize, order: &impl Order<T>) -> usize {
-    let middle = items.len() / 2;
-    items.swap(0, pivot);
-    items.swap(middle, pivot + 1);
-    let around_first = |half: &mut [T]| partition::around(half, 0, false, order);
-    let (front, back) = items.split_at_mut(middle);
-    let (front_low, back_low) = join(|| around_first(front), || around_first(back));
-    let misplaced = (middle - front_low).min(back_low);
-    let (high, low) = (&mut front[front_low..], &mut back[back_low - misplaced..]);
-    super::swap_mirrored(&mut high[..misplaced], &mut low[..misplaced], 2);
-    front_low + back_low
+    let total: usize = chunks.iter().map(|chunk| chunk.low).sum();
+    let (mut highs_in_front, mut lows_behind) = (Vec::new(), Vec::new());
+    for (nth, Chunk { items, low, .. }) in chunks.into_iter().enumerate() {
+        let in_front = total.saturating_sub(bound(nth)).min(items.len());
+        let strays = if low < in_front { &mut highs_in_front } else { &mut lows_behind };
+        strays.push(&mut items[low.min(in_front)..low.max(in_front)]);
+    }
+    share::swap(highs_in_front, lows_behind, count);
+    total
 }
 
 /// Sorts `items`, which are in order before `seam` and from it on.
-fn sort_overlap<T>(items: &mut [T], seam: usize, order: &impl Order<T>) {
+///
+/// If the last `k` of the left run belong on the right, then the first `k` of the right run belong
+/// on the left. After they trade places, each side is two runs again, for half of the threads.
+fn merge_overlap<T: Send>(items: &mut [T], seam: usize, threads: usize, order: &impl Order<T>) {
     let (left, right) = items.split_at(seam);
     let (Some(last), Some(first)) = (left.last(), right.first()) else { return };
     let start = left.partition_point(|item| !order.is_less(first, item));
     let end = seam + right.partition_point(|item| order.is_less(item, last));
-    unstable::sort(&mut items[start..end], order);
+    let (items, seam) = (&mut items[start..end], seam - start);
+    if threads == 1 || items.len() <= SORT_LEAF {
+        if size_of_val(&items[..seam]) > CACHE_BYTES {
+            return unstable::sort(items, order);
+        }
+        return gap::merge(items, seam, &mut Box::new_uninit_slice(seam), order);
+    }
+    let (left, right) = items.split_at_mut(seam);
+    let k = seam - share::from_left(left, right, seam, order);
+    share::swap(vec![&mut left[seam - k..]], vec![&mut right[..k]], threads);
+    fork(
+        || merge_overlap(left, seam - k, threads / 2, order),
+        || merge_overlap(right, k, threads.div_ceil(2), order),
+    );
 }
 
 #[cfg(all(test, not(loom)))]
@@ -74,13 +187,23 @@ mod tests {
     use crate::sort::Natural;
 
     #[test]
-    fn halves_overlap_only_between_their_pivots() {
+    fn the_sides_overlap_only_between_the_pivots() {
         let mut items = [9, 40, 50, 45, 1, 70, 2, 80, 90, 3, 44, 60, 46, 4, 5, 6];
-        let low = partition_in_halves(&mut items, 1, &Natural);
+        let pivots = Pivots { places: 1..3, inclusive: 1 };
+        let low = partition_in_chunks(&mut items, pivots, false, &Natural);
         items[..low].sort_unstable();
         items[low..].sort_unstable();
-        assert_eq!(items, [1, 2, 3, 4, 5, 6, 9, 44, 46, 40, 45, 50, 60, 70, 80, 90]);
-        sort_overlap(&mut items, low, &Natural);
+        assert_eq!(items, [1, 2, 3, 4, 5, 6, 9, 40, 44, 46, 45, 50, 60, 70, 80, 90]);
+        merge_overlap(&mut items, low, 1, &Natural);
         assert!(items.is_sorted());
+    }
+
+    #[test]
+    fn an_overlap_of_any_size_is_merged() {
+        for (len, threads) in [(3000, 3), (200_000, 1), (200_000, 8)] {
+            let mut items = Vec::from_iter((0..len).step_by(3).chain((0..len).map(|n| n / 2_u64)));
+            merge_overlap(&mut items, len.div_ceil(3) as usize, threads, &Natural);
+            assert!(items.is_sorted());
+        }
     }
 }

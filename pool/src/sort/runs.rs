@@ -66,16 +66,16 @@ pub(super) fn mend<T>(items: &mut [T], seams: usize, order: &impl Order<T>) -> b
     true
 }
 
-/// An insertion sort that gives up once it has moved items by three places each on average. Returns
-/// whether it finished.
-pub(super) fn insert<T>(items: &mut [T], order: &impl Order<T>) -> bool {
+/// An insertion sort that gives up once it has moved items by so many `places` each on average.
+/// Returns whether it finished.
+pub(super) fn insert<T>(items: &mut [T], places: usize, order: &impl Order<T>) -> bool {
     let mut moves = 0;
     for end in 1..items.len() {
         let (sorted, item) = (&items[..end], &items[end]);
         let distance = sorted.iter().rev().take_while(|it| order.is_less(item, it)).count();
         gap::move_back(&mut items[end - distance..=end]);
         moves += distance;
-        if moves > 3 * end + 4 {
+        if moves > places * end + 4 {
             return false;
         }
     }

@@ -1,4 +1,4 @@
-//! What a few evenly spread items say about a piece, which is longer than `SORT_NETWORK`. Nothing
+//! What a few evenly spread items say about a piece, which has more than nine. Nothing
 //! moves, so any order that the piece has is kept.
 
 use super::network;

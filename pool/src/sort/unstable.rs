@@ -1,4 +1,4 @@
-//! The unstable sort on one thread: a quicksort that allocates nothing.
+//! The unstable sort of one piece: a quicksort that allocates nothing.
 //!
 //! A piece that seems to be nearly in order, or nearly reversed, is turned to ascend and is called
 //! tidy. Its partitions keep it so, until the pieces have so few items out of place that a scan and
@@ -6,22 +6,46 @@
 
 use super::order::Order;
 use super::sample::{self, Slope};
+use super::share::fork;
 use super::{network, partition, runs};
-use crate::tuning::{SORT_LEAF, SORT_NETWORK, SORT_SAMPLED, SORT_SEAMS};
+use crate::tuning::{SORT_LEAF, SORT_NARROW_ITEM, SORT_NETWORK, SORT_SAMPLED, SORT_SEAMS};
 
-pub(super) fn sort<T>(items: &mut [T], order: &impl Order<T>) {
+pub(super) fn sort<T: Send>(items: &mut [T], order: &impl Order<T>) {
     if runs::take_run(items, order) < items.len() {
-        quicksort(items, false, 2 * items.len().ilog2(), order);
+        sort_forking(items, usize::MAX, order);
     }
 }
 
+/// It forks where each side has at least `leaf` items.
+pub(super) fn sort_forking<T: Send>(items: &mut [T], leaf: usize, order: &impl Order<T>) {
+    let depth = 2 * (items.len() | 1).ilog2();
+    quicksort(Piece { items, floor: None }, false, depth, leaf, order);
+}
+
+/// Items to sort, and an earlier pivot that none of them is less than.
+struct Piece<'a, T> {
+    items: &'a mut [T],
+    floor: Option<&'a mut T>,
+}
+
 /// After `depth` levels, bad pivots give way to a heapsort.
-fn quicksort<T>(mut items: &mut [T], mut tidy: bool, mut depth: u32, order: &impl Order<T>) {
+fn quicksort<T: Send>(
+    Piece { mut items, mut floor }: Piece<'_, T>,
+    mut tidy: bool,
+    mut depth: u32,
+    leaf: usize,
+    order: &impl Order<T>,
+) {
+    // A network is for items that move in a register. Others tend to be slow to compare too, and
+    // then a branch lets the processor begin the next comparison.
     loop {
-        if tidy && items.len() <= 2 * SORT_NETWORK && runs::insert(items, order) {
+        if tidy && items.len() <= 2 * SORT_NETWORK && runs::insert(items, 3, order) {
             return;
-        } else if items.len() <= SORT_NETWORK {
+        } else if const { size_of::<T>() <= SORT_NARROW_ITEM } && items.len() <= SORT_NETWORK {
             return network::sort_unstable(items, order);
+        } else if items.len() <= SORT_NETWORK * 2 / 3 {
+            runs::insert(items, SORT_NETWORK, order);
+            return;
         } else if depth == 0 {
             return heapsort(items, order);
         } else if tidy || items.len() >= SORT_SAMPLED {
@@ -30,22 +54,46 @@ fn quicksort<T>(mut items: &mut [T], mut tidy: bool, mut depth: u32, order: &imp
                 state => tidy = state == State::Tidy,
             }
         }
-        let (low, high) = partition::split(items, sample::pivot(items, order), tidy, order);
         depth -= 1;
-        quicksort(low, tidy, depth, order);
-        items = high;
+        let pivot = sample::pivot(items, order);
+        if floor.as_ref().is_some_and(|floor| !order.is_less(floor, &items[pivot])) {
+            // The pivot is the least item, so its equals need no more sorting.
+            let equal = partition::through(items, pivot, tidy, order);
+            items = &mut items[equal..];
+            continue;
+        }
+        let less = partition::around(items, pivot, tidy, order);
+        let (low, [pivot, high @ ..]) = items.split_at_mut(less) else { unreachable!() };
+        let low = Piece { items: low, floor };
+        if less.min(high.len()) >= leaf {
+            let high = Piece { items: high, floor: Some(pivot) };
+            return in_parallel([low, high], tidy, depth, leaf, order);
+        }
+        quicksort(low, tidy, depth, leaf, order);
+        (items, floor) = (high, Some(pivot));
     }
 }
 
+#[inline(never)]
+fn in_parallel<T: Send>(
+    [low, high]: [Piece<'_, T>; 2],
+    tidy: bool,
+    depth: u32,
+    leaf: usize,
+    order: &impl Order<T>,
+) {
+    fork(|| quicksort(low, tidy, depth, leaf, order), || quicksort(high, tidy, depth, leaf, order));
+}
+
 #[derive(PartialEq)]
-pub(super) enum State {
+enum State {
     Sorted,
     Tidy,
     Mixed,
 }
 
-/// Makes the most of any order that `items` have, which are more than `SORT_NETWORK`.
-pub(super) fn survey<T>(items: &mut [T], order: &impl Order<T>) -> State {
+/// Makes the most of any order that `items` have, which are more than a few.
+fn survey<T>(items: &mut [T], order: &impl Order<T>) -> State {
     match sample::slope(items, |from, to| order.is_less(to, from)) {
         Slope::Up => {}
         Slope::Down => items.reverse(),
@@ -87,7 +135,13 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(0);
         for (len, depth) in (0..300).zip((0..3).cycle()) {
             let mut items = Vec::from_iter((0..len).map(|at| (rng.u8(..50), at)));
-            quicksort(&mut items, false, depth, &ByKey(|item: &(u8, usize)| *item));
+            quicksort(
+                Piece { items: &mut items, floor: None },
+                false,
+                depth,
+                usize::MAX,
+                &ByKey(|item: &(u8, usize)| *item),
+            );
             assert!(items.is_sorted(), "{len} items");
         }
     }

@@ -44,6 +44,14 @@ impl<'scope> Scope<'scope> {
         Self { core: core.cast(), invariant: PhantomData }
     }
 
+    #[inline]
+    fn unless_skipped(&self, task: impl FnOnce(&Self)) {
+        // SAFETY: the core outlives `self`.
+        if !unsafe { &*self.core }.skips() {
+            task(self);
+        }
+    }
+
     /// Queues `body` to run before the scope ends. It gets the scope, to spawn more.
     ///
     /// Tasks run in no promised order. A task descends from its scope, so it has the scope's
@@ -62,13 +70,7 @@ impl<'scope> Scope<'scope> {
     where
         BODY: FnOnce(&Scope<'scope>) + Send + 'scope,
     {
-        let task = Task::new(move |core| {
-            let scope = Scope::at(core);
-            // SAFETY: a task runs while its scope is alive.
-            if !unsafe { &*scope.core }.skips() {
-                body(&scope);
-            }
-        });
+        let task = Task::new(move |core| Scope::at(core).unless_skipped(body));
         // SAFETY: the core outlives `self`. The task borrows for `'scope`, which is a parameter of
         // the call that waits for it, and so outlives that call.
         unsafe { (*self.core).spawn(task) };
@@ -87,7 +89,9 @@ impl<'scope> Scope<'scope> {
         let body = Arc::new(body);
         let make = || {
             let body = Arc::clone(&body);
-            Task::new(move |core| body(&Scope::at(core), BroadcastContext::here()))
+            Task::new(move |core| {
+                Scope::at(core).unless_skipped(|scope| body(scope, BroadcastContext::here()))
+            })
         };
         // SAFETY: as in `spawn`.
         unsafe { (*self.core).broadcast(&make) };

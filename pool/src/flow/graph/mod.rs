@@ -2,13 +2,14 @@
 
 mod error;
 mod plan;
+mod rank_set;
 mod shape;
 
+use std::cell::UnsafeCell;
 use std::convert::Infallible;
 use std::fmt;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
 
 pub use self::error::GraphError;
 use self::plan::{Plan, Stop};
@@ -53,11 +54,13 @@ pub struct Graph<'a, E = Infallible, C: ?Sized = Sendable<'a, E>> {
 }
 
 enum Body<'a, E> {
-    /// A run has one thread take the lock, once.
-    Shared(Mutex<Box<Sendable<'a, E>>>),
+    Shared(UnsafeCell<Box<Sendable<'a, E>>>),
     /// An index into `tied`.
     Tied(usize),
 }
+
+// SAFETY: only a run uses the cell. It has the graph to itself, and gives each node to one thread.
+unsafe impl<E> Sync for Body<'_, E> {}
 
 /// A [`Graph`] that may have nodes which are tied to the calling thread. It is not `Send`.
 ///
@@ -177,7 +180,7 @@ impl<'a, E: Send, C: FnMut() -> Result<(), E> + ?Sized> Graph<'a, E, C> {
         name: impl Into<String>,
         body: impl FnMut() -> Result<(), E> + Send + 'a,
     ) -> Node {
-        self.push(name.into(), Body::Shared(Mutex::new(Box::new(body))))
+        self.push(name.into(), Body::Shared(UnsafeCell::new(Box::new(body))))
     }
 
     /// Has `after` begin only when `before` has ended.
@@ -262,7 +265,9 @@ impl<'a, E: Send, C: FnMut() -> Result<(), E> + ?Sized> Graph<'a, E, C> {
     }
 
     /// As [`run`](Self::run), in `pool`. A [`LocalGraph`] needs this, since
-    /// [`install`](ThreadPool::install) takes only what is `Send`.
+    /// [`install`](ThreadPool::install) takes only what is `Send`. If the caller may not work in
+    /// `pool`, tied nodes run outside it, as the body of an [`in_place_scope`](crate::in_place_scope)
+    /// does, and so do the calls that they make.
     ///
     /// # Errors
     ///
@@ -293,12 +298,13 @@ impl<'a, E: Send, C: FnMut() -> Result<(), E> + ?Sized> Graph<'a, E, C> {
         self.check()?;
         let Self { vertices, bodies, tied, plan, .. } = self;
         let shared = |vertex: usize| match &bodies[vertex] {
-            Body::Shared(body) => body.lock().unwrap_or_else(PoisonError::into_inner)(),
+            // SAFETY: the plan calls this at most once for each vertex, and `self` is borrowed.
+            Body::Shared(body) => (unsafe { &mut *body.get() })(),
             Body::Tied(_) => unreachable!("only the caller gets a tied node"),
         };
         let tied = |vertex: usize| match bodies[vertex] {
             Body::Tied(index) => tied[index](),
-            Body::Shared(_) => unreachable!("the caller's heap has only tied nodes"),
+            Body::Shared(_) => unreachable!("the caller's queue has only tied nodes"),
         };
         let plan = plan.as_mut().expect("`check` has made it");
         plan.run(pool, shared, tied).map_err(|stop| match stop {

@@ -1,25 +1,29 @@
 //! Running a graph: all that is worked out once, and then the flow of one run.
 //!
 //! Each node counts down as its predecessors end, and the thread that ends the last makes it ready.
-//! That thread keeps one such node to run next. The others go to a heap, from which threads take the
+//! That thread keeps one such node to run next. The others go to a queue, from which threads take the
 //! one that has the costliest chain ahead of it.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::panic;
 
+use crossbeam_utils::CachePadded;
 use tussah_sync::Lock;
 
+use super::rank_set::RankSet;
 use super::shape::{self, Vertex};
 use crate::context::check_cancelled;
-use crate::flow::dispatch::{self, Flow, Status};
+use crate::flow::dispatch::{self, Flow, Shared, Status};
 use crate::scheduler::{Registry, discard};
 use crate::shim::atomic::Ordering::{AcqRel, Relaxed};
 use crate::shim::atomic::{AtomicBool, AtomicUsize};
 
 /// A node's place in the order of urgency: the costliest chain first, and then the oldest node.
 type Rank = usize;
+
+/// The ready nodes that are not tied, and those that are.
+type Ready = [RankSet; 2];
 
 struct Planned {
     /// Its index among the vertices.
@@ -39,8 +43,7 @@ pub(super) struct Plan {
     /// The nodes that have no predecessor, and the number that have no successor.
     roots: Vec<Rank>,
     leaves: usize,
-    /// The ready nodes that are not tied, and those that are.
-    ready: [BinaryHeap<Reverse<Rank>>; 2],
+    ready: Ready,
     /// Whether the last run has stopped early, and so left nodes half counted down.
     is_stale: bool,
 }
@@ -72,18 +75,17 @@ impl Plan {
             Planned { vertex, is_tied: *is_tied, successors, predecessors, pending }
         };
         let nodes = Vec::from_iter(order.iter().map(plan));
-        let room = |is_tied| nodes.iter().filter(|node| node.is_tied == is_tied).count();
         Ok(Self {
             roots: (0..nodes.len()).filter(|&rank| nodes[rank].predecessors == 0).collect(),
             leaves: nodes.iter().filter(|node| node.successors.is_empty()).count(),
-            ready: [false, true].map(|is_tied| BinaryHeap::with_capacity(room(is_tied))),
+            ready: [(); 2].map(|()| RankSet::new(nodes.len())),
             is_stale: false,
             nodes,
             edges,
         })
     }
 
-    /// Calls `shared` or `tied` once with each vertex's index, and `tied` on this thread.
+    /// Calls `shared` or `tied` at most once with each vertex's index, and `tied` on this thread.
     pub(super) fn run<E: Send>(
         &mut self,
         pool: &Registry,
@@ -93,25 +95,23 @@ impl Plan {
         let Self { nodes, edges, roots, leaves, ready, is_stale } = self;
         if std::mem::replace(is_stale, true) {
             nodes.iter().for_each(|node| node.pending.store(node.predecessors, Relaxed));
-            ready.iter_mut().for_each(BinaryHeap::clear);
+            *ready = [(); 2].map(|()| RankSet::new(nodes.len()));
         }
         let run = Run {
             nodes,
             edges,
-            shared,
-            ready: Lock::new(ready).with_backoff(pool.spin().backoff()),
-            status: Status::default(),
-            leaves_left: AtomicUsize::new(*leaves),
+            body: shared,
+            shared: Shared::new(pool, std::mem::take(ready)),
+            leaves_left: AtomicUsize::new(*leaves).into(),
             has_stopped: AtomicBool::new(false),
             stop: Lock::new(None),
         };
         run.update(|ready| {
-            roots
-                .iter()
-                .for_each(|&root| ready[usize::from(nodes[root].is_tied)].push(Reverse(root)));
+            roots.iter().for_each(|&root| ready[usize::from(nodes[root].is_tied)].insert(root));
         });
         let panic = dispatch::run(pool, &run, &mut || run.visit(run.pop(true)?, &mut tied));
         let stop = run.stop.into_inner();
+        *ready = run.shared.state.into_inner();
         if let Some(payload) = panic {
             discard(stop);
             panic::resume_unwind(payload);
@@ -124,11 +124,10 @@ impl Plan {
 struct Run<'a, E, F> {
     nodes: &'a [Planned],
     edges: &'a [Rank],
-    shared: F,
-    ready: Lock<&'a mut [BinaryHeap<Reverse<Rank>>; 2]>,
-    status: Status,
+    body: F,
+    shared: Shared<Ready>,
     /// `Relaxed`: it is for a hint.
-    leaves_left: AtomicUsize,
+    leaves_left: CachePadded<AtomicUsize>,
     /// It is written under the lock. `Relaxed`: a node that misses it does not depend on the one
     /// that stopped the run, which counts none down.
     has_stopped: AtomicBool,
@@ -137,23 +136,23 @@ struct Run<'a, E, F> {
 
 impl<E: Send, F: Fn(usize) -> Result<(), E> + Sync> Run<'_, E, F> {
     #[inline]
-    fn update<R>(&self, change: impl FnOnce(&mut [BinaryHeap<Reverse<Rank>>; 2]) -> R) -> R {
-        let ready = &mut **self.ready.lock();
+    fn update<R>(&self, change: impl FnOnce(&mut Ready) -> R) -> R {
+        let ready = &mut *self.shared.state.lock();
         let outcome = change(ready);
         if self.has_stopped.load(Relaxed) {
-            self.status.set(0, false);
+            self.shared.status.set(0, false);
         } else {
-            self.status.set(ready[0].len(), !ready[1].is_empty());
+            self.shared.status.set(ready[0].len(), ready[1].len() > 0);
         }
         outcome
     }
 
     fn push(&self, rank: Rank) {
-        self.update(|ready| ready[usize::from(self.nodes[rank].is_tied)].push(Reverse(rank)));
+        self.update(|ready| ready[usize::from(self.nodes[rank].is_tied)].insert(rank));
     }
 
     fn pop(&self, is_tied: bool) -> Option<Rank> {
-        Some(self.update(|ready| ready[usize::from(is_tied)].pop())?.0)
+        self.update(|ready| ready[usize::from(is_tied)].pop_lowest())
     }
 
     /// Runs a node with `body`, and returns a successor for this thread.
@@ -167,7 +166,7 @@ impl<E: Send, F: Fn(usize) -> Result<(), E> + Sync> Run<'_, E, F> {
         } else if let Err(error) = body(vertex) {
             return self.fail(Stop::Failed { vertex, error });
         } else if successors.is_empty() && self.leaves_left.fetch_sub(1, Relaxed) == 1 {
-            self.status.end();
+            self.shared.status.end();
         }
         let mut kept = None;
         for &next in &self.edges[successors.clone()] {
@@ -199,7 +198,7 @@ impl<E: Send, F: Fn(usize) -> Result<(), E> + Sync> Flow for Run<'_, E, F> {
     type Step = Rank;
 
     fn status(&self) -> &Status {
-        &self.status
+        &self.shared.status
     }
 
     fn take(&self) -> Option<Rank> {
@@ -208,7 +207,7 @@ impl<E: Send, F: Fn(usize) -> Result<(), E> + Sync> Flow for Run<'_, E, F> {
 
     #[inline]
     fn run(&self, rank: Rank) -> Option<Rank> {
-        self.visit(rank, &self.shared)
+        self.visit(rank, &self.body)
     }
 
     fn put_back(&self, rank: Rank) -> Option<Rank> {
@@ -218,6 +217,6 @@ impl<E: Send, F: Fn(usize) -> Result<(), E> + Sync> Flow for Run<'_, E, F> {
 
     fn stop(&self) {
         self.update(|_| self.has_stopped.store(true, Relaxed));
-        self.status.end();
+        self.shared.status.end();
     }
 }

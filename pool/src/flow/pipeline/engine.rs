@@ -10,9 +10,7 @@
 use std::collections::VecDeque;
 use std::panic;
 
-use tussah_sync::Lock;
-
-use crate::flow::dispatch::{self, Flow, Status};
+use crate::flow::dispatch::{self, Flow, Shared, Status};
 use crate::flow::reorder::ReorderBuffer;
 use crate::scheduler::{Registry, discard};
 use crate::shim::atomic::AtomicU64;
@@ -69,16 +67,17 @@ pub(super) fn run<E: Send>(
         read: 0,
         errors: Vec::new(),
         has_stopped: false,
+        is_reading: false,
+        last_freed: None,
     };
-    let state = Lock::new(state).with_backoff(pool.spin().backoff());
-    let (status, cutoff) = (Status::default(), AtomicU64::new(u64::MAX));
-    let engine = Engine { stages, check, state, status, cutoff };
+    let (shared, cutoff) = (Shared::new(pool, state), AtomicU64::new(u64::MAX));
+    let engine = Engine { stages, check, shared, cutoff };
     engine.update(|_| ());
     if let Some(payload) = dispatch::run(pool, &engine, &mut || None) {
         discard(engine);
         panic::resume_unwind(payload);
     }
-    let errors = engine.state.into_inner().errors;
+    let errors = engine.shared.state.into_inner().errors;
     drop(engine.stages);
     errors.into_iter().min_by_key(|error| error.0).map_or(Ok(()), |error| Err(error.1))
 }
@@ -86,29 +85,33 @@ pub(super) fn run<E: Send>(
 struct Engine<'a, E> {
     stages: Vec<Stage<'a, E>>,
     check: fn() -> Result<(), E>,
-    state: Lock<State<E>>,
-    status: Status,
+    shared: Shared<State<E>>,
     /// Items from this number on begin no further stage. It is written under the lock, through
     /// which a serial stage also changes threads, and so it is `Relaxed`.
     cutoff: AtomicU64,
 }
 
+/// What changes for every item comes first, so that it shares a cache line with the lock.
+#[repr(C)]
 struct State<E> {
+    is_reading: bool,
+    has_stopped: bool,
+    in_flight: usize,
+    read: u64,
+    /// The last token to be freed. It is used first, since its places are in that thread's cache.
+    last_freed: Option<usize>,
+    /// It is zero once nothing more is to be read.
+    limit: usize,
     gates: Vec<Gate>,
     /// Items that have been let into their stage, and have no thread.
     ready: VecDeque<Item>,
-    /// The last to be freed is used first, since its places are in that thread's cache.
     free_tokens: Vec<usize>,
-    in_flight: usize,
-    /// It is zero once nothing more is to be read.
-    limit: usize,
-    read: u64,
     /// Each has its item's number. None is dropped under the lock.
     errors: Vec<(u64, E)>,
-    has_stopped: bool,
 }
 
 /// The way into a stage.
+#[repr(align(64))]
 struct Gate {
     mode: Mode,
     /// Whether an item has been let into a serial stage, and has not left it.
@@ -125,13 +128,17 @@ impl Gate {
 
     /// Returns an item that may now run the stage.
     fn arrive(&mut self, item: Item) -> Option<Item> {
-        match self.mode {
-            Mode::InOrder => self.waiting.put(item.number, item),
-            Mode::AnyOrder => self.waiting.put(self.arrivals, item),
+        let number = match self.mode {
+            Mode::InOrder => item.number,
+            Mode::AnyOrder => (self.arrivals, self.arrivals += 1).0,
             Mode::Source | Mode::Parallel => return Some(item),
+        };
+        if !self.is_busy && self.waiting.skip_if_next(number) {
+            self.is_busy = true;
+            return Some(item);
         }
-        self.arrivals += 1;
-        if self.is_busy { None } else { self.leave() }
+        self.waiting.put(number, item);
+        None
     }
 
     /// Frees the stage, and returns the item that has it next.
@@ -144,15 +151,19 @@ impl Gate {
 
 impl<E> State<E> {
     fn can_read(&self) -> bool {
-        !self.gates[0].is_busy && self.in_flight < self.limit
+        !self.is_reading && self.in_flight < self.limit
     }
 
     fn take(&mut self) -> Option<Item> {
         self.ready.pop_front().or_else(|| {
             self.can_read().then(|| {
                 // If none is free, the tokens so far are those in flight.
-                let token = self.free_tokens.pop().unwrap_or(self.in_flight);
-                self.gates[0].is_busy = true;
+                let token = self
+                    .last_freed
+                    .take()
+                    .or_else(|| self.free_tokens.pop())
+                    .unwrap_or(self.in_flight);
+                self.is_reading = true;
                 (self.in_flight, self.read) = (self.in_flight + 1, self.read + 1);
                 Item { number: self.read - 1, token, stage: 0, is_dropped: false }
             })
@@ -160,7 +171,7 @@ impl<E> State<E> {
     }
 
     fn free(&mut self, item: Item) {
-        self.free_tokens.push(item.token);
+        self.free_tokens.extend(self.last_freed.replace(item.token));
         self.in_flight -= 1;
     }
 
@@ -178,13 +189,13 @@ impl<E> State<E> {
 impl<E> Engine<'_, E> {
     #[inline]
     fn update<R>(&self, change: impl FnOnce(&mut State<E>) -> R) -> R {
-        let state = &mut *self.state.lock();
+        let state = &mut *self.shared.state.lock();
         let outcome = change(state);
         if state.has_stopped || state.limit == 0 && state.in_flight == 0 {
-            self.status.set(0, false);
-            self.status.end();
+            self.shared.status.set(0, false);
+            self.shared.status.end();
         } else {
-            self.status.set(state.ready.len() + usize::from(state.can_read()), false);
+            self.shared.status.set(state.ready.len() + usize::from(state.can_read()), false);
         }
         outcome
     }
@@ -205,7 +216,11 @@ impl<E> Engine<'_, E> {
         item: Item,
         outcome: Option<Outcome<E>>,
     ) -> Option<Item> {
-        let successor = state.gates[item.stage].leave();
+        let successor = match self.stages[item.stage].mode {
+            Mode::Source => (state.is_reading = false, None).1,
+            Mode::Parallel => None,
+            Mode::InOrder | Mode::AnyOrder => state.gates[item.stage].leave(),
+        };
         let onward = match outcome {
             Some(Outcome::Passed) => state.pass_on(item),
             Some(Outcome::Dropped) if item.stage > 0 => {
@@ -231,7 +246,7 @@ impl<E: Send> Flow for Engine<'_, E> {
     type Step = Item;
 
     fn status(&self) -> &Status {
-        &self.status
+        &self.shared.status
     }
 
     fn take(&self) -> Option<Item> {
@@ -254,9 +269,9 @@ impl<E: Send> Flow for Engine<'_, E> {
     fn put_back(&self, item: Item) -> Option<Item> {
         self.update(|state| {
             if item.stage == 0 {
-                (state.gates[0].is_busy, state.read) = (false, item.number);
+                (state.is_reading, state.read) = (false, item.number);
                 state.free(item);
-            } else if state.gates[0].is_busy {
+            } else if state.is_reading {
                 // The only other thread may be blocked in the source.
                 return Some(item);
             } else {

@@ -59,7 +59,7 @@ where
 /// The methods here add a *parallel* stage, which may run many items at once. Put
 /// [`in_order`](Self::in_order) or [`any_order`](Self::any_order) before one to make that stage
 /// *serial*: it then runs one item at a time, and its closure may change what it has captured.
-/// Different stages always overlap.
+/// Different stages may run at the same time.
 ///
 /// After an error, no more is read, later items begin no further stage, and earlier ones go on to
 /// the end. The error that is returned is that of the earliest item. After a panic, no item begins a

@@ -14,6 +14,7 @@ use super::{FromParallelIterator, ParallelExtend, gather};
 use crate::iter::adaptors::Pipe;
 use crate::iter::adaptors::halts::Halt;
 use crate::iter::{Either, IntoParallelIterator, ParallelIterator};
+use crate::sort::{self, By, Natural};
 
 impl<T: Send> ParallelExtend<T> for Vec<T> {
     #[inline]
@@ -73,8 +74,6 @@ macro_rules! as_std {
 
 as_std! {
     both:
-    [K: Ord + Send, V: Send] (K, V) => BTreeMap<K, V>,
-    [T: Ord + Send] T => BTreeSet<T>,
     [T: Ord + Send] T => BinaryHeap<T>,
     [T: Send] T => LinkedList<T>,
     [] OsString => OsString,
@@ -90,6 +89,8 @@ as_std! {
 
 as_std! {
     extends:
+    [K: Ord + Send, V: Send] (K, V) => BTreeMap<K, V>,
+    [T: Ord + Send] T => BTreeSet<T>,
     [K: Eq + Hash + Send, V: Send, S: BuildHasher] (K, V) => HashMap<K, V, S>,
     ['a, K: Copy + Eq + Hash + Sync, V: Copy + Sync, S: BuildHasher] (&'a K, &'a V) => HashMap<K, V, S>,
     [T: Eq + Hash + Send, S: BuildHasher] T => HashSet<T, S>,
@@ -100,6 +101,23 @@ as_std! {
     ['a, T: Copy + Sync] &'a T => LinkedList<T>,
     [T: Send] T => VecDeque<T>,
     ['a, T: Copy + Sync] &'a T => VecDeque<T>,
+}
+
+/// std sorts what it builds a tree from, which takes one pass if that has been done.
+impl<K: Ord + Send, V: Send> FromParallelIterator<(K, V)> for BTreeMap<K, V> {
+    fn from_par_iter<I: IntoParallelIterator<Item = (K, V)>>(par_iter: I) -> Self {
+        let mut entries = Vec::from_par_iter(par_iter);
+        sort::stable(&mut entries, &By(|a: &(K, V), b: &(K, V)| a.0.cmp(&b.0)));
+        entries.into_iter().collect()
+    }
+}
+
+impl<T: Ord + Send> FromParallelIterator<T> for BTreeSet<T> {
+    fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
+        let mut values = Vec::from_par_iter(par_iter);
+        sort::stable(&mut values, &Natural);
+        values.into_iter().collect()
+    }
 }
 
 #[track_caller]

@@ -192,6 +192,25 @@ impl<'a> Entry<'a> {
     ///
     /// The job must be valid during the call, and must not have been run.
     pub(crate) unsafe fn hand_over(&self, job: *const Job, call: CallId, done: &dyn Fn() -> bool) {
+        let wait =
+            &mut |has_run: &dyn Fn() -> bool| wait::for_call(self.local, call, false, has_run);
+        // SAFETY: passed on to the caller.
+        unsafe { self.hand_over_with(job, call, done, wait) };
+    }
+
+    /// As `hand_over`, but if `done` comes when the job has begun, it calls `wait` until that has
+    /// run. `wait` is told how to see that, and must not unwind.
+    ///
+    /// # Safety
+    ///
+    /// As for `hand_over`.
+    pub(crate) unsafe fn hand_over_with(
+        &self,
+        job: *const Job,
+        call: CallId,
+        done: &dyn Fn() -> bool,
+        wait: &mut dyn FnMut(&dyn Fn() -> bool),
+    ) {
         let (registry, slot) = (self.local.registry(), self.local.slot());
         let request = request(registry, Wish::Worker { slot, call, job });
         // SAFETY: below, it is taken back or its job is seen to have run, and nothing unwinds.
@@ -209,7 +228,9 @@ impl<'a> Entry<'a> {
         }
         .run(None);
         if !has_run() && !registry.entry.lock().cancel(&request) {
-            wait::for_call(self.local, call, false, &has_run);
+            while !has_run() {
+                wait(&has_run);
+            }
         }
         if request.has_spare.load(Relaxed) {
             registry.workers().remove_spare();

@@ -102,6 +102,38 @@ fn a_tied_node_runs_while_a_worker_is_in_a_node_that_waits_for_it() {
 }
 
 #[test]
+fn a_tied_root_runs_beside_the_other_roots() {
+    each_builder(|builder, size| {
+        for caller_works in [true, false] {
+            let pool = builder().num_threads(size.max(2)).caller_works(caller_works);
+            let both = Visitors::default();
+            let mut graph = Graph::new().local();
+            graph.add_on_caller("tied", || both.meet(2));
+            graph.add("shared", || both.meet(2));
+            graph.run_in(&pool.build().unwrap()).unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_tied_node_does_not_wait_for_a_long_one_when_the_caller_comes_from_another_pool() {
+    each_builder(|builder, size| {
+        let home = builder().build().unwrap();
+        let pool = builder().num_threads(size.max(2)).caller_works(false).build().unwrap();
+        for _ in 0..20 {
+            home.install(|| {
+                let (begun, drawn) = (Signal::default(), Signal::default());
+                let mut graph = Graph::new().local();
+                let long = graph.add("long", || (begun.raise(), drawn.wait()).1);
+                let first = graph.add("first", || begun.wait());
+                let draw = graph.add_on_caller("draw", || drawn.raise());
+                graph.set_cost(long, 9).add_edge(first, draw).run_in(&pool).unwrap();
+            });
+        }
+    });
+}
+
+#[test]
 fn after_a_failure_a_panic_or_a_cancel_no_dependant_begins_and_the_next_run_is_whole() {
     each_pool(|pool, _| {
         let (fate, token, ran) = (Mutex::new(""), CancelToken::new(), Counter::default());

@@ -56,18 +56,38 @@ fn every_shape_sorts_as_std_does() {
 
 #[test]
 fn every_shape_sorts_when_threads_share_a_partition() {
-    each_pool(|pool, size| {
-        let mut rng = Rng::with_seed(size as u64);
-        // The shapes whose values mostly differ.
-        for shape in [0, 6, 7, 8, 9, 10].map(|at| SHAPES[at]) {
-            let len = rng.usize(66_000..140_000);
-            let mut items = Vec::from_iter((0..len).map(|at| shape(at, len, &mut rng)));
+    in_each_size(|size, rng| {
+        for shape in SHAPES {
+            let len = rng.usize(17_000..size.clamp(3, 9) * 10_000);
+            let mut items = Vec::from_iter((0..len).map(|at| shape(at, len, rng)));
             let mut expected = items.clone();
             expected.sort_unstable();
-            pool.install(|| items.par_sort_unstable());
+            items.par_sort_unstable();
             assert!(items == expected, "{len} items on {size} threads");
         }
     });
+}
+
+#[test]
+fn all_threads_take_part_in_the_first_pass_whatever_the_keys() {
+    thread_local!(static CALLS: Cell<usize> = const { Cell::new(0) });
+    for (sort, shape) in SORTS.into_iter().flat_map(|sort| [0, 1].map(|at| (sort, SHAPES[at]))) {
+        let (pool, mut rng) =
+            (ThreadPoolBuilder::new().num_threads(8).build().unwrap(), Rng::with_seed(0));
+        let mut items =
+            Vec::from_iter((0..80_000).map(|at| Cell::new(shape(at, 80_000, &mut rng))));
+        let visitors = Visitors::default();
+        let compare = |a: &Cell<usize>, b: &Cell<usize>| {
+            // No thread gets through more than its share before all have come.
+            if CALLS.replace(CALLS.get() + 1) == 9000 {
+                visitors.meet(8);
+            }
+            a.cmp(b)
+        };
+        CALLS.set(0);
+        watched("8 threads", || pool.install(|| sort(&mut items, &compare)));
+        assert!(items.is_sorted() && visitors.count() == 8);
+    }
 }
 
 #[test]
@@ -94,8 +114,12 @@ const SORTS: [Sort; 2] = [|all, by| all.par_sort_by(by), |all, by| all.par_sort_
 fn a_comparison_that_panics_or_lies_loses_no_element() {
     each_pool(|pool, size| {
         let mut rng = Rng::with_seed(size as u64);
-        // The longer one is partitioned in halves, if its sample is sorted without lies.
-        let (len, truths) = if size == 3 { (70_000, 4000) } else { (9000, 0) };
+        // Threads share the partitions of the longer ones.
+        let (len, truths) = match size {
+            3 => (30_000, 4000),
+            8 => (40_000, 0),
+            _ => (9000, 0),
+        };
         for (sort, lies) in SORTS.into_iter().flat_map(|sort| [(sort, false), (sort, true)]) {
             let mut items = Vec::from_iter((0..len).map(Cell::new));
             rng.shuffle(&mut items);
