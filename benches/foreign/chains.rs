@@ -130,13 +130,14 @@ fn step(n: usize) -> usize {
     (0..4).fold(n as u32, |n, _| (n ^ n >> 15).wrapping_mul(0x9E37_79B9)) as usize >> 24
 }
 
-pub const CHAINS: [super::Chain; 7] = [
+pub const CHAINS: [super::Chain; 8] = [
     ("indexed source: map, sum", |len| Rows(0..len).map(step).sum()),
     ("indexed source: map, collect", |len| Rows(0..len).map(step).collect::<Vec<_>>()[len / 2]),
     ("indexed source: enumerate, zip, sum", |len| {
         Rows(0..len).enumerate().zip(0..len).map(|((a, b), c)| step(a + b + c)).sum()
     }),
     ("indexed source: chunks", |len| Rows(0..len).chunks(16).map(|chunk| step(chunk[0])).sum()),
+    ("indexed source: step_by", |len| Rows(0..len).step_by(3).map(step).sum()),
     ("unindexed source: map, sum", |len| Table(0..len).map(step).sum()),
     ("unindexed source: filter, collect", |len| {
         Table(0..len).filter(|&n| step(n) % 4 == 0).collect::<Vec<_>>().len()

@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 use std::sync::Mutex;
 
 use super::adaptors::groups::{Folded, Groups, Listed};
-use super::adaptors::select::{After, Every, First, Reversed, Select};
+use super::adaptors::select::{After, First, Reversed, Select};
 use super::adaptors::stages::Locating;
+use super::adaptors::step_by::Every;
 use super::adaptors::transforms::Prototype;
 use super::adaptors::*;
 use super::plumbing::from_producer::ToSource;

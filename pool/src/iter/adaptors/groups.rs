@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use either::Either;
+
 use super::select::{Select, Selection};
 use super::transforms::{Prototype, Seed};
 use crate::iter::protocol::{Items, Source};
@@ -92,13 +94,53 @@ unsafe impl<T, G: Grouping<T>> Selection<T> for Groups<G> {
         range: Range<usize>,
     ) -> impl Items<Item = G::Out> {
         let start = |index: usize| index.saturating_mul(self.size).min(source.len());
-        range.map(move |index| {
+        if const { S::IS_FOREIGN } {
+            // SAFETY: scaling stays within the source, and keeps disjoint ranges so.
+            let items = unsafe { source.items(local, start(range.start)..start(range.end)) };
+            return Either::Left(Regrouped { range, items, groups: self, total: source.len() });
+        }
+        Either::Right(range.map(move |index| {
             // SAFETY: scaling stays within the source, and `range` yields each index once.
             self.grouping.make(unsafe { source.items(local, start(index)..start(index + 1)) })
-        })
+        }))
     }
 
     fn scale(&self) -> usize {
         self.size
     }
 }
+
+/// A group for each index of `range`, from the `items` of them all. It is for a source whose every
+/// range costs a split.
+struct Regrouped<'a, I, G> {
+    range: Range<usize>,
+    items: I,
+    groups: &'a Groups<G>,
+    /// The items of the whole source.
+    total: usize,
+}
+
+impl<I: Items, G: Grouping<I::Item>> Iterator for Regrouped<'_, I, G> {
+    type Item = G::Out;
+
+    #[inline]
+    fn next(&mut self) -> Option<G::Out> {
+        let Self { range, items, groups, .. } = self;
+        range.next().map(|_| groups.grouping.make(items.take(groups.size)))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.range.size_hint()
+    }
+}
+
+impl<I: Items, G: Grouping<I::Item>> DoubleEndedIterator for Regrouped<'_, I, G> {
+    fn next_back(&mut self) -> Option<G::Out> {
+        let Groups { size, ref grouping } = *self.groups;
+        let len = size.min(self.total - self.range.next_back()? * size);
+        let backwards = Vec::from_iter(self.items.by_ref().rev().take(len));
+        Some(grouping.make(backwards.into_iter().rev()))
+    }
+}
+
+impl<I: Items, G: Grouping<I::Item>> ExactSizeIterator for Regrouped<'_, I, G> {}

@@ -7,7 +7,7 @@
 //! |---|---|---|
 //! | `map` | a transform of each item | `transforms` |
 //! | `pipe` | a stage for each run | `stages`, `folds`, `halts` |
-//! | `select` | a selection by index | `select`, `groups` |
+//! | `select` | a selection by index | `select`, `groups`, `step_by` |
 
 mod before;
 mod blocks;
@@ -28,6 +28,7 @@ mod resumed;
 pub(super) mod select;
 mod sides;
 pub(super) mod stages;
+pub(super) mod step_by;
 pub(super) mod transforms;
 mod tuned;
 mod zip;
@@ -46,8 +47,9 @@ pub use intersperse::Intersperse;
 pub use map::Map;
 pub(super) use pipe::{Pipe, Stage};
 pub use progress::WithProgress;
-pub use select::{Rev, Skip, StepBy, Take};
+pub use select::{Rev, Skip, Take};
 pub use stages::{Filter, FilterMap, FlatMapIter, FlattenIter, Positions};
+pub use step_by::StepBy;
 pub(crate) use transforms::Pure;
 pub use transforms::{Cloned, Copied, Inspect, MapInit, MapWith, Update};
 pub use tuned::{MaxLen, MinLen, Tuned};

@@ -172,6 +172,18 @@ impl<I: Items> DoubleEndedIterator for AtMost<I> {
         }
         self.front.as_mut()?.next_back()
     }
+
+    fn nth_back(&mut self, mut skipped: usize) -> Option<I::Item> {
+        self.left = std::mem::take(&mut self.left).checked_sub(skipped)?.checked_sub(1)?;
+        while let Some(back) = self.further.back_mut() {
+            let len = back.len();
+            match back.nth_back(skipped) {
+                None => (_, skipped) = (self.further.pop_back(), skipped.checked_sub(len)?),
+                item => return item,
+            }
+        }
+        self.front.as_mut()?.nth_back(skipped)
+    }
 }
 
 impl<I: Items> ExactSizeIterator for AtMost<I> {}

@@ -159,6 +159,11 @@ impl<Local, I: Items> DoubleEndedIterator for SourceIter<'_, Local, I> {
     fn next_back(&mut self) -> Option<I::Item> {
         self.items.get().next_back()
     }
+
+    #[inline]
+    fn nth_back(&mut self, skipped: usize) -> Option<I::Item> {
+        self.items.get().nth_back(skipped)
+    }
 }
 
 impl<Local, I: Items> ExactSizeIterator for SourceIter<'_, Local, I> {}

@@ -1,5 +1,7 @@
 //! Iterators as another crate would write them, with `plumbing` alone.
 
+use std::cell::Cell;
+
 use tussah::iter::plumbing::*;
 use tussah::prelude::*;
 
@@ -43,6 +45,11 @@ impl<T: Send> IndexedParallelIterator for Owned<T> {
     }
 }
 
+thread_local! {
+    /// How often this thread has split the producer of an `Owned`.
+    pub static SPLITS: Cell<usize> = const { Cell::new(0) };
+}
+
 struct Items<T>(Vec<T>);
 
 impl<T: Send> Producer for Items<T> {
@@ -54,6 +61,7 @@ impl<T: Send> Producer for Items<T> {
     }
 
     fn split_at(mut self, index: usize) -> (Self, Self) {
+        SPLITS.set(SPLITS.get() + 1);
         let right = self.0.split_off(index.min(self.0.len()));
         (self, Self(right))
     }

@@ -62,6 +62,35 @@ fn indexed_adaptors_work_on_a_producer() {
 fn a_long_step_over_a_producer_visits_no_items_between() {
     let steps = || Veiled([(); 1 << 40].par_iter()).step_by(1 << 30).count();
     assert_eq!(watched("the global pool", steps), 1 << 10);
+    let backwards = || Veiled([(); 1 << 40].par_iter()).step_by(1 << 30).rev().count();
+    assert_eq!(watched("the global pool", backwards), 1 << 10);
+}
+
+#[test]
+fn groups_and_steps_of_a_producer_go_both_ways() {
+    each_case(|case, values, rng| {
+        let (size, items) = (rng.usize(1..9), || case.on(owned(values.clone())));
+        let mut groups = Vec::from_iter(values.chunks(size).map(<[_]>::to_vec));
+        let mut steps = Vec::from_iter(values.iter().copied().step_by(size));
+        assert_eq!(items().chunks(size).collect::<Vec<_>>(), groups);
+        assert_eq!(items().step_by(size).collect::<Vec<_>>(), steps);
+        groups.reverse();
+        steps.reverse();
+        assert_eq!(items().chunks(size).rev().collect::<Vec<_>>(), groups);
+        assert_eq!(items().step_by(size).rev().collect::<Vec<_>>(), steps);
+    });
+}
+
+#[test]
+fn a_producer_is_not_split_for_each_group_or_step() {
+    let pool = warm(tussah::ThreadPoolBuilder::new().num_threads(1));
+    let splits = |run: fn(Owned<u8>) -> usize| {
+        pool.install(|| (SPLITS.set(0), run(owned(vec![0; 9000])), SPLITS.get()))
+    };
+    for run in [|all: Owned<u8>| all.chunks(3).count(), |all: Owned<u8>| all.step_by(3).count()] {
+        let ((), count, splits) = splits(run);
+        assert!(count == 3000 && splits < 50, "{splits} splits");
+    }
 }
 
 #[test]

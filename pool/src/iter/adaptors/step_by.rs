@@ -1,0 +1,90 @@
+//! The selection of every so many items.
+
+use std::ops::Range;
+
+use either::Either;
+
+use super::select::{Select, Selection};
+use crate::iter::protocol::{Items, Source};
+
+alias! {
+    StepBy<I> = Select<I, Every>,
+    IndexedParallelIterator::step_by,
+    "(0..9).into_par_iter().step_by(4)", 3
+}
+
+/// Its step is not zero.
+#[derive(Clone, Debug)]
+pub struct Every(pub(crate) usize);
+
+// SAFETY: it maps each index to one item, and takes with it those since the one before.
+unsafe impl<T> Selection<T> for Every {
+    type Out = T;
+
+    fn len(&self, base: usize) -> usize {
+        base.div_ceil(self.0)
+    }
+
+    #[inline]
+    unsafe fn items<S: Source<Item = T>>(
+        &self,
+        source: &S,
+        local: &S::Local,
+        range: Range<usize>,
+    ) -> impl Items<Item = T> {
+        const SHORT: &str = "a producer has fewer items than its iterator's length";
+        let first_of = move |index: usize| (index * self.0).saturating_sub(self.0 - 1);
+        if const { S::IS_FOREIGN } {
+            // Each range of such a source costs a split, so all the steps share one.
+            let last = range.clone().next_back().map(|index| index * self.0);
+            let all = last.map_or(0..0, |last| first_of(range.start)..last + 1);
+            // SAFETY: these are the ranges below, put together.
+            let items = unsafe { source.items(local, all) };
+            return Either::Left(Stepped { range, items, step: self.0 }.map(|it| it.expect(SHORT)));
+        }
+        Either::Right(range.map(move |index| {
+            // SAFETY: the last is within the source, and `range` yields each index once.
+            let mut step = unsafe { source.items(local, first_of(index)..index * self.0 + 1) };
+            let item = if S::HAS_EFFECTS { step.nth(step.len() - 1) } else { step.next_back() };
+            let item = item.expect(SHORT);
+            drop(step);
+            item
+        }))
+    }
+
+    fn scale(&self) -> usize {
+        self.0
+    }
+}
+
+/// For each index of `range`, the last of its `items`. Index 0 has one, and any other a whole `step`.
+struct Stepped<I> {
+    range: Range<usize>,
+    items: I,
+    step: usize,
+}
+
+impl<I: Items> Iterator for Stepped<I> {
+    type Item = Option<I::Item>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.range.next().map(|index| self.items.nth(if index == 0 { 0 } else { self.step - 1 }))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.range.size_hint()
+    }
+}
+
+impl<I: Items> DoubleEndedIterator for Stepped<I> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        let (index, item) = (self.range.next_back()?, self.items.next_back());
+        if index > 0 && self.step > 1 {
+            self.items.nth_back(self.step - 2);
+        }
+        Some(item)
+    }
+}
+
+impl<I: Items> ExactSizeIterator for Stepped<I> {}
