@@ -36,7 +36,7 @@ const NAMES: &[(Contestant, &str, &str)] = &[
     (PatchedInstall, "patched-install", "the rayon-core patch in `install`"),
     (Package, "package", "the rayon patch"),
     (Chili, "chili", "chili"),
-    (ForkUnion, "fork-union", "fork_union"),
+    (ForkUnion, "forkunion", "forkunion"),
     (Paralight, "paralight", "paralight"),
     (Orx, "orx-parallel", "orx-parallel"),
     (OpenMp, "openmp", "OpenMP"),

@@ -41,6 +41,11 @@ pub trait Library: Loops + Joins + Reductions + 'static {
         items: &[u32],
         op: impl Fn(&u32) -> I + Send + Sync,
     ) -> Vec<u32>;
+    fn sum_over<T: Sync>(items: &[T], op: impl Fn(&T) -> u64 + Send + Sync) -> u64;
+    /// The same, in chunks of one item.
+    fn sum_singly<T: Sync>(items: &[T], op: impl Fn(&T) -> u64 + Send + Sync) -> u64;
+    /// The digits of the product of the `factors`.
+    fn product(factors: &[u32]) -> Vec<u32>;
 
     fn keep_warm<R>(burst: impl FnOnce() -> R) -> R {
         burst()
@@ -104,6 +109,18 @@ impl Library for Sequential {
     ) -> Vec<u32> {
         items.iter().flat_map(op).collect()
     }
+
+    fn sum_over<T: Sync>(items: &[T], op: impl Fn(&T) -> u64 + Send + Sync) -> u64 {
+        items.iter().map(op).sum()
+    }
+
+    fn sum_singly<T: Sync>(items: &[T], op: impl Fn(&T) -> u64 + Send + Sync) -> u64 {
+        Self::sum_over(items, op)
+    }
+
+    fn product(factors: &[u32]) -> Vec<u32> {
+        factors.iter().map(|&n| vec![n]).fold(vec![1], crate::work::shapes::times)
+    }
 }
 
 /// Defines `$name` as the library `$crate_`, which has rayon's API and whose prelude is in scope.
@@ -166,6 +183,18 @@ macro_rules! library {
                 op: impl Fn(&u32) -> I + Send + Sync,
             ) -> Vec<u32> {
                 items.par_iter().flat_map_iter(op).collect()
+            }
+
+            fn sum_over<T: Sync>(items: &[T], op: impl Fn(&T) -> u64 + Send + Sync) -> u64 {
+                items.par_iter().map(op).sum()
+            }
+
+            fn sum_singly<T: Sync>(items: &[T], op: impl Fn(&T) -> u64 + Send + Sync) -> u64 {
+                items.par_iter().with_max_len(1).map(op).sum()
+            }
+
+            fn product(factors: &[u32]) -> Vec<u32> {
+                factors.par_iter().map(|&n| vec![n]).reduce(|| vec![1], $crate::work::shapes::times)
             }
 
             $(fn keep_warm<R>(burst: impl FnOnce() -> R) -> R {

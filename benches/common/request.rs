@@ -59,6 +59,7 @@ impl Request {
             Job::Fork(_) => self.sample_joins::<L>(),
             Job::Tasks(len) => tasks::sample::<L>(len, time),
             Job::Levels(vertices) => levels::sample::<L>(vertices, time),
+            Job::Shape(work) => work.sample::<L>(time),
             Job::Algorithm(work) => work.sample::<L>(pace, time),
             Job::Guest(work) => work.sample::<L>(pace, time),
             Job::Primitive(_) => unreachable!("no row gives a pool this work"),

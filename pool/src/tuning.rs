@@ -50,6 +50,13 @@ pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
 /// A steal costs a few cache misses on each side, so work that ends sooner is faster unstolen.
 pub(crate) const GRACE: Duration = Duration::from_nanos(500);
 
+/// The oldest forks of a thread, which a thief can take without the heavy fence. With more, a tenth
+/// of the joins in a tree of ten levels would have fences.
+pub(crate) const PUBLIC_FORKS: usize = if cfg!(loom) { 1 } else { 2 };
+
+/// The forks whose fences take about as long as a slow registration for the asymmetric fence.
+pub(crate) const COSTLY_FORKS: usize = 1 << 20;
+
 /// The alarms after which the timer lapses. Together they cost what waking a worker for the next
 /// tiny loop does, and some more, since that delays the loop.
 pub(crate) const TIMER_ALARMS: u32 = 4;

@@ -162,3 +162,8 @@ pub fn adopt(worker: ThreadBuilder) {
 pub fn means_global_exists(error: &ThreadPoolBuildError) -> bool {
     matches!(error.kind(), Cause::GlobalExists)
 }
+
+/// Whether the process has the asymmetric fence, so that most joins have no fence.
+pub fn has_barrier() -> bool {
+    crate::os::barrier::is_on()
+}

@@ -12,8 +12,10 @@ use crate::work::guest::Guest;
 use crate::work::loops::Loop;
 use crate::work::primitive::Primitive;
 use crate::work::reduction::Reduction;
+use crate::work::shapes::Shape;
 
 const LOOP_PEERS: &[Contestant] = &[ForkUnion, Paralight, Orx, OpenMp, Tbb];
+const JOINERS: &[Contestant] = &[Sequential, RayonMain, RayonInstall, Chili];
 
 pub fn all() -> Vec<Section> {
     let section = |title, rows| Section { title, unit: ("Microseconds", 1e3), rows };
@@ -51,7 +53,7 @@ fn loops() -> Vec<Row> {
     let tiny = |name, len| {
         let row = flat(name, Loop::Axpy(len)).charted().goal(
             Goal::TinyLoops,
-            NanosOver(50.0),
+            NanosOver(40.0),
             &[Sequential],
         );
         row.goal(Goal::TinyLoops, AsFastAs(1.0), &[RAYON, LOOP_PEERS].concat())
@@ -85,6 +87,9 @@ fn loops() -> Vec<Row> {
         gap("20 µs loop, gaps of 10 µs", 10),
         cold(gap("20 µs loop, gaps of 1 ms", 1_000)),
         cold(gap("20 µs loop, gaps of 16 ms", 16_000)),
+        Row::new("300 loops of 2 to 50 µs", Job::Loop(Loop::Decoder(300)))
+            .and(&[ForkUnion])
+            .target(AsFastAs(LEVEL), &[ForkUnion]),
         uneven(flat("heavy tail", tail)).averaged(),
         cluster("8 heavy items first", 0),
         cluster("8 heavy items in the middle", 496),
@@ -94,9 +99,10 @@ fn loops() -> Vec<Row> {
 
 fn joins_and_tasks() -> Vec<Row> {
     let fine = |name, work| {
-        let row = fork(name, work).goal(Goal::FineJoins, AsFastAs(2.2), RAYON);
+        let row = fork(name, work).goal(Goal::FineJoins, AsFastAs(3.0), RAYON);
         row.goal(Goal::FineJoins, AsFastAs(LEVEL), &[Chili])
     };
+    let shape = |name, work, least| Row::new(name, Job::Shape(work)).target(AsFastAs(least), RAYON);
     let tasks = |name| {
         let row = Row::new(name, Job::Tasks(100_000)).and(&[OpenMp, Tbb]);
         row.averaged().goal(Goal::Tasks, AsFastAs(3.0), RAYON)
@@ -106,6 +112,12 @@ fn joins_and_tasks() -> Vec<Row> {
         fine("fib 30, 1 thread", Fork::Fib(30)).averaged().on(1).patched_target(1.5, RAYON),
         fine("sum of a 1023-node tree", Fork::TreeSum(10)).averaged(),
         fine("sum of a 1M-node tree", Fork::TreeSum(20)),
+        fine("skynet, 1M leaves", Fork::Skynet(1_000_000)).only(JOINERS),
+        fork("10 queens", Fork::Queens(10)).only(JOINERS),
+        fork("matrix product by quadrants", Fork::Quadrants(256)).only(JOINERS),
+        shape("tree walk by loops", Shape::TreeWalk(8), 2.0),
+        shape("reduce of big integers", Shape::Factorial(10_000), 1.5),
+        shape("100K items, with_max_len(1)", Shape::Singly(100_000), 1.5),
         fork("join of two 200 µs leaves", Fork::Leaves(200.0)).and(&[OpenMp]),
         fork("join of two 5 ms leaves", Fork::Leaves(5000.0)).and(&[OpenMp]).averaged(),
         tasks("100K scoped tasks"),

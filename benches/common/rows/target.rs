@@ -91,4 +91,4 @@ impl Target {
 /// How many times as fast tussah must be, as a geometric mean of the averaged rows, and against
 /// the best of whom.
 pub const MEANS: [(f64, &[Contestant]); 2] =
-    [(3.0, &[Contestant::RayonMain]), (1.5, crate::contestant::RAYON)];
+    [(3.0, &[Contestant::RayonMain]), (2.0, crate::contestant::RAYON)];

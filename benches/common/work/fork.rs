@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::check::{checked, on_copies};
-use super::churn::{churn, scatter};
+use super::churn::{churn, random, scatter};
+use super::puzzles::{multiply, queens, skynet};
 use crate::library::{Joins, Sequential};
 use crate::sample::Sample;
 
@@ -21,6 +22,12 @@ pub enum Fork {
     Search(usize),
     /// A quicksort of this many random `u64`s.
     Quicksort(usize),
+    /// The sum over this many leaves, of a tree whose nodes have ten children.
+    Skynet(u64),
+    /// The placements of this many queens.
+    Queens(u64),
+    /// The product of two square matrices of this side, by quadrants.
+    Quadrants(usize),
 }
 
 impl Fork {
@@ -42,6 +49,23 @@ impl Fork {
             Self::Search(trees) => {
                 let expected = forest::<Sequential>(&mut (), 0..trees);
                 checked(time, expected, || forest::<L>(context, black_box(0..trees)))
+            }
+            Self::Skynet(size) => {
+                checked(time, size * (size - 1) / 2, || skynet::<L>(context, 0, black_box(size)))
+            }
+            Self::Queens(side) => {
+                let expected = queens::<Sequential>(&mut (), side, [0; 3]);
+                checked(time, expected, || queens::<L>(context, black_box(side), [0; 3]))
+            }
+            Self::Quadrants(side) => {
+                let [a, b, zeros] = [9, 10, 1].map(|end| random(side * side, end));
+                let mut expected = zeros.clone();
+                multiply::<Sequential>(&mut (), &a, &b, &mut expected);
+                checked(time, expected, || {
+                    let mut product = zeros.clone();
+                    multiply::<L>(context, &a, &b, &mut product);
+                    product
+                })
             }
             Self::Quicksort(len) => {
                 let values = Vec::from_iter((0..len).map(|index| scatter(index) as u64));

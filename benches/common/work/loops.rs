@@ -32,6 +32,8 @@ pub enum Loop {
     Callers(usize),
     /// A loop of 20 µs, after this many microseconds of serial work.
     Gap(u64),
+    /// This many loops in a row, as a model's decoder has: each has 64 items, and takes 2 to 50 µs.
+    Decoder(usize),
 }
 
 /// The items of a loop whose length is given as a time.
@@ -63,6 +65,12 @@ impl Loop {
             Self::Matrix(side) => kernels::matrix::<L>(side, time),
             Self::Sparse(side) => kernels::sparse::<L>(side, time),
             Self::Callers(count) => callers::<L>(count, steps(1.0), time),
+            Self::Decoder(loops) => filling(
+                time,
+                vec![0; 64],
+                |cells| decode::<Sequential>(cells, loops, pace),
+                |cells| decode::<L>(cells, loops, pace),
+            ),
             Self::Gap(micros) => after_gaps::<L>(Duration::from_micros(micros), steps(0.2), time),
         }
     }
@@ -100,6 +108,14 @@ fn nested<L: Loops>(rows: &mut [Vec<u64>], steps: u64) {
     L::for_each_uneven(rows, |outer, row| {
         L::for_each(row, |inner, cell| *cell = churn((outer + inner) as u64, steps));
     });
+}
+
+fn decode<L: Loops>(cells: &mut [u64], loops: usize, pace: f64) {
+    cells.fill(1);
+    for micros in [2.0, 12.0, 4.0, 50.0, 3.0, 25.0].into_iter().cycle().take(loops) {
+        let steps = (micros * pace / cells.len() as f64) as u64;
+        L::for_each(cells, |index, cell| *cell = churn(*cell ^ index as u64, steps));
+    }
 }
 
 fn callers<L: Loops>(count: usize, steps: u64, time: Duration) -> Sample {

@@ -12,7 +12,9 @@ mod kernels;
 pub mod levels;
 pub mod loops;
 pub mod primitive;
+mod puzzles;
 pub mod reduction;
+pub mod shapes;
 pub mod tasks;
 
 #[derive(Clone, Copy)]
@@ -24,6 +26,7 @@ pub enum Job {
     Tasks(usize),
     /// A breadth-first search of a graph with this many vertices.
     Levels(usize),
+    Shape(shapes::Shape),
     Algorithm(algorithm::Algorithm),
     Guest(guest::Guest),
     Primitive(primitive::Primitive),

@@ -118,7 +118,7 @@ impl<T: Clone, ID: Fn() -> T, OP: Fn(T, T) -> T> Kernel<'_, ID, OP> {
     /// it has scanned, and their total.
     #[inline]
     fn begin_alone(&self, items: &mut [T], threads: usize) -> (usize, Option<T>) {
-        let (mut done, mut carry, mut chunk, mut began) = (0, None, 1, clock::now());
+        let (mut done, mut carry, mut chunk, mut began) = (0, None, 2, clock::now());
         while done < items.len() {
             let end = items.len().min(done + chunk);
             let (Total::Whole(total) | Total::Partial(total)) =
@@ -126,7 +126,7 @@ impl<T: Clone, ID: Fn() -> T, OP: Fn(T, T) -> T> Kernel<'_, ID, OP> {
             (done, carry) = (end, Some(total));
             if done < items.len() {
                 let nanos = mem::replace(&mut began, clock::now()).abs_diff(began);
-                let rest = nanos.saturating_mul(((items.len() - done) / chunk) as u64);
+                let rest = nanos.saturating_mul((items.len() - done) as u64) / chunk as u64;
                 // One thread knows its carries, and the others make two passes.
                 let saving = || rest / (threads as u64 + 1) * (threads as u64 - 1);
                 // A shorter reading is mostly the clock's own time.

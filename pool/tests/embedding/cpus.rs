@@ -6,6 +6,7 @@ use std::thread;
 use core_affinity::{CoreId, get_core_ids, set_for_current};
 use tussah::{Pin, ThreadPool, ThreadPoolBuilder};
 
+use crate::filter_call;
 use crate::support::*;
 
 fn allowed() -> Vec<usize> {
@@ -95,31 +96,13 @@ fn a_worker_keeps_to_the_pin_of_the_thread_that_built_its_pool() {
     });
 }
 
-/// Has the kernel end this process if this thread, or one that it starts, sets a CPU mask.
-fn forbid_setting_masks() {
-    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W, c_ulong};
-    let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
-    let mut steps = [
-        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        step(BPF_JMP | BPF_JEQ, libc::SYS_sched_setaffinity as u32, 1),
-        step(BPF_RET, libc::SECCOMP_RET_KILL_PROCESS, 0),
-        step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
-    ];
-    let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
-    let [on, unused, mode]: [c_ulong; 3] = [1, 0, libc::SECCOMP_MODE_FILTER.into()];
-    // SAFETY: the call takes only numbers.
-    assert_eq!(unsafe { libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, unused, unused, unused) }, 0);
-    // SAFETY: the call only reads the filter and its steps.
-    assert_eq!(unsafe { libc::prctl(libc::PR_SET_SECCOMP, mode, &raw const filter) }, 0);
-}
-
 /// qemu has no filters.
 #[test]
 fn an_unpinned_pool_works_where_setting_a_mask_is_forbidden() {
     if std::env::var_os("TUSSAH_TEST_RUNNER").is_none() {
         in_child(&[], &|| {
             let test = || {
-                forbid_setting_masks();
+                filter_call(libc::SYS_sched_setaffinity, libc::SECCOMP_RET_KILL_PROCESS);
                 each_pool(|pool, size| assert_eq!(masks(pool), vec![allowed(); size]));
             };
             on_last_cpu(|_| test());

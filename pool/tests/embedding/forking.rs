@@ -13,7 +13,7 @@ use tussah::{Schedule, ThreadPool, ThreadPoolBuilder};
 use crate::support::*;
 
 /// Runs `body` in a forked child, and fails if it panics or hangs there.
-fn forked(body: impl FnOnce()) {
+pub fn forked(body: impl FnOnce()) {
     // SAFETY: the child runs only `body`, and never returns.
     let child = unsafe { libc::fork() };
     if child == 0 {

@@ -6,6 +6,7 @@ mod blocking;
 mod cancelling;
 mod cpus;
 mod ending;
+mod fences;
 mod forking;
 mod handles;
 mod off_the_caller;
@@ -39,4 +40,23 @@ fn long_item() {
     while start.elapsed().as_micros() < 30 {
         std::hint::spin_loop();
     }
+}
+
+/// Has the kernel take `action` if this thread, or one that it starts, makes that system `call`.
+#[cfg(target_os = "linux")]
+fn filter_call(call: libc::c_long, action: u32) {
+    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W, c_ulong};
+    let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut steps = [
+        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
+        step(BPF_JMP | BPF_JEQ, call as u32, 1),
+        step(BPF_RET, action, 0),
+        step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    let [on, unused, mode]: [c_ulong; 3] = [1, 0, libc::SECCOMP_MODE_FILTER.into()];
+    // SAFETY: the call takes only numbers.
+    assert_eq!(unsafe { libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, unused, unused, unused) }, 0);
+    // SAFETY: the call only reads the filter and its steps.
+    assert_eq!(unsafe { libc::prctl(libc::PR_SET_SECCOMP, mode, &raw const filter) }, 0);
 }

@@ -95,7 +95,7 @@ impl Plan {
         let Self { nodes, edges, roots, leaves, ready, is_stale } = self;
         if std::mem::replace(is_stale, true) {
             nodes.iter().for_each(|node| node.pending.store(node.predecessors, Relaxed));
-            *ready = [(); 2].map(|()| RankSet::new(nodes.len()));
+            ready.iter_mut().for_each(|ranks| ranks.reset(nodes.len()));
         }
         let run = Run {
             nodes,

@@ -16,8 +16,18 @@ pub(super) struct RankSet {
 impl RankSet {
     /// Makes an empty set for the numbers below `end`.
     pub(super) fn new(end: usize) -> Self {
-        let words = end.div_ceil(BITS);
-        Self { words: vec![0; words], summary: vec![0; words.div_ceil(BITS)], len: 0 }
+        let mut set = Self::default();
+        set.reset(end);
+        set
+    }
+
+    /// As `new`, in the memory that it has.
+    pub(super) fn reset(&mut self, end: usize) {
+        self.len = 0;
+        for (bits, len) in [(&mut self.words, BITS), (&mut self.summary, BITS * BITS)] {
+            bits.clear();
+            bits.resize(end.div_ceil(len), 0);
+        }
     }
 
     pub(super) fn len(&self) -> usize {

@@ -18,6 +18,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::time::Duration;
 
 use super::thread_builder;
+use crate::os::barrier;
 use crate::os::thread::{self, Deadline};
 use crate::scheduler::pool::local;
 use crate::scheduler::pool::registry::Registry;
@@ -116,7 +117,8 @@ impl Threads {
         // The pool's own work would wait for itself.
         let is_own =
             local::is_within(registry) || thread_builder::has_started_this_thread(registry);
-        !is_own && !thread::is_holding_others_up() && blocking(|| registry.workers().join(deadline))
+        let join = || (barrier::await_registration(), registry.workers().join(deadline)).1;
+        !is_own && !thread::is_holding_others_up() && blocking(join)
     }
 }
 

@@ -71,7 +71,7 @@ fn a_fork_reaches_a_worker_that_is_going_to_sleep() {
         let worker = spawn(&pool, Mock::join_the_call);
         pool.ancestry.write(1);
         // SAFETY: this thread is the owner.
-        assert!(unsafe { pool.forks.push(ptr::null()) }.1);
+        unsafe { pool.forks.push(ptr::null(), || ()) };
         pool.idle.wake(1, &*pool);
         worker.join().unwrap();
     });

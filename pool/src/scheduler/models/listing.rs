@@ -48,7 +48,7 @@ fn a_caller_that_comes_back_is_listed_whatever_a_sleeper_clears() {
         });
         let slot = pool.own_and_list();
         // SAFETY: this thread is the owner.
-        unsafe { slot.forks.push(ptr::null()) };
+        unsafe { slot.forks.push(ptr::null(), || ()) };
         pool.idle.wake(1, &*pool);
         worker.join().unwrap();
         assert!(pool.has_work(), "a slot with open work is not listed");

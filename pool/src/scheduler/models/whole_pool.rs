@@ -9,6 +9,7 @@ use tussah_sync::Parker;
 use super::*;
 use crate::context::Priority;
 use crate::flow::{Graph, pipeline};
+use crate::os::barrier::{MODE, Mode};
 use crate::scheduler::rayon::{broadcast, index};
 use crate::scheduler::{ThreadBuilder, Threads, enter, spawn as spawn_detached};
 use crate::{join, scope, team};
@@ -83,6 +84,19 @@ fn the_first_half_of_a_join_may_wait_for_the_second() {
         assert_eq!(gift.count(), 1);
         finish(pool);
     });
+}
+
+/// The second fork is private, and its owner is blocked.
+#[test]
+fn the_first_leaf_of_nested_joins_may_wait_for_the_others() {
+    model(1, || {
+        MODE.set(Mode::On);
+        let (pool, gift) = (asleep(2), Gift::default());
+        install(&pool, || join(|| join(|| gift.wait(), || gift.give()), || ()));
+        assert_eq!(gift.count(), 1);
+        finish(pool);
+    });
+    MODE.set(Mode::Off);
 }
 
 /// The call has both of its threads, so only its owner may take the inner fork.

@@ -10,7 +10,7 @@ use super::entry_queue::EntryQueue;
 use super::indices::Indices;
 use crate::context::Priority;
 use crate::os::cpus::{self, Mask};
-use crate::os::fork;
+use crate::os::{barrier, fork};
 use crate::scheduler::base::unwind::{PanicSink, catch};
 use crate::scheduler::queue::injector::Injector;
 use crate::scheduler::sleep::capacity::{Capacity, Demand};
@@ -76,6 +76,7 @@ pub(crate) struct Registry {
 impl Registry {
     /// Makes a pool, and starts no worker.
     pub(crate) fn new(size: Size, config: Config, start_worker: StartWorker) -> Arc<Self> {
+        barrier::prepare(config.barrier);
         let registry = Arc::new_cyclic(|this| Self {
             cpus: config.cpus.unwrap_or_else(cpus::usable),
             config,

@@ -13,18 +13,44 @@
 //!
 //! The owner lowers `bottom`, fences and reads `claim`; the thief raises `claim`, fences and reads
 //! `bottom`. If they want the same fork, at least one sees the other, and the lock decides.
+//!
+//! # Forks without fences
+//!
+//! Those fences are most of a join's cost, and thieves want only the oldest forks. So where the
+//! system has an asymmetric fence, the deque is split as in Lace. The forks below `public` are popped
+//! as above. The others are *private*: the owner stores `bottom`, and sees that `gate` is not above
+//! the fork.
+//!
+//! A thief that takes a fork raises the gate to `ASKED`. At its next push or pop, the owner sees
+//! that, and moves the split. If it is busy in a leaf, thieves may run out of public forks. One of
+//! them then issues the heavy fence, after which the owner must see the gate, and so all are public.
+//!
+//! The push of the first private fork has a fence too. So the thief of the last public one sees that
+//! there are more, and nobody needs the heavy fence to go to sleep.
 
 use std::sync::{PoisonError, TryLockError};
 
+use crate::os::{barrier, clock};
 use crate::scheduler::base::races::race_point;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::shim::atomic::{AtomicPtr, AtomicUsize, fence};
 use crate::shim::{Mutex, UnsafeCell};
+use crate::tuning::{CHUNK_NANOS, COSTLY_FORKS, PUBLIC_FORKS};
+
+/// Values of `gate` and `public` that are above every fork: until the owner has answered, and for as
+/// long as there is no asymmetric fence.
+const ASKED: usize = usize::MAX;
+const ALL: usize = usize::MAX - 1;
 
 pub(crate) struct ForkDeque<T> {
     bottom: AtomicUsize,
     top: AtomicUsize,
     claim: AtomicUsize,
+    /// Both are written under the lock, and are `Relaxed`. `gate` is `public`, or else `ASKED`.
+    gate: AtomicUsize,
+    public: AtomicUsize,
+    /// The owner's count of the forks that could have been private.
+    fenced: AtomicUsize,
     /// Replaced by the owner under the lock. The owner reads it freely, thieves under the lock.
     cells: UnsafeCell<Vec<AtomicPtr<T>>>,
     lock: Mutex<()>,
@@ -48,6 +74,9 @@ impl<T> ForkDeque<T> {
             bottom: AtomicUsize::new(0),
             top: AtomicUsize::new(0),
             claim: AtomicUsize::new(0),
+            gate: AtomicUsize::new(ALL),
+            public: AtomicUsize::new(ALL),
+            fenced: AtomicUsize::new(0),
             cells: UnsafeCell::new((0..capacity).map(|_| AtomicPtr::default()).collect()),
             lock: Mutex::new(()),
         }
@@ -62,6 +91,16 @@ impl<T> ForkDeque<T> {
         bottom <= self.top.load(Acquire)
     }
 
+    /// Whether a thief could take a fork. It cannot take a private one once the heavy fence has been
+    /// refused, and the owner announces those when it makes them public.
+    pub(crate) fn is_open(&self) -> bool {
+        !self.is_empty() && (barrier::is_on() || !self.is_oldest_private())
+    }
+
+    fn is_oldest_private(&self) -> bool {
+        barrier::MAY_EXIST && self.top.load(Relaxed) >= self.public.load(Relaxed)
+    }
+
     /// The place of the next fork. To any thread but the owner it is a hint.
     #[inline]
     pub(crate) fn next_place(&self) -> usize {
@@ -73,17 +112,17 @@ impl<T> ForkDeque<T> {
         self.top.load(Relaxed)
     }
 
-    /// Publishes `fork`, and ends with a `SeqCst` fence. Returns its place, and whether it is the
-    /// only open fork, which the owner must then announce.
+    /// Publishes `fork`, and returns its place. It calls `announce`, after a `SeqCst` fence, if no
+    /// older fork stands for this one.
     ///
-    /// If the owner sees an older fork that a thief is just taking, the thief will see this one:
-    /// see `steal`.
+    /// If the owner sees an older fork that a thief is just taking, the thief will see this one, or
+    /// another that is older: see `steal`.
     ///
     /// # Safety
     ///
     /// Only the owner may call this.
     #[inline]
-    pub(crate) unsafe fn push(&self, fork: *const T) -> (usize, bool) {
+    pub(crate) unsafe fn push(&self, fork: *const T, announce: impl FnOnce()) -> usize {
         let place = self.bottom.load(Relaxed);
         // SAFETY: only the owner, which is this thread, writes to `cells`.
         let stored = self.cells.with(|cells| match unsafe { &*cells }.get(place) {
@@ -97,23 +136,69 @@ impl<T> ForkDeque<T> {
             // SAFETY: this thread is the owner.
             unsafe { self.append(fork) };
         }
-        self.set_bottom(place + 1);
-        race_point();
-        (place, self.top.load(Relaxed) == place)
+        if self.set_bottom(place + 1) >= place && self.end_fenced_push(place) {
+            announce();
+        }
+        place
     }
 
-    /// Withdraws the fork at `place`. Returns `false` if a thief has taken it.
+    /// Returns whether the owner must announce its forks.
+    #[cfg_attr(any(target_os = "linux", windows), cold, inline(never))]
+    fn end_fenced_push(&self, place: usize) -> bool {
+        // Pairs with the last fence in `steal`, and with those of threads that are going to sleep.
+        fence(SeqCst);
+        race_point();
+        let top = self.top.load(Relaxed);
+        if barrier::MAY_EXIST && place > top + PUBLIC_FORKS {
+            let fenced = self.fenced.load(Relaxed).wrapping_add(1);
+            self.fenced.store(fenced, Relaxed);
+            (fenced == COSTLY_FORKS).then(barrier::demand);
+        }
+        self.answer() || top == place
+    }
+
+    /// Withdraws the fork at `place`. Returns `false` if a thief has taken it. It may call `announce`
+    /// for older forks, as `push` does.
     ///
     /// # Safety
     ///
     /// Only the owner may call this, for its newest fork.
     #[inline]
-    pub(crate) unsafe fn pop(&self, place: usize) -> bool {
-        self.set_bottom(place);
+    pub(crate) unsafe fn pop(&self, place: usize, announce: impl FnOnce()) -> bool {
+        self.set_bottom(place) <= place || self.end_fenced_pop(place, announce)
+    }
+
+    #[cfg_attr(any(target_os = "linux", windows), cold, inline(never))]
+    fn end_fenced_pop(&self, place: usize, announce: impl FnOnce()) -> bool {
+        // Pairs with the first fence in `steal`.
+        fence(SeqCst);
         race_point();
         // Acquire: pairs with the Release of a thief that looked and left, whose reads of the
         // fork's surroundings must come before the owner frees them.
-        self.claim.load(Acquire) <= place || self.settle(place)
+        let has_won = self.claim.load(Acquire) <= place || self.settle(place);
+        self.answer().then(announce);
+        has_won
+    }
+
+    /// Moves the split, if a thief has asked or the asymmetric fence has come or gone. Returns whether
+    /// the owner must announce forks that no thief could take, and has then fenced.
+    #[inline]
+    fn answer(&self) -> bool {
+        let is_due = |gate| gate == ASKED || (gate == ALL) == barrier::is_on();
+        barrier::MAY_EXIST && is_due(self.gate.load(Relaxed)) && self.move_split()
+    }
+
+    #[cold]
+    fn move_split(&self) -> bool {
+        let guard = self.lock.lock();
+        let were_private = self.is_oldest_private() && !self.is_empty();
+        let split = if barrier::is_on() { self.top.load(Relaxed) + PUBLIC_FORKS } else { ALL };
+        self.public.store(split, Relaxed);
+        self.gate.store(split, Relaxed);
+        drop(guard);
+        // Pairs with the fences of threads that are going to sleep. Loom cannot see it, since its
+        // stand-in for the barrier's state has no stale values.
+        were_private.then(|| fence(SeqCst)).is_some()
     }
 
     /// Takes the oldest open fork if `admit` returns `Some`. The fork cannot be popped while
@@ -126,6 +211,10 @@ impl<T> ForkDeque<T> {
         effort: Effort,
         admit: impl FnOnce() -> Option<A>,
     ) -> Option<(*const T, A)> {
+        if self.is_oldest_private() {
+            // An owner that is forking answers in less time than the heavy fence takes.
+            clock::linger(clock::now(), CHUNK_NANOS / 2, || !self.is_oldest_private());
+        }
         let guard = match self.lock.try_lock() {
             Ok(guard) => guard,
             Err(TryLockError::WouldBlock) if effort == Effort::Glance => return None,
@@ -134,18 +223,24 @@ impl<T> ForkDeque<T> {
             }
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
         };
+        if self.is_oldest_private() {
+            // Whoever took the last public fork has raised the gate.
+            let may_try = !self.is_empty() && (effort == Effort::Thorough || !barrier::is_busy());
+            race_point();
+            (may_try && barrier::heavy()).then(|| self.public.store(ASKED, Relaxed))?;
+        }
         let place = self.top.load(Relaxed);
         // Relaxed: it lets the owner pop only newer forks, at which no thief has looked since the
         // owner last had the lock.
         self.claim.store(place + 1, Relaxed);
         race_point();
-        // Pairs with the fence in `set_bottom`, on behalf of `pop`.
+        // Pairs with the fence in `end_fenced_pop`.
         fence(SeqCst);
         // Acquire: pairs with the Release in `set_bottom`, for the cell and the fork behind it.
         let open = self.bottom.load(Acquire) > place;
         race_point();
         let Some(admission) = open.then(admit).flatten() else {
-            // Release: pairs with the Acquire in `pop`.
+            // Release: pairs with the Acquire in `end_fenced_pop`.
             self.claim.store(place, Release);
             return None;
         };
@@ -153,19 +248,30 @@ impl<T> ForkDeque<T> {
         let fork = self.cells.with(|cells| unsafe { &*cells }[place].load(Relaxed));
         // Release: pairs with the Acquire in `is_empty`. Loom cannot see it, as there.
         self.top.store(place + 1, Release);
+        self.ask();
         drop(guard);
         race_point();
-        // Pairs with the fence in `set_bottom`, on behalf of `push`.
+        // Pairs with the fence in `end_fenced_push`.
         fence(SeqCst);
         Some((fork, admission))
     }
 
+    /// Has the owner move the split, if there is one. The lock must be held.
+    fn ask(&self) {
+        if barrier::MAY_EXIST && self.gate.load(Relaxed) != ALL {
+            self.gate.store(ASKED, Relaxed);
+        }
+    }
+
+    /// Returns the gate.
     #[inline]
-    fn set_bottom(&self, bottom: usize) {
+    fn set_bottom(&self, bottom: usize) -> usize {
         // Release: pairs with the Acquires in `steal` and `is_empty`.
         self.bottom.store(bottom, Release);
-        // Pairs with the fences in `steal`, and with those of threads that are going to sleep.
-        fence(SeqCst);
+        // Pairs with the heavy fence in `steal`.
+        barrier::light();
+        race_point();
+        if barrier::MAY_EXIST { self.gate.load(Relaxed) } else { ALL }
     }
 
     /// Decides who has the fork at `place`, after the owner saw a claim on it.
@@ -176,6 +282,7 @@ impl<T> ForkDeque<T> {
         if stolen {
             self.top.store(place, Relaxed);
             self.claim.store(place, Relaxed);
+            self.ask();
         }
         !stolen
     }

@@ -20,11 +20,7 @@ use crate::shim::atomic::fence;
 #[inline]
 pub(crate) unsafe fn push(local: Local<'_>, job: *const Job) -> usize {
     // SAFETY: this thread is the owner.
-    let (place, is_alone) = unsafe { local.slot().forks.push(job) };
-    if is_alone {
-        announce(local);
-    }
-    place
+    unsafe { local.slot().forks.push(job, move || announce(local)) }
 }
 
 /// As `push`, but workers leave the fork alone until the clock reads `due`. There must be no open
@@ -38,7 +34,7 @@ pub(crate) unsafe fn push_deferred(local: Local<'_>, job: *const Job, due: u64) 
     let slot = local.slot();
     slot.oldest_fork.due.set(due);
     // SAFETY: this thread is the owner.
-    let (place, _) = unsafe { slot.forks.push(job) };
+    let place = unsafe { slot.forks.push(job, || ()) };
     // SAFETY: this thread is itself working in the slot's call.
     AbortOnUnwind::around(|| unsafe {
         wake::announce_deferred(OpenWork { slot, region: None }, due)
@@ -77,7 +73,7 @@ fn announce(local: Local<'_>) {
 pub(crate) unsafe fn withdraw(local: Local<'_>, place: usize) -> Option<bool> {
     let forks = &local.slot().forks;
     // SAFETY: this thread is the owner, and this is its newest fork.
-    (forks.next_place() == place + 1).then(|| unsafe { forks.pop(place) })
+    (forks.next_place() == place + 1).then(|| unsafe { forks.pop(place, move || announce(local)) })
 }
 
 /// Returns the job's result: by running it here, or by waiting for its thief.
@@ -92,7 +88,7 @@ pub(crate) unsafe fn reclaim<R: Send>(
     place: usize,
 ) -> R {
     // SAFETY: this thread is the owner, and this is its newest fork.
-    if unsafe { local.slot().forks.pop(place) } {
+    if unsafe { local.slot().forks.pop(place, move || announce(local)) } {
         // SAFETY: the pop won, so no thief has the closure or can get it.
         unsafe { job.take_closure()(false) }
     } else {

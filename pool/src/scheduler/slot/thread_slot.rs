@@ -184,7 +184,7 @@ impl Slot {
     /// All that a thief could take here, oldest first. After a `SeqCst` fence it misses nothing.
     pub(crate) fn open_work(&self) -> impl Iterator<Item = OpenWork<'_>> {
         let (mut has_fork, mut regions) =
-            (!self.forks.is_empty(), self.regions.inviting().peekable());
+            (self.forks.is_open(), self.regions.inviting().peekable());
         iter::from_fn(move || {
             let region = regions.next_if(|region| {
                 !has_fork || region.forks_before.load(Relaxed) as usize <= self.forks.oldest_place()

@@ -4,13 +4,15 @@ use std::env;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::error::{CALLER_VARIABLE, Cause, ThreadPoolBuildError};
+use super::error::{Cause, ThreadPoolBuildError};
 use crate::scheduler::base::unwind::{Handler, Payload};
 use crate::scheduler::queue::injector::Order;
 
 #[derive(Clone, Default)]
 pub(crate) struct Config {
     pub(crate) hands_over: bool,
+    /// See `barrier_wish`. The process's first pool decides.
+    pub(crate) barrier: Option<bool>,
     /// Whether the size limits the callers at work. By default it does if it is stated.
     pub(crate) limits_callers: Option<bool>,
     /// Whether a spawn handler has started the workers, so that the pool can start none.
@@ -47,9 +49,18 @@ impl Config {
 
 /// Whether the environment lets callers work by default.
 pub(crate) fn callers_may_work() -> Result<bool, ThreadPoolBuildError> {
-    match env::var_os(CALLER_VARIABLE).unwrap_or_default().to_string_lossy().trim() {
-        "" | "1" => Ok(true),
-        "0" => Ok(false),
-        value => Err(Cause::BadCallerVariable(value.to_owned()).into()),
+    Ok(switch("TUSSAH_CALLER_WORKS")?.unwrap_or(true))
+}
+
+/// Whether the environment asks for the asymmetric fence, or forbids it.
+pub(crate) fn barrier_wish() -> Result<Option<bool>, ThreadPoolBuildError> {
+    switch("TUSSAH_MEMBARRIER")
+}
+
+fn switch(variable: &'static str) -> Result<Option<bool>, ThreadPoolBuildError> {
+    match env::var_os(variable).unwrap_or_default().to_string_lossy().trim() {
+        "" => Ok(None),
+        value @ ("0" | "1") => Ok(Some(value == "1")),
+        value => Err(Cause::BadSwitch { variable, value: value.to_owned() }.into()),
     }
 }

@@ -8,9 +8,6 @@ pub(crate) const MAX_THREADS: usize = 4096;
 
 pub(crate) const THREADS_VARIABLE: &str = "TUSSAH_NUM_THREADS";
 
-/// The variable that has every pool's callers hand over.
-pub(crate) const CALLER_VARIABLE: &str = "TUSSAH_CALLER_WORKS";
-
 /// The error of [building](crate::ThreadPoolBuilder::build) a pool, of
 /// [starting its threads](crate::ThreadPool::warm_up), and of [resizing](crate::ThreadPool::resize)
 /// it. Its message names the cause.
@@ -26,7 +23,7 @@ pub struct ThreadPoolBuildError(Cause);
 pub(crate) enum Cause {
     TooManyThreads(usize),
     BadVariable(String),
-    BadCallerVariable(String),
+    BadSwitch { variable: &'static str, value: String },
     AlreadyInPool,
     BadName(String),
     Spawn { index: usize, error: io::Error },
@@ -58,8 +55,8 @@ impl fmt::Display for ThreadPoolBuildError {
                 "{THREADS_VARIABLE} is {value:?}, but must be a whole number from 1 to \
                  {MAX_THREADS}, or 0 for one thread a CPU"
             ),
-            Cause::BadCallerVariable(value) => {
-                write!(f, "{CALLER_VARIABLE} is {value:?}, but must be 0 or 1")
+            Cause::BadSwitch { variable, value } => {
+                write!(f, "{variable} is {value:?}, but must be 0 or 1")
             }
             Cause::AlreadyInPool => {
                 f.write_str("this thread is in a pool already, so it cannot be a new one's")

@@ -118,3 +118,18 @@ fn bad_segments_name_their_cause() {
     );
     assert_eq!(panic_of(|| [1, 2, 3].par_scan_segments_inclusive(short, i32::max)), expected);
 }
+
+#[test]
+fn a_short_scan_with_a_slow_operator_is_shared() {
+    crate::support::each_pool(|pool, size| {
+        let (mut items, threads) = ([1; 40], crate::support::Visitors::default());
+        let add = |a: u32, b: u32| {
+            std::thread::sleep(std::time::Duration::from_micros(200));
+            // Only the first call is the caller's alone.
+            threads.meet(if threads.count() == 0 { 1 } else { size.min(2) });
+            a + b
+        };
+        pool.install(|| items.par_scan_inclusive(add));
+        assert!(items.into_iter().eq(1..=40));
+    });
+}

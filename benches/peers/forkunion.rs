@@ -1,4 +1,4 @@
-//! fork_union: a slice for each thread, and its dynamic schedule for uneven items.
+//! forkunion: a slice for each thread, and its dynamic schedule for uneven items.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use common::library::{Loops, Reductions, Sequential};
 use common::request::Request;
 use common::work::reduction::add_tables;
-use fork_union::{SyncMutPtr, ThreadPool};
+use forkunion::{SyncMutPtr, ThreadPool, Topology};
 
 thread_local! {
     static POOL: RefCell<Option<ThreadPool>> = const { RefCell::new(None) };
@@ -15,7 +15,8 @@ thread_local! {
 
 fn main() {
     Request::serve(|request| {
-        POOL.set(Some(fork_union::spawn(request.threads)));
+        let topology = Box::leak(Box::new(Topology::new().expect("it finds the CPUs")));
+        POOL.set(Some(ThreadPool::try_spawn(topology, request.threads).expect("it starts")));
         request.sample_loop::<ForkUnion>()
     });
 }
@@ -27,7 +28,7 @@ fn with_pool(op: impl FnOnce(&mut ThreadPool)) {
 /// Calls `op` with each thread's share of `0..len`.
 fn for_shares(len: usize, op: impl Fn(Range<usize>) + Sync) {
     with_pool(|pool| {
-        fork_union::for_slices(pool, len, |first, count| {
+        forkunion::for_slices(pool, len, |first, count| {
             op(first.task_index..first.task_index + count);
         });
     });
@@ -57,13 +58,13 @@ impl Loops for ForkUnion {
 
     fn for_each<T: Send + Sync>(cells: &mut [T], op: impl Fn(usize, &mut T) + Send + Sync) {
         with_pool(|pool| {
-            fork_union::for_each_prong_mut(pool, cells, |cell, at| op(at.task_index, cell));
+            forkunion::for_each_prong_mut(pool, cells, |cell, at| op(at.task_index, cell));
         });
     }
 
     fn for_each_uneven<T: Send + Sync>(cells: &mut [T], op: impl Fn(usize, &mut T) + Send + Sync) {
         with_pool(|pool| {
-            fork_union::for_each_prong_mut_dynamic(pool, cells, |cell, at| op(at.task_index, cell));
+            forkunion::for_each_prong_mut_dynamic(pool, cells, |cell, at| op(at.task_index, cell));
         });
     }
 }
