@@ -8,11 +8,10 @@
 //! Loom cannot see the orderings here. It has a stand-in for this file.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize, compiler_fence};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, compiler_fence};
 use std::thread::{Builder, JoinHandle};
-use std::{fs, ptr};
+use std::{fs, io, ptr};
 
-use super::fork;
 use super::thread::{self, Deadline};
 
 /// Whether this kind of system may have the barrier. Some Android kernels kill a process that asks.
@@ -25,8 +24,8 @@ const ON: u8 = 2;
 
 /// It is `Relaxed`: a thread that is wrong about it has `heavy` fail.
 static STATE: AtomicU8 = AtomicU8::new(OFF);
-/// The generation of the process that `STATE` is about, plus one.
-static PREPARED_IN: AtomicUsize = AtomicUsize::new(0);
+/// `Relaxed`: a thread that finds it set needs nothing of `prepare`.
+static IS_PREPARED: AtomicBool = AtomicBool::new(false);
 /// Whether a thread is in `heavy`. `Relaxed`: it is a hint.
 static IS_BUSY: AtomicBool = AtomicBool::new(false);
 /// Null, or a box that whoever swaps it out owns.
@@ -35,27 +34,34 @@ static REGISTRAR: AtomicPtr<JoinHandle<()>> = AtomicPtr::new(ptr::null_mut());
 /// Decides whether this process will have the barrier, unless that has been done. The user may have
 /// a `wish`.
 pub(crate) fn prepare(wish: Option<bool>) {
-    let generation = fork::generation() + 1;
-    if !MAY_EXIST || PREPARED_IN.swap(generation, Relaxed) == generation {
+    if !MAY_EXIST || IS_PREPARED.swap(true, Relaxed) {
         return;
     }
-    // The child of a `fork` has copies of these, and not the threads that they are about.
-    STATE.store(OFF, Relaxed);
-    IS_BUSY.store(false, Relaxed);
-    REGISTRAR.store(ptr::null_mut(), Relaxed);
     match wish.or(cfg!(windows).then_some(true)) {
         Some(true) => register(),
         Some(false) => {}
-        None => {
-            let status = fs::read_to_string("/proc/thread-self/status").unwrap_or_default();
-            let of_init = || fs::read_to_string("/proc/1/status").unwrap_or_default();
-            match field(&status, "Threads").filter(|_| is_safe_to_ask(&status, of_init)) {
-                Some("1") => register(),
-                Some(_) => STATE.store(ON_DEMAND, Relaxed),
-                None => {}
-            }
-        }
+        None => match threads_if_safe_to_ask().as_deref() {
+            Some("1") => register(),
+            Some(_) => STATE.store(ON_DEMAND, Relaxed),
+            None => {}
+        },
     }
+}
+
+/// Has the child of a `fork` decide for itself. It touches only atomics.
+pub(crate) fn forget() {
+    STATE.store(OFF, Relaxed);
+    IS_PREPARED.store(false, Relaxed);
+    IS_BUSY.store(false, Relaxed);
+    REGISTRAR.store(ptr::null_mut(), Relaxed);
+}
+
+/// The number of the process's threads, unless this one should not ask for the barrier.
+fn threads_if_safe_to_ask() -> Option<String> {
+    let status = fs::read_to_string("/proc/thread-self/status").ok()?;
+    is_safe_to_ask(&status, || fs::read_to_string("/proc/1/status").unwrap_or_default())
+        .then_some(())?;
+    field(&status, "Threads").map(str::to_owned)
 }
 
 /// A seccomp filter may kill where it could refuse. One that the first process has too is a
@@ -80,9 +86,9 @@ pub(crate) fn demand() {
     if STATE.load(Relaxed) == ON_DEMAND
         && STATE.compare_exchange(ON_DEMAND, OFF, Relaxed, Relaxed).is_ok()
     {
-        if let Ok(thread) =
-            thread::spawn(|| (Builder::new().name("tussah-barrier".into()), register))
-        {
+        // The program may have set a filter since its first pool.
+        let body = || _ = threads_if_safe_to_ask().map(|_| register());
+        if let Ok(thread) = thread::spawn(|| (Builder::new().name("tussah-barrier".into()), body)) {
             // Release: pairs with the swap in `await_registration`.
             REGISTRAR.store(Box::into_raw(Box::new(thread)), Release);
         }
@@ -90,13 +96,12 @@ pub(crate) fn demand() {
 }
 
 /// Waits for the thread that `demand` has started, so that none is left to run this crate's code.
-pub(crate) fn await_registration() {
+/// Returns whether none is.
+pub(crate) fn await_registration(deadline: Deadline) -> bool {
     // Pairs with the Release in `demand`.
     let thread = REGISTRAR.swap(ptr::null_mut(), Acquire);
-    if !thread.is_null() {
-        // SAFETY: see `REGISTRAR`.
-        thread::join(*unsafe { Box::from_raw(thread) }, Deadline::NEVER);
-    }
+    // SAFETY: see `REGISTRAR`.
+    thread.is_null() || thread::join(*unsafe { Box::from_raw(thread) }, deadline)
 }
 
 #[inline]
@@ -114,15 +119,18 @@ pub(crate) fn is_busy() -> bool {
     IS_BUSY.load(Relaxed)
 }
 
-/// Returns `false` if the system refuses, and the barrier is then off for good.
+/// Returns whether it has fenced. If the system has refused, the barrier is off for good.
 #[cold]
 pub(crate) fn heavy() -> bool {
+    if !is_on() {
+        return false;
+    }
     IS_BUSY.store(true, Relaxed);
-    let has_fenced = is_on() && system::fence_all();
-    IS_BUSY.store(false, Relaxed);
-    if !has_fenced {
+    let has_fenced = system::fence_all();
+    if !has_fenced && io::Error::last_os_error().kind() != io::ErrorKind::OutOfMemory {
         STATE.store(OFF, Relaxed);
     }
+    IS_BUSY.store(false, Relaxed);
     has_fenced
 }
 

@@ -62,13 +62,23 @@ fn the_barrier_is_never_asked_for_if_it_is_forbidden() {
 
 #[test]
 fn the_barrier_is_never_asked_for_under_a_filter_that_may_kill() {
+    with_wish("", fork_under_a_filter_that_kills);
+}
+
+#[test]
+fn nor_is_it_asked_for_if_that_filter_comes_after_the_first_pool() {
     with_wish("", || {
-        filter_call(libc::SYS_membarrier, libc::SECCOMP_RET_KILL_PROCESS);
-        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-        assert_eq!(pool.install(|| fib(32)), 2_178_309);
-        drop(pool);
-        see_all_forks_stolen();
+        ThreadPoolBuilder::new().build().unwrap();
+        fork_under_a_filter_that_kills();
     });
+}
+
+fn fork_under_a_filter_that_kills() {
+    filter_call(libc::SYS_membarrier, libc::SECCOMP_RET_KILL_PROCESS);
+    let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    assert_eq!(pool.install(|| fib(32)), 2_178_309);
+    drop(pool);
+    see_all_forks_stolen();
 }
 
 #[test]

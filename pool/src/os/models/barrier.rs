@@ -25,7 +25,11 @@ pub(crate) fn prepare(_: Option<bool>) {}
 
 pub(crate) fn demand() {}
 
-pub(crate) fn await_registration() {}
+pub(crate) fn forget() {}
+
+pub(crate) fn await_registration(_: super::thread::Deadline) -> bool {
+    true
+}
 
 pub(crate) fn is_on() -> bool {
     MODE.get() != Mode::Off

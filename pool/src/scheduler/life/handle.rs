@@ -35,6 +35,7 @@ use crate::scheduler::threads::size::{Size, check_size};
 pub(super) fn leave_parents_pools() {
     local::forget_slots();
     Home::forget();
+    barrier::forget();
     // It may be on the stack of a thread that is gone, which a new thread will reuse.
     crate::context::ContextRef::forget();
 }
@@ -117,7 +118,10 @@ impl Threads {
         // The pool's own work would wait for itself.
         let is_own =
             local::is_within(registry) || thread_builder::has_started_this_thread(registry);
-        let join = || (barrier::await_registration(), registry.workers().join(deadline)).1;
+        let join = || {
+            let have_ended = registry.workers().join(deadline);
+            have_ended && barrier::await_registration(deadline)
+        };
         !is_own && !thread::is_holding_others_up() && blocking(join)
     }
 }
