@@ -29,7 +29,7 @@ pub(super) fn run(len: usize, options: &Options, body: &dyn Body) -> Way {
 }
 
 #[inline(never)]
-fn run_whole(len: usize, body: &dyn Body) -> Way {
+pub(super) fn run_whole(len: usize, body: &dyn Body) -> Way {
     body.run(&mut Chunks::whole(len));
     Way::Inline
 }

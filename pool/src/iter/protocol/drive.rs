@@ -179,9 +179,13 @@ impl<F: Feed, K: Sink<F::Item>> Job<'_, F, K> {
         both
     }
 
+    /// # Safety
+    ///
+    /// As for `Runs::add_or_hold`.
     #[inline(never)]
-    fn keep(&self, held: &mut Held<K::Output>, run: Range<usize>, output: K::Output) {
-        self.outputs.add_or_hold(held, run, output, &|left, right| self.combine(left, right));
+    unsafe fn keep(&self, held: &mut Held<K::Output>, run: Range<usize>, output: K::Output) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.outputs.add_or_hold(held, run, output, &|a, b| self.combine(a, b)) };
     }
 
     #[cold]
@@ -208,7 +212,8 @@ impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
                 cut_from.fetch_min(if halting.is_ordered() { start } else { 0 }, Relaxed);
             }
             if K::CONSTANT.is_none() {
-                self.keep(&mut held, chunks.run(), output);
+                // SAFETY: the engine hands out each position once, and an empty loop has one run.
+                unsafe { self.keep(&mut held, chunks.run(), output) };
             }
             if may_be_cut && (run.cut.is_cut() || sink.has_halted()) || feed.is_spent() {
                 break;

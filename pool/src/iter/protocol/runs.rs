@@ -1,5 +1,6 @@
 //! The values of a loop's finished runs, merged in index order as soon as they may be.
 
+use std::cell::UnsafeCell;
 use std::num::NonZero;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
@@ -11,8 +12,14 @@ use crate::loops::Options;
 pub(crate) struct Runs<T> {
     len: usize,
     merging: Merging,
-    state: Mutex<State<T>>,
+    /// The value of a run of all of `0..len`, so that a loop in one run takes no lock and does not
+    /// allocate.
+    whole: UnsafeCell<Option<T>>,
+    parts: Mutex<Vec<(Range<usize>, T)>>,
 }
+
+// SAFETY: `whole` is written by one thread at most, and is read only through `&mut`.
+unsafe impl<T: Send> Sync for Runs<T> {}
 
 /// Which two adjacent values may merge.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,35 +44,24 @@ impl Merging {
 /// One thread's latest runs and their values, adjacent and in order.
 pub(crate) type Held<T> = Vec<(Range<usize>, T)>;
 
-struct State<T> {
-    /// The value for all of `0..len`. Apart from the rest, so that a loop in one run does not
-    /// allocate.
-    whole: Option<T>,
-    parts: Vec<(Range<usize>, T)>,
-}
-
 impl<T> Runs<T> {
     #[inline]
     pub(crate) fn new(len: usize, merging: Merging) -> Self {
-        Self { len, merging, state: Mutex::new(State { whole: None, parts: Vec::new() }) }
+        Self { len, merging, whole: UnsafeCell::new(None), parts: Mutex::default() }
     }
 
     /// Adds the `value` of `run`. `combine` is user code, so it is called with the lock released.
-    pub(crate) fn add(&self, mut run: Range<usize>, mut value: T, combine: &dyn Fn(T, T) -> T) {
+    fn add(&self, mut run: Range<usize>, mut value: T, combine: &dyn Fn(T, T) -> T) {
         loop {
-            let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-            if run.len() == self.len {
-                state.whole = Some(value);
-                return;
-            }
+            let mut parts = self.parts.lock().unwrap_or_else(PoisonError::into_inner);
             let touches =
                 |part: &Range<usize>| self.may_merge(part, &run) || self.may_merge(&run, part);
-            let Some(at) = state.parts.iter().position(|(part, _)| touches(part)) else {
-                state.parts.push((run, value));
+            let Some(at) = parts.iter().position(|(part, _)| touches(part)) else {
+                parts.push((run, value));
                 return;
             };
-            let (part, other) = state.parts.swap_remove(at);
-            drop(state);
+            let (part, other) = parts.swap_remove(at);
+            drop(parts);
             (run, value) = if part.end == run.start {
                 (part.start..run.end, combine(other, value))
             } else {
@@ -76,15 +72,22 @@ impl<T> Runs<T> {
 
     /// As `add`, but in a tree the value may stay in `held` until `release`. A thread then takes
     /// the lock a few times for each stretch of adjacent runs, and not twice for each run.
+    ///
+    /// # Safety
+    ///
+    /// If `run` is all of `0..len`, there must be no other call.
     #[inline]
-    pub(crate) fn add_or_hold(
+    pub(crate) unsafe fn add_or_hold(
         &self,
         held: &mut Held<T>,
         run: Range<usize>,
         value: T,
         combine: &dyn Fn(T, T) -> T,
     ) {
-        if self.merging != Merging::Any && run.len() < self.len {
+        if run.len() == self.len {
+            // SAFETY: this is the only call.
+            unsafe { *self.whole.get() = Some(value) };
+        } else if self.merging != Merging::Any {
             self.hold(held, run, value, combine)
         } else {
             self.add(run, value, combine)
@@ -137,17 +140,17 @@ impl<T> Runs<T> {
     /// The values combined in order, across any gaps that a halt has left.
     #[inline]
     pub(crate) fn take_merged(&mut self, combine: &dyn Fn(T, T) -> T) -> Option<T> {
-        let State { whole, parts } = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
-        whole.take().or_else(|| merge(parts, combine))
+        let parts = self.parts.get_mut().unwrap_or_else(PoisonError::into_inner);
+        self.whole.get_mut().take().or_else(|| merge(parts, combine))
     }
 
     /// The ranges that no run has covered, in ascending order. Some may be empty.
     pub(crate) fn gaps(&mut self) -> impl Iterator<Item = Range<usize>> {
-        let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
-        state.parts.sort_unstable_by_key(|(part, _)| part.start);
-        let first = if state.whole.is_some() { self.len } else { 0 };
-        let starts = [first].into_iter().chain(state.parts.iter().map(|(part, _)| part.end));
-        let ends = state.parts.iter().map(|(part, _)| part.start).chain([self.len]);
+        let parts = self.parts.get_mut().unwrap_or_else(PoisonError::into_inner);
+        parts.sort_unstable_by_key(|(part, _)| part.start);
+        let first = if self.whole.get_mut().is_some() { self.len } else { 0 };
+        let starts = [first].into_iter().chain(parts.iter().map(|(part, _)| part.end));
+        let ends = parts.iter().map(|(part, _)| part.start).chain([self.len]);
         starts.zip(ends).map(|(start, end)| start..end)
     }
 }
@@ -169,7 +172,8 @@ mod tests {
         let (mut runs, mut held) = (Runs::new(7, Merging::Siblings), [Vec::new(), Vec::new()]);
         for at in 0..7 {
             let held = &mut held[usize::from(takers >> at & 1)];
-            runs.add_or_hold(held, at..at + 1, at.to_string(), &combine);
+            // SAFETY: no run is the whole.
+            unsafe { runs.add_or_hold(held, at..at + 1, at.to_string(), &combine) };
             assert!(held.windows(2).all(|pair| pair[0].0.end == pair[1].0.start));
         }
         held.iter_mut().for_each(|held| runs.release(held, &combine));
@@ -197,7 +201,8 @@ mod tests {
     #[test]
     fn adjacent_runs_merge_without_the_lock() {
         let (runs, mut held) = (Runs::new(9, Merging::Siblings), Vec::new());
-        (0..8).for_each(|at| runs.add_or_hold(&mut held, at..at + 1, at, &|a, b| a + b));
+        // SAFETY: no run is the whole.
+        (0..8).for_each(|at| unsafe { runs.add_or_hold(&mut held, at..at + 1, at, &|a, b| a + b) });
         assert_eq!(held, [(0..8, 28)]);
     }
 }

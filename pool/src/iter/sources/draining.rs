@@ -102,8 +102,10 @@ impl Taken {
 
 impl Drop for TakenRun {
     fn drop(&mut self) {
-        // SAFETY: by the contract of `Taken::note`.
-        unsafe { self.all.as_ref() }.add(self.run.clone(), (), &|(), ()| ());
+        // SAFETY: by the contract of `Taken::note`. The runs are disjoint, and none is empty.
+        unsafe {
+            self.all.as_ref().add_or_hold(&mut Vec::new(), self.run.clone(), (), &|(), ()| ())
+        };
     }
 }
 
