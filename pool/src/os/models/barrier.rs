@@ -13,6 +13,7 @@ pub(crate) enum Mode {
     On,
     /// It seems on until `heavy` is tried. `light` is then no fence at all, which shows that nothing
     /// but a steal after `heavy` relies on it.
+    #[cfg_attr(not(test), expect(dead_code, reason = "only a model sets it"))]
     Refusing,
 }
 
