@@ -67,7 +67,8 @@ fn segments_are_scanned_and_reduced_each_on_its_own() {
     });
 }
 
-/// The first block is held up until the last has been scanned, so every carry comes late.
+/// A slow start has the scan shared. The first shared block is held up until the last has been
+/// scanned, so every carry comes late.
 #[test]
 fn no_block_of_a_scan_waits_for_an_earlier_one() {
     each_pool(|pool, size| {
@@ -77,6 +78,8 @@ fn no_block_of_a_scan_waits_for_an_earlier_one() {
             if right.end == 3000 || size == 1 {
                 last_scanned.raise();
             } else if right.end == 2 {
+                std::thread::sleep(std::time::Duration::from_millis(1));
+            } else if right.end == 4 {
                 last_scanned.wait();
             }
             assert_eq!(left.end, right.start);

@@ -82,7 +82,7 @@ impl<T: Send> UnindexedProducer for Loose<T> {
     type Item = T;
 
     fn split(mut self) -> (Self, Option<Self>) {
-        let right = (self.0.len() > 1).then(|| Self(self.0.split_off(self.0.len() / 3)));
+        let right = (self.0.len() > 1).then(|| Self(self.0.split_off(self.0.len().div_ceil(3))));
         (self, right)
     }
 
