@@ -46,8 +46,7 @@ impl<'scope> Scope<'scope> {
 
     #[inline]
     fn unless_skipped(&self, task: impl FnOnce(&Self)) {
-        // SAFETY: the core outlives `self`.
-        if !unsafe { &*self.core }.skips() {
+        if !self.core.is_null() {
             task(self);
         }
     }

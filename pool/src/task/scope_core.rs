@@ -113,7 +113,7 @@ impl ScopeCore<'_> {
         let make = || {
             let task = make();
             // SAFETY: the scope is not complete, and this is the context that `spawn` promises.
-            move || self.catching(|| unsafe { task.run(ptr::from_ref(self).cast()) })
+            move || self.catching(|| unsafe { task.run(self.context()) })
         };
         // SAFETY: only the body and the tasks get at a scope, which lives until it is closed.
         unsafe { broadcast::spawn_in(&self.region, make) };
@@ -128,16 +128,21 @@ impl ScopeCore<'_> {
         self.skipped.store(ptr::from_ref(skipped).cast_mut(), Relaxed);
     }
 
-    /// Whether the task that asks should not run.
+    /// The context for the task that is about to run.
     #[inline]
-    pub(super) fn skips(&self) -> bool {
+    fn context(&self) -> *const () {
+        #[cold]
+        #[inline(never)]
+        fn skips(skipped: &AtomicBool) -> bool {
+            // Relaxed: the owner reads it when it has seen the region closed.
+            check_cancelled().inspect_err(|_| skipped.store(true, Relaxed)).is_err()
+        }
         // SAFETY: see `make_cancellable`.
         let skipped = unsafe { self.skipped.load(Relaxed).as_ref() };
-        // Relaxed: the owner reads it when it has seen the region closed.
-        skipped.filter(|_| check_cancelled().is_err()).map(|it| it.store(true, Relaxed)).is_some()
+        if skipped.is_some_and(skips) { ptr::null() } else { ptr::from_ref(self).cast() }
     }
 
-    /// Queues `task`, which will get a pointer to this scope as its context.
+    /// Queues `task`. Its context will be a pointer to this scope, or null if it is to be skipped.
     ///
     /// # Safety
     ///
@@ -195,7 +200,7 @@ impl ScopeCore<'_> {
             }
             uncounted += 1;
             // SAFETY: the scope is not complete, and this is the context that `spawn` promised.
-            self.catching(|| unsafe { task.run(ptr::from_ref(self).cast()) });
+            self.catching(|| unsafe { task.run(self.context()) });
             if participant.as_ref().is_some_and(|participant| participant.has_had_enough()) {
                 break;
             }

@@ -160,11 +160,12 @@ impl<'a> OpenRegion<'a> {
     }
 
     /// Waits until the region is closed, and returns `true`; or until it invites, and returns
-    /// `false`.
+    /// `false`. It is out of line, since a recursion has its caller's frame at each level.
     ///
     /// # Safety
     ///
     /// Only the owner may call this.
+    #[inline(never)]
     pub(crate) unsafe fn wait_while_others_work(&self, may_work: bool) -> bool {
         // SAFETY: passed on to the caller. The last to leave wakes the owner, and so does an
         // invitation.

@@ -73,9 +73,9 @@ fn segments_are_scanned_and_reduced_each_on_its_own() {
 fn no_block_of_a_scan_waits_for_an_earlier_one() {
     each_pool(|pool, size| {
         let last_scanned = Signal::default();
-        let mut items = Vec::from_iter((0..3000).map(|at| at..at + 1));
+        let mut items = Vec::from_iter((0..3002).map(|at| at..at + 1));
         let join = |left: Range<u32>, right: Range<u32>| {
-            if right.end == 3000 || size == 1 {
+            if right.end == 3002 || size == 1 {
                 last_scanned.raise();
             } else if right.end == 2 {
                 std::thread::sleep(std::time::Duration::from_millis(1));
@@ -86,7 +86,7 @@ fn no_block_of_a_scan_waits_for_an_earlier_one() {
             left.start..right.end
         };
         without_history(|| pool.install(|| items.par_scan_inclusive(join)));
-        assert!(items.into_iter().eq((0..3000).map(|at| 0..at + 1)));
+        assert!(items.into_iter().eq((0..3002).map(|at| 0..at + 1)));
     });
 }
 
