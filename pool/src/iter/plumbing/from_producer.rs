@@ -109,16 +109,22 @@ unsafe impl<P: Producer> Source for ProducerSource<P> {
         let (left, mut range) = (range.len(), range);
         let mut parts =
             iter::from_fn(|| (!range.is_empty()).then(|| self.take(&mut range).into_iter()));
-        AtMost { front: parts.next(), further: parts.collect(), left }
+        AtMost { front: parts.next(), further: Box::new(parts.collect()), left }
     }
 }
 
 /// The items of some producers in turn, but no more than are `left`, whatever those say.
 struct AtMost<I> {
     front: Option<I>,
-    /// Mostly none.
-    further: VecDeque<I>,
+    /// Boxed, so that no call gets a pointer to the other fields, and they can stay in registers.
+    #[expect(clippy::box_collection)]
+    further: Box<VecDeque<I>>,
     left: usize,
+}
+
+#[cold]
+fn next_part<I>(further: &mut VecDeque<I>) -> Option<I> {
+    further.pop_front()
 }
 
 impl<I: Items> Iterator for AtMost<I> {
@@ -129,12 +135,13 @@ impl<I: Items> Iterator for AtMost<I> {
         self.left = self.left.checked_sub(1)?;
         loop {
             match self.front.as_mut()?.next() {
-                None => self.front = self.further.pop_front(),
+                None => self.front = next_part(&mut self.further),
                 item => return item,
             }
         }
     }
 
+    #[inline]
     fn nth(&mut self, mut skipped: usize) -> Option<I::Item> {
         self.left = std::mem::take(&mut self.left).checked_sub(skipped)?.checked_sub(1)?;
         loop {
@@ -142,7 +149,8 @@ impl<I: Items> Iterator for AtMost<I> {
             let len = front.len();
             match front.nth(skipped) {
                 None => {
-                    (self.front, skipped) = (self.further.pop_front(), skipped.checked_sub(len)?)
+                    (self.front, skipped) =
+                        (next_part(&mut self.further), skipped.checked_sub(len)?)
                 }
                 item => return item,
             }
@@ -156,7 +164,7 @@ impl<I: Items> Iterator for AtMost<I> {
 
     #[inline]
     fn fold<B, F: FnMut(B, I::Item) -> B>(self, state: B, step: F) -> B {
-        self.front.into_iter().chain(self.further).flatten().take(self.left).fold(state, step)
+        self.front.into_iter().chain(*self.further).flatten().take(self.left).fold(state, step)
     }
 }
 
