@@ -39,7 +39,9 @@ impl<Item, T: Send, ID: Fn() -> T + Sync, F: Fn(T, Item) -> T + Sync> Sink<Item>
     #[inline]
     fn consume(&self, (): &mut (), _: &Cut<'_>, _: Onto<()>, items: impl Iterator<Item = Item>) {
         let mut value = self.values.acquire();
-        *value = Some(items.fold(value.take().unwrap_or_else(&self.identity), &self.fold_op));
+        *value = Some(
+            items.fold(value.take().unwrap_or_else(&self.identity), |a, b| (self.fold_op)(a, b)),
+        );
     }
 
     fn combine(&self, (): (), (): ()) {}

@@ -17,7 +17,7 @@ impl<T, OP: Fn(T) + Sync> Sink<T> for ForEach<OP> {
 
     #[inline]
     fn consume(&self, (): &mut (), _: &Cut<'_>, _: Onto<()>, items: impl Iterator<Item = T>) {
-        items.for_each(&self.0);
+        items.for_each(|item| self.0(item));
     }
 
     fn combine(&self, (): (), (): ()) {}
@@ -41,7 +41,7 @@ impl<T: Send, ID: Fn() -> T + Sync, OP: Fn(T, T) -> T + Sync> Sink<T> for Reduce
         onto: Onto<T>,
         items: impl Iterator<Item = T>,
     ) -> T {
-        items.fold(onto.earlier().unwrap_or_else(&self.identity), &self.op)
+        items.fold(onto.earlier().unwrap_or_else(&self.identity), |a, b| (self.op)(a, b))
     }
 
     fn combine(&self, left: T, right: T) -> T {
@@ -65,7 +65,7 @@ impl<T: Send, OP: Fn(T, T) -> T + Sync> Sink<T> for ReduceWith<OP> {
         mut items: impl Iterator<Item = T>,
     ) -> Option<T> {
         let first = onto.earlier().flatten().or_else(|| items.next())?;
-        Some(items.fold(first, &self.0))
+        Some(items.fold(first, |a, b| self.0(a, b)))
     }
 
     fn combine(&self, left: Option<T>, right: Option<T>) -> Option<T> {

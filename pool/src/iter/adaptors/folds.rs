@@ -61,7 +61,8 @@ impl<T, S: Seed, F: Fn(S::Value, T) -> S::Value + Send + Sync> Stage<T> for Fold
         value: &mut Self::Local,
         items: impl Iterator<Item = T>,
     ) -> impl Iterator<Item = S::Value> {
-        *value = Some(items.fold(value.take().unwrap_or_else(|| self.0.make()), &self.1));
+        *value =
+            Some(items.fold(value.take().unwrap_or_else(|| self.0.make()), |a, b| self.1(a, b)));
         None.into_iter()
     }
 

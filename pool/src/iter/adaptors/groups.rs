@@ -58,7 +58,7 @@ impl<T, S: Seed, F: Fn(S::Value, T) -> S::Value + Send + Sync> Grouping<T> for F
 
     #[inline]
     fn make(&self, items: impl Iterator<Item = T>) -> S::Value {
-        items.fold(self.0.make(), &self.1)
+        items.fold(self.0.make(), |a, b| self.1(a, b))
     }
 }
 

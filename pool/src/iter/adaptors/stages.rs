@@ -63,7 +63,7 @@ pub struct Filtering<P>(pub(crate) P);
 
 stage! {
     impl[T, P: Fn(&T) -> bool + Send + Sync] Filtering<P>: T => T,
-    |this, items| items.filter(&this.0)
+    |this, items| items.filter(|item| this.0(item))
 }
 
 alias! {
@@ -77,7 +77,7 @@ pub struct FilterMapping<P>(pub(crate) P);
 
 stage! {
     impl[T, R, P: Fn(T) -> Option<R> + Send + Sync] FilterMapping<P>: T => R,
-    |this, items| items.filter_map(&this.0)
+    |this, items| items.filter_map(|item| this.0(item))
 }
 
 alias! {
@@ -92,7 +92,7 @@ pub struct Expanding<F>(pub(crate) F);
 stage! {
     passes: until_cut,
     impl[T, R: IntoIterator, F: Fn(T) -> R + Send + Sync] Expanding<F>: T => R::Item,
-    |this, items| items.flat_map(&this.0)
+    |this, items| items.flat_map(|item| this.0(item))
 }
 
 alias! {

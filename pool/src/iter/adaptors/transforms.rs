@@ -23,7 +23,7 @@ impl<T, R, F: Fn(T) -> R + Send + Sync> Transform<T> for F {
 
     #[inline]
     fn bind(&self, (): &()) -> impl FnMut(T) -> R {
-        self
+        |item| (*self)(item)
     }
 }
 
@@ -37,7 +37,7 @@ impl<T, R, F: Fn(T) -> R + Send + Sync> Transform<T> for Pure<F> {
 
     #[inline]
     fn bind(&self, (): &()) -> impl FnMut(T) -> R {
-        &self.0
+        |item| self.0(item)
     }
 }
 

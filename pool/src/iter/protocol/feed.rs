@@ -129,11 +129,12 @@ impl<R: Iterator, F: FnMut(R::Item) -> I, I: Iterator> Iterator for RunItems<R, 
     }
 
     #[inline]
+    #[expect(clippy::redundant_closure, reason = "`protocol` says why")]
     fn fold<B, G: FnMut(B, I::Item) -> B>(mut self, mut state: B, mut step: G) -> B {
         while let Some(items) =
             self.current.take().or_else(|| self.chunks.next().map(&mut self.items_of))
         {
-            state = items.fold(state, &mut step);
+            state = items.fold(state, |state, item| step(state, item));
         }
         state
     }

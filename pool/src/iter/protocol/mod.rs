@@ -11,6 +11,9 @@
 //! that to the sink. So the work on items is that of std's adaptors, and vectorises as a sequential
 //! loop does. State that belongs to one thread is a `Local`, which need not be `Send`.
 //!
+//! A function goes to std's adaptors in a closure of ours, and not by reference. std's `FnMut` for a
+//! reference is compiled in another codegen unit, which keeps a large function out of the loop.
+//!
 //! The traits are `pub` in a private module. They appear in hidden methods of the public traits,
 //! which other crates therefore cannot override. `plumbing` has the defaults of those methods.
 

@@ -104,6 +104,8 @@ impl<I: Iterator> Bridge<I> {
         Self { tap: Box::new(Lock::new(Tap { iter, is_open: true, _spare })) }
     }
 
+    // Out of line, to keep small the frames that a recursion has at each level.
+    #[inline(never)]
     fn next(&self) -> Option<I::Item> {
         let Tap { iter, is_open, .. } = &mut *self.tap.lock();
         let item = std::mem::take(is_open).then(|| iter.next())??;
@@ -130,7 +132,7 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
         &self,
         ((), local): &mut (Self::Local, K::Local),
         run: &Run<'_>,
-        mut chunks: impl Iterator<Item = Range<usize>>,
+        chunks: impl Iterator<Item = Range<usize>>,
         sink: &K,
     ) -> K::Output {
         /// Stops the other threads if this one unwinds: a chunk may be long, if items turn slow.
@@ -142,21 +144,24 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
         }
 
         let on_unwind = Close(&self.tap);
-        let (mut left_in_chunk, mut onto) = (0, Onto::Start(run.start));
+        let (mut progress, mut onto) = ((chunks, 0, None), Onto::Start(run.start));
         // A `Sum` need not take all its items, nor any. But the run ends only when they do.
         loop {
-            let mut has_more = None;
-            let mut next = || {
-                has_more = Some(false);
-                while left_in_chunk == 0 {
-                    left_in_chunk = chunks.next()?.len();
+            // It is one capture, since a recursion has this closure on the stack at each level.
+            let captured = &mut progress;
+            let next = move || {
+                let (chunks, left_in_chunk, has_more) = captured;
+                *has_more = Some(false);
+                while *left_in_chunk == 0 {
+                    *left_in_chunk = chunks.next()?.len();
                 }
-                left_in_chunk -= 1;
+                *left_in_chunk -= 1;
                 let item = if run.cut.is_cut() || sink.has_halted() { None } else { self.next() };
-                has_more = Some(item.is_some());
+                *has_more = Some(item.is_some());
                 item
             };
-            let output = sink.consume(local, &run.cut, onto, std::iter::from_fn(&mut next));
+            let output = sink.consume(local, &run.cut, onto, std::iter::from_fn(next));
+            let has_more = progress.2.take();
             let is_over = sink.is_decisive(&output) || run.cut.is_cut() || sink.has_halted();
             if is_over || !has_more.unwrap_or_else(|| self.next().is_some()) {
                 std::mem::forget(on_unwind);
