@@ -64,7 +64,7 @@ impl<'a> Pool<'a> {
 
     /// Gives `payload` to the panic handler, or back if there is none.
     pub fn handle_panic(self, payload: Box<dyn Any + Send>) -> Result<(), Box<dyn Any + Send>> {
-        self.0.panic_sink().offer(payload)
+        self.0.link.panics.offer(payload)
     }
 
     /// Starts every worker, and waits for none.

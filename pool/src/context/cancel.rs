@@ -68,8 +68,7 @@ impl CancelToken {
     /// assert!(token.run(tussah::check_cancelled).is_err());
     /// ```
     pub fn cancel(&self) {
-        // Release: pairs with the Acquire in `is_cancelled`, for the user's reason.
-        self.cancelled.store(true, Release);
+        self.borrow().cancel();
     }
 
     /// Whether the token has been cancelled, or its deadline has come.
@@ -81,8 +80,36 @@ impl CancelToken {
     /// ```
     #[inline]
     pub fn is_cancelled(&self) -> bool {
+        self.borrow().is_cancelled()
+    }
+
+    #[inline]
+    pub(crate) fn borrow(&self) -> Token<'_> {
+        Token { cancelled: &self.cancelled, deadline: self.deadline.as_ref() }
+    }
+}
+
+/// A borrowed token: a [`CancelToken`], or the flag of a task with a handle.
+#[derive(Clone, Copy)]
+pub(crate) struct Token<'a> {
+    cancelled: &'a AtomicBool,
+    deadline: Option<&'a Instant>,
+}
+
+impl<'a> Token<'a> {
+    pub(crate) fn of(cancelled: &'a AtomicBool) -> Self {
+        Self { cancelled, deadline: None }
+    }
+
+    pub(crate) fn cancel(self) {
+        // Release: pairs with the Acquire in `is_cancelled`, for the user's reason.
+        self.cancelled.store(true, Release);
+    }
+
+    #[inline]
+    fn is_cancelled(self) -> bool {
         // Acquire: pairs with the Release in `cancel`.
-        self.cancelled.load(Acquire) || self.deadline.is_some_and(|end| Instant::now() >= end)
+        self.cancelled.load(Acquire) || self.deadline.is_some_and(|&end| Instant::now() >= end)
     }
 }
 
@@ -135,15 +162,15 @@ pub fn check_cancelled() -> Result<(), Cancelled> {
 
 /// The tokens over some work, innermost first.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Tokens<'a>(Option<(&'a CancelToken, &'a Tokens<'a>)>);
+pub(crate) struct Tokens<'a>(Option<(Token<'a>, &'a Tokens<'a>)>);
 
 impl<'a> Tokens<'a> {
-    pub(crate) fn and(&'a self, inner: &'a CancelToken) -> Self {
+    pub(crate) fn and(&'a self, inner: Token<'a>) -> Self {
         Self(Some((inner, self)))
     }
 
     #[inline]
-    fn iter(self) -> impl Iterator<Item = &'a CancelToken> {
+    fn iter(self) -> impl Iterator<Item = Token<'a>> {
         iter::successors(self.0, |(_, outer)| outer.0).map(|(token, _)| token)
     }
 
@@ -160,6 +187,6 @@ impl<'a> Tokens<'a> {
 
     #[inline]
     pub(crate) fn check(self) -> Result<(), Cancelled> {
-        if self.iter().any(CancelToken::is_cancelled) { Err(Cancelled) } else { Ok(()) }
+        if self.iter().any(Token::is_cancelled) { Err(Cancelled) } else { Ok(()) }
     }
 }

@@ -9,8 +9,8 @@ pub(crate) mod trace;
 
 use std::ptr;
 
-pub(crate) use cancel::Tokens;
 pub use cancel::{CancelToken, Cancelled, check_cancelled};
+pub(crate) use cancel::{Token, Tokens};
 use trace::Traced;
 
 crate::shim::thread_cells! {

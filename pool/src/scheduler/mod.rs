@@ -28,18 +28,16 @@ mod slot;
 mod threads;
 
 pub(crate) use base::table::Table;
-pub(crate) use base::unwind::{
-    AbortOnUnwind, FirstPanic, PanicSink, Payload, catch, discard, keep_during,
-};
+pub(crate) use base::unwind::{AbortOnUnwind, FirstPanic, Payload, catch, discard, keep_during};
 pub(crate) use life::global::{
     global_threads, has_global, init_global, watch_for_forks, with_registry, with_slot,
 };
 pub(crate) use life::handle::Threads;
 pub use life::thread_builder::ThreadBuilder;
 pub(crate) use pool::local::{Local, count_tasks, is_in_a_pool};
-pub(crate) use pool::registry::Registry;
+pub(crate) use pool::registry::{PoolLink, Registry};
 pub use queue::injector::Order;
-pub(crate) use queue::injector::TaskBody;
+pub(crate) use queue::injector::{SharedTask, TaskBody};
 pub(crate) use queue::job::StackJob;
 pub(crate) use queue::scope_queue::{LocalQueue, ScopeQueue};
 pub(crate) use queue::task::Task;

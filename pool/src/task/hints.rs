@@ -37,7 +37,7 @@ impl CancelToken {
     /// ```
     pub fn run<R>(&self, op: impl FnOnce() -> R) -> R {
         TaskContext::with_current(|outer| {
-            with_context(TaskContext { tokens: outer.tokens.and(self), ..outer }, op)
+            with_context(TaskContext { tokens: outer.tokens.and(self.borrow()), ..outer }, op)
         })
     }
 }

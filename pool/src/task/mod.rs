@@ -9,6 +9,7 @@ mod scope;
 mod scope_core;
 mod scope_fifo;
 mod spawn;
+mod task_cell;
 mod task_error;
 
 pub use broadcast::{broadcast, spawn_broadcast};

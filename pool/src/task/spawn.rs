@@ -1,7 +1,7 @@
 //! Tasks that nobody waits for.
 
 use crate::context::trace::{self, Subscriber, Traced};
-use crate::context::{CancelToken, ContextRef, Priority, TaskContext, Tokens};
+use crate::context::{ContextRef, Priority, TaskContext, Token, Tokens};
 use crate::scheduler::Order;
 use crate::scheduler::{self, Registry, TaskBody, catch, discard, with_context, with_registry};
 
@@ -46,8 +46,7 @@ pub(crate) fn spawn_in(registry: &Registry, own: Option<Order>, body: TaskBody) 
     let own = own.map(|order| registry.config.order(order));
     let inherited = Inherited::of_this_thread();
     let priority = inherited.priority;
-    let is_plain = priority == Priority::Normal && inherited.traced.is_none();
-    if is_plain {
+    if inherited.is_nothing() {
         scheduler::spawn(registry, body, priority, own);
     } else {
         let task = WithInherited { body: Some(body), inherited };
@@ -55,7 +54,7 @@ pub(crate) fn spawn_in(registry: &Registry, own: Option<Order>, body: TaskBody) 
     }
 }
 
-/// A task with its inherited.
+/// A task, and what it has inherited.
 struct WithInherited {
     /// `None` once it has begun.
     body: Option<TaskBody>,
@@ -79,6 +78,7 @@ impl Drop for WithInherited {
 }
 
 /// What a detached task keeps of its spawner's context.
+#[derive(Default)]
 pub(super) struct Inherited {
     pub(super) priority: Priority,
     traced: Option<Traced>,
@@ -90,12 +90,16 @@ impl Inherited {
         Self { priority: ContextRef::current().priority(), traced }
     }
 
+    pub(super) fn is_nothing(&self) -> bool {
+        self.priority == Priority::Normal && self.traced.is_none()
+    }
+
     pub(super) fn subscriber(&self) -> Subscriber {
         self.traced.as_ref().map(Traced::subscriber).unwrap_or_default()
     }
 
     /// Calls `task` with this, and with no token but `token`.
-    pub(super) fn run<R>(&self, token: Option<&CancelToken>, task: impl FnOnce() -> R) -> R {
+    pub(super) fn run<R>(&self, token: Option<Token<'_>>, task: impl FnOnce() -> R) -> R {
         let (traced, none) = (self.traced.as_ref(), Tokens::default());
         let tokens = token.map_or(none, |token| none.and(token));
         // As for any other task, a subscriber's panic does not keep it from running.

@@ -21,12 +21,12 @@ use crate::scheduler::Payload;
 /// ```
 pub struct TaskError {
     /// The lock makes the error `Sync`, as those that `?` boxes must be.
-    panic: Option<Mutex<Payload>>,
+    panic: Option<Box<Mutex<Payload>>>,
 }
 
 impl TaskError {
     pub(super) fn panicked(payload: Payload) -> Self {
-        Self { panic: Some(Mutex::new(payload)) }
+        Self { panic: Some(Box::new(Mutex::new(payload))) }
     }
 
     pub(super) fn cancelled() -> Self {

@@ -70,7 +70,13 @@ pub(crate) struct Registry {
     /// One for the pool's handle, and one for each unfinished detached task. The pool ends at zero.
     users: CachePadded<AtomicUsize>,
     start_worker: StartWorker,
-    this: Weak<Self>,
+    pub(crate) link: Arc<PoolLink>,
+}
+
+/// What a task's handle needs of its pool, which it may outlive.
+pub(crate) struct PoolLink {
+    pub(crate) registry: Weak<Registry>,
+    pub(crate) panics: PanicSink,
 }
 
 impl Registry {
@@ -79,6 +85,10 @@ impl Registry {
         barrier::prepare(config.barrier);
         let registry = Arc::new_cyclic(|this| Self {
             cpus: config.cpus.unwrap_or_else(cpus::usable),
+            link: Arc::new(PoolLink {
+                registry: this.clone(),
+                panics: PanicSink(config.panic_handler.clone()),
+            }),
             config,
             is_size_stated: AtomicBool::new(size.is_stated),
             generation: fork::generation(),
@@ -100,7 +110,6 @@ impl Registry {
             discards: AtomicBool::new(false),
             users: CachePadded::new(AtomicUsize::new(1)),
             start_worker,
-            this: this.clone(),
         });
         registry.workers().recount();
         registry
@@ -125,11 +134,7 @@ impl Registry {
     }
 
     pub(crate) fn share(&self) -> Arc<Self> {
-        self.this.upgrade().expect("a borrowed registry has an owner")
-    }
-
-    pub(crate) fn downgrade(&self) -> Weak<Self> {
-        self.this.clone()
+        self.link.registry.upgrade().expect("a borrowed registry has an owner")
     }
 
     #[inline]
@@ -201,12 +206,8 @@ impl Registry {
     /// Runs user code that has no caller to take its panic.
     pub(crate) fn run_unobserved(&self, body: impl FnOnce()) {
         if let Err(payload) = catch(body) {
-            self.panic_sink().take(payload);
+            self.link.panics.take(payload);
         }
-    }
-
-    pub(crate) fn panic_sink(&self) -> PanicSink {
-        PanicSink(self.config.panic_handler.clone())
     }
 
     /// Whether a worker is free or could be started, and may begin work of that `demand`.

@@ -4,6 +4,7 @@
 //! goes depth first. All other tasks go in the pool's [`Injector`], and start oldest first.
 
 use std::iter;
+use std::sync::Arc;
 
 use crossbeam_deque::Steal;
 use crossbeam_utils::CachePadded;
@@ -16,10 +17,19 @@ use crate::shim::atomic::Ordering::Relaxed;
 /// Once all its user code has run, it may call the argument, which has its worker seen as idle.
 pub(crate) type TaskBody = Box<dyn FnOnce(&dyn Fn()) + Send>;
 
-pub(crate) struct DetachedTask {
-    pub(crate) body: TaskBody,
-    /// Whether whoever runs it must then release the pool. If not, the body sees to that.
-    pub(crate) keeps_pool: bool,
+pub(crate) enum DetachedTask {
+    Boxed {
+        body: TaskBody,
+        /// Whether whoever runs it must then release the pool. If not, the body sees to that.
+        keeps_pool: bool,
+    },
+    Shared(Arc<dyn SharedTask>),
+}
+
+/// A task that can be taken from outside the queue too. It keeps and releases its pool itself.
+pub(crate) trait SharedTask: Send + Sync {
+    /// Runs it, unless it has been taken. `idle` is the argument of a `TaskBody`.
+    fn run(&self, idle: &dyn Fn());
 }
 
 /// The order in which a thread runs the tasks that it has spawned itself.

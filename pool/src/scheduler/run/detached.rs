@@ -10,7 +10,7 @@ use crate::scheduler::base::unwind::discard;
 use crate::scheduler::pool::local::{self, Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
-use crate::scheduler::queue::injector::{DetachedTask, LocalTasks, Order, TaskBody};
+use crate::scheduler::queue::injector::{DetachedTask, LocalTasks, Order, SharedTask, TaskBody};
 use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::thread_slot::Slot;
 use crate::scheduler::threads::home::Home;
@@ -19,19 +19,19 @@ use crate::shim::atomic::Ordering::Relaxed;
 /// Queues a task. With an order, a worker keeps it among its own.
 pub(crate) fn spawn(registry: &Registry, body: TaskBody, priority: Priority, own: Option<Order>) {
     let keeps_pool = registry.try_keep();
-    queue(registry, DetachedTask { body, keeps_pool }, priority, own, keeps_pool);
+    queue(registry, DetachedTask::Boxed { body, keeps_pool }, priority, own, keeps_pool);
 }
 
-/// As `spawn`, for a body that is made from a `KeepAlive`, or from none if the pool has ended. It
+/// As `spawn`, for a task that is made from a `KeepAlive`, or from none if the pool has ended. It
 /// must drop that once its task is over, whoever runs it.
 pub(crate) fn spawn_keeping(
     registry: &Registry,
-    make: impl FnOnce(Option<KeepAlive>) -> TaskBody,
+    make: impl FnOnce(Option<KeepAlive>) -> Arc<dyn SharedTask>,
     priority: Priority,
 ) {
     let is_alive = registry.try_keep();
-    let body = make(is_alive.then(|| KeepAlive(registry.share())));
-    queue(registry, DetachedTask { body, keeps_pool: false }, priority, None, is_alive);
+    let task = make(is_alive.then(|| KeepAlive(registry.share())));
+    queue(registry, DetachedTask::Shared(task), priority, None, is_alive);
 }
 
 fn queue(
@@ -93,13 +93,17 @@ pub(crate) fn take_broadcast(registry: &Registry) -> Option<(usize, DetachedTask
 pub(crate) fn run(registry: &Registry, task: DetachedTask, done: &dyn Fn()) {
     let pending = Cell::new(Some(done));
     let done = || pending.take().into_iter().for_each(|done| done());
-    if registry.discards.load(Relaxed) && task.keeps_pool {
-        discard(task.body);
+    let keeps_pool = matches!(task, DetachedTask::Boxed { keeps_pool: true, .. });
+    if registry.discards.load(Relaxed) && keeps_pool {
+        discard(task);
     } else {
-        registry.run_unobserved(|| (task.body)(&done));
+        registry.run_unobserved(|| match task {
+            DetachedTask::Boxed { body, .. } => body(&done),
+            DetachedTask::Shared(task) => task.run(&done),
+        });
     }
     done();
-    if task.keeps_pool {
+    if keeps_pool {
         registry.release();
     }
 }
