@@ -55,6 +55,21 @@ fn each_task_of_a_backlog_is_taken_once() {
     });
 }
 
+/// With blocks of one item, the third may go in the block that the first has left.
+#[test]
+fn a_backlog_fills_a_spent_block_again() {
+    fn take(backlog: &Backlog<usize>) -> usize {
+        (0..3).filter_map(|_| backlog.take(1, drop)).sum()
+    }
+    model(3, || {
+        let backlog = Arc::new(Backlog::new(1));
+        let taker = spawn(&backlog, take);
+        // SAFETY: only this thread pushes.
+        [1, 10, 100].into_iter().for_each(|item| unsafe { backlog.push(item) });
+        assert_eq!(taker.join().unwrap() + take(&backlog), 111);
+    });
+}
+
 /// The pusher empties the second block, and then writes a cell of the first again.
 #[test]
 fn the_pusher_of_a_backlog_takes_back_only_what_nobody_else_has() {

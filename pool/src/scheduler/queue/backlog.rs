@@ -38,6 +38,9 @@ struct Front<T> {
     blocks: VecDeque<Arc<Block<T>>>,
     /// The items that are gone from the oldest.
     taken: usize,
+    /// A spent block, for the pusher to fill again. A taker that freed it would meet the pusher at
+    /// the allocator's lock, and one of them would sleep there.
+    spent: Option<Arc<Block<T>>>,
 }
 
 impl<T> Block<T> {
@@ -45,12 +48,24 @@ impl<T> Block<T> {
         let cells = (0..capacity).map(|_| UnsafeCell::new(MaybeUninit::zeroed())).collect();
         Arc::new(Self { len: CachePadded::default(), cells })
     }
+
+    /// # Safety
+    ///
+    /// No other thread may be using the block.
+    unsafe fn clear(&self) {
+        // `Relaxed`: the lock under which it is queued carries this.
+        self.len.store(0, Relaxed);
+        for cell in &self.cells {
+            // SAFETY: passed on to the caller.
+            cell.with_mut(|cell| unsafe { cell.write(MaybeUninit::zeroed()) });
+        }
+    }
 }
 
 impl<T> Backlog<T> {
     pub(crate) fn new(block_len: usize) -> Self {
         let block = Block::new(block_len);
-        let front = Front { blocks: [Arc::clone(&block)].into(), taken: 0 };
+        let front = Front { blocks: [Arc::clone(&block)].into(), taken: 0, spent: None };
         Self { filling: UnsafeCell::new(block), front: CachePadded::new(Lock::new(front)) }
     }
 
@@ -75,7 +90,10 @@ impl<T> Backlog<T> {
 
     #[cold]
     fn add_block(&self, capacity: usize) -> Arc<Block<T>> {
-        let block = Block::new(capacity);
+        let spent = self.front.lock().spent.take();
+        // SAFETY: takers read it under the lock, and it is out of their reach until the push below.
+        let block = spent.inspect(|block| unsafe { block.clear() });
+        let block = block.unwrap_or_else(|| Block::new(capacity));
         self.front.lock().blocks.push_back(Arc::clone(&block));
         block
     }
@@ -104,7 +122,7 @@ impl<T> Backlog<T> {
     ///
     /// Only the thread that pushes may call this, and `rest` must not use this backlog.
     pub(crate) unsafe fn take_newest(&self, most: usize, rest: impl FnMut(T)) -> Option<T> {
-        let Front { blocks, taken } = &mut *self.front.lock();
+        let Front { blocks, taken, .. } = &mut *self.front.lock();
         // `Relaxed`: this thread wrote it, and takers read it under the lock.
         if blocks.len() > 1 && blocks[blocks.len() - 1].len.load(Relaxed) == 0 {
             blocks.pop_back();
@@ -133,7 +151,7 @@ impl<T> Front<T> {
     /// Drops the oldest block if it is spent, and counts the items that the oldest then has.
     fn ready(&mut self) -> usize {
         if self.taken == self.blocks[0].cells.len() && self.blocks.len() > 1 {
-            self.blocks.pop_front();
+            self.spent = self.blocks.pop_front();
             self.taken = 0;
         }
         // Acquire: pairs with the Release in `push`, for the cells.
