@@ -50,9 +50,17 @@ pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
 /// A steal costs a few cache misses on each side, so work that ends sooner is faster unstolen.
 pub(crate) const GRACE: Duration = Duration::from_nanos(500);
 
+/// The same for a call's first fork, if that of the thread's last call took less than this. Threads
+/// that share so short a recursion hand work over twice, and take longer than one alone.
+pub(crate) const BRIEF_FORK: Duration = Duration::from_nanos(2 * HANDOFF_NANOS);
+
 /// The oldest forks of a thread, which a thief can take without the heavy fence. With more, a tenth
 /// of the joins in a tree of ten levels would have fences.
 pub(crate) const PUBLIC_FORKS: usize = if cfg!(loom) { 1 } else { 2 };
+
+/// The forks whose fences take about as long as the heavy fence does on a virtual machine. Checks
+/// want to see that fence often.
+pub(crate) const BARRIER_FORKS: usize = if cfg!(any(loom, tussah_races)) { 1 } else { 2048 };
 
 /// The forks whose fences take about as long as a slow registration for the asymmetric fence.
 pub(crate) const COSTLY_FORKS: usize = 1 << 20;

@@ -75,6 +75,21 @@ fn every_fork_can_be_stolen_from_an_owner_that_does_not_answer() {
     });
 }
 
+/// A refusal shows which steals need the heavy fence.
+#[test]
+fn after_the_heavy_fence_all_forks_are_public_for_a_while() {
+    for (newer, stolen) in [(2, [4, 5]), (3, [4, 0])] {
+        model(1, move || {
+            let deque = Deque::new(Mode::On);
+            (1..=3).for_each(|job| _ = deque.push(job));
+            assert!(deque.steal() + deque.steal() == 3 && deque.pop(2));
+            (4..4 + newer).for_each(|job| _ = deque.push(job));
+            MODE.set(Mode::Refusing);
+            assert_eq!([deque.steal(), deque.steal()], stolen);
+        });
+    }
+}
+
 #[test]
 fn after_a_refusal_the_owner_makes_its_forks_public_and_announces_them() {
     model(3, || {

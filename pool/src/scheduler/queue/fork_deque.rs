@@ -25,6 +25,9 @@
 //! that, and moves the split. If it is busy in a leaf, thieves may run out of public forks. One of
 //! them then issues the heavy fence, after which the owner must see the gate, and so all are public.
 //!
+//! That costs as much as a few thousand fences, so the owner then keeps its fences for that long. A
+//! program whose leaves often hold forks up is thus at most twice as slow as with fences alone.
+//!
 //! The push of the first private fork has a fence too. So the thief of the last public one sees that
 //! there are more, and nobody needs the heavy fence to go to sleep.
 
@@ -35,10 +38,10 @@ use crate::scheduler::base::races::race_point;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::shim::atomic::{AtomicPtr, AtomicUsize, fence};
 use crate::shim::{Mutex, UnsafeCell};
-use crate::tuning::{CHUNK_NANOS, COSTLY_FORKS, PUBLIC_FORKS};
+use crate::tuning::{BARRIER_FORKS, CHUNK_NANOS, COSTLY_FORKS, PUBLIC_FORKS};
 
 /// Values of `gate` and `public` that are above every fork: until the owner has answered, and for as
-/// long as there is no asymmetric fence.
+/// long as it has no private forks.
 const ASKED: usize = usize::MAX;
 const ALL: usize = usize::MAX - 1;
 
@@ -51,6 +54,8 @@ pub(crate) struct ForkDeque<T> {
     public: AtomicUsize,
     /// The owner's count of the forks that could have been private.
     fenced: AtomicUsize,
+    /// The owner's: how many more of those are fenced because a thief has needed the heavy fence.
+    fences_owed: AtomicUsize,
     /// Replaced by the owner under the lock. The owner reads it freely, thieves under the lock.
     cells: UnsafeCell<Vec<AtomicPtr<T>>>,
     lock: Mutex<()>,
@@ -77,6 +82,7 @@ impl<T> ForkDeque<T> {
             gate: AtomicUsize::new(ALL),
             public: AtomicUsize::new(ALL),
             fenced: AtomicUsize::new(0),
+            fences_owed: AtomicUsize::new(0),
             cells: UnsafeCell::new((0..capacity).map(|_| AtomicPtr::default()).collect()),
             lock: Mutex::new(()),
         }
@@ -153,6 +159,7 @@ impl<T> ForkDeque<T> {
             let fenced = self.fenced.load(Relaxed).wrapping_add(1);
             self.fenced.store(fenced, Relaxed);
             (fenced == COSTLY_FORKS).then(barrier::demand);
+            self.fences_owed.store(self.fences_owed.load(Relaxed).saturating_sub(1), Relaxed);
         }
         self.answer() || top == place
     }
@@ -184,15 +191,23 @@ impl<T> ForkDeque<T> {
     /// the owner must announce forks that no thief could take, and has then fenced.
     #[inline]
     fn answer(&self) -> bool {
-        let is_due = |gate| gate == ASKED || (gate == ALL) == barrier::is_on();
+        let is_due = |gate| gate == ASKED || (gate == ALL) == self.may_split();
         barrier::MAY_EXIST && is_due(self.gate.load(Relaxed)) && self.move_split()
+    }
+
+    #[inline]
+    fn may_split(&self) -> bool {
+        barrier::is_on() && self.fences_owed.load(Relaxed) == 0
     }
 
     #[cold]
     fn move_split(&self) -> bool {
         let guard = self.lock.lock();
         let were_private = self.is_oldest_private() && !self.is_empty();
-        let split = if barrier::is_on() { self.top.load(Relaxed) + PUBLIC_FORKS } else { ALL };
+        if self.public.load(Relaxed) == ASKED {
+            self.fences_owed.store(BARRIER_FORKS, Relaxed);
+        }
+        let split = if self.may_split() { self.top.load(Relaxed) + PUBLIC_FORKS } else { ALL };
         self.public.store(split, Relaxed);
         self.gate.store(split, Relaxed);
         drop(guard);

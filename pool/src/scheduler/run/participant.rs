@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::preempt::{self, Errand};
 use crate::context::ContextRef;
 use crate::context::trace::Inside;
+use crate::os::clock;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::base::unwind::{catch, discard};
 use crate::scheduler::pool::local::{Local, count_tasks};
@@ -72,8 +73,11 @@ impl Found<'_> {
         match work {
             Work::Job(job) => {
                 participant.begin_task(|| usize::from(!source.slot.forks.is_empty()));
+                let is_first = ancestry.link.is_null() && source.slot.forks.oldest_place() == 1;
+                let started = is_first.then(clock::now);
                 // SAFETY: this thread has taken the job, and runs it once.
                 unsafe { ((*job).run)(job) };
+                started.inspect(|&started| source.slot.oldest_fork.note_stolen_since(started));
             }
             // SAFETY: the region counts this thread, so its body is alive.
             Work::Region(body) => unsafe { (body.work)(body.data, (&raw mut participant).cast()) },
@@ -103,7 +107,7 @@ pub(crate) struct Participant<'a> {
     source: OpenWork<'a>,
     ancestry: Ancestry,
     has_begun: bool,
-    span: Option<Box<Inside<'a>>>,
+    span: Option<Inside<'a>>,
     errand: Cell<Option<Errand>>,
 }
 
@@ -148,8 +152,7 @@ impl Participant<'_> {
             // SAFETY: the context outlives the work, which is unfinished until this stay ends.
             let traced = unsafe { self.ancestry.context.get() }.traced;
             // The work has been taken, so it must run even if the subscriber panics.
-            self.span =
-                traced.and_then(|traced| catch(|| Box::new(traced.enter())).map_err(discard).ok());
+            self.span = traced.and_then(|traced| catch(|| traced.enter()).map_err(discard).ok());
         }
     }
 

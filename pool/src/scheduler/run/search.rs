@@ -5,6 +5,8 @@
 //! one thread's work it takes the oldest. That too is decided with the work pinned, because a
 //! searcher may be held up between seeing no older work and finding the newer.
 
+use std::time::Duration;
+
 use tussah_sync::Backoff;
 
 use super::participant::{Found, Part, Work};
@@ -21,7 +23,7 @@ use crate::scheduler::slot::region::RegionKind;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::shim::atomic::AtomicUsize;
 use crate::shim::atomic::Ordering::Relaxed;
-use crate::tuning::GRACE;
+use crate::tuning::{BRIEF_FORK, GRACE};
 
 /// Who is searching, which decides what it may take.
 #[derive(Clone, Copy)]
@@ -114,7 +116,12 @@ impl Thief {
         // SAFETY: both calls below have the work pinned.
         let admit = || Some((unsafe { self.admit(source) }?, source.ancestry()));
         let Some(region) = region else {
-            let is_due = || outlasts_grace(&victim.oldest_fork.serial) && !victim.forks.is_empty();
+            let is_due = || {
+                let (oldest, forks) = (&victim.oldest_fork, &victim.forks);
+                let is_brief = oldest.was_brief.load(Relaxed) && forks.oldest_place() == 0;
+                let grace = if is_brief { BRIEF_FORK } else { GRACE };
+                outlasts(grace, &oldest.serial) && !forks.is_empty()
+            };
             (effort == Effort::Thorough || is_due()).then_some(())?;
             race_point();
             let (job, (part, ancestry)) = victim.forks.steal(effort, admit)?;
@@ -123,7 +130,7 @@ impl Thief {
             return Some(Found { part, source, call, work: Work::Job(job), ancestry });
         };
         let serial = &region.brief_serial;
-        (effort == Effort::Thorough || serial.load(Relaxed) == 0 || outlasts_grace(serial))
+        (effort == Effort::Thorough || serial.load(Relaxed) == 0 || outlasts(GRACE, serial))
             .then_some(())?;
         let body = region.count.enter()?;
         cache::prefetch_bytes(body.data.cast(), region.hot_bytes.load(Relaxed).into());
@@ -150,10 +157,10 @@ fn try_join(work: OpenWork<'_>) -> bool {
     has_joined
 }
 
-/// Whether the work that has this `serial` is still the same after a short pause.
-fn outlasts_grace(serial: &AtomicUsize) -> bool {
+/// Whether the work that has this `serial` is still the same after a pause of `grace`.
+fn outlasts(grace: Duration, serial: &AtomicUsize) -> bool {
     let before = serial.load(Relaxed);
-    let mut grace = Backoff::new(GRACE);
+    let mut grace = Backoff::new(grace);
     while grace.snooze() {}
     serial.load(Relaxed) == before
 }

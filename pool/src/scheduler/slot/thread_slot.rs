@@ -11,6 +11,7 @@
 
 use std::cell::Cell;
 use std::sync::OnceLock;
+use std::time::Duration;
 use std::{iter, ptr};
 
 use crossbeam_utils::CachePadded;
@@ -19,12 +20,14 @@ use super::ancestry::{Ancestry, SharedAncestry};
 use super::call::{Call, Concurrency};
 use super::deferral::Due;
 use super::region::{Region, Regions};
+use crate::os::clock;
 use crate::scheduler::queue::fork_deque::ForkDeque;
 use crate::scheduler::queue::injector::LocalTasks;
 use crate::scheduler::queue::job::Job;
 use crate::scheduler::queue::latch::Sleeper;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::shim::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use crate::tuning::BRIEF_FORK;
 
 /// Forks that a thread can have open before its array grows. Balanced recursion stays below.
 const FORK_CAPACITY: usize = if cfg!(loom) { 2 } else { 64 };
@@ -60,6 +63,16 @@ pub(crate) struct OldestFork {
     /// Changes whenever it is a new one that is not deferred.
     pub(crate) serial: AtomicUsize,
     pub(crate) due: Due,
+    /// Whether the last thief of a call's first fork found it too short to repay the steal.
+    pub(crate) was_brief: AtomicBool,
+}
+
+impl OldestFork {
+    /// Notes that the thief of a call's first fork has run it, from that reading of the clock.
+    pub(crate) fn note_stolen_since(&self, started: u64) {
+        let time = Duration::from_nanos(clock::now().abs_diff(started));
+        self.was_brief.store(clock::EXISTS && time < BRIEF_FORK, Relaxed);
+    }
 }
 
 /// Hints that only the owner writes, before it publishes the newer work, which releases them.
