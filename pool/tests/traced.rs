@@ -177,6 +177,29 @@ fn a_loop_reports_its_schedule_its_chunks_and_its_threads() {
 }
 
 #[test]
+fn an_empty_loop_is_reported_too() {
+    Log::scoped(|log| {
+        assert_eq!(tussah::scope(|_| (0..0).into_par_iter().sum::<u32>()), 0);
+        assert_eq!(log.named("loop")[0]["len"], "0");
+    });
+}
+
+#[test]
+fn a_scope_keeps_its_span_open_though_its_body_leaves_it() {
+    each_pool(|pool, _| {
+        Log::scoped(|log| {
+            let (span, has_left) = (info_span!("left").entered(), Signal::default());
+            pool.in_place_scope(|scope| {
+                scope.spawn(|_| (has_left.wait(), assert_eq!(log.closed.get(), 0)).1);
+                drop(span);
+                has_left.raise();
+            });
+            assert_eq!(log.closed.get(), 1);
+        });
+    });
+}
+
+#[test]
 fn a_worker_reports_parking_and_a_failed_pin() {
     LazyLock::force(&GLOBAL);
     let said = |message| GLOBAL.named(message).iter().any(|fields| fields["thread"] == "reports");

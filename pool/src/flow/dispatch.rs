@@ -96,8 +96,9 @@ pub(super) fn run<F: Flow>(
     flow: &F,
     run_tied: &mut dyn FnMut() -> Option<F::Step>,
 ) -> Option<Payload> {
+    let mut span = CallersSpan::default();
     // SAFETY: it is a local of this call.
-    let _span = unsafe { CallersSpan::carry() };
+    unsafe { span.carry() };
     let entry = Entry::new(pool, false);
     entry.local().list();
     let mut dispatcher = Dispatcher {

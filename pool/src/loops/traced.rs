@@ -19,7 +19,7 @@ use crate::os::clock;
 use crate::scheduler::CallersSpan;
 
 /// Runs a loop whose runs are as long as they can be.
-#[inline]
+#[inline(always)]
 pub(super) fn run(len: usize, options: &Options, body: &dyn Body) {
     if trace::is_on() {
         run_traced(len, options, body)
@@ -28,31 +28,47 @@ pub(super) fn run(len: usize, options: &Options, body: &dyn Body) {
     }
 }
 
+/// Whether a subscriber wants the events of a loop.
+#[inline(never)]
+pub(super) fn is_reported() -> bool {
+    reports_chunks() || tracing::event_enabled!(target: "tussah::loop", Level::DEBUG)
+}
+
+fn reports_chunks() -> bool {
+    tracing::event_enabled!(target: "tussah::chunk", Level::TRACE)
+}
+
 #[cold]
 #[inline(never)]
 fn run_traced(len: usize, options: &Options, body: &dyn Body) {
+    let mut span = CallersSpan::default();
     // SAFETY: it is a local of this call.
-    let _span = unsafe { CallersSpan::carry() };
-    let reports_chunks = tracing::event_enabled!(target: "tussah::chunk", Level::TRACE);
-    let is_reported =
-        reports_chunks || tracing::event_enabled!(target: "tussah::loop", Level::DEBUG);
+    unsafe { span.borrow() };
+    if is_reported() {
+        run_reported(len, options, body);
+    } else {
+        engine::run(len, options, body);
+    }
+}
+
+#[inline(never)]
+fn run_reported(len: usize, options: &Options, body: &dyn Body) {
+    let reports_chunks = reports_chunks();
     let counted =
         Counted { body, reports_chunks, chunks: AtomicUsize::new(0), threads: Lock::default() };
-    let started = if is_reported { clock::exact() } else { 0 };
-    let way = engine::run(len, options, if is_reported && len > 0 { &counted } else { body });
-    if is_reported {
-        tracing::debug!(
-            target: "tussah::loop",
-            len,
-            schedule = %options.once_shared().schedule.unwrap_or_default(),
-            inline = matches!(way, Way::Inline),
-            chunks = counted.chunks.into_inner(),
-            threads = counted.threads.into_inner().len(),
-            nanos = clock::exact() - started,
-            location = options.location.map(tracing::field::display),
-            "loop",
-        );
-    }
+    let started = clock::exact();
+    let way = engine::run(len, options, if len > 0 { &counted } else { body });
+    tracing::debug!(
+        target: "tussah::loop",
+        len,
+        schedule = %options.once_shared().schedule.unwrap_or_default(),
+        inline = matches!(way, Way::Inline),
+        chunks = counted.chunks.into_inner(),
+        threads = counted.threads.into_inner().len(),
+        nanos = clock::exact() - started,
+        location = options.location.map(tracing::field::display),
+        "loop",
+    );
 }
 
 struct Counted<'a> {

@@ -7,7 +7,7 @@ use std::{fmt, ptr};
 
 use super::current::BroadcastContext;
 use super::scope_core::ScopeCore;
-use crate::context::Cancelled;
+use crate::context::{Cancelled, trace};
 use crate::scheduler::Order;
 use crate::scheduler::{
     CallersSpan, Entry, Registry, Task, discard, spare_for_scope, with_registry, with_slot,
@@ -189,14 +189,16 @@ pub(crate) fn scope_in<'scope, R>(
     is_rayons: bool,
     op: impl FnOnce(&Scope<'scope>) -> R,
 ) -> R {
+    // Boxed, since a recursion has this frame at each level.
+    let mut span = trace::is_on().then(Box::<CallersSpan>::default);
     // SAFETY: it is a local of this call.
-    let _span = unsafe { CallersSpan::carry() };
-    let (mut op, mut result) = (Some(op), None);
+    span.iter_mut().for_each(|span| unsafe { span.carry() });
+    let mut result = None;
     if !is_rayons {
         spare_for_scope(registry);
     }
-    let panic = ScopeCore::run(&Entry::new(registry, is_rayons), order, &mut |core| {
-        result = op.take().map(|op| op(&Scope::at(ptr::from_ref(core).cast())));
+    let panic = ScopeCore::run(&Entry::new(registry, is_rayons), order, |core| {
+        result = Some(op(&Scope::at(ptr::from_ref(core).cast())));
     });
     if let Some(payload) = panic {
         discard(result);

@@ -4,6 +4,7 @@
 //! owner that runs one is inside the region. Only the body and the tasks can spawn, so when the
 //! owner is in neither and sees the region closed, the scope is complete.
 
+use std::num::NonZero;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
@@ -40,36 +41,35 @@ pub(super) struct ScopeCore<'a> {
     skipped: AtomicPtr<AtomicBool>,
 }
 
-impl ScopeCore<'_> {
+/// One thread's run of a scope's tasks.
+struct Stay<'a, 'p> {
+    /// `None` for the owner.
+    participant: Option<&'a mut Participant<'p>>,
+    /// Whether it is among the scope's `participants`.
+    is_counted: bool,
+    has_begun: bool,
+    /// The tasks that are not in the worker's counters yet.
+    uncounted: u32,
+    ticker: Ticker,
+    stolen_at: Option<NonZero<u64>>,
+}
+
+impl<'a> ScopeCore<'a> {
     /// Calls `body` with a new scope and waits for its tasks. Returns the first panic among them
-    /// all.
+    /// all. It shares its caller's frame, which spares a recursion one at each level.
+    #[inline(always)]
     pub(super) fn run(
-        entry: &Entry<'_>,
+        entry: &'a Entry<'_>,
         order: Order,
-        body: &mut dyn FnMut(&ScopeCore<'_>),
+        body: impl FnOnce(&ScopeCore<'_>),
     ) -> Option<Payload> {
-        entry.local().list();
         // SAFETY: it is a local of this call.
-        let region = unsafe { OpenRegion::new(entry.local()) };
-        // SAFETY: the context outlives this call.
-        let traced = unsafe { ContextRef::current().get() }.traced;
-        let mut core = ScopeCore {
-            region,
-            tasks: ScopeQueue::new(entry.local().registry().config.order(order) == Order::Fifo),
-            traced,
-            panic: FirstPanic::default(),
-            is_owner_away: AtomicBool::new(true),
-            participants: AtomicU32::new(0),
-            skipped: AtomicPtr::default(),
-        };
+        let mut core = unsafe { Self::new(entry, order) };
         // SAFETY: this thread is the owner. Both branches below end with the region closed,
         // and catch the panics of user code.
-        unsafe { core.region.set_body(&core) };
-        core.region.set_lends(true);
+        unsafe { core.open() };
         core.catching(|| body(&core));
-        if entry.may_work() || core.wait_outside(entry) {
-            core.region.set_lends(false);
-            core.is_owner_away.store(false, Relaxed);
+        if core.end_body(entry) {
             // SAFETY: the guard is a local of this block.
             let _current = unsafe { entry.local().make_current() };
             // SAFETY: this thread is the owner.
@@ -79,6 +79,45 @@ impl ScopeCore<'_> {
             }
         }
         core.panic.take()
+    }
+
+    /// # Safety
+    ///
+    /// As for `OpenRegion::new`.
+    #[inline(never)]
+    unsafe fn new(entry: &'a Entry<'_>, order: Order) -> Self {
+        entry.local().list();
+        Self {
+            // SAFETY: passed on to the caller.
+            region: unsafe { OpenRegion::new(entry.local()) },
+            tasks: ScopeQueue::new(entry.local().registry().config.order(order) == Order::Fifo),
+            // SAFETY: the context outlives the calling function.
+            traced: unsafe { ContextRef::current().get() }.traced,
+            panic: FirstPanic::default(),
+            is_owner_away: AtomicBool::new(true),
+            participants: AtomicU32::new(0),
+            skipped: AtomicPtr::default(),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for `OpenRegion::set_body`.
+    unsafe fn open(&self) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.region.set_body(self) };
+        self.region.set_lends(true);
+    }
+
+    /// Returns `true` if the owner is now to run the tasks, and otherwise only once the scope is
+    /// complete.
+    fn end_body(&self, entry: &Entry<'_>) -> bool {
+        let may_work = entry.may_work() || self.wait_outside(entry);
+        if may_work {
+            self.region.set_lends(false);
+            self.is_owner_away.store(false, Relaxed);
+        }
+        may_work
     }
 
     /// The wait of an owner that may not run the tasks. Returns `true` if it has got its turn to do
@@ -177,50 +216,69 @@ impl ScopeCore<'_> {
         }));
     }
 
-    /// Runs tasks until none is queued, or until `participant` is no longer needed.
-    fn run_tasks(&self, mut participant: Option<&mut Participant<'_>>) {
-        let mut is_counted = participant.is_some();
+    /// Runs tasks until none is queued, or until `participant` is no longer needed. A recursion has
+    /// this frame at each level, so it has one copy of a task, and leaves all else to other frames.
+    fn run_tasks(&self, participant: Option<&mut Participant<'_>>) {
+        let is_counted = participant.is_some();
         if is_counted {
             self.participants.fetch_add(1, Relaxed);
         }
-        let queue = self.tasks.local();
+        let (ticker, stolen_at) = (Ticker::new(), None);
+        let mut stay =
+            Stay { participant, is_counted, has_begun: false, uncounted: 0, ticker, stolen_at };
+        let (queue, mut next) = (self.tasks.local(), None);
         let outer = LOCAL_QUEUE.replace(ptr::from_ref(&queue).cast());
-        let (registry, mut ticker) = (self.region.registry(), Ticker::new());
-        let (mut uncounted, mut has_begun) = (0, false);
-        let mut stolen_at = None;
-        loop {
-            // A recursion has this frame at each level, so it has room for few copies of a task.
-            let mut next = queue.pop();
-            if next.is_none() {
-                self.steal_at_pace(&queue, &mut stolen_at, &mut next);
-            }
-            let Some(task) = next else { break };
-            if !std::mem::replace(&mut has_begun, true) {
-                self.begin(&queue, participant.as_deref_mut());
-            }
-            uncounted += 1;
+        while let Some(task) = self.next_task(&queue, &mut stay, &mut next) {
             // SAFETY: the scope is not complete, and this is the context that `spawn` promised.
+            // `next_task` overwrites the task, which has no `Drop`.
             self.catching(|| unsafe { task.run(self.context()) });
-            if participant.as_ref().is_some_and(|participant| participant.has_had_enough()) {
-                break;
-            }
-            if ticker.is_due(registry) {
-                count_tasks(std::mem::take(&mut uncounted));
-                if participant
-                    .as_ref()
-                    .is_some_and(|participant| participant.is_preempted(true, || self.let_go()))
-                {
-                    is_counted = false;
-                    break;
-                }
-                throttle(registry);
-            }
         }
         LOCAL_QUEUE.set(outer);
-        count_tasks(uncounted);
-        if is_counted {
+        count_tasks(stay.uncounted);
+        if stay.is_counted {
             self.participants.fetch_sub(1, Relaxed);
         }
+    }
+
+    /// Puts this thread's next task in `next`, unless its stay is over.
+    #[inline(never)]
+    fn next_task<'t>(
+        &self,
+        queue: &LocalQueue<'_>,
+        stay: &mut Stay<'_, '_>,
+        next: &'t mut Option<Task>,
+    ) -> Option<&'t Task> {
+        if stay.has_begun && self.must_leave(stay) {
+            return None;
+        }
+        *next = queue.pop();
+        if next.is_none() {
+            self.steal_at_pace(queue, &mut stay.stolen_at, next);
+        }
+        let task = next.as_ref()?;
+        if !std::mem::replace(&mut stay.has_begun, true) {
+            self.begin(queue, stay.participant.as_deref_mut());
+        }
+        stay.uncounted += 1;
+        Some(task)
+    }
+
+    /// Comes after each task.
+    #[inline]
+    fn must_leave(&self, stay: &mut Stay<'_, '_>) -> bool {
+        let (participant, registry) = (stay.participant.as_deref(), self.region.registry());
+        if participant.is_some_and(Participant::has_had_enough) {
+            return true;
+        }
+        if stay.ticker.is_due(registry) {
+            count_tasks(std::mem::take(&mut stay.uncounted));
+            if participant.is_some_and(|it| it.is_preempted(true, || self.let_go())) {
+                stay.is_counted = false;
+                return true;
+            }
+            throttle(registry);
+        }
+        false
     }
 
     /// Comes before a thread's first task. If that was the only one, the invitation ends, or a
@@ -248,16 +306,16 @@ impl ScopeCore<'_> {
     fn steal_at_pace(
         &self,
         queue: &LocalQueue<'_>,
-        stolen_at: &mut Option<u64>,
+        stolen_at: &mut Option<NonZero<u64>>,
         task: &mut Option<Task>,
     ) {
         let has_body_ended = || !self.is_owner_away.load(Relaxed);
         if let Some(last) = stolen_at.take() {
-            clock::linger(last, HANDOFF_NANOS, has_body_ended);
+            clock::linger(last.get(), HANDOFF_NANOS, has_body_ended);
         }
         *task = self.steal(queue);
         let keeps_up = self.tasks.has_backlog() && queue.len() < BATCH_TASKS / 2;
-        *stolen_at = (keeps_up && !has_body_ended()).then(clock::now);
+        *stolen_at = (keeps_up && !has_body_ended()).then(clock::now).and_then(NonZero::new);
     }
 
     /// Takes a task from outside `local queue`, or retracts the invitation if there is none.

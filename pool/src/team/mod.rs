@@ -108,8 +108,9 @@ fn run<R: Send>(
     sizes: RangeInclusive<usize>,
     body: &(impl Fn(&Team<'_>) -> R + Sync),
 ) -> Result<Vec<R>, usize> {
+    let mut span = CallersSpan::default();
     // SAFETY: it is a local of this call.
-    let _span = unsafe { CallersSpan::carry() };
+    unsafe { span.carry() };
     with_slot(|local| {
         let reserved = TeamReservation::new(local, sizes)?;
         let common = Common::new(reserved.size(), reserved.backoff());

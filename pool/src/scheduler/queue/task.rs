@@ -46,10 +46,11 @@ impl Task {
 
     /// # Safety
     ///
-    /// What the closure borrows must still be alive, and `context` must be what it expects.
+    /// What the closure borrows must still be alive, and `context` must be what it expects. This
+    /// moves the closure out, so it may be called only once.
     #[inline]
-    pub(crate) unsafe fn run(self, context: *const ()) {
-        // SAFETY: `inline` paired this function with this storage, and `self` is consumed.
+    pub(crate) unsafe fn run(&self, context: *const ()) {
+        // SAFETY: `inline` paired this function with this storage, which still has the closure.
         unsafe { (self.call)(&self.storage, context) }
     }
 }

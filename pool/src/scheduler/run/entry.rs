@@ -31,8 +31,9 @@ pub(crate) fn enter<R: Send>(
     hands_over: bool,
     body: impl FnOnce(Local<'_>, bool) -> R + Send,
 ) -> R {
+    let mut span = CallersSpan::default();
     // SAFETY: it is a local of this call.
-    let _span = unsafe { CallersSpan::carry() };
+    unsafe { span.carry() };
     Entry::new(registry, hands_over).run(body)
 }
 
@@ -116,8 +117,9 @@ impl<'a> Entry<'a> {
         self.local.private().is_counted.set(true);
     }
 
+    /// As `enter`, but it does not look for a new span.
     #[inline]
-    fn run<R: Send>(&self, body: impl FnOnce(Local<'_>, bool) -> R + Send) -> R {
+    pub(crate) fn run<R: Send>(&self, body: impl FnOnce(Local<'_>, bool) -> R + Send) -> R {
         if self.may_work() || self.wait_for_turn(CallId::of(self), &|| false) {
             self.local.work(|local| body(local, false))
         } else {

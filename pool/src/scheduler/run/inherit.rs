@@ -3,6 +3,8 @@
 //! All open work in a slot has one ancestry, and so one context. A thread that changes its own
 //! therefore goes on in a further slot.
 
+use std::ptr;
+
 use crate::context::trace::{self, Traced};
 use crate::context::{ContextRef, Installed, TaskContext};
 use crate::scheduler::base::unwind::discard;
@@ -41,25 +43,43 @@ impl Within {
     }
 }
 
-/// Has the work that this thread publishes run in its current span, until it is dropped.
+/// Has the work that this thread publishes run in its current span, from `carry` until it is
+/// dropped.
 ///
 /// It is a guard, so that generic code has one path whether or not anything is traced.
-pub(crate) struct CallersSpan(Option<(Within, *mut Carried)>);
+#[derive(Default)]
+pub(crate) struct CallersSpan(Option<Carried>);
 
+/// Each field refers to the next.
 struct Carried {
-    traced: Traced,
+    within: Option<Within>,
     context: TaskContext<'static>,
+    traced: Traced,
 }
 
 impl CallersSpan {
     /// # Safety
     ///
-    /// The calling function must drop the result, after every later guard of the scheduler's and
-    /// before any earlier one.
+    /// The calling function must not move or use `self` after this. It must drop it after every
+    /// later guard of the scheduler's, and before any earlier one.
     #[inline]
-    pub(crate) unsafe fn carry() -> Option<Box<Self>> {
+    pub(crate) unsafe fn carry(&mut self) {
+        if trace::is_on() {
+            // SAFETY: passed on to the caller.
+            unsafe { self.carry_if_new(Traced::current_unless) };
+        }
+    }
+
+    /// As `carry`, for a call whose closures are shared among threads, and so cannot own the span's
+    /// guard. It spares the subscriber two calls.
+    ///
+    /// # Safety
+    ///
+    /// As for `carry`.
+    #[inline]
+    pub(crate) unsafe fn borrow(&mut self) {
         // SAFETY: passed on to the caller.
-        if trace::is_on() { unsafe { Self::carry_if_new() } } else { None }
+        unsafe { self.carry_if_new(Traced::borrow_current_unless) };
     }
 
     /// # Safety
@@ -67,27 +87,33 @@ impl CallersSpan {
     /// As for `carry`.
     #[cold]
     #[inline(never)]
-    unsafe fn carry_if_new() -> Option<Box<Self>> {
+    unsafe fn carry_if_new(&mut self, current_unless: fn(Option<&Traced>) -> Option<Traced>) {
         // SAFETY: the outer context outlives the function that drops this one.
         let outer: TaskContext<'static> = unsafe { ContextRef::current().get() };
-        let traced = Traced::current_unless(outer.traced)?;
-        let carried = Box::into_raw(Box::new(Carried { traced, context: outer }));
-        // SAFETY: the box stays where it is until `drop`, which ends the `Within` first.
-        let within = unsafe {
-            (*carried).context.traced = Some(&(*carried).traced);
-            Within::new(&(*carried).context)
-        };
-        Some(Box::new(Self(Some((within, carried)))))
+        let Some(traced) = current_unless(outer.traced) else { return };
+        let Carried { within, context, traced } =
+            self.0.insert(Carried { within: None, context: outer, traced });
+        // SAFETY: both stay where they are until `end`, which drops the `Within` first.
+        unsafe {
+            context.traced = Some(&*ptr::from_ref(traced));
+            *within = Some(Within::new(context));
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn end(&mut self) {
+        // Nothing may refer to it when it moves.
+        self.0.iter_mut().for_each(|it| (it.within, it.context.traced) = (None, None));
+        discard(self.0.take());
     }
 }
 
 impl Drop for CallersSpan {
-    #[inline(never)]
+    #[inline]
     fn drop(&mut self) {
-        if let Some((within, carried)) = self.0.take() {
-            drop(within);
-            // SAFETY: it came from `into_raw`, and all work that had the context has ended.
-            discard(unsafe { Box::from_raw(carried) });
+        if self.0.is_some() {
+            self.end();
         }
     }
 }
