@@ -8,23 +8,24 @@ use super::history::{self, Site};
 use super::lazy::{self, Guess};
 use super::{Options, Schedule, shared};
 use crate::os::clock;
-use crate::scheduler::{Local, Registry, enter, is_in_a_pool, with_registry, with_slot};
+use crate::scheduler::{Entry, Local, Registry, enter, with_registry};
 use crate::tuning::{CHUNK_NANOS, COLD_WAKE_NANOS, SPIN, WAKE_NANOS};
 
 /// Recursion through loops goes through here, so each way has its locals in a function of its own.
 #[inline(always)]
 pub(super) fn run(len: usize, options: &Options, body: &dyn Body) -> Way {
-    let (size, hands_over) = with_registry(|pool| (pool.num_threads(), hands_loops_over(pool)));
-    let is_alone = options.threads_for(len, size) <= 1;
+    // SAFETY: the reference stays within this call.
+    let Some(local) = (unsafe { Local::current() }) else {
+        return enter_and_run(len, options, body);
+    };
+    let is_alone = options.threads_for(len, local.registry().num_threads()) <= 1;
     let is_auto = options.schedule.unwrap_or_default() == Schedule::Auto;
-    if !is_in_a_pool() && (hands_over || is_alone) {
-        enter_and_run(len, options, body)
-    } else if is_alone && (options.may_be_whole() || !options.can_split(len)) {
+    if is_alone && (options.may_be_whole() || !options.can_split(len)) {
         run_whole(len, body)
     } else if is_auto && !is_alone && InALoop::is_this_thread() && options.may_be_whole() {
-        lazy::run_nested(len, options, body)
+        lazy::run_nested(len, options, body, local)
     } else {
-        run_outermost(len, options, body)
+        run_by_history(len, options, body, local)
     }
 }
 
@@ -35,13 +36,8 @@ pub(super) fn run_whole(len: usize, body: &dyn Body) -> Way {
 }
 
 #[inline(never)]
-fn run_outermost(len: usize, options: &Options, body: &dyn Body) -> Way {
-    with_slot(|local| run_by_history(&Loop { len, options, body }, local))
-}
-
-#[inline(never)]
-fn run_by_history(job: &Loop<'_>, local: Local<'_>) -> Way {
-    let Loop { len, options, body } = *job;
+fn run_by_history(len: usize, options: &Options, body: &dyn Body, local: Local<'_>) -> Way {
+    let job = &Loop { len, options, body };
     let _in_a_loop = InALoop::enter();
     let location = options.location.map_or(0, |location| ptr::from_ref(location).addr());
     let site = Site::new(body.code(), location);
@@ -74,10 +70,12 @@ fn tiny_nanos(pause: u64, registry: &Registry) -> u64 {
     if are_polling { CHUNK_NANOS } else { (pause / 20).clamp(WAKE_NANOS, COLD_WAKE_NANOS) }
 }
 
-#[cold]
+/// The caller's span has been carried already.
 #[inline(never)]
 fn enter_and_run(len: usize, options: &Options, body: &dyn Body) -> Way {
-    with_registry(|pool| enter(pool, hands_loops_over(pool), |_, _| run(len, options, body)))
+    with_registry(|pool| {
+        Entry::new(pool, hands_loops_over(pool)).run(|_, _| run(len, options, body))
+    })
 }
 
 /// Calls `body` where a loop that this thread starts would run, and tells it the pool's size.

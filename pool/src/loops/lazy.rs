@@ -51,18 +51,8 @@ struct LazyLoop<'a> {
 
 /// Runs a loop that is in another's item, and has items for two threads.
 #[inline]
-pub(super) fn run_nested(len: usize, options: &Options, body: &dyn Body) -> Way {
-    // SAFETY: the reference stays within this call.
-    let Some(local) = (unsafe { Local::current() }) else {
-        return enter_and_run(len, options, body);
-    };
+pub(super) fn run_nested(len: usize, options: &Options, body: &dyn Body, local: Local<'_>) -> Way {
     run_in(len, options, body, local, None).map_or(Way::Inline, |_| Way::Shared)
-}
-
-#[cold]
-#[inline(never)]
-fn enter_and_run(len: usize, options: &Options, body: &dyn Body) -> Way {
-    with_slot(|_| run_nested(len, options, body))
 }
 
 /// Runs a loop that has items for two threads. If another thread took part, this returns the

@@ -35,6 +35,6 @@ pub(crate) use engine::in_a_pool;
 pub(crate) use leaves::leaf_len;
 pub(crate) use options::Builds;
 pub use options::Options;
-pub(crate) use ranked::{RankedLoop, block_of, bound_ranks};
+pub(crate) use ranked::{RankedLoop, block_of, bound_ranks, static_chunks};
 pub use schedule::{ParseScheduleError, Schedule};
-pub(crate) use start::run;
+pub(crate) use start::{may_skip, run};

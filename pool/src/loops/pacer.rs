@@ -1,5 +1,8 @@
 //! Sizing one thread's chunks by how long its earlier ones took.
 
+use std::ops::Range;
+
+use super::options::Options;
 use crate::os::clock;
 use crate::tuning::{
     CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, HANDOFF_NANOS, STEADY_STRETCH, STEADY_WITHIN,
@@ -69,12 +72,6 @@ impl Pacer {
         self.since
     }
 
-    /// The items to run before the next check.
-    #[inline]
-    pub(super) fn stride(&self) -> usize {
-        self.stride
-    }
-
     /// The items to claim out of `left`, which this thread would otherwise do alone.
     #[inline]
     pub(super) fn share_of(&self, left: usize) -> usize {
@@ -96,10 +93,20 @@ impl Pacer {
         left <= self.outlook.floor.min(self.step)
     }
 
+    /// Begins a chunk, which it cuts from the front of what is `claimed`.
     #[inline]
-    pub(super) fn start_chunk(&mut self, len: usize) {
+    pub(super) fn start_chunk(
+        &mut self,
+        claimed: &mut Range<usize>,
+        options: &Options,
+    ) -> Range<usize> {
+        let (start, left) = (claimed.start, claimed.len());
+        let len = if self.stride < left { aligned(start, self.stride) } else { left };
+        let len = options.bound(len).min(left);
         self.running += len;
         self.chunks += 1;
+        claimed.start += len;
+        start..claimed.start
     }
 
     /// As `end_chunk`, but chunks that `max_len` keeps short are timed together.
@@ -167,13 +174,13 @@ mod tests {
     fn chunks_grow_by_steps_and_shrink_at_once() {
         let mut pacer = Pacer::new(Outlook { floor: 1, step: 0, most: usize::MAX });
         let steps = [(); 6].map(|()| {
-            pacer.learn(pacer.stride(), pacer.stride() as u64);
-            pacer.stride()
+            pacer.learn(pacer.stride, pacer.stride as u64);
+            pacer.stride
         });
         assert_eq!(steps, [8, 64, 512, 4000, 4000, 4000]);
         assert_eq!(pacer.share_of(24), 6);
         pacer.learn(10, 10_000_000);
-        assert_eq!(pacer.stride(), 1);
+        assert_eq!(pacer.stride, 1);
     }
 
     #[test]

@@ -1,9 +1,12 @@
 //! A loop for threads that are there already: the members of a team.
 
+use std::iter;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::chunks::Supply;
 use super::grid::Grid;
+use super::pacer::{Outlook, Pacer};
 use super::partition::TAKEN;
 use super::plan::{Partitions, Plan};
 use super::share::Share;
@@ -27,13 +30,33 @@ impl RankedLoop {
         rank: usize,
         stopped: &'a AtomicBool,
     ) -> impl Iterator<Item = Range<usize>> {
-        let placed = (rank < self.0.threads).then(|| {
+        let mut share = (rank < self.0.threads).then(|| {
             // Relaxed: it is a hint for thieves.
             self.0.partition(rank).state.store(TAKEN, Relaxed);
             Share::new(&self.0, stopped, rank)
         });
-        placed.into_iter().flatten()
+        iter::from_fn(move || Some(share.as_mut()?.draw()).filter(|chunk| !chunk.is_empty()))
     }
+}
+
+/// The chunks that `Static` binds to `rank` out of `ranks`, until the loop is `stopped`. They need
+/// nothing that the members share.
+pub(crate) fn static_chunks<'a>(
+    items: Range<usize>,
+    options: &'a Options,
+    (rank, ranks): (usize, usize),
+    stopped: &'a AtomicBool,
+) -> impl Iterator<Item = Range<usize>> {
+    let blocks = partitions_for(&items, options, ranks);
+    let mut block = if rank < blocks { block_of(items, rank, blocks) } else { 0..0 };
+    let mut pacer = Pacer::new(Outlook::new(block.len(), (1, 1), None));
+    // Relaxed: seeing it late costs a chunk.
+    iter::from_fn(move || {
+        (!block.is_empty() && !stopped.load(Relaxed)).then(|| {
+            pacer.end_chunk_within(options.max_len);
+            pacer.start_chunk(&mut block, options)
+        })
+    })
 }
 
 fn partitions_for(items: &Range<usize>, options: &Options, ranks: usize) -> usize {

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Schedule;
+use super::chunks::Supply;
 use super::claim::claim;
-use super::pacer::{Pacer, aligned};
+use super::pacer::Pacer;
 use super::plan::{Cursor, Plan};
 use crate::shim::atomic::AtomicBool;
 
@@ -66,29 +67,25 @@ impl<'a> Share<'a> {
         self.plan
     }
 
-    /// The next chunk. The last one must have been ended.
+    /// The next chunk, as `Supply::draw` gives it. The last one must have been ended.
     #[inline]
-    pub(super) fn start_chunk(&mut self) -> Option<Range<usize>> {
+    pub(super) fn start_chunk(&mut self) -> Range<usize> {
         if self.stopped.load(Relaxed) {
-            return None;
+            return 0..0;
         }
         if self.claimed.is_empty() {
-            self.claimed = claim(self.plan, &mut self.cursor, &mut self.pacer)?;
+            let Some(items) = claim(self.plan, &mut self.cursor, &mut self.pacer) else {
+                return 0..0;
+            };
+            self.claimed = items;
         }
-        let (step, left) = (self.pacer.stride(), self.claimed.len());
-        let len = if step < left { aligned(self.claimed.start, step) } else { left };
-        let len = self.plan.options.bound(len).min(left);
-        self.pacer.start_chunk(len);
-        self.claimed.start += len;
-        Some(self.claimed.start - len..self.claimed.start)
+        self.pacer.start_chunk(&mut self.claimed, &self.plan.options)
     }
 }
 
-impl Iterator for Share<'_> {
-    type Item = Range<usize>;
-
+impl Supply for Share<'_> {
     #[inline(never)]
-    fn next(&mut self) -> Option<Range<usize>> {
+    fn draw(&mut self) -> Range<usize> {
         self.end_chunk();
         self.start_chunk()
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Options;
 use super::body::{Body, InALoop, Loop, Way};
-use super::chunks::Chunks;
+use super::chunks::{Chunks, Supply};
 use super::plan::{Partitions, Plan};
 use super::share::Share;
 use crate::os::cache;
@@ -266,25 +266,25 @@ impl<'a> Part<'a> {
     }
 
     /// The next chunk of what others have left behind, once this thread's own have run out.
-    fn next_of_others(&mut self) -> Option<Range<usize>> {
-        loop {
-            self.share.adopt(self.share.plan().take_left_partition()?);
-            if let Some(chunk) = self.share.start_chunk() {
-                return Some(chunk);
+    fn next_of_others(&mut self) -> Range<usize> {
+        while let Some(left) = self.share.plan().take_left_partition() {
+            self.share.adopt(left);
+            let chunk = self.share.start_chunk();
+            if !chunk.is_empty() {
+                return chunk;
             }
         }
+        0..0
     }
 }
 
-impl Iterator for Part<'_> {
-    type Item = Range<usize>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Range<usize>> {
+impl Supply for Part<'_> {
+    fn draw(&mut self) -> Range<usize> {
         self.share.end_chunk();
         if self.share.pacer.now().abs_diff(self.checked_at) > self.check_every && self.check() {
-            return None;
+            return 0..0;
         }
-        self.share.start_chunk().or_else(|| self.next_of_others())
+        let chunk = self.share.start_chunk();
+        if chunk.is_empty() { self.next_of_others() } else { chunk }
     }
 }

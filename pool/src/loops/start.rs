@@ -6,10 +6,16 @@ use super::{blocks, engine, leaves, traced};
 use crate::context::trace;
 use crate::scheduler::is_in_a_pool;
 
+/// Whether a loop of no items needs nothing of the engine: it has no pool to enter, and no event to
+/// report.
+#[inline]
+pub(crate) fn may_skip() -> bool {
+    is_in_a_pool() && !(trace::is_on() && traced::is_reported())
+}
+
 /// Runs `body` over `0..len` in the current pool, once on each thread that takes part.
 pub(crate) fn run(len: usize, options: &Options, body: &dyn Body) {
-    // Most loops of a walk through a tree are those of its leaves.
-    if len < 2 && is_in_a_pool() && !trace::is_on() {
+    if len < 2 && is_in_a_pool() && !trace::is_on() || len == 0 && may_skip() {
         engine::run_whole(len, body);
     } else if options.reproducible && len > 0 {
         blocks::run(len, options, body);

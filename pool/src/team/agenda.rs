@@ -15,7 +15,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::common::Ranks;
-use crate::loops::Options;
+use crate::loops::{Options, Schedule};
+
+/// What the members share for a construct, if it needs anything.
+pub(super) type State = Option<Arc<dyn Any + Send + Sync>>;
 
 /// All that the members must agree on.
 #[derive(Clone, PartialEq, Eq)]
@@ -28,7 +31,9 @@ pub(super) enum Construct {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct LoopKind {
     pub(super) items: Range<usize>,
-    pub(super) options: Options,
+    pub(super) schedule: Schedule,
+    pub(super) min_len: usize,
+    pub(super) max_len: usize,
     pub(super) nowait: bool,
     pub(super) ordered: bool,
     /// The ranks below this have items that are bound to them.
@@ -61,13 +66,13 @@ impl fmt::Display for Construct {
             Self::Single { nowait: false } => f.write_str("`single`"),
             Self::Single { nowait: true } => f.write_str("`single_nowait`"),
             Self::Reduce { name, .. } => write!(f, "a reduction of `{name}`"),
-            Self::Loop(LoopKind { items, options, nowait, ordered, .. }) => {
-                write!(f, "the loop over {items:?} ({}", options.schedule.unwrap_or_default())?;
-                if options.min_len != Options::DEFAULT.min_len {
-                    write!(f, ", min_len {}", options.min_len)?;
+            Self::Loop(LoopKind { items, schedule, min_len, max_len, nowait, ordered, .. }) => {
+                write!(f, "the loop over {items:?} ({schedule}")?;
+                if *min_len != Options::DEFAULT.min_len {
+                    write!(f, ", min_len {min_len}")?;
                 }
-                if options.max_len != Options::DEFAULT.max_len {
-                    write!(f, ", max_len {}", options.max_len)?;
+                if *max_len != Options::DEFAULT.max_len {
+                    write!(f, ", max_len {max_len}")?;
                 }
                 let flag = |set: &bool, name| if *set { name } else { "" };
                 write!(f, "{}{})", flag(ordered, ", ordered"), flag(nowait, ", nowait"))
@@ -87,7 +92,7 @@ struct Entry {
     construct: Construct,
     /// The barriers that come before it.
     barriers: u64,
-    state: Arc<dyn Any + Send + Sync>,
+    state: State,
     /// The members that have neither had it nor returned.
     expected: usize,
 }
@@ -116,8 +121,8 @@ impl Agenda {
         at: Progress,
         construct: Construct,
         (size, returned): (usize, &Ranks),
-        make: &mut dyn FnMut() -> Arc<dyn Any + Send + Sync>,
-    ) -> Arc<dyn Any + Send + Sync> {
+        make: &mut dyn FnMut() -> State,
+    ) -> State {
         let place = (at.constructs - self.closed) as usize;
         let is_first = place == self.open.len();
         if is_first {
@@ -138,7 +143,7 @@ impl Agenda {
         } else if is_first {
             returned.iter().for_each(|rank| construct.assert_can_spare(rank));
         }
-        let state = Arc::clone(&entry.state);
+        let state = entry.state.clone();
         while self.open.front().is_some_and(|entry| entry.expected == 0) {
             self.closed += 1;
             self.open.pop_front();

@@ -8,7 +8,7 @@ use std::{fmt, panic, thread};
 use tussah_sync::Barrier;
 
 use super::Outcome;
-use super::agenda::{Construct, Progress};
+use super::agenda::{Construct, Progress, State};
 use super::common::{Book, Common, Section};
 
 /// One member's handle on its [team](crate::team()).
@@ -205,16 +205,25 @@ impl<'team> Team<'team> {
         construct: Construct,
         mut make: impl FnMut() -> S,
     ) -> Option<Arc<S>> {
-        let state = self.attend_untyped(construct, &mut || Arc::new(make()))?;
-        Some(state.downcast().expect("equal constructs have state of one type"))
+        let state = self.attend_untyped(construct, &mut || Some(Arc::new(make())))?;
+        let state = state.and_then(|state| state.downcast().ok());
+        Some(state.expect("equal constructs have state of one type"))
+    }
+
+    /// As `attend`, for a construct that needs no shared state. Returns whether this member is the
+    /// first to come.
+    #[track_caller]
+    pub(super) fn agree(&self, construct: Construct) -> Option<bool> {
+        let mut is_first = false;
+        self.attend_untyped(construct, &mut || (is_first = true, None).1).map(|_| is_first)
     }
 
     #[track_caller]
     fn attend_untyped(
         &self,
         construct: Construct,
-        make: &mut dyn FnMut() -> Arc<dyn Any + Send + Sync>,
-    ) -> Option<Arc<dyn Any + Send + Sync>> {
+        make: &mut dyn FnMut() -> State,
+    ) -> Option<State> {
         self.assert_in_step(&construct);
         if self.is_cancelled() {
             self.give_up();

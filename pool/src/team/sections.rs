@@ -119,8 +119,6 @@ impl Team<'_> {
 
     #[track_caller]
     fn comes_first(&self, nowait: bool) -> bool {
-        let mut is_first = false;
-        self.attend(Construct::Single { nowait }, || is_first = true);
-        is_first
+        self.agree(Construct::Single { nowait }) == Some(true)
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::agenda::{Construct, LoopKind};
 use super::ordered::{Place, Turn, Turns};
 use super::{Outcome, Team};
-use crate::loops::{Options, RankedLoop, Schedule, block_of, bound_ranks};
+use crate::loops::{Options, RankedLoop, Schedule, block_of, bound_ranks, static_chunks};
 use crate::scheduler::catch;
 
 impl Team<'_> {
@@ -47,11 +47,10 @@ impl Team<'_> {
     /// });
     /// ```
     pub fn share(&self, items: Range<usize>, schedule: Schedule) -> WorkShare<'_> {
-        let options = Options { schedule: Some(schedule), ..Options::DEFAULT };
-        WorkShare {
-            team: self,
-            kind: LoopKind { items, options, nowait: false, ordered: false, bound_ranks: 0 },
-        }
+        let Options { min_len, max_len, .. } = Options::DEFAULT;
+        let (nowait, ordered, bound_ranks) = Default::default();
+        let kind = LoopKind { items, schedule, min_len, max_len, nowait, ordered, bound_ranks };
+        WorkShare { team: self, kind }
     }
 
     /// This member's block of `items`, as `Static` would give it. It is only arithmetic: it
@@ -95,7 +94,7 @@ impl WorkShare<'_> {
     /// assert_eq!(counts[0], 10);
     /// ```
     pub fn with_min_len(mut self, min: usize) -> Self {
-        self.kind.options.min_len = self.kind.options.min_len.max(min);
+        self.kind.min_len = self.kind.min_len.max(min);
         self
     }
 
@@ -108,7 +107,7 @@ impl WorkShare<'_> {
     /// });
     /// ```
     pub fn with_max_len(mut self, max: usize) -> Self {
-        self.kind.options.max_len = self.kind.options.max_len.min(max.max(1));
+        self.kind.max_len = self.kind.max_len.min(max.max(1));
         self
     }
 
@@ -138,7 +137,12 @@ impl WorkShare<'_> {
     /// ```
     #[track_caller]
     pub fn for_each(self, mut body: impl FnMut(usize)) -> Outcome {
-        self.run(&mut |chunk, _| chunk.for_each(&mut body))
+        let run_chunk = &mut |chunk: Range<usize>| chunk.for_each(&mut body);
+        if self.kind.schedule == Schedule::Static {
+            self.run_blocks(run_chunk)
+        } else {
+            self.run_shared(&mut |chunk, _| run_chunk(chunk))
+        }
     }
 
     /// Runs the loop, and gives each item a [`Turn`] at a section that runs in the order of the
@@ -166,33 +170,59 @@ impl WorkShare<'_> {
     pub fn for_each_ordered(mut self, mut body: impl FnMut(usize, Turn<'_>)) -> Outcome {
         self.kind.ordered = true;
         let team = self.team;
-        self.run(&mut |chunk, turns| {
+        self.run_shared(&mut |chunk, turns| {
             let place = Place::new(team, turns, chunk.start);
             chunk.clone().for_each(|index| body(index, place.turn(index)));
             place.pass_to(chunk.end);
         })
     }
 
+    /// Each member works its block out for itself, so they share nothing but their agreement.
     #[track_caller]
-    fn run(self, run_chunk: &mut dyn FnMut(Range<usize>, &Turns)) -> Outcome {
-        let Self { team, mut kind } = self;
-        let options = engine_options(&kind);
-        kind.bound_ranks = bound_ranks(kind.items.clone(), &options, team.size());
-        let common = team.common;
+    fn run_blocks(mut self, run_chunk: &mut dyn FnMut(Range<usize>)) -> Outcome {
+        let (team, options) = (self.team, self.settle());
+        if team.agree(Construct::Loop(self.kind.clone())).is_none() {
+            return Outcome::Cancelled;
+        }
+        self.run(&mut |rank| {
+            let (items, place) = (self.kind.items.clone(), (rank, team.size()));
+            static_chunks(items, &options, place, &team.common.stopped).for_each(&mut *run_chunk);
+        })
+    }
+
+    #[track_caller]
+    fn run_shared(mut self, run_chunk: &mut dyn FnMut(Range<usize>, &Turns)) -> Outcome {
+        let options = self.settle();
+        let Self { team, kind } = &self;
         let make = || {
             let shared = RankedLoop::new(kind.items.clone(), options, team.size());
-            (shared, Turns::new(common, kind.items.start))
+            (shared, Turns::new(team.common, kind.items.start))
         };
         let Some(state) = team.attend(Construct::Loop(kind.clone()), make) else {
             return Outcome::Cancelled;
         };
         let (shared, turns) = &*state;
+        self.run(&mut |rank| {
+            shared.chunks(rank, &team.common.stopped).for_each(|chunk| run_chunk(chunk, turns));
+        })
+    }
+
+    /// Completes what the members agree on, and returns the engine's options.
+    fn settle(&mut self) -> Options {
+        let options = engine_options(&self.kind);
+        self.kind.bound_ranks = bound_ranks(self.kind.items.clone(), &options, self.team.size());
+        options
+    }
+
+    /// Runs this member's items and meets the barrier. Those who are left then divide the ranks
+    /// that have returned among them.
+    #[track_caller]
+    fn run(&self, run_items_of: &mut dyn FnMut(usize)) -> Outcome {
+        let Self { team, kind } = self;
         let mut run_rank = |rank| {
-            let chunks = shared.chunks(rank, &common.stopped);
-            let run = || chunks.for_each(|chunk| run_chunk(chunk, turns));
             // Items are lost by a panic, so the team fails even if the member would catch it.
-            if let Err(payload) = catch(|| team.apart("a loop", run)) {
-                common.fail(payload);
+            if let Err(payload) = catch(|| team.apart("a loop", || run_items_of(rank))) {
+                team.common.fail(payload);
             }
         };
 
@@ -202,7 +232,11 @@ impl WorkShare<'_> {
         }
         let outcome = team.barrier();
         if outcome == Outcome::MemberReturned && kind.bound_ranks > 0 {
-            (0..kind.bound_ranks).for_each(run_rank);
+            // Nobody else returns before the next barrier, unless the team stops.
+            let returned = Vec::from_iter(team.common.book.lock().returned.iter());
+            let place = team.rank() - returned.iter().filter(|&&rank| rank < team.rank()).count();
+            let bound = returned.iter().copied().filter(|&rank| rank < kind.bound_ranks);
+            bound.skip(place).step_by(team.size() - returned.len()).for_each(run_rank);
             return team.barrier();
         }
         outcome
@@ -210,13 +244,13 @@ impl WorkShare<'_> {
 }
 
 fn engine_options(kind: &LoopKind) -> Options {
-    let Options { schedule, min_len, max_len, .. } = kind.options;
+    let LoopKind { schedule, min_len, max_len, .. } = *kind;
     let (schedule, max_len) = match schedule {
-        Some(Schedule::Auto | Schedule::Dynamic) if kind.ordered => (Some(Schedule::Dynamic), 1),
-        Some(Schedule::Interleaved) if kind.ordered => (schedule, 1),
+        Schedule::Auto | Schedule::Dynamic if kind.ordered => (Schedule::Dynamic, 1),
+        Schedule::Interleaved if kind.ordered => (schedule, 1),
         _ => (schedule, max_len),
     };
     // The engine ignores a `max_len` below `min_len`, and would then join a short last chunk to the
     // one before. OpenMP deals it to the next member.
-    Options { schedule, max_len: max_len.max(min_len), ..kind.options }
+    Options { schedule: Some(schedule), min_len, max_len: max_len.max(min_len), ..Options::DEFAULT }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::cut::CutAll;
 use super::runs::Held;
-use super::{Cut, Feed, FeedCallback, Halting, Merging, Run, Runs, Sink};
+use super::{Cut, Feed, FeedCallback, Halting, Merging, Onto, Run, Runs, Sink};
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::crossing;
 use crate::loops::{self, Body, Builds, Chunks, Options};
@@ -55,6 +55,13 @@ pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
     if const { K::NATURE.is_inner && !F::SKIPS } && len <= 1 {
         return drive_here(feed, sink);
     }
+    // Most loops of a walk through a tree are those of its leaves.
+    if const { F::IS_SOURCE && !(F::SKIPS || K::NATURE.folds || K::NATURE.is_inner) }
+        && len == 0
+        && loops::may_skip()
+    {
+        return drive_nothing(sink);
+    }
     options.keeps_runs |= K::CONSTANT.is_none();
     options.may_halt |= K::NATURE.halting.is_possible() || F::MAY_BE_SPENT;
     options.ascending |= K::NATURE.halting.is_ordered();
@@ -91,6 +98,16 @@ fn drive_here<F: Feed, K: Sink<F::Item>>(feed: &F, sink: &K) -> K::Output {
     let output =
         unsafe { take_run(feed, &mut locals, &mut Run { start: 0, cut }, &mut chunks, sink) };
     drop(locals);
+    output
+}
+
+/// The output for no items, which the compiler can mostly work out.
+#[inline]
+fn drive_nothing<T, K: Sink<T>>(sink: &K) -> K::Output {
+    let cut = Cut { rank: 0, from: &AtomicUsize::new(usize::MAX), outer: sink.outer_cut() };
+    let mut local = K::Local::default();
+    let output = sink.consume(&mut local, &cut, Onto::Start(0), iter::empty());
+    drop(local);
     output
 }
 

@@ -34,6 +34,9 @@ pub trait Feed: Sync {
     /// Whether `is_spent` can be true.
     const MAY_BE_SPENT: bool = false;
 
+    /// Whether it is a source, which does nothing for a position but give its item.
+    const IS_SOURCE: bool = false;
+
     /// As `Source::SKIPS`.
     const SKIPS: bool = false;
 

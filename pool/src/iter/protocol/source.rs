@@ -118,6 +118,7 @@ impl<T, CB: FeedCallback<T>> SourceCallback<T> for AsFeed<CB> {
 impl<S: Source> Feed for Feeding<S> {
     type Item = S::Item;
     type Local = S::Local;
+    const IS_SOURCE: bool = true;
     const SKIPS: bool = S::SKIPS;
     const IS_FOREIGN: bool = S::IS_FOREIGN;
 
