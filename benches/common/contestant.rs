@@ -9,6 +9,8 @@ pub enum Contestant {
     RayonMain,
     RayonInstall,
     Tussah,
+    /// tussah inside a span, under a subscriber that wants none of its events.
+    Traced,
     /// rayon, built on tussah's `rayon-core`.
     PatchedMain,
     PatchedInstall,
@@ -32,6 +34,7 @@ const NAMES: &[(Contestant, &str, &str)] = &[
     (RayonMain, "rayon-main", "rayon"),
     (RayonInstall, "rayon-install", "rayon in `install`"),
     (Tussah, "tussah", "tussah"),
+    (Traced, "traced", "tussah under a subscriber"),
     (PatchedMain, "patched-main", "the rayon-core patch"),
     (PatchedInstall, "patched-install", "the rayon-core patch in `install`"),
     (Package, "package", "the rayon patch"),
@@ -48,6 +51,10 @@ pub const RAYON: &[Contestant] = &[RayonMain, RayonInstall];
 
 /// The libraries other than rayon, any of which may be absent.
 pub const PEERS: &[Contestant] = &[Chili, ForkUnion, Paralight, Orx, OpenMp, Tbb];
+
+/// Every library but tussah.
+pub const OTHERS: &[Contestant] =
+    &[RayonMain, RayonInstall, Chili, ForkUnion, Paralight, Orx, OpenMp, Tbb];
 
 impl Contestant {
     /// In the order of their declaration.

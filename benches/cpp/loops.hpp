@@ -86,6 +86,19 @@ Sample nested(const Request& request) {
 }
 
 template <class L>
+Sample decoder(const Request& request) {
+  return filling<L>(request.time, vector<uint64_t>(64), [&](auto library, auto& cells) {
+    constexpr double kMicros[] = {2, 12, 4, 50, 3, 25};
+    std::fill(cells.begin(), cells.end(), 1);
+    for (size_t loop = 0; loop < request.count(); ++loop) {
+      const uint64_t steps = request.steps(kMicros[loop % 6] / cells.size());
+      uint64_t* cell = cells.data();
+      library.for_each(cells.size(), [=](size_t at) { cell[at] = churn(cell[at] ^ at, steps); });
+    }
+  });
+}
+
+template <class L>
 Sample callers(const Request& request) {
   constexpr uint64_t kLoops = 25;
   auto item = [steps = request.steps(1)](size_t at) { return churn(at, steps); };

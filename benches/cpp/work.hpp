@@ -32,6 +32,7 @@ Sample sample(const Request& request) {
   if (work == "axpy") return axpy<L>(request);
   if (work == "uneven") return uneven<L>(request);
   if (work == "nested") return nested<L>(request);
+  if (work == "decoder") return decoder<L>(request);
   if (work == "callers") return callers<L>(request);
   if (work == "gap") return after_gaps<L>(request);
   if (work == "bodies") return bodies<L>(request);

@@ -141,6 +141,16 @@ fn kept_bytes(call: impl FnOnce() + Send) -> usize {
     LIVE.load(Relaxed).saturating_sub(before)
 }
 
+/// What each task takes while it is queued, with its place in the queue.
+fn handle_bytes() -> usize {
+    const TASKS: usize = 100_000;
+    let mut handles = Vec::with_capacity(TASKS);
+    let spawn = || handles.extend((0..TASKS).map(|at| tussah::spawn_with_handle(move || at)));
+    let bytes = alone(|| peak_bytes(spawn));
+    assert!(handles.into_iter().map(|task| task.wait().ok()).eq((0..TASKS).map(Some)));
+    bytes / TASKS
+}
+
 /// Prints what some large programs take of the heap, and returns whether all are in bounds.
 pub fn heap() -> bool {
     let tree = peak_bytes(|| {
@@ -154,6 +164,7 @@ pub fn heap() -> bool {
     let flattening = CALLS.load(Relaxed) - before;
     assert_eq!(bytes.len(), 4_000_000);
     let figures = [
+        ("bytes of a queued task with a handle and 8 bytes of its own", handle_bytes(), 128),
         ("peak bytes of a binary tree of depth 22, by `spawn`", tree, 100_000),
         ("bytes kept after 20,000 nested scopes", kept_bytes(|| nest_scopes(20_000)), 3_000_000),
         ("bytes kept after a scope with 3 million tasks", kept_bytes(burst), 100_000),

@@ -12,6 +12,8 @@ use std::sync::Barrier;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::layer::SubscriberExt;
 use tussah::Schedule;
 use tussah::algo::map_ordered;
 use tussah::flow::Graph;
@@ -135,14 +137,32 @@ fn pools() -> bool {
     late.0 <= early.0 + MOST_BYTES && late.1 <= early.1 + 4
 }
 
-fn main() -> ExitCode {
-    tussah::ThreadPoolBuilder::new().num_threads(THREADS).build_global().expect("tussah starts");
-    // A thread allocates as it starts, so see every worker past its first task.
+/// Returns whether loops allocate nothing inside a span, under a subscriber that filters their
+/// events out. The subscriber stays, so this comes last.
+fn traced() -> bool {
+    let subscriber = tracing_subscriber::registry().with(LevelFilter::INFO);
+    tracing::subscriber::set_global_default(subscriber).expect("there is no other");
+    let _span = tracing::info_span!("request").entered();
+    // The subscriber allocates when a thread first enters a span.
+    meet_every_worker();
+    let each = |len: u32, body: &(dyn Fn(u32) + Sync)| (0..len).into_par_iter().for_each(body);
+    let count = allocations(|| [100, 100_000].map(|len| each(len, &|n| _ = black_box(n)))[0]);
+    println!("\nAllocations in 400 warm `for_each` under a subscriber: {count}");
+    count == 0
+}
+
+fn meet_every_worker() {
     let started = Barrier::new(THREADS + 1);
     tussah::scope(|scope| {
         (0..THREADS).for_each(|_| scope.spawn(|_| _ = started.wait()));
         started.wait();
     });
+}
+
+fn main() -> ExitCode {
+    tussah::ThreadPoolBuilder::new().num_threads(THREADS).build_global().expect("tussah starts");
+    // A thread allocates as it starts, so see every worker past its first task.
+    meet_every_worker();
 
     let in_joins = allocations(|| assert_eq!(fib(black_box(20)), 6765));
     let mut met = in_joins == 0;
@@ -166,6 +186,7 @@ fn main() -> ExitCode {
     met &= pools();
     met &= growth::stack();
     met &= growth::heap();
+    met &= traced();
     println!("\nMemory targets: {}", if met { "met" } else { "**missed**" });
     if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

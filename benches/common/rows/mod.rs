@@ -85,6 +85,11 @@ impl Row {
         Self { rivals: rivals.to_vec(), ..self }
     }
 
+    fn traced(mut self) -> Self {
+        self.own_targets.push(Target::traced());
+        self.and(&[Contestant::Traced])
+    }
+
     fn on(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
     }

@@ -1,6 +1,6 @@
 //! The rows.
 
-use super::target::Rule::{AsFastAs, AtMost, CpuAtMost, NanosOver, OfIdeal};
+use super::target::Rule::{AsFastAs, AtMost, CpuAtMost, NanosOver, OfIdeal, Within};
 use super::target::{Goal, LEVEL};
 use super::{Row, Section};
 use crate::contestant::Contestant::{self, *};
@@ -75,21 +75,21 @@ fn loops() -> Vec<Row> {
     let gap = |name, micros| flat(name, Loop::Gap(micros)).averaged();
     let crowded = flat("axpy 100K, 16 threads", Loop::Axpy(100_000)).on(16);
     vec![
-        tiny("axpy 100", 100),
+        tiny("axpy 100", 100).traced(),
         tiny("axpy 1K", 1_000).patched_target(2.0, &[RayonMain]),
-        small("axpy 10K", 10_000).target(AsFastAs(8.0), &[RayonMain]),
+        small("axpy 10K", 10_000).target(AsFastAs(8.0), &[RayonMain]).traced(),
         small("axpy 100K", 100_000).target(AsFastAs(2.5), &[RayonMain]),
         small("axpy 1M", 1_000_000),
         flat("axpy 16M", Loop::Axpy(16_000_000)).averaged(),
         cold(flat("axpy 100K, cold", Loop::ColdAxpy(100_000))).averaged(),
         crowded.averaged().goal(Goal::Crowded, AtMost(1.3), &[Sequential]),
-        gap("20 µs loop, no gap", 0),
+        gap("20 µs loop, no gap", 0).traced(),
         gap("20 µs loop, gaps of 10 µs", 10),
         cold(gap("20 µs loop, gaps of 1 ms", 1_000)),
         cold(gap("20 µs loop, gaps of 16 ms", 16_000)),
         Row::new("300 loops of 2 to 50 µs", Job::Loop(Loop::Decoder(300)))
-            .and(&[ForkUnion])
-            .target(AsFastAs(LEVEL), &[ForkUnion]),
+            .and(&[ForkUnion, OpenMp, Tbb])
+            .target(AsFastAs(LEVEL), &[ForkUnion, OpenMp]),
         uneven(flat("heavy tail", tail)).averaged(),
         cluster("8 heavy items first", 0),
         cluster("8 heavy items in the middle", 496),
@@ -107,21 +107,25 @@ fn joins_and_tasks() -> Vec<Row> {
         let row = Row::new(name, Job::Tasks(100_000)).and(&[OpenMp, Tbb]);
         row.averaged().goal(Goal::Tasks, AsFastAs(3.0), RAYON)
     };
+    // Without a second thread that steals, it would never end.
+    let behind = fork("8 forks behind a busy leaf", Fork::Behind(8)).only(RAYON);
     vec![
         fine("fib 30", Fork::Fib(30)).averaged().patched_target(1.5, RAYON),
         fine("fib 30, 1 thread", Fork::Fib(30)).averaged().on(1).patched_target(1.5, RAYON),
         fine("sum of a 1023-node tree", Fork::TreeSum(10)).averaged(),
         fine("sum of a 1M-node tree", Fork::TreeSum(20)),
         fine("skynet, 1M leaves", Fork::Skynet(1_000_000)).only(JOINERS),
+        fine("skynet, 1 thread", Fork::Skynet(1_000_000)).only(JOINERS).on(1),
         fork("10 queens", Fork::Queens(10)).only(JOINERS),
         fork("matrix product by quadrants", Fork::Quadrants(256)).only(JOINERS),
-        shape("tree walk by loops", Shape::TreeWalk(8), 2.0),
+        shape("tree walk by loops", Shape::TreeWalk(8), 2.0).traced(),
         shape("reduce of big integers", Shape::Factorial(10_000), 1.5),
         shape("100K items, with_max_len(1)", Shape::Singly(100_000), 1.5),
         fork("join of two 200 µs leaves", Fork::Leaves(200.0)).and(&[OpenMp]),
         fork("join of two 5 ms leaves", Fork::Leaves(5000.0)).and(&[OpenMp]).averaged(),
+        behind.on(2).target(Within(100_000.0), &[Tussah]),
         tasks("100K scoped tasks"),
-        tasks("100K scoped tasks, 1 thread").on(1),
+        tasks("100K scoped tasks, 1 thread").on(1).target(AsFastAs(LEVEL), &[OpenMp]),
     ]
 }
 
@@ -233,7 +237,8 @@ fn primitives() -> Vec<Row> {
         row("empty team of 2", Primitive::EmptyTeam(2), &[OpenMp])
             .target(AsFastAs(LEVEL), &[OpenMp]),
         row("empty team of 8", Primitive::EmptyTeam(8), &[OpenMp]),
-        row("empty loop, team of 2", Primitive::TeamLoop(2), &[OpenMp]),
+        row("empty loop, team of 2", Primitive::TeamLoop(2), &[OpenMp])
+            .target(AsFastAs(LEVEL), &[OpenMp]),
         row("notify with no waiter", Primitive::Notify, &[Std]).target(AsFastAs(LEVEL), &[Std]),
         near_a_mutex("uncontended token", Primitive::Token),
         near_a_mutex("uncontended semaphore read", Primitive::SemaphoreRead),

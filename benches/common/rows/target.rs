@@ -1,6 +1,7 @@
 //! What a row must reach on two threads.
 
 use crate::contestant::Contestant::{self, Tussah};
+use crate::contestant::{OTHERS, RAYON};
 
 /// "Level with" means within 5%.
 pub const LEVEL: f64 = 0.95;
@@ -55,6 +56,8 @@ impl Goal {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {
+    /// At most this many nanoseconds, whatever the rival takes.
+    Within(f64),
     /// At most this many nanoseconds more than the rival.
     NanosOver(f64),
     /// At least this many times as fast as the rival.
@@ -82,6 +85,11 @@ impl Target {
         }
     }
 
+    /// A subscriber that filters tussah's events out costs at most a tenth.
+    pub fn traced() -> Self {
+        Self { goal: Goal::Single, who: Contestant::Traced, ..Self::package() }
+    }
+
     /// For the rayon-core patch, against stock rayon in the same `form`, if that is a form of rayon.
     pub fn patched(rule: Rule, form: Contestant) -> Option<Self> {
         Some(Self { goal: Goal::Patched, who: form.patched()?, rule, rivals: vec![form] })
@@ -90,5 +98,5 @@ impl Target {
 
 /// How many times as fast tussah must be, as a geometric mean of the averaged rows, and against
 /// the best of whom.
-pub const MEANS: [(f64, &[Contestant]); 2] =
-    [(3.0, &[Contestant::RayonMain]), (2.0, crate::contestant::RAYON)];
+pub const MEANS: [(f64, &[Contestant]); 3] =
+    [(3.0, &[Contestant::RayonMain]), (2.0, RAYON), (1.15, OTHERS)];

@@ -1,7 +1,9 @@
 //! Recursions with a join at every level.
 
-use std::hint::black_box;
+use std::hint::{black_box, spin_loop};
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::check::{checked, on_copies};
@@ -28,6 +30,8 @@ pub enum Fork {
     Queens(u64),
     /// The product of two square matrices of this side, by quadrants.
     Quadrants(usize),
+    /// This many nested joins, whose first leaf does not end until all their forks have run.
+    Behind(usize),
 }
 
 impl Fork {
@@ -67,6 +71,9 @@ impl Fork {
                     product
                 })
             }
+            Self::Behind(forks) => Sample::of(time, || {
+                behind::<L>(context, forks, &AtomicUsize::new(forks));
+            }),
             Self::Quicksort(len) => {
                 let values = Vec::from_iter((0..len).map(|index| scatter(index) as u64));
                 let mut expected = values.clone();
@@ -84,6 +91,15 @@ fn fib<L: Joins>(context: &mut L::Context<'_>, n: u64) -> u64 {
     }
     let (a, b) = L::join(context, |c| fib::<L>(c, n - 1), |c| fib::<L>(c, n - 2));
     a + b
+}
+
+fn behind<L: Joins>(context: &mut L::Context<'_>, forks: usize, unrun: &AtomicUsize) {
+    if forks > 0 {
+        L::join(context, |c| behind::<L>(c, forks - 1, unrun), |_| _ = unrun.fetch_sub(1, Relaxed));
+    }
+    while unrun.load(Relaxed) > 0 {
+        spin_loop();
+    }
 }
 
 struct Node {

@@ -20,6 +20,7 @@ pub fn sample(request: &Request) -> Sample {
         (Contestant::RayonMain, _) => rayon::sample(request, false),
         (Contestant::RayonInstall, _) => rayon::sample(request, true),
         (Contestant::Tussah, _) => tussah::sample(request),
+        (Contestant::Traced, _) => tussah::sample_traced(request),
         _ => unreachable!("another program takes this sample"),
     }
 }

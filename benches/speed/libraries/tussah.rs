@@ -4,12 +4,21 @@ use common::request::Request;
 use common::sample::Sample;
 use common::work::algorithm::Algorithms;
 use common::{chains, library};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::layer::SubscriberExt;
 use tussah::ThreadPoolBuilder;
 use tussah::prelude::*;
 
 pub fn sample(request: &Request) -> Sample {
     ThreadPoolBuilder::new().num_threads(request.threads).build_global().expect("tussah starts");
     request.sample::<Tussah>()
+}
+
+/// As in a server, which logs at `INFO` and has a span for each request.
+pub fn sample_traced(request: &Request) -> Sample {
+    let subscriber = tracing_subscriber::registry().with(LevelFilter::INFO);
+    tracing::subscriber::set_global_default(subscriber).expect("there is no other");
+    tracing::info_span!("request").in_scope(|| sample(request))
 }
 
 library!(Tussah, tussah, histogram, keep_warm);

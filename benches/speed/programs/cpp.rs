@@ -28,6 +28,7 @@ fn work(job: Job) -> String {
         Job::Loop(Loop::Matrix(side)) => format!("matrix {side}"),
         Job::Loop(Loop::Sparse(side)) => format!("sparse {side}"),
         Job::Loop(Loop::Callers(count)) => format!("callers {count}"),
+        Job::Loop(Loop::Decoder(loops)) => format!("decoder {loops}"),
         Job::Loop(Loop::Gap(micros)) => format!("gap {micros}"),
         Job::Fork(Fork::Fib(n)) => format!("fib {n}"),
         Job::Fork(Fork::TreeSum(levels)) => format!("tree {levels}"),

@@ -38,7 +38,7 @@ impl Programs {
                 Chili | ForkUnion | Paralight | Orx => cargo::build_peer(who.name()),
                 OpenMp => gxx::build("openmp", "-fopenmp"),
                 Tbb => gxx::build("tbb", "-ltbb"),
-                Sequential | Std | RoundTrip | RayonMain | RayonInstall | Tussah => {
+                Sequential | Std | RoundTrip | RayonMain | RayonInstall | Tussah | Traced => {
                     std::env::current_exe().map_err(|error| error.to_string())
                 }
             };

@@ -26,6 +26,7 @@ pub fn judge_all(result: &RowResult) -> impl Iterator<Item = Judged> {
 fn judge(result: &RowResult, target: Target) -> Option<Judged> {
     let clock = if matches!(target.rule, Rule::CpuAtMost(_)) { CPU } else { WALL };
     let compare = |ours: f64, theirs: f64| match target.rule {
+        Rule::Within(_) => ours,
         Rule::NanosOver(_) => ours - theirs,
         Rule::AsFastAs(_) => theirs / ours,
         Rule::AtMost(_) | Rule::CpuAtMost(_) => ours / theirs,
@@ -45,7 +46,8 @@ impl Judged {
     fn margin(&self) -> f64 {
         match self.target.rule {
             Rule::AsFastAs(least) => self.figure.median - least,
-            Rule::NanosOver(most)
+            Rule::Within(most)
+            | Rule::NanosOver(most)
             | Rule::AtMost(most)
             | Rule::CpuAtMost(most)
             | Rule::OfIdeal(most) => most - self.figure.median,
@@ -57,7 +59,7 @@ impl Judged {
     }
 
     fn unit(&self) -> &'static str {
-        if matches!(self.target.rule, Rule::NanosOver(_)) { " ns" } else { "x" }
+        if matches!(self.target.rule, Rule::Within(_) | Rule::NanosOver(_)) { " ns" } else { "x" }
     }
 
     pub fn cells(&self) -> Vec<String> {
@@ -73,6 +75,7 @@ impl Judged {
 pub fn asks(target: &Target) -> String {
     let rival = best_of(&target.rivals);
     let rule = match target.rule {
+        Rule::Within(most) => format!("at most {most} ns"),
         Rule::NanosOver(most) => format!("at most {most} ns over {rival}"),
         Rule::AsFastAs(least) => format!("{least}x as fast as {rival}"),
         Rule::AtMost(most) => format!("at most {most}x the time of {rival}"),
