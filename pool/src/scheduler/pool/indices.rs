@@ -4,6 +4,9 @@
 //! takes index `i`, so a program that uses only rayon sees fixed indices. With tussah's callers and
 //! spares there can be more threads than indices. So a thread *lends* its index while it waits, and
 //! each index has a stack of holders, of which only the top one can be running.
+//!
+//! A borrower may come to wait for its lender, as at a team's barrier. So a holder that wants to go on
+//! does not wait for those above it to end: it moves to the top if the top one would lend to it.
 
 use std::collections::VecDeque;
 
@@ -12,6 +15,7 @@ use tussah_sync::WaitSet;
 
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::latch::CallId;
+use crate::scheduler::slot::ancestry::Ancestry;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::atomic::{AtomicBool, AtomicUsize};
 use crate::shim::{Mutex, MutexGuard, lock, this_thread};
@@ -27,7 +31,20 @@ pub(crate) enum Loan {
 #[derive(Clone, Copy)]
 pub(crate) struct Holder {
     pub(crate) thread: usize,
-    pub(crate) loan: Option<Loan>,
+    loan: Option<Loan>,
+}
+
+impl Holder {
+    /// # Safety
+    ///
+    /// Work of that `ancestry` must stay unfinished during the call.
+    pub(crate) unsafe fn lends_to(self, ancestry: Ancestry) -> bool {
+        match self.loan {
+            // SAFETY: passed on to the caller.
+            Some(Loan::ToDescendants(call)) => unsafe { ancestry.descends_from(call) },
+            loan => loan.is_some(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -103,22 +120,28 @@ impl Indices {
         self.get(index).holders.pop();
     }
 
-    /// As for `release`. It returns the holder's place in the stack.
-    pub(crate) fn lend(&self, index: usize, loan: Loan) -> usize {
-        let holders = &mut self.get(index).holders;
-        let place = holders.len() - 1;
-        holders[place].loan = Some(loan);
-        place
+    /// As for `release`.
+    pub(crate) fn lend(&self, index: usize, loan: Loan) {
+        self.get(index).holders.last_mut().expect("this thread holds it").loan = Some(loan);
     }
 
-    /// Ends the loan of the holder at `place`, unless the index is borrowed.
-    pub(crate) fn try_recall(&self, index: usize, place: usize) -> bool {
-        let holders = &mut self.get(index).holders;
-        (holders.len() == place + 1).then(|| holders[place].loan = None).is_some()
-    }
-
-    pub(crate) fn is_returned(&self, index: usize, place: usize) -> bool {
-        self.get(index).holders.len() == place + 1
+    /// Whether this thread can have `index` back from its latest loan, given who `lends` to it. If
+    /// so, and it `takes`, it does.
+    pub(crate) fn recall(
+        &self,
+        index: usize,
+        lends: impl FnOnce(Holder) -> bool,
+        takes: bool,
+    ) -> bool {
+        let mut index = self.get(index);
+        let own = index.holders.iter().rposition(|holder| holder.thread == this_thread());
+        let own = own.expect("this thread has lent it");
+        let may = index.holders[own + 1..].last().copied().is_none_or(lends);
+        if may && takes {
+            index.holders.remove(own);
+            index.hold();
+        }
+        may
     }
 
     #[inline]

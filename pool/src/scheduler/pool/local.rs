@@ -170,11 +170,10 @@ impl<'a> Local<'a> {
         self.and_previous().filter_map(with_index).take(INDICES_HELD.get())
     }
 
-    /// Lends the slot's `index` out, and returns this thread's place among its holders.
-    pub(crate) fn lend_index(self, index: usize, loan: Loan) -> usize {
-        let place = self.registry().indices().lend(index, loan);
+    /// Lends the slot's `index` out.
+    pub(crate) fn lend_index(self, index: usize, loan: Loan) {
+        self.registry().indices().lend(index, loan);
         self.let_index_go();
-        place
     }
 
     /// Gives up the slot's index, if it has one. Each piece of work ends with this.

@@ -1,6 +1,6 @@
 //! Taking a thread index, the first time that a piece of work asks for one.
 
-use crate::scheduler::pool::indices::{Holder, Loan};
+use crate::scheduler::pool::indices::Holder;
 use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::run::wait::wait_on;
@@ -21,13 +21,9 @@ fn take(local: Local<'_>) -> usize {
     let (registry, indices) = (local.registry(), local.registry().indices());
     let own = local::worker_index(registry).filter(|&own| own < indices.len());
     let is_free = |top: Option<Holder>| top.is_none_or(|top| top.thread == this_thread());
-    let is_lent = |top: Option<Holder>| match top.and_then(|top| top.loan) {
-        // SAFETY: this thread is running work of that ancestry.
-        Some(Loan::ToDescendants(call)) => unsafe {
-            local.slot().ancestry.get().descends_from(call)
-        },
-        loan => loan.is_some(),
-    };
+    // SAFETY: this thread is running work of that ancestry.
+    let lends = |top: Holder| unsafe { top.lends_to(local.slot().ancestry.get()) };
+    let is_lent = |top: Option<Holder>| top.is_some_and(lends);
     // Workers start from the lowest index, so the highest are the least wanted.
     let all = || (0..indices.len()).rev();
     let find = |takes| {

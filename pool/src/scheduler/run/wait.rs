@@ -20,7 +20,7 @@ use super::search::{self, Thief};
 use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::deadlock;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
-use crate::scheduler::pool::indices::Loan;
+use crate::scheduler::pool::indices::{Holder, Loan};
 use crate::scheduler::pool::local::{Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::fork_deque::Effort;
@@ -252,8 +252,8 @@ pub(crate) fn run_in_new_slot(found: Found<'_>) {
     guard.local().work(|local| unsafe { found.run(local) });
 }
 
-/// A thread's index, and its place among the holders. Its drop waits to have the index back.
-pub(crate) struct Lent<'a>(Local<'a>, usize, usize);
+/// A thread's index. Its drop waits to have the index back.
+pub(crate) struct Lent<'a>(Local<'a>, usize);
 
 /// Lends this thread's indices out: that of the pool of an `awaited` call to its descendants, and
 /// any other to anyone. The result must not leave the calling function.
@@ -261,11 +261,8 @@ pub(crate) struct Lent<'a>(Local<'a>, usize, usize);
 pub(crate) fn lend_indices<'a>(awaited: Option<(&Registry, CallId)>) -> Vec<Lent<'a>> {
     let lend = |(local, index): (Local<'a>, usize)| {
         let call = awaited.filter(|(registry, _)| local.is_in(registry)).map(|(_, call)| call);
-        Lent(
-            local,
-            index,
-            local.lend_index(index, call.map_or(Loan::ToAnyone, Loan::ToDescendants)),
-        )
+        local.lend_index(index, call.map_or(Loan::ToAnyone, Loan::ToDescendants));
+        Lent(local, index)
     };
     // SAFETY: the caller does not let the result leave.
     unsafe { Local::current() }.map_or(Vec::new(), |local| local.indices().map(lend).collect())
@@ -274,12 +271,14 @@ pub(crate) fn lend_indices<'a>(awaited: Option<(&Registry, CallId)>) -> Vec<Lent
 impl Drop for Lent<'_> {
     #[cold]
     fn drop(&mut self) {
-        let (Self(local, index, place), registry) = (&*self, self.0.registry());
+        let (Self(local, index), registry) = (&*self, self.0.registry());
         if !registry.is_inherited() {
             let indices = registry.indices();
-            while !indices.try_recall(*index, *place) {
-                let is_returned = || indices.is_returned(*index, *place);
-                wait_on(&indices.waiters, &registry.spin().backoff(), &is_returned);
+            // SAFETY: this thread is running work of that ancestry.
+            let lends = |top: Holder| unsafe { top.lends_to(local.slot().ancestry.get()) };
+            let recall = |takes| indices.recall(*index, lends, takes);
+            while !recall(true) {
+                wait_on(&indices.waiters, &registry.spin().backoff(), &|| recall(false));
             }
             local.set_index(*index);
         }
