@@ -4,6 +4,7 @@
 #![cfg(not(loom))]
 
 mod growth;
+mod indices;
 mod oldest_first;
 mod stopping;
 #[path = "../support/mod.rs"]

@@ -361,34 +361,3 @@ fn work_in_a_second_pool_may_wait_for_a_task_of_the_first() {
         assert_eq!(ran.get(), size);
     });
 }
-
-/// Tasks hold all other indices, so rank 0 has to borrow that of rank 1, which waits at a barrier.
-/// It then waits for its lender: at a further barrier, or at the team's end.
-#[test]
-fn a_thread_that_has_borrowed_an_index_may_wait_for_its_lender() {
-    let size_and_barriers = [2, 3, 8, 64].into_iter().flat_map(|size| [(size, 1), (size, 3)]);
-    for (size, barriers) in size_and_barriers {
-        watched(&format!("{size} threads, {barriers} barriers"), || {
-            let pool = warm(ThreadPoolBuilder::new().num_threads(size));
-            let (holding, lender_has_one) = (Barrier::new(size), Signal::default());
-            let index = || tussah::current_thread_index().unwrap();
-            pool.in_place_scope(|scope| {
-                let holding = &holding;
-                (1..size)
-                    .for_each(|_| scope.spawn(|_| _ = (index(), holding.wait(), holding.wait())));
-                holding.wait();
-                let indices = pool.team(2, |team| {
-                    if team.rank() == 0 {
-                        lender_has_one.wait();
-                    }
-                    let first = index();
-                    lender_has_one.raise();
-                    (0..barriers).for_each(|_| _ = team.barrier());
-                    [first, index()]
-                });
-                holding.wait();
-                assert_eq!(indices, [[indices[0][0]; 2]; 2]);
-            });
-        });
-    }
-}

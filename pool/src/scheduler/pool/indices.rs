@@ -23,7 +23,7 @@ use crate::shim::{Mutex, MutexGuard, lock, this_thread};
 /// Who may borrow an index, apart from its holder's own thread and a broadcast.
 #[derive(Clone, Copy)]
 pub(crate) enum Loan {
-    /// A stranger could block on a lock that the holder has.
+    /// `lending` says why, and when others may have it too.
     ToDescendants(CallId),
     ToAnyone,
 }
@@ -31,21 +31,14 @@ pub(crate) enum Loan {
 #[derive(Clone, Copy)]
 pub(crate) struct Holder {
     pub(crate) thread: usize,
-    loan: Option<Loan>,
+    pub(super) loan: Option<Loan>,
 }
 
-impl Holder {
-    /// # Safety
-    ///
-    /// Work of that `ancestry` must stay unfinished during the call.
-    pub(crate) unsafe fn lends_to(self, ancestry: Ancestry) -> bool {
-        match self.loan {
-            // SAFETY: passed on to the caller.
-            Some(Loan::ToDescendants(call)) => unsafe { ancestry.descends_from(call) },
-            loan => loan.is_some(),
-        }
-    }
-}
+/// The ancestry of stolen work that waits for something other than its descendants.
+pub(crate) struct BlockedWork(pub(super) Ancestry);
+
+// SAFETY: its links are never written, and other threads only read them.
+unsafe impl Send for BlockedWork {}
 
 #[derive(Default)]
 struct Index {

@@ -3,6 +3,7 @@
 pub(super) mod deadlock;
 pub(super) mod entry_queue;
 pub(super) mod indices;
+pub(super) mod lending;
 pub(super) mod local;
 pub(super) mod registry;
 pub(super) mod wake;

@@ -7,7 +7,7 @@ use std::{io, ptr};
 use crossbeam_utils::CachePadded;
 
 use super::entry_queue::EntryQueue;
-use super::indices::Indices;
+use super::indices::{BlockedWork, Indices};
 use crate::context::Priority;
 use crate::os::cpus::{self, Mask};
 use crate::os::{barrier, fork};
@@ -26,6 +26,7 @@ use crate::scheduler::threads::counters::SharedState;
 use crate::scheduler::threads::home::Home;
 use crate::scheduler::threads::size::Size;
 use crate::scheduler::threads::worker_set::{Locked, MAX_WORKERS, WorkerPool, WorkerSet};
+use crate::shim::Mutex;
 use crate::shim::atomic::Ordering::{AcqRel, Relaxed};
 use crate::shim::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
@@ -51,6 +52,8 @@ pub(crate) struct Registry {
     pub(crate) worker_set: WorkerSet,
     /// Only a pool that rayon has used has them.
     pub(crate) indices: OnceLock<Indices>,
+    /// See `lending`. It may come before the first index does.
+    pub(crate) blocked: Mutex<Vec<BlockedWork>>,
     /// Threads that sleep on a call and would help its descendants here.
     pub(crate) sleeping_waiters: CachePadded<AtomicUsize>,
     /// Workers that sleep with an earlier call to another pool beneath their wait.
@@ -100,6 +103,7 @@ impl Registry {
             timer: CachePadded::default(),
             worker_set: WorkerSet::new(size.threads),
             indices: OnceLock::new(),
+            blocked: Mutex::default(),
             sleeping_waiters: CachePadded::default(),
             buried_waiters: AtomicUsize::new(0),
             warm: AtomicUsize::new(0),

@@ -1,9 +1,12 @@
 //! Taking a thread index, the first time that a piece of work asks for one.
 
+use std::cell::Cell;
+
 use crate::scheduler::pool::indices::Holder;
+use crate::scheduler::pool::lending::lends_to;
 use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
-use crate::scheduler::run::wait::wait_on;
+use crate::scheduler::run::wait;
 use crate::shim::this_thread;
 
 /// This thread's index in `registry`, if it is doing that pool's work.
@@ -21,20 +24,16 @@ fn take(local: Local<'_>) -> usize {
     let (registry, indices) = (local.registry(), local.registry().indices());
     let own = local::worker_index(registry).filter(|&own| own < indices.len());
     let is_free = |top: Option<Holder>| top.is_none_or(|top| top.thread == this_thread());
-    // SAFETY: this thread is running work of that ancestry.
-    let lends = |top: Holder| unsafe { top.lends_to(local.slot().ancestry.get()) };
-    let is_lent = |top: Option<Holder>| top.is_some_and(lends);
+    let is_lent = |top: Option<Holder>| top.is_some_and(|top| lends_to(top, local));
     // Workers start from the lowest index, so the highest are the least wanted.
     let all = || (0..indices.len()).rev();
-    let find = |takes| {
-        (own.into_iter().chain(all()).find(|&index| indices.offer(index, is_free, takes)))
-            .or_else(|| all().find(|&index| indices.offer(index, is_lent, takes)))
-    };
-    loop {
-        if let Some(index) = find(true) {
-            local.set_index(index);
-            return index;
-        }
-        wait_on(&indices.waiters, &registry.spin().backoff(), &|| find(false).is_some());
-    }
+    let found = Cell::new(None);
+    wait::for_index(registry, &|takes| {
+        let free = own.into_iter().chain(all()).find(|&at| indices.offer(at, is_free, takes));
+        found.set(free.or_else(|| all().find(|&at| indices.offer(at, is_lent, takes))));
+        found.get().is_some()
+    });
+    let index = found.get().expect("the wait has ended");
+    local.set_index(index);
+    index
 }

@@ -8,6 +8,7 @@ use super::wait;
 use crate::context::{ContextRef, Priority};
 use crate::os::clock;
 use crate::scheduler::base::races::race_point;
+use crate::scheduler::pool::lending;
 use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
@@ -44,6 +45,7 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
         return body();
     };
     let _indices = wait::lend_indices(None);
+    let _blocked = lending::block(|_| false);
     let _worker = home.filter(|home| !home.is_blocking.replace(true)).map(stand_down);
     let counted = current.and_previous().filter(|local| local.private().is_counted.replace(false));
     let _turns = Vec::from_iter(counted.map(give_up_turn));

@@ -20,7 +20,8 @@ use super::search::{self, Thief};
 use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::deadlock;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
-use crate::scheduler::pool::indices::{Holder, Loan};
+use crate::scheduler::pool::indices::Loan;
+use crate::scheduler::pool::lending::{self, lends_to};
 use crate::scheduler::pool::local::{Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::fork_deque::Effort;
@@ -179,6 +180,10 @@ impl<'a> Wait<'a> {
             buried_in.filter(|_| news.is_none()).map(bury);
             news
         };
+        let _blocked = lending::block(|pool| match self.bed {
+            Bed::Slot { local, .. } => local.is_in(pool),
+            Bed::Set(set) => pool.indices.get().is_some_and(|it| ptr::eq(set, &it.waiters)),
+        });
         // The sleep's fence follows.
         buried_in.inspect(|(_, home)| _ = home.buried_waiters.fetch_add(1, Relaxed));
         let help = self.sleep_unless(look, home.map(|(home, _)| home.slot));
@@ -273,14 +278,21 @@ impl Drop for Lent<'_> {
     fn drop(&mut self) {
         let (Self(local, index), registry) = (&*self, self.0.registry());
         if !registry.is_inherited() {
-            let indices = registry.indices();
-            // SAFETY: this thread is running work of that ancestry.
-            let lends = |top: Holder| unsafe { top.lends_to(local.slot().ancestry.get()) };
-            let recall = |takes| indices.recall(*index, lends, takes);
-            while !recall(true) {
-                wait_on(&indices.waiters, &registry.spin().backoff(), &|| recall(false));
-            }
+            let lends = |top| lends_to(top, *local);
+            for_index(registry, &|takes| registry.indices().recall(*index, lends, takes));
             local.set_index(*index);
+        }
+    }
+}
+
+/// Waits until this thread has an index of `registry`. `offer` says whether it can have one, and is
+/// told whether to take it.
+pub(crate) fn for_index(registry: &Registry, offer: &dyn Fn(bool) -> bool) {
+    if !offer(true) {
+        // Work beneath this thread's may be the reason for a loan, so it stays listed for the take.
+        let _blocked = lending::block(|pool| ptr::eq(pool, registry));
+        while !offer(true) {
+            wait_on(&registry.indices().waiters, &registry.spin().backoff(), &|| offer(false));
         }
     }
 }

@@ -1,0 +1,145 @@
+//! No wait inside the runtime holds a thread index that the awaited work needs.
+
+use std::sync::{Arc, Barrier, Mutex};
+use std::thread;
+use std::time::Duration;
+
+use tussah::{ThreadPool, ThreadPoolBuilder};
+
+use crate::support::*;
+
+fn index() -> usize {
+    tussah::current_thread_index().unwrap()
+}
+
+/// Runs `body` on a pool in which other callers keep every index but one.
+fn with_one_index(body: impl Fn(&ThreadPool)) {
+    for size in [2, 3, 8, 64] {
+        watched(&format!("{size} threads"), || {
+            let pool = warm(ThreadPoolBuilder::new().num_threads(size).limit_callers(false));
+            let holding = Barrier::new(size);
+            thread::scope(|threads| {
+                for _ in 1..size {
+                    threads.spawn(|| pool.install(|| (index(), holding.wait(), holding.wait())));
+                }
+                holding.wait();
+                body(&pool);
+                holding.wait();
+            });
+        });
+    }
+}
+
+/// Runs `stolen` as the second half of a join, on another thread, while this one has an index.
+fn join_with_an_index(pool: &ThreadPool, stolen: impl FnOnce() + Send) {
+    let is_stolen = Signal::default();
+    pool.install(|| {
+        let before = index();
+        tussah::join(|| is_stolen.wait(), || (is_stolen.raise(), stolen()));
+        assert_eq!(index(), before);
+    });
+}
+
+/// Ways to wait for something that is not a descendant.
+const WAITS: [fn(&(dyn Fn() + Sync)); 3] = [
+    |wait| wait(),
+    |wait| ThreadPoolBuilder::new().caller_works(false).build().unwrap().install(wait),
+    |wait| ThreadPoolBuilder::new().build().unwrap().install(wait),
+];
+
+#[test]
+fn work_that_is_stolen_from_a_borrower_may_wait_for_the_lender() {
+    with_one_index(|pool| {
+        for (way, is_blocking) in WAITS.into_iter().flat_map(|way| [(way, false), (way, true)]) {
+            let signals = Arc::new(<[Signal; 3]>::default());
+            let [has_index, is_borrowed, has_ended] = &*signals;
+            let shared = Arc::clone(&signals);
+            let lender = Mutex::new(Some(pool.spawn_with_handle(move || {
+                let ([has_index, is_borrowed, has_ended], before) = (&*shared, index());
+                has_index.raise();
+                tussah::blocking(|| is_borrowed.wait());
+                assert_eq!(index(), before);
+                has_ended.raise();
+            })));
+            let join_lender = || lender.lock().unwrap().take().map(|it| it.wait().unwrap());
+            has_index.wait();
+            join_with_an_index(pool, || {
+                is_borrowed.raise();
+                way(&|| {
+                    is_blocking.then(|| tussah::blocking(|| has_ended.wait()));
+                    join_lender();
+                });
+            });
+        }
+    });
+}
+
+#[test]
+fn stolen_work_may_wait_for_a_task_that_needs_its_owners_index() {
+    with_one_index(|pool| {
+        for way in WAITS {
+            // The waiter may run the task itself, and a thief may have its second half.
+            let task = || tussah::join(index, index);
+            join_with_an_index(pool, || way(&|| _ = pool.spawn_with_handle(task).wait().unwrap()));
+            join_with_an_index(pool, || {
+                let has_asked = Arc::new(Signal::default());
+                let shared = Arc::clone(&has_asked);
+                pool.spawn(move || _ = (index(), shared.raise()));
+                way(&|| tussah::blocking(|| has_asked.wait()));
+            });
+        }
+    });
+}
+
+/// The stranger would block on the lock with the index, which the lock's holder needs to go on.
+#[test]
+fn a_stranger_gets_no_index_from_a_thread_whose_call_is_running() {
+    with_one_index(|pool| {
+        let (lock, is_locked) = (Mutex::new(0), Signal::default());
+        thread::scope(|threads| {
+            threads.spawn(|| {
+                is_locked.wait();
+                pool.install(|| (index(), *lock.lock().unwrap() *= 2));
+            });
+            let mut value = lock.lock().unwrap();
+            join_with_an_index(pool, || {
+                tussah::blocking(|| ());
+                is_locked.raise();
+                // Nothing depends on the pause. It makes it likely that the stranger has asked.
+                thread::sleep(Duration::from_millis(20));
+            });
+            *value += 1;
+        });
+        assert_eq!(lock.into_inner().unwrap(), 2);
+    });
+}
+
+/// Tasks hold all other indices, so rank 0 has to borrow that of rank 1, which waits at a barrier.
+/// It then waits for its lender: at a further barrier, or at the team's end.
+#[test]
+fn a_thread_that_has_borrowed_an_index_may_wait_for_its_lender() {
+    let size_and_barriers = [2, 3, 8, 64].into_iter().flat_map(|size| [(size, 1), (size, 3)]);
+    for (size, barriers) in size_and_barriers {
+        watched(&format!("{size} threads, {barriers} barriers"), || {
+            let pool = warm(ThreadPoolBuilder::new().num_threads(size));
+            let (holding, lender_has_one) = (Barrier::new(size), Signal::default());
+            pool.in_place_scope(|scope| {
+                let holding = &holding;
+                (1..size)
+                    .for_each(|_| scope.spawn(|_| _ = (index(), holding.wait(), holding.wait())));
+                holding.wait();
+                let indices = pool.team(2, |team| {
+                    if team.rank() == 0 {
+                        lender_has_one.wait();
+                    }
+                    let first = index();
+                    lender_has_one.raise();
+                    (0..barriers).for_each(|_| _ = team.barrier());
+                    [first, index()]
+                });
+                holding.wait();
+                assert_eq!(indices, [[indices[0][0]; 2]; 2]);
+            });
+        });
+    }
+}
