@@ -26,7 +26,7 @@ impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
     pub(crate) fn new(closure: F) -> Self {
         Self {
             head: Job { run: Self::run_stolen, latch: Latch::default() },
-            closure: UnsafeCell::new(ManuallyDrop::new(closure)),
+            closure: UnsafeCell::new(move_by_words(closure)),
             outcome: UnsafeCell::new(MaybeUninit::uninit()),
         }
     }
@@ -76,4 +76,22 @@ impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
         // SAFETY: the owner does not look at the outcome before the latch is set.
         unsafe { (*job.outcome.get()).write(outcome) };
     }
+}
+
+/// A closure of a few words comes in memory, where its maker has just stored each of those. The
+/// compiler would copy it with wider loads, which stall until the stores have reached the cache.
+#[inline(always)]
+fn move_by_words<F>(closure: F) -> ManuallyDrop<F> {
+    let (closure, words) = (ManuallyDrop::new(closure), size_of::<F>() / size_of::<usize>());
+    if align_of::<F>() != size_of::<usize>() || !(3..=8).contains(&words) {
+        return closure;
+    }
+    let mut moved = MaybeUninit::<ManuallyDrop<F>>::uninit();
+    let (from, to) = ((&raw const closure).cast::<MaybeUninit<usize>>(), moved.as_mut_ptr());
+    for word in 0..words {
+        // SAFETY: both are that many aligned words. `MaybeUninit` carries padding and provenance.
+        unsafe { to.cast::<MaybeUninit<usize>>().add(word).write(from.add(word).read_volatile()) };
+    }
+    // SAFETY: it has all the bytes of `closure`, which is not dropped.
+    unsafe { moved.assume_init() }
 }
