@@ -59,7 +59,7 @@ impl<'a> Pool<'a> {
 
     /// Queues a task that no call waits for. A worker keeps it among its own.
     pub fn spawn(self, order: Order, task: impl FnOnce() + Send + 'static) {
-        spawn_in(self.0, Some(order), Box::new(|_| task()));
+        spawn_in(self.0, order, Box::new(|_| task()));
     }
 
     /// Gives `payload` to the panic handler, or back if there is none.

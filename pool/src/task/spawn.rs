@@ -25,10 +25,10 @@ pub fn spawn<F>(func: F)
 where
     F: FnOnce() + Send + 'static,
 {
-    with_registry(|registry| spawn_in(registry, Some(Order::Lifo), Box::new(|_| func())));
+    with_registry(|registry| spawn_in(registry, Order::Lifo, Box::new(|_| func())));
 }
 
-/// As [`spawn`], but the task goes behind all that are queued, even if a worker spawns it.
+/// As [`spawn`], but a worker too starts the tasks that it spawns oldest first.
 ///
 /// ```
 /// let (sender, receiver) = std::sync::mpsc::channel();
@@ -39,11 +39,11 @@ pub fn spawn_fifo<F>(func: F)
 where
     F: FnOnce() + Send + 'static,
 {
-    with_registry(|registry| spawn_in(registry, None, Box::new(|_| func())));
+    with_registry(|registry| spawn_in(registry, Order::Fifo, Box::new(|_| func())));
 }
 
-pub(crate) fn spawn_in(registry: &Registry, own: Option<Order>, body: TaskBody) {
-    let own = own.map(|order| registry.config.order(order));
+pub(crate) fn spawn_in(registry: &Registry, order: Order, body: TaskBody) {
+    let own = registry.config.order(order);
     let inherited = Inherited::of_this_thread();
     let priority = inherited.priority;
     if inherited.is_nothing() {

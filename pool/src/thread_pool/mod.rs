@@ -148,7 +148,7 @@ impl ThreadPool {
     where
         OP: FnOnce() + Send + 'static,
     {
-        task::spawn_in(self.registry(), None, Box::new(|_| op()));
+        task::spawn_in(self.registry(), Order::Fifo, Box::new(|_| op()));
     }
 
     /// [`spawn`](crate::spawn) in this pool.
@@ -163,7 +163,7 @@ impl ThreadPool {
     where
         OP: FnOnce() + Send + 'static,
     {
-        task::spawn_in(self.registry(), Some(Order::Lifo), Box::new(|_| op()));
+        task::spawn_in(self.registry(), Order::Lifo, Box::new(|_| op()));
     }
 
     /// [`spawn_with_handle`](crate::spawn_with_handle) in this pool.

@@ -11,7 +11,7 @@ use crate::context::Priority;
 use crate::flow::{Graph, pipeline};
 use crate::os::barrier::{MODE, Mode};
 use crate::scheduler::rayon::{broadcast, index};
-use crate::scheduler::{ThreadBuilder, Threads, enter, spawn as spawn_detached};
+use crate::scheduler::{Order, ThreadBuilder, Threads, enter, spawn as spawn_detached};
 use crate::{join, scope, team};
 
 /// A pool whose workers have yet to run.
@@ -234,7 +234,12 @@ fn a_pool_ends_after_its_detached_task() {
         model(preemptions, move || {
             let (pool, gift) = (make(1), Arc::new(Gift::default()));
             let (registry, given) = (pool.registry(), Arc::clone(&gift));
-            spawn_detached(registry, Box::new(move |_| given.give()), Priority::Normal, None);
+            spawn_detached(
+                registry,
+                Box::new(move |_| given.give()),
+                Priority::Normal,
+                Order::Lifo,
+            );
             assert!(pool.shutdown(None));
             assert_eq!(gift.count(), 1);
         });

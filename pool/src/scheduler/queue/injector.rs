@@ -1,7 +1,8 @@
 //! The queues of detached tasks, which no call waits for.
 //!
-//! What a worker `spawn`s goes in its own [`LocalTasks`], where it takes the newest, so recursion
-//! goes depth first. All other tasks go in the pool's [`Injector`], and start oldest first.
+//! What a worker spawns goes in its own [`LocalTasks`]. It takes the newest `spawn`, so recursion
+//! goes depth first, and the oldest `spawn_fifo`. All other tasks go in the pool's [`Injector`], and
+//! start oldest first.
 
 use std::iter;
 use std::sync::Arc;
@@ -101,6 +102,10 @@ impl LocalTasks {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.deque.is_empty()
+    }
+
+    pub(crate) fn fifo_len(&self) -> usize {
+        self.fifo.len()
     }
 
     pub(crate) fn push(&self, task: DetachedTask, order: Order) {

@@ -16,10 +16,10 @@ use crate::scheduler::slot::thread_slot::Slot;
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::Relaxed;
 
-/// Queues a task. With an order, a worker keeps it among its own.
-pub(crate) fn spawn(registry: &Registry, body: TaskBody, priority: Priority, own: Option<Order>) {
+/// Queues a task. A worker keeps it among its own, in that `order`.
+pub(crate) fn spawn(registry: &Registry, body: TaskBody, priority: Priority, order: Order) {
     let keeps_pool = registry.try_keep();
-    queue(registry, DetachedTask::Boxed { body, keeps_pool }, priority, own, keeps_pool);
+    queue(registry, DetachedTask::Boxed { body, keeps_pool }, priority, Some(order), keeps_pool);
 }
 
 /// As `spawn`, for a task that is made from a `KeepAlive`, or from none if the pool has ended. It

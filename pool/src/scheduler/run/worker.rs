@@ -37,7 +37,8 @@ pub(crate) fn run(registry: &Registry, index: usize, state: &WorkerState) {
     local.begin_call(Owner::Worker, true);
     let home = Home::new(local.slot(), index, state);
     let (cursor, errand, spin, idle_at) = (0, None, SpinHistory::default(), Some(0));
-    let mut worker = Worker { registry, home: &home, local, cursor, errand, spin, idle_at };
+    let mut worker =
+        Worker { registry, home: &home, local, cursor, errand, gives_way: false, spin, idle_at };
     // SAFETY: the guards are locals of this call, and `NONE` borrows nothing.
     let _guards = unsafe { (local.make_current(), ContextRef::NONE.install(), home.install()) };
     AbortOnUnwind::around(|| {
@@ -61,6 +62,8 @@ struct Worker<'a> {
     cursor: usize,
     /// What it has left a region for, and the clock until which that comes before the region.
     errand: Option<(Errand, u64)>,
+    /// Whether what others have queued comes before its own tasks, for once.
+    gives_way: bool,
     spin: SpinHistory,
     /// The last reading of the clock, unless the worker counts as busy. Reading it on the way to
     /// work would delay every call, so it is read while there is none.
@@ -228,7 +231,8 @@ impl Worker<'_> {
                 (errand == Errand::Queued && clock::now() < until).then_some((errand, until));
             errand
         });
-        let ran = self.run_urgent()
+        let ran = std::mem::take(&mut self.gives_way) && self.run_for_others()
+            || self.run_urgent()
             || if self.registry.has_background.load(Relaxed) {
                 Priority::DESCENDING.into_iter().any(|at| self.run_at(at, at, errand, effort))
             } else {
@@ -238,6 +242,17 @@ impl Worker<'_> {
             self.home.state.failed_steals.bump();
         }
         ran
+    }
+
+    fn run_for_others(&mut self) -> bool {
+        let registry = self.registry;
+        let is_next =
+            |request: &Request<'_>| !registry.injector.has_tasks_from_before(request.moment);
+        registry.entry.has_jobs(Priority::Normal) && self.run_call(is_next)
+            || registry.injector.has(Priority::Normal)
+                && self.run_detached(registry.demand_of_tasks(), || {
+                    registry.injector.pop(Priority::Normal)
+                })
     }
 
     /// Runs something that no limit holds back. A broadcast comes after the worker's own tasks.
@@ -347,21 +362,31 @@ impl Worker<'_> {
         wake::begin_work(registry, self.home);
         self.note_busy();
         let (next, mut count) = (Cell::new(Some(first)), 0);
-        let pop = |most| self.local.slot().tasks.get()?.pop(most);
+        let own = || self.local.slot().tasks.get();
+        let (pop, fifo_len) = (|most| own()?.pop(most), Cell::new(0));
+        // A queue that neither grows nor shrinks is one of tasks that each spawn the next.
+        let goes_round = || {
+            let len = own().map_or(0, |own| own.fifo_len());
+            len == fifo_len.replace(len) && len > 0
+        };
+        let gives_way = Cell::new(false);
         while let Some(task) = next.take() {
             count += 1;
             state.tasks.bump();
             detached::run(registry, task, &|| {
                 self.local.release_index();
                 // Tasks that each spawn the next must not keep the worker for ever.
-                let lone = (count % BATCH_TASKS == 0).then(|| pop(1)).flatten();
-                lone.into_iter().for_each(|task| registry.injector.push(task, Priority::Normal));
-                match (!self.is_surplus()).then(|| pop(usize::MAX)).flatten() {
+                if count % BATCH_TASKS == 0 {
+                    pop(1).into_iter().for_each(|it| registry.injector.push(it, Priority::Normal));
+                    gives_way.set(goes_round());
+                }
+                match (!self.is_surplus() && !gives_way.get()).then(|| pop(usize::MAX)).flatten() {
                     None => wake::end_work(registry, state),
                     own => next.set(own),
                 }
             });
         }
+        self.gives_way = gives_way.get();
         true
     }
 }
