@@ -94,17 +94,16 @@ struct Nesting<'a, K> {
 }
 
 impl<K> Nesting<'_, K> {
-    /// Runs `inner`, and combines the `earlier` output with its own. Its large frame is gone when
-    /// the next inner iterator is made, which may recurse.
+    /// Runs `inner`, and adds its output to the `total`. Its large frame is gone when the next inner
+    /// iterator is made, which may recurse.
     #[inline(never)]
     fn run_inner<I: ParallelIterator>(
         &self,
         local: &mut K::Local,
         cut: &Cut<'_>,
-        earlier: Option<K::Output>,
+        total: &mut Option<K::Output>,
         inner: I,
-    ) -> K::Output
-    where
+    ) where
         K: Sink<I::Item>,
     {
         let Self { sink, location, is_limited, reproducible, builds, is_deep } = *self;
@@ -113,9 +112,9 @@ impl<K> Nesting<'_, K> {
         let mut options = inner.loop_options().and(inherited);
         let has_indices = matches!(inner.known_len(), Len::Exact(_));
         let local = (!is_deep && !K::NATURE.folds).then_some(local);
-        let resumed = Resumed::new(sink, cut, local, earlier, has_indices);
+        let resumed = Resumed::new(sink, cut, local, total.take(), has_indices);
         let output = inner.drive_into(&mut options, &resumed);
-        resumed.finish(output)
+        *total = Some(resumed.finish(output));
     }
 }
 
@@ -136,15 +135,14 @@ impl<P: IntoParallelIterator, K: Sink<P::Item>> Sink<P> for Nesting<'_, K> {
     ) -> K::Output {
         let mut total = onto.earlier();
         for inner in items {
-            let output = self.run_inner(local, cut, total, inner.into_par_iter());
+            self.run_inner(local, cut, &mut total, inner.into_par_iter());
             *has_inner = true;
             if const { K::NATURE.halting.is_possible() } {
-                let has_ended = self.sink.is_decisive(&output) && !K::NATURE.halting.is_reverse();
-                if has_ended || self.sink.is_cut(cut) {
-                    return output;
+                let is_decisive = total.as_ref().is_some_and(|total| self.sink.is_decisive(total));
+                if is_decisive && !K::NATURE.halting.is_reverse() || self.sink.is_cut(cut) {
+                    break;
                 }
             }
-            total = Some(output);
         }
         total.unwrap_or_else(|| self.sink.consume(local, cut, Onto::Start(0), iter::empty()))
     }

@@ -2,6 +2,7 @@
 
 use std::collections::LinkedList;
 use std::mem::{self, MaybeUninit};
+use std::panic::Location;
 
 use crate::iter::protocol::{self, Cut, Nature, Onto, Sink};
 use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
@@ -61,8 +62,19 @@ impl<T> Pieces<T> {
 
 impl<T: Send> Pieces<T> {
     /// Appends the items to `vec`, for a loop that had `options`.
+    #[inline(always)]
+    pub(crate) fn move_into(self, vec: &mut Vec<T>, options: &Options) {
+        self.move_on_threads(vec, options.max_threads, options.location);
+    }
+
+    /// It takes only what it needs of the options, which a recursion would keep at each level.
     #[inline(never)]
-    pub(crate) fn move_into(mut self, vec: &mut Vec<T>, options: &Options) {
+    fn move_on_threads(
+        mut self,
+        vec: &mut Vec<T>,
+        max_threads: usize,
+        location: Option<&'static Location<'static>>,
+    ) {
         let Some(mut full) = self.full else {
             return if vec.capacity() == 0 { *vec = self.last } else { vec.append(&mut self.last) };
         };
@@ -76,7 +88,8 @@ impl<T: Send> Pieces<T> {
             (piece, places)
         };
         let moves: Vec<_> = full.into_iter().map(place).collect();
-        Tuned::new(moves.into_par_iter(), options.for_follow_up()).for_each(|(piece, places)| {
+        let options = Options { max_threads, location, ..Options::DEFAULT };
+        Tuned::new(moves.into_par_iter(), options).for_each(|(piece, places)| {
             places.iter_mut().zip(piece).for_each(|(place, item)| *place = MaybeUninit::new(item));
         });
         // SAFETY: the pieces have filled the first `len` spare elements.
