@@ -99,7 +99,8 @@ pub(crate) const LAZY_CHUNKS: usize = 16;
 /// is about how rayon's leaves grow in number, as its thieves split what they steal.
 pub(crate) const LEAVES: usize = 4;
 
-/// The fewest items in a leaf. With fewer, a run's overhead would exceed what the tree saves.
+/// The fewest items in a leaf of a long loop. With fewer, a run's overhead would exceed what the tree
+/// saves.
 pub(crate) const LEAST_LEAF: usize = 4;
 
 /// A `fold` starts again after this many leaves in a row whose items took `SLOWING` times as long
@@ -111,7 +112,7 @@ pub(crate) const SLOWING: f32 = 2.0;
 pub(crate) const CHUNK_GROWTH: usize = 8;
 
 /// A thread claims at most one part in this many of what it has left, so chunks shrink toward the
-/// end and a heavy tail is shared.
+/// end and a heavy tail is shared. A nested loop's chunks are this much shorter while workers are idle.
 pub(crate) const TAPER: usize = 4;
 
 /// Under `Auto` the caller's block is longer by a handoff's work, unless that is more items. It

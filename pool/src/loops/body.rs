@@ -42,6 +42,14 @@ pub(super) enum Way {
     Shared,
 }
 
+impl Way {
+    /// That of a lazy loop whose plan took `nanos`.
+    #[inline]
+    pub(super) fn after(nanos: u64) -> Self {
+        if nanos == 0 { Self::Inline } else { Self::Shared }
+    }
+}
+
 /// Says that the loops which this thread starts are nested, until it is dropped.
 pub(super) struct InALoop(bool);
 

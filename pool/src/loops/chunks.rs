@@ -47,7 +47,12 @@ impl<'a> Chunks<'a> {
     /// All of `0..len` as one chunk, even if that is empty.
     #[inline]
     pub(crate) fn whole(len: usize) -> Self {
-        Self { held: 0..len, is_holding: true, ..Self::NONE }
+        Self::only(0..len)
+    }
+
+    #[inline]
+    pub(super) fn only(chunk: Range<usize>) -> Self {
+        Self::NONE.after(chunk)
     }
 
     /// The chunks of `supply`, in runs that are as long as they can be.

@@ -23,7 +23,7 @@ pub(super) fn run(len: usize, options: &Options, body: &dyn Body) -> Way {
     if is_alone && (options.may_be_whole() || !options.can_split(len)) {
         run_whole(len, body)
     } else if is_auto && !is_alone && InALoop::is_this_thread() && options.may_be_whole() {
-        lazy::run_nested(len, options, body, local)
+        Way::after(lazy::run(len, options, body, local, None))
     } else {
         run_by_history(len, options, body, local)
     }
@@ -37,7 +37,6 @@ pub(super) fn run_whole(len: usize, body: &dyn Body) -> Way {
 
 #[inline(never)]
 fn run_by_history(len: usize, options: &Options, body: &dyn Body, local: Local<'_>) -> Way {
-    let job = &Loop { len, options, body };
     let _in_a_loop = InALoop::enter();
     let location = options.location.map_or(0, |location| ptr::from_ref(location).addr());
     let site = Site::new(body.code(), location);
@@ -49,17 +48,18 @@ fn run_by_history(len: usize, options: &Options, body: &dyn Body, local: Local<'
         options.trusts_history() && options.threads_for(len, local.registry().num_threads()) > 1;
 
     let Some(estimate) = estimate.filter(|&nanos| may_defer && nanos < tiny) else {
+        let job = &Loop { len, options, body };
         let (way, busy) = shared::run(job, local, estimate, started.saturating_add(allowance));
         site.record(len, busy, clock::now());
         return way;
     };
     let due = started.wrapping_add(allowance.min(tiny));
     let guess = Guess { estimate, due, probe_at: 0.into() };
-    let helped = lazy::run(job, local, Some(&guess));
+    let helped = lazy::run(len, options, body, local, Some(&guess));
     let now = clock::now();
-    let nanos = now.saturating_sub(started).max(helped.unwrap_or(0));
+    let nanos = now.saturating_sub(started).max(helped);
     site.record_unless_near(estimate, len, nanos, now);
-    helped.map_or(Way::Inline, |_| Way::Shared)
+    Way::after(helped)
 }
 
 /// The work that is not worth sharing, when it follows a `pause`. The longer that is, the later a

@@ -4,7 +4,7 @@
 //! a compare-and-swap. If nobody takes the fork, that is all: there is no plan, no region, and
 //! little on the stack. A thief of the fork takes all that is unclaimed, makes a plan of it, and is
 //! the *host* of a `shared` loop on that. The origin's next claim fails, and it takes partition 0
-//! there.
+//! there, unless the host has ended by then.
 //!
 //! Nothing here times the items. So the origin's first chunk is one item, and a later one is about
 //! as long as what rayon leaves unsplit: the last up to half as long again. All else stays open to
@@ -14,11 +14,11 @@ use std::cell::Cell;
 use std::mem;
 use std::ops::Range;
 use std::panic::resume_unwind;
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::body::{Body, InALoop, Loop, Way};
+use super::body::{Body, InALoop, Loop};
 use super::chunks::{Chunks, Supply};
 use super::pacer::{aligned, items_in};
 use super::plan::{Partitions, Plan};
@@ -27,7 +27,8 @@ use super::{Options, shared};
 use crate::scheduler::{
     Local, Payload, Registry, Slot, StackJob, catch, discard, fork, is_before, with_slot,
 };
-use crate::tuning::{HANDOFF_NANOS, LAZY_CHUNK, LAZY_CHUNKS};
+use crate::shim::{Mutex, lock};
+use crate::tuning::{HANDOFF_NANOS, LAZY_CHUNK, LAZY_CHUNKS, TAPER};
 
 /// What is expected of a tiny loop.
 pub(super) struct Guess {
@@ -45,35 +46,25 @@ struct LazyLoop<'a> {
     /// The first item that nobody has claimed. `Relaxed`: items are only numbers, and carry no
     /// data.
     next: AtomicUsize,
-    /// For the items that the origin has not claimed, if there were any.
-    plan: OnceLock<Option<Box<Plan<'static>>>>,
+    /// For the items that the origin has not claimed, while any may be left.
+    plan: Mutex<Option<Arc<Plan<'static>>>>,
 }
 
-/// Runs a loop that is in another's item, and has items for two threads.
-#[inline]
-pub(super) fn run_nested(len: usize, options: &Options, body: &dyn Body, local: Local<'_>) -> Way {
-    run_in(len, options, body, local, None).map_or(Way::Inline, |_| Way::Shared)
-}
-
-/// Runs a loop that has items for two threads. If another thread took part, this returns the
-/// nanoseconds that all spent on the plan.
-#[inline]
-pub(super) fn run(job: &Loop<'_>, local: Local<'_>, guess: Option<&Guess>) -> Option<u64> {
-    run_in(job.len, job.options, job.body, local, guess)
-}
-
+/// Runs a loop that has items for two threads. It is nested, or else there is a `guess`. Returns
+/// the nanoseconds that all threads spent on the plan: at least one if a thief got any items.
 #[inline(never)]
-fn run_in(
+pub(super) fn run(
     len: usize,
     options: &Options,
     body: &dyn Body,
     local: Local<'_>,
     guess: Option<&Guess>,
-) -> Option<u64> {
+) -> u64 {
     let (job, first) = (Loop { len, options, body }, options.min_len);
-    let lazy =
-        LazyLoop { job, slot: local.slot(), next: AtomicUsize::new(first), plan: OnceLock::new() };
-    let most = longest_chunk(len, options, local.registry().num_threads());
+    // Where threads are idle, rayon's thieves would split the range further.
+    let finer = if guess.is_none() && fork::is_wanted(local) { TAPER } else { 1 };
+    let most = longest_chunk(len, options, finer * local.registry().num_threads());
+    let lazy = LazyLoop { job, slot: local.slot(), next: first.into(), plan: Mutex::default() };
     let job = StackJob::new(|_| lazy.host());
     // A fork behind others is not announced, and workers come to it only after those.
     let guess = guess.filter(|_| local.slot().forks.is_empty());
@@ -85,12 +76,12 @@ fn run_in(
             |guess| fork::push_deferred(local, job.as_job(), guess.due),
         )
     };
-    let mut origin =
-        Origin { lazy: &lazy, fork: Fork::Open(place), done: first, most, guess, share: None };
+    let fork = Fork::Open(place);
+    let mut origin = Origin { lazy: &lazy, fork, done: first, most, guess, joined: None };
     let outcome = catch(|| body.run(&mut Chunks::from(&mut origin).after(0..first)));
     origin.withdraw();
     if origin.fork == Fork::Withdrawn {
-        return outcome.map_or_else(|payload| resume_unwind(payload), |()| None);
+        return outcome.map_or_else(|payload| resume_unwind(payload), |()| 0);
     }
     // SAFETY: a thief has the fork, and this is the only wait for it.
     origin.finish(outcome, &|| unsafe { fork::await_thief(local, &job) })
@@ -109,10 +100,11 @@ fn longest_chunk(len: usize, options: &Options, size: usize) -> usize {
 impl LazyLoop<'_> {
     /// Takes all unclaimed items into a plan, unless another thread has.
     #[cold]
-    fn plan(&self) -> Option<&Plan<'static>> {
+    fn plan(&self) -> Option<Arc<Plan<'static>>> {
         let Loop { len, options, .. } = self.job;
-        let make = || {
-            let rest = Some(self.next.swap(len, Relaxed)..len).filter(|rest| !rest.is_empty())?;
+        let mut kept = lock(&self.plan);
+        let rest = self.next.swap(len, Relaxed)..len;
+        if !rest.is_empty() {
             // The origin has a chunk already.
             let items = rest.len().saturating_add(options.min_len);
             let threads = options.threads_for(items, Registry::of(self.slot).num_threads()).max(2);
@@ -124,19 +116,26 @@ impl LazyLoop<'_> {
                 Partitions::new(threads),
             );
             plan.prepare_partitions();
-            Some(Box::new(plan))
-        };
-        self.plan.get_or_init(make).as_deref()
+            *kept = Some(Arc::new(plan));
+        }
+        kept.clone()
     }
 
-    /// What the thief of the fork does.
+    /// What the thief of the fork does. A last chunk needs no plan. Returns as `run` does.
     #[cold]
-    fn host(&self) {
+    fn host(&self) -> u64 {
         self.slot.oldest_fork.due.clear();
-        if let Some(plan) = self.plan() {
-            let _in_a_loop = InALoop::enter();
-            with_slot(|local| shared::host(&self.job, local, plan));
+        let (Loop { len, options, body }, _in_a_loop) = (self.job, InALoop::enter());
+        let take_last = |next| (1..=options.min_len).contains(&(len - next)).then_some(len);
+        if let Ok(start) = self.next.fetch_update(Relaxed, Relaxed, take_last) {
+            body.run(&mut Chunks::only(start..len));
+            return 1;
         }
+        let Some(plan) = self.plan() else { return 0 };
+        with_slot(|local| shared::host(&self.job, local, &plan));
+        // The origin may be deep in a recursion, each level of which would keep its plan.
+        *lock(&self.plan) = None;
+        plan.busy().max(1)
     }
 }
 
@@ -157,8 +156,23 @@ struct Origin<'a> {
     most: usize,
     /// While the fork is deferred.
     guess: Option<&'a Guess>,
-    /// Its share of the plan, once a claim has failed.
-    share: Option<Box<Share<'a>>>,
+    /// Once a claim has failed.
+    joined: Option<Box<Joined>>,
+}
+
+/// The origin's share of the plan.
+struct Joined {
+    /// It borrows `plan`, and so comes first.
+    share: Share<'static>,
+    plan: Arc<Plan<'static>>,
+}
+
+impl Joined {
+    fn new(plan: Arc<Plan<'static>>) -> Box<Self> {
+        // SAFETY: the plan does not move, and the share is kept and dropped with a count of it.
+        let borrowed = unsafe { &*Arc::as_ptr(&plan) };
+        Box::new(Self { share: Share::new(borrowed, &borrowed.stopped, 0), plan })
+    }
 }
 
 impl Origin<'_> {
@@ -173,6 +187,15 @@ impl Origin<'_> {
         }
     }
 
+    #[inline]
+    fn claim(&mut self, end: usize) -> Range<usize> {
+        if self.lazy.next.compare_exchange(self.done, end, Relaxed, Relaxed).is_ok() {
+            mem::replace(&mut self.done, end)..end
+        } else {
+            self.join_plan()
+        }
+    }
+
     /// Where the next chunk ends.
     #[inline]
     fn next_end(&self) -> usize {
@@ -184,32 +207,22 @@ impl Origin<'_> {
         if is_crumb && may_grow { len } else { end.min(len) }
     }
 
-    #[inline]
-    fn claim(&mut self, end: usize) -> Range<usize> {
-        let start = self.done;
-        if self.lazy.next.compare_exchange(start, end, Relaxed, Relaxed).is_err() {
-            return self.next_of_plan();
-        }
-        self.done = end;
-        start..end
+    #[inline(never)]
+    fn probe_and_claim(&mut self, end: usize) -> Range<usize> {
+        self.guess.inspect(|guess| self.probe(guess));
+        self.claim(end)
     }
 
-    /// Taking the fork back is cheaper than a claim, and leaves no thief anything to waste time on.
     #[inline(never)]
     fn claim_last(&mut self) -> Range<usize> {
         let len = self.lazy.job.len;
+        // Taking the fork back is cheaper than a claim, and leaves no thief anything to waste time on.
         self.withdraw();
         if self.fork == Fork::Withdrawn {
             mem::replace(&mut self.done, len)..len
         } else {
             self.claim(len)
         }
-    }
-
-    #[inline(never)]
-    fn probe_and_claim(&mut self, end: usize) -> Range<usize> {
-        self.guess.inspect(|guess| self.probe(guess));
-        self.claim(end)
     }
 
     /// Asks for help at once if the `guess` has proved wrong.
@@ -229,24 +242,22 @@ impl Origin<'_> {
 
     #[cold]
     #[inline(never)]
-    fn next_of_plan(&mut self) -> Range<usize> {
-        self.done = self.lazy.job.len;
-        let Some(plan) = self.lazy.plan() else { return 0..0 };
-        self.share.get_or_insert_with(|| Box::new(Share::new(plan, &plan.stopped, 0))).draw()
+    fn join_plan(&mut self) -> Range<usize> {
+        (self.done, self.joined) = (self.lazy.job.len, self.lazy.plan().map(Joined::new));
+        self.draw()
     }
 
-    /// Ends a loop whose fork was stolen. `wait` resumes the host's panic.
+    /// Ends a loop whose fork was stolen. `wait` gives the host's result, or resumes its panic.
     #[cold]
     #[inline(never)]
-    fn finish(&mut self, outcome: Result<(), Payload>, wait: &dyn Fn()) -> Option<u64> {
+    fn finish(&mut self, outcome: Result<(), Payload>, wait: &dyn Fn() -> u64) -> u64 {
         if let Err(payload) = outcome {
             self.lazy.plan().inspect(|plan| plan.stop());
             discard(catch(wait));
             resume_unwind(payload);
         }
-        self.share.take().into_iter().for_each(|mut share| share.quit());
-        wait();
-        self.lazy.plan().map(Plan::busy)
+        self.joined.iter_mut().for_each(|joined| joined.share.quit());
+        wait().max(self.joined.as_ref().map_or(0, |joined| joined.plan.busy()))
     }
 }
 
@@ -255,7 +266,7 @@ impl Supply for Origin<'_> {
     fn draw(&mut self) -> Range<usize> {
         let (start, len) = (self.done, self.lazy.job.len);
         if start == len {
-            return if self.share.is_some() { self.next_of_plan() } else { 0..0 };
+            return self.joined.as_mut().map_or(0..0, |joined| joined.share.draw());
         }
         let end = self.next_end();
         let is_probe_due = |guess: &Guess| start >= guess.probe_at.get().max(self.most);

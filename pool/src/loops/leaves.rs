@@ -22,7 +22,8 @@ use crate::tuning::{LEAST_LEAF, LEAVES, SLOW_LEAVES, SLOWING};
 /// The positions in each leaf of a loop over `len`, or zero if its runs need no cutting.
 pub(crate) fn leaf_len(len: usize, options: &Options) -> usize {
     let threads = with_registry(|registry| registry.num_threads()).min(options.max_threads);
-    let leaf = LEAST_LEAF.max(len / (LEAVES * threads * threads));
+    // A position may stand for many items, so few positions still make as many leaves as in rayon.
+    let leaf = (len / (2 * threads)).clamp(1, LEAST_LEAF).max(len / (LEAVES * threads * threads));
     let leaf = options.bound(match options.builds {
         _ if options.reproducible => return 0,
         Builds::Nothing => return 0,

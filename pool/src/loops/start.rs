@@ -15,7 +15,7 @@ pub(crate) fn may_skip() -> bool {
 
 /// Runs `body` over `0..len` in the current pool, once on each thread that takes part.
 pub(crate) fn run(len: usize, options: &Options, body: &dyn Body) {
-    if len < 2 && is_in_a_pool() && !trace::is_on() || len == 0 && may_skip() {
+    if len < 2 && is_in_a_pool() && !trace::is_on() {
         engine::run_whole(len, body);
     } else if options.reproducible && len > 0 {
         blocks::run(len, options, body);

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use tussah::prelude::*;
-use tussah::{Schedule, ThreadPoolBuilder};
+use tussah::{CancelToken, Schedule, ThreadPoolBuilder};
 
 use crate::in_an_item;
 use crate::support::*;
@@ -109,6 +109,62 @@ fn recursive_spawns_run_depth_first() {
         pool.shutdown();
         assert_eq!(tree.visited.get(), (2 << DEPTH) - 1);
         assert!(tree.peak.load(SeqCst) <= size * (DEPTH + 2), "{:?} queued", tree.peak);
+    });
+}
+
+#[test]
+fn a_worker_ends_one_tree_of_fifo_spawns_before_it_begins_the_next() {
+    watched("one worker", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let order = Arc::new(Mutex::new(String::new()));
+        let grow = |order: Arc<Mutex<String>>, leaves: &'static str| {
+            for (leaf, order) in leaves.chars().zip(std::iter::repeat(order)) {
+                tussah::spawn_fifo(move || order.lock().unwrap().push(leaf));
+            }
+        };
+        with_workers_blocked(&pool, || {
+            for (root, leaves, order) in [('A', "bc", order.clone()), ('X', "yz", order.clone())] {
+                pool.spawn_fifo(move || {
+                    order.lock().unwrap().push(root);
+                    grow(order, leaves);
+                });
+            }
+        });
+        pool.shutdown();
+        assert_eq!(*order.lock().unwrap(), "AbcXyz");
+    });
+}
+
+#[test]
+fn fifo_tasks_that_each_spawn_the_next_let_others_in() {
+    fn poll(stop: CancelToken) {
+        if !stop.is_cancelled() {
+            tussah::spawn_fifo(move || poll(stop));
+        }
+    }
+    each_builder(|builder, size| {
+        for is_a_call in [false, true] {
+            let (pool, stop) = (builder().caller_works(false).build().unwrap(), CancelToken::new());
+            pool.install(|| (0..5 * size).for_each(|_| poll(stop.clone())));
+            let cancel = move || stop.cancel();
+            if is_a_call {
+                pool.install(cancel)
+            } else {
+                pool.spawn(cancel)
+            }
+            pool.shutdown();
+        }
+    });
+}
+
+#[test]
+fn few_positions_that_stand_for_many_items_are_leaves_of_their_own() {
+    each_pool(|pool, size| {
+        let (parts, cost) = (2 * size, AtomicUsize::new(0));
+        let len = LEN / parts;
+        let items = (0..parts).into_par_iter().flat_map_iter(|part| part * len..(part + 1) * len);
+        pool.install(|| items.map(|item| vec![item]).reduce_with(|a, b| merge(&cost, a, b)));
+        assert!(cost.into_inner() <= cost_of_a_tree(parts));
     });
 }
 

@@ -57,6 +57,10 @@ impl<T> Runs<T> {
             let touches =
                 |part: &Range<usize>| self.may_merge(part, &run) || self.may_merge(&run, part);
             let Some(at) = parts.iter().position(|(part, _)| touches(part)) else {
+                // A recursion may have one part at each level.
+                if parts.is_empty() {
+                    parts.reserve_exact(1);
+                }
                 parts.push((run, value));
                 return;
             };

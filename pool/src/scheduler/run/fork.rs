@@ -42,6 +42,17 @@ pub(crate) unsafe fn push_deferred(local: Local<'_>, job: *const Job, due: u64) 
     place
 }
 
+/// Whether a fork would be the oldest in the current slot, and a worker could come for it.
+#[inline]
+pub(crate) fn is_wanted(local: Local<'_>) -> bool {
+    local.slot().forks.is_empty() && has_vacancy(local)
+}
+
+#[inline(never)]
+fn has_vacancy(local: Local<'_>) -> bool {
+    local.registry().vacancies(OpenWork { slot: local.slot(), region: None }) > 0
+}
+
 /// Opens a deferred fork to workers now.
 #[cold]
 pub(crate) fn hasten(local: Local<'_>) {
