@@ -2,8 +2,8 @@
 
 use std::hint::black_box;
 use std::ptr;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
@@ -14,7 +14,7 @@ use crate::{CALLS, LIVE, THREADS, peak_bytes};
 
 const LOOP_LEVEL_BYTES: usize = 900;
 /// This has the list of what it has collected so far in several frames.
-const FLAT_MAP_LEVEL_BYTES: usize = 1200;
+const FLAT_MAP_LEVEL_BYTES: usize = 1050;
 const SCOPE_LEVEL_BYTES: usize = 700;
 
 /// Goes this many levels down, and returns where the stack is at the bottom.
@@ -131,6 +131,17 @@ fn nest_scopes(depth: usize) {
     }
 }
 
+/// Each level waits until a thief has begun the next.
+fn steal_scopes(depth: usize) {
+    let has_begun = AtomicBool::new(false);
+    tussah::scope(|scope| {
+        scope.spawn(|_| (has_begun.store(true, Relaxed), depth.checked_sub(1).map(steal_scopes)).0);
+        while !has_begun.load(Relaxed) {
+            thread::yield_now();
+        }
+    });
+}
+
 /// The bytes that a new pool still holds after `call`.
 fn kept_bytes(call: impl FnOnce() + Send) -> usize {
     let (before, pool) = (LIVE.load(Relaxed), pool());
@@ -167,6 +178,7 @@ pub fn heap() -> bool {
         ("bytes of a queued task with a handle and 8 bytes of its own", handle_bytes(), 128),
         ("peak bytes of a binary tree of depth 22, by `spawn`", tree, 100_000),
         ("bytes kept after 20,000 nested scopes", kept_bytes(|| nest_scopes(20_000)), 3_000_000),
+        ("bytes kept after 1,000 scopes, all stolen", kept_bytes(|| steal_scopes(1000)), 200_000),
         ("bytes kept after a scope with 3 million tasks", kept_bytes(burst), 100_000),
         ("allocations of a `flat_map` to a million arrays, with `collect`", flattening, 1000),
     ];

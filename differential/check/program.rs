@@ -66,13 +66,14 @@ terms! {
             inner: Box<Node>,
             earlier: Vec<Calls>,
         },
-        /// Each level has `width` children, of which the first `branches` go deeper. The others,
-        /// and the deepest, sleep.
+        /// Each level has `width` children, of which the `branches` after the first `skip` go
+        /// deeper. The others, and the deepest, sleep.
         Recurse {
             through: Through,
             depth: usize,
             width: usize = 1,
             branches: usize = 1,
+            skip: usize,
             micros: usize,
         },
         /// Sorts `input` after that many random swaps. Where the method takes a closure, each

@@ -33,8 +33,8 @@ pub fn run(node: &'static Node) -> u64 {
             let earlier = earlier.fold(0, then);
             then(earlier, loops::run(chain, len, cost, end, &|| run(inner)))
         }
-        Node::Recurse { through, depth, width, branches, micros } => {
-            Recursion { through, width, branches, micros }.run(depth)
+        Node::Recurse { through, depth, width, branches, skip, micros } => {
+            Recursion { through, width, branches, skip, micros }.run(depth)
         }
         Node::Sort { method, len, input, swaps, sleep_every } => {
             sorts::run(method, sorts::keys(input, len, swaps), sleep_every)
@@ -47,6 +47,7 @@ struct Recursion {
     through: Through,
     width: usize,
     branches: usize,
+    skip: usize,
     micros: usize,
 }
 
@@ -63,6 +64,8 @@ impl Recursion {
     #[inline(never)]
     fn children(&self, depth: usize) -> Task {
         let this = *self;
-        Arc::new(move |child| this.run(if child < this.branches { depth - 1 } else { 0 }))
+        Arc::new(move |child| {
+            this.run(if child.wrapping_sub(this.skip) < this.branches { depth - 1 } else { 0 })
+        })
     }
 }

@@ -111,7 +111,14 @@ fn recursion(dice: &mut Dice, budget: Budget) -> Node {
         let sleeps = dice.one_in(2);
         let depth = if sleeps { budget.most_items() } else { most_tasks }.ilog(width);
         let micros = if sleeps { budget.at_once(width.pow(depth)).span } else { 0 };
-        return Node::Recurse { through, depth: depth as usize, width, branches: width, micros };
+        return Node::Recurse {
+            through,
+            depth: depth as usize,
+            width,
+            branches: width,
+            skip: 0,
+            micros,
+        };
     }
     // rayon's iterators take more stack for a level than its scopes do.
     let room = match through {
@@ -123,7 +130,9 @@ fn recursion(dice: &mut Dice, budget: Budget) -> Node {
     let depth = dice.scale(most / 8, most);
     let sleeps = depth * width < budget.sleeps && depth * 200 < budget.span && dice.one_in(2);
     let micros = if sleeps { budget.span / (depth * width) } else { 0 };
-    Node::Recurse { through, depth, width, branches: 1, micros }
+    // A thief is likely to have a later child, and then each level is on another thread.
+    let skip = if dice.one_in(2) { 0 } else { width - 1 };
+    Node::Recurse { through, depth, width, branches: 1, skip, micros }
 }
 
 fn sort(dice: &mut Dice, budget: Budget) -> Node {

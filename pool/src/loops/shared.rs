@@ -19,19 +19,22 @@ use crate::tuning::{CHUNK_NANOS, COLD_WAKE_NANOS, GRACE, STATE_PAYBACK, WAKE_NAN
 /// clock reads `due`. Returns how it went, and the nanoseconds that all threads spent on it.
 #[inline(never)]
 pub(super) fn run(job: &Loop<'_>, local: Local<'_>, estimate: Option<u64>, due: u64) -> (Way, u64) {
-    // SAFETY: it is a local of this call.
-    let region = unsafe { OpenRegion::new(local) };
     let threads = job.options.threads_for(job.len, local.registry().num_threads());
     let options = job.options.once_shared();
     let first_partitions = worth_inviting(&options, estimate, local.registry()).min(threads);
-    let partitions = Partitions::Open(region.partitions());
-    let plan = Plan::new(0..job.len, options, (first_partitions, threads), estimate, partitions);
-    plan.prepare_partitions();
     let is_brief = estimate.is_some_and(|nanos| u128::from(nanos) < GRACE.as_nanos());
-    let mut offer = Planned { shared: SharedLoop::new(job, region, due, is_brief), plan };
-    // SAFETY: this thread is the owner.
-    unsafe { offer.own(0, first_partitions - 1) };
-    (if threads > 1 { Way::Shared } else { Way::Inline }, offer.plan.busy())
+    let busy = local.with_partitions(|table| {
+        // SAFETY: it is a local of this call.
+        let region = unsafe { OpenRegion::new(local) };
+        let (counts, partitions) = ((first_partitions, threads), Partitions::Open(table));
+        let plan = Plan::new(0..job.len, options, counts, estimate, partitions);
+        plan.prepare_partitions();
+        let mut offer = Planned { shared: SharedLoop::new(job, region, due, is_brief), plan };
+        // SAFETY: this thread is the owner.
+        unsafe { offer.own(0, first_partitions - 1) };
+        offer.plan.busy()
+    });
+    (if threads > 1 { Way::Shared } else { Way::Inline }, busy)
 }
 
 /// Takes a partition in the `plan` of another thread's loop, and invites threads to the other

@@ -1,6 +1,6 @@
 //! No wait inside the runtime holds a thread index that the awaited work needs.
 
-use std::sync::{Arc, Barrier, Mutex};
+use std::sync::{Arc, Barrier, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
@@ -88,6 +88,63 @@ fn stolen_work_may_wait_for_a_task_that_needs_its_owners_index() {
                 way(&|| tussah::blocking(|| has_asked.wait()));
             });
         }
+    });
+}
+
+#[test]
+fn stolen_work_may_yield_to_a_task_that_needs_its_owners_index() {
+    with_one_index(|pool| {
+        // Other workers are woken too late to take most of these tasks.
+        for _ in 0..20 {
+            pool.scope(|scope| {
+                join_with_an_index(pool, || {
+                    scope.spawn(|_| _ = index());
+                    tussah::yield_now();
+                });
+            });
+        }
+    });
+}
+
+/// Each of two callers borrows the index of the other's stolen half, and then waits for its own.
+#[test]
+fn lenders_get_their_indices_back_from_each_others_owners() {
+    watched("two threads", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(2).limit_callers(false));
+        let (all, turn) = (Barrier::new(4), Signal::default());
+        let mut indices = Mutex::new(Vec::new());
+        on_callers(2, |_| {
+            let lent = OnceLock::new();
+            let borrow = || {
+                all.wait();
+                // The first to ask gets the highest.
+                (lent.get() == Some(&1)).then(|| turn.wait());
+                indices.lock().unwrap().push(index() + lent.get().unwrap());
+                turn.raise();
+                all.wait();
+                // Nothing depends on the pause. It makes it likely that both have left `blocking`.
+                thread::sleep(Duration::from_millis(20));
+            };
+            let lend = || (lent.set(index()), tussah::blocking(|| (all.wait(), all.wait())));
+            _ = pool.join(borrow, lend);
+        });
+        assert_eq!(indices.get_mut().unwrap(), &[1, 1]);
+    });
+}
+
+#[test]
+fn an_index_that_is_taken_in_blocking_is_given_up() {
+    watched("two threads", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(2));
+        let (pair, has_left) = (Barrier::new(2), Signal::default());
+        thread::scope(|threads| {
+            threads
+                .spawn(|| (pool.install(|| (index(), pair.wait(), pair.wait())), has_left.raise()));
+            pair.wait();
+            let within = || (pair.wait(), has_left.wait(), index()).2;
+            assert_eq!(pool.install(|| [index(), tussah::blocking(within), index()]), [0, 1, 0]);
+        });
+        on_callers(2, |_| _ = pool.install(|| (index(), pair.wait())));
     });
 }
 

@@ -7,10 +7,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use tussah::prelude::*;
-use tussah::{Schedule, ThreadPool};
+use tussah::{Schedule, ThreadPool, ThreadPoolBuilder};
 
 use crate::support::*;
-use crate::{each_shared_pool, outermost_and_nested, slow_item};
+use crate::{each_shared_pool, in_an_item, outermost_and_nested, slow_item};
 
 type Item<'a> = &'a (dyn Fn(usize) + Sync);
 
@@ -110,6 +110,52 @@ fn cheap_items_do_not_let_one_thread_claim_the_heavy_ones_after_them() {
             (item >= size).then(|| all.meet(size)).map_or((), drop)
         });
         assert_eq!(all.count(), size);
+    });
+}
+
+#[test]
+fn a_nested_loop_leaves_its_heavy_tail_to_workers_that_are_idle() {
+    for size in [3, 8, 64] {
+        watched(&format!("{size} threads"), || {
+            let (pool, len) = (warm(ThreadPoolBuilder::new().num_threads(size)), 16 * size);
+            for _ in 0..20 {
+                let pair = Visitors::default();
+                let item = |at| _ = (at + 6 >= len).then(|| pair.meet(2));
+                let nested = || (0..len).into_par_iter().for_each(item);
+                without_history(|| pool.install(|| in_an_item(&nested)));
+            }
+        });
+    }
+}
+
+/// The caller opens many scopes, and then helps a thief. It is the only thread that can, as the
+/// other workers are held. There it spawns on one of the scopes, and blocks until one of them comes.
+#[test]
+fn a_scope_has_its_threads_while_its_owner_helps_far_above_it() {
+    type Spawn<'a> = &'a (dyn Fn(Arc<Signal>) + Sync);
+    fn nest(depth: usize, spawn: Option<Spawn<'_>>, top: &(dyn Fn(Spawn<'_>) + Sync)) {
+        tussah::scope(|scope| {
+            let here = |ran: Arc<Signal>| scope.spawn(move |_| ran.raise());
+            let spawn = spawn.or((depth == 30).then_some(&here));
+            if depth == 0 { top(spawn.unwrap()) } else { nest(depth - 1, spawn, top) }
+        });
+    }
+    fn stolen(second: impl FnOnce() + Send) {
+        let is_stolen = Signal::default();
+        tussah::join(|| is_stolen.wait(), || (is_stolen.raise(), second()));
+    }
+    watched("three threads", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(3));
+        let held = Arc::new(Barrier::new(3));
+        for held in vec![Arc::clone(&held); 2] {
+            pool.spawn(move || (0..2).for_each(|_| _ = held.wait()));
+        }
+        held.wait();
+        let top = |spawn: Spawn<'_>| {
+            let ran = Arc::<Signal>::default();
+            stolen(|| stolen(|| (held.wait(), spawn(Arc::clone(&ran)), ran.wait()).1));
+        };
+        pool.install(|| nest(40, None, &top));
     });
 }
 

@@ -15,6 +15,7 @@ mod indices;
 mod latch;
 mod listing;
 mod ref_count;
+mod regions;
 mod reserving;
 mod start;
 mod summoning;

@@ -5,6 +5,8 @@
 //! and which may need that index. The thread then lends to anyone, as it would if nobody had stolen
 //! that work and the wait were its own.
 
+use std::ptr;
+
 use super::indices::{BlockedWork, Holder, Loan};
 use super::local::Local;
 use super::registry::Registry;
@@ -25,22 +27,31 @@ pub(crate) fn lends_to(top: Holder, local: Local<'_>) -> bool {
 pub(crate) struct Blocked<'a>(&'a Registry, Ancestry);
 
 /// Lists this thread's stolen work as blocked, but for that which the wait is part of. `is_within`
-/// says whether the wait is for a call or an index of that pool. The result must not leave the
+/// says whether the wait is for a call or for any index of that pool. The result must not leave the
 /// calling function.
 pub(crate) fn block<'a>(is_within: impl Fn(&Registry) -> bool) -> Vec<Blocked<'a>> {
     // SAFETY: the caller does not let the result leave.
     let Some(current) = (unsafe { Local::current() }) else { return Vec::new() };
-    let origin = current.slot().ancestry.get().origin;
+    // SAFETY: this thread is running work of that ancestry.
+    let mut links = unsafe { current.slot().ancestry.get().links() }.peekable();
+    // Older slots have older links, so one pass serves all.
+    let mut is_ancestor = |link| {
+        while links.next_if(|&other| !ptr::eq(other, link)).is_some() {}
+        links.peek().is_some()
+    };
     let block = |local: Local<'a>| {
         let (registry, ancestry) = (local.registry(), local.slot().ancestry.get());
-        let is_blocked = ancestry.origin != origin || !is_within(registry);
-        (is_blocked && !ancestry.link.is_null()).then(|| {
+        let is_stolen = !ancestry.link.is_null();
+        (is_stolen && !(is_within(registry) && is_ancestor(ancestry.link))).then(|| {
             lock(&registry.blocked).push(BlockedWork(ancestry));
             registry.indices.get().inspect(|indices| indices.waiters.notify_all());
             Blocked(registry, ancestry)
         })
     };
-    current.and_previous().filter_map(block).collect()
+    let mut blocked = Vec::from_iter(current.and_previous().filter_map(block));
+    // Each is then the last in its list when it is dropped.
+    blocked.reverse();
+    blocked
 }
 
 impl Drop for Blocked<'_> {

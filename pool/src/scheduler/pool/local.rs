@@ -10,6 +10,7 @@ use crate::context::ContextRef;
 use crate::scheduler::sleep::capacity::Role;
 use crate::scheduler::slot::ancestry::Ancestry;
 use crate::scheduler::slot::call::{Call, Owner};
+use crate::scheduler::slot::region::PartitionTable;
 use crate::scheduler::slot::thread_slot::{Private, Slot};
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::{Relaxed, Release};
@@ -158,6 +159,27 @@ impl<'a> Local<'a> {
         Current(CURRENT.replace(self.slot))
     }
 
+    /// Has the slot's next work count as newer than every task that is queued.
+    #[inline]
+    pub(crate) fn renew_age(self) {
+        let (age, now) = (&self.slot.age, self.registry().injector.now());
+        for (hint, value) in [(&age.began, now), (&age.forks_before_tasks, 0)] {
+            if hint.load(Relaxed) != value {
+                hint.store(value, Relaxed);
+            }
+        }
+    }
+
+    /// Calls `body` with partitions that no other loop is using, as an earlier one has left them.
+    #[inline]
+    pub(crate) fn with_partitions<R>(self, body: impl FnOnce(&PartitionTable) -> R) -> R {
+        let spare = &self.private().partitions;
+        let table = spare.borrow_mut().pop().unwrap_or_else(new_partitions);
+        let result = body(&table);
+        spare.borrow_mut().push(table);
+        result
+    }
+
     /// Gives the slot's work the `index`, of which this thread is the top holder.
     pub(crate) fn set_index(self, index: usize) {
         self.private().index.set(Some(index));
@@ -216,6 +238,12 @@ impl<'a> Local<'a> {
     }
 }
 
+#[cold]
+#[inline(never)]
+fn new_partitions() -> Box<PartitionTable> {
+    Box::new(PartitionTable::new())
+}
+
 /// Puts a thread's earlier current slot back.
 pub(crate) struct Current(*const Slot);
 
@@ -246,11 +274,7 @@ impl<'a> SlotGuard<'a> {
             // Release: pairs with the Acquire in `outer_slots`. Loom cannot see it, as there.
             age.outer.store(outer, Release);
         }
-        for (hint, value) in [(&age.began, registry.injector.now()), (&age.forks_before_tasks, 0)] {
-            if hint.load(Relaxed) != value {
-                hint.store(value, Relaxed);
-            }
-        }
+        local.renew_age();
         Self(local)
     }
 

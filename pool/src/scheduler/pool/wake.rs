@@ -39,7 +39,7 @@ pub(crate) unsafe fn announce_deferred(work: OpenWork<'_>, due: u64) {
     let registry = Registry::of(work.slot);
     let wanted = usize::from(registry.timer.renew(due));
     if wanted > 0 || registry.sleeping_waiters.load(Relaxed) > 0 {
-        // SAFETY: the slot keeps its ancestry meanwhile.
+        // SAFETY: the work keeps its ancestry meanwhile.
         unsafe { announce(work, work.ancestry(), wanted) };
     }
 }

@@ -207,7 +207,7 @@ impl<'a> LocalQueue<'a> {
         if !is_first_spent {
             let mut first = queue.first();
             if let Some(task) = if is_lifo { first.pop_back() } else { first.pop_front() } {
-                if is_lifo && first.is_empty() {
+                if first.is_empty() {
                     // The task may recurse, and each level would keep its list.
                     first.shrink_to_fit();
                 }

@@ -28,7 +28,7 @@ fn take(local: Local<'_>) -> usize {
     // Workers start from the lowest index, so the highest are the least wanted.
     let all = || (0..indices.len()).rev();
     let found = Cell::new(None);
-    wait::for_index(registry, &|takes| {
+    wait::for_index(registry, true, &|takes| {
         let free = own.into_iter().chain(all()).find(|&at| indices.offer(at, is_free, takes));
         found.set(free.or_else(|| all().find(|&at| indices.offer(at, is_lent, takes))));
         found.get().is_some()

@@ -1,7 +1,7 @@
 //! Giving the rest of a call another task context, which the work that it publishes inherits.
 //!
-//! All open work in a slot has one ancestry, and so one context. A thread that changes its own
-//! therefore goes on in a further slot.
+//! All open work in a slot has one context. A thread that changes its own therefore goes on in a
+//! further slot.
 
 use std::ptr;
 

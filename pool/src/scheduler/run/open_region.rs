@@ -1,16 +1,13 @@
 //! A call's hold on a region: inviting other threads, and waiting until they have left.
 
-use crossbeam_utils::CachePadded;
-
 use super::participant::Participant;
 use super::wait;
-use crate::scheduler::base::table::Table;
 use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::latch::CallId;
-use crate::scheduler::slot::region::{Body, Partition, Region, RegionKind};
+use crate::scheduler::slot::region::{Body, Region, RegionKind};
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::fence;
@@ -39,6 +36,7 @@ pub(crate) trait RegionWork: Sync {
 pub(crate) struct OpenRegion<'a> {
     slot: &'a Slot,
     region: &'a Region,
+    level: usize,
 }
 
 impl<'a> OpenRegion<'a> {
@@ -49,7 +47,8 @@ impl<'a> OpenRegion<'a> {
     /// This thread must drop the result itself, before any earlier one. It is the region's *owner*.
     #[inline]
     pub(crate) unsafe fn new(local: Local<'a>) -> Self {
-        Self { slot: local.slot(), region: local.slot().regions.reserve() }
+        let (region, level) = local.slot().regions.reserve();
+        Self { slot: local.slot(), region, level }
     }
 
     pub(crate) fn registry(&self) -> &'a Registry {
@@ -62,10 +61,6 @@ impl<'a> OpenRegion<'a> {
 
     pub(crate) fn call(&self) -> CallId {
         self.region.count.call()
-    }
-
-    pub(crate) fn partitions(&self) -> &'a Table<CachePadded<Partition>> {
-        self.region.partitions.get_or_init(new_partitions)
     }
 
     /// Sets what invited threads will work on.
@@ -91,6 +86,7 @@ impl<'a> OpenRegion<'a> {
         region.hot_bytes.store(hot_bytes as u16, Relaxed);
         let forks_before = u32::try_from(self.slot.forks.next_place()).unwrap_or(u32::MAX);
         region.forks_before.store(forks_before, Relaxed);
+        region.branch.set(self.slot.ancestry.get());
         region.due.clear();
         // Searchers watch this line, so counting on from it would wait for a cache miss.
         let next = || BRIEF_REGIONS.replace(BRIEF_REGIONS.get().wrapping_add(2)) + 1;
@@ -192,16 +188,11 @@ impl<'a> OpenRegion<'a> {
     }
 
     fn announce(&self, wanted: usize) {
+        self.slot.regions.show(self.level);
         self.slot.sleeper.wake(self.call());
         // SAFETY: the region is open, so its call is unfinished.
-        unsafe { wake::announce(self.as_work(), self.slot.ancestry.get(), wanted) };
+        unsafe { wake::announce(self.as_work(), self.as_work().ancestry(), wanted) };
     }
-}
-
-#[cold]
-#[inline(never)]
-fn new_partitions() -> Box<Table<CachePadded<Partition>>> {
-    Box::new(Table::new())
 }
 
 impl Drop for OpenRegion<'_> {

@@ -59,7 +59,7 @@ impl Found<'_> {
     ///
     /// # Safety
     ///
-    /// `local` must be the current slot, in the work's pool, and have no open work.
+    /// `local` must be the current slot, in the work's pool, and `can_take` its ancestry.
     pub(crate) unsafe fn run(self, local: Local<'_>) -> Option<Errand> {
         let Self { part, source, call, work, ancestry } = self;
         let (own, owner) = (&local.slot().ancestry, &*source.slot.sleeper);

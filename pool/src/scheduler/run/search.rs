@@ -76,20 +76,22 @@ impl Thief {
     ///
     /// The work must be pinned.
     unsafe fn admit(self, work: OpenWork<'_>) -> Option<Part> {
-        let may_have = |slot: &Slot| match self {
-            // SAFETY: the pinned work cannot finish, and keeps its thread in its outer slots'
-            // calls.
-            Self::Waiter { call, .. } => unsafe { slot.ancestry.get().descends_from(call) },
+        let may_have = |other: OpenWork<'_>| match self {
+            // SAFETY: the pinned work cannot finish.
+            Self::Waiter { call, .. } => unsafe {
+                work.ancestry().shares_descent(other.ancestry(), call)
+            },
             _ => true,
         };
         if work.region.is_some_and(|region| region.is(RegionKind::Team)) {
             return matches!(self, Self::Worker { .. }).then_some(Part::Member);
         }
-        let has_wanted = |slot: &Slot| slot.open_work().any(|older| self.wants(older));
-        let mut older = work.slot.open_work().take_while(|other| !other.is(work));
-        if !may_have(work.slot)
-            || older.any(|older| self.wants(older))
-            || work.slot.outer_slots().any(|outer| has_wanted(outer) && may_have(outer))
+        // SAFETY: as above.
+        let is_stranger = |call| !unsafe { work.ancestry().descends_from(call) };
+        let in_slot = work.slot.open_work().take_while(|other| !other.is(work));
+        let mut older = in_slot.chain(work.slot.outer_slots().flat_map(Slot::open_work));
+        if matches!(self, Self::Waiter { call, .. } if is_stranger(call))
+            || older.any(|older| self.wants(older) && may_have(older))
             || self.is_behind_a_task(work.slot)
         {
             return None;

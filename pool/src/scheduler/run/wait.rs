@@ -24,6 +24,7 @@ use crate::scheduler::pool::indices::Loan;
 use crate::scheduler::pool::lending::{self, lends_to};
 use crate::scheduler::pool::local::{Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::pool::wake;
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::latch::CallId;
@@ -231,6 +232,7 @@ impl<'a> Wait<'a> {
     fn give(&self, help: Help<'_>) {
         match (help, self.bed) {
             (Help::Work(found), Bed::Slot { local, .. }) if can_reuse(local, &found) => {
+                prepare_for_reuse(local);
                 // SAFETY: just checked.
                 unsafe { found.run(local) };
             }
@@ -242,12 +244,24 @@ impl<'a> Wait<'a> {
     }
 }
 
-/// Whether `local` is the current slot, in the pool of `found`, and can take another ancestry.
+/// Whether `local` is the current slot, in the pool of `found`, and can take its ancestry.
 fn can_reuse(local: Local<'_>, found: &Found<'_>) -> bool {
     // SAFETY: the result stays within this call.
     unsafe { Local::current() }.is_some_and(|current| ptr::eq(current.slot(), local.slot()))
         && local.is_in(Registry::of(found.source.slot))
-        && local.slot().has_no_open_work()
+        && local.slot().can_take(found.ancestry)
+}
+
+#[inline(never)]
+fn prepare_for_reuse(local: Local<'_>) {
+    local.renew_age();
+    if local.slot().regions.hide_idle() {
+        // SAFETY: this thread owns the slot, and so is in the call of all its work.
+        local
+            .slot()
+            .open_work()
+            .for_each(|work| unsafe { wake::announce(work, work.ancestry(), 1) });
+    }
 }
 
 #[inline(never)]
@@ -260,7 +274,7 @@ pub(crate) fn run_in_new_slot(found: Found<'_>) {
 /// A thread's index. Its drop waits to have the index back.
 pub(crate) struct Lent<'a>(Local<'a>, usize);
 
-/// Lends this thread's indices out: that of the pool of an `awaited` call to its descendants, and
+/// Lends this thread's indices out: that of the pool of an `awaited` call as `lending` says, and
 /// any other to anyone. The result must not leave the calling function.
 #[inline]
 pub(crate) fn lend_indices<'a>(awaited: Option<(&Registry, CallId)>) -> Vec<Lent<'a>> {
@@ -278,19 +292,21 @@ impl Drop for Lent<'_> {
     fn drop(&mut self) {
         let (Self(local, index), registry) = (&*self, self.0.registry());
         if !registry.is_inherited() {
+            // Code in `blocking` may have taken another.
+            local.release_index();
             let lends = |top| lends_to(top, *local);
-            for_index(registry, &|takes| registry.indices().recall(*index, lends, takes));
+            for_index(registry, false, &|takes| registry.indices().recall(*index, lends, takes));
             local.set_index(*index);
         }
     }
 }
 
 /// Waits until this thread has an index of `registry`. `offer` says whether it can have one, and is
-/// told whether to take it.
-pub(crate) fn for_index(registry: &Registry, offer: &dyn Fn(bool) -> bool) {
+/// told whether to take it. Unless `any` will do, a stranger may hold the one that it needs.
+pub(crate) fn for_index(registry: &Registry, any: bool, offer: &dyn Fn(bool) -> bool) {
     if !offer(true) {
         // Work beneath this thread's may be the reason for a loan, so it stays listed for the take.
-        let _blocked = lending::block(|pool| ptr::eq(pool, registry));
+        let _blocked = lending::block(|pool| any && ptr::eq(pool, registry));
         while !offer(true) {
             wait_on(&registry.indices().waiters, &registry.spin().backoff(), &|| offer(false));
         }

@@ -87,6 +87,25 @@ impl Ancestry {
         unsafe { self.links() }.any(|link| link.call == call)
     }
 
+    /// Whether `older` descends from `call`, judged only by the links of this, which must too.
+    /// `older` may have ended.
+    ///
+    /// # Safety
+    ///
+    /// As for `descends_from`.
+    pub(crate) unsafe fn shares_descent(self, older: Self, call: CallId) -> bool {
+        let is_shared = |link: &Link| ptr::eq(link, older.link);
+        // SAFETY: passed on to the caller.
+        unsafe { self.links() }
+            .find(|link| is_shared(link) || link.call == call)
+            .is_some_and(is_shared)
+    }
+
+    /// Whether the two differ only in their `SharedBranch`.
+    pub(crate) fn has_root_of(self, other: Self) -> bool {
+        Self { link: other.link, lender: other.lender, ..self } == other
+    }
+
     /// Wakes every thread that sleeps on a call that the work descends from.
     ///
     /// # Safety
@@ -103,23 +122,48 @@ impl Ancestry {
     /// # Safety
     ///
     /// Work of this ancestry must stay unfinished for `'a`.
-    unsafe fn links<'a>(self) -> impl Iterator<Item = &'a Link> {
+    pub(crate) unsafe fn links<'a>(self) -> impl Iterator<Item = &'a Link> {
         // SAFETY: each link outlives the work below it, and is never written after it is made.
         let follow = |link: *const Link| unsafe { link.as_ref() };
         std::iter::successors(follow(self.link), move |link| follow(link.parent))
     }
 }
 
-/// A slot's ancestry. Its owner changes it only while the slot has no open work.
+/// The part of an ancestry that a steal changes. Each region has its own, so its owner can help with
+/// descendants in the same slot.
+#[derive(Default)]
+pub(crate) struct SharedBranch {
+    link: AtomicPtr<Link>,
+    lender: AtomicPtr<AtomicBool>,
+}
+
+impl SharedBranch {
+    /// The ancestry that has this branch, and the rest of `root`.
+    #[inline]
+    pub(crate) fn on(&self, root: Ancestry) -> Ancestry {
+        // Acquire: pairs with the Release in `set`. A hint may point into a slot that is newer than
+        // the work that led this thread here.
+        Ancestry { link: self.link.load(Relaxed), lender: self.lender.load(Acquire), ..root }
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, ancestry: Ancestry) {
+        self.link.store(ancestry.link.cast_mut(), Relaxed);
+        // Release: pairs with the Acquire in `on`.
+        self.lender.store(ancestry.lender.cast_mut(), Release);
+    }
+}
+
+/// A slot's ancestry. Its owner changes the branch only while the slot has no open fork, and the rest
+/// only while it has no region either.
 ///
-/// Publishing a fork or an invitation releases it, so a thread that has pinned such work reads the
-/// true ancestry. Any other may read a mixture of several. It may then use the parts that point
+/// Publishing a fork or an invitation releases it, so a thread that has pinned a fork reads the true
+/// ancestry, and one in a region all but the branch. Any other may read a mixture of several. It may then use the parts that point
 /// into the pool as hints, and must not follow `link` or `context`.
 #[derive(Default)]
 pub(crate) struct SharedAncestry {
-    link: AtomicPtr<Link>,
+    branch: SharedBranch,
     call: AtomicPtr<Call>,
-    lender: AtomicPtr<AtomicBool>,
     origin: AtomicUsize,
     context: AtomicPtr<()>,
 }
@@ -127,15 +171,14 @@ pub(crate) struct SharedAncestry {
 impl SharedAncestry {
     #[inline]
     pub(crate) fn get(&self) -> Ancestry {
-        Ancestry {
-            link: self.link.load(Relaxed),
-            // Acquire: pairs with the Releases in `set`. A hint may point into a slot that is newer
-            // than the work that led this thread here.
+        self.branch.on(Ancestry {
+            link: ptr::null(),
+            // Acquire: pairs with the Release in `set`, as for the branch's lender.
             call: self.call.load(Acquire),
-            lender: self.lender.load(Acquire),
+            lender: ptr::null(),
             origin: self.origin.load(Relaxed),
             context: ContextRef(self.context.load(Relaxed)),
-        }
+        })
     }
 
     #[inline]
@@ -144,15 +187,13 @@ impl SharedAncestry {
         // A link or a context is always stored: one at the old address is still another object.
         let is_plain = ancestry.link.is_null() && ancestry.context == ContextRef::NONE;
         if !is_plain || ancestry != self.get() {
-            self.link.store(ancestry.link.cast_mut(), Relaxed);
+            self.branch.set(ancestry);
             // A new slot gets its first ancestry back after stolen work. A searcher that saw that
             // work may be about to follow this hint, so it never turns null again.
             if !ancestry.call.is_null() {
                 // Release: pairs with the Acquire in `get`.
                 self.call.store(ancestry.call.cast_mut(), Release);
             }
-            // Release: pairs with the Acquire in `get`.
-            self.lender.store(ancestry.lender.cast_mut(), Release);
             self.origin.store(ancestry.origin, Relaxed);
             self.context.store(ancestry.context.0.cast_mut(), Relaxed);
         }

@@ -4,5 +4,6 @@ pub(super) mod ancestry;
 pub(super) mod call;
 pub(super) mod deferral;
 pub(super) mod region;
+pub(super) mod regions;
 pub(super) mod slots;
 pub(super) mod thread_slot;

@@ -4,10 +4,9 @@
 //! reserves the next one, sets a [`Body`] there, invites other threads, and waits until they have
 //! left.
 
-use std::sync::OnceLock;
-
 use crossbeam_utils::CachePadded;
 
+use super::ancestry::SharedBranch;
 use super::deferral::Due;
 use crate::scheduler::base::table::Table;
 use crate::scheduler::queue::ref_count::RefCount;
@@ -32,7 +31,7 @@ pub(crate) struct Body {
 // SAFETY: it stands for a shared reference to something that is `Sync`.
 unsafe impl Send for Body {}
 
-/// One thread's share of a loop, which the region keeps for its next loop. The schedule gives the
+/// One thread's share of a loop, which the slot keeps for its next loop. The schedule gives the
 /// word its meaning.
 #[derive(Default)]
 pub(crate) struct Partition {
@@ -45,6 +44,8 @@ pub(crate) struct Partition {
     /// The start and the end of the items that its last holder claimed and did not run.
     pub(crate) unrun: [AtomicUsize; 2],
 }
+
+pub(crate) type PartitionTable = Table<CachePadded<Partition>>;
 
 /// It fills one cache line. The hints are `Relaxed`: the invitation releases them.
 #[repr(align(64))]
@@ -61,72 +62,19 @@ pub(crate) struct Region {
     /// that of its thread's last such region.
     pub(crate) brief_serial: AtomicUsize,
     pub(crate) due: Due,
-    pub(crate) partitions: OnceLock<Box<Table<CachePadded<Partition>>>>,
+    /// That of the slot when the region began.
+    pub(crate) branch: SharedBranch,
 }
 
 impl Region {
-    fn new() -> Self {
-        let (kind, lends, hot_bytes, forks_before, brief_serial, due, partitions) =
-            Default::default();
+    pub(super) fn new() -> Self {
+        let (kind, lends, hot_bytes, forks_before, brief_serial, due, branch) = Default::default();
         let count = RefCount::new();
-        Self { count, kind, lends, hot_bytes, forks_before, brief_serial, due, partitions }
+        Self { count, kind, lends, hot_bytes, forks_before, brief_serial, due, branch }
     }
 
     /// It is a hint, except to a participant.
     pub(crate) fn is(&self, kind: RegionKind) -> bool {
         self.kind.load(Relaxed) == kind as u8
-    }
-}
-
-/// A slot's regions, outermost first.
-pub(crate) struct Regions {
-    first: CachePadded<Region>,
-    deeper: Table<Region>,
-    /// How many of `deeper` a searcher must look at. `Relaxed`: it is raised before the invitation,
-    /// so the fence that ends `RefCount::invite` covers both.
-    deeper_in_use: CachePadded<AtomicUsize>,
-    /// How many are reserved. Only the owner writes this.
-    reserved: CachePadded<AtomicUsize>,
-}
-
-impl Regions {
-    pub(crate) fn new() -> Self {
-        let (deeper_in_use, reserved) = Default::default();
-        Self {
-            first: CachePadded::new(Region::new()),
-            deeper: Table::new(),
-            deeper_in_use,
-            reserved,
-        }
-    }
-
-    /// Reserves the next region. Only the owner may call this.
-    #[inline]
-    pub(crate) fn reserve(&self) -> &Region {
-        let level = self.reserved.load(Relaxed);
-        self.reserved.store(level + 1, Relaxed);
-        let Some(deeper) = level.checked_sub(1) else { return &self.first };
-        self.deeper_in_use.store(level, Relaxed);
-        self.deeper.get_or_make(deeper, Region::new)
-    }
-
-    /// Gives up the innermost reserved region.
-    #[inline]
-    pub(crate) fn release(&self) {
-        let level = self.reserved.load(Relaxed) - 1;
-        self.reserved.store(level, Relaxed);
-        if let Some(deeper) = level.checked_sub(1) {
-            self.deeper_in_use.store(deeper, Relaxed);
-        }
-    }
-
-    pub(crate) fn none_reserved(&self) -> bool {
-        self.reserved.load(Relaxed) == 0
-    }
-
-    /// Those that invite, outermost first.
-    pub(crate) fn inviting(&self) -> impl Iterator<Item = &Region> {
-        let deeper = (0..self.deeper_in_use.load(Relaxed)).filter_map(|at| self.deeper.get(at));
-        std::iter::once(&*self.first).chain(deeper).filter(|region| region.count.is_inviting())
     }
 }

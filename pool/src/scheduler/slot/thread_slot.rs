@@ -1,15 +1,15 @@
 //! One thread's place in a pool, where it publishes work.
 //!
 //! Slots belong to the pool and never move. A worker owns one for life, and a caller for the length
-//! of its call. Invariant: **all open work in a slot has the slot's ancestry.** A thread that takes
-//! on other work while it has some open does so in a further slot, so nothing is ever buried under
-//! work that its taker may not touch.
+//! of its call. Invariant: **a slot's open forks have its ancestry, and its regions have that but for
+//! their own branch.** A thread takes a further slot for work that would break this, so nothing is
+//! ever buried under work that its taker may not touch.
 //!
 //! A thief takes older work before newer, because newer work may wait for it: senders that got
 //! every thread before their reader would fill its channel and stop. [`Slot::open_work`] puts one
 //! slot's work in order, and its [`Age`] compares that with the rest.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::OnceLock;
 use std::time::Duration;
 use std::{iter, ptr};
@@ -19,7 +19,8 @@ use crossbeam_utils::CachePadded;
 use super::ancestry::{Ancestry, SharedAncestry};
 use super::call::{Call, Concurrency};
 use super::deferral::Due;
-use super::region::{Region, Regions};
+use super::region::{PartitionTable, Region};
+use super::regions::Regions;
 use crate::os::clock;
 use crate::scheduler::queue::fork_deque::ForkDeque;
 use crate::scheduler::queue::injector::LocalTasks;
@@ -98,6 +99,9 @@ pub(crate) struct Private {
     pub(crate) has_left_call: Cell<bool>,
     /// The thread index that the slot's work has taken, and has not lent out.
     pub(crate) index: Cell<Option<usize>>,
+    /// Those that no loop is using. A loop moves one onto its stack, and a table is large.
+    #[expect(clippy::vec_box)]
+    pub(crate) partitions: RefCell<Vec<Box<PartitionTable>>>,
 }
 
 /// A slot's oldest fork, or one of its regions that invites. All of it is a hint.
@@ -117,7 +121,7 @@ impl<'a> OpenWork<'a> {
     pub(crate) fn ancestry(self) -> Ancestry {
         let ancestry = self.slot.ancestry.get();
         // SAFETY: a slot that has had open work has been used, and this one is borrowed.
-        self.region.map_or(ancestry, |region| unsafe { ancestry.lent_by(&region.lends) })
+        self.region.map_or(ancestry, |it| unsafe { it.branch.on(ancestry).lent_by(&it.lends) })
     }
 
     pub(crate) fn concurrency(self) -> Concurrency<'a> {
@@ -134,13 +138,14 @@ impl Slot {
     /// Makes the slot with that `number` in `pool`, which must be at its final address.
     pub(crate) fn new(pool: *const (), number: usize) -> Self {
         let (oldest_fork, ancestry, sleeper, age, tasks) = Default::default();
-        let (is_listed, is_counted, has_left_call, index) = Default::default();
+        let (is_listed, is_counted, has_left_call, index, partitions) = Default::default();
         let private = Private {
             previous: Cell::new(ptr::null()),
             is_listed,
             is_counted,
             has_left_call,
             index,
+            partitions,
         };
         Self {
             forks: CachePadded::new(ForkDeque::new(FORK_CAPACITY)),
@@ -185,16 +190,23 @@ impl Slot {
         &self.ownership.1
     }
 
-    /// Whether the owner may give this slot another ancestry. To any other thread it is a hint.
+    /// To any thread but the owner it is a hint.
     pub(crate) fn has_no_open_work(&self) -> bool {
         self.forks.is_empty() && self.regions.none_reserved()
+    }
+
+    /// Whether the owner may give this slot that `ancestry`.
+    pub(crate) fn can_take(&self, ancestry: Ancestry) -> bool {
+        self.forks.is_empty()
+            && (self.regions.none_reserved() || ancestry.has_root_of(self.ancestry.get()))
     }
 
     pub(crate) fn has_tasks(&self) -> bool {
         self.tasks.get().is_some_and(|tasks| !tasks.is_empty())
     }
 
-    /// All that a thief could take here, oldest first. After a `SeqCst` fence it misses nothing.
+    /// All that a thief could take here, oldest first. After a `SeqCst` fence it misses nothing that
+    /// has been announced.
     pub(crate) fn open_work(&self) -> impl Iterator<Item = OpenWork<'_>> {
         let (mut has_fork, mut regions) =
             (self.forks.is_open(), self.regions.inviting().peekable());
