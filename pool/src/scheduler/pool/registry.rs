@@ -242,9 +242,10 @@ impl Registry {
     }
 
     /// How many more workers could begin `work`, at most.
+    #[inline]
     pub(crate) fn vacancies(&self, work: OpenWork<'_>) -> usize {
-        let has_worker = self.has_worker_for(self.demand_of(work));
-        if has_worker { work.concurrency().vacancies(self.num_threads()) } else { 0 }
+        let in_call = work.concurrency().vacancies(self.num_threads());
+        if in_call > 0 && self.has_worker_for(self.demand_of(work)) { in_call } else { 0 }
     }
 
     /// Whether a detached task of `priority` is open to workers. No more background tasks start
