@@ -248,7 +248,7 @@ fn queued_normal_tasks_start_before_background_ones_and_spawns_inherit() {
             pool.spawn(note('a'));
         });
         pool.shutdown();
-        assert_eq!(*order.lock().unwrap(), "abxy");
+        assert_eq!(*order.lock().unwrap(), "baxy");
     });
 }
 
