@@ -1,8 +1,7 @@
 //! Joins with and without the system's barrier. Each case has a process of its own.
 #![cfg(target_os = "linux")]
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Barrier};
 
 use tussah::ThreadPoolBuilder;
 use tussah::unstable::has_barrier;
@@ -108,16 +107,21 @@ fn after_a_refusal_in_mid_run_the_owner_opens_its_forks_and_no_worker_spins() {
         let pool = ThreadPoolBuilder::new().num_threads(8).build().unwrap();
         // The workers start after this, and so have the filter.
         filter_call(libc::SYS_membarrier, REFUSE);
-        let (is_deep, ran) = (AtomicBool::new(false), Counter::default());
+        // They are held until all forks are made. After an earlier refusal, none would be private.
+        let (held, ran) = (Arc::new(Barrier::new(9)), Counter::default());
+        for held in vec![Arc::clone(&held); 8] {
+            pool.spawn(move || (0..2).for_each(|_| _ = held.wait()));
+        }
+        held.wait();
         let first = || {
-            is_deep.store(true, SeqCst);
+            held.wait();
             until(|| !has_barrier());
             crate::see_parked(&pool);
             assert!(ran.get() < 20);
             tussah::join(|| (), || ());
             until(|| ran.get() == 20);
         };
-        pool.install(|| comb(20, &first, &|| _ = (until(|| is_deep.load(SeqCst)), ran.bump())));
+        pool.install(|| comb(20, &first, &|| _ = ran.bump()));
         see_all_forks_stolen();
     });
 }
