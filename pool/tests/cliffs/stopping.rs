@@ -113,3 +113,64 @@ fn a_search_of_a_very_long_range_looks_in_all_its_parts() {
         assert_eq!(panic_of(|| (0..u128::MAX).into_par_iter().any(panics)), "the thousandth");
     });
 }
+
+/// Has `program` search two parts: items 0 and 1, which it shares, and the rest, which it does not.
+/// Item 1 matches while item 0 holds the first part up.
+fn begins_few_while_the_matching_part_is_held_up(program: fn(Fails<'_>)) {
+    each_pool(|pool, size| {
+        let (all, has_matched, late) = (Visitors::default(), Signal::default(), Counter::default());
+        let item = |item| {
+            all.meet(3);
+            match item {
+                1 => has_matched.raise(),
+                _ => {
+                    has_matched.wait();
+                    let is_slow = item == 0 || late.bump() < 10;
+                    let millis = if item == 0 { 300 } else { 50 };
+                    is_slow.then(|| thread::sleep(Duration::from_millis(millis)));
+                }
+            }
+            item == 1
+        };
+        if size >= 3 {
+            without_history(|| pool.install(|| program(&item)));
+            assert!(late.get() <= 3, "{} items began after the match", late.get());
+        }
+    });
+}
+
+fn part(number: usize) -> impl IndexedParallelIterator<Item = usize> {
+    let (items, least) = if number == 0 { (0..2, 1) } else { (2..100, 100) };
+    items.into_par_iter().with_min_len(least)
+}
+
+#[test]
+fn a_match_in_an_inner_loop_stops_the_outer_one_at_once() {
+    begins_few_while_the_matching_part_is_held_up(|matches| {
+        assert!((0..2).into_par_iter().flat_map(part).any(matches));
+    });
+    begins_few_while_the_matching_part_is_held_up(|matches| {
+        let items = (0..2).into_par_iter().flat_map(|outer| [outer]).flat_map(part);
+        assert_eq!(items.find_first(|&item| matches(item)), Some(1));
+    });
+}
+
+#[test]
+fn a_match_in_one_side_of_a_chain_stops_the_other_at_once() {
+    begins_few_while_the_matching_part_is_held_up(|matches| {
+        let sides = [0, 1].map(|number| [number].into_par_iter().flat_map(part));
+        let [left, right] = sides;
+        assert!(left.chain(right).any(matches));
+    });
+}
+
+#[test]
+fn a_match_in_an_inner_loop_leaves_none_of_its_skipped_items_out() {
+    outermost_and_nested(|_| {
+        let seen = Counter::default();
+        let see = |&item: &usize| _ = (seen.bump(), (item < 300).then(crate::slow_item));
+        let inner = |()| (0..301).into_par_iter().with_max_len(1).inspect(see).skip(300);
+        assert!([()].into_par_iter().flat_map(inner).any(|_| true));
+        assert_eq!(seen.get(), 301);
+    });
+}

@@ -1,7 +1,7 @@
 //! Telling a run that its items no longer matter.
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicUsize, fence};
 
 /// A run's place among those that can make it pointless.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +18,31 @@ impl Cut<'_> {
     pub(crate) fn is_cut(&self) -> bool {
         let is_own_cut = |cut: &Cut<'_>| cut.rank >= cut.from.load(Relaxed);
         is_own_cut(self) || std::iter::successors(self.outer, |cut| cut.outer).any(is_own_cut)
+    }
+
+    /// As `is_cut`, but the outer loops do not count once the `other` loop in them is decided.
+    pub(super) fn is_cut_apart_from(&self, other: &AtomicUsize) -> bool {
+        let is_other_open = || {
+            // Pairs with the Release in `decide`. Loom cannot see it, as there.
+            fence(Acquire);
+            other.load(Relaxed) == usize::MAX
+        };
+        Cut { outer: None, ..*self }.is_cut() || self.is_cut() && is_other_open()
+    }
+
+    /// Cuts what a decisive output has made pointless, which if the search `is_ordered` is the
+    /// ranks `from` that one on. That goes for the outer loops too, which get the output only when
+    /// this one's slowest item has ended.
+    #[cold]
+    pub(crate) fn decide(&self, is_ordered: bool, from: usize) {
+        let cut = |cut: &Cut<'_>, from| {
+            // Release: pairs with the fence in `is_cut_apart_from`. Loom cannot see it, since no
+            // model has an iterator.
+            cut.from.fetch_min(if is_ordered { from } else { 0 }, Release);
+        };
+        cut(self, from);
+        // An outer run may have earlier items in this loop, so it goes on.
+        std::iter::successors(self.outer, |cut| cut.outer).for_each(|it| cut(it, it.rank + 1));
     }
 }
 

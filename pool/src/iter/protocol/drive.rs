@@ -3,7 +3,6 @@
 use std::iter;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::cut::CutAll;
 use super::runs::Held;
@@ -78,7 +77,7 @@ pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
         let cut = Cut { rank: 0, from: &job.cut_from, outer: sink.outer_cut() };
         run_with_skipped(options, (len, &job), cut, &|cut| {
             feed.pass_over_skipped(options, &|| {
-                cut.is_cut() || K::NATURE.cancels && sink.has_halted()
+                cut.is_cut_apart_from(&job.cut_from) || K::NATURE.cancels && sink.has_halted()
             });
         });
     } else {
@@ -191,7 +190,7 @@ impl<F: Feed, K: Sink<F::Item>> Job<'_, F, K> {
         let both = in_order(self.sink, first, second);
         // An operator may fail on two outputs that were each fine.
         if matches!(K::NATURE.halting, Halting::Anywhere) && self.sink.is_decisive(&both) {
-            self.cut_from.store(0, Relaxed);
+            Cut { rank: 0, from: &self.cut_from, outer: self.sink.outer_cut() }.decide(false, 0);
         }
         both
     }
@@ -226,7 +225,7 @@ impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
             // call's.
             let output = unsafe { take_run(feed, &mut locals, &mut run, chunks, sink) };
             if const { K::NATURE.halting.is_possible() } && sink.is_decisive(&output) {
-                cut_from.fetch_min(if halting.is_ordered() { start } else { 0 }, Relaxed);
+                run.cut.decide(halting.is_ordered(), start);
             }
             if K::CONSTANT.is_none() {
                 // SAFETY: the engine hands out each position once, and an empty loop has one run.

@@ -1,7 +1,6 @@
 //! Sharing one sink among several loops, or among the leaves of a tree.
 
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::cut::CutAll;
 use super::{Cut, Nature, Onto, Sink, as_inner_sink};
@@ -71,8 +70,7 @@ impl<'a, K> Part<'a, K> {
         K: Sink<T>,
     {
         if self.sink.is_decisive(output) {
-            let from = if K::NATURE.halting.is_ordered() { self.ranks_end } else { 0 };
-            self.cut.from.fetch_min(from, Relaxed);
+            self.cut.decide(K::NATURE.halting.is_ordered(), self.ranks_end);
         }
     }
 
