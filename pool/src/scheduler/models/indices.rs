@@ -4,9 +4,11 @@ use tussah_sync::Parker;
 
 use super::*;
 use crate::scheduler::rayon::index;
+use crate::scheduler::run::wait::lend_indices;
+use crate::scheduler::slot::ancestry::Link;
 use crate::scheduler::{blocking, enter};
 
-/// Two callers, and one index.
+/// Several callers, and one index.
 struct Shared {
     registry: Arc<Registry>,
     /// What the program keeps for that index.
@@ -35,6 +37,29 @@ impl Shared {
             self.use_index();
             self.borrowed.unpark();
             self.use_index();
+        });
+    }
+
+    /// Uses the index, and lends it to a call while it runs `wait`.
+    fn lend(&self, wait: impl FnOnce() + Send) {
+        enter(&self.registry, false, |_, _| {
+            self.use_index();
+            let loan = lend_indices(Some((&self.registry, CallId::of(self))));
+            wait();
+            drop(loan);
+            self.use_index();
+        });
+    }
+
+    /// Runs `body` as a thief of that call would.
+    fn descend(&self, body: impl FnOnce() + Send) {
+        enter(&self.registry, false, |local, _| {
+            let (ancestry, owner) = (&local.slot().ancestry, &*local.slot().sleeper);
+            let (own, link) =
+                (ancestry.get(), Link { call: CallId::of(self), owner, parent: ptr::null() });
+            ancestry.set(own.under(&link));
+            body();
+            ancestry.set(own);
         });
     }
 }
@@ -67,5 +92,34 @@ fn a_recalled_index_cannot_be_borrowed() {
         });
         borrower.join().unwrap();
         assert_eq!(shared.kept.read(), 4);
+    });
+}
+
+/// The stranger may be asleep before the descendant blocks.
+#[test]
+fn a_stranger_borrows_an_index_while_its_lenders_descendant_is_blocked() {
+    model(2, || {
+        let (shared, mut stranger) = (Shared::new(), None);
+        shared.lend(|| {
+            stranger = Some(spawn(&shared, Shared::borrow));
+            let blocks = |shared: &Shared| shared.descend(|| blocking(|| shared.borrowed.park()));
+            spawn(&shared, blocks).join().unwrap();
+        });
+        stranger.unwrap().join().unwrap();
+        assert_eq!(shared.kept.read(), 4);
+    });
+}
+
+#[test]
+fn only_a_descendant_borrows_an_index_while_none_is_blocked() {
+    model(2, || {
+        let (shared, mut stranger) = (Shared::new(), None);
+        shared.lend(|| {
+            stranger = Some(spawn(&shared, Shared::borrow));
+            spawn(&shared, |shared| shared.descend(|| shared.use_index())).join().unwrap();
+            assert_eq!(shared.kept.read(), 2);
+        });
+        stranger.unwrap().join().unwrap();
+        assert_eq!(shared.kept.read(), 5);
     });
 }
