@@ -81,6 +81,10 @@ pub(crate) const LONG_QUEUE: usize = 4096;
 /// shrink again.
 pub(crate) const BATCH_TASKS: usize = 64;
 
+/// No balanced recursion has more levels. Tasks that go deeper are taken for ones that each spawn
+/// the next.
+pub(crate) const BALANCED_DEPTH: u32 = usize::BITS;
+
 /// Chunks are this many times as long while their items cost the site's average, to within one part
 /// in `STEADY_WITHIN`. Such a loop is even, and stopping every `CHUNK_NANOS` costs it 2%.
 pub(crate) const STEADY_STRETCH: usize = 3;

@@ -135,6 +135,24 @@ fn a_worker_ends_one_tree_of_fifo_spawns_before_it_begins_the_next() {
     });
 }
 
+/// Has `start` set tasks going that spawn others until a token is cancelled, and cancels that from
+/// a task, a call and a broadcast.
+fn endless_tasks_let_others_in(start: fn(CancelToken, usize)) {
+    each_builder(|builder, size| {
+        for way in 0..3 {
+            let (pool, stop) = (builder().caller_works(false).build().unwrap(), CancelToken::new());
+            pool.install(|| start(stop.clone(), size));
+            let cancel = move || stop.cancel();
+            match way {
+                0 => pool.spawn(cancel),
+                1 => pool.install(cancel),
+                _ => drop(pool.broadcast(|_| cancel())),
+            }
+            pool.shutdown();
+        }
+    });
+}
+
 #[test]
 fn fifo_tasks_that_each_spawn_the_next_let_others_in() {
     fn poll(stop: CancelToken) {
@@ -142,19 +160,84 @@ fn fifo_tasks_that_each_spawn_the_next_let_others_in() {
             tussah::spawn_fifo(move || poll(stop));
         }
     }
-    each_builder(|builder, size| {
-        for is_a_call in [false, true] {
-            let (pool, stop) = (builder().caller_works(false).build().unwrap(), CancelToken::new());
-            pool.install(|| (0..5 * size).for_each(|_| poll(stop.clone())));
-            let cancel = move || stop.cancel();
-            if is_a_call {
-                pool.install(cancel)
-            } else {
-                pool.spawn(cancel)
-            }
-            pool.shutdown();
+    endless_tasks_let_others_in(|stop, size| (0..5 * size).for_each(|_| poll(stop.clone())));
+}
+
+#[test]
+fn fifo_tasks_whose_number_varies_let_others_in() {
+    fn round(stop: CancelToken) {
+        if !stop.is_cancelled() {
+            (0..127).for_each(|_| tussah::spawn_fifo(|| ()));
+            tussah::spawn_fifo(move || round(stop));
         }
+    }
+    endless_tasks_let_others_in(|stop, _| round(stop));
+}
+
+#[test]
+fn a_task_that_spawns_its_successor_and_a_job_lets_others_in() {
+    fn round(stop: CancelToken) {
+        if !stop.is_cancelled() {
+            tussah::spawn(move || round(stop));
+            tussah::spawn(|| ());
+        }
+    }
+    for start in [|stop, _| round(stop), |stop, _| tussah::spawn(|| round(stop))] {
+        endless_tasks_let_others_in(start);
+    }
+}
+
+fn chain(stop: CancelToken) {
+    if !stop.is_cancelled() {
+        tussah::spawn(move || chain(stop));
+    }
+}
+
+#[test]
+fn a_chain_of_spawns_on_top_of_other_tasks_lets_others_in() {
+    endless_tasks_let_others_in(|stop, _| {
+        tussah::spawn(move || {
+            tussah::spawn_fifo(|| ());
+            (0..3).for_each(|_| chain(stop.clone()));
+        });
     });
+}
+
+#[test]
+fn a_chain_of_spawns_lets_in_the_tasks_beneath_it() {
+    each_builder(|builder, _| {
+        let (pool, stop) = (builder().build().unwrap(), CancelToken::new());
+        pool.spawn(move || {
+            let stopped = stop.clone();
+            tussah::spawn(move || stopped.cancel());
+            chain(stop);
+        });
+        pool.shutdown();
+    });
+}
+
+#[test]
+fn a_chain_of_spawns_lets_in_the_task_of_a_blocked_worker() {
+    fn fifo_chain(stop: CancelToken) {
+        if !stop.is_cancelled() {
+            tussah::spawn_fifo(move || fifo_chain(stop));
+        }
+    }
+    for chain in [chain, fifo_chain] {
+        watched("two workers", || {
+            let pool = warm(ThreadPoolBuilder::new().num_threads(2).caller_works(false));
+            let (stop, both, has_begun) =
+                (CancelToken::new(), Visitors::default(), Signal::default());
+            let blocks = || {
+                both.meet(2);
+                has_begun.wait();
+                let stopped = stop.clone();
+                tussah::spawn(move || stopped.cancel());
+                until(|| stop.is_cancelled());
+            };
+            pool.join(blocks, || (both.meet(2), chain(stop.clone()), has_begun.raise()));
+        });
+    }
 }
 
 #[test]

@@ -3,7 +3,11 @@
 //! What a worker spawns goes in its own [`LocalTasks`]. It takes the newest `spawn`, so recursion
 //! goes depth first, and the oldest `spawn_fifo`. All other tasks go in the pool's [`Injector`], and
 //! start oldest first.
+//!
+//! Tasks that each spawn the next would keep their worker for ever. So it counts its [`Laps`], and
+//! gives way to other work after more of them than a balanced recursion has levels.
 
+use std::cell::Cell;
 use std::iter;
 use std::sync::Arc;
 
@@ -14,6 +18,7 @@ use super::deque::Deque;
 use crate::context::Priority;
 use crate::shim::atomic::AtomicUsize;
 use crate::shim::atomic::Ordering::Relaxed;
+use crate::tuning::BALANCED_DEPTH;
 
 /// Once all its user code has run, it may call the argument, which has its worker seen as idle.
 pub(crate) type TaskBody = Box<dyn FnOnce(&dyn Fn()) + Send>;
@@ -104,10 +109,6 @@ impl LocalTasks {
         self.deque.is_empty()
     }
 
-    pub(crate) fn fifo_len(&self) -> usize {
-        self.fifo.len()
-    }
-
     pub(crate) fn push(&self, task: DetachedTask, order: Order) {
         let entry = match order {
             Order::Lifo => Some(task),
@@ -119,10 +120,27 @@ impl LocalTasks {
         self.deque.own().push(entry);
     }
 
-    /// The worker's next task, if it has no more than `most`.
-    pub(crate) fn pop(&self, most: usize) -> Option<DetachedTask> {
-        let own = (!self.is_empty()).then(|| self.deque.own()).filter(|own| own.len() <= most);
-        self.resolve(own?.pop()?)
+    /// The worker's next task.
+    pub(crate) fn pop(&self) -> Option<DetachedTask> {
+        self.resolve((!self.is_empty()).then(|| self.deque.own())?.pop()?)
+    }
+
+    /// As `pop`, unless the worker has had its `laps`, and must search. A `spawn` then goes to the
+    /// back of the `injector`. A `spawn_fifo` has to keep its place, so the laps stay over, and the
+    /// worker gives way instead.
+    pub(crate) fn pop_in_turn(&self, laps: &Laps, injector: &Injector) -> Option<DetachedTask> {
+        let own = (!self.is_empty()).then(|| self.deque.own())?;
+        let (len, entry) = (own.len(), own.pop()?);
+        laps.count(if entry.is_some() { Order::Lifo } else { Order::Fifo }, len);
+        match entry {
+            _ if !laps.are_over() => return self.resolve(entry),
+            Some(task) => {
+                injector.push(task, Priority::Normal);
+                laps.laps.set(0.0);
+            }
+            None => own.push(None),
+        }
+        None
     }
 
     pub(crate) fn steal(&self) -> Option<DetachedTask> {
@@ -131,5 +149,34 @@ impl LocalTasks {
 
     fn resolve(&self, entry: Option<DetachedTask>) -> Option<DetachedTask> {
         entry.or_else(|| settled(|| self.fifo.steal()))
+    }
+}
+
+/// How often a worker has run its own tasks and found others in their place.
+#[derive(Default)]
+pub(crate) struct Laps {
+    laps: Cell<f64>,
+    tasks: Cell<usize>,
+    /// The fewest tasks that there have lately been. Those below a chain of `spawn`s never run.
+    fewest: Cell<usize>,
+}
+
+impl Laps {
+    /// Counts a task that is taken in that `order` out of `len`.
+    fn count(&self, order: Order, len: usize) {
+        let Self { laps, tasks, fewest } = self;
+        tasks.set(tasks.get().wrapping_add(1));
+        if order == Order::Fifo {
+            laps.set(laps.get() + 1.0 / len as f64);
+        } else if len < fewest.get() || tasks.get().is_power_of_two() {
+            fewest.set(len);
+            laps.set(0.0);
+        } else if len == fewest.get() {
+            laps.set(laps.get() + 1.0);
+        }
+    }
+
+    pub(crate) fn are_over(&self) -> bool {
+        self.laps.get() > f64::from(BALANCED_DEPTH)
     }
 }

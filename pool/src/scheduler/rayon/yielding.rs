@@ -33,7 +33,7 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     let (anything, origin) = (Thief::Yielder { origin: None }, Some(own[0].ancestry.get().origin));
     let run_task = |index, task| detached::run_task_on_top(registry, index, task);
     let run_own = || {
-        (home.and_then(|home| home.tasks.get()?.pop(usize::MAX)).map(|task| run_task(None, task)))
+        (home.and_then(|home| home.tasks.get()?.pop()).map(|task| run_task(None, task)))
             .or_else(|| {
                 anything.find(own.iter().copied(), Effort::Thorough).map(wait::run_in_new_slot)
             })

@@ -75,10 +75,18 @@ pub(crate) fn take(
     own: Option<&Slot>,
     priority: Priority,
 ) -> Option<DetachedTask> {
-    let start = own.map_or(0, |own| own.number);
-    let steal = || registry.slots.listed_from(start).find_map(|slot| slot.tasks.get()?.steal());
-    let local = || own.and_then(|own| own.tasks.get()?.pop(usize::MAX)).or_else(steal);
+    let steal = || steal(registry, own.map_or(0, |own| own.number));
+    let local = || own.and_then(|own| own.tasks.get()?.pop()).or_else(steal);
     (priority == Priority::Normal).then(local).flatten().or_else(|| registry.injector.pop(priority))
+}
+
+/// Takes the pool's oldest task, or else the oldest of the worker after `own` that has one.
+pub(crate) fn take_from_others(registry: &Registry, own: &Slot) -> Option<DetachedTask> {
+    registry.injector.pop(Priority::Normal).or_else(|| steal(registry, own.number + 1))
+}
+
+fn steal(registry: &Registry, start: usize) -> Option<DetachedTask> {
+    registry.slots.listed_from(start).find_map(|slot| slot.tasks.get()?.steal())
 }
 
 /// Takes a broadcast that this thread may run, and with it the index that it is for.

@@ -19,16 +19,16 @@ use crate::scheduler::pool::local::{Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::fork_deque::Effort;
-use crate::scheduler::queue::injector::DetachedTask;
+use crate::scheduler::queue::injector::{DetachedTask, Laps};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::sleep::idle::Pool;
-use crate::scheduler::sleep::spin::SpinHistory;
+use crate::scheduler::sleep::spin::{LastWork, SpinHistory};
 use crate::scheduler::sleep::timer::Woken;
 use crate::scheduler::slot::call::Owner;
 use crate::scheduler::threads::counters::{Pin, WorkerState};
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::Relaxed;
-use crate::tuning::{BATCH_TASKS, COLD_WAKE_NANOS, UNTIMED_POLLS};
+use crate::tuning::{COLD_WAKE_NANOS, UNTIMED_POLLS};
 
 /// Works for `registry` until it is surplus. It comes as a searcher.
 pub(crate) fn run(registry: &Registry, index: usize, state: &WorkerState) {
@@ -62,7 +62,7 @@ struct Worker<'a> {
     cursor: usize,
     /// What it has left a region for, and the clock until which that comes before the region.
     errand: Option<(Errand, u64)>,
-    /// Whether what others have queued comes before its own tasks, for once.
+    /// Whether a broadcast or another's task comes before its own tasks, for once.
     gives_way: bool,
     spin: SpinHistory,
     /// The last reading of the clock, unless the worker counts as busy. Reading it on the way to
@@ -142,7 +142,7 @@ impl Worker<'_> {
         if self.run_one(Effort::Glance) {
             return true;
         }
-        let most = registry.spin().most_pollers(self.spin.was_handed_over);
+        let most = self.spin.most_pollers(registry.spin());
         let (mut snooze, mut misses) = (self.spin.spin(registry.spin()), 0_u32);
         while registry.idle.searchers() <= most && !self.is_surplus() && snooze() {
             misses = misses.saturating_add(1);
@@ -231,8 +231,7 @@ impl Worker<'_> {
                 (errand == Errand::Queued && clock::now() < until).then_some((errand, until));
             errand
         });
-        let ran = std::mem::take(&mut self.gives_way) && self.run_for_others()
-            || self.run_urgent()
+        let ran = self.run_urgent()
             || if self.registry.has_background.load(Relaxed) {
                 Priority::DESCENDING.into_iter().any(|at| self.run_at(at, at, errand, effort))
             } else {
@@ -244,29 +243,26 @@ impl Worker<'_> {
         ran
     }
 
-    fn run_for_others(&mut self) -> bool {
-        let registry = self.registry;
-        let is_next =
-            |request: &Request<'_>| !registry.injector.has_tasks_from_before(request.moment);
-        registry.entry.has_jobs(Priority::Normal) && self.run_call(is_next)
-            || registry.injector.has(Priority::Normal)
-                && self.run_detached(registry.demand_of_tasks(), || {
-                    registry.injector.pop(Priority::Normal)
-                })
-    }
-
     /// Runs something that no limit holds back. A broadcast comes after the worker's own tasks.
     fn run_urgent(&mut self) -> bool {
         let (registry, local) = (self.registry, self.local);
-        let take_broadcast = || {
+        registry.entry.has_urgent_jobs() && self.run_call(|request| request.is_urgent.load(Relaxed))
+            || self.has_broadcast()
+                && (!self.gives_way && local.slot().has_tasks() && self.run_task(Priority::Normal)
+                    || self.run_broadcast())
+    }
+
+    fn run_broadcast(&mut self) -> bool {
+        let (registry, local) = (self.registry, self.local);
+        let ran = self.run_detached(Demand::Urgent, || {
             let (index, task) = detached::take_broadcast(registry)?;
             local.set_index(index);
             Some(task)
-        };
-        registry.entry.has_urgent_jobs() && self.run_call(|request| request.is_urgent.load(Relaxed))
-            || self.has_broadcast()
-                && (local.slot().has_tasks() && self.run_task(Priority::Normal)
-                    || self.run_detached(Demand::Urgent, take_broadcast))
+        });
+        if ran {
+            self.spin.last_work = LastWork::Broadcast;
+        }
+        ran
     }
 
     /// Runs a task of `priority`, or part of a call of at `least` that, whichever is oldest.
@@ -315,8 +311,9 @@ impl Worker<'_> {
     /// Returns `true`, since it has run something.
     fn run_found(&mut self, found: Found<'_>) -> bool {
         self.note_busy();
-        self.cursor = found.source.slot.number + 1;
-        self.spin.was_handed_over = found.source.concurrency().call.is_owned_by(Owner::Waiting);
+        (self.cursor, self.gives_way) = (found.source.slot.number + 1, false);
+        let is_handed_over = found.source.concurrency().call.is_owned_by(Owner::Waiting);
+        self.spin.last_work = if is_handed_over { LastWork::HandedOver } else { LastWork::Other };
         // SAFETY: see the field `local`.
         if let Some(errand) = unsafe { found.run(self.local) } {
             self.errand = Some((errand, clock::now() + check_interval(self.registry)));
@@ -326,7 +323,8 @@ impl Worker<'_> {
     }
 
     fn run_task(&mut self, priority: Priority) -> bool {
-        let (registry, slot) = (self.registry, self.local.slot());
+        let (registry, slot, gives_way) =
+            (self.registry, self.local.slot(), self.gives_way && priority == Priority::Normal);
         // A spare that stands in for napping background work must start no more of that. A nap
         // encloses its spare's time, and both ends of that take the lock.
         let may_take = || {
@@ -338,7 +336,8 @@ impl Worker<'_> {
         registry.has_tasks(priority)
             && may_take()
             && self.run_detached(registry.demand_of_tasks(), || {
-                detached::take(registry, Some(slot), priority)
+                let others = gives_way.then(|| detached::take_from_others(registry, slot));
+                others.flatten().or_else(|| detached::take(registry, Some(slot), priority))
             })
     }
 
@@ -361,32 +360,20 @@ impl Worker<'_> {
         capacity.confirm();
         wake::begin_work(registry, self.home);
         self.note_busy();
-        let (next, mut count) = (Cell::new(Some(first)), 0);
-        let own = || self.local.slot().tasks.get();
-        let (pop, fifo_len) = (|most| own()?.pop(most), Cell::new(0));
-        // A queue that neither grows nor shrinks is one of tasks that each spawn the next.
-        let goes_round = || {
-            let len = own().map_or(0, |own| own.fifo_len());
-            len == fifo_len.replace(len) && len > 0
-        };
-        let gives_way = Cell::new(false);
+        self.spin.last_work = LastWork::Other;
+        let (next, laps) = (Cell::new(Some(first)), Laps::default());
         while let Some(task) = next.take() {
-            count += 1;
             state.tasks.bump();
             detached::run(registry, task, &|| {
                 self.local.release_index();
-                // Tasks that each spawn the next must not keep the worker for ever.
-                if count % BATCH_TASKS == 0 {
-                    pop(1).into_iter().for_each(|it| registry.injector.push(it, Priority::Normal));
-                    gives_way.set(goes_round());
-                }
-                match (!self.is_surplus() && !gives_way.get()).then(|| pop(usize::MAX)).flatten() {
+                let own = self.local.slot().tasks.get().filter(|_| !self.is_surplus());
+                match own.and_then(|own| own.pop_in_turn(&laps, &registry.injector)) {
                     None => wake::end_work(registry, state),
                     own => next.set(own),
                 }
             });
         }
-        self.gives_way = gives_way.get();
+        self.gives_way = laps.are_over();
         true
     }
 }

@@ -80,17 +80,33 @@ impl Spin<'_> {
 pub(crate) struct SpinHistory {
     /// The spins in a row that were followed by a long sleep.
     wasted: u32,
-    /// Whether its last work was of a call that was handed over. The next such call then wants a
-    /// poller in its caller's place too.
-    pub(crate) was_handed_over: bool,
+    pub(crate) last_work: LastWork,
+}
+
+/// What a worker did last, which says how many pollers the next such work wants.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum LastWork {
+    /// All of them, however few the CPUs.
+    Broadcast,
+    /// One in the place of its caller too.
+    HandedOver,
+    #[default]
+    Other,
 }
 
 impl SpinHistory {
+    pub(crate) fn most_pollers(&self, spin: Spin<'_>) -> usize {
+        match self.last_work {
+            LastWork::Broadcast => spin.size,
+            last => spin.most_pollers(last == LastWork::HandedOver),
+        }
+    }
+
     /// The pacing for one spin: it pauses briefly and returns `true`, until it is time to sleep.
     pub(crate) fn spin<'a>(&self, spin: Spin<'a>) -> impl FnMut() -> bool + use<'a> {
         let time = if spin.fixed.is_none() && self.wasted > 1 { BRIEF_SPIN } else { spin.time() };
         let [mut usual, mut warm] =
-            [time, WARM_SPIN].map(|time| spin.backoff_for(time, self.was_handed_over));
+            [time, WARM_SPIN].map(|time| spin.backoff_for(time, self.last_work != LastWork::Other));
         move || usual.snooze() || spin.warm.load(Relaxed) > 0 && warm.snooze()
     }
 
