@@ -177,7 +177,7 @@ pub fn heap() -> bool {
     let figures = [
         ("bytes of a queued task with a handle and 8 bytes of its own", handle_bytes(), 128),
         ("peak bytes of a binary tree of depth 22, by `spawn`", tree, 100_000),
-        ("bytes kept after 20,000 nested scopes", kept_bytes(|| nest_scopes(20_000)), 3_000_000),
+        ("bytes kept after 20,000 nested scopes", kept_bytes(|| nest_scopes(20_000)), 1_500_000),
         ("bytes kept after 1,000 scopes, all stolen", kept_bytes(|| steal_scopes(1000)), 200_000),
         ("bytes kept after a scope with 3 million tasks", kept_bytes(burst), 100_000),
         ("allocations of a `flat_map` to a million arrays, with `collect`", flattening, 1000),

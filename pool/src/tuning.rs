@@ -85,6 +85,10 @@ pub(crate) const BATCH_TASKS: usize = 64;
 /// the next.
 pub(crate) const BALANCED_DEPTH: u32 = usize::BITS;
 
+/// Deep regions are made this many at a time, and hidden from searchers once this many are idle.
+/// Reading fewer costs a searcher less than hiding them would. Checks want to see that often.
+pub(crate) const REGION_PAGE: usize = if cfg!(any(loom, tussah_races)) { 1 } else { 16 };
+
 /// Chunks are this many times as long while their items cost the site's average, to within one part
 /// in `STEADY_WITHIN`. Such a loop is even, and stopping every `CHUNK_NANOS` costs it 2%.
 pub(crate) const STEADY_STRETCH: usize = 3;

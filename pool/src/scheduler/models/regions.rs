@@ -16,27 +16,31 @@ impl Sleeping {
     }
 }
 
-/// A participant invites to a region just as its owner hides it, or has, and a searcher goes to sleep.
+/// A participant invites to a region just as a thief hides it, or has, and a searcher goes to sleep.
 #[test]
 fn a_region_that_invites_is_seen_or_announced() {
     for was_hidden in [false, true] {
         model(4, move || {
             let shared = Arc::new((Regions::new(), Sleeping::default()));
             let (regions, sleeping) = &*shared;
-            let [_, (region, level)] = [(); 2].map(|()| regions.reserve());
-            assert!(!(was_hidden && regions.hide_idle()));
+            let [_, (region, level), (entered, _)] = [(); 3].map(|()| regions.reserve());
+            assert!(!(was_hidden && regions.hide_below(entered)));
             let searcher = spawn(&shared, |(regions, sleeping)| {
                 sleeping.0.store(true, Relaxed);
                 fence(SeqCst);
                 regions.inviting().next().is_some()
             });
-            let owner = (!was_hidden).then(|| {
-                spawn(&shared, |(regions, sleeping)| regions.hide_idle() && sleeping.is_woken())
+            let thief = (!was_hidden).then(|| {
+                let (shared, entered) = (Arc::clone(&shared), ptr::from_ref(entered));
+                // SAFETY: the region is in `shared`.
+                thread::spawn(move || {
+                    shared.0.hide_below(unsafe { &*entered }) && shared.1.is_woken()
+                })
             });
             region.count.invite();
             regions.show(level);
             let is_woken = sleeping.is_woken();
-            let is_woken = owner.is_some_and(|owner| owner.join().unwrap()) || is_woken;
+            let is_woken = thief.is_some_and(|thief| thief.join().unwrap()) || is_woken;
             assert!(searcher.join().unwrap() || is_woken);
             assert_eq!(regions.inviting().count(), 1);
         });

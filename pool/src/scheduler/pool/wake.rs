@@ -5,7 +5,8 @@ use super::registry::Registry;
 use crate::context::Priority;
 use crate::scheduler::sleep::capacity::{Counts, Demand, Role};
 use crate::scheduler::slot::ancestry::Ancestry;
-use crate::scheduler::slot::thread_slot::OpenWork;
+use crate::scheduler::slot::region::Region;
+use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::scheduler::threads::counters::WorkerState;
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
@@ -53,6 +54,30 @@ pub(crate) unsafe fn tell_ancestors(registry: &Registry, ancestry: Ancestry) {
     if registry.sleeping_waiters.load(Relaxed) > 0 {
         // SAFETY: passed on to the caller.
         unsafe { ancestry.wake_ancestors() };
+    }
+}
+
+/// Hides from searchers the idle regions of `slot` that are older than `held`.
+///
+/// # Safety
+///
+/// This thread must own that region, or have entered it.
+#[inline]
+pub(crate) unsafe fn hide_idle_regions(slot: &Slot, held: &Region) {
+    /// # Safety
+    ///
+    /// As above.
+    #[cold]
+    unsafe fn announce_older(slot: &Slot, held: &Region) {
+        for work in slot.regions.inviting_below(held).map(|it| OpenWork { slot, region: Some(it) })
+        {
+            // SAFETY: its owner cannot release it before the one that this thread holds.
+            unsafe { announce(work, work.ancestry(), 1) };
+        }
+    }
+    if slot.regions.hide_below(held) {
+        // SAFETY: passed on to the caller.
+        unsafe { announce_older(slot, held) };
     }
 }
 

@@ -48,6 +48,8 @@ impl<'a> OpenRegion<'a> {
     #[inline]
     pub(crate) unsafe fn new(local: Local<'a>) -> Self {
         let (region, level) = local.slot().regions.reserve();
+        // SAFETY: this thread is the region's owner.
+        unsafe { wake::hide_idle_regions(local.slot(), region) };
         Self { slot: local.slot(), region, level }
     }
 
@@ -81,9 +83,6 @@ impl<'a> OpenRegion<'a> {
 
         let region = self.region;
         region.kind.store(W::KIND as u8, Relaxed);
-        // Fetching a scope early does harm, since its owner is still writing it.
-        let hot_bytes = if W::KIND == RegionKind::Scope { 0 } else { size_of::<W>() };
-        region.hot_bytes.store(hot_bytes as u16, Relaxed);
         let forks_before = u32::try_from(self.slot.forks.next_place()).unwrap_or(u32::MAX);
         region.forks_before.store(forks_before, Relaxed);
         region.branch.set(self.slot.ancestry.get());

@@ -11,7 +11,6 @@ use tussah_sync::Backoff;
 
 use super::participant::{Found, Part, Work};
 use crate::context::Priority;
-use crate::os::cache;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::registry::Registry;
@@ -135,7 +134,8 @@ impl Thief {
         (effort == Effort::Thorough || serial.load(Relaxed) == 0 || outlasts(GRACE, serial))
             .then_some(())?;
         let body = region.count.enter()?;
-        cache::prefetch_bytes(body.data.cast(), region.hot_bytes.load(Relaxed).into());
+        // SAFETY: this thread has entered the region.
+        unsafe { wake::hide_idle_regions(victim, region) };
         let Some((part, ancestry)) = admit() else {
             region.count.leave(&victim.sleeper);
             return None;

@@ -24,7 +24,6 @@ use crate::scheduler::pool::indices::Loan;
 use crate::scheduler::pool::lending::{self, lends_to};
 use crate::scheduler::pool::local::{Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
-use crate::scheduler::pool::wake;
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::latch::CallId;
@@ -232,7 +231,7 @@ impl<'a> Wait<'a> {
     fn give(&self, help: Help<'_>) {
         match (help, self.bed) {
             (Help::Work(found), Bed::Slot { local, .. }) if can_reuse(local, &found) => {
-                prepare_for_reuse(local);
+                local.renew_age();
                 // SAFETY: just checked.
                 unsafe { found.run(local) };
             }
@@ -250,18 +249,6 @@ fn can_reuse(local: Local<'_>, found: &Found<'_>) -> bool {
     unsafe { Local::current() }.is_some_and(|current| ptr::eq(current.slot(), local.slot()))
         && local.is_in(Registry::of(found.source.slot))
         && local.slot().can_take(found.ancestry)
-}
-
-#[inline(never)]
-fn prepare_for_reuse(local: Local<'_>) {
-    local.renew_age();
-    if local.slot().regions.hide_idle() {
-        // SAFETY: this thread owns the slot, and so is in the call of all its work.
-        local
-            .slot()
-            .open_work()
-            .for_each(|work| unsafe { wake::announce(work, work.ancestry(), 1) });
-    }
 }
 
 #[inline(never)]

@@ -158,8 +158,9 @@ impl SharedBranch {
 /// only while it has no region either.
 ///
 /// Publishing a fork or an invitation releases it, so a thread that has pinned a fork reads the true
-/// ancestry, and one in a region all but the branch. Any other may read a mixture of several. It may then use the parts that point
-/// into the pool as hints, and must not follow `link` or `context`.
+/// ancestry, and one in a region all but the branch. Any other may read a mixture of several. It
+/// may then use the parts that point into the pool as hints, and must not follow `link` or
+/// `context`.
 #[derive(Default)]
 pub(crate) struct SharedAncestry {
     branch: SharedBranch,

@@ -11,7 +11,7 @@ use super::deferral::Due;
 use crate::scheduler::base::table::Table;
 use crate::scheduler::queue::ref_count::RefCount;
 use crate::shim::atomic::Ordering::Relaxed;
-use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
+use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum RegionKind {
@@ -34,6 +34,7 @@ unsafe impl Send for Body {}
 /// One thread's share of a loop, which the slot keeps for its next loop. The schedule gives the
 /// word its meaning.
 #[derive(Default)]
+#[repr(align(64))]
 pub(crate) struct Partition {
     pub(crate) state: AtomicU8,
     pub(crate) word: AtomicU64,
@@ -54,8 +55,6 @@ pub(crate) struct Region {
     pub(crate) kind: AtomicU8,
     /// Whether it is a scope whose body is running.
     pub(crate) lends: AtomicBool,
-    /// How many bytes of the body are worth fetching while a participant is being admitted.
-    pub(crate) hot_bytes: AtomicU16,
     /// The place of the slot's next fork when the region began.
     pub(crate) forks_before: AtomicU32,
     /// Zero, unless it is expected to end before a participant could help. It then differs from
@@ -68,9 +67,9 @@ pub(crate) struct Region {
 
 impl Region {
     pub(super) fn new() -> Self {
-        let (kind, lends, hot_bytes, forks_before, brief_serial, due, branch) = Default::default();
+        let (kind, lends, forks_before, brief_serial, due, branch) = Default::default();
         let count = RefCount::new();
-        Self { count, kind, lends, hot_bytes, forks_before, brief_serial, due, branch }
+        Self { count, kind, lends, forks_before, brief_serial, due, branch }
     }
 
     /// It is a hint, except to a participant.

@@ -1,11 +1,13 @@
 //! A slot's regions, and those of them that a search must read.
 //!
-//! A recursion may keep thousands reserved, of which none invites. So an owner that helps with their
-//! descendants raises a *floor*, below which searchers do not look, and whoever invites there lowers
-//! it again. Each writes, fences and reads what the other writes, so one of them has the floor low
-//! enough, and announces the work.
+//! A recursion may keep thousands reserved, of which none invites. So a thread that reserves or
+//! enters one above those raises a *floor*, below which searchers do not look, and whoever invites
+//! there lowers it again. Each writes, fences and reads what the other writes, so one of them has
+//! the floor low enough, and announces the work.
 
-use std::iter;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::{array, iter, ptr};
 
 use crossbeam_utils::CachePadded;
 
@@ -14,25 +16,24 @@ use crate::scheduler::base::races::race_point;
 use crate::scheduler::base::table::Table;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::{AtomicUsize, fence};
-
-/// Reading fewer regions than this costs a searcher less than raising the floor would their owner.
-const WORTH_SKIPPING: usize = if cfg!(any(loom, tussah_races)) { 1 } else { 16 };
+use crate::tuning::REGION_PAGE;
 
 /// They are numbered by *level*, from the outermost.
 pub(crate) struct Regions {
     first: CachePadded<Region>,
-    /// From level 1 on.
-    deeper: Table<Region>,
+    /// From level 1 on. They are never freed, so they come in pages and not in whole buckets.
+    deeper: Table<OnceLock<Box<[Region; REGION_PAGE]>>>,
     searched: CachePadded<Searched>,
     /// How many are reserved. Only the owner writes this.
     reserved: CachePadded<AtomicUsize>,
 }
 
-/// Places in `deeper`. All are `Relaxed`, and only the floor has other writers than the owner.
+/// Places in `deeper`. All are `Relaxed`.
 #[derive(Default)]
 struct Searched {
     floor: AtomicUsize,
-    /// It is raised before the invitation, so the fence that ends `RefCount::invite` covers both.
+    /// Only the owner writes it, before the invitation. So the fence that ends `RefCount::invite`
+    /// covers both.
     end: AtomicUsize,
     /// The floor has been above no later region. One that invites below this fences even if the floor
     /// is low, since a searcher need not have seen that yet.
@@ -52,7 +53,12 @@ impl Regions {
         self.reserved.store(level + 1, Relaxed);
         let Some(deeper) = level.checked_sub(1) else { return (&self.first, 0) };
         self.searched.end.store(level, Relaxed);
-        (self.deeper.get_or_make(deeper, Region::new), level)
+        let page = self.deeper.get_or_make(deeper / REGION_PAGE, OnceLock::new);
+        (&page.get_or_init(new_page)[deeper % REGION_PAGE], level)
+    }
+
+    fn get(&self, at: usize) -> Option<&Region> {
+        Some(&self.deeper.get(at / REGION_PAGE)?.get()?[at % REGION_PAGE])
     }
 
     /// Gives up the innermost reserved region.
@@ -63,7 +69,7 @@ impl Regions {
         if let Some(deeper) = level.checked_sub(1) {
             self.searched.end.store(deeper, Relaxed);
             if self.searched.highest_floor.load(Relaxed) > deeper {
-                self.searched.highest_floor.store(deeper, Relaxed);
+                self.searched.highest_floor.fetch_min(deeper, Relaxed);
                 self.searched.floor.fetch_min(deeper, Relaxed);
             }
         }
@@ -84,29 +90,52 @@ impl Regions {
         }
     }
 
-    /// Raises the floor to the first region that invites. Returns whether the caller must announce
-    /// the slot's work, which a searcher may have missed meanwhile. Only the owner may call this.
-    pub(crate) fn hide_idle(&self) -> bool {
-        let Searched { floor, end, highest_floor } = &*self.searched;
-        let (old, end) = (floor.load(Relaxed), end.load(Relaxed));
-        let invites = |&at: &usize| self.deeper.get(at).is_some_and(|it| it.count.is_inviting());
-        let new = (old..end).find(invites).unwrap_or(end);
+    /// Raises the floor to a region that is `held` open by this thread, if none below invites.
+    /// Returns whether the caller must announce the older regions, which a searcher may have missed
+    /// meanwhile.
+    #[inline]
+    pub(crate) fn hide_below(&self, held: &Region) -> bool {
+        let places = self.searched.floor.load(Relaxed)..self.searched.end.load(Relaxed);
+        places.len() > REGION_PAGE && self.raise_floor(places, held)
+    }
+
+    #[cold]
+    fn raise_floor(&self, mut places: Range<usize>, held: &Region) -> bool {
+        let (Searched { floor, highest_floor, .. }, old) = (&*self.searched, places.start);
+        let invites = |&at: &usize| self.get(at).is_some_and(|it| it.count.is_inviting());
+        let is_held = |&at: &usize| self.get(at).is_some_and(|it| ptr::eq(it, held));
+        let first = places.find(|at| is_held(at) || invites(at));
         race_point();
-        if new < old + WORTH_SKIPPING || floor.compare_exchange(old, new, Relaxed, Relaxed).is_err()
-        {
+        // The owner cannot release that region or any below it, so `release` cannot undo this.
+        let Some(new) = first.filter(|at| is_held(at) && *at >= old + REGION_PAGE) else {
+            return false;
+        };
+        highest_floor.fetch_max(new, Relaxed);
+        if floor.compare_exchange(old, new, Relaxed, Relaxed).is_err() {
             return false;
         }
-        highest_floor.store(new.max(highest_floor.load(Relaxed)), Relaxed);
         // Pairs with the fence in `RefCount::invite`.
         fence(SeqCst);
         race_point();
         (old..new).find(invites).inspect(|at| self.show(at + 1)).is_some()
     }
 
+    /// The deep ones that invite and are older than the one that is `held`.
+    pub(crate) fn inviting_below(&self, held: &Region) -> impl Iterator<Item = &Region> {
+        let older = (0..).map_while(|at| self.get(at)).take_while(move |&it| !ptr::eq(it, held));
+        older.filter(|region| region.count.is_inviting())
+    }
+
     /// Those that invite and are not hidden, outermost first.
     pub(crate) fn inviting(&self) -> impl Iterator<Item = &Region> {
         let places = self.searched.floor.load(Relaxed)..self.searched.end.load(Relaxed);
-        let deeper = places.filter_map(|at| self.deeper.get(at));
+        let deeper = places.filter_map(|at| self.get(at));
         iter::once(&*self.first).chain(deeper).filter(|region| region.count.is_inviting())
     }
+}
+
+#[cold]
+#[inline(never)]
+fn new_page() -> Box<[Region; REGION_PAGE]> {
+    Box::new(array::from_fn(|_| Region::new()))
 }
