@@ -89,11 +89,6 @@ pub(crate) const BALANCED_DEPTH: u32 = usize::BITS;
 /// Reading fewer costs a searcher less than hiding them would. Checks want to see that often.
 pub(crate) const REGION_PAGE: usize = if cfg!(any(loom, tussah_races)) { 1 } else { 16 };
 
-/// Chunks are this many times as long while their items cost the site's average, to within one part
-/// in `STEADY_WITHIN`. Such a loop is even, and stopping every `CHUNK_NANOS` costs it 2%.
-pub(crate) const STEADY_STRETCH: usize = 3;
-pub(crate) const STEADY_WITHIN: usize = 6;
-
 /// A thread that has made state stays in its loop this many times as long as that took, so that
 /// coming and going for other work costs it little.
 pub(crate) const STATE_PAYBACK: u64 = 4;
@@ -122,11 +117,6 @@ pub(crate) const CHUNK_GROWTH: usize = 8;
 /// A thread claims at most one part in this many of what it has left, so chunks shrink toward the
 /// end and a heavy tail is shared. A nested loop's chunks are this much shorter while workers are idle.
 pub(crate) const TAPER: usize = 4;
-
-/// Under `Auto` the caller's block is longer by a handoff's work, unless that is more items. It
-/// follows the estimate, and items that change threads from loop to loop would cost more in cache
-/// misses than it saves.
-pub(crate) const HEAD_START_ITEMS: usize = 64;
 
 /// Chunks are cut to a multiple of the largest of these that fits, so that a vectorised body has no
 /// remainder. They are the items in one unrolled step over 32-bit values with AVX and with SSE.

@@ -22,6 +22,11 @@ impl Grid {
         self.units
     }
 
+    /// The end of its items.
+    pub(super) fn end(&self) -> usize {
+        self.items.end
+    }
+
     /// The items of `units`.
     #[inline]
     pub(super) fn items(&self, units: Range<usize>) -> Range<usize> {
@@ -39,12 +44,7 @@ impl Grid {
 
     /// The units of block `block` out of `blocks`, whose sizes differ by one at most.
     pub(super) fn block(&self, block: usize, blocks: usize) -> Range<usize> {
-        Self::block_of(self.units, block, blocks)
-    }
-
-    /// As `block`, of this many `units`.
-    pub(super) fn block_of(units: usize, block: usize, blocks: usize) -> Range<usize> {
-        let (size, longer) = (units / blocks, units % blocks);
+        let (size, longer) = (self.units / blocks, self.units % blocks);
         let at = |block: usize| block * size + block.min(longer);
         at(block)..at(block + 1)
     }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::options::Options;
 use crate::os::clock;
 use crate::tuning::{
-    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, HANDOFF_NANOS, STEADY_STRETCH, STEADY_WITHIN,
-    TAPER, UNTIMED_STEPS, WAKE_NANOS,
+    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, COLD_WAKE_NANOS, HANDOFF_NANOS, TAPER,
+    UNTIMED_STEPS, WAKE_NANOS,
 };
 
 /// What a site's history says of a loop.
@@ -14,10 +14,10 @@ use crate::tuning::{
 pub(super) struct Outlook {
     /// The smallest chunk worth claiming.
     floor: usize,
-    /// The items that take `CHUNK_NANOS` on average, or zero if that is not known.
-    step: usize,
     /// The longest claim. Items can turn heavy at any point, and a claim cannot be stolen.
     most: usize,
+    /// How often the range is halved into the parts that no claim may span.
+    halvings: u32,
 }
 
 impl Outlook {
@@ -29,19 +29,30 @@ impl Outlook {
         estimate: Option<u64>,
     ) -> Self {
         let most = (len / (2 * threads.max(TAPER * partitions))).max(1);
-        let Some(estimate) = estimate else { return Self { floor: 1, step: 0, most } };
+        let is_short = estimate.is_some_and(|nanos| nanos < COLD_WAKE_NANOS);
+        let halvings = if is_short { 0 } else { threads.ilog2() + 1 };
+        let Some(estimate) = estimate else { return Self { floor: 1, most, halvings } };
         // A longer loop has more to lose from a heavy tail, and less from claiming.
         let shrink = |nanos| nanos * WAKE_NANOS / estimate.max(WAKE_NANOS);
         let floor = items_in(shrink(shrink(HANDOFF_NANOS)), len, estimate).clamp(1, most);
-        Self { floor, step: items_in(CHUNK_NANOS, len, estimate), most }
+        Self { floor, most, halvings }
+    }
+
+    /// Where a claim from `start` must end, in a loop over `0..len`. rayon splits a range there
+    /// whatever it costs, so heavy items that have two threads on rayon have two here.
+    #[inline]
+    pub(super) fn next_split(&self, start: usize, len: usize) -> usize {
+        let halve = |part: Range<usize>, _| match part.start + part.len() / 2 {
+            middle if start < middle => part.start..middle,
+            middle => middle..part.end,
+        };
+        (0..self.halvings).fold(0..len, halve).end
     }
 }
 
 pub(super) struct Pacer {
     /// The items that are expected to take `CHUNK_NANOS`, once it has grown that far.
     step: usize,
-    /// The most items in the next chunk.
-    stride: usize,
     outlook: Outlook,
     /// The items that have begun since the clock was read, and in how many chunks.
     running: usize,
@@ -52,12 +63,12 @@ pub(super) struct Pacer {
 
 impl Pacer {
     pub(super) fn new(outlook: Outlook) -> Self {
-        Self { step: 1, stride: 1, outlook, running: 0, chunks: 0, since: clock::now(), busy: 0 }
+        Self { step: 1, outlook, running: 0, chunks: 0, since: clock::now(), busy: 0 }
     }
 
     /// Forgets the pace, which says nothing of items that lie elsewhere.
     pub(super) fn start_again(&mut self) {
-        (self.step, self.stride) = (1, 1);
+        self.step = 1;
         self.skip_time();
     }
 
@@ -80,12 +91,7 @@ impl Pacer {
             // A crumb would end before the others had left.
             return left;
         }
-        self.stride.min(floor.max(left / TAPER)).min(self.outlook.most)
-    }
-
-    /// How long `items` would take this thread.
-    pub(super) fn nanos_for(&self, items: usize) -> u64 {
-        (items as u64).saturating_mul(CHUNK_NANOS) / self.step as u64
+        self.step.min(floor.max(left / TAPER)).min(self.outlook.most)
     }
 
     /// Whether `left` items are too few to be worth splitting.
@@ -101,7 +107,7 @@ impl Pacer {
         options: &Options,
     ) -> Range<usize> {
         let (start, left) = (claimed.start, claimed.len());
-        let len = if self.stride < left { aligned(start, self.stride) } else { left };
+        let len = if self.step < left { aligned(start, self.step) } else { left };
         let len = options.bound(len).min(left);
         self.running += len;
         self.chunks += 1;
@@ -143,9 +149,6 @@ impl Pacer {
             // A short chunk's time is mostly overhead, so it is no reason to shrink.
             self.step.max(ideal.min(len.saturating_mul(CHUNK_GROWTH)))
         };
-        // Heavy items further on would have made the average dearer than these.
-        let is_steady = ideal > 1 && ideal.abs_diff(self.outlook.step) <= ideal / STEADY_WITHIN;
-        self.stride = self.step.saturating_mul(if is_steady { STEADY_STRETCH } else { 1 });
     }
 }
 
@@ -172,33 +175,23 @@ mod tests {
 
     #[test]
     fn chunks_grow_by_steps_and_shrink_at_once() {
-        let mut pacer = Pacer::new(Outlook { floor: 1, step: 0, most: usize::MAX });
+        let mut pacer = Pacer::new(Outlook { floor: 1, most: usize::MAX, halvings: 0 });
         let steps = [(); 6].map(|()| {
-            pacer.learn(pacer.stride, pacer.stride as u64);
-            pacer.stride
+            pacer.learn(pacer.step, pacer.step as u64);
+            pacer.step
         });
         assert_eq!(steps, [8, 64, 512, 4000, 4000, 4000]);
         assert_eq!(pacer.share_of(24), 6);
         pacer.learn(10, 10_000_000);
-        assert_eq!(pacer.stride, 1);
+        assert_eq!(pacer.step, 1);
     }
 
     #[test]
     fn the_last_chunk_takes_in_a_crumb() {
-        let mut pacer = Pacer::new(Outlook { floor: 6, step: 0, most: usize::MAX });
+        let mut pacer = Pacer::new(Outlook { floor: 6, most: usize::MAX, halvings: 0 });
         pacer.learn(6, 600);
         assert_eq!([10, 9, 4].map(|left| pacer.share_of(left)), [6, 9, 4]);
-        assert_eq!(Pacer::new(Outlook { floor: 1, step: 0, most: usize::MAX }).share_of(2), 1);
-    }
-
-    #[test]
-    fn chunks_are_longer_only_while_items_cost_their_average() {
-        let mut pacer = Pacer::new(Outlook::new(10_000, (2, 2), Some(10_000_000)));
-        let strides = [1_000, 500, 1_000, 2_000].map(|item_nanos| {
-            pacer.learn(20, 20 * item_nanos);
-            pacer.stride
-        });
-        assert_eq!(strides, [12, 8, 12, 2]);
+        assert_eq!(Pacer::new(Outlook { floor: 1, most: usize::MAX, halvings: 0 }).share_of(2), 1);
     }
 
     #[test]

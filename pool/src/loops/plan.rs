@@ -35,8 +35,6 @@ pub(super) struct Plan<'a> {
     /// `Auto`.
     first_partitions: usize,
     pub(super) outlook: Outlook,
-    /// See `partition::head_start`.
-    head_start: usize,
     pub(super) partitions: Partitions<'a>,
     /// Whether a thread has panicked. `Relaxed`: seeing it late costs a chunk.
     pub(super) stopped: AtomicBool,
@@ -46,13 +44,14 @@ pub(super) struct Plan<'a> {
 pub(super) enum Partitions<'a> {
     /// In the pool's memory, for whoever comes.
     Open(&'a Table<CachePadded<Partition>>),
-    /// The plan's own. A thread keeps to one of them.
-    Ranked(Box<[CachePadded<Partition>]>),
+    /// The plan's own. A thread keeps to one of them. A recursion may have these at each level, so
+    /// they get one cache line each and no more.
+    Ranked(Box<[Partition]>),
 }
 
 impl Partitions<'_> {
     pub(super) fn new(count: usize) -> Self {
-        Self::Ranked((0..count).map(|_| CachePadded::default()).collect())
+        Self::Ranked((0..count).map(|_| Partition::default()).collect())
     }
 }
 
@@ -100,22 +99,8 @@ impl<'a> Plan<'a> {
     ) -> Self {
         let outlook = Outlook::new(items.len(), (first_partitions, threads), estimate);
         let grid = Self::grid(items, &options, threads);
-        let head_start = match options.schedule.unwrap_or_default() {
-            Schedule::Auto => partition::head_start(&grid, first_partitions, estimate),
-            _ => 0,
-        };
         let (stopped, counters) = Default::default();
-        Self {
-            options,
-            grid,
-            threads,
-            first_partitions,
-            outlook,
-            head_start,
-            partitions,
-            stopped,
-            counters,
-        }
+        Self { options, grid, threads, first_partitions, outlook, partitions, stopped, counters }
     }
 
     pub(super) fn stop(&self) {
@@ -150,12 +135,7 @@ impl<'a> Plan<'a> {
     pub(super) fn prepare_partitions(&self) {
         for index in 0..self.first_partitions {
             let word = match self.options.schedule.unwrap_or_default() {
-                Schedule::Auto => partition::pack(partition::block(
-                    &self.grid,
-                    self.head_start,
-                    index,
-                    self.first_partitions,
-                )),
+                Schedule::Auto => partition::pack(self.grid.block(index, self.first_partitions)),
                 _ => 0,
             };
             self.prepare_partition(index, word);
@@ -277,7 +257,9 @@ impl<'a> Plan<'a> {
         self.fit(left, |items| {
             let len =
                 pacer.share_of(if sharers == 1 { items.len() } else { items.len() / sharers });
-            if len < items.len() { aligned(items.start, len) } else { len }
+            let len = if len < items.len() { aligned(items.start, len) } else { len };
+            let room = || self.outlook.next_split(items.start, self.grid.end()) - items.start;
+            if len.min(self.options.max_len) > 1 { len.min(room()) } else { 1 }
         })
     }
 
@@ -288,7 +270,9 @@ impl<'a> Plan<'a> {
         left: Range<usize>,
         wanted: impl FnOnce(Range<usize>) -> usize,
     ) -> Option<usize> {
-        let len = self.options.bound(wanted(self.grid.items(left.clone())));
-        (!left.is_empty()).then(|| self.grid.units_in(len).min(left.len()))
+        (!left.is_empty()).then(|| {
+            let len = self.options.bound(wanted(self.grid.items(left.clone())));
+            self.grid.units_in(len).min(left.len())
+        })
     }
 }

@@ -63,10 +63,6 @@ impl<'a> Share<'a> {
         self.pacer.end_chunk_within(self.plan.options.max_len);
     }
 
-    pub(super) fn plan(&self) -> &'a Plan<'a> {
-        self.plan
-    }
-
     /// The next chunk, as `Supply::draw` gives it. The last one must have been ended.
     #[inline]
     pub(super) fn start_chunk(&mut self) -> Range<usize> {

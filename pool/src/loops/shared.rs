@@ -1,6 +1,5 @@
 //! A loop that other threads may enter: letting them in, stopping them, and waiting for them.
 
-use std::borrow::Borrow;
 use std::ops::Range;
 
 use super::Options;
@@ -8,7 +7,6 @@ use super::body::{Body, InALoop, Loop, Way};
 use super::chunks::{Chunks, Supply};
 use super::plan::{Partitions, Plan};
 use super::share::Share;
-use crate::os::cache;
 use crate::scheduler::{
     FirstPanic, Local, OpenRegion, Participant, RegionKind, RegionWork, Registry, catch,
     check_interval, is_before, throttle,
@@ -29,10 +27,10 @@ pub(super) fn run(job: &Loop<'_>, local: Local<'_>, estimate: Option<u64>, due: 
         let (counts, partitions) = ((first_partitions, threads), Partitions::Open(table));
         let plan = Plan::new(0..job.len, options, counts, estimate, partitions);
         plan.prepare_partitions();
-        let mut offer = Planned { shared: SharedLoop::new(job, region, due, is_brief), plan };
+        let mut shared = SharedLoop { due, is_brief, ..SharedLoop::new(job, &plan, region) };
         // SAFETY: this thread is the owner.
-        unsafe { offer.own(0, first_partitions - 1) };
-        offer.plan.busy()
+        unsafe { shared.own(0, first_partitions - 1) };
+        plan.busy()
     });
     (if threads > 1 { Way::Shared } else { Way::Inline }, busy)
 }
@@ -45,10 +43,7 @@ pub(super) fn host(job: &Loop<'_>, local: Local<'_>, plan: &Plan<'_>) {
     let (partition, free_partitions) =
         plan.take_partition(1, plan.threads).expect("nobody has been invited");
     // SAFETY: this thread is the owner.
-    unsafe {
-        Planned { shared: SharedLoop::new(job, region, 0, false), plan }
-            .own(partition, free_partitions)
-    };
+    unsafe { SharedLoop::new(job, plan, region).own(partition, free_partitions) };
 }
 
 /// The threads that a loop is worth at first. Each one that comes writes to words that all share,
@@ -60,14 +55,47 @@ fn worth_inviting(options: &Options, estimate: Option<u64>, registry: &Registry)
         .map_or(usize::MAX, |nanos| ((2 * nanos / CHUNK_NANOS) as usize).min(registry.cpus).max(2))
 }
 
-/// The descriptor that threads enter, on its owner's stack. One that holds its plan, rather than
-/// borrows it, can be fetched in one go.
-struct Planned<'a, P> {
-    shared: SharedLoop<'a>,
-    plan: P,
+/// The descriptor that threads enter, on its owner's stack.
+struct SharedLoop<'a> {
+    body: &'a dyn Body,
+    plan: &'a Plan<'a>,
+    region: OpenRegion<'a>,
+    panic: FirstPanic,
+    /// The clock at which a narrow loop has proved not to be short.
+    due: u64,
+    is_brief: bool,
 }
 
-impl<'p, P: Borrow<Plan<'p>> + Sync> Planned<'_, P> {
+impl RegionWork for SharedLoop<'_> {
+    const KIND: RegionKind = RegionKind::Loop;
+
+    fn work(&self, participant: &mut Participant<'_>) {
+        let left = self.plan.take_left_partition();
+        let Some((partition, free_partitions)) = self.place_newcomer(left.as_ref(), participant)
+        else {
+            return;
+        };
+        participant.begin_task(|| free_partitions);
+        let _in_a_loop = InALoop::enter();
+        let mut part = Part::new(self, partition, Some(participant));
+        left.into_iter().for_each(|left| part.share.adopt(left));
+        self.run_part(&mut part);
+        if !part.has_left {
+            self.retract();
+        }
+    }
+
+    fn is_brief(&self) -> bool {
+        self.is_brief
+    }
+}
+
+impl<'a> SharedLoop<'a> {
+    #[inline]
+    fn new(job: &Loop<'a>, plan: &'a Plan<'a>, region: OpenRegion<'a>) -> Self {
+        Self { body: job.body, plan, region, panic: FirstPanic::default(), due: 0, is_brief: false }
+    }
+
     /// Invites `wanted` threads, works in `partition`, and waits for the others.
     ///
     /// # Safety
@@ -75,14 +103,13 @@ impl<'p, P: Borrow<Plan<'p>> + Sync> Planned<'_, P> {
     /// Only the region's owner may call this, once.
     #[inline]
     unsafe fn own(&mut self, partition: usize, wanted: usize) {
-        let Self { shared: shared @ SharedLoop { region, .. }, plan } = &*self;
-        let plan = plan.borrow();
+        let Self { plan, region, .. } = &*self;
         // SAFETY: this is the owner. The body's panic is caught, and the wait follows.
         unsafe { region.set_body(self) };
         if wanted > 0 {
             region.invite(wanted);
         }
-        shared.run_part(&mut Part::new(shared, plan, partition, None));
+        self.run_part(&mut Part::new(self, partition, None));
         loop {
             // This may cancel a leaver's invitation, but its partition shows once the region is
             // closed.
@@ -92,56 +119,10 @@ impl<'p, P: Borrow<Plan<'p>> + Sync> Planned<'_, P> {
             if is_none_left() && unsafe { region.wait_while_others_work(true) } && is_none_left() {
                 break;
             }
-            shared.work_in_left_partition(plan);
+            self.work_in_left_partition();
         }
-        if let Some(payload) = self.shared.panic.take() {
+        if let Some(payload) = self.panic.take() {
             std::panic::resume_unwind(payload);
-        }
-    }
-}
-
-impl<'p, P: Borrow<Plan<'p>> + Sync> RegionWork for Planned<'_, P> {
-    const KIND: RegionKind = RegionKind::Loop;
-
-    fn work(&self, participant: &mut Participant<'_>) {
-        self.shared.work(self.plan.borrow(), participant);
-    }
-
-    fn is_brief(&self) -> bool {
-        self.shared.is_brief
-    }
-}
-
-struct SharedLoop<'a> {
-    body: &'a dyn Body,
-    region: OpenRegion<'a>,
-    panic: FirstPanic,
-    /// The clock at which a narrow loop has proved not to be short.
-    due: u64,
-    is_brief: bool,
-}
-
-impl<'a> SharedLoop<'a> {
-    #[inline]
-    fn new(job: &Loop<'a>, region: OpenRegion<'a>, due: u64, is_brief: bool) -> Self {
-        Self { body: job.body, region, panic: FirstPanic::default(), due, is_brief }
-    }
-
-    fn work(&self, plan: &Plan<'_>, participant: &mut Participant<'_>) {
-        cache::prefetch(self.body);
-        let left = plan.take_left_partition();
-        let Some((partition, free_partitions)) =
-            self.place_newcomer(plan, left.as_ref(), participant)
-        else {
-            return;
-        };
-        participant.begin_task(|| free_partitions);
-        let _in_a_loop = InALoop::enter();
-        let mut part = Part::new(self, plan, partition, Some(participant));
-        left.into_iter().for_each(|left| part.share.adopt(left));
-        self.run_part(&mut part);
-        if !part.has_left {
-            self.retract(plan);
         }
     }
 
@@ -150,24 +131,23 @@ impl<'a> SharedLoop<'a> {
     /// it while they are stuck in heavy items.
     fn place_newcomer(
         &self,
-        plan: &Plan<'_>,
         left: Option<&(usize, Range<usize>)>,
         participant: &Participant<'_>,
     ) -> Option<(usize, usize)> {
-        let mut in_play = plan.partitions_in_play();
+        let (plan, mut in_play) = (self.plan, self.plan.partitions_in_play());
         let left = left.map(|&(partition, _)| (partition, plan.free_partitions(in_play)));
         let mut placed = left.or_else(|| plan.place_newcomer(in_play));
         if placed.is_none()
             && in_play < plan.threads
             && (participant.is_waiter() || !is_before(self.due))
         {
-            self.widen(plan);
+            self.widen();
             in_play = plan.partitions_in_play();
             placed = plan.place_newcomer(in_play);
         }
         match placed {
             Some((_, 1..)) => {}
-            _ if in_play == plan.threads => self.retract(plan),
+            _ if in_play == plan.threads => self.retract(),
             _ => self.region.defer(self.due),
         }
         placed
@@ -175,30 +155,30 @@ impl<'a> SharedLoop<'a> {
 
     /// Ends the invitation, unless a partition has been left.
     #[inline]
-    fn retract(&self, plan: &Plan<'_>) {
-        self.region.retract_unless(|| plan.left_partitions().next().is_some());
+    fn retract(&self) {
+        self.region.retract_unless(|| self.plan.left_partitions().next().is_some());
     }
 
     /// The owner answers for the items of a worker that leaves, even after it has run out of its
     /// own.
     #[cold]
-    fn work_in_left_partition(&self, plan: &Plan<'_>) {
-        if let Some(left) = plan.take_left_partition() {
-            let mut part = Part::new(self, plan, left.0, None);
+    fn work_in_left_partition(&self) {
+        if let Some(left) = self.plan.take_left_partition() {
+            let mut part = Part::new(self, left.0, None);
             part.share.adopt(left);
             self.run_part(&mut part);
         }
     }
 
-    fn widen(&self, plan: &Plan<'_>) {
-        if plan.widen() {
+    fn widen(&self) {
+        if self.plan.widen() {
             self.region.hasten(1);
         }
     }
 
     fn run_part(&self, part: &mut Part<'_>) {
         if let Err(payload) = catch(|| self.body.run(&mut Chunks::from(part))) {
-            part.share.plan().stop();
+            self.plan.stop();
             self.panic.record(payload);
         }
         part.share.quit();
@@ -227,11 +207,10 @@ struct Part<'a> {
 impl<'a> Part<'a> {
     fn new(
         job: &'a SharedLoop<'a>,
-        plan: &'a Plan<'a>,
         partition: usize,
         participant: Option<&'a Participant<'a>>,
     ) -> Self {
-        let share = Share::new(plan, &plan.stopped, partition);
+        let share = Share::new(job.plan, &job.plan.stopped, partition);
         let (checked_at, check_every) = (share.pacer.now(), WAKE_NANOS);
         Self {
             job,
@@ -247,9 +226,9 @@ impl<'a> Part<'a> {
     /// Returns whether this thread must leave.
     #[cold]
     fn check(&mut self) -> bool {
-        let (registry, plan) = (self.job.region.registry(), self.share.plan());
+        let (registry, plan) = (self.job.region.registry(), self.job.plan);
         if plan.partitions_in_play() < plan.threads && !is_before(self.job.due) {
-            self.job.widen(plan);
+            self.job.widen();
         }
         // A thread that leaves drops its state, and has made it by its first check.
         let (has_state, now) = (plan.options.has_state, self.share.pacer.now());
@@ -270,7 +249,7 @@ impl<'a> Part<'a> {
 
     /// The next chunk of what others have left behind, once this thread's own have run out.
     fn next_of_others(&mut self) -> Range<usize> {
-        while let Some(left) = self.share.plan().take_left_partition() {
+        while let Some(left) = self.job.plan.take_left_partition() {
             self.share.adopt(left);
             let chunk = self.share.start_chunk();
             if !chunk.is_empty() {

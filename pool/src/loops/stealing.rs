@@ -4,9 +4,6 @@
 //! Each partition's word is a range of units. Its owner takes from the front, and a thief takes the
 //! back half into its own partition, where it is open to others again.
 //!
-//! A thief first gives an owner that is nearly done the time to finish. Items that change threads
-//! change caches, and change back in the next loop.
-//!
 //! From an owner that is held up by a heavy item, a thief takes the front half instead. Heavy items
 //! tend to lie together, and a loop ends evenly only if they start early and cheap ones come last.
 
@@ -15,10 +12,9 @@ use std::ops::Range;
 use super::pacer::Pacer;
 use super::partition::{TAKEN, pack, unpack};
 use super::plan::Plan;
-use crate::os::clock;
 use crate::scheduler::Partition;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::tuning::{HANDOFF_NANOS, SPIN};
+use crate::tuning::SPIN;
 
 /// Claims the next units for the thread in `partition`. `None` means that every unit has been
 /// claimed.
@@ -47,7 +43,7 @@ pub(super) fn claim(plan: &Plan<'_>, partition: usize, pacer: &mut Pacer) -> Opt
 
 /// Moves units from another partition into `partition`, which is empty. Returns `false` if there
 /// are none.
-fn refill<'a>(plan: &'a Plan<'_>, partition: usize, pacer: &Pacer) -> bool {
+fn refill(plan: &Plan<'_>, partition: usize, pacer: &Pacer) -> bool {
     let steals = &plan.counters.steals;
     // A thread that has units in a further partition put them there under the lock. So with the
     // lock held, this sees that partition in play.
@@ -56,17 +52,10 @@ fn refill<'a>(plan: &'a Plan<'_>, partition: usize, pacer: &Pacer) -> bool {
             .chain(0..partition)
             .map(|other| plan.partition(other))
     };
-    let with_units = |partition: &'a Partition| {
-        // Acquire: pairs with the Release in `steal`, for `has_begun`.
-        let left = unpack(partition.word.load(Acquire));
-        (!left.is_empty()).then_some((partition, left))
-    };
+    // Acquire: pairs with the Release in `steal`, for `has_begun`.
+    let has_units = |partition: &Partition| !unpack(partition.word.load(Acquire)).is_empty();
     loop {
-        if let Some((victim, left)) = others().find_map(with_units) {
-            if victim.state.load(Relaxed) == TAKEN && waits_for(plan.grid.items(left).len(), pacer)
-            {
-                continue;
-            }
+        if let Some(victim) = others().find(|other| has_units(other)) {
             if !steals.has_begun.load(Relaxed) {
                 steals.has_begun.store(true, Relaxed);
             }
@@ -80,25 +69,12 @@ fn refill<'a>(plan: &'a Plan<'_>, partition: usize, pacer: &Pacer) -> bool {
             return false;
         } else {
             let _still = steals.moving.write();
-            if others().find_map(with_units).is_none() {
+            if !others().any(has_units) {
                 steals.all_claimed.store(true, Relaxed);
                 return false;
             }
         }
     }
-}
-
-/// Waits while an owner claims its last `items`, if they are few and this thread has only just run
-/// out of its own. Returns whether it did.
-fn waits_for(items: usize, pacer: &Pacer) -> bool {
-    let (nanos, now) = (pacer.nanos_for(items), clock::now());
-    let waits =
-        clock::EXISTS && nanos.saturating_add(now.abs_diff(pacer.now())) < 2 * HANDOFF_NANOS;
-    if waits {
-        // The owner claims its last chunk well before it has run them all.
-        clock::linger(now, nanos / 2, || false);
-    }
-    waits
 }
 
 fn steal(plan: &Plan<'_>, victim: &Partition, pacer: &Pacer) -> Option<Range<usize>> {

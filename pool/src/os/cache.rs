@@ -3,12 +3,7 @@
 /// Starts to fetch the lines of `value`.
 #[inline]
 pub(crate) fn prefetch<T: ?Sized>(value: &T) {
-    prefetch_bytes(std::ptr::from_ref(value).cast(), size_of_val(value));
-}
-
-/// Starts to fetch the lines of `len` bytes, which need not be valid.
-#[inline]
-pub(crate) fn prefetch_bytes(start: *const u8, len: usize) {
+    let (start, len) = (std::ptr::from_ref(value).cast::<u8>(), size_of_val(value));
     #[cfg(all(target_arch = "x86_64", not(miri)))]
     for offset in (0..len + start.addr() % 64).step_by(64) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};

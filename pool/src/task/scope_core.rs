@@ -4,14 +4,12 @@
 //! owner that runs one is inside the region. Only the body and the tasks can spawn, so when the
 //! owner is in neither and sees the region closed, the scope is complete.
 
-use std::num::NonZero;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
 use crate::context::trace::{self, Traced};
 use crate::context::{ContextRef, check_cancelled};
-use crate::os::clock;
 use crate::scheduler::Order;
 use crate::scheduler::rayon::broadcast;
 use crate::scheduler::{
@@ -19,7 +17,6 @@ use crate::scheduler::{
     RegionWork, ScopeQueue, StackJob, Task, Ticker, catch, count_tasks, throttle,
 };
 use crate::shim::thread_cells;
-use crate::tuning::{BATCH_TASKS, HANDOFF_NANOS};
 
 thread_cells! {
     /// The local queue of the innermost scope whose tasks this thread is running, or null.
@@ -51,7 +48,6 @@ struct Stay<'a, 'p> {
     /// The tasks that are not in the worker's counters yet.
     uncounted: u32,
     ticker: Ticker,
-    stolen_at: Option<NonZero<u64>>,
 }
 
 impl<'a> ScopeCore<'a> {
@@ -223,9 +219,8 @@ impl<'a> ScopeCore<'a> {
         if is_counted {
             self.participants.fetch_add(1, Relaxed);
         }
-        let (ticker, stolen_at) = (Ticker::new(), None);
-        let mut stay =
-            Stay { participant, is_counted, has_begun: false, uncounted: 0, ticker, stolen_at };
+        let ticker = Ticker::new();
+        let mut stay = Stay { participant, is_counted, has_begun: false, uncounted: 0, ticker };
         let (queue, mut next) = (self.tasks.local(), None);
         let outer = LOCAL_QUEUE.replace(ptr::from_ref(&queue).cast());
         while let Some(task) = self.next_task(&queue, &mut stay, &mut next) {
@@ -253,7 +248,7 @@ impl<'a> ScopeCore<'a> {
         }
         *next = queue.pop();
         if next.is_none() {
-            self.steal_at_pace(queue, &mut stay.stolen_at, next);
+            self.steal(queue, next);
         }
         let task = next.as_ref()?;
         if !std::mem::replace(&mut stay.has_begun, true) {
@@ -301,36 +296,16 @@ impl<'a> ScopeCore<'a> {
         self.participants.fetch_update(Relaxed, Relaxed, leave).is_ok()
     }
 
-    /// As `steal`, but after a small batch of a backlog, it lets tasks gather while the body runs.
+    /// Takes a `task` from outside the local `queue`, or retracts the invitation if there is none.
     #[inline(never)]
-    fn steal_at_pace(
-        &self,
-        queue: &LocalQueue<'_>,
-        stolen_at: &mut Option<NonZero<u64>>,
-        task: &mut Option<Task>,
-    ) {
-        let has_body_ended = || !self.is_owner_away.load(Relaxed);
-        if let Some(last) = stolen_at.take() {
-            clock::linger(last.get(), HANDOFF_NANOS, has_body_ended);
+    fn steal(&self, queue: &LocalQueue<'_>, task: &mut Option<Task>) {
+        *task = queue.steal();
+        while task.is_none() && self.region.retract_unless(|| self.tasks.len() > 0) {
+            *task = queue.steal();
         }
-        *task = self.steal(queue);
-        let keeps_up = self.tasks.has_backlog() && queue.len() < BATCH_TASKS / 2;
-        *stolen_at = (keeps_up && !has_body_ended()).then(clock::now).and_then(NonZero::new);
-    }
-
-    /// Takes a task from outside `local queue`, or retracts the invitation if there is none.
-    fn steal(&self, queue: &LocalQueue<'_>) -> Option<Task> {
-        loop {
-            if let Some(task) = queue.steal() {
-                if queue.len() > 0 {
-                    // Another thread may have missed the batch on its way here, and retracted.
-                    self.region.invite_for_new_work();
-                }
-                return Some(task);
-            }
-            if !self.region.retract_unless(|| self.tasks.len() > 0) {
-                return None;
-            }
+        if queue.len() > 0 {
+            // Another thread may have missed the batch on its way here, and retracted.
+            self.region.invite_for_new_work();
         }
     }
 

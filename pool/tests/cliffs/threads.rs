@@ -234,3 +234,15 @@ fn skipped_items_keep_to_the_loops_limit_on_threads() {
         assert_eq!(seen.count(), 1);
     });
 }
+
+#[test]
+fn heavy_items_that_rayon_parts_by_halving_get_two_threads() {
+    const LEN: usize = 1_000_003;
+    each_shared_pool(|pool, _| {
+        for cut in [LEN / 2, LEN / 2 / 2, LEN / 2 + LEN.div_ceil(2) / 2] {
+            let both = Visitors::default();
+            let item = |item| _ = (item == cut || item + 1 == cut).then(|| both.meet(2));
+            without_history(|| pool.install(|| (0..LEN).into_par_iter().for_each(item)));
+        }
+    });
+}

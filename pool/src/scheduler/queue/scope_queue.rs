@@ -66,10 +66,6 @@ impl ScopeQueue {
         self.later.get_or_init(Later::new)
     }
 
-    pub(crate) fn has_backlog(&self) -> bool {
-        self.later.get().is_some_and(|later| later.backlog.get().is_some())
-    }
-
     /// Queues `task` for a thread that may have a `local` queue in this or another queue.
     #[inline(always)]
     pub(crate) fn push(&self, task: Task, local: Option<&LocalQueue<'_>>) {
@@ -97,7 +93,7 @@ impl ScopeQueue {
             if let Some(room) = self.first_room.load(Relaxed).checked_sub(1) {
                 self.first_room.store(room, Relaxed);
                 if first.capacity() == 0 {
-                    first.reserve_exact(1);
+                    first.reserve_exact(2);
                 }
                 return first.push_back(task);
             }
