@@ -32,8 +32,8 @@ fn a_region_that_invites_is_seen_or_announced() {
             });
             let thief = (!was_hidden).then(|| {
                 let (shared, entered) = (Arc::clone(&shared), ptr::from_ref(entered));
-                // SAFETY: the region is in `shared`.
                 thread::spawn(move || {
+                    // SAFETY: the region is in `shared`.
                     shared.0.hide_below(unsafe { &*entered }) && shared.1.is_woken()
                 })
             });

@@ -40,6 +40,7 @@ struct Searched {
     highest_floor: AtomicUsize,
 }
 
+#[allow(clippy::modulo_one, reason = "checks have pages of one region")]
 impl Regions {
     pub(crate) fn new() -> Self {
         let (searched, reserved) = Default::default();
