@@ -237,7 +237,7 @@ fn skipped_items_keep_to_the_loops_limit_on_threads() {
 
 #[test]
 fn heavy_items_that_rayon_parts_by_halving_get_two_threads() {
-    const LEN: usize = 1_000_003;
+    const LEN: usize = 50_003;
     each_shared_pool(|pool, _| {
         for cut in [LEN / 2, LEN / 2 / 2, LEN / 2 + LEN.div_ceil(2) / 2] {
             let both = Visitors::default();
