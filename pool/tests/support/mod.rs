@@ -1,6 +1,8 @@
 //! Pools to test on, the watchdog, and things to count with.
 #![allow(dead_code, reason = "each test program uses a part")]
 
+mod leak_check;
+
 use std::any::Any;
 use std::collections::HashSet;
 use std::env;
@@ -27,9 +29,8 @@ pub fn watched<R>(what: &str, body: impl FnOnce() -> R) -> R {
         // Every call then takes the paths that carry spans and report events.
         _ = tracing::subscriber::set_global_default(tracing_subscriber::registry());
     }
-    if env::var_os("TUSSAH_TEST_WARM_GLOBAL").is_some() && env::var_os(IN_CHILD).is_none() {
-        // `.ci/sanitizers` says why.
-        tussah::global_pool().warm_up().unwrap();
+    if env::var_os("TUSSAH_TEST_LEAK_CHECK").is_some() && env::var_os(IN_CHILD).is_none() {
+        leak_check::prepare();
     }
     let test = thread::current().name().unwrap_or_default().to_owned();
     let (_alive, watch) = mpsc::channel::<()>();
