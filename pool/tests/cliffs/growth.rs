@@ -153,14 +153,15 @@ fn endless_tasks_let_others_in(start: fn(CancelToken, usize)) {
     });
 }
 
+fn fifo_chain(stop: CancelToken) {
+    if !stop.is_cancelled() {
+        tussah::spawn_fifo(move || fifo_chain(stop));
+    }
+}
+
 #[test]
 fn fifo_tasks_that_each_spawn_the_next_let_others_in() {
-    fn poll(stop: CancelToken) {
-        if !stop.is_cancelled() {
-            tussah::spawn_fifo(move || poll(stop));
-        }
-    }
-    endless_tasks_let_others_in(|stop, size| (0..5 * size).for_each(|_| poll(stop.clone())));
+    endless_tasks_let_others_in(|stop, size| (0..5 * size).for_each(|_| fifo_chain(stop.clone())));
 }
 
 #[test]
@@ -218,11 +219,6 @@ fn a_chain_of_spawns_lets_in_the_tasks_beneath_it() {
 
 #[test]
 fn a_chain_of_spawns_lets_in_the_task_of_a_blocked_worker() {
-    fn fifo_chain(stop: CancelToken) {
-        if !stop.is_cancelled() {
-            tussah::spawn_fifo(move || fifo_chain(stop));
-        }
-    }
     for chain in [chain, fifo_chain] {
         watched("two workers", || {
             let pool = warm(ThreadPoolBuilder::new().num_threads(2).caller_works(false));

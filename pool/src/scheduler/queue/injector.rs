@@ -93,6 +93,14 @@ impl Injector {
     }
 }
 
+/// What a worker does after a task.
+pub(crate) enum Next {
+    Run(DetachedTask),
+    Search,
+    /// It searches, and takes other work before its own tasks.
+    GiveWay,
+}
+
 /// The tasks that one worker has spawned.
 pub(crate) struct LocalTasks {
     /// `None` stands for the oldest of `fifo`.
@@ -125,22 +133,23 @@ impl LocalTasks {
         self.resolve((!self.is_empty()).then(|| self.deque.own())?.pop()?)
     }
 
-    /// As `pop`, unless the worker has had its `laps`, and must search. A `spawn` then goes to the
-    /// back of the `injector`. A `spawn_fifo` has to keep its place, so the laps stay over, and the
-    /// worker gives way instead.
-    pub(crate) fn pop_in_turn(&self, laps: &Laps, injector: &Injector) -> Option<DetachedTask> {
-        let own = (!self.is_empty()).then(|| self.deque.own())?;
-        let (len, entry) = (own.len(), own.pop()?);
+    /// As `pop`, unless the worker has had its `laps`. A `spawn` then goes to the back of the
+    /// `injector`. A `spawn_fifo` has to keep its place, so the worker gives way instead.
+    pub(crate) fn pop_in_turn(&self, laps: &Laps, injector: &Injector) -> Next {
+        let Some(own) = (!self.is_empty()).then(|| self.deque.own()) else { return Next::Search };
+        let (len, Some(entry)) = (own.len(), own.pop()) else { return Next::Search };
         laps.count(if entry.is_some() { Order::Lifo } else { Order::Fifo }, len);
         match entry {
-            _ if !laps.are_over() => return self.resolve(entry),
+            _ if !laps.are_over() => self.resolve(entry).map_or(Next::Search, Next::Run),
             Some(task) => {
                 injector.push(task, Priority::Normal);
-                laps.laps.set(0.0);
+                Next::Search
             }
-            None => own.push(None),
+            None => {
+                own.push(None);
+                Next::GiveWay
+            }
         }
-        None
     }
 
     pub(crate) fn steal(&self) -> Option<DetachedTask> {
@@ -176,7 +185,7 @@ impl Laps {
         }
     }
 
-    pub(crate) fn are_over(&self) -> bool {
+    fn are_over(&self) -> bool {
         self.laps.get() > f64::from(BALANCED_DEPTH)
     }
 }

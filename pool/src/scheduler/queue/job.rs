@@ -80,7 +80,8 @@ impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
 
 /// A closure of a few words comes in memory, where its maker has just stored each of those. The
 /// compiler would copy it with wider loads, which stall until the stores have reached the cache.
-/// Two words come in registers, and beyond a cache line the stall is the lesser cost.
+/// Two words come in registers. A closure of over a cache line is left to the compiler, which bounds
+/// the code.
 #[inline(always)]
 fn move_by_words<F>(closure: F) -> ManuallyDrop<F> {
     let (closure, words) = (ManuallyDrop::new(closure), size_of::<F>() / size_of::<usize>());

@@ -19,7 +19,7 @@ use crate::scheduler::pool::local::{Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::fork_deque::Effort;
-use crate::scheduler::queue::injector::{DetachedTask, Laps};
+use crate::scheduler::queue::injector::{DetachedTask, Laps, Next};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::sleep::idle::Pool;
 use crate::scheduler::sleep::spin::{LastWork, SpinHistory};
@@ -361,19 +361,29 @@ impl Worker<'_> {
         wake::begin_work(registry, self.home);
         self.note_busy();
         self.spin.last_work = LastWork::Other;
-        let (next, laps) = (Cell::new(Some(first)), Laps::default());
-        while let Some(task) = next.take() {
-            state.tasks.bump();
-            detached::run(registry, task, &|| {
-                self.local.release_index();
-                let own = self.local.slot().tasks.get().filter(|_| !self.is_surplus());
-                match own.and_then(|own| own.pop_in_turn(&laps, &registry.injector)) {
-                    None => wake::end_work(registry, state),
-                    own => next.set(own),
+        let (next, laps) = (Cell::new(Next::Run(first)), Laps::default());
+        loop {
+            match next.replace(Next::Search) {
+                Next::Run(task) => {
+                    state.tasks.bump();
+                    detached::run(registry, task, &|| next.set(self.end_task(&laps)));
                 }
-            });
+                next => {
+                    self.gives_way = matches!(next, Next::GiveWay);
+                    return true;
+                }
+            }
         }
-        self.gives_way = laps.are_over();
-        true
+    }
+
+    /// Unless it has a task of its own to run next, the worker is a free searcher again.
+    fn end_task(&self, laps: &Laps) -> Next {
+        self.local.release_index();
+        let own = self.local.slot().tasks.get().filter(|_| !self.is_surplus());
+        let next = own.map_or(Next::Search, |own| own.pop_in_turn(laps, &self.registry.injector));
+        if !matches!(next, Next::Run(_)) {
+            wake::end_work(self.registry, self.home.state);
+        }
+        next
     }
 }
