@@ -30,7 +30,7 @@ impl Mock {
     fn new() -> Arc<Self> {
         let (idle, region, forks) = (Idle::new(2), RefCount::new(), ForkDeque::new(2));
         let call = Call::new(ptr::null());
-        call.begin(Owner::Caller, ptr::null(), false);
+        call.begin(Owner::Caller, None, false);
         Arc::new(Self { idle, region, forks, ancestry: Stack::default(), call })
     }
 

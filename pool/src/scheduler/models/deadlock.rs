@@ -14,7 +14,7 @@ fn a_call_that_comes_back_to_a_worker_at_a_barrier_is_made_urgent() {
         let (own, slot, abroad) = (home.own_slot(), home.own_slot(), other.own_slot());
         // SAFETY: this thread owns it.
         unsafe { home.slots.list(own) };
-        abroad.call.begin(Owner::Caller, &own.call, false);
+        abroad.call.begin(Owner::Caller, Some(&own.call), false);
         let wish = Wish::Worker { slot, call: CallId::of(slot), job: ptr::null() };
         let (is_urgent, has_spare, is_buried) = Default::default();
         let (priority, outer) = (Priority::Normal, &raw const abroad.call);

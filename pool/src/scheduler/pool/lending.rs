@@ -39,10 +39,20 @@ pub(crate) fn block<'a>(is_within: impl Fn(&Registry) -> bool) -> Vec<Blocked<'a
         while links.next_if(|&other| !ptr::eq(other, link)).is_some() {}
         links.peek().is_some()
     };
+    // Work stands for its ancestors too, so of a recursion only the newest level is listed.
+    let mut last_in_pools = Vec::<(&Registry, Ancestry)>::new();
+    let mut is_covered = |registry: &'a Registry, ancestry: Ancestry| {
+        let at = last_in_pools.iter().position(|&(pool, _)| ptr::eq(pool, registry));
+        let newer = at.map(|at| last_in_pools.swap_remove(at).1);
+        last_in_pools.push((registry, ancestry));
+        // SAFETY: this thread is running work of that ancestry.
+        newer.is_some_and(|newer| unsafe { newer.links() }.any(|it| ptr::eq(it, ancestry.link)))
+    };
     let block = |local: Local<'a>| {
         let (registry, ancestry) = (local.registry(), local.slot().ancestry.get());
         let is_stolen = !ancestry.link.is_null();
-        (is_stolen && !(is_within(registry) && is_ancestor(ancestry.link))).then(|| {
+        let is_blocked = is_stolen && !(is_within(registry) && is_ancestor(ancestry.link));
+        (is_blocked && !is_covered(registry, ancestry)).then(|| {
             lock(&registry.blocked).push(BlockedWork(ancestry));
             registry.indices.get().inspect(|indices| indices.waiters.notify_all());
             Blocked(registry, ancestry)
@@ -62,5 +72,45 @@ impl Drop for Blocked<'_> {
             let at = blocked.iter().rposition(|it| it.0 == ancestry);
             blocked.swap_remove(at.expect("it has been listed"));
         }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::scheduler::queue::latch::CallId;
+    use crate::scheduler::slot::ancestry::Link;
+    use crate::scheduler::{Config, Size, Threads, enter, run_on_top};
+
+    /// Calls `body` as if this thread had stolen it in `local`.
+    fn as_stolen(local: Local<'_>, body: &dyn Fn()) {
+        let (ancestry, owner) = (&local.slot().ancestry, &*local.slot().sleeper);
+        let own = ancestry.get();
+        let link = Link { call: CallId::of(&own), owner, parent: own.link };
+        ancestry.set(own.under(&link));
+        body();
+        ancestry.set(own);
+    }
+
+    /// Steals work in each of the `pools` by turns, `depth` times, and calls `body` there.
+    fn descend(pools: [&Registry; 2], depth: usize, body: &(dyn Fn() + Sync)) {
+        let Some(deeper) = depth.checked_sub(1) else { return body() };
+        let rest = || descend(pools, deeper, body);
+        enter(pools[depth % 2], false, |local, _| as_stolen(local, &rest));
+    }
+
+    #[test]
+    fn a_recursion_is_listed_once_in_each_pool_and_a_stranger_beside_it() {
+        let pools = [1, 2].map(|threads| Size { threads, is_stated: false });
+        let pools = pools.map(|size| Threads::new(size, Config::default()));
+        let pools = pools.each_ref().map(Threads::registry);
+        let listed = || {
+            let _blocked = block(|_| false);
+            pools.map(|pool| lock(&pool.blocked).len())
+        };
+        descend(pools, 9, &|| {
+            assert_eq!(listed(), [1, 1]);
+            run_on_top(pools[0], |local| as_stolen(local, &|| assert_eq!(listed(), [2, 1])));
+        });
     }
 }

@@ -133,7 +133,8 @@ impl<'a> Local<'a> {
     pub(crate) fn begin_call(self, owner: Owner, is_detached: bool) {
         // SAFETY: the result stays within this call.
         let outer = unsafe { Self::current() }.map(|outer| outer.slot.ancestry.get());
-        self.slot.call.begin(owner, outer.map_or(ptr::null(), |outer| outer.call), is_detached);
+        // SAFETY: this thread is working in that call.
+        self.slot.call.begin(owner, unsafe { current_call().as_ref() }, is_detached);
         let context = if is_detached { ContextRef::NONE } else { ContextRef::current() };
         self.slot.ancestry.set(Ancestry::of(
             &self.slot.call,

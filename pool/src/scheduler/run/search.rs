@@ -30,14 +30,21 @@ pub(crate) enum Thief {
     /// A worker at top level. It may join any team, and if it is free, any call that has a vacancy
     /// and at `least` this priority. One that `heeds_tasks` leaves work that is newer than a task.
     Worker { least: Priority, heeds_tasks: bool },
-    /// A thread that waits for `call`, and may take only what descends from it.
-    Waiter { call: CallId, origin: usize },
+    /// A thread that waits for `call`, and may take only what descends from it. That has the same
+    /// `origin`, and has entered pools to at least the same `depth`.
+    Waiter { call: CallId, origin: usize, depth: usize },
     /// A thread that has yielded. It takes any fork or scope's task, or only tasks of that
     /// `origin`.
     Yielder { origin: Option<usize> },
 }
 
 impl Thief {
+    /// The owner of `slot`, which waits for a `call` that it has published there.
+    pub(crate) fn waiter(slot: &Slot, call: CallId) -> Self {
+        let own = OpenWork { slot, region: None };
+        Self::Waiter { call, origin: own.ancestry().origin, depth: own.concurrency().call.depth() }
+    }
+
     /// Whether `work` is worth pinning.
     fn wants(self, work: OpenWork<'_>) -> bool {
         let is = |kind| work.region.is_some_and(|region| region.is(kind));
@@ -49,7 +56,9 @@ impl Thief {
                     && work.ancestry().context.priority() >= least
                     && Registry::of(work.slot).vacancies(work) > 0
             }
-            Self::Waiter { origin, .. } => work.ancestry().origin == origin,
+            Self::Waiter { origin, depth, .. } => {
+                work.ancestry().origin == origin && work.concurrency().call.depth() >= depth
+            }
             Self::Yielder { origin: None } => !is(RegionKind::Loop),
             Self::Yielder { origin } => {
                 is(RegionKind::Scope) && origin == Some(work.ancestry().origin)
@@ -189,4 +198,29 @@ pub(crate) fn take_call(
         source.concurrency().join();
     }
     Some(Found { part, source, call, work: Work::Job(job), ancestry: source.ancestry() })
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::scheduler::{Config, Size, Threads, enter};
+
+    #[test]
+    fn a_waiter_does_not_pin_the_work_of_the_calls_around_its_own() {
+        /// Enters the `pools` by turns, and asks a waiter at each level about every level's work.
+        fn descend(pools: [&Registry; 2], outer: &[&Slot]) {
+            enter(pools[outer.len() % 2], false, |local, _| {
+                let slots = [outer, &[local.slot()]].concat();
+                for (level, waiter) in slots.iter().enumerate() {
+                    let thief = Thief::waiter(waiter, CallId::of(waiter));
+                    let wants = |&slot| thief.wants(OpenWork { slot, region: None });
+                    assert!(!slots[..level].iter().any(wants) && slots[level..].iter().all(wants));
+                }
+                (slots.len() < 5).then(|| descend(pools, &slots));
+            });
+        }
+        let pools = [1, 2].map(|threads| Size { threads, is_stated: false });
+        let pools = pools.map(|size| Threads::new(size, Config::default()));
+        descend(pools.each_ref().map(Threads::registry), &[]);
+    }
 }

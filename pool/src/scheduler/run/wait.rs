@@ -84,7 +84,7 @@ impl<'a> Wait<'a> {
                 (local.registry().spin().backoff(), false)
             }
             (None, Bed::Slot { local, .. }) => {
-                (local.registry().spin().backoff_after_handing_over(), true)
+                (local.registry().spin().backoff_after_handing_over(self.is_abroad()), true)
             }
             (backoff, _) => (backoff.cloned().unwrap_or(Backoff::new(Duration::ZERO)), false),
         };
@@ -138,15 +138,16 @@ impl<'a> Wait<'a> {
         };
         let descendant = || {
             let Bed::Slot { local, call, .. } = self.bed else { return None };
-            let thief = Thief::Waiter { call, origin: local.slot().ancestry.get().origin };
+            let thief = Thief::waiter(local.slot(), call);
             let comes_back = |request: &Request<'_>| match request.wish {
                 // SAFETY: the request's call waits for it.
                 Wish::Worker { slot, .. } => unsafe { slot.ancestry.get().descends_from(call) },
                 _ => false,
             };
             let home = home.filter(|home| home.entry.has_nested_jobs());
-            (pools.into_iter().flatten().find_map(|pool| thief.find(pool.slots.listed(), effort)))
-                .or_else(|| search::take_call(home?, Part::Waiter, comes_back))
+            let steal = |pool: &'a Registry| thief.find(pool.slots.listed(), effort);
+            (home.and_then(|home| search::take_call(home, Part::Waiter, comes_back)))
+                .or_else(|| pools.into_iter().flatten().find_map(steal))
         };
         let stranger = || {
             let home = home.filter(|home| home.entry.has_urgent_jobs() && self.is_abroad())?;

@@ -44,18 +44,20 @@ impl Spin<'_> {
     }
 
     /// The pacing for a caller that only waits. After a pause the workers have to be woken, and one
-    /// of them would queue for the CPU on which it polls.
-    pub(crate) fn backoff_after_handing_over(self) -> Backoff {
+    /// of them would queue for the CPU on which it polls. But a caller that `is_a_worker` elsewhere
+    /// also polls for the calls that come back.
+    pub(crate) fn backoff_after_handing_over(self, is_a_worker: bool) -> Backoff {
         let pause = clock::now().abs_diff(HANDED_BACK_AT.get());
-        let is_in_the_way = self.size >= self.cpus && !self.polls_through(pause);
+        let is_in_the_way = !is_a_worker && self.size >= self.cpus && !self.polls_through(pause);
         self.backoff_for(if is_in_the_way { Duration::ZERO } else { self.time() }, true)
     }
 
-    /// Where calls are `handed_over`, the caller that waits is one more thread for the CPUs.
+    /// Where calls are `handed_over`, the caller that waits is one more thread for the CPUs, and so
+    /// are those of any pools that the call has come through.
     fn backoff_for(self, spin: Duration, handed_over: bool) -> Backoff {
         let backoff = Backoff::new(spin);
         match self.size {
-            size if handed_over && size >= self.cpus => backoff.yield_after(Duration::ZERO),
+            _ if handed_over => backoff.yield_after(Duration::ZERO),
             size if size > self.cpus => backoff.yield_after(BRIEF_SPIN),
             _ => backoff,
         }
@@ -132,13 +134,15 @@ mod tests {
     fn a_caller_that_hands_over_after_a_pause_leaves_its_cpu_to_the_workers() {
         const HOUR: Duration = Duration::from_secs(3600);
         let warm = &AtomicUsize::new(0);
-        let polls = |cpus| {
-            Spin { fixed: Some(HOUR), size: 2, cpus, warm }.backoff_after_handing_over().snooze()
+        let polls = |(cpus, is_a_worker)| {
+            let spin = Spin { fixed: Some(HOUR), size: 2, cpus, warm };
+            spin.backoff_after_handing_over(is_a_worker).snooze()
         };
+        let cases = [(2, false), (3, false), (2, true)];
         HANDED_BACK_AT.set(clock::now() + 2 * HOUR.as_nanos() as u64);
-        assert_eq!([2, 3].map(polls), [false, true]);
+        assert_eq!(cases.map(polls), [false, true, true]);
         note_handed_back();
-        assert_eq!([2, 3].map(polls), [true, true]);
+        assert_eq!(cases.map(polls), [true; 3]);
     }
 
     #[test]

@@ -35,6 +35,8 @@ pub(crate) struct Call {
     owner: AtomicU8,
     /// The call in which the owner was working, or null.
     outer: AtomicPtr<Call>,
+    /// How many outer calls it has.
+    depth: AtomicUsize,
     /// Whether this is no part of `outer`, but only runs on top of it.
     is_detached: AtomicBool,
     /// The owner's `this_thread`, if there is an outer call.
@@ -43,19 +45,20 @@ pub(crate) struct Call {
 
 impl Call {
     pub(crate) fn new(pool: *const ()) -> Self {
-        let (joined, owner, outer, is_detached, thread) = Default::default();
-        Self { joined, pool, owner, outer, is_detached, thread }
+        let (joined, owner, outer, depth, is_detached, thread) = Default::default();
+        Self { joined, pool, owner, outer, depth, is_detached, thread }
     }
 
     /// Only the owner may call this, when no thread of the last call is left.
     #[inline]
-    pub(crate) fn begin(&self, owner: Owner, outer: *const Self, is_detached: bool) {
+    pub(crate) fn begin(&self, owner: Owner, outer: Option<&Self>, is_detached: bool) {
         // Searchers keep this line cached for as long as it is not written. An outer call is always
         // stored: one at the old address may still be another object.
-        let is_same = self.is_owned_by(owner) && self.outer().is_null() && outer.is_null();
+        let is_same = self.is_owned_by(owner) && self.outer().is_null() && outer.is_none();
         if !is_same {
             self.owner.store(owner as u8, Relaxed);
-            self.outer.store(outer.cast_mut(), Relaxed);
+            self.outer.store(outer.map_or(ptr::null(), ptr::from_ref).cast_mut(), Relaxed);
+            self.depth.store(outer.map_or(0, |outer| outer.depth() + 1), Relaxed);
             self.is_detached.store(is_detached, Relaxed);
             self.thread.store(this_thread(), Relaxed);
         }
@@ -69,6 +72,10 @@ impl Call {
     #[inline]
     pub(crate) fn outer(&self) -> *const Self {
         self.outer.load(Relaxed)
+    }
+
+    pub(crate) fn depth(&self) -> usize {
+        self.depth.load(Relaxed)
     }
 
     /// Whether this thread has made it from within another call.
