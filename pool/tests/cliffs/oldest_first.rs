@@ -178,3 +178,24 @@ fn a_fork_inside_a_tiny_loop_can_be_stolen() {
         assert_eq!(all.count(), size);
     });
 }
+
+/// One worker is blocked in a sender when the other, which waits for them all, has the choice.
+#[test]
+fn a_fork_comes_before_the_calls_that_come_back_from_another_pool() {
+    watched("two pools of two", || {
+        let builder = || tussah::ThreadPoolBuilder::new().num_threads(2).caller_works(false);
+        let [home, abroad] = [builder(), builder()].map(warm);
+        let ((sender, receiver), both, has_begun) =
+            (mpsc::sync_channel(0), Visitors::default(), Signal::default());
+        let send = || {
+            both.meet(2);
+            home.install(|| (has_begun.raise(), sender.send(()).unwrap()));
+        };
+        let read = move || assert_eq!(receiver.iter().take(2).count(), 2);
+        home.join(
+            // The pause lets the second call be queued.
+            || (has_begun.wait(), thread::sleep(Duration::from_millis(20))),
+            || tussah::join(|| abroad.join(send, send), read),
+        );
+    });
+}

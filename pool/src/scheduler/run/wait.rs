@@ -145,9 +145,10 @@ impl<'a> Wait<'a> {
                 _ => false,
             };
             let home = home.filter(|home| home.entry.has_nested_jobs());
-            let steal = |pool: &'a Registry| thief.find(pool.slots.listed(), effort);
-            (home.and_then(|home| search::take_call(home, Part::Waiter, comes_back)))
-                .or_else(|| pools.into_iter().flatten().find_map(steal))
+            // A glance might give up on older work, and leave this thread to take a newer call.
+            let effort = if home.is_some() { Effort::Thorough } else { effort };
+            (pools.into_iter().flatten().find_map(|pool| thief.find(pool.slots.listed(), effort)))
+                .or_else(|| search::take_call(home?, Part::Waiter, comes_back))
         };
         let stranger = || {
             let home = home.filter(|home| home.entry.has_urgent_jobs() && self.is_abroad())?;

@@ -280,16 +280,16 @@ impl Worker<'_> {
             _ => self.cursor,
         };
         let heeds_tasks = priority == Priority::Normal && !matches!(errand, Some(Errand::Slot(_)));
-        let has_tasks = registry.has_tasks(priority);
+        let (has_tasks, has_calls) = (registry.has_tasks(priority), registry.entry.has_jobs(least));
         race_point();
-        // A glance might give up on older work, and leave this worker to take a newer task.
-        let effort = if has_tasks { Effort::Thorough } else { effort };
+        // A glance might give up on older work, and leave this worker to take a newer task, or a
+        // call that has come back through another pool.
+        let may_be_newer = has_tasks || has_calls && registry.entry.has_nested_jobs();
+        let effort = if may_be_newer { Effort::Thorough } else { effort };
         match (Thief::Worker { least, heeds_tasks }).find(registry.slots.listed_from(start), effort)
         {
             Some(found) => self.run_found(found),
-            None => {
-                (has_tasks || registry.entry.has_jobs(least)) && self.run_queued(priority, least)
-            }
+            None => (has_tasks || has_calls) && self.run_queued(priority, least),
         }
     }
 
