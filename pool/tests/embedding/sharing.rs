@@ -252,6 +252,28 @@ fn queued_normal_tasks_start_before_background_ones_and_spawns_inherit() {
     });
 }
 
+/// Each scope wakes a spare, which finds no room for a normal task and may find some a moment later.
+#[test]
+fn a_worker_that_had_no_room_for_a_normal_task_starts_no_background_one() {
+    const TASKS: usize = 3000;
+    watched("one worker and its spare", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let begun = Arc::new(Counter::default());
+        let last = with_workers_blocked(&pool, || {
+            for begun in std::iter::repeat_n(Arc::clone(&begun), TASKS) {
+                pool.spawn(move || {
+                    begun.bump();
+                    tussah::scope(|scope| scope.spawn(|_| thread::yield_now()));
+                });
+            }
+            let (sender, receiver) = std::sync::mpsc::channel();
+            tussah::background(|| pool.spawn(move || sender.send(begun.get()).unwrap()));
+            receiver
+        });
+        assert_eq!(last.recv(), Ok(TASKS));
+    });
+}
+
 #[test]
 fn background_work_may_hold_a_lock_that_normal_work_needs() {
     each_builder(|builder, size| {

@@ -336,6 +336,9 @@ impl Worker<'_> {
         registry.has_tasks(priority)
             && may_take()
             && self.run_detached(registry.demand_of_tasks(), || {
+                // There may have been no room for a normal task when this worker looked for one.
+                (priority == Priority::Normal || !registry.has_tasks(Priority::Normal))
+                    .then_some(())?;
                 let others = gives_way.then(|| detached::take_from_others(registry, slot));
                 others.flatten().or_else(|| detached::take(registry, Some(slot), priority))
             })
