@@ -85,6 +85,14 @@ pub(crate) const BATCH_TASKS: usize = 64;
 /// the next.
 pub(crate) const BALANCED_DEPTH: u32 = usize::BITS;
 
+/// How many of a thread's oldest forks, of its regions and of its detached tasks thieves can put in
+/// order. Beyond that, tasks come before forks.
+pub(crate) const STAMPS: usize = 32;
+
+/// The same for what a scope's task spawns on its scope. Each of those takes a lock that all of the
+/// scope's threads share.
+pub(crate) const EARLY_TASKS: u8 = 4;
+
 /// Deep regions are made this many at a time, and hidden from searchers once this many are idle.
 /// Reading fewer costs a searcher less than hiding them would. Checks want to see that often.
 pub(crate) const REGION_PAGE: usize = if cfg!(any(loom, tussah_races)) { 1 } else { 16 };

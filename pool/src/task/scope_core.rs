@@ -190,7 +190,7 @@ impl<'a> ScopeCore<'a> {
     fn queue(&self, task: Task) {
         // SAFETY: only `run_tasks` sets the pointer, to a local queue of this thread's that
         // outlives the tasks it runs.
-        self.tasks.push(task, unsafe { LOCAL_QUEUE.get().as_ref() });
+        self.tasks.push(task, unsafe { LOCAL_QUEUE.get().as_ref() }, &self.region);
         self.region.invite_for_new_work();
     }
 
@@ -248,7 +248,7 @@ impl<'a> ScopeCore<'a> {
         }
         *next = queue.pop();
         if next.is_none() {
-            self.steal(queue, next);
+            self.steal(queue, stay, next);
         }
         let task = next.as_ref()?;
         if !std::mem::replace(&mut stay.has_begun, true) {
@@ -297,11 +297,32 @@ impl<'a> ScopeCore<'a> {
     }
 
     /// Takes a `task` from outside the local `queue`, or retracts the invitation if there is none.
+    ///
+    /// Older work of the task's spawner comes first. A participant leaves for that if it is let go,
+    /// and the owner runs it here.
     #[inline(never)]
-    fn steal(&self, queue: &LocalQueue<'_>, task: &mut Option<Task>) {
-        *task = queue.steal();
-        while task.is_none() && self.region.retract_unless(|| self.tasks.len() > 0) {
-            *task = queue.steal();
+    fn steal(&self, queue: &LocalQueue<'_>, stay: &mut Stay<'_, '_>, task: &mut Option<Task>) {
+        let mut may_help = true;
+        loop {
+            let (mut leaves, mut older) = (false, None);
+            *task = queue.steal(&self.region, |stamp| {
+                match &stay.participant {
+                    Some(participant) => {
+                        leaves = participant.sees_older_work(stamp) && self.let_go()
+                    }
+                    None => older = may_help.then(|| self.region.before_task(stamp)).flatten(),
+                }
+                leaves || older.is_some()
+            });
+            stay.is_counted &= !leaves;
+            if let Some(older) = older {
+                may_help = self.region.help_with(older);
+            } else if task.is_some()
+                || leaves
+                || !self.region.retract_unless(|| self.tasks.len() > 0)
+            {
+                break;
+            }
         }
         if queue.len() > 0 {
             // Another thread may have missed the batch on its way here, and retracted.

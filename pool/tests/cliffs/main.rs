@@ -6,6 +6,7 @@
 mod growth;
 mod indices;
 mod oldest_first;
+mod overtaking;
 mod stopping;
 #[path = "../support/mod.rs"]
 mod support;

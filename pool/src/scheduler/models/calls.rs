@@ -1,14 +1,14 @@
 //! A region, the forks and a call's vacancies, each together with the waking of workers.
 
 use super::*;
-use crate::scheduler::slot::call::{Call, Concurrency, Owner};
+use crate::scheduler::slot::call::{Call, Concurrency, Owner, Seat};
 
 const SIZE: usize = 2;
 
 struct Mock {
     idle: Idle,
     region: RefCount<()>,
-    forks: ForkDeque<u8>,
+    forks: ForkDeque<u16, 2>,
     /// Stands for the slot's ancestry, which a searcher reads once it has seen work.
     ancestry: Stack,
     call: Call,
@@ -17,7 +17,7 @@ struct Mock {
 impl Pool for Mock {
     fn has_work(&self) -> bool {
         let is_open = self.region.is_inviting() || !self.forks.is_empty();
-        is_open && self.ancestry.read() == 1 && self.concurrency().vacancies(SIZE) > 0
+        is_open && self.ancestry.read() == 1 && self.concurrency().vacancies(SIZE, true) > 0
     }
 
     fn start_worker(&self) -> bool {
@@ -28,7 +28,7 @@ impl Pool for Mock {
 impl Mock {
     /// A call has its caller, and a vacancy for one worker.
     fn new() -> Arc<Self> {
-        let (idle, region, forks) = (Idle::new(2), RefCount::new(), ForkDeque::new(2));
+        let (idle, region, forks) = (Idle::new(2), RefCount::new(), ForkDeque::new());
         let call = Call::new(ptr::null());
         call.begin(Owner::Caller, None, false);
         Arc::new(Self { idle, region, forks, ancestry: Stack::default(), call })
@@ -46,7 +46,7 @@ impl Mock {
     fn join_the_call(&self) {
         let mut waiter = self.idle.waiter();
         self.idle.start_searching();
-        while !(self.has_work() && self.concurrency().try_join(SIZE)) {
+        while !(self.has_work() && self.concurrency().try_join(SIZE, true, false).is_some()) {
             sleep(&self.idle, &mut waiter, || !self.has_work());
         }
         self.idle.stop_searching(self);
@@ -83,10 +83,10 @@ fn a_vacancy_that_a_searcher_leaves_is_filled() {
     model(3, || {
         let pool = Mock::new();
         pool.invite();
-        assert!(pool.concurrency().try_join(SIZE));
+        assert!(pool.concurrency().try_join(SIZE, true, false).is_some());
         let worker = spawn(&pool, Mock::join_the_call);
         pool.idle.start_searching();
-        pool.concurrency().leave();
+        pool.concurrency().leave(Seat::Regular);
         pool.idle.stop_searching(&*pool);
         worker.join().unwrap();
     });
@@ -97,9 +97,9 @@ fn the_vacancy_of_a_thread_that_blocks_is_filled() {
     model(3, || {
         let pool = Mock::new();
         pool.invite();
-        assert!(pool.concurrency().try_join(SIZE));
+        assert!(pool.concurrency().try_join(SIZE, true, false).is_some());
         let worker = spawn(&pool, Mock::join_the_call);
-        pool.concurrency().leave();
+        pool.concurrency().leave(Seat::Regular);
         pool.idle.wake_for_freed_work(&*pool);
         worker.join().unwrap();
     });

@@ -16,9 +16,10 @@ fn a_call_that_comes_back_to_a_worker_at_a_barrier_is_made_urgent() {
         unsafe { home.slots.list(own) };
         abroad.call.begin(Owner::Caller, Some(&own.call), false);
         let wish = Wish::Worker { slot, call: CallId::of(slot), job: ptr::null() };
-        let (is_urgent, has_spare, is_buried) = Default::default();
+        let (number, is_urgent, has_spare, is_buried) = Default::default();
         let (priority, outer) = (Priority::Normal, &raw const abroad.call);
-        let request = Request { wish, priority, moment: 0, outer, is_urgent, has_spare, is_buried };
+        let request =
+            Request { wish, priority, moment: 0, number, outer, is_urgent, has_spare, is_buried };
         let caller = spawn(
             &Arc::new((Arc::clone(home), (&raw const request).cast::<()>())),
             |(home, request)| {

@@ -4,7 +4,7 @@ use super::*;
 use crate::os::barrier::{MODE, Mode};
 
 struct Deque {
-    forks: ForkDeque<u8>,
+    forks: ForkDeque<u16, 1>,
     surroundings: Stack,
     announced: AtomicBool,
 }
@@ -14,12 +14,12 @@ impl Deque {
     fn new(mode: Mode) -> Arc<Self> {
         MODE.set(mode);
         let (surroundings, announced) = Default::default();
-        Arc::new(Self { forks: ForkDeque::new(1), surroundings, announced })
+        Arc::new(Self { forks: ForkDeque::new(), surroundings, announced })
     }
 
     fn push(&self, job: usize) -> usize {
         // SAFETY: the models call this on the owner.
-        unsafe { self.forks.push(ptr::without_provenance(job), || self.announce()) }
+        unsafe { self.forks.push(ptr::without_provenance(2 * job), || self.announce()) }
     }
 
     fn pop(&self, place: usize) -> bool {
@@ -32,7 +32,7 @@ impl Deque {
     }
 
     fn steal(&self) -> usize {
-        self.forks.steal(Effort::Thorough, || Some(())).map_or(0, |(job, ())| job.addr())
+        self.forks.steal(Effort::Thorough, || Some(())).map_or(0, |(job, ())| job.addr() / 2)
     }
 }
 

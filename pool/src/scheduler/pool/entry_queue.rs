@@ -33,6 +33,8 @@ pub(crate) struct Request<'a> {
     pub(crate) priority: Priority,
     /// The moment of the pool's injector at which it came.
     pub(crate) moment: usize,
+    /// How many were queued before it. `Relaxed`: it is written under the lock.
+    pub(crate) number: AtomicUsize,
     /// The call in which the thread is working, in another pool, or null.
     pub(crate) outer: *const Call,
     /// Whether it must be served whatever the limit, and whether the pool may start a spare for it.
@@ -49,6 +51,16 @@ impl Request<'_> {
         // SAFETY: the thread that made the request is working in each of them.
         let follow = |call: *const Call| unsafe { call.as_ref() };
         iter::successors(follow(self.outer), move |call| follow(call.outer()))
+    }
+
+    pub(crate) fn came_before(&self, arrivals: Option<usize>) -> bool {
+        arrivals.is_some_and(|it| self.number.load(Relaxed).wrapping_sub(it) > usize::MAX / 2)
+    }
+
+    /// That of the work which waits for a worker, if it comes from another pool's.
+    pub(crate) fn nested_origin(&self) -> Option<usize> {
+        let Wish::Worker { slot, .. } = self.wish else { return None };
+        (!self.outer.is_null()).then(|| slot.ancestry.get().origin)
     }
 
     pub(crate) fn wants_turn(&self) -> bool {
@@ -72,6 +84,8 @@ pub(crate) struct EntryQueue {
     /// By priority, those that wish for a turn and for a worker.
     turns: [AtomicUsize; 2],
     jobs: [AtomicUsize; 2],
+    /// How many requests there have been.
+    arrivals: AtomicUsize,
     /// The jobs that come from another pool's work, and those of them that are urgent.
     nested_jobs: AtomicUsize,
     urgent_jobs: AtomicUsize,
@@ -95,6 +109,12 @@ impl EntryQueue {
         self.nested_jobs.load(Relaxed) > 0
     }
 
+    /// Marks this moment if a job from another pool's work is queued. Whatever a thread had
+    /// published when it made a request that `came_before` is then in sight.
+    pub(crate) fn nested_arrivals(&self) -> Option<usize> {
+        self.has_nested_jobs().then(|| (self.lock(), self.arrivals.load(Relaxed)).1)
+    }
+
     pub(crate) fn has_urgent_jobs(&self) -> bool {
         self.urgent_jobs.load(Relaxed) > 0
     }
@@ -111,6 +131,9 @@ impl Requests<'_> {
     ///
     /// `request` must stay where it is until it has been removed.
     pub(crate) unsafe fn push(&mut self, request: &Request<'_>) {
+        let number = self.queue.arrivals.load(Relaxed);
+        self.queue.arrivals.store(number.wrapping_add(1), Relaxed);
+        request.number.store(number, Relaxed);
         self.count(request, 1);
         self.requests.push_back(Queued(ptr::from_ref(request).cast()));
     }

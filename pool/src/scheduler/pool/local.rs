@@ -163,8 +163,11 @@ impl<'a> Local<'a> {
     /// Has the slot's next work count as newer than every task that is queued.
     #[inline]
     pub(crate) fn renew_age(self) {
-        let (age, now) = (&self.slot.age, self.registry().injector.now());
-        for (hint, value) in [(&age.began, now), (&age.forks_before_tasks, 0)] {
+        let (age, registry) = (&self.slot.age, self.registry());
+        // SAFETY: the reference stays within this call.
+        let home = unsafe { Home::current() }.map(|home| home.slot);
+        let home = home.filter(|home| ptr::eq(Registry::of(home), registry)).unwrap_or(self.slot);
+        for (hint, value) in [(&age.began, registry.injector.now()), (&age.home, home.number)] {
             if hint.load(Relaxed) != value {
                 hint.store(value, Relaxed);
             }

@@ -31,7 +31,10 @@
 //! The push of the first private fork has a fence too. So the thief of the last public one sees that
 //! there are more, and nobody needs the heavy fence to go to sleep.
 
+use std::array;
 use std::sync::{PoisonError, TryLockError};
+
+use crossbeam_utils::CachePadded;
 
 use crate::os::{barrier, clock};
 use crate::scheduler::base::races::race_point;
@@ -45,7 +48,11 @@ use crate::tuning::{BARRIER_FORKS, CHUNK_NANOS, COSTLY_FORKS, PUBLIC_FORKS};
 const ASKED: usize = usize::MAX;
 const ALL: usize = usize::MAX - 1;
 
-pub(crate) struct ForkDeque<T> {
+/// The bit of a cell that says that its fork has been marked. The next push there overwrites it.
+const MARKED: usize = 1;
+
+/// Forks must have even addresses. It has room for `NEAR` of them before it allocates.
+pub(crate) struct ForkDeque<T, const NEAR: usize> {
     bottom: AtomicUsize,
     top: AtomicUsize,
     claim: AtomicUsize,
@@ -56,13 +63,15 @@ pub(crate) struct ForkDeque<T> {
     fenced: AtomicUsize,
     /// The owner's: how many more of those are fenced because a thief has needed the heavy fence.
     fences_owed: AtomicUsize,
-    /// Replaced by the owner under the lock. The owner reads it freely, thieves under the lock.
-    cells: UnsafeCell<Vec<AtomicPtr<T>>>,
+    near: CachePadded<[AtomicPtr<T>; NEAR]>,
+    /// The cells after those. The owner adds to them under the lock. It reads them freely, and
+    /// thieves under the lock.
+    far: UnsafeCell<Vec<AtomicPtr<T>>>,
     lock: Mutex<()>,
 }
 
-// SAFETY: `cells` is the only field that is not `Sync`, and its comment says who may touch it.
-unsafe impl<T> Sync for ForkDeque<T> {}
+// SAFETY: `far` is the only field that is not `Sync`, and its comment says who may touch it.
+unsafe impl<T, const NEAR: usize> Sync for ForkDeque<T, NEAR> {}
 
 /// What a thief does if another thread has the lock.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,8 +82,8 @@ pub(crate) enum Effort {
     Thorough,
 }
 
-impl<T> ForkDeque<T> {
-    pub(crate) fn new(capacity: usize) -> Self {
+impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
+    pub(crate) fn new() -> Self {
         Self {
             bottom: AtomicUsize::new(0),
             top: AtomicUsize::new(0),
@@ -83,7 +92,8 @@ impl<T> ForkDeque<T> {
             public: AtomicUsize::new(ALL),
             fenced: AtomicUsize::new(0),
             fences_owed: AtomicUsize::new(0),
-            cells: UnsafeCell::new((0..capacity).map(|_| AtomicPtr::default()).collect()),
+            near: CachePadded::new(array::from_fn(|_| AtomicPtr::default())),
+            far: UnsafeCell::new(Vec::new()),
             lock: Mutex::new(()),
         }
     }
@@ -118,6 +128,24 @@ impl<T> ForkDeque<T> {
         self.top.load(Relaxed)
     }
 
+    /// Marks the open forks among the `NEAR` that are not marked yet, and first tells `note` the place
+    /// of each. Only the owner may call this.
+    #[inline]
+    pub(crate) fn mark_new(&self, note: impl Fn(usize)) {
+        let places = self.oldest_place()..self.next_place().min(NEAR);
+        for place in places.rev().take_while(|&place| !self.is_marked(place)) {
+            note(place);
+            let cell = &self.near[place];
+            cell.store(cell.load(Relaxed).map_addr(|address| address | MARKED), Relaxed);
+        }
+    }
+
+    /// It is a hint.
+    #[inline]
+    pub(crate) fn is_marked(&self, place: usize) -> bool {
+        self.near.get(place).is_some_and(|cell| cell.load(Relaxed).addr() & MARKED != 0)
+    }
+
     /// Publishes `fork`, and returns its place. It calls `announce`, after a `SeqCst` fence, if no
     /// older fork stands for this one.
     ///
@@ -130,17 +158,10 @@ impl<T> ForkDeque<T> {
     #[inline]
     pub(crate) unsafe fn push(&self, fork: *const T, announce: impl FnOnce()) -> usize {
         let place = self.bottom.load(Relaxed);
-        // SAFETY: only the owner, which is this thread, writes to `cells`.
-        let stored = self.cells.with(|cells| match unsafe { &*cells }.get(place) {
-            Some(cell) => {
-                cell.store(fork.cast_mut(), Relaxed);
-                true
-            }
-            None => false,
-        });
-        if !stored {
+        match self.near.get(place) {
+            Some(cell) => cell.store(fork.cast_mut(), Relaxed),
             // SAFETY: this thread is the owner.
-            unsafe { self.append(fork) };
+            None => unsafe { self.store_far(place - NEAR, fork.cast_mut()) },
         }
         if self.set_bottom(place + 1) >= place && self.end_fenced_push(place) {
             announce();
@@ -259,8 +280,9 @@ impl<T> ForkDeque<T> {
             self.claim.store(place, Release);
             return None;
         };
-        // SAFETY: this thread holds the lock, so the owner is not replacing `cells`.
-        let fork = self.cells.with(|cells| unsafe { &*cells }[place].load(Relaxed));
+        // SAFETY: this thread holds the lock, so the owner is not adding to `far`.
+        let far = || self.far.with(|far| unsafe { &*far }[place - NEAR].load(Relaxed));
+        let fork = self.near.get(place).map_or_else(far, |cell| cell.load(Relaxed));
         // Release: pairs with the Acquire in `is_empty`. Loom cannot see it, as there.
         self.top.store(place + 1, Release);
         self.ask();
@@ -268,7 +290,7 @@ impl<T> ForkDeque<T> {
         race_point();
         // Pairs with the fence in `end_fenced_push`.
         fence(SeqCst);
-        Some((fork, admission))
+        Some((fork.map_addr(|address| address & !MARKED), admission))
     }
 
     /// Has the owner move the split, if there is one. The lock must be held.
@@ -304,11 +326,17 @@ impl<T> ForkDeque<T> {
 
     /// # Safety
     ///
-    /// Only the owner may call this, and only when every cell is in use.
+    /// Only the owner may call this, for a cell that exists or is the next.
     #[cold]
-    unsafe fn append(&self, fork: *const T) {
-        let _guard = self.lock.lock();
-        // SAFETY: the lock keeps thieves out, and the only other reader is this thread.
-        self.cells.with_mut(|cells| unsafe { &mut *cells }.push(AtomicPtr::new(fork.cast_mut())));
+    #[inline(never)]
+    unsafe fn store_far(&self, at: usize, fork: *mut T) {
+        // SAFETY: only the owner, which is this thread, changes `far`.
+        let stored =
+            self.far.with(|far| unsafe { &*far }.get(at).map(|it| it.store(fork, Relaxed)));
+        if stored.is_none() {
+            let _guard = self.lock.lock();
+            // SAFETY: the lock keeps thieves out, and the only other reader is this thread.
+            self.far.with_mut(|far| unsafe { &mut *far }.push(AtomicPtr::new(fork)));
+        }
     }
 }

@@ -15,6 +15,7 @@ use crossbeam_deque::Steal;
 use crossbeam_utils::CachePadded;
 
 use super::deque::Deque;
+use super::timeline::Position;
 use crate::context::Priority;
 use crate::shim::atomic::AtomicUsize;
 use crate::shim::atomic::Ordering::Relaxed;
@@ -77,9 +78,15 @@ impl Injector {
         self.has(Priority::Normal) && self.left.load(Relaxed).wrapping_sub(moment) > usize::MAX / 2
     }
 
-    pub(crate) fn push(&self, task: DetachedTask, priority: Priority) {
+    /// That of the oldest task of normal priority, or of the next if there is none.
+    pub(crate) fn front(&self) -> Position {
+        Position::Injector(self.left.load(Relaxed))
+    }
+
+    /// First calls `stamp` with the task's position, if it is of normal priority.
+    pub(crate) fn push(&self, task: DetachedTask, priority: Priority, stamp: impl Fn(Position)) {
         if priority == Priority::Normal {
-            self.entered.fetch_add(1, Relaxed);
+            stamp(Position::Injector(self.entered.fetch_add(1, Relaxed)));
         }
         self.queues[priority as usize].push(task);
     }
@@ -106,18 +113,36 @@ pub(crate) struct LocalTasks {
     /// `None` stands for the oldest of `fifo`.
     deque: Deque<Option<DetachedTask>>,
     fifo: crossbeam_deque::Injector<DetachedTask>,
+    /// The positions of the deque's ends. `Relaxed`: they are hints.
+    front: AtomicUsize,
+    back: AtomicUsize,
 }
 
 impl LocalTasks {
     pub(crate) fn new() -> Box<Self> {
-        Box::new(Self { deque: Deque::new(), fifo: crossbeam_deque::Injector::new() })
+        let (fifo, front, back) = Default::default();
+        Box::new(Self { deque: Deque::new(), fifo, front, back })
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.deque.is_empty()
     }
 
-    pub(crate) fn push(&self, task: DetachedTask, order: Order) {
+    /// That of the oldest task, or of the next if there is none.
+    pub(crate) fn front(&self) -> Position {
+        Position::Local(self.front.load(Relaxed))
+    }
+
+    /// Only the worker may call this. Returns where the back was.
+    fn move_back(&self, step: isize) -> Position {
+        let back = self.back.load(Relaxed);
+        self.back.store(back.wrapping_add_signed(step), Relaxed);
+        Position::Local(back)
+    }
+
+    /// First calls `stamp` with the task's position.
+    pub(crate) fn push(&self, task: DetachedTask, order: Order, stamp: impl Fn(Position)) {
+        stamp(self.move_back(1));
         let entry = match order {
             Order::Lifo => Some(task),
             Order::Fifo => {
@@ -130,7 +155,9 @@ impl LocalTasks {
 
     /// The worker's next task.
     pub(crate) fn pop(&self) -> Option<DetachedTask> {
-        self.resolve((!self.is_empty()).then(|| self.deque.own())?.pop()?)
+        let entry = (!self.is_empty()).then(|| self.deque.own())?.pop()?;
+        self.move_back(-1);
+        self.resolve(entry)
     }
 
     /// As `pop`, unless the worker has had its `laps`. A `spawn` then goes to the back of the
@@ -138,14 +165,16 @@ impl LocalTasks {
     pub(crate) fn pop_in_turn(&self, laps: &Laps, injector: &Injector) -> Next {
         let Some(own) = (!self.is_empty()).then(|| self.deque.own()) else { return Next::Search };
         let (len, Some(entry)) = (own.len(), own.pop()) else { return Next::Search };
+        self.move_back(-1);
         laps.count(if entry.is_some() { Order::Lifo } else { Order::Fifo }, len);
         match entry {
             _ if !laps.are_over() => self.resolve(entry).map_or(Next::Search, Next::Run),
             Some(task) => {
-                injector.push(task, Priority::Normal);
+                injector.push(task, Priority::Normal, drop);
                 Next::Search
             }
             None => {
+                self.move_back(1);
                 own.push(None);
                 Next::GiveWay
             }
@@ -153,7 +182,9 @@ impl LocalTasks {
     }
 
     pub(crate) fn steal(&self) -> Option<DetachedTask> {
-        self.resolve(settled(|| self.deque.steal())?)
+        let entry = settled(|| self.deque.steal())?;
+        self.front.fetch_add(1, Relaxed);
+        self.resolve(entry)
     }
 
     fn resolve(&self, entry: Option<DetachedTask>) -> Option<DetachedTask> {

@@ -9,3 +9,4 @@ pub(super) mod latch;
 pub(super) mod ref_count;
 pub(super) mod scope_queue;
 pub(super) mod task;
+pub(super) mod timeline;

@@ -15,9 +15,10 @@ use crossbeam_deque::{Injector, Steal, Worker};
 use super::backlog::Backlog;
 use super::deque::Deque;
 use super::task::Task;
+use super::timeline::{Stamp, Tagged};
 use crate::scheduler::base::table::Table;
 use crate::shim::{self, Mutex, this_thread};
-use crate::tuning::{BATCH_TASKS, LONG_QUEUE, TASK_BLOCK};
+use crate::tuning::{BATCH_TASKS, EARLY_TASKS, LONG_QUEUE, TASK_BLOCK};
 
 /// The flags and the count are `Relaxed`: the lock of `first`, or an invitation, carries them.
 pub(crate) struct ScopeQueue {
@@ -25,12 +26,31 @@ pub(crate) struct ScopeQueue {
     body: usize,
     /// Whether tasks must start in the order of their spawning.
     is_fifo: bool,
-    /// The first tasks from threads that have no local queue, oldest first.
-    first: Mutex<VecDeque<Task>>,
+    /// The first tasks, oldest first. Only these have stamps. A thread with a local queue puts just
+    /// its oldest few here.
+    first: Mutex<First>,
     /// How many more that may take, and whether it has given out its last.
     first_room: AtomicU16,
     is_first_spent: AtomicBool,
     later: OnceLock<Box<Later>>,
+}
+
+type First = VecDeque<(Task, Option<Tagged>)>;
+
+/// Keeps the hints that place a queue's first tasks among their spawners' other work. A task's stamp
+/// is tagged with the slot of its spawner, which `is_body` or not.
+pub(crate) trait Stamps {
+    /// The tag of this thread's tasks.
+    fn own_tag(&self, is_body: bool) -> Option<u32>;
+
+    /// Stamps a task that this thread is about to queue.
+    fn stamp(&self, is_body: bool) -> Option<Tagged>;
+
+    /// Shows which task a thief would get.
+    fn set_next(&self, next: Option<Tagged>);
+
+    /// Says that a task is gone. `later` finds the oldest that is left from the same slot.
+    fn note_taken(&self, task: Tagged, later: impl FnOnce() -> Option<Stamp>);
 }
 
 struct Later {
@@ -57,7 +77,7 @@ impl ScopeQueue {
         }
     }
 
-    fn first(&self) -> shim::MutexGuard<'_, VecDeque<Task>> {
+    fn first(&self) -> shim::MutexGuard<'_, First> {
         self.first.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -68,15 +88,16 @@ impl ScopeQueue {
 
     /// Queues `task` for a thread that may have a `local` queue in this or another queue.
     #[inline(always)]
-    pub(crate) fn push(&self, task: Task, local: Option<&LocalQueue<'_>>) {
-        if let Some(local) = local.filter(|local| std::ptr::eq(local.queue, self) && !self.is_fifo)
-        {
-            return local.push(task);
-        }
-        match self.own_backlog() {
-            // SAFETY: this is the body's thread.
-            Some(backlog) => unsafe { backlog.push(task) },
-            None => self.push_elsewhere(task),
+    pub(crate) fn push(&self, task: Task, local: Option<&LocalQueue<'_>>, stamps: &impl Stamps) {
+        let local = local.filter(|local| std::ptr::eq(local.queue, self) && !self.is_fifo);
+        match local {
+            Some(local) if local.early.get() >= EARLY_TASKS => local.push(task),
+            Some(local) => local.push_early(task, stamps),
+            None => match self.own_backlog() {
+                // SAFETY: this is the body's thread.
+                Some(backlog) => unsafe { backlog.push(task) },
+                None => self.push_elsewhere(task, stamps),
+            },
         }
     }
 
@@ -86,8 +107,9 @@ impl ScopeQueue {
         self.later.get()?.backlog.get().filter(|_| self.body == this_thread())
     }
 
-    #[inline(never)]
-    fn push_elsewhere(&self, task: Task) {
+    /// Gives the `task` back if there is no room.
+    #[inline]
+    fn push_first(&self, task: Task, stamps: &impl Stamps) -> Option<Task> {
         if self.first_room.load(Relaxed) > 0 {
             let mut first = self.first();
             if let Some(room) = self.first_room.load(Relaxed).checked_sub(1) {
@@ -95,9 +117,18 @@ impl ScopeQueue {
                 if first.capacity() == 0 {
                     first.reserve_exact(2);
                 }
-                return first.push_back(task);
+                let stamp = stamps.stamp(self.body == this_thread());
+                first.is_empty().then(|| stamps.set_next(stamp));
+                first.push_back((task, stamp));
+                return None;
             }
         }
+        Some(task)
+    }
+
+    #[inline(never)]
+    fn push_elsewhere(&self, task: Task, stamps: &impl Stamps) {
+        let Some(task) = self.push_first(task, stamps) else { return };
         let later = self.later();
         if self.body == this_thread() && !self.is_fifo {
             // SAFETY: only the body's thread gets here.
@@ -117,7 +148,9 @@ impl ScopeQueue {
 
     #[inline]
     pub(crate) fn local(&self) -> LocalQueue<'_> {
-        LocalQueue { queue: self, own: OnceCell::new(), pushes: Cell::new(0) }
+        let has_early = Cell::new(self.body == this_thread() && !self.is_fifo);
+        let (own, pushes, early, checked) = Default::default();
+        LocalQueue { queue: self, own, pushes, early, has_early, checked }
     }
 }
 
@@ -158,6 +191,12 @@ pub(crate) struct LocalQueue<'a> {
     /// others' reach.
     own: OnceCell<(MutexGuard<'a, Worker<Task>>, usize)>,
     pushes: Cell<usize>,
+    /// How many tasks it has offered to the queue's first since it took another thread's from there.
+    early: Cell<u8>,
+    /// Whether any there may be its own. Those are older than the deque's.
+    has_early: Cell<bool>,
+    /// The stamp of the last task that it has taken from another thread.
+    checked: Cell<Option<Tagged>>,
 }
 
 impl<'a> LocalQueue<'a> {
@@ -179,6 +218,14 @@ impl<'a> LocalQueue<'a> {
         self.own().push(task);
     }
 
+    #[inline(never)]
+    fn push_early(&self, task: Task, stamps: &impl Stamps) {
+        self.early.set(self.early.get() + 1);
+        self.queue
+            .push_first(task, stamps)
+            .map_or_else(|| self.has_early.set(true), |it| self.push(it));
+    }
+
     #[inline]
     pub(crate) fn pop(&self) -> Option<Task> {
         self.own.get()?.0.pop()
@@ -188,11 +235,57 @@ impl<'a> LocalQueue<'a> {
         self.own.get().map_or(0, |(own, _)| own.len())
     }
 
-    /// Takes a task from elsewhere, and perhaps moves a batch more into this local queue. Of the
-    /// body's tasks, its own thread takes the newest, and any other the oldest.
-    pub(crate) fn steal(&self) -> Option<Task> {
+    /// Takes this thread's newest of the `first` tasks, or else the oldest of all, unless it
+    /// `gives_way` at the stamp of that.
+    fn take_first(
+        &self,
+        first: &mut First,
+        stamps: &impl Stamps,
+        gives_way: impl FnOnce(Tagged) -> bool,
+    ) -> Option<Task> {
+        let from = |tag, entry: &(Task, Option<Tagged>)| entry.1.filter(|stamp| stamp.0 == tag);
+        let own_tag = || stamps.own_tag(self.queue.body == this_thread());
+        let newest =
+            || own_tag().and_then(|own| first.iter().rposition(|it| from(own, it).is_some()));
+        let own = self.has_early.get().then(newest).flatten();
+        self.has_early.set(own.is_some());
+        if own.is_none() {
+            // Nothing came between two tasks that share a stamp.
+            let next = first.front()?.1;
+            let is_new =
+                |next: &Tagged| Some(*next) != self.checked.get() && Some(next.0) != own_tag();
+            if next.filter(is_new).is_some_and(gives_way) {
+                return None;
+            }
+            self.checked.set(next);
+            self.early.set(0);
+        }
+        let (task, stamp) = match own {
+            Some(at) if at + 1 == first.len() => first.pop_back(),
+            Some(at) => first.remove(at),
+            None => first.pop_front(),
+        }?;
+        if let Some(stamp) = stamp {
+            stamps.note_taken(stamp, || Some(first.iter().find_map(|it| from(stamp.0, it))?.1));
+        }
+        let next = first.front().and_then(|entry| entry.1);
+        (next != stamp && own.is_none_or(|at| at == 0)).then(|| stamps.set_next(next));
+        if first.is_empty() {
+            // The task may recurse, and each level would keep its list.
+            first.shrink_to_fit();
+        }
+        Some(task)
+    }
+
+    /// Takes a task from elsewhere, and perhaps moves a batch more into this local queue. Of a
+    /// thread's tasks, that thread takes the newest, and any other the oldest. It takes none if it
+    /// `gives_way`.
+    pub(crate) fn steal(
+        &self,
+        stamps: &impl Stamps,
+        gives_way: impl FnOnce(Tagged) -> bool,
+    ) -> Option<Task> {
         let queue = self.queue;
-        let is_lifo = queue.body == this_thread() && !queue.is_fifo;
         let keep = |task| self.own().push(task);
         // SAFETY: `own_backlog` gives it only to the body's thread.
         let newest = |backlog: &Backlog<Task>| unsafe { backlog.take_newest(BATCH_TASKS, keep) };
@@ -202,12 +295,8 @@ impl<'a> LocalQueue<'a> {
         let mut is_first_spent = queue.is_first_spent.load(Relaxed);
         if !is_first_spent {
             let mut first = queue.first();
-            if let Some(task) = if is_lifo { first.pop_back() } else { first.pop_front() } {
-                if first.is_empty() {
-                    // The task may recurse, and each level would keep its list.
-                    first.shrink_to_fit();
-                }
-                return Some(task);
+            if !first.is_empty() {
+                return self.take_first(&mut first, stamps, gives_way);
             }
             is_first_spent = queue.first_room.load(Relaxed) == 0;
             queue.is_first_spent.store(is_first_spent, Relaxed);

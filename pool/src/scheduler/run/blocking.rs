@@ -13,7 +13,7 @@ use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::sleep::capacity::{Demand, Role};
-use crate::scheduler::slot::call::Owner;
+use crate::scheduler::slot::call::{Owner, Seat};
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::Relaxed;
@@ -55,7 +55,7 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
             innermost.push(local);
         }
     }
-    let _calls = Vec::from_iter(innermost.into_iter().filter_map(leave_call));
+    let _calls = Vec::from_iter(innermost.into_iter().filter_map(|local| leave_call(local, home)));
     body()
 }
 
@@ -79,14 +79,21 @@ fn give_up_turn(local: Local<'_>) -> impl Drop {
     })
 }
 
-fn leave_call(local: Local<'_>) -> Option<impl Drop> {
+fn leave_call<'a>(local: Local<'a>, home: Option<&'a Home<'a>>) -> Option<impl Drop + 'a> {
     let (registry, call) =
         (local.registry(), OpenWork { slot: local.slot(), region: None }.concurrency());
     (!local.private().has_left_call.replace(true)).then(|| {
-        call.leave();
+        let extra = home.map(|home| &home.extra_in).filter(|it| ptr::eq(it.get(), call.call));
+        let seat = if extra.is_some() { Seat::Extra } else { Seat::Regular };
+        extra.inspect(|extra| extra.set(ptr::null()));
+        call.leave(seat);
         race_point();
         registry.idle.wake_for_freed_work(registry);
-        Undo(registry, move || (call.join(), local.private().has_left_call.set(false)).1)
+        Undo(registry, move || {
+            call.join(seat);
+            extra.inspect(|extra| extra.set(call.call));
+            local.private().has_left_call.set(false);
+        })
     })
 }
 

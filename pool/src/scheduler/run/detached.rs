@@ -52,16 +52,19 @@ fn queue(
     let current = current.filter(|local| local.is_in(registry)).map(Local::slot);
     let home =
         home.filter(|_| priority == Priority::Normal && local::worker_index(registry).is_some());
+    let stamp = |position, front| {
+        let slots = current.into_iter().flat_map(|it| iter::once(it).chain(it.outer_slots()));
+        slots.for_each(|slot| slot.stamp_forks().stamp_task(position, front));
+    };
     if let Some((home, order)) = home.zip(own) {
         let tasks = home.slot.tasks.get_or_init(LocalTasks::new);
-        if let Some(current) = current.filter(|_| tasks.is_empty()) {
-            let mark =
-                |slot: &Slot| slot.age.forks_before_tasks.store(slot.forks.next_place(), Relaxed);
-            iter::once(current).chain(current.outer_slots()).for_each(mark);
-        }
-        tasks.push(task, order);
+        tasks.push(task, order, |position| stamp(position, tasks.front()));
     } else {
-        registry.injector.push(task, priority);
+        let injector = &registry.injector;
+        injector.push(task, priority, |position| {
+            // An outsider need not read the line that the workers write.
+            current.inspect(|_| stamp(position, injector.front()));
+        });
         current.inspect(|slot| slot.age.began.store(registry.injector.now(), Relaxed));
     }
     race_point();

@@ -60,11 +60,15 @@ impl<'a> Entry<'a> {
     #[inline]
     pub(crate) fn new(registry: &'a Registry, hands_over: bool) -> Self {
         // SAFETY: it is kept only if it is a slot of `registry`, and only for the calling function.
-        match unsafe { Local::current() }.filter(|local| local.is_in(registry)) {
-            Some(local) => {
+        match unsafe { Local::current() } {
+            Some(local) if local.is_in(registry) => {
                 Self { local, took_slot: false, is_abroad: false, access: Cell::new(Access::Works) }
             }
-            None => Self::in_new_slot(registry, hands_over, false),
+            elsewhere => {
+                // Its open forks are older than any call that comes back from `registry`.
+                elsewhere.map(|local| local.slot().stamp_forks());
+                Self::in_new_slot(registry, hands_over, false)
+            }
         }
     }
 
@@ -261,11 +265,12 @@ fn count_call_abroad(step: isize) -> bool {
 
 fn request<'a>(registry: &Registry, wish: Wish<'a>) -> Request<'a> {
     let (priority, moment) = (ContextRef::current().priority(), registry.injector.now());
-    let (is_urgent, has_spare, is_buried) = Default::default();
+    let (number, is_urgent, has_spare, is_buried) = Default::default();
     Request {
         wish,
         priority,
         moment,
+        number,
         outer: local::current_call(),
         is_urgent,
         has_spare,

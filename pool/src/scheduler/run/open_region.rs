@@ -5,8 +5,10 @@ use super::wait;
 use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::Registry;
-use crate::scheduler::pool::wake;
+use crate::scheduler::pool::{order, wake};
 use crate::scheduler::queue::latch::CallId;
+use crate::scheduler::queue::scope_queue::Stamps;
+use crate::scheduler::queue::timeline::{Stamp, Tagged};
 use crate::scheduler::slot::region::{Body, Region, RegionKind};
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
@@ -15,7 +17,7 @@ use crate::shim::thread_cells;
 
 thread_cells! {
     /// How many brief regions this thread has opened.
-    static BRIEF_REGIONS: usize = 0;
+    static BRIEF_REGIONS: u16 = 0;
 }
 
 /// What the participants of a region work on.
@@ -180,6 +182,26 @@ impl<'a> OpenRegion<'a> {
         wait::for_call(unsafe { Local::new(self.slot) }, self.call(), may_work, done);
     }
 
+    /// What a thread that runs a scope's tasks for its owner should run before the one that has that
+    /// `stamp`. Nothing in the owner's own slot is part of the scope by then.
+    pub(crate) fn before_task(&self, stamp: Tagged) -> Option<OpenWork<'a>> {
+        (stamp.0 as usize != self.slot.number)
+            .then(|| order::before_task(self.registry(), stamp, &|_| true))?
+    }
+
+    /// Runs that `work` if it descends from the region, and if nobody else has taken it.
+    pub(crate) fn help_with(&self, work: OpenWork<'_>) -> bool {
+        wait::help_with(self.slot, self.call(), work)
+    }
+
+    /// The slot in whose timeline this thread's tasks belong.
+    #[inline]
+    fn spawner(&self, is_body: bool) -> Option<&Slot> {
+        // SAFETY: the slot is kept only if it is one of this region's pool, which outlives the region.
+        let current = || unsafe { Local::current() }.filter(|local| local.is_in(self.registry()));
+        if is_body { Some(self.slot) } else { current().map(Local::slot) }
+    }
+
     pub(crate) fn wake_owner(&self) {
         // Pairs with the fence in `Sleeper::sleep_unless`.
         fence(SeqCst);
@@ -191,6 +213,42 @@ impl<'a> OpenRegion<'a> {
         self.slot.sleeper.wake(self.call());
         // SAFETY: the region is open, so its call is unfinished.
         unsafe { wake::announce(self.as_work(), self.as_work().ancestry(), wanted) };
+    }
+}
+
+impl Stamps for OpenRegion<'_> {
+    #[inline]
+    fn own_tag(&self, is_body: bool) -> Option<u32> {
+        self.spawner(is_body)?.number.try_into().ok()
+    }
+
+    #[inline]
+    fn stamp(&self, is_body: bool) -> Option<Tagged> {
+        let slot = self.spawner(is_body)?;
+        let queue = std::ptr::from_ref(self.region).addr();
+        let (tag, stamp) = (slot.number.try_into().ok()?, slot.stamp_forks().tick(queue));
+        let elsewhere = &slot.age.task_elsewhere;
+        if !is_body && elsewhere.get().is_none() {
+            elsewhere.set(order::tag_of_region(self.slot, self.level).zip(Some(stamp)));
+        }
+        Some((tag, stamp))
+    }
+
+    #[inline]
+    fn set_next(&self, next: Option<Tagged>) {
+        self.region.next_task.set(next);
+    }
+
+    #[inline]
+    fn note_taken(&self, (spawner, stamp): Tagged, later: impl FnOnce() -> Option<Stamp>) {
+        let other = Some(spawner as usize).filter(|&spawner| spawner != self.slot.number);
+        let Some(Slot { age, .. }) = other.and_then(|it| self.registry().slots.get(it)) else {
+            return;
+        };
+        if let Some((region, _)) = age.task_elsewhere.get().filter(|oldest| oldest.1 == stamp) {
+            let later = later();
+            (later != Some(stamp)).then(|| age.task_elsewhere.set(Some(region).zip(later)));
+        }
     }
 }
 

@@ -9,11 +9,12 @@ use crate::os::clock;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::base::unwind::{catch, discard};
 use crate::scheduler::pool::local::{Local, count_tasks};
-use crate::scheduler::pool::wake;
+use crate::scheduler::pool::{order, wake};
 use crate::scheduler::queue::job::Job;
 use crate::scheduler::queue::latch::{CallId, Latch};
+use crate::scheduler::queue::timeline::Tagged;
 use crate::scheduler::slot::ancestry::{Ancestry, Link};
-use crate::scheduler::slot::call::Concurrency;
+use crate::scheduler::slot::call::{Concurrency, Seat};
 use crate::scheduler::slot::region::Body;
 use crate::scheduler::slot::thread_slot::OpenWork;
 use crate::scheduler::threads::home::Home;
@@ -25,7 +26,7 @@ use crate::shim::atomic::fence;
 pub(crate) enum Part {
     /// A worker from top level, which the capacity counts as at work, and which has joined the
     /// call.
-    Worker,
+    Worker(Seat),
     /// A worker from top level that has come for a rank. The team's reservation has counted it.
     Member,
     /// A thread that is counted already, and waits.
@@ -37,8 +38,8 @@ pub(crate) enum Part {
 pub(crate) enum Work<'a> {
     /// A fork, or a call that is handed over.
     Job(*const Job),
-    /// The body of a region that this thread has entered.
-    Region(Body),
+    /// The body of a region that this thread has entered, and the `next_task` that it came for.
+    Region(Body, Option<Tagged>),
     /// Nobody is told when this has run.
     Closure(&'a dyn Fn()),
 }
@@ -68,8 +69,9 @@ impl Found<'_> {
         // SAFETY: the guard is dropped below, before the work's owner may go on.
         let context = unsafe { ancestry.context.install() };
         let (has_begun, span, errand) = Default::default();
+        let came_for = if let Work::Region(_, task) = work { task } else { None };
         let mut participant =
-            Participant { local, part, source, ancestry, has_begun, span, errand };
+            Participant { local, part, source, ancestry, came_for, has_begun, span, errand };
         match work {
             Work::Job(job) => {
                 participant.begin_task(|| usize::from(!source.slot.forks.is_empty()));
@@ -80,7 +82,9 @@ impl Found<'_> {
                 started.inspect(|&started| source.slot.oldest_fork.note_stolen_since(started));
             }
             // SAFETY: the region counts this thread, so its body is alive.
-            Work::Region(body) => unsafe { (body.work)(body.data, (&raw mut participant).cast()) },
+            Work::Region(body, _) => unsafe {
+                (body.work)(body.data, (&raw mut participant).cast())
+            },
             Work::Closure(closure) => (participant.begin(|| 0), closure()).1,
         }
 
@@ -93,7 +97,7 @@ impl Found<'_> {
         match (work, source.region) {
             // SAFETY: the owner keeps the job until this sets its latch.
             (Work::Job(job), _) => unsafe { Latch::set(&raw const (*job).latch, owner, call) },
-            (Work::Region(_), Some(region)) => region.count.leave(owner),
+            (Work::Region(..), Some(region)) => region.count.leave(owner),
             _ => {}
         }
         errand
@@ -106,6 +110,7 @@ pub(crate) struct Participant<'a> {
     part: Part,
     source: OpenWork<'a>,
     ancestry: Ancestry,
+    came_for: Option<Tagged>,
     has_begun: bool,
     span: Option<Inside<'a>>,
     errand: Cell<Option<Errand>>,
@@ -134,9 +139,10 @@ impl Participant<'_> {
         // SAFETY: the reference stays within this call.
         if let Some(home) = unsafe { Home::current() } {
             home.state.steals.bump();
-            if matches!(self.part, Part::Worker | Part::Member) {
+            if matches!(self.part, Part::Worker(_) | Part::Member) {
                 wake::begin_work(registry, home);
             }
+            (self.part == Part::Worker(Seat::Extra)).then(|| home.extra_in.set(self.ancestry.call));
         }
         if more > 0 {
             // Pairs with the fences of threads that are going to sleep. Loom cannot see it, since
@@ -166,9 +172,24 @@ impl Participant<'_> {
     #[inline]
     pub(crate) fn has_had_enough(&self) -> bool {
         match self.part {
-            Part::Worker => self.concurrency().is_exceeded(self.local.registry().num_threads()),
+            Part::Worker(seat) => {
+                self.concurrency().is_exceeded(self.local.registry().num_threads(), seat)
+            }
             part => part == Part::Yielder,
         }
+    }
+
+    /// Whether the spawner of the task that has that `stamp` has older work for this thread. Its
+    /// search has tried that already for the task that it came for.
+    pub(crate) fn sees_older_work(&self, stamp: Tagged) -> bool {
+        let registry = self.local.registry();
+        self.came_for != Some(stamp)
+            && (order::before_task(registry, stamp, &|_| true).is_some()
+                || self.is_worker() && order::task_follows_detached(registry, stamp))
+    }
+
+    fn is_worker(&self) -> bool {
+        matches!(self.part, Part::Worker(_))
     }
 
     /// Whether this thread waits for an ancestor of the work, and so has nothing better to do.
@@ -182,7 +203,7 @@ impl Participant<'_> {
     pub(crate) fn is_preempted(&self, evens_out: bool, let_go: impl FnOnce() -> bool) -> bool {
         let (registry, priority) = (self.local.registry(), self.ancestry.context.priority());
         let reason = || preempt::reason_to_leave(registry, self.concurrency(), priority, evens_out);
-        let Some(errand) = (self.part == Part::Worker).then(reason).flatten() else { return false };
+        let Some(errand) = self.is_worker().then(reason).flatten() else { return false };
         if let_go() {
             self.errand.set(Some(errand));
         } else {
@@ -195,13 +216,14 @@ impl Participant<'_> {
         self.span.take().into_iter().for_each(discard);
         self.local.release_index();
         // A worker that got no rank has been idle all along.
-        if self.part == Part::Worker || self.part == Part::Member && self.has_begun {
+        if self.is_worker() || self.part == Part::Member && self.has_begun {
             // SAFETY: the reference stays within this call. A forked child has none.
             let home = unsafe { Home::current() }?;
             wake::end_work(self.local.registry(), home.state);
             race_point();
-            if self.part == Part::Worker {
-                self.concurrency().leave();
+            if let Part::Worker(seat) = self.part {
+                home.extra_in.set(std::ptr::null());
+                self.concurrency().leave(seat);
             }
         }
         self.errand.get()

@@ -14,13 +14,14 @@ use crate::context::Priority;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::registry::Registry;
-use crate::scheduler::pool::wake;
+use crate::scheduler::pool::{order, wake};
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::capacity::Demand;
+use crate::scheduler::slot::call::Seat;
 use crate::scheduler::slot::region::RegionKind;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
-use crate::shim::atomic::AtomicUsize;
+use crate::shim::atomic::AtomicU16;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::tuning::{BRIEF_FORK, GRACE};
 
@@ -28,8 +29,11 @@ use crate::tuning::{BRIEF_FORK, GRACE};
 #[derive(Clone, Copy)]
 pub(crate) enum Thief {
     /// A worker at top level. It may join any team, and if it is free, any call that has a vacancy
-    /// and at `least` this priority. One that `heeds_tasks` leaves work that is newer than a task.
+    /// and at `least` this priority. One that `heeds_tasks` leaves work that may be newer than a task.
     Worker { least: Priority, heeds_tasks: bool },
+    /// A free worker that is about to take a task or a call, and has seen older work. It passes over
+    /// loops, since it may have left one for that.
+    Picker,
     /// A thread that waits for `call`, and may take only what descends from it. That has the same
     /// `origin`, and has entered pools to at least the same `depth`.
     Waiter { call: CallId, origin: usize, depth: usize },
@@ -56,6 +60,7 @@ impl Thief {
                     && work.ancestry().context.priority() >= least
                     && Registry::of(work.slot).vacancies(work) > 0
             }
+            Self::Picker => Registry::of(work.slot).vacancies(work) > 0,
             Self::Waiter { origin, depth, .. } => {
                 work.ancestry().origin == origin && work.concurrency().call.depth() >= depth
             }
@@ -66,12 +71,12 @@ impl Thief {
         }
     }
 
-    /// Whether there is a detached task that this thief must take before any work in `victim`.
+    /// Whether there is a detached task that this thief must attend to before any work in `victim`.
     fn is_behind_a_task(self, victim: &Slot) -> bool {
         let registry = Registry::of(victim);
         let has_older = || {
             registry.injector.has_tasks_from_before(victim.age.began.load(Relaxed))
-                || !victim.precedes_own_tasks() && registry.has_local_tasks()
+                || registry.has_local_tasks()
         };
         matches!(self, Self::Worker { heeds_tasks: true, .. })
             && has_older()
@@ -89,6 +94,7 @@ impl Thief {
             Self::Waiter { call, .. } => unsafe {
                 work.ancestry().shares_descent(other.ancestry(), call)
             },
+            Self::Picker => other.is_fork_or_scope(),
             _ => true,
         };
         if work.region.is_some_and(|region| region.is(RegionKind::Team)) {
@@ -97,15 +103,17 @@ impl Thief {
         // SAFETY: as above.
         let is_stranger = |call| !unsafe { work.ancestry().descends_from(call) };
         let in_slot = work.slot.open_work().take_while(|other| !other.is(work));
+        let in_slot = in_slot.filter(|&other| !work.precedes(other));
         let mut older = in_slot.chain(work.slot.outer_slots().flat_map(Slot::open_work));
         if matches!(self, Self::Waiter { call, .. } if is_stranger(call))
             || older.any(|older| self.wants(older) && may_have(older))
             || self.is_behind_a_task(work.slot)
+            || matches!(self, Self::Picker) && order::follows_detached(work)
         {
             return None;
         }
         match self {
-            Self::Worker { .. } => try_join(work).then_some(Part::Worker),
+            Self::Worker { .. } | Self::Picker => try_join(work).map(Part::Worker),
             Self::Waiter { .. } => Some(Part::Waiter),
             Self::Yielder { .. } => Some(Part::Yielder),
         }
@@ -117,14 +125,37 @@ impl Thief {
         mut victims: impl Iterator<Item = &'a Slot>,
         effort: Effort,
     ) -> Option<Found<'a>> {
-        let take = |work| self.wants(work).then(|| self.take(work, effort))?;
-        victims.find_map(|victim| victim.open_work().find_map(take))
+        victims.find_map(|victim| victim.open_work().find_map(|work| self.pick(work, effort)))
     }
 
-    fn take(self, source: OpenWork<'_>, effort: Effort) -> Option<Found<'_>> {
+    /// Takes that `work` if it may, unless it can have what the work's publisher had published before.
+    pub(crate) fn pick(self, work: OpenWork<'_>, effort: Effort) -> Option<Found<'_>> {
+        self.wants(work).then_some(())?;
+        let keeps_order = !matches!(self, Self::Yielder { .. });
+        let before = |work| order::before(work, &|it| keeps_order && self.wants(it));
+        let mut older = None;
+        let is_oldest = &mut || {
+            older = before(work);
+            older.is_none()
+        };
+        self.take(work, effort, is_oldest).or_else(|| {
+            let older = older?;
+            (self.take(older, Effort::Thorough, &mut || before(older).is_none()))
+                .or_else(|| self.take(work, effort, &mut || true))
+        })
+    }
+
+    /// It asks whether the work `is_next` once that is pinned.
+    fn take<'a>(
+        self,
+        source: OpenWork<'a>,
+        effort: Effort,
+        is_next: &mut dyn FnMut() -> bool,
+    ) -> Option<Found<'a>> {
         let OpenWork { slot: victim, region } = source;
         // SAFETY: both calls below have the work pinned.
-        let admit = || Some((unsafe { self.admit(source) }?, source.ancestry()));
+        let mut admit =
+            || Some((is_next().then(|| unsafe { self.admit(source) })??, source.ancestry()));
         let Some(region) = region else {
             let is_due = || {
                 let (oldest, forks) = (&victim.oldest_fork, &victim.forks);
@@ -145,31 +176,39 @@ impl Thief {
         let body = region.count.enter()?;
         // SAFETY: this thread has entered the region.
         unsafe { wake::hide_idle_regions(victim, region) };
+        let next_task = region.next_task.get();
         let Some((part, ancestry)) = admit() else {
             region.count.leave(&victim.sleeper);
             return None;
         };
-        Some(Found { part, source, call: region.count.call(), work: Work::Region(body), ancestry })
+        Some(Found {
+            part,
+            source,
+            call: region.count.call(),
+            work: Work::Region(body, next_task),
+            ancestry,
+        })
     }
 }
 
 /// Sets this idle worker to work on the call of `work`, if both the pool and the call have room.
-fn try_join(work: OpenWork<'_>) -> bool {
+fn try_join(work: OpenWork<'_>) -> Option<Seat> {
     let registry = Registry::of(work.slot);
     let (capacity, size) = (registry.capacity(), registry.num_threads());
     if !capacity.try_begin(registry.demand_of(work), size) {
-        return false;
+        return None;
     }
     race_point();
-    let has_joined = work.concurrency().try_join(size);
-    if !has_joined {
+    let overtakes = work.concurrency().is_lent() && order::before(work, &|_| true).is_some();
+    let seat = work.concurrency().try_join(size, work.region.is_none(), overtakes);
+    if seat.is_none() {
         wake::pass_turn_on(registry, capacity.end());
     }
-    has_joined
+    seat
 }
 
 /// Whether the work that has this `serial` is still the same after a pause of `grace`.
-fn outlasts(grace: Duration, serial: &AtomicUsize) -> bool {
+fn outlasts(grace: Duration, serial: &AtomicU16) -> bool {
     let before = serial.load(Relaxed);
     let mut grace = Backoff::new(grace);
     while grace.snooze() {}
@@ -183,10 +222,11 @@ pub(crate) fn take_call(
     part: Part,
     is_wanted: impl Fn(&Request<'_>) -> bool,
 ) -> Option<Found<'_>> {
+    let is_worker = part == Part::Worker(Seat::Regular);
     let is_wanted = |request: &Request<'_>| request.wants_worker() && is_wanted(request);
     let has_room = |request: &Request<'_>| {
         let demand = if request.is_urgent.load(Relaxed) { Demand::Urgent } else { Demand::Task };
-        part != Part::Worker || registry.capacity().try_begin(demand, registry.num_threads())
+        !is_worker || registry.capacity().try_begin(demand, registry.num_threads())
     };
     let mut requests = registry.entry.lock();
     // SAFETY: the job is run, and its latch set, by whoever gets the result.
@@ -194,8 +234,8 @@ pub(crate) fn take_call(
         unreachable!("only a wish for a worker is wanted")
     };
     let source = OpenWork { slot, region: None };
-    if part == Part::Worker {
-        source.concurrency().join();
+    if is_worker {
+        source.concurrency().join(Seat::Regular);
     }
     Some(Found { part, source, call, work: Work::Job(job), ancestry: source.ancestry() })
 }

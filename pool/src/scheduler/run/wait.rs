@@ -28,7 +28,7 @@ use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::spin;
-use crate::scheduler::slot::thread_slot::Slot;
+use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::{AtomicBool, fence};
@@ -52,6 +52,20 @@ pub(crate) fn for_call(local: Local<'_>, call: CallId, may_work: bool, done: &dy
     if !done() {
         Wait { bed: Bed::Slot { local, call, may_work }, done, request: None }.run(None);
     }
+}
+
+/// Runs that `work`, if it descends from a `call` that was published in `slot`, and that this thread
+/// is to finish.
+#[inline(never)]
+pub(crate) fn help_with(slot: &Slot, call: CallId, work: OpenWork<'_>) -> bool {
+    let Some(found) = Thief::waiter(slot, call).pick(work, Effort::Thorough) else { return false };
+    let _loans = lend_indices(Some((Registry::of(slot), call)));
+    // SAFETY: the result stays within this call.
+    match unsafe { Local::current() } {
+        Some(local) => run_in_or_above(local, found),
+        None => run_in_new_slot(found),
+    }
+    true
 }
 
 /// As `WaitSet::wait_until`, for a thread that may be doing a pool's work.
@@ -139,12 +153,14 @@ impl<'a> Wait<'a> {
         let descendant = || {
             let Bed::Slot { local, call, .. } = self.bed else { return None };
             let thief = Thief::waiter(local.slot(), call);
+            let arrivals = home.and_then(|home| home.entry.nested_arrivals());
             let comes_back = |request: &Request<'_>| match request.wish {
+                _ if !request.came_before(arrivals) => false,
                 // SAFETY: the request's call waits for it.
                 Wish::Worker { slot, .. } => unsafe { slot.ancestry.get().descends_from(call) },
                 _ => false,
             };
-            let home = home.filter(|home| home.entry.has_nested_jobs());
+            let home = home.filter(|_| arrivals.is_some());
             // A glance might give up on older work, and leave this thread to take a newer call.
             let effort = if home.is_some() { Effort::Thorough } else { effort };
             (pools.into_iter().flatten().find_map(|pool| thief.find(pool.slots.listed(), effort)))
@@ -232,16 +248,23 @@ impl<'a> Wait<'a> {
 
     fn give(&self, help: Help<'_>) {
         match (help, self.bed) {
-            (Help::Work(found), Bed::Slot { local, .. }) if can_reuse(local, &found) => {
-                local.renew_age();
-                // SAFETY: just checked.
-                unsafe { found.run(local) };
-            }
+            (Help::Work(found), Bed::Slot { local, .. }) => run_in_or_above(local, found),
             (Help::Work(found), _) => run_in_new_slot(found),
             (Help::Broadcast(registry, index, task), _) => {
                 detached::run_task_on_top(registry, Some(index), task)
             }
         }
+    }
+}
+
+#[inline(always)]
+fn run_in_or_above(local: Local<'_>, found: Found<'_>) {
+    if can_reuse(local, &found) {
+        local.renew_age();
+        // SAFETY: just checked.
+        unsafe { found.run(local) };
+    } else {
+        run_in_new_slot(found);
     }
 }
 

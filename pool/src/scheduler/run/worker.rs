@@ -17,14 +17,16 @@ use crate::scheduler::base::unwind::{AbortOnUnwind, Handler, catch, discard};
 use crate::scheduler::pool::entry_queue::Request;
 use crate::scheduler::pool::local::{Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
-use crate::scheduler::pool::wake;
+use crate::scheduler::pool::{order, wake};
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::{DetachedTask, Laps, Next};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::sleep::idle::Pool;
 use crate::scheduler::sleep::spin::{LastWork, SpinHistory};
 use crate::scheduler::sleep::timer::Woken;
-use crate::scheduler::slot::call::Owner;
+use crate::scheduler::slot::ancestry::Ancestry;
+use crate::scheduler::slot::call::{Owner, Seat};
+use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::scheduler::threads::counters::{Pin, WorkerState};
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::Relaxed;
@@ -51,6 +53,14 @@ pub(crate) fn run(registry: &Registry, index: usize, state: &WorkerState) {
         wake::announce_broadcasts(registry);
         worker.call(&registry.config.exit_handler);
     });
+}
+
+/// Whether normal work is queued that a worker with room for work of that `priority` could begin.
+/// There may have been no room for it when the worker looked.
+fn is_outranked(registry: &Registry, priority: Priority) -> bool {
+    let has_call =
+        || registry.entry.has_jobs(Priority::Normal) && registry.demand_of_tasks() == Demand::Task;
+    priority == Priority::Background && (registry.has_tasks(Priority::Normal) || has_call())
 }
 
 struct Worker<'a> {
@@ -274,8 +284,13 @@ impl Worker<'_> {
         effort: Effort,
     ) -> bool {
         let registry = self.registry;
+        let arrivals = registry.entry.nested_arrivals();
         let start = match errand {
-            Some(Errand::Queued) if self.run_queued(priority, least) => return true,
+            Some(Errand::Queued)
+                if self.run_before_calls(least) || self.run_queued(priority, least, arrivals) =>
+            {
+                return true;
+            }
             Some(Errand::Slot(number)) => number,
             _ => self.cursor,
         };
@@ -284,27 +299,53 @@ impl Worker<'_> {
         race_point();
         // A glance might give up on older work, and leave this worker to take a newer task, or a
         // call that has come back through another pool.
-        let may_be_newer = has_tasks || has_calls && registry.entry.has_nested_jobs();
+        let may_be_newer = has_tasks || arrivals.is_some();
         let effort = if may_be_newer { Effort::Thorough } else { effort };
         match (Thief::Worker { least, heeds_tasks }).find(registry.slots.listed_from(start), effort)
         {
             Some(found) => self.run_found(found),
-            None => (has_tasks || has_calls) && self.run_queued(priority, least),
+            None => (has_tasks || has_calls) && self.run_queued(priority, least, arrivals),
         }
     }
 
-    /// Runs a handed-over call or a detached task, whichever was queued first.
-    fn run_queued(&mut self, priority: Priority, least: Priority) -> bool {
+    /// Runs the first of the `works` that it can get. See `Thief::Picker`.
+    fn pick<'w>(&mut self, works: impl IntoIterator<Item = OpenWork<'w>>) -> bool {
+        let found = works.into_iter().find_map(|work| Thief::Picker.pick(work, Effort::Thorough));
+        found.is_some_and(|found| self.run_found(found))
+    }
+
+    /// Runs a fork or a scope's task that a call from another pool's work may be waiting for.
+    fn run_before_calls(&mut self, least: Priority) -> bool {
+        let Registry { entry, slots, .. } = self.registry;
+        let origins = || Vec::from_iter(entry.lock().iter().filter_map(Request::nested_origin));
+        let Some(origins) = entry.has_nested_jobs().then(origins) else { return false };
+        let is_related =
+            |it: Ancestry| origins.contains(&it.origin) && it.context.priority() >= least;
+        let works = slots.listed().flat_map(Slot::open_work).filter(|work| work.stamp().is_some());
+        self.pick(works.filter(|work| is_related(work.ancestry())))
+    }
+
+    /// Runs a handed-over call or a detached task, whichever was queued first. It has looked for the
+    /// work that is older than those of the `arrivals`, and leaves later ones for its next search.
+    fn run_queued(&mut self, priority: Priority, least: Priority, arrivals: Option<usize>) -> bool {
         let registry = self.registry;
+        if is_outranked(registry, priority) {
+            return false;
+        }
         let has_calls = || registry.entry.has_jobs(least) && registry.has_worker_for(Demand::Task);
         let is_next = |request: &Request<'_>| {
-            request.priority >= least && !registry.injector.has_tasks_from_before(request.moment)
+            request.priority >= least
+                && (request.outer.is_null() || request.came_before(arrivals))
+                && !registry.injector.has_tasks_from_before(request.moment)
         };
-        has_calls() && self.run_call(is_next) || self.run_task(priority)
+        let older = || registry.slots.listed().filter_map(order::before_detached);
+        has_calls() && self.run_call(is_next)
+            || registry.has_tasks(priority)
+                && (priority == Priority::Normal && self.pick(older()) || self.run_task(priority))
     }
 
     fn run_call(&mut self, is_wanted: impl Fn(&Request<'_>) -> bool) -> bool {
-        search::take_call(self.registry, Part::Worker, is_wanted)
+        search::take_call(self.registry, Part::Worker(Seat::Regular), is_wanted)
             .is_some_and(|found| self.run_found(found))
     }
 
@@ -333,12 +374,9 @@ impl Worker<'_> {
                 !self.is_surplus() && registry.has_tasks(priority)
             }
         };
-        registry.has_tasks(priority)
-            && may_take()
+        may_take()
             && self.run_detached(registry.demand_of_tasks(), || {
-                // There may have been no room for a normal task when this worker looked for one.
-                (priority == Priority::Normal || !registry.has_tasks(Priority::Normal))
-                    .then_some(())?;
+                (!is_outranked(registry, priority)).then_some(())?;
                 let others = gives_way.then(|| detached::take_from_others(registry, slot));
                 others.flatten().or_else(|| detached::take(registry, Some(slot), priority))
             })

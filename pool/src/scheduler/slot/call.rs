@@ -3,7 +3,8 @@
 //! At most `n` threads work on one call, its owner included, so that `n` threads share `n` CPUs.
 //! But a scope's body may block on its tasks. So while the body runs, the scope *lends* its
 //! thread's share to its tasks and their descendants. It lends to nothing else: the last worker
-//! could block in another body, and leave nobody to run the tasks of either.
+//! could block in another body, and leave nobody to run the tasks of either. A thread that comes on
+//! that loan is an *extra*, and takes no vacancy from the call's forks: its task may wait for one.
 //!
 //! All accesses are `Relaxed`. The count guards no data, and the fences of `idle` order it. The
 //! other fields are written before the call publishes anything.
@@ -27,8 +28,22 @@ pub(crate) enum Owner {
     Waiting,
 }
 
+/// How a worker has joined a call. The value is what it adds to the count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Seat {
+    Regular = 1,
+    Extra = 1 << 16 | 1,
+}
+
+/// The threads and the extras among them that a `Call::joined` counts.
+fn unpack(joined: isize) -> (isize, isize) {
+    let threads = isize::from(joined as i16);
+    (threads, (joined - threads) >> 16)
+}
+
 pub(crate) struct Call {
-    /// The threads that have joined, less any that are in `blocking`.
+    /// The threads that have joined, less any that are in `blocking`, in the low 16 bits. Above them
+    /// is how many are extras.
     joined: CachePadded<AtomicIsize>,
     /// The registry that holds this.
     pub(crate) pool: *const (),
@@ -109,34 +124,48 @@ impl Concurrency<'_> {
 
     #[inline]
     pub(crate) fn threads(self) -> isize {
-        self.call.joined.load(Relaxed) + isize::from(!self.call.is_owned_by(Owner::Waiting))
+        self.taken(self.call.joined.load(Relaxed), false)
+    }
+
+    /// The places that are taken at that count, for a fork or for other work.
+    #[inline]
+    fn taken(self, joined: isize, is_fork: bool) -> isize {
+        let (threads, extras) = unpack(joined);
+        let owner = isize::from(!self.call.is_owned_by(Owner::Waiting));
+        threads + owner - if is_fork { extras } else { 0 }
     }
 
     /// How many more workers may join, in a pool of `size`.
-    pub(crate) fn vacancies(self, size: usize) -> usize {
-        if self.is_lent() { usize::MAX } else { (size as isize - self.threads()).max(0) as usize }
+    pub(crate) fn vacancies(self, size: usize, is_fork: bool) -> usize {
+        let taken = self.taken(self.call.joined.load(Relaxed), is_fork);
+        if self.is_lent() { usize::MAX } else { (size as isize - taken).max(0) as usize }
     }
 
-    pub(crate) fn try_join(self, size: usize) -> bool {
-        let most = size as isize - isize::from(!self.call.is_owned_by(Owner::Waiting));
-        let join = |joined| (joined < most || self.is_lent()).then(|| joined + 1);
-        self.call.joined.fetch_update(Relaxed, Relaxed, join).is_ok()
+    /// A worker that `overtakes` older work for lent work is an extra even if there is a vacancy.
+    pub(crate) fn try_join(self, size: usize, is_fork: bool, overtakes: bool) -> Option<Seat> {
+        let (is_lent, mut seat) = (self.is_lent(), Seat::Regular);
+        let join = |joined| {
+            let is_full = self.taken(joined, is_fork) >= size as isize;
+            seat = if is_lent && (is_full || overtakes) { Seat::Extra } else { Seat::Regular };
+            (is_lent || !is_full).then(|| joined + seat as isize)
+        };
+        self.call.joined.fetch_update(Relaxed, Relaxed, join).is_ok().then_some(seat)
     }
 
     /// Joins even if there is no vacancy.
-    pub(crate) fn join(self) {
-        self.call.joined.fetch_add(1, Relaxed);
+    pub(crate) fn join(self, seat: Seat) {
+        self.call.joined.fetch_add(seat as isize, Relaxed);
     }
 
     /// Work that was passed over for lack of a vacancy is now this thread's to find, or to wake a
     /// worker for.
-    pub(crate) fn leave(self) {
-        self.call.joined.fetch_sub(1, Relaxed);
+    pub(crate) fn leave(self, seat: Seat) {
+        self.call.joined.fetch_sub(seat as isize, Relaxed);
     }
 
-    /// Whether a thread is on the call twice, as its lender has gone back to work.
+    /// Whether the worker in that `seat` must leave, as its lender has gone back to work.
     #[inline]
-    pub(crate) fn is_exceeded(self, size: usize) -> bool {
-        self.threads() > size as isize && !self.is_lent()
+    pub(crate) fn is_exceeded(self, size: usize, seat: Seat) -> bool {
+        (seat == Seat::Extra || self.threads() > size as isize) && !self.is_lent()
     }
 }

@@ -10,8 +10,9 @@ use super::ancestry::SharedBranch;
 use super::deferral::Due;
 use crate::scheduler::base::table::Table;
 use crate::scheduler::queue::ref_count::RefCount;
+use crate::scheduler::queue::timeline::SharedStamp;
 use crate::shim::atomic::Ordering::Relaxed;
-use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
+use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum RegionKind {
@@ -57,19 +58,24 @@ pub(crate) struct Region {
     pub(crate) lends: AtomicBool,
     /// The place of the slot's next fork when the region began.
     pub(crate) forks_before: AtomicU32,
+    /// The stamp of the task that a scope would give a thief, tagged with its spawner's slot.
+    pub(crate) next_task: SharedStamp,
     /// Zero, unless it is expected to end before a participant could help. It then differs from
     /// that of its thread's last such region.
-    pub(crate) brief_serial: AtomicUsize,
+    pub(crate) brief_serial: AtomicU16,
     pub(crate) due: Due,
     /// That of the slot when the region began.
     pub(crate) branch: SharedBranch,
 }
 
+#[cfg(not(loom))]
+const _: () = assert!(size_of::<Region>() == 64);
+
 impl Region {
     pub(super) fn new() -> Self {
-        let (kind, lends, forks_before, brief_serial, due, branch) = Default::default();
+        let (kind, lends, forks_before, next_task, brief_serial, due, branch) = Default::default();
         let count = RefCount::new();
-        Self { count, kind, lends, forks_before, brief_serial, due, branch }
+        Self { count, kind, lends, forks_before, next_task, brief_serial, due, branch }
     }
 
     /// It is a hint, except to a participant.

@@ -62,6 +62,11 @@ impl Regions {
         Some(&self.deeper.get(at / REGION_PAGE)?.get()?[at % REGION_PAGE])
     }
 
+    /// The region of that `level`, if it has ever been reserved.
+    pub(crate) fn at(&self, level: usize) -> Option<&Region> {
+        level.checked_sub(1).map_or(Some(&self.first), |deeper| self.get(deeper))
+    }
+
     /// Gives up the innermost reserved region.
     #[inline]
     pub(crate) fn release(&self) {

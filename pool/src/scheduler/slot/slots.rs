@@ -117,6 +117,10 @@ impl Slots {
             .map_or(0, |it| it.load(Relaxed))
     }
 
+    pub(crate) fn get(&self, number: usize) -> Option<&Slot> {
+        self.slots.get(number)
+    }
+
     pub(crate) fn listed(&self) -> impl Iterator<Item = &Slot> {
         self.listed_from(0)
     }

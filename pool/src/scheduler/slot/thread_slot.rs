@@ -7,7 +7,8 @@
 //!
 //! A thief takes older work before newer, because newer work may wait for it: senders that got
 //! every thread before their reader would fill its channel and stop. [`Slot::open_work`] puts one
-//! slot's work in order, and its [`Age`] compares that with the rest.
+//! slot's forks and regions in order, its [`Timeline`] places its tasks among them, and its [`Age`]
+//! compares all that with the rest.
 
 use std::cell::{Cell, RefCell};
 use std::sync::OnceLock;
@@ -19,25 +20,26 @@ use crossbeam_utils::CachePadded;
 use super::ancestry::{Ancestry, SharedAncestry};
 use super::call::{Call, Concurrency};
 use super::deferral::Due;
-use super::region::{PartitionTable, Region};
+use super::region::{PartitionTable, Region, RegionKind};
 use super::regions::Regions;
 use crate::os::clock;
 use crate::scheduler::queue::fork_deque::ForkDeque;
 use crate::scheduler::queue::injector::LocalTasks;
 use crate::scheduler::queue::job::Job;
 use crate::scheduler::queue::latch::Sleeper;
+use crate::scheduler::queue::timeline::{SharedStamp, Stamp, Timeline};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::shim::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use crate::shim::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicUsize};
 use crate::tuning::BRIEF_FORK;
 
-/// Forks that a thread can have open before its array grows. Balanced recursion stays below.
+/// Forks that a thread can have open before it allocates. Balanced recursion stays below.
 const FORK_CAPACITY: usize = if cfg!(loom) { 2 } else { 64 };
 
 /// The most outer slots that a thief looks at. Stale hints can form a cycle.
 const MOST_OUTER: usize = 8;
 
 pub(crate) struct Slot {
-    pub(crate) forks: CachePadded<ForkDeque<Job>>,
+    pub(crate) forks: CachePadded<ForkDeque<Job, FORK_CAPACITY>>,
     pub(crate) oldest_fork: CachePadded<OldestFork>,
     pub(crate) regions: Regions,
     pub(crate) ancestry: CachePadded<SharedAncestry>,
@@ -45,6 +47,7 @@ pub(crate) struct Slot {
     /// That of a call which enters the pool at this slot.
     pub(crate) call: Call,
     pub(crate) age: Age,
+    pub(crate) timeline: CachePadded<Timeline>,
     /// What a worker that has owned the slot has spawned.
     pub(crate) tasks: OnceLock<Box<LocalTasks>>,
     pub(crate) number: usize,
@@ -62,7 +65,7 @@ unsafe impl Send for Slot {}
 #[derive(Default)]
 pub(crate) struct OldestFork {
     /// Changes whenever it is a new one that is not deferred.
-    pub(crate) serial: AtomicUsize,
+    pub(crate) serial: AtomicU16,
     pub(crate) due: Due,
     /// Whether the last thief of a call's first fork found it too short to repay the steal.
     pub(crate) was_brief: AtomicBool,
@@ -76,15 +79,18 @@ impl OldestFork {
     }
 }
 
-/// Hints that only the owner writes, before it publishes the newer work, which releases them.
+/// Hints that the owner writes before it publishes the newer work, which releases them.
 #[derive(Default)]
 pub(crate) struct Age {
     /// The slot of the same pool in which the owner was working when it took this one, or null.
     pub(crate) outer: AtomicPtr<Slot>,
     /// The moment of the pool's injector at which the slot's work began.
     pub(crate) began: AtomicUsize,
-    /// How many of the slot's forks are older than the tasks that its thread has spawned.
-    pub(crate) forks_before_tasks: AtomicUsize,
+    /// The number of the slot that has the tasks which the owner spawns, if it is a worker.
+    pub(crate) home: AtomicUsize,
+    /// The stamp of its oldest task in another slot's scope, tagged with that region. Whoever takes
+    /// the task moves this on.
+    pub(crate) task_elsewhere: SharedStamp,
 }
 
 /// What only a slot's owner touches.
@@ -129,6 +135,24 @@ impl<'a> OpenWork<'a> {
         unsafe { self.ancestry().concurrency() }
     }
 
+    /// That of the fork or the next task, on this slot's timeline. A loop has none, since it promises
+    /// no order among its items. Nor has a fork that is newer than every task.
+    pub(crate) fn stamp(self) -> Option<Stamp> {
+        let (Slot { forks, timeline, .. }, place) = (self.slot, || self.slot.forks.oldest_place());
+        let of_fork = || timeline.of_fork(Some(place()).filter(|&place| forks.is_marked(place))?);
+        let own = |(spawner, stamp)| (spawner as usize == self.slot.number).then_some(stamp);
+        self.region.map_or_else(of_fork, |region| region.next_task.get().and_then(own))
+    }
+
+    /// Whether this is known to have been published before `other`, of the same slot.
+    pub(crate) fn precedes(self, other: Self) -> bool {
+        other.stamp().is_some_and(|other| self.stamp().is_some_and(|own| own.precedes(other)))
+    }
+
+    pub(crate) fn is_fork_or_scope(self) -> bool {
+        self.region.is_none_or(|region| region.is(RegionKind::Scope))
+    }
+
     pub(crate) fn is(self, other: Self) -> bool {
         self.region.map(ptr::from_ref) == other.region.map(ptr::from_ref)
     }
@@ -148,13 +172,14 @@ impl Slot {
             partitions,
         };
         Self {
-            forks: CachePadded::new(ForkDeque::new(FORK_CAPACITY)),
+            forks: CachePadded::new(ForkDeque::new()),
             oldest_fork,
             regions: Regions::new(),
             ancestry,
             sleeper,
             call: Call::new(pool),
             age,
+            timeline: CachePadded::new(Timeline::new()),
             tasks,
             number,
             ownership: CachePadded::new((AtomicBool::new(false), private)),
@@ -201,6 +226,13 @@ impl Slot {
             && (self.regions.none_reserved() || ancestry.has_root_of(self.ancestry.get()))
     }
 
+    /// The timeline, brought up to date for a task or a call. Only the owner may call this.
+    #[inline]
+    pub(crate) fn stamp_forks(&self) -> &Timeline {
+        self.forks.mark_new(|place| self.timeline.stamp_fork(place));
+        &self.timeline
+    }
+
     pub(crate) fn has_tasks(&self) -> bool {
         self.tasks.get().is_some_and(|tasks| !tasks.is_empty())
     }
@@ -226,11 +258,5 @@ impl Slot {
         // see it, since slots are made under a `OnceLock`.
         let outer = |slot: &Self| unsafe { slot.age.outer.load(Acquire).as_ref() };
         iter::successors(outer(self), move |slot| outer(slot)).take(MOST_OUTER)
-    }
-
-    /// Whether the oldest fork is older than the tasks that its thread has spawned.
-    pub(crate) fn precedes_own_tasks(&self) -> bool {
-        !self.forks.is_empty()
-            && self.forks.oldest_place() < self.age.forks_before_tasks.load(Relaxed)
     }
 }

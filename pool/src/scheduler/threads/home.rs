@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ptr;
 
 use super::counters::WorkerState;
+use crate::scheduler::slot::call::Call;
 use crate::scheduler::slot::thread_slot::Slot;
 use crate::shim::thread_cells;
 
@@ -20,11 +21,14 @@ pub(crate) struct Home<'a> {
     pub(crate) is_blocking: Cell<bool>,
     /// How many calls it is in that it has made to other pools.
     pub(crate) calls_abroad: Cell<usize>,
+    /// The call that counts it as an extra, or null.
+    pub(crate) extra_in: Cell<*const Call>,
 }
 
 impl<'a> Home<'a> {
     pub(crate) fn new(slot: &'a Slot, index: usize, state: &'a WorkerState) -> Self {
-        Self { slot, index, state, is_blocking: Cell::new(false), calls_abroad: Cell::new(0) }
+        let (is_blocking, calls_abroad) = Default::default();
+        Self { slot, index, state, is_blocking, calls_abroad, extra_in: Cell::new(ptr::null()) }
     }
 
     /// # Safety

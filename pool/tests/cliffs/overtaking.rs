@@ -1,0 +1,367 @@
+//! One thread's forks, scope tasks and detached tasks lie in separate queues. Thieves must still
+//! begin them in the order of their publishing, as they do from rayon's one deque.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use tussah::prelude::*;
+use tussah::{Scope, ThreadPool, ThreadPoolBuilder};
+
+use crate::slow_item;
+use crate::support::*;
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Fork,
+    /// Opens a scope, and spawns on it.
+    Scope,
+    /// Spawns on one of the open scopes, if there is one.
+    Task(usize),
+    Detached,
+    DetachedFifo,
+}
+
+type Item = Arc<dyn Fn(usize) + Send + Sync>;
+
+/// Publishes an `item` for each of the `steps` from `at` on, and calls `end` while all are open.
+fn publish(steps: &[Step], at: usize, scopes: &[&Scope<'static>], item: &Item, end: crate::Call) {
+    let Some(step) = steps.get(at) else { return end() };
+    let rest = |scopes: &[&Scope<'static>]| publish(steps, at + 1, scopes, item, end);
+    let item = Arc::clone(item);
+    match *step {
+        Step::Fork => return tussah::join(|| rest(scopes), || item(at)).0,
+        Step::Task(which) if !scopes.is_empty() => {
+            scopes[which % scopes.len()].spawn(move |_| item(at));
+        }
+        Step::Scope | Step::Task(_) => {
+            return tussah::scope(|scope| {
+                scope.spawn(move |_| item(at));
+                rest(&[scopes, &[scope]].concat());
+            });
+        }
+        Step::Detached => tussah::spawn(move || item(at)),
+        Step::DetachedFifo => tussah::spawn_fifo(move || item(at)),
+    }
+    rest(scopes);
+}
+
+/// Every program of that many steps.
+fn programs(len: u32) -> impl Iterator<Item = Vec<Step>> {
+    use Step::*;
+    let steps = [Fork, Scope, Task(0), Task(1), Detached, DetachedFifo];
+    let program = move |number: usize| (0..len).map(move |at| steps[number / 6_usize.pow(at) % 6]);
+    (0..6_usize.pow(len)).map(move |number| program(number).collect())
+}
+
+/// Keeps a worker of `pool` until the result is raised.
+fn hold_a_worker(pool: &ThreadPool) -> Arc<Signal> {
+    let [is_held, release] = [(); 2].map(|()| Arc::new(Signal::default()));
+    let signals = (Arc::clone(&is_held), Arc::clone(&release));
+    pool.spawn(move || (signals.0.raise(), signals.1.wait()).1);
+    is_held.wait();
+    release
+}
+
+/// Where a program publishes from, within a scope whose tasks it may add to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Publisher {
+    Body,
+    OwnersTask,
+    ThiefsTask,
+    StolenFork,
+}
+
+const PUBLISHERS: [Publisher; 4] =
+    [Publisher::Body, Publisher::OwnersTask, Publisher::ThiefsTask, Publisher::StolenFork];
+
+impl Publisher {
+    fn is_thief(self) -> bool {
+        matches!(self, Self::ThiefsTask | Self::StolenFork)
+    }
+
+    /// If a thief runs the `program`, this thread calls `meanwhile` once that has begun.
+    fn run(self, program: impl FnOnce(&Scope<'static>) + Send + 'static, meanwhile: crate::Call) {
+        let has_begun = Arc::new(Signal::default());
+        let signal = Arc::clone(&has_begun);
+        let program = move |scope: &Scope<'static>| (signal.raise(), program(scope)).1;
+        let wait = || (has_begun.wait(), meanwhile()).1;
+        tussah::scope(|scope| match self {
+            Self::Body => program(scope),
+            Self::OwnersTask => scope.spawn(program),
+            Self::ThiefsTask => (scope.spawn(program), wait()).1,
+            Self::StolenFork => tussah::join(wait, || program(scope)).0,
+        });
+    }
+}
+
+/// The order in which the one free worker of `pool` begins the `steps`, once all are published.
+fn order_of_a_thief(pool: &ThreadPool, publisher: Publisher, steps: &[Step]) -> Vec<usize> {
+    let (thief, order) = (hold_a_worker(pool), Arc::new(Mutex::new(Vec::new())));
+    let (steps, all_have_begun) = (steps.to_vec(), Arc::new(Signal::default()));
+    let (len, begun, signal) = (steps.len(), Arc::clone(&order), Arc::clone(&all_have_begun));
+    let item: Item = Arc::new(move |at| {
+        let mut begun = begun.lock().unwrap();
+        begun.push(at);
+        (begun.len() == len).then(|| signal.raise());
+    });
+    let signal = Arc::clone(&all_have_begun);
+    let end = move || (thief.raise(), signal.wait()).1;
+    let program = move |scope: &Scope<'static>| publish(&steps, 0, &[scope], &item, &end);
+    pool.install(|| publisher.run(program, &|| all_have_begun.wait()));
+    order.lock().unwrap().clone()
+}
+
+/// Whether the thief would have to leave a scope between two tasks. The last worker there does not,
+/// if the owner is in the body.
+fn holds_its_thief(publisher: Publisher, steps: &[Step]) -> bool {
+    let has_another = matches!(publisher, Publisher::OwnersTask | Publisher::ThiefsTask);
+    let mut last_tasks = vec![None];
+    steps.iter().enumerate().any(|(at, step)| match step {
+        Step::Scope => (last_tasks.push(Some(at)), false).1,
+        Step::Task(which) => {
+            let scope = which % last_tasks.len();
+            let has_gap = last_tasks[scope].replace(at).is_some_and(|last| last + 1 < at);
+            has_gap && !(scope == 0 && has_another)
+        }
+        _ => false,
+    })
+}
+
+#[test]
+fn one_thief_begins_a_threads_work_in_the_order_of_its_publishing() {
+    for (publisher, works) in PUBLISHERS.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        let size = 2 + usize::from(publisher.is_thief());
+        let pool = warm(ThreadPoolBuilder::new().num_threads(size).caller_works(works));
+        let spare = works.then(|| hold_a_worker(&pool));
+        for steps in programs(4).filter(|steps| !holds_its_thief(publisher, steps)) {
+            let what = format!("{steps:?} from {publisher:?}, caller works: {works}");
+            let order = watched(&what, || order_of_a_thief(&pool, publisher, &steps));
+            assert_eq!(order, [0, 1, 2, 3], "{what}");
+        }
+        spare.inspect(|spare| spare.raise());
+    }
+}
+
+/// Publishes `steps`, of which all that come after the `awaited` one block until that has begun. So
+/// does this thread. Those before it are slow.
+fn wait_for_step(steps: &[Step], awaited: usize, scopes: &[&Scope<'static>]) {
+    let has_begun = Arc::new(Signal::default());
+    let signal = Arc::clone(&has_begun);
+    let item: Item = Arc::new(move |at| match at.cmp(&awaited) {
+        std::cmp::Ordering::Less => slow_item(),
+        std::cmp::Ordering::Equal => signal.raise(),
+        std::cmp::Ordering::Greater => signal.wait(),
+    });
+    publish(steps, 0, scopes, &item, &|| has_begun.wait());
+}
+
+#[test]
+fn later_work_does_not_take_every_thread_from_what_it_waits_for() {
+    let kinds = [Step::Fork, Step::Task(0), Step::Detached];
+    each_builder(|builder, size| {
+        for (publisher, works) in PUBLISHERS.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+            // Two workers are free, as one may have to stay in the scope.
+            let size = size.max(if publisher == Publisher::Body { 3 } else { 4 });
+            let pool = builder().num_threads(size).caller_works(works).build().unwrap();
+            for (awaited, later) in kinds.into_iter().flat_map(|one| kinds.map(|it| (one, it))) {
+                println!("{later:?} after {awaited:?} from {publisher:?}, caller works: {works}");
+                let steps = [vec![later, awaited], vec![later; size.min(8)]].concat();
+                let program = move |scope: &Scope<'static>| wait_for_step(&steps, 1, &[scope]);
+                pool.install(|| publisher.run(program, &|| ()));
+            }
+        }
+    });
+}
+
+#[test]
+fn nor_does_it_if_the_scopes_owner_is_the_only_thief() {
+    for caller_works in [false, true] {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(2).caller_works(caller_works));
+        let spare = caller_works.then(|| hold_a_worker(&pool));
+        let (is_published, has_begun) = (&Signal::default(), &Signal::default());
+        watched("a fork, and then a task", || {
+            pool.scope(|scope| {
+                scope.spawn(move |scope| {
+                    let first = || {
+                        scope.spawn(|_| has_begun.wait());
+                        is_published.raise();
+                        has_begun.wait();
+                    };
+                    tussah::join(first, || has_begun.raise());
+                });
+                is_published.wait();
+            });
+        });
+        spare.inspect(|spare| spare.raise());
+    }
+}
+
+/// Calls `program` in an item of a loop that keeps the other workers busy until it has returned.
+fn beside_a_busy_loop(program: crate::Call) {
+    let (owner, is_first) = (thread::current().id(), AtomicBool::new(true));
+    let (has_helper, is_over) = (Signal::default(), AtomicBool::new(false));
+    (0..500).into_par_iter().for_each(|_| {
+        if thread::current().id() != owner {
+            has_helper.raise();
+            (!is_over.load(Relaxed)).then(slow_item);
+        } else if is_first.swap(false, Relaxed) {
+            has_helper.wait();
+            program();
+            is_over.store(true, Relaxed);
+        }
+    });
+}
+
+#[test]
+fn nor_does_it_if_the_workers_leave_a_loop_for_it() {
+    use Step::*;
+    each_builder(|builder, size| {
+        let pool = builder().num_threads(size.clamp(2, 8)).caller_works(false).build().unwrap();
+        for awaited in [Fork, Scope] {
+            let steps = [vec![awaited], vec![Detached; 8]].concat();
+            pool.install(|| beside_a_busy_loop(&|| wait_for_step(&steps, 0, &[])));
+        }
+    });
+}
+
+#[test]
+fn nor_do_calls_that_come_back_from_another_pool() {
+    watched("two pools of two", || {
+        let builder = || ThreadPoolBuilder::new().num_threads(2).caller_works(false);
+        let [home, abroad] = [builder(), builder()].map(warm);
+        let (both, has_begun) = (Visitors::default(), Signal::default());
+        let come_back = || (both.meet(2), home.install(|| has_begun.wait()));
+        let program =
+            || _ = tussah::join(|| abroad.join(come_back, come_back), || has_begun.raise());
+        home.install(|| beside_a_busy_loop(&program));
+    });
+}
+
+#[test]
+fn a_worker_does_not_leave_its_own_task_for_one_that_it_has_detached() {
+    watched("a pool of one", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let has_run = Arc::new(Signal::default());
+        let [awaited, raised] = [(); 2].map(|()| Arc::clone(&has_run));
+        pool.scope_fifo(|scope| {
+            scope.spawn_fifo(|scope| {
+                tussah::spawn(move || awaited.wait());
+                scope.spawn_fifo(move |_| raised.raise());
+            });
+            has_run.wait();
+        });
+    });
+}
+
+#[test]
+fn nor_a_scope_that_is_waited_on_for_a_strangers_task() {
+    watched("a pool of one", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let [has_begun, is_published, has_run] = [(); 3].map(|()| Arc::new(Signal::default()));
+        let awaited = Arc::clone(&has_run);
+        pool.scope(|scope| {
+            scope.spawn(|_| (has_begun.raise(), is_published.wait()).1);
+            has_begun.wait();
+            thread::scope(|others| _ = others.spawn(|| pool.spawn(move || awaited.wait())));
+            tussah::spawn(|| ());
+            scope.spawn(|_| has_run.raise());
+            is_published.raise();
+            has_run.wait();
+        });
+    });
+}
+
+/// The second task gets the worker that the body lends its place to, and the first then ends.
+#[test]
+fn a_task_on_the_bodys_loan_leaves_an_older_fork_its_vacancy() {
+    watched("a pool of two", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(2));
+        let [first, second, fork] = &[(); 3].map(|()| Signal::default());
+        pool.scope(|scope| {
+            scope.spawn(|_| (first.raise(), second.wait()).1);
+            first.wait();
+            let spawn = || scope.spawn(|_| (second.raise(), fork.wait()).1);
+            tussah::join(|| (spawn(), fork.wait()), || fork.raise());
+        });
+    });
+}
+
+#[test]
+fn but_not_a_second_one_while_it_is_in_blocking() {
+    each_pool(|pool, size| {
+        let (all, is_over) = (Visitors::default(), Signal::default());
+        let (have_begun, are_blocked) =
+            (Visitors::default(), || (all.meet(size + 1), is_over.wait()));
+        let peak = pool.scope(|scope| {
+            for _ in 0..size {
+                scope.spawn(|_| _ = (have_begun.meet(size), tussah::blocking(are_blocked)));
+            }
+            all.meet(size + 1);
+            let peak = peak_at_work(|job| join_leaves(8 * size, &|| job()));
+            is_over.raise();
+            peak
+        });
+        assert!(peak <= size, "{peak} threads");
+    });
+}
+
+#[test]
+fn the_last_worker_stays_in_a_scope_though_there_is_an_older_fork() {
+    watched("a pool of two", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(2).caller_works(false));
+        let [has_begun, is_queued, is_published, has_run] = &[(); 4].map(|()| Signal::default());
+        thread::scope(|threads| {
+            threads.spawn(|| {
+                has_begun.wait();
+                pool.in_place_scope(|scope| (scope.spawn(|_| has_run.wait()), is_queued.raise()));
+            });
+            pool.scope(|scope| {
+                scope.spawn(|_| (has_begun.raise(), is_published.wait()).1);
+                is_queued.wait();
+                let spawn = || scope.spawn(|_| has_run.raise());
+                tussah::join(|| (spawn(), is_published.raise(), has_run.wait()), || ());
+            });
+        });
+    });
+}
+
+#[test]
+fn tasks_that_spawn_their_successors_do_not_hold_up_a_call_that_comes_back() {
+    fn poll<'a>(scope: &Scope<'a>, has_begun: &'a Signal, is_over: &'a AtomicBool) {
+        has_begun.raise();
+        if !is_over.load(Relaxed) {
+            scope.spawn(|scope| poll(scope, has_begun, is_over));
+        }
+    }
+    watched("two pools of two", || {
+        let home = warm(ThreadPoolBuilder::new().num_threads(2).caller_works(false));
+        let abroad = warm(ThreadPoolBuilder::new().num_threads(2));
+        let (has_begun, is_over) = (Signal::default(), AtomicBool::new(false));
+        let come_back = || home.install(|| is_over.store(true, Relaxed));
+        home.scope(|scope| {
+            scope.spawn(|scope| poll(scope, &has_begun, &is_over));
+            has_begun.wait();
+            scope.spawn(|_| _ = abroad.join(|| until(|| is_over.load(Relaxed)), come_back));
+        });
+    });
+}
+
+#[test]
+fn a_fork_that_has_no_vacancy_does_not_hide_the_next_oldest_work() {
+    watched("a pool of one", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let (thief, has_run) = (hold_a_worker(&pool), Arc::new(Signal::default()));
+        let awaited = Arc::clone(&has_run);
+        let first = || {
+            tussah::scope(|scope| {
+                scope.spawn(|_| has_run.raise());
+                tussah::spawn(move || awaited.wait());
+                thief.raise();
+                has_run.wait();
+            });
+        };
+        pool.join(first, || ());
+    });
+}
