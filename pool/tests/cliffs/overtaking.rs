@@ -97,11 +97,18 @@ impl Publisher {
 }
 
 /// The order in which the one free worker of `pool` begins the `steps`, once all are published.
-fn order_of_a_thief(pool: &ThreadPool, publisher: Publisher, steps: &[Step]) -> Vec<usize> {
+/// Each does that `work`.
+fn order_of_a_thief(
+    pool: &ThreadPool,
+    publisher: Publisher,
+    steps: &[Step],
+    work: fn(),
+) -> Vec<usize> {
     let (thief, order) = (hold_a_worker(pool), Arc::new(Mutex::new(Vec::new())));
     let (steps, all_have_begun) = (steps.to_vec(), Arc::new(Signal::default()));
     let (len, begun, signal) = (steps.len(), Arc::clone(&order), Arc::clone(&all_have_begun));
     let item: Item = Arc::new(move |at| {
+        work();
         let mut begun = begun.lock().unwrap();
         begun.push(at);
         (begun.len() == len).then(|| signal.raise());
@@ -137,11 +144,21 @@ fn one_thief_begins_a_threads_work_in_the_order_of_its_publishing() {
         let spare = works.then(|| hold_a_worker(&pool));
         for steps in programs(4).filter(|steps| !holds_its_thief(publisher, steps)) {
             let what = format!("{steps:?} from {publisher:?}, caller works: {works}");
-            let order = watched(&what, || order_of_a_thief(&pool, publisher, &steps));
+            let order = watched(&what, || order_of_a_thief(&pool, publisher, &steps, || ()));
             assert_eq!(order, [0, 1, 2, 3], "{what}");
         }
         spare.inspect(|spare| spare.raise());
     }
+}
+
+/// It is preempted after the second task, and so leaves a scope that is empty and still invites.
+#[test]
+fn so_it_does_after_slow_tasks() {
+    watched("a pool of two", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(2).caller_works(false));
+        let steps = [Step::Task(0), Step::Task(0), Step::Scope, Step::Detached];
+        assert_eq!(order_of_a_thief(&pool, Publisher::OwnersTask, &steps, slow_item), [0, 1, 2, 3]);
+    });
 }
 
 /// Publishes `steps`, of which all that come after the `awaited` one block until that has begun. So

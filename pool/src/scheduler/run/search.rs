@@ -32,7 +32,7 @@ pub(crate) enum Thief {
     /// and at `least` this priority. One that `heeds_tasks` leaves work that may be newer than a task.
     Worker { least: Priority, heeds_tasks: bool },
     /// A free worker that is about to take a task or a call, and has seen older work. It passes over
-    /// loops, since it may have left one for that.
+    /// what has no stamp, such as a loop or an empty scope: it may have just left that.
     Picker,
     /// A thread that waits for `call`, and may take only what descends from it. That has the same
     /// `origin`, and has entered pools to at least the same `depth`.
@@ -94,7 +94,7 @@ impl Thief {
             Self::Waiter { call, .. } => unsafe {
                 work.ancestry().shares_descent(other.ancestry(), call)
             },
-            Self::Picker => other.is_fork_or_scope(),
+            Self::Picker => other.stamp().is_some(),
             _ => true,
         };
         if work.region.is_some_and(|region| region.is(RegionKind::Team)) {

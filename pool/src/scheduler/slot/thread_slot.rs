@@ -20,7 +20,7 @@ use crossbeam_utils::CachePadded;
 use super::ancestry::{Ancestry, SharedAncestry};
 use super::call::{Call, Concurrency};
 use super::deferral::Due;
-use super::region::{PartitionTable, Region, RegionKind};
+use super::region::{PartitionTable, Region};
 use super::regions::Regions;
 use crate::os::clock;
 use crate::scheduler::queue::fork_deque::ForkDeque;
@@ -147,10 +147,6 @@ impl<'a> OpenWork<'a> {
     /// Whether this is known to have been published before `other`, of the same slot.
     pub(crate) fn precedes(self, other: Self) -> bool {
         other.stamp().is_some_and(|other| self.stamp().is_some_and(|own| own.precedes(other)))
-    }
-
-    pub(crate) fn is_fork_or_scope(self) -> bool {
-        self.region.is_none_or(|region| region.is(RegionKind::Scope))
     }
 
     pub(crate) fn is(self, other: Self) -> bool {
