@@ -69,29 +69,16 @@ pub(crate) const COSTLY_FORKS: usize = 1 << 20;
 /// tiny loop does, and some more, since that delays the loop.
 pub(crate) const TIMER_ALARMS: u32 = 4;
 
-/// The tasks that a scope keeps in a short list, and in each block of its backlog: 12 KiB, which
-/// the allocator reuses.
-pub(crate) const TASK_BLOCK: u16 = 256;
+/// The most tasks in a block of a thread's queue. Thieves meet the spawner once for each, which
+/// then costs a few percent of that many empty tasks. Checks want to see that often.
+pub(crate) const TASK_BLOCK: usize = if cfg!(any(loom, tussah_races)) { 3 } else { 128 };
 
-/// The tasks after which a local queue may have outgrown buffers that are worth freeing at once:
-/// 200 KiB.
-pub(crate) const LONG_QUEUE: usize = 4096;
-
-/// The most tasks in a batch from a scope's body. A local queue that held more would grow, and
-/// shrink again.
-pub(crate) const BATCH_TASKS: usize = 64;
+/// A lane with no more tasks than this is not worth moving to its queue's front and back.
+pub(crate) const SHORT_LANE: usize = 1 + TASK_BLOCK / 16;
 
 /// No balanced recursion has more levels. Tasks that go deeper are taken for ones that each spawn
 /// the next.
 pub(crate) const BALANCED_DEPTH: u32 = usize::BITS;
-
-/// How many of a thread's oldest forks, of its regions and of its detached tasks thieves can put in
-/// order. Beyond that, tasks come before forks.
-pub(crate) const STAMPS: usize = 32;
-
-/// The same for what a scope's task spawns on its scope. Each of those takes a lock that all of the
-/// scope's threads share.
-pub(crate) const EARLY_TASKS: u8 = 4;
 
 /// Deep regions are made this many at a time, and hidden from searchers once this many are idle.
 /// Reading fewer costs a searcher less than hiding them would. Checks want to see that often.
@@ -110,8 +97,8 @@ pub(crate) const LAZY_CHUNKS: usize = 16;
 /// is about how rayon's leaves grow in number, as its thieves split what they steal.
 pub(crate) const LEAVES: usize = 4;
 
-/// The fewest items in a leaf of a long loop. With fewer, a run's overhead would exceed what the tree
-/// saves.
+/// The fewest items in a leaf of a long loop. With fewer, a run's overhead would exceed what the
+/// tree saves.
 pub(crate) const LEAST_LEAF: usize = 4;
 
 /// A `fold` starts again after this many leaves in a row whose items took `SLOWING` times as long
@@ -123,7 +110,8 @@ pub(crate) const SLOWING: f32 = 2.0;
 pub(crate) const CHUNK_GROWTH: usize = 8;
 
 /// A thread claims at most one part in this many of what it has left, so chunks shrink toward the
-/// end and a heavy tail is shared. A nested loop's chunks are this much shorter while workers are idle.
+/// end and a heavy tail is shared. A nested loop's chunks are this much shorter while workers are
+/// idle.
 pub(crate) const TAPER: usize = 4;
 
 /// Chunks are cut to a multiple of the largest of these that fits, so that a vectorised body has no

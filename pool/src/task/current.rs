@@ -61,8 +61,7 @@ pub fn yield_now() -> Option<Yield> {
     if_in_a_pool(|registry| yield_in(registry, false))
 }
 
-/// As [`yield_now`], but only for this thread's own forks and scoped tasks, a worker's own spawns,
-/// or a broadcast.
+/// As [`yield_now`], but only for this thread's own forks and tasks, or a broadcast.
 ///
 /// ```
 /// let (sender, receiver) = std::sync::mpsc::channel();

@@ -107,8 +107,8 @@ impl fmt::Debug for Scope<'_> {
 ///
 /// `op` runs on this thread, unless the pool has its callers
 /// [hand over](crate::ThreadPoolBuilder::caller_works). It may block on its own tasks, which the
-/// workers run meanwhile. Afterwards its thread runs the scope's tasks too, newest first, and no
-/// others.
+/// workers run meanwhile. Afterwards its thread runs the scope's tasks too, its own newest first,
+/// and no others.
 ///
 /// # Panics
 ///

@@ -1,8 +1,8 @@
 //! The untyped half of a scope: queueing its tasks, running them, and knowing when they are done.
 //!
-//! Nothing counts tasks. The region invites whenever a task may be queued, and any thread but the
-//! owner that runs one is inside the region. Only the body and the tasks can spawn, so when the
-//! owner is in neither and sees the region closed, the scope is complete.
+//! Nothing counts tasks. The region counts each queue that has some, and each thread but the owner
+//! that runs one. Only the body and the tasks can spawn, so when the owner is in neither and sees
+//! the region closed, the scope is complete.
 
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,26 +10,20 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
 use crate::context::trace::{self, Traced};
 use crate::context::{ContextRef, check_cancelled};
-use crate::scheduler::Order;
 use crate::scheduler::rayon::broadcast;
+use crate::scheduler::scope_tasks::{self, Stay};
 use crate::scheduler::{
-    AbortOnUnwind, Entry, FirstPanic, LocalQueue, OpenRegion, Participant, Payload, RegionKind,
-    RegionWork, ScopeQueue, StackJob, Task, Ticker, catch, count_tasks, throttle,
+    AbortOnUnwind, Entry, FirstPanic, OpenRegion, Order, Participant, Payload, RegionKind,
+    RegionWork, StackJob, Task, Ticker, catch, count_tasks, throttle,
 };
-use crate::shim::thread_cells;
-
-thread_cells! {
-    /// The local queue of the innermost scope whose tasks this thread is running, or null.
-    static LOCAL_QUEUE: *const LocalQueue<'static> = ptr::null();
-}
 
 pub(super) struct ScopeCore<'a> {
     region: OpenRegion<'a>,
-    tasks: ScopeQueue,
+    order: Order,
     traced: Option<&'a Traced>,
     panic: FirstPanic,
-    /// Whether the owner may be waiting for tasks that it will not run. The last participant then
-    /// stays, whatever other work there is: that work may be waiting for the owner. Both are
+    /// Whether the owner may be waiting for tasks that it will not run. The last participant is
+    /// then not preempted, since the other work may be waiting for the owner. Both are
     /// `Relaxed`: they guard no data.
     is_owner_away: AtomicBool,
     participants: AtomicU32,
@@ -38,16 +32,11 @@ pub(super) struct ScopeCore<'a> {
     skipped: AtomicPtr<AtomicBool>,
 }
 
-/// One thread's run of a scope's tasks.
-struct Stay<'a, 'p> {
-    /// `None` for the owner.
-    participant: Option<&'a mut Participant<'p>>,
-    /// Whether it is among the scope's `participants`.
-    is_counted: bool,
-    has_begun: bool,
-    /// The tasks that are not in the worker's counters yet.
-    uncounted: u32,
+/// The tasks that a thread has run, between two readings of the clock.
+struct Tally {
     ticker: Ticker,
+    /// Those that are not in the worker's counters yet.
+    uncounted: u32,
 }
 
 impl<'a> ScopeCore<'a> {
@@ -68,11 +57,9 @@ impl<'a> ScopeCore<'a> {
         if core.end_body(entry) {
             // SAFETY: the guard is a local of this block.
             let _current = unsafe { entry.local().make_current() };
+            core.run_own_tasks();
             // SAFETY: this thread is the owner.
-            while !unsafe { core.region.wait_while_others_work(true) } {
-                // crossbeam's deques may run another crate's deferred code, which may panic.
-                AbortOnUnwind::around(|| core.run_tasks(None));
-            }
+            unsafe { core.wait(true) };
         }
         core.panic.take()
     }
@@ -82,11 +69,13 @@ impl<'a> ScopeCore<'a> {
     /// As for `OpenRegion::new`.
     #[inline(never)]
     unsafe fn new(entry: &'a Entry<'_>, order: Order) -> Self {
+        // A thread that has no slot leaves its tasks in that root.
+        entry.local().publish();
         entry.local().list();
         Self {
             // SAFETY: passed on to the caller.
             region: unsafe { OpenRegion::new(entry.local()) },
-            tasks: ScopeQueue::new(entry.local().registry().config.order(order) == Order::Fifo),
+            order: entry.local().registry().config.order(order),
             // SAFETY: the context outlives the calling function.
             traced: unsafe { ContextRef::current().get() }.traced,
             panic: FirstPanic::default(),
@@ -125,16 +114,17 @@ impl<'a> ScopeCore<'a> {
         region.set_lends(false);
         if entry.hands_over() && entry.is_nested() {
             // Only a request in the entry queue can show that two pools wait for each other.
-            // SAFETY: this thread is the owner. The job borrows the core, and is over or taken back
-            // when `hand_over` returns. It has no result, and nothing to drop.
+            // SAFETY: this thread is the owner.
             while !unsafe { region.wait_while_others_work(false) } {
-                let job = StackJob::new(|_| AbortOnUnwind::around(|| self.run_tasks(None)));
-                // SAFETY: as above.
+                let job =
+                    StackJob::new(|_| AbortOnUnwind::around(|| scope_tasks::stand_in(region)));
+                // SAFETY: the job borrows the core, and is over or taken back when this returns. It
+                // has no result, and nothing to drop.
                 unsafe { entry.hand_over(job.as_job(), region.call(), &is_closed) };
             }
         } else if !has_turn {
             // SAFETY: this thread is the owner.
-            unsafe { region.wait_until(false, &is_closed) };
+            unsafe { self.wait(false) };
         }
         has_turn
     }
@@ -188,10 +178,7 @@ impl<'a> ScopeCore<'a> {
 
     #[inline(always)]
     fn queue(&self, task: Task) {
-        // SAFETY: only `run_tasks` sets the pointer, to a local queue of this thread's that
-        // outlives the tasks it runs.
-        self.tasks.push(task, unsafe { LOCAL_QUEUE.get().as_ref() }, &self.region);
-        self.region.invite_for_new_work();
+        scope_tasks::push(&self.region, self.order, task);
     }
 
     /// Queues `task` to run in the current span, if that is not the scope's own.
@@ -212,81 +199,45 @@ impl<'a> ScopeCore<'a> {
         }));
     }
 
-    /// Runs tasks until none is queued, or until `participant` is no longer needed. A recursion has
-    /// this frame at each level, so it has one copy of a task, and leaves all else to other frames.
-    fn run_tasks(&self, participant: Option<&mut Participant<'_>>) {
-        let is_counted = participant.is_some();
-        if is_counted {
-            self.participants.fetch_add(1, Relaxed);
+    /// Runs the tasks in the owner's queue. A recursion has this frame at each level, so it has one
+    /// copy of a task, and leaves all else to other frames.
+    fn run_own_tasks(&self) {
+        let (mut tally, mut next) = (Tally { ticker: Ticker::new(), uncounted: 0 }, None);
+        while let Some(task) = self.next_own_task(&mut tally, &mut next) {
+            // SAFETY: `next_own_task` overwrites the task, which has no `Drop`.
+            unsafe { self.run_task(task) };
         }
-        let ticker = Ticker::new();
-        let mut stay = Stay { participant, is_counted, has_begun: false, uncounted: 0, ticker };
-        let (queue, mut next) = (self.tasks.local(), None);
-        let outer = LOCAL_QUEUE.replace(ptr::from_ref(&queue).cast());
-        while let Some(task) = self.next_task(&queue, &mut stay, &mut next) {
-            // SAFETY: the scope is not complete, and this is the context that `spawn` promised.
-            // `next_task` overwrites the task, which has no `Drop`.
-            self.catching(|| unsafe { task.run(self.context()) });
-        }
-        LOCAL_QUEUE.set(outer);
-        count_tasks(stay.uncounted);
-        if stay.is_counted {
-            self.participants.fetch_sub(1, Relaxed);
-        }
+        count_tasks(tally.uncounted);
     }
 
-    /// Puts this thread's next task in `next`, unless its stay is over.
     #[inline(never)]
-    fn next_task<'t>(
-        &self,
-        queue: &LocalQueue<'_>,
-        stay: &mut Stay<'_, '_>,
-        next: &'t mut Option<Task>,
-    ) -> Option<&'t Task> {
-        if stay.has_begun && self.must_leave(stay) {
-            return None;
+    fn next_own_task<'t>(&self, tally: &mut Tally, next: &'t mut Option<Task>) -> Option<&'t Task> {
+        if next.is_some() && tally.count_task(&self.region) {
+            throttle(self.region.registry());
         }
-        *next = queue.pop();
-        if next.is_none() {
-            self.steal(queue, stay, next);
-        }
-        let task = next.as_ref()?;
-        if !std::mem::replace(&mut stay.has_begun, true) {
-            self.begin(queue, stay.participant.as_deref_mut());
-        }
-        stay.uncounted += 1;
-        Some(task)
+        self.region.is_inviting().then_some(())?;
+        *next = scope_tasks::pop(&self.region, self.region.as_work().slot.root());
+        next.as_ref()
     }
 
-    /// Comes after each task.
+    /// # Safety
+    ///
+    /// The `task` must be one of this scope, and have not been run.
     #[inline]
-    fn must_leave(&self, stay: &mut Stay<'_, '_>) -> bool {
-        let (participant, registry) = (stay.participant.as_deref(), self.region.registry());
-        if participant.is_some_and(Participant::has_had_enough) {
-            return true;
-        }
-        if stay.ticker.is_due(registry) {
-            count_tasks(std::mem::take(&mut stay.uncounted));
-            if participant.is_some_and(|it| it.is_preempted(true, || self.let_go())) {
-                stay.is_counted = false;
-                return true;
-            }
-            throttle(registry);
-        }
-        false
+    unsafe fn run_task(&self, task: &Task) {
+        // SAFETY: the scope is not complete, and this is the context that `spawn` promised.
+        self.catching(|| unsafe { task.run(self.context()) });
     }
 
-    /// Comes before a thread's first task. If that was the only one, the invitation ends, or a
-    /// worker would come to find that out.
+    /// Waits until the scope is complete.
+    ///
+    /// # Safety
+    ///
+    /// Only the owner may call this.
     #[inline(never)]
-    fn begin(&self, queue: &LocalQueue<'_>, participant: Option<&mut Participant<'_>>) {
-        let queued = self.tasks.len();
-        if queued == 0 {
-            self.region.retract_unless(|| self.tasks.len() > 0);
-        }
-        participant
-            .into_iter()
-            .for_each(|participant| participant.begin(|| queued.max(queue.len())));
+    unsafe fn wait(&self, may_work: bool) {
+        // SAFETY: passed on to the caller. The last to leave wakes the owner.
+        unsafe { self.region.wait_until(may_work, &|| self.region.is_closed()) };
     }
 
     /// Takes a participant off the count, unless the scope cannot do without it.
@@ -294,40 +245,6 @@ impl<'a> ScopeCore<'a> {
         let fewest = u32::from(self.is_owner_away.load(Relaxed));
         let leave = |participants: u32| (participants > fewest).then(|| participants - 1);
         self.participants.fetch_update(Relaxed, Relaxed, leave).is_ok()
-    }
-
-    /// Takes a `task` from outside the local `queue`, or retracts the invitation if there is none.
-    ///
-    /// Older work of the task's spawner comes first. A participant leaves for that if it is let go,
-    /// and the owner runs it here.
-    #[inline(never)]
-    fn steal(&self, queue: &LocalQueue<'_>, stay: &mut Stay<'_, '_>, task: &mut Option<Task>) {
-        let mut may_help = true;
-        loop {
-            let (mut leaves, mut older) = (false, None);
-            *task = queue.steal(&self.region, |stamp| {
-                match &stay.participant {
-                    Some(participant) => {
-                        leaves = participant.sees_older_work(stamp) && self.let_go()
-                    }
-                    None => older = may_help.then(|| self.region.before_task(stamp)).flatten(),
-                }
-                leaves || older.is_some()
-            });
-            stay.is_counted &= !leaves;
-            if let Some(older) = older {
-                may_help = self.region.help_with(older);
-            } else if task.is_some()
-                || leaves
-                || !self.region.retract_unless(|| self.tasks.len() > 0)
-            {
-                break;
-            }
-        }
-        if queue.len() > 0 {
-            // Another thread may have missed the batch on its way here, and retracted.
-            self.region.invite_for_new_work();
-        }
     }
 
     #[inline]
@@ -342,6 +259,37 @@ impl RegionWork for ScopeCore<'_> {
     const KIND: RegionKind = RegionKind::Scope;
 
     fn work(&self, participant: &mut Participant<'_>) {
-        self.run_tasks(Some(participant));
+        self.participants.fetch_add(1, Relaxed);
+        let (mut stay, is_worker) = (Stay::new(&self.region, participant), participant.is_worker());
+        let ticker = if is_worker { Ticker::kept() } else { Ticker::new() };
+        let (mut tally, mut is_let_go) = (Tally { ticker, uncounted: 0 }, false);
+        while let Some(task) = stay.next(&self.region) {
+            // SAFETY: it has just been taken from one of this scope's lanes.
+            unsafe { self.run_task(task) };
+            let is_due = tally.count_task(&self.region);
+            if participant.has_had_enough() {
+                break;
+            } else if is_due {
+                is_let_go = participant.is_preempted(true, || self.let_go());
+                if is_let_go {
+                    break;
+                }
+                throttle(self.region.registry());
+            }
+        }
+        count_tasks(tally.uncounted);
+        is_worker.then(|| tally.ticker.keep());
+        (!is_let_go).then(|| self.participants.fetch_sub(1, Relaxed));
+    }
+}
+
+impl Tally {
+    /// Returns whether it is time for a check.
+    #[inline]
+    fn count_task(&mut self, region: &OpenRegion<'_>) -> bool {
+        self.uncounted += 1;
+        let is_due = self.ticker.is_due(region.registry());
+        is_due.then(|| count_tasks(std::mem::take(&mut self.uncounted)));
+        is_due
     }
 }

@@ -7,7 +7,7 @@ use super::scope::{Scope, scope_in};
 use crate::scheduler::Order;
 use crate::scheduler::{Registry, with_registry, with_slot};
 
-/// As a [`Scope`], but its tasks start oldest first. See [`scope_fifo`].
+/// As a [`Scope`], but each thread's tasks start oldest first. See [`scope_fifo`].
 ///
 /// ```
 /// fn by_levels<'scope>(scope: &tussah::ScopeFifo<'scope>, depth: u32) {
@@ -60,7 +60,8 @@ impl fmt::Debug for ScopeFifo<'_> {
     }
 }
 
-/// As [`scope`](crate::scope), but tasks start oldest first, so recursion goes breadth first.
+/// As [`scope`](crate::scope), but each thread's tasks start oldest first, so recursion goes
+/// breadth first.
 ///
 /// ```
 /// let mut halves = [0; 2];
@@ -75,7 +76,7 @@ where
     with_slot(|slot| scope_fifo_in(slot.registry(), op))
 }
 
-/// As [`in_place_scope`](crate::in_place_scope), but tasks start oldest first.
+/// As [`in_place_scope`](crate::in_place_scope), but each thread's tasks start oldest first.
 ///
 /// ```
 /// let local = std::rc::Rc::new(1);

@@ -8,6 +8,7 @@ mod indices;
 mod oldest_first;
 mod overtaking;
 mod stopping;
+mod streams;
 #[path = "../support/mod.rs"]
 mod support;
 mod threads;

@@ -3,7 +3,7 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Barrier, Mutex};
 use std::thread;
 
 use tussah::prelude::*;
@@ -64,6 +64,12 @@ fn hold_a_worker(pool: &ThreadPool) -> Arc<Signal> {
     release
 }
 
+/// A task that adds its number to the `order`.
+fn noting(order: &Arc<Mutex<Vec<usize>>>, number: usize) -> impl FnOnce() + use<> {
+    let order = Arc::clone(order);
+    move || order.lock().unwrap().push(number)
+}
+
 /// Where a program publishes from, within a scope whose tasks it may add to.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Publisher {
@@ -120,29 +126,13 @@ fn order_of_a_thief(
     order.lock().unwrap().clone()
 }
 
-/// Whether the thief would have to leave a scope between two tasks. The last worker there does not,
-/// if the owner is in the body.
-fn holds_its_thief(publisher: Publisher, steps: &[Step]) -> bool {
-    let has_another = matches!(publisher, Publisher::OwnersTask | Publisher::ThiefsTask);
-    let mut last_tasks = vec![None];
-    steps.iter().enumerate().any(|(at, step)| match step {
-        Step::Scope => (last_tasks.push(Some(at)), false).1,
-        Step::Task(which) => {
-            let scope = which % last_tasks.len();
-            let has_gap = last_tasks[scope].replace(at).is_some_and(|last| last + 1 < at);
-            has_gap && !(scope == 0 && has_another)
-        }
-        _ => false,
-    })
-}
-
 #[test]
 fn one_thief_begins_a_threads_work_in_the_order_of_its_publishing() {
     for (publisher, works) in PUBLISHERS.into_iter().flat_map(|it| [(it, false), (it, true)]) {
         let size = 2 + usize::from(publisher.is_thief());
         let pool = warm(ThreadPoolBuilder::new().num_threads(size).caller_works(works));
         let spare = works.then(|| hold_a_worker(&pool));
-        for steps in programs(4).filter(|steps| !holds_its_thief(publisher, steps)) {
+        for steps in programs(4) {
             let what = format!("{steps:?} from {publisher:?}, caller works: {works}");
             let order = watched(&what, || order_of_a_thief(&pool, publisher, &steps, || ()));
             assert_eq!(order, [0, 1, 2, 3], "{what}");
@@ -151,7 +141,157 @@ fn one_thief_begins_a_threads_work_in_the_order_of_its_publishing() {
     }
 }
 
-/// It is preempted after the second task, and so leaves a scope that is empty and still invites.
+/// Runs of each kind, some of which outgrow a block of tasks or the forks that a slot has room for.
+#[test]
+fn so_it_does_in_long_programs() {
+    let steps = programs(1).flatten().collect::<Vec<_>>();
+    for mut random in (0..60).map(fastrand::Rng::with_seed) {
+        let (publisher, works) = (PUBLISHERS[random.usize(..4)], random.bool());
+        let mut run = || vec![steps[random.usize(..steps.len())]; 1 << random.usize(..9)];
+        let steps = Vec::from_iter((0..6).flat_map(|_| run()));
+        let size = 2 + usize::from(publisher.is_thief());
+        let builder = ThreadPoolBuilder::new().num_threads(size).stack_size(16 << 20);
+        let pool = warm(builder.caller_works(works));
+        let spare = works.then(|| hold_a_worker(&pool));
+        let program =
+            || watched("a long one", || order_of_a_thief(&pool, publisher, &steps, || ()));
+        let order = thread::scope(|threads| {
+            let caller = thread::Builder::new().stack_size(16 << 20);
+            caller.spawn_scoped(threads, program).unwrap().join().unwrap()
+        });
+        assert_eq!(order, Vec::from_iter(0..steps.len()), "from {publisher:?}");
+        spare.inspect(|spare| spare.raise());
+    }
+}
+
+#[test]
+fn neighbours_among_many_tasks_can_meet() {
+    each_builder(|builder, size| {
+        for works in [false, true] {
+            let pool = builder().num_threads(size.clamp(3, 8)).caller_works(works).build().unwrap();
+            let (pairs, met) =
+                (Vec::from_iter((0..1000).map(|_| Barrier::new(2))), Counter::default());
+            pool.scope(|scope| {
+                for pair in pairs.iter().flat_map(|pair| [pair; 2]) {
+                    scope.spawn(|_| _ = (pair.wait(), met.bump()));
+                }
+                until(|| met.get() == 2000);
+            });
+        }
+    });
+}
+
+#[test]
+fn the_body_of_an_in_place_scope_has_one_order_too() {
+    watched("a pool of one", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let (thief, order) = (hold_a_worker(&pool), Arc::new(Mutex::new(Vec::new())));
+        let note = |at| noting(&order, at);
+        pool.in_place_scope(|outer| {
+            outer.spawn(|_| note(0)());
+            pool.spawn(note(1));
+            pool.in_place_scope(|inner| {
+                inner.spawn(|_| note(2)());
+                pool.spawn_with_handle(note(3)).detach();
+                outer.spawn(|_| note(4)());
+                thief.raise();
+                until(|| order.lock().unwrap().len() == 5);
+            });
+        });
+        assert_eq!(*order.lock().unwrap(), [0, 1, 2, 3, 4]);
+    });
+}
+
+#[test]
+fn a_worker_runs_what_a_scopes_task_has_detached_before_the_next_task() {
+    watched("a pool of one", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let (has_run, is_over) = (Arc::new(Signal::default()), Signal::default());
+        let raised = Arc::clone(&has_run);
+        pool.in_place_scope(|scope| {
+            scope.spawn(|_| tussah::spawn(move || raised.raise()));
+            scope.spawn(|_| (has_run.wait(), is_over.raise()).1);
+            is_over.wait();
+        });
+    });
+}
+
+/// On rayon, a call begins only when all earlier tasks have. The calls overlap, and so have two
+/// slots.
+#[test]
+fn tasks_start_in_the_order_of_the_calls_that_spawn_them() {
+    watched("a pool of one", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).limit_callers(false).build().unwrap();
+        let (thief, order) = (hold_a_worker(&pool), Arc::new(Mutex::new(Vec::new())));
+        let spawn = |first| {
+            (first..first + 3).for_each(|at| tussah::spawn(noting(&order, at)));
+        };
+        let last = || {
+            tussah::scope(|scope| {
+                scope.spawn(|_| order.lock().unwrap().push(6));
+                thief.raise();
+                until(|| order.lock().unwrap().len() == 7);
+            });
+        };
+        let apart = |call: crate::Call<'_>| thread::scope(|it| _ = it.spawn(|| pool.install(call)));
+        apart(&|| (spawn(0), apart(&|| (spawn(3), apart(&last)).1)).1);
+        assert_eq!(*order.lock().unwrap(), [0, 1, 2, 3, 4, 5, 6]);
+    });
+}
+
+#[test]
+fn a_task_that_is_left_in_a_slot_keeps_its_age_through_a_later_call() {
+    watched("a pool of one", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let (thief, order) = (hold_a_worker(&pool), Arc::new(Mutex::new(Vec::new())));
+        let note = |at| noting(&order, at);
+        pool.spawn(note(0));
+        pool.install(|| pool.spawn(note(1)));
+        pool.spawn(note(2));
+        pool.in_place_scope(|scope| {
+            scope.spawn(|_| note(3)());
+            thief.raise();
+            until(|| order.lock().unwrap().len() == 4);
+        });
+        assert_eq!(*order.lock().unwrap(), [0, 1, 2, 3]);
+    });
+}
+
+#[test]
+fn a_preempted_worker_runs_its_own_task_before_a_newer_one_from_outside() {
+    watched("a pool of two", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(2));
+        let (busy, has_run) = (hold_a_worker(&pool), Arc::new(Signal::default()));
+        let (owner, is_first) = (thread::current().id(), AtomicBool::new(true));
+        pool.parallel_for(0..100, tussah::Schedule::Dynamic, |_| {
+            let [raised, awaited] = [(); 2].map(|()| Arc::clone(&has_run));
+            if thread::current().id() == owner {
+                has_run.wait();
+            } else if is_first.swap(false, Relaxed) {
+                tussah::spawn(move || raised.raise());
+                thread::scope(|outside| _ = outside.spawn(|| pool.spawn(move || awaited.wait())));
+            }
+            slow_item();
+        });
+        busy.raise();
+    });
+}
+
+#[test]
+fn a_worker_that_starts_late_runs_a_callers_tasks_oldest_first() {
+    for _ in 0..20 {
+        watched("a new pool of one", || {
+            let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+            let has_run = Arc::new(Signal::default());
+            let awaited = Arc::clone(&has_run);
+            pool.install(|| tussah::spawn(move || has_run.raise()));
+            pool.install(|| tussah::spawn(move || awaited.wait()));
+            pool.shutdown();
+        });
+    }
+}
+
+/// It is preempted after the second task.
 #[test]
 fn so_it_does_after_slow_tasks() {
     watched("a pool of two", || {
@@ -179,10 +319,16 @@ fn later_work_does_not_take_every_thread_from_what_it_waits_for() {
     let kinds = [Step::Fork, Step::Task(0), Step::Detached];
     each_builder(|builder, size| {
         for (publisher, works) in PUBLISHERS.into_iter().flat_map(|it| [(it, false), (it, true)]) {
-            // Two workers are free, as one may have to stay in the scope.
-            let size = size.max(if publisher == Publisher::Body { 3 } else { 4 });
-            let pool = builder().num_threads(size).caller_works(works).build().unwrap();
             for (awaited, later) in kinds.into_iter().flat_map(|one| kinds.map(|it| (one, it))) {
+                // An owner that waits for its scope takes no detached task, and in a join no task
+                // at all.
+                let needs_third = matches!(
+                    (publisher, awaited),
+                    (Publisher::OwnersTask | Publisher::ThiefsTask, Step::Detached)
+                        | (Publisher::StolenFork, Step::Detached | Step::Task(_))
+                );
+                let size = size.max(2 + usize::from(needs_third));
+                let pool = builder().num_threads(size).caller_works(works).build().unwrap();
                 println!("{later:?} after {awaited:?} from {publisher:?}, caller works: {works}");
                 let steps = [vec![later, awaited], vec![later; size.min(8)]].concat();
                 let program = move |scope: &Scope<'static>| wait_for_step(&steps, 1, &[scope]);
@@ -325,7 +471,7 @@ fn but_not_a_second_one_while_it_is_in_blocking() {
 }
 
 #[test]
-fn the_last_worker_stays_in_a_scope_though_there_is_an_older_fork() {
+fn a_worker_that_leaves_a_scope_for_an_older_fork_comes_back_before_it_serves_a_stranger() {
     watched("a pool of two", || {
         let pool = warm(ThreadPoolBuilder::new().num_threads(2).caller_works(false));
         let [has_begun, is_queued, is_published, has_run] = &[(); 4].map(|()| Signal::default());

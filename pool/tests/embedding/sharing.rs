@@ -139,9 +139,9 @@ fn the_last_worker_stays_in_a_scope_whose_owner_cannot_run_the_tasks() {
                 queued.wait();
                 all.meet(size);
                 if ran.bump() == 1 {
-                    vec![Arc::clone(&ended); size]
-                        .into_iter()
-                        .for_each(|ended| pool.spawn(move || ended.wait()));
+                    let strangers = vec![Arc::clone(&ended); size].into_iter();
+                    let spawn = || strangers.for_each(|ended| pool.spawn(move || ended.wait()));
+                    thread::scope(|outside| _ = outside.spawn(spawn));
                 }
                 long_item();
             };
@@ -252,7 +252,8 @@ fn queued_normal_tasks_start_before_background_ones_and_spawns_inherit() {
     });
 }
 
-/// Each scope wakes a spare, which finds no room for a normal task and may find some a moment later.
+/// Each scope wakes a spare, which finds no room for a normal task and may find some a moment
+/// later.
 #[test]
 fn a_worker_that_had_no_room_for_a_normal_task_starts_no_background_one() {
     const TASKS: usize = 3000;

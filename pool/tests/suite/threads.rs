@@ -70,15 +70,20 @@ fn a_yield_runs_a_task_when_no_worker_can() {
     each_pool(|pool, _| {
         let ran = Arc::new(Counter::default());
         let outcomes = with_workers_blocked(pool, || {
-            let detached = Arc::clone(&ran);
+            let [outside, detached] = [(); 2].map(|()| Arc::clone(&ran));
+            pool.spawn(move || _ = outside.bump());
             pool.scope(|scope| {
                 scope.spawn(|_| _ = ran.bump());
                 tussah::spawn(move || _ = detached.bump());
-                [tussah::yield_local(), tussah::yield_local(), tussah::yield_now()]
+                [tussah::yield_local, tussah::yield_local, tussah::yield_local, tussah::yield_now]
+                    .map(|yields| yields())
             })
         });
-        assert_eq!(outcomes, [Yield::Executed, Yield::Idle, Yield::Executed].map(Some));
-        assert_eq!(ran.get(), 2);
+        assert_eq!(
+            outcomes,
+            [Yield::Executed, Yield::Executed, Yield::Idle, Yield::Executed].map(Some)
+        );
+        assert_eq!(ran.get(), 3);
     });
 }
 

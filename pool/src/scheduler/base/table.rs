@@ -28,11 +28,6 @@ impl<T> Table<T> {
         &self.buckets[bucket].get_or_init(|| (0..1_usize << bucket).map(|_| make()).collect())
             [offset]
     }
-
-    /// The elements up to the first missing one.
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> + Clone {
-        self.buckets.iter().map_while(OnceLock::get).flatten()
-    }
 }
 
 #[inline]

@@ -74,7 +74,8 @@ impl ThreadBuilder {
     pub(crate) fn adopt(self) {
         let Self { index, registry, state, .. } = &*Box::leak(Box::new(self));
         registry.workers().ready(*index);
-        let local = SlotGuard::take(registry).keep();
+        let local = SlotGuard::take_empty(registry).keep();
+        local.hold_for_ever();
         local.begin_call(Owner::Worker, true);
         let home = Home::new(local.slot(), *index, state);
         // SAFETY: the slot and the home are kept for ever, and there are no earlier guards.

@@ -104,3 +104,21 @@ fn the_vacancy_of_a_thread_that_blocks_is_filled() {
         worker.join().unwrap();
     });
 }
+
+/// The task has passed the fork, and may wait for it. The call has one vacancy.
+#[test]
+fn a_worker_on_a_scopes_loan_leaves_an_older_fork_its_vacancy() {
+    fn join_for_fork(call: &Call) -> Option<Seat> {
+        Concurrency { call, lender: None }.try_join(2, true, false)
+    }
+    model(4, || {
+        let (call, lender) = (Arc::new(Call::new(ptr::null())), AtomicBool::new(true));
+        call.begin(Owner::Caller, None, false);
+        let thieves = [spawn(&call, join_for_fork), spawn(&call, join_for_fork)];
+        let task = Concurrency { call: &call, lender: Some(&lender) };
+        let seat = task.try_join(2, false, true).expect("a loan has no limit");
+        assert_eq!(thieves.into_iter().filter_map(|thief| thief.join().unwrap()).count(), 1);
+        lender.store(false, Relaxed);
+        assert!(task.is_exceeded(2, seat));
+    });
+}

@@ -11,10 +11,10 @@ fn a_call_that_comes_back_to_a_worker_at_a_barrier_is_made_urgent() {
     model(3, || {
         let pools = Arc::new([(); 2].map(|()| registry(1, Config::default())));
         let [home, other] = &*pools;
-        let (own, slot, abroad) = (home.own_slot(), home.own_slot(), other.own_slot());
+        let (own, slot, abroad) = (home.own_slot(true), home.own_slot(true), other.own_slot(true));
         // SAFETY: this thread owns it.
         unsafe { home.slots.list(own) };
-        abroad.call.begin(Owner::Caller, Some(&own.call), false);
+        abroad.call.begin(Owner::Caller, Some((&own.call, own.number)), false);
         let wish = Wish::Worker { slot, call: CallId::of(slot), job: ptr::null() };
         let (number, is_urgent, has_spare, is_buried) = Default::default();
         let (priority, outer) = (Priority::Normal, &raw const abroad.call);

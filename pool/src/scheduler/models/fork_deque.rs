@@ -32,7 +32,7 @@ impl Deque {
     }
 
     fn steal(&self) -> usize {
-        self.forks.steal(Effort::Thorough, || Some(())).map_or(0, |(job, ())| job.addr() / 2)
+        self.forks.steal(Effort::Thorough, |_| Some(())).map_or(0, |(job, ())| job.addr() / 2)
     }
 }
 
@@ -107,7 +107,7 @@ fn after_a_refusal_the_owner_makes_its_forks_public_and_announces_them() {
 fn a_thief_may_look_and_leave_the_fork() {
     in_each_mode(6, |deque| {
         spawn(&deque, |deque| {
-            let look = || (deque.surroundings.read() != 1).then_some(());
+            let look = |_| (deque.surroundings.read() != 1).then_some(());
             assert!(deque.forks.steal(Effort::Thorough, look).is_none());
         });
         deque.surroundings.write(1);

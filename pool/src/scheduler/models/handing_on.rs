@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::*;
 use crate::context::{CancelToken, ContextRef};
-use crate::scheduler::queue::backlog::Backlog;
+use crate::scheduler::base::spin_lock::SpinLock;
 use crate::scheduler::slot::ancestry::{Ancestry, SharedAncestry};
 use crate::scheduler::slot::call::Call;
 
@@ -25,6 +25,17 @@ fn an_owner_sees_what_the_last_one_did() {
 }
 
 #[test]
+fn a_spin_lock_passes_its_value_on() {
+    model(3, || {
+        let lock = Arc::new(SpinLock::new(0));
+        let other = spawn(&lock, |lock| *lock.lock() += 1);
+        *lock.lock() += 1;
+        other.join().unwrap();
+        assert_eq!(*lock.lock(), 2);
+    });
+}
+
+#[test]
 fn a_pool_ends_once_and_after_its_tasks() {
     fn release((registry, result): &(Arc<Registry>, Stack)) -> bool {
         registry.release() && result.read() < 2
@@ -34,56 +45,6 @@ fn a_pool_ends_once_and_after_its_tasks() {
         let task = spawn(&pool, |pool| pool.0.try_keep() && (pool.1.write(1), release(pool)).1);
         assert_ne!(release(&pool), task.join().unwrap());
         assert!(!pool.0.try_keep());
-    });
-}
-
-/// Three items fill one block and begin the next.
-#[test]
-fn each_task_of_a_backlog_is_taken_once() {
-    fn take(backlog: &Backlog<usize>) -> usize {
-        let mut sum = 0;
-        backlog.take(2, |item| sum += item).unwrap_or(0) + sum
-    }
-    model(3, || {
-        let backlog = Arc::new(Backlog::new(2));
-        let takers = [spawn(&backlog, take), spawn(&backlog, take)];
-        // SAFETY: only this thread pushes.
-        [1, 10, 100].into_iter().for_each(|item| unsafe { backlog.push(item) });
-        let taken: usize = takers.map(|taker| taker.join().unwrap()).iter().sum();
-        assert_eq!(taken + take(&backlog) + take(&backlog), 111);
-        assert!(backlog.is_empty());
-    });
-}
-
-/// With blocks of one item, the third may go in the block that the first has left.
-#[test]
-fn a_backlog_fills_a_spent_block_again() {
-    fn take(backlog: &Backlog<usize>) -> usize {
-        (0..3).filter_map(|_| backlog.take(1, drop)).sum()
-    }
-    model(3, || {
-        let backlog = Arc::new(Backlog::new(1));
-        let taker = spawn(&backlog, take);
-        // SAFETY: only this thread pushes.
-        [1, 10, 100].into_iter().for_each(|item| unsafe { backlog.push(item) });
-        assert_eq!(taker.join().unwrap() + take(&backlog), 111);
-    });
-}
-
-/// The pusher empties the second block, and then writes a cell of the first again.
-#[test]
-fn the_pusher_of_a_backlog_takes_back_only_what_nobody_else_has() {
-    model(3, || {
-        let backlog = Arc::new(Backlog::new(2));
-        let taker = spawn(&backlog, |backlog| backlog.take(1, drop).unwrap_or(0));
-        // SAFETY: only this thread pushes.
-        let push = |item| unsafe { backlog.push(item) };
-        // SAFETY: this is the thread that pushes.
-        let pop = || unsafe { backlog.take_newest(1, drop) }.unwrap_or(0);
-        [1, 10, 100].into_iter().for_each(push);
-        assert_eq!([pop(), pop()], [100, 10]);
-        push(1000);
-        assert_eq!(pop() + pop() + taker.join().unwrap(), 1001);
     });
 }
 

@@ -20,7 +20,7 @@ impl Pool for Mock {
 
 impl Mock {
     fn own_and_list(&self) -> &Slot {
-        let slot = self.slots.own(ptr::null());
+        let slot = self.slots.own(ptr::null(), true);
         // SAFETY: this thread has just become the owner.
         unsafe { self.slots.list(slot) };
         slot

@@ -1,4 +1,4 @@
-//! Entering and leaving a loop or a scope.
+//! Entering and leaving a loop or a flow.
 
 use super::*;
 
@@ -6,7 +6,7 @@ struct Region {
     count: RefCount<usize>,
     sleeper: Sleeper,
     descriptor: Stack,
-    /// A scope's queue. Its emptiness check is no stronger than crossbeam's.
+    /// A flow's ready steps.
     queued: AtomicUsize,
     ran: AtomicUsize,
 }
@@ -23,19 +23,19 @@ impl Region {
         unsafe { self.count.set_body(body) };
     }
 
-    fn spawn_task(&self) {
+    fn add_step(&self) {
         self.queued.fetch_add(1, Relaxed);
         if self.count.invite_for_new_work() {
             self.sleeper.wake(self.count.call());
         }
     }
 
-    /// `ScopeCore::run_tasks`. The first task to run spawns one more.
-    fn run_tasks(&self) {
+    /// The first step to run makes one more ready.
+    fn run_steps(&self) {
         loop {
             if self.queued.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() {
                 if self.ran.fetch_add(1, Relaxed) == 0 {
-                    self.spawn_task();
+                    self.add_step();
                 }
             } else if self.count.retract_unless(|| self.queued.load(Relaxed) > 0) {
                 self.sleeper.wake(self.count.call());
@@ -45,9 +45,9 @@ impl Region {
         }
     }
 
-    fn help_scope(&self) {
+    fn help_flow(&self) {
         if self.count.enter().is_some() {
-            self.run_tasks();
+            self.run_steps();
             self.count.leave(&self.sleeper);
         }
     }
@@ -78,20 +78,20 @@ fn a_loops_descriptor_is_never_used_after_its_call() {
 }
 
 #[test]
-fn a_closed_scope_has_run_every_task() {
+fn a_closed_flow_has_run_every_step() {
     model(4, || {
         let region = Region::new();
         region.open(1);
-        region.spawn_task();
-        spawn(&region, Region::help_scope);
-        region.spawn_task();
+        region.add_step();
+        spawn(&region, Region::help_flow);
+        region.add_step();
         loop {
             let has_news = || region.count.is_closed() || region.count.is_inviting();
             wait(&region.sleeper, region.count.call(), has_news);
             if region.count.is_closed() {
                 break;
             }
-            region.run_tasks();
+            region.run_steps();
         }
         assert_eq!(region.ran.load(Relaxed), 3);
     });

@@ -138,6 +138,52 @@ fn a_task_of_a_scope_runs_once_on_the_owner_or_the_worker() {
     });
 }
 
+/// The worker blocks in the outer task, so only the owner can run the inner one.
+#[test]
+fn the_owner_of_a_scope_takes_a_task_from_another_threads_queue() {
+    model(2, || {
+        let (pool, outer, inner) = (asleep(1), Gift::default(), Gift::default());
+        let last = || (loom::skip_branch(), inner.give()).1;
+        loom::stop_exploring();
+        install(&pool, || {
+            scope(|scope| {
+                scope.spawn(|scope| {
+                    loom::explore();
+                    outer.give();
+                    scope.spawn(|_| last());
+                    inner.wait();
+                });
+                outer.wait();
+            });
+        });
+        assert_eq!((outer.count(), inner.count()), (1, 1));
+    });
+}
+
+/// There is one thief, and the newer work waits for the older.
+#[test]
+fn a_thief_takes_a_fork_and_a_task_in_their_order() {
+    for is_fork_older in [true, false] {
+        model(1, move || {
+            let (pool, older, newer) = (asleep(2), Gift::default(), Gift::default());
+            let first = || (loom::skip_branch(), older.give()).1;
+            let second = || (older.wait(), newer.give()).1;
+            loom::stop_exploring();
+            hand_over(&pool, || {
+                scope(|scope| {
+                    loom::explore();
+                    if is_fork_older {
+                        join(|| (scope.spawn(|_| second()), newer.wait()), first);
+                    } else {
+                        scope.spawn(|_| first());
+                        join(|| newer.wait(), second);
+                    }
+                });
+            });
+        });
+    }
+}
+
 /// The second call comes while the worker is on its way back to sleep.
 #[test]
 fn calls_that_are_handed_over_run_on_the_worker() {

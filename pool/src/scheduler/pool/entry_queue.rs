@@ -13,8 +13,8 @@ use crate::scheduler::queue::job::Job;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::slot::call::Call;
 use crate::scheduler::slot::thread_slot::Slot;
-use crate::shim::atomic::Ordering::Relaxed;
-use crate::shim::atomic::{AtomicBool, AtomicUsize};
+use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::shim::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use crate::shim::{Mutex, MutexGuard, lock};
 
 /// What a thread waits for.
@@ -33,8 +33,8 @@ pub(crate) struct Request<'a> {
     pub(crate) priority: Priority,
     /// The moment of the pool's injector at which it came.
     pub(crate) moment: usize,
-    /// How many were queued before it. `Relaxed`: it is written under the lock.
-    pub(crate) number: AtomicUsize,
+    /// Its number among the pool's calls. `Relaxed`: it is written under the lock.
+    pub(crate) number: AtomicU64,
     /// The call in which the thread is working, in another pool, or null.
     pub(crate) outer: *const Call,
     /// Whether it must be served whatever the limit, and whether the pool may start a spare for it.
@@ -53,14 +53,8 @@ impl Request<'_> {
         iter::successors(follow(self.outer), move |call| follow(call.outer()))
     }
 
-    pub(crate) fn came_before(&self, arrivals: Option<usize>) -> bool {
-        arrivals.is_some_and(|it| self.number.load(Relaxed).wrapping_sub(it) > usize::MAX / 2)
-    }
-
-    /// That of the work which waits for a worker, if it comes from another pool's.
-    pub(crate) fn nested_origin(&self) -> Option<usize> {
-        let Wish::Worker { slot, .. } = self.wish else { return None };
-        (!self.outer.is_null()).then(|| slot.ancestry.get().origin)
+    pub(crate) fn came_before(&self, arrivals: u64) -> bool {
+        self.number.load(Relaxed) < arrivals
     }
 
     pub(crate) fn wants_turn(&self) -> bool {
@@ -84,8 +78,9 @@ pub(crate) struct EntryQueue {
     /// By priority, those that wish for a turn and for a worker.
     turns: [AtomicUsize; 2],
     jobs: [AtomicUsize; 2],
-    /// How many requests there have been.
-    arrivals: AtomicUsize,
+    /// How many requests there have been, and calls that have begun while a thread had detached
+    /// tasks queued. It needs no lock.
+    arrivals: AtomicU64,
     /// The jobs that come from another pool's work, and those of them that are urgent.
     nested_jobs: AtomicUsize,
     urgent_jobs: AtomicUsize,
@@ -109,10 +104,27 @@ impl EntryQueue {
         self.nested_jobs.load(Relaxed) > 0
     }
 
-    /// Marks this moment if a job from another pool's work is queued. Whatever a thread had
-    /// published when it made a request that `came_before` is then in sight.
-    pub(crate) fn nested_arrivals(&self) -> Option<usize> {
-        self.has_nested_jobs().then(|| (self.lock(), self.arrivals.load(Relaxed)).1)
+    /// The number of the next call.
+    #[inline]
+    pub(crate) fn arrivals(&self) -> u64 {
+        // Acquire: pairs with the Release in `next_number`. Loom cannot see it, as there.
+        self.arrivals.load(Acquire)
+    }
+
+    pub(crate) fn next_number(&self) -> u64 {
+        // Release: pairs with the Acquire in `arrivals`, for the tasks that are older than the
+        // call.
+        // Loom cannot see it, since two calls and a thief are too large to model.
+        self.arrivals.fetch_add(1, Release)
+    }
+
+    /// The number of the oldest job of at `least` that priority, and that of the next request.
+    /// Whatever a thread had published when it made one that `came_before` is then in sight.
+    #[inline]
+    pub(crate) fn queued_jobs(&self, least: Priority) -> Option<(u64, u64)> {
+        let requests = self.has_jobs(least).then(|| self.lock())?;
+        let oldest = requests.iter().find(|it| it.wants_worker() && it.priority >= least)?;
+        Some((oldest.number.load(Relaxed), self.arrivals()))
     }
 
     pub(crate) fn has_urgent_jobs(&self) -> bool {
@@ -131,9 +143,7 @@ impl Requests<'_> {
     ///
     /// `request` must stay where it is until it has been removed.
     pub(crate) unsafe fn push(&mut self, request: &Request<'_>) {
-        let number = self.queue.arrivals.load(Relaxed);
-        self.queue.arrivals.store(number.wrapping_add(1), Relaxed);
-        request.number.store(number, Relaxed);
+        request.number.store(self.queue.next_number(), Relaxed);
         self.count(request, 1);
         self.requests.push_back(Queued(ptr::from_ref(request).cast()));
     }

@@ -13,12 +13,14 @@ use crate::scheduler::slot::call::{Call, Owner};
 use crate::scheduler::slot::region::PartitionTable;
 use crate::scheduler::slot::thread_slot::{Private, Slot};
 use crate::scheduler::threads::home::Home;
-use crate::shim::atomic::Ordering::{Relaxed, Release};
 use crate::shim::thread_cells;
 
 thread_cells! {
     /// The slot that this thread publishes to, or null outside any pool.
     static CURRENT: *const Slot = ptr::null();
+    /// The slot that it has taken last. That is not current while the call in it waits outside, or
+    /// runs the body of an `in_place_scope`.
+    static HELD: *const Slot = ptr::null();
     /// How many of its slots have an index.
     static INDICES_HELD: usize = 0;
 }
@@ -26,6 +28,7 @@ thread_cells! {
 /// For the child of a `fork`, whose later calls are those of an outsider.
 pub(crate) fn forget_slots() {
     CURRENT.set(ptr::null());
+    HELD.set(ptr::null());
     INDICES_HELD.set(0);
 }
 
@@ -91,6 +94,51 @@ impl<'a> Local<'a> {
         unsafe { CURRENT.get().as_ref().map(|slot| Self::new(slot)) }
     }
 
+    /// The innermost of this thread's slots in `registry`.
+    ///
+    /// # Safety
+    ///
+    /// As for `current`.
+    #[inline]
+    pub(crate) unsafe fn held_in(registry: &Registry) -> Option<Self> {
+        // SAFETY: passed on to the caller.
+        unsafe { Self::held() }.find(|local| local.is_in(registry))
+    }
+
+    /// All of this thread's slots, from the last that it has taken.
+    ///
+    /// # Safety
+    ///
+    /// As for `current`.
+    #[inline]
+    unsafe fn held() -> impl Iterator<Item = Self> {
+        // SAFETY: each is a slot that a call around this one owns.
+        let held = |slot: *const Slot| unsafe { slot.as_ref().map(|slot| Self::new(slot)) };
+        iter::successors(held(HELD.get()), move |local| held(local.private().held_before.get()))
+    }
+
+    /// Has the slot that this thread has just taken count as its first, since it never gives it up.
+    pub(crate) fn hold_for_ever(self) {
+        HELD.set(self.private().held_before.replace(ptr::null()));
+        // SAFETY: the result stays within this call.
+        match unsafe { Self::held() }.last() {
+            Some(first) => first.private().held_before.set(self.slot),
+            None => HELD.set(self.slot),
+        }
+    }
+
+    /// Has this thread's open forks count as older than its next task. Returns the root that takes
+    /// that task, and is listed.
+    #[inline]
+    pub(crate) fn publish(self) -> &'a Slot {
+        let root = self.slot.root();
+        // SAFETY: this thread owns its root, and for longer than this slot.
+        unsafe { Self::new(root) }.list();
+        // SAFETY: this thread is the owner.
+        unsafe { self.slot.forks.stamp_new(|| root.tasks.next_stamp()) };
+        root
+    }
+
     #[inline]
     pub(crate) fn slot(self) -> &'a Slot {
         self.slot
@@ -132,9 +180,11 @@ impl<'a> Local<'a> {
     #[inline]
     pub(crate) fn begin_call(self, owner: Owner, is_detached: bool) {
         // SAFETY: the result stays within this call.
-        let outer = unsafe { Self::current() }.map(|outer| outer.slot.ancestry.get());
+        let current = unsafe { Self::current() }.map(Self::slot);
+        let outer = current.map(|outer| outer.ancestry.get());
         // SAFETY: this thread is working in that call.
-        self.slot.call.begin(owner, unsafe { current_call().as_ref() }, is_detached);
+        let call = unsafe { current_call().as_ref() };
+        self.slot.call.begin(owner, call.zip(current.map(|slot| slot.number)), is_detached);
         let context = if is_detached { ContextRef::NONE } else { ContextRef::current() };
         self.slot.ancestry.set(Ancestry::of(
             &self.slot.call,
@@ -163,15 +213,7 @@ impl<'a> Local<'a> {
     /// Has the slot's next work count as newer than every task that is queued.
     #[inline]
     pub(crate) fn renew_age(self) {
-        let (age, registry) = (&self.slot.age, self.registry());
-        // SAFETY: the reference stays within this call.
-        let home = unsafe { Home::current() }.map(|home| home.slot);
-        let home = home.filter(|home| ptr::eq(Registry::of(home), registry)).unwrap_or(self.slot);
-        for (hint, value) in [(&age.began, registry.injector.now()), (&age.home, home.number)] {
-            if hint.load(Relaxed) != value {
-                hint.store(value, Relaxed);
-            }
-        }
+        self.slot.age.begin(self.registry().now());
     }
 
     /// Calls `body` with partitions that no other loop is using, as an earlier one has left them.
@@ -229,11 +271,13 @@ impl<'a> Local<'a> {
     ///
     /// # Safety
     ///
-    /// No copy of this may be used afterwards.
+    /// It must be the last that the thread has taken, and no copy of this may be used afterwards.
     #[inline]
     pub(crate) unsafe fn give_up(self) {
         self.release_index();
         let is_counted = self.private().is_counted.replace(false);
+        HELD.set(self.private().held_before.get());
+        self.slot.unnest();
         // SAFETY: this thread is the owner.
         unsafe { self.slot.disown() };
         if is_counted && !self.registry().is_inherited() {
@@ -266,18 +310,24 @@ impl<'a> SlotGuard<'a> {
     /// its ancestry. The guard must not leave the function that takes it.
     #[inline]
     pub(crate) fn take(registry: &'a Registry) -> Self {
-        // SAFETY: this thread has just become the owner, and stays so until the guard is dropped.
-        let local = unsafe { Local::new(registry.own_slot()) };
-        let (age, previous) = (&local.slot.age, CURRENT.get());
-        local.private().previous.set(previous);
+        Self::take_if(registry, true)
+    }
+
+    /// As `take`, for a worker. It would run a caller's tasks newest first if they were left there.
+    pub(crate) fn take_empty(registry: &'a Registry) -> Self {
+        Self::take_if(registry, false)
+    }
+
+    #[inline]
+    fn take_if(registry: &'a Registry, may_have_tasks: bool) -> Self {
         // SAFETY: the result stays within this call.
-        let is_nested = unsafe { Local::current() }.is_some_and(|outer| outer.is_in(registry));
-        let outer = if is_nested { previous.cast_mut() } else { ptr::null_mut() };
-        // Searchers keep this line cached for as long as it is not written.
-        if age.outer.load(Relaxed) != outer {
-            // Release: pairs with the Acquire in `outer_slots`. Loom cannot see it, as there.
-            age.outer.store(outer, Release);
-        }
+        let outer = unsafe { Local::held_in(registry) };
+        outer.map_or_else(|| registry.note_new_call(), |outer| _ = outer.publish());
+        // SAFETY: this thread has just become the owner, and stays so until the guard is dropped.
+        let local = unsafe { Local::new(registry.own_slot(may_have_tasks && outer.is_none())) };
+        local.private().previous.set(CURRENT.get());
+        local.private().held_before.set(HELD.replace(local.slot));
+        local.slot.nest_in(outer.map(Local::slot));
         local.renew_age();
         Self(local)
     }
@@ -299,5 +349,33 @@ impl Drop for SlotGuard<'_> {
     fn drop(&mut self) {
         // SAFETY: every copy borrows the guard.
         unsafe { self.0.give_up() };
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use std::sync::{Arc, RwLock};
+    use std::thread;
+
+    use crate::context::Priority;
+    use crate::scheduler::{Config, Order, Size, Threads, enter, run_on_top, spawn};
+
+    #[test]
+    fn tasks_that_are_left_in_slots_do_not_make_each_call_take_a_new_one() {
+        let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
+        let (registry, gate) = (pool.registry(), Arc::new(RwLock::new(())));
+        let call = || {
+            let gate = Arc::clone(&gate);
+            let task = Box::new(move |_: &dyn Fn()| drop(gate.read()));
+            enter(registry, false, |_, _| {
+                spawn(registry, task, Priority::Normal, Order::Lifo);
+                run_on_top(registry, |nested| nested.slot().number)
+            })
+        };
+        let _closed = gate.write();
+        for _ in 0..50 {
+            let numbers = [call(), thread::scope(|other| other.spawn(call).join().unwrap())];
+            assert!(numbers.iter().all(|&number| number < 8), "slots {numbers:?}");
+        }
     }
 }

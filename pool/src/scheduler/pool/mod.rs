@@ -5,6 +5,5 @@ pub(super) mod entry_queue;
 pub(super) mod indices;
 pub(super) mod lending;
 pub(super) mod local;
-pub(super) mod order;
 pub(super) mod registry;
 pub(super) mod wake;

@@ -13,6 +13,7 @@ use crate::os::cpus::{self, Mask};
 use crate::os::{barrier, fork};
 use crate::scheduler::base::unwind::{PanicSink, catch};
 use crate::scheduler::queue::injector::Injector;
+use crate::scheduler::queue::queued::Moment;
 use crate::scheduler::sleep::capacity::{Capacity, Demand};
 use crate::scheduler::sleep::idle::{Idle, Pool};
 use crate::scheduler::sleep::spin::Spin;
@@ -131,10 +132,10 @@ impl Registry {
         unsafe { &*call.pool.cast() }
     }
 
-    /// Makes this thread the owner of a free slot.
+    /// Makes this thread the owner of a free slot, in which tasks may be left if it `is_root`.
     #[inline]
-    pub(crate) fn own_slot(&self) -> &Slot {
-        self.slots.own(ptr::from_ref(self).cast())
+    pub(crate) fn own_slot(&self, is_root: bool) -> &Slot {
+        self.slots.own(ptr::from_ref(self).cast(), is_root)
     }
 
     pub(crate) fn share(&self) -> Arc<Self> {
@@ -200,6 +201,20 @@ impl Registry {
         self.users.fetch_update(Relaxed, Relaxed, |users| (users > 0).then(|| users + 1)).is_ok()
     }
 
+    #[inline]
+    pub(crate) fn now(&self) -> Moment {
+        // In this order, the tasks that are older than a counted call are counted too.
+        let calls = self.entry.arrivals();
+        Moment { tasks: self.injector.now(), calls }
+    }
+
+    /// Has the detached tasks in threads' queues count as older than the call that this thread
+    /// begins.
+    #[inline]
+    pub(crate) fn note_new_call(&self) {
+        (self.users.load(Relaxed) > 1 && self.has_local_tasks()).then(|| self.entry.next_number());
+    }
+
     /// Returns whether that ended the pool.
     pub(crate) fn release(&self) -> bool {
         // Pairs with the other releases: finished tasks come before the end. Loom cannot see the
@@ -258,7 +273,7 @@ impl Registry {
     }
 
     pub(crate) fn has_local_tasks(&self) -> bool {
-        self.slots.listed().any(Slot::has_tasks)
+        self.slots.listed().any(|slot| slot.tasks.has_detached())
     }
 
     /// Whether there is a detached task or a handed-over call of at `least` that priority.
@@ -290,7 +305,7 @@ impl Pool for Registry {
     /// Deferred work counts unless the timer is kept.
     fn has_work(&self) -> bool {
         let is_open = |work: OpenWork<'_>| {
-            work.region.is_some_and(|region| region.is(RegionKind::Team))
+            work.is_a(RegionKind::Team)
                 || self.vacancies(work) > 0 && !(work.due().is_pending() && self.timer.is_kept())
         };
         let has_tasks =

@@ -17,39 +17,41 @@
 //! # Forks without fences
 //!
 //! Those fences are most of a join's cost, and thieves want only the oldest forks. So where the
-//! system has an asymmetric fence, the deque is split as in Lace. The forks below `public` are popped
-//! as above. The others are *private*: the owner stores `bottom`, and sees that `gate` is not above
-//! the fork.
+//! system has an asymmetric fence, the deque is split as in Lace. The forks below `public` are
+//! popped as above. The others are *private*: the owner stores `bottom`, and sees that `gate` is
+//! not above the fork.
 //!
 //! A thief that takes a fork raises the gate to `ASKED`. At its next push or pop, the owner sees
 //! that, and moves the split. If it is busy in a leaf, thieves may run out of public forks. One of
-//! them then issues the heavy fence, after which the owner must see the gate, and so all are public.
+//! them then issues the heavy fence, after which the owner must see the gate, and so all are
+//! public.
 //!
 //! That costs as much as a few thousand fences, so the owner then keeps its fences for that long. A
 //! program whose leaves often hold forks up is thus at most twice as slow as with fences alone.
 //!
-//! The push of the first private fork has a fence too. So the thief of the last public one sees that
-//! there are more, and nobody needs the heavy fence to go to sleep.
+//! The push of the first private fork has a fence too. So the thief of the last public one sees
+//! that there are more, and nobody needs the heavy fence to go to sleep.
 
 use std::array;
 use std::sync::{PoisonError, TryLockError};
 
 use crossbeam_utils::CachePadded;
 
+use super::task_queue::Stamp;
 use crate::os::{barrier, clock};
 use crate::scheduler::base::races::race_point;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use crate::shim::atomic::{AtomicPtr, AtomicUsize, fence};
+use crate::shim::atomic::{AtomicPtr, AtomicU64, AtomicUsize, fence};
 use crate::shim::{Mutex, UnsafeCell};
 use crate::tuning::{BARRIER_FORKS, CHUNK_NANOS, COSTLY_FORKS, PUBLIC_FORKS};
 
-/// Values of `gate` and `public` that are above every fork: until the owner has answered, and for as
-/// long as it has no private forks.
+/// Values of `gate` and `public` that are above every fork: until the owner has answered, and for
+/// as long as it has no private forks.
 const ASKED: usize = usize::MAX;
 const ALL: usize = usize::MAX - 1;
 
-/// The bit of a cell that says that its fork has been marked. The next push there overwrites it.
-const MARKED: usize = 1;
+/// The bit of a cell that says that its fork has a stamp. The next push there overwrites it.
+const STAMPED: usize = 1;
 
 /// Forks must have even addresses. It has room for `NEAR` of them before it allocates.
 pub(crate) struct ForkDeque<T, const NEAR: usize> {
@@ -64,9 +66,10 @@ pub(crate) struct ForkDeque<T, const NEAR: usize> {
     /// The owner's: how many more of those are fenced because a thief has needed the heavy fence.
     fences_owed: AtomicUsize,
     near: CachePadded<[AtomicPtr<T>; NEAR]>,
-    /// The cells after those. The owner adds to them under the lock. It reads them freely, and
-    /// thieves under the lock.
-    far: UnsafeCell<Vec<AtomicPtr<T>>>,
+    stamps: [AtomicU64; NEAR],
+    /// The cells and stamps after those. The owner adds to them under the lock. It reads them
+    /// freely, and thieves under the lock.
+    far: UnsafeCell<Vec<(AtomicPtr<T>, AtomicU64)>>,
     lock: Mutex<()>,
 }
 
@@ -93,6 +96,7 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
             fenced: AtomicUsize::new(0),
             fences_owed: AtomicUsize::new(0),
             near: CachePadded::new(array::from_fn(|_| AtomicPtr::default())),
+            stamps: array::from_fn(|_| AtomicU64::default()),
             far: UnsafeCell::new(Vec::new()),
             lock: Mutex::new(()),
         }
@@ -107,8 +111,8 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         bottom <= self.top.load(Acquire)
     }
 
-    /// Whether a thief could take a fork. It cannot take a private one once the heavy fence has been
-    /// refused, and the owner announces those when it makes them public.
+    /// Whether a thief could take a fork. It cannot take a private one once the heavy fence has
+    /// been refused, and the owner announces those when it makes them public.
     pub(crate) fn is_open(&self) -> bool {
         !self.is_empty() && (barrier::is_on() || !self.is_oldest_private())
     }
@@ -128,22 +132,36 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         self.top.load(Relaxed)
     }
 
-    /// Marks the open forks among the `NEAR` that are not marked yet, and first tells `note` the place
-    /// of each. Only the owner may call this.
+    /// Gives the open forks that have no stamp the one that is `next`. A fork gets one only when a
+    /// task may follow it, so a `join` pays nothing.
+    ///
+    /// # Safety
+    ///
+    /// Only the owner may call this.
     #[inline]
-    pub(crate) fn mark_new(&self, note: impl Fn(usize)) {
-        let places = self.oldest_place()..self.next_place().min(NEAR);
-        for place in places.rev().take_while(|&place| !self.is_marked(place)) {
-            note(place);
-            let cell = &self.near[place];
-            cell.store(cell.load(Relaxed).map_addr(|address| address | MARKED), Relaxed);
-        }
+    pub(crate) unsafe fn stamp_new(&self, next: impl Fn() -> Stamp) {
+        let stamp = |cell: &AtomicPtr<T>, stamp: &AtomicU64| {
+            let fork = cell.load(Relaxed);
+            (fork.addr() & STAMPED == 0).then(|| {
+                stamp.store(next(), Relaxed);
+                // Release: pairs with the Acquire in `read`.
+                cell.store(fork.map_addr(|address| address | STAMPED), Release);
+            })
+        };
+        let mut places = (self.oldest_place()..self.next_place()).rev();
+        // SAFETY: this thread is the owner.
+        places.try_for_each(|place| unsafe { self.with_cell(place, stamp) }?);
     }
 
-    /// It is a hint.
+    /// That of the oldest open fork, if it has one. It is a hint, but it misses no fork that had a
+    /// stamp before a task that this thread has seen.
     #[inline]
-    pub(crate) fn is_marked(&self, place: usize) -> bool {
-        self.near.get(place).is_some_and(|cell| cell.load(Relaxed).addr() & MARKED != 0)
+    pub(crate) fn oldest_stamp(&self) -> Option<Stamp> {
+        let place = self.oldest_place();
+        let _guard =
+            (place < self.next_place()).then(|| (place >= NEAR).then(|| self.lock.lock()))?;
+        // SAFETY: this thread holds the lock, unless the place is near.
+        unsafe { self.with_cell(place, read) }?.1
     }
 
     /// Publishes `fork`, and returns its place. It calls `announce`, after a `SeqCst` fence, if no
@@ -161,7 +179,7 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         match self.near.get(place) {
             Some(cell) => cell.store(fork.cast_mut(), Relaxed),
             // SAFETY: this thread is the owner.
-            None => unsafe { self.store_far(place - NEAR, fork.cast_mut()) },
+            None => unsafe { self.store_far(place, fork.cast_mut()) },
         }
         if self.set_bottom(place + 1) >= place && self.end_fenced_push(place) {
             announce();
@@ -185,8 +203,8 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         self.answer() || top == place
     }
 
-    /// Withdraws the fork at `place`. Returns `false` if a thief has taken it. It may call `announce`
-    /// for older forks, as `push` does.
+    /// Withdraws the fork at `place`. Returns `false` if a thief has taken it. It may call
+    /// `announce` for older forks, as `push` does.
     ///
     /// # Safety
     ///
@@ -208,8 +226,8 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         has_won
     }
 
-    /// Moves the split, if a thief has asked or the asymmetric fence has come or gone. Returns whether
-    /// the owner must announce forks that no thief could take, and has then fenced.
+    /// Moves the split, if a thief has asked or the asymmetric fence has come or gone. Returns
+    /// whether the owner must announce forks that no thief could take, and has then fenced.
     #[inline]
     fn answer(&self) -> bool {
         let is_due = |gate| gate == ASKED || (gate == ALL) == self.may_split();
@@ -237,15 +255,15 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         were_private.then(|| fence(SeqCst)).is_some()
     }
 
-    /// Takes the oldest open fork if `admit` returns `Some`. The fork cannot be popped while
-    /// `admit` runs.
+    /// Takes the oldest open fork if `admit`, which gets its stamp, returns `Some`. The fork cannot
+    /// be popped while `admit` runs.
     ///
     /// A steal ends with a `SeqCst` fence. The thief must then announce the remaining forks, if
     /// any, because their owner may have taken them to be announced already.
     pub(crate) fn steal<A>(
         &self,
         effort: Effort,
-        admit: impl FnOnce() -> Option<A>,
+        admit: impl FnOnce(Option<Stamp>) -> Option<A>,
     ) -> Option<(*const T, A)> {
         if self.is_oldest_private() {
             // An owner that is forking answers in less time than the heavy fence takes.
@@ -275,14 +293,14 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         // Acquire: pairs with the Release in `set_bottom`, for the cell and the fork behind it.
         let open = self.bottom.load(Acquire) > place;
         race_point();
-        let Some(admission) = open.then(admit).flatten() else {
+        // SAFETY: this thread holds the lock.
+        let fork = open.then(|| unsafe { self.with_cell(place, read) }).flatten();
+        let Some((fork, admission)) = fork.and_then(|(fork, stamp)| Some((fork, admit(stamp)?)))
+        else {
             // Release: pairs with the Acquire in `end_fenced_pop`.
             self.claim.store(place, Release);
             return None;
         };
-        // SAFETY: this thread holds the lock, so the owner is not adding to `far`.
-        let far = || self.far.with(|far| unsafe { &*far }[place - NEAR].load(Relaxed));
-        let fork = self.near.get(place).map_or_else(far, |cell| cell.load(Relaxed));
         // Release: pairs with the Acquire in `is_empty`. Loom cannot see it, as there.
         self.top.store(place + 1, Release);
         self.ask();
@@ -290,7 +308,7 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         race_point();
         // Pairs with the fence in `end_fenced_push`.
         fence(SeqCst);
-        Some((fork.map_addr(|address| address & !MARKED), admission))
+        Some((fork, admission))
     }
 
     /// Has the owner move the split, if there is one. The lock must be held.
@@ -329,14 +347,39 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
     /// Only the owner may call this, for a cell that exists or is the next.
     #[cold]
     #[inline(never)]
-    unsafe fn store_far(&self, at: usize, fork: *mut T) {
-        // SAFETY: only the owner, which is this thread, changes `far`.
-        let stored =
-            self.far.with(|far| unsafe { &*far }.get(at).map(|it| it.store(fork, Relaxed)));
-        if stored.is_none() {
+    unsafe fn store_far(&self, place: usize, fork: *mut T) {
+        // SAFETY: this thread is the owner.
+        if unsafe { self.with_cell(place, |cell, _| cell.store(fork, Relaxed)) }.is_none() {
             let _guard = self.lock.lock();
             // SAFETY: the lock keeps thieves out, and the only other reader is this thread.
-            self.far.with_mut(|far| unsafe { &mut *far }.push(AtomicPtr::new(fork)));
+            self.far.with_mut(|far| unsafe { &mut *far }.push((AtomicPtr::new(fork), 0.into())));
         }
     }
+
+    /// Calls `body` with the cell and the stamp at `place`, if there has been a fork there.
+    ///
+    /// # Safety
+    ///
+    /// Unless the place is near, this thread must be the owner or hold the lock.
+    #[inline]
+    unsafe fn with_cell<R>(
+        &self,
+        place: usize,
+        body: impl FnOnce(&AtomicPtr<T>, &AtomicU64) -> R,
+    ) -> Option<R> {
+        let Some(far) = place.checked_sub(NEAR) else {
+            return Some(body(&self.near[place], &self.stamps[place]));
+        };
+        // SAFETY: only the owner changes `far`, under the lock.
+        self.far.with(|all| unsafe { &*all }.get(far).map(|(cell, stamp)| body(cell, stamp)))
+    }
+}
+
+/// The fork in a `cell`, and its `stamp` if it has one.
+#[inline]
+fn read<T>(cell: &AtomicPtr<T>, stamp: &AtomicU64) -> (*const T, Option<Stamp>) {
+    // Acquire: pairs with the Release in `stamp_new`, for the stamp.
+    let fork = cell.load(Acquire);
+    let stamp = (fork.addr() & STAMPED != 0).then(|| stamp.load(Relaxed));
+    (fork.map_addr(|address| address & !STAMPED), stamp)
 }

@@ -5,11 +5,13 @@
 //! second, and the owner returns only once the word is zero.
 //!
 //! ```text
-//!  63                  1     0
-//! +---------------------+----------+
-//! | participants        | inviting |     closed: the whole word is zero
-//! +---------------------+----------+
+//!  63          32 31    1     0
+//! +--------------+-------+----------+
+//! | participants | lanes | inviting |     closed: the whole word is zero
+//! +--------------+-------+----------+
 //! ```
+//!
+//! A scope never sets the bit. Each lane that has tasks of it is an invitation.
 //!
 //! Only the owner, or a thread working for a participant, may invite. So a region that its owner
 //! sees closed stays closed, and needs no generation: whoever enters later enters the later call.
@@ -18,13 +20,14 @@ use super::latch::{CallId, Sleeper};
 use crate::scheduler::base::races::race_point;
 use crate::shim::UnsafeCell;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use crate::shim::atomic::{AtomicUsize, fence};
+use crate::shim::atomic::{AtomicU64, fence};
 
-const INVITING: usize = 1;
-const ONE_INSIDE: usize = 2;
+const INVITING: u64 = 1;
+const ONE_LANE: u64 = 2;
+const ONE_INSIDE: u64 = 1 << 32;
 
 pub(crate) struct RefCount<T> {
-    word: AtomicUsize,
+    word: AtomicU64,
     /// Written by the owner while the region is closed, and read by those inside.
     body: UnsafeCell<Option<T>>,
 }
@@ -34,7 +37,7 @@ unsafe impl<T: Send> Sync for RefCount<T> {}
 
 impl<T: Copy> RefCount<T> {
     pub(crate) fn new() -> Self {
-        Self { word: AtomicUsize::new(0), body: UnsafeCell::new(None) }
+        Self { word: AtomicU64::new(0), body: UnsafeCell::new(None) }
     }
 
     pub(crate) fn call(&self) -> CallId {
@@ -53,7 +56,7 @@ impl<T: Copy> RefCount<T> {
 
     /// Lets threads in. The caller must announce it, after the fence that this ends with.
     pub(crate) fn invite(&self) {
-        // Release: pairs with the Acquires in `enter` and `is_inviting`.
+        // Release: pairs with the Acquires in `enter_by` and `is_inviting`.
         self.word.fetch_or(INVITING, Release);
         race_point();
         // Pairs with the fences of threads that are going to sleep.
@@ -101,32 +104,68 @@ impl<T: Copy> RefCount<T> {
     #[inline]
     pub(crate) fn is_inviting(&self) -> bool {
         // Acquire: pairs with the Release in `invite`, for the slot's ancestry.
-        self.word.load(Acquire) & INVITING != 0
+        self.word.load(Acquire) % ONE_INSIDE != 0
     }
 
+    #[inline]
     pub(crate) fn is_closed(&self) -> bool {
         // Acquire: pairs with the Release in `leave`, for all that was done inside.
         self.word.load(Acquire) == 0
     }
 
-    /// Counts in `participants` that will come later, and each `leave`. Only the owner or a thread
-    /// inside may call this.
+    /// Counts in `participants` that will come later, and each `leave`. The region must not be able
+    /// to close meanwhile.
+    #[inline]
     pub(crate) fn add(&self, participants: usize) {
         // Relaxed: this publishes nothing.
-        self.word.fetch_add(participants * ONE_INSIDE, Relaxed);
+        self.word.fetch_add(participants as u64 * ONE_INSIDE, Relaxed);
     }
 
-    /// Enters if invited, and returns the body. It stays valid until the matching `leave`.
+    /// As `invite`, but with no fence. The lane must be locked.
+    #[inline]
+    pub(crate) fn add_lane(&self) {
+        // Release: pairs with the Acquires in `enter_by` and `is_inviting`.
+        self.word.fetch_add(ONE_LANE, Release);
+    }
+
+    /// It wakes nobody, so only the owner or a thread inside may call this.
+    #[inline]
+    pub(crate) fn remove_lane(&self) {
+        // Relaxed: this thread has yet to leave, or is the one that waits.
+        self.word.fetch_sub(ONE_LANE, Relaxed);
+    }
+
+    /// # Safety
+    ///
+    /// The region must count this thread, and its `set_body` must come before this.
+    #[inline]
+    pub(crate) unsafe fn body(&self) -> T {
+        // SAFETY: the region is not closed, so the owner is not writing.
+        self.body.with(|cell| unsafe { *cell }).expect("an open region has a body")
+    }
+
+    /// Enters a loop or a team if invited, and returns the body. It stays valid until the matching
+    /// `leave`.
     #[inline]
     pub(crate) fn enter(&self) -> Option<T> {
+        // SAFETY: this thread is inside, and the invitation came after `set_body`.
+        self.enter_by(INVITING).then(|| unsafe { self.body() })
+    }
+
+    /// Enters a scope that has tasks, only to keep it open until the matching `leave`.
+    pub(crate) fn pin(&self) -> bool {
+        self.enter_by(ONE_INSIDE - ONE_LANE)
+    }
+
+    #[inline]
+    fn enter_by(&self, invitations: u64) -> bool {
         race_point();
-        let admit = |word| (word & INVITING != 0).then_some(word + ONE_INSIDE);
-        // Acquire: pairs with the Release in `invite`, for the body and what it points to.
-        self.word.fetch_update(Acquire, Relaxed, admit).ok()?;
+        let admit = |word| (word & invitations != 0).then_some(word + ONE_INSIDE);
+        // Acquire: pairs with the Releases in `invite` and `add_lane`, for the body and what it
+        // points to.
+        let has_entered = self.word.fetch_update(Acquire, Relaxed, admit).is_ok();
         race_point();
-        // SAFETY: the region is not closed while this thread is inside, so the owner is not
-        // writing.
-        self.body.with(|cell| unsafe { *cell })
+        has_entered
     }
 
     /// Leaves, and wakes the `owner` if that made the region closed.

@@ -10,16 +10,18 @@ use crate::scheduler::base::unwind::discard;
 use crate::scheduler::pool::local::{self, Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
-use crate::scheduler::queue::injector::{DetachedTask, LocalTasks, Order, SharedTask, TaskBody};
+use crate::scheduler::queue::injector::{DetachedTask, SharedTask, TaskBody};
+use crate::scheduler::queue::laps::Laps;
+use crate::scheduler::queue::queued::{Detached, Moment, Queued};
+use crate::scheduler::queue::task_queue::{Choice, Order};
 use crate::scheduler::slot::call::Owner;
-use crate::scheduler::slot::thread_slot::Slot;
-use crate::scheduler::threads::home::Home;
+use crate::scheduler::slot::thread_slot::{QueuedHead, Slot};
 use crate::shim::atomic::Ordering::Relaxed;
 
-/// Queues a task. A worker keeps it among its own, in that `order`.
+/// Queues a task. A thread inside the pool keeps it among its own, in that `order`.
 pub(crate) fn spawn(registry: &Registry, body: TaskBody, priority: Priority, order: Order) {
     let keeps_pool = registry.try_keep();
-    queue(registry, DetachedTask::Boxed { body, keeps_pool }, priority, Some(order), keeps_pool);
+    queue(registry, DetachedTask::Boxed { body, keeps_pool }, priority, order, keeps_pool);
 }
 
 /// As `spawn`, for a task that is made from a `KeepAlive`, or from none if the pool has ended. It
@@ -31,14 +33,14 @@ pub(crate) fn spawn_keeping(
 ) {
     let is_alive = registry.try_keep();
     let task = make(is_alive.then(|| KeepAlive(registry.share())));
-    queue(registry, DetachedTask::Shared(task), priority, None, is_alive);
+    queue(registry, DetachedTask::Shared(task), priority, Order::Fifo, is_alive);
 }
 
 fn queue(
     registry: &Registry,
     task: DetachedTask,
     priority: Priority,
-    own: Option<Order>,
+    order: Order,
     is_alive: bool,
 ) {
     if !is_alive || !registry.has_a_worker() {
@@ -47,49 +49,75 @@ fn queue(
     }
     race_point();
     wake::note_priority(registry, priority);
-    // SAFETY: the results stay within this call.
-    let (current, home) = unsafe { (Local::current(), Home::current()) };
-    let current = current.filter(|local| local.is_in(registry)).map(Local::slot);
-    let home =
-        home.filter(|_| priority == Priority::Normal && local::worker_index(registry).is_some());
-    let stamp = |position, front| {
-        let slots = current.into_iter().flat_map(|it| iter::once(it).chain(it.outer_slots()));
-        slots.for_each(|slot| slot.stamp_forks().stamp_task(position, front));
+    // SAFETY: the result stays within this call.
+    let spawner = unsafe { Local::held_in(registry) }.filter(|_| priority == Priority::Normal);
+    let is_news = match spawner {
+        Some(spawner) => push(spawner.publish(), task, order),
+        None => (registry.injector.push(task, priority), true).1,
     };
-    if let Some((home, order)) = home.zip(own) {
-        let tasks = home.slot.tasks.get_or_init(LocalTasks::new);
-        tasks.push(task, order, |position| stamp(position, tasks.front()));
-    } else {
-        let injector = &registry.injector;
-        injector.push(task, priority, |position| {
-            // An outsider need not read the line that the workers write.
-            current.inspect(|_| stamp(position, injector.front()));
-        });
-        current.inspect(|slot| slot.age.began.store(registry.injector.now(), Relaxed));
-    }
     race_point();
-    wake::announce_queued(registry, || registry.demand_of_tasks());
+    is_news.then(|| wake::announce_queued(registry, || registry.demand_of_tasks()));
 }
 
-/// Takes a task of `priority`: the newest of the worker's `own`, or else the oldest of another's,
-/// or else of the pool's.
-pub(crate) fn take(
-    registry: &Registry,
-    own: Option<&Slot>,
-    priority: Priority,
-) -> Option<DetachedTask> {
-    let steal = || steal(registry, own.map_or(0, |own| own.number));
-    let local = || own.and_then(|own| own.tasks.get()?.pop()).or_else(steal);
-    (priority == Priority::Normal).then(local).flatten().or_else(|| registry.injector.pop(priority))
+/// Returns whether it is the only detached task in `root`.
+fn push(root: &Slot, task: DetachedTask, order: Order) -> bool {
+    let moment = Registry::of(root).now();
+    let entry = match order {
+        Order::Lifo => Detached::Task(task),
+        Order::Fifo => {
+            root.fifo.push(task);
+            if add_ticket(root, moment) {
+                return false;
+            }
+            Detached::Tickets(1.into())
+        }
+    };
+    root.tasks.push(None, Order::Lifo, || Queued::Detached(entry, moment))
 }
 
-/// Takes the pool's oldest task, or else the oldest of the worker after `own` that has one.
-pub(crate) fn take_from_others(registry: &Registry, own: &Slot) -> Option<DetachedTask> {
-    registry.injector.pop(Priority::Normal).or_else(|| steal(registry, own.number + 1))
+/// Has the newest entry in `root` stand for one more task, unless other work has come since.
+fn add_ticket(root: &Slot, moment: Moment) -> bool {
+    let (has_no_forks, mut is_added) = (root.and_inner().all(|it| it.forks.is_empty()), false);
+    root.tasks.take_newest(|head| {
+        if let Queued::Detached(Detached::Tickets(count), since) = head.task {
+            is_added = has_no_forks && *since == moment;
+            count.set(count.get() + usize::from(is_added));
+        }
+        Choice::Stop
+    });
+    is_added
 }
 
-fn steal(registry: &Registry, start: usize) -> Option<DetachedTask> {
-    registry.slots.listed_from(start).find_map(|slot| slot.tasks.get()?.steal())
+/// What a worker does after a detached task.
+pub(crate) enum Next {
+    Run(DetachedTask),
+    Search,
+    /// It searches, and takes other work before its own tasks.
+    GiveWay,
+}
+
+/// Takes the newest task in a worker's `root` if that is detached, unless it has had its `laps`. A
+/// `spawn` then goes to the back of the injector. A `spawn_fifo` has to keep its place, so the
+/// worker gives way instead.
+pub(crate) fn next(root: &Slot, laps: &Laps) -> Next {
+    let task = root.tasks.take_newest(|head| {
+        let Queued::Detached(entry, _) = head.task else { return Choice::Stop };
+        match entry {
+            Detached::Task(_) => laps.count(Order::Lifo, head.len),
+            Detached::Tickets(_) => laps.count(Order::Fifo, root.fifo.len()),
+        }
+        let gives_way = laps.are_over() && matches!(entry, Detached::Tickets(_));
+        if gives_way { Choice::Stop } else { Choice::Take }
+    });
+    match (task.map(|task| task.into_detached(&root.fifo)), laps.are_over()) {
+        (Some(task), false) => Next::Run(task),
+        (Some(task), true) => {
+            Registry::of(root).injector.push(task, Priority::Normal);
+            Next::Search
+        }
+        (None, false) => Next::Search,
+        (None, true) => Next::GiveWay,
+    }
 }
 
 /// Takes a broadcast that this thread may run, and with it the index that it is for.
@@ -141,9 +169,18 @@ pub(crate) fn run_on_top<R>(registry: &Registry, body: impl FnOnce(Local<'_>) ->
 /// Drops the queued tasks, and has all later ones dropped.
 pub(crate) fn discard_detached(registry: &Registry) {
     registry.discards.store(true, Relaxed);
-    let next =
-        || Priority::DESCENDING.into_iter().find_map(|priority| take(registry, None, priority));
+    let from_slot = |slot: &Slot| {
+        let choose = |head: QueuedHead<'_>| head.scope.map_or(Choice::Take, |_| Choice::Skip);
+        Some(slot.tasks.take_oldest(choose)?.into_detached(&slot.fifo))
+    };
+    let next = || registry.slots.listed().find_map(from_slot).or_else(|| take_injected(registry));
     iter::from_fn(next).for_each(|task| run(registry, task, &|| ()));
+}
+
+/// Takes the injector's oldest task of the highest priority.
+pub(crate) fn take_injected(registry: &Registry) -> Option<DetachedTask> {
+    let injector = &registry.injector;
+    Priority::DESCENDING.into_iter().find_map(|priority| injector.pop(priority, injector.now()))
 }
 
 /// Keeps a pool from ending, for a task that may be run from outside the queue.

@@ -64,11 +64,7 @@ impl<'a> Entry<'a> {
             Some(local) if local.is_in(registry) => {
                 Self { local, took_slot: false, is_abroad: false, access: Cell::new(Access::Works) }
             }
-            elsewhere => {
-                // Its open forks are older than any call that comes back from `registry`.
-                elsewhere.map(|local| local.slot().stamp_forks());
-                Self::in_new_slot(registry, hands_over, false)
-            }
+            _ => Self::in_new_slot(registry, hands_over, false),
         }
     }
 

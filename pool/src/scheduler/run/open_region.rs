@@ -5,12 +5,10 @@ use super::wait;
 use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::Registry;
-use crate::scheduler::pool::{order, wake};
+use crate::scheduler::pool::wake;
 use crate::scheduler::queue::latch::CallId;
-use crate::scheduler::queue::scope_queue::Stamps;
-use crate::scheduler::queue::timeline::{Stamp, Tagged};
 use crate::scheduler::slot::region::{Body, Region, RegionKind};
-use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
+use crate::scheduler::slot::thread_slot::{OpenWork, ScopeRef, Slot};
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::fence;
 use crate::shim::thread_cells;
@@ -63,6 +61,12 @@ impl<'a> OpenRegion<'a> {
         OpenWork { slot: self.slot, region: Some(self.region) }
     }
 
+    #[inline]
+    pub(crate) fn as_scope(&self) -> ScopeRef {
+        // SAFETY: the region is that slot's, and its tasks are queued only in its own pool.
+        unsafe { ScopeRef::new(self.slot, self.region) }
+    }
+
     pub(crate) fn call(&self) -> CallId {
         self.region.count.call()
     }
@@ -87,6 +91,7 @@ impl<'a> OpenRegion<'a> {
         region.kind.store(W::KIND as u8, Relaxed);
         let forks_before = u32::try_from(self.slot.forks.next_place()).unwrap_or(u32::MAX);
         region.forks_before.store(forks_before, Relaxed);
+        region.stamp.store(self.slot.root().tasks.next_stamp(), Relaxed);
         region.branch.set(self.slot.ancestry.get());
         region.due.clear();
         // Searchers watch this line, so counting on from it would wait for a cache miss.
@@ -148,10 +153,12 @@ impl<'a> OpenRegion<'a> {
         self.region.count.retract_unless(has_work).then(|| self.announce(1)).is_some()
     }
 
+    #[inline]
     pub(crate) fn is_closed(&self) -> bool {
         self.region.count.is_closed()
     }
 
+    #[inline]
     pub(crate) fn is_inviting(&self) -> bool {
         self.region.count.is_inviting()
     }
@@ -182,24 +189,12 @@ impl<'a> OpenRegion<'a> {
         wait::for_call(unsafe { Local::new(self.slot) }, self.call(), may_work, done);
     }
 
-    /// What a thread that runs a scope's tasks for its owner should run before the one that has that
-    /// `stamp`. Nothing in the owner's own slot is part of the scope by then.
-    pub(crate) fn before_task(&self, stamp: Tagged) -> Option<OpenWork<'a>> {
-        (stamp.0 as usize != self.slot.number)
-            .then(|| order::before_task(self.registry(), stamp, &|_| true))?
-    }
-
-    /// Runs that `work` if it descends from the region, and if nobody else has taken it.
-    pub(crate) fn help_with(&self, work: OpenWork<'_>) -> bool {
-        wait::help_with(self.slot, self.call(), work)
-    }
-
-    /// The slot in whose timeline this thread's tasks belong.
-    #[inline]
-    fn spawner(&self, is_body: bool) -> Option<&Slot> {
-        // SAFETY: the slot is kept only if it is one of this region's pool, which outlives the region.
-        let current = || unsafe { Local::current() }.filter(|local| local.is_in(self.registry()));
-        if is_body { Some(self.slot) } else { current().map(Local::slot) }
+    /// Wakes those who could take tasks that have just been queued for this scope.
+    #[inline(never)]
+    pub(crate) fn announce_tasks(&self) {
+        // Pairs with the fences of threads that are going to sleep.
+        fence(SeqCst);
+        self.announce(1);
     }
 
     pub(crate) fn wake_owner(&self) {
@@ -213,42 +208,6 @@ impl<'a> OpenRegion<'a> {
         self.slot.sleeper.wake(self.call());
         // SAFETY: the region is open, so its call is unfinished.
         unsafe { wake::announce(self.as_work(), self.as_work().ancestry(), wanted) };
-    }
-}
-
-impl Stamps for OpenRegion<'_> {
-    #[inline]
-    fn own_tag(&self, is_body: bool) -> Option<u32> {
-        self.spawner(is_body)?.number.try_into().ok()
-    }
-
-    #[inline]
-    fn stamp(&self, is_body: bool) -> Option<Tagged> {
-        let slot = self.spawner(is_body)?;
-        let queue = std::ptr::from_ref(self.region).addr();
-        let (tag, stamp) = (slot.number.try_into().ok()?, slot.stamp_forks().tick(queue));
-        let elsewhere = &slot.age.task_elsewhere;
-        if !is_body && elsewhere.get().is_none() {
-            elsewhere.set(order::tag_of_region(self.slot, self.level).zip(Some(stamp)));
-        }
-        Some((tag, stamp))
-    }
-
-    #[inline]
-    fn set_next(&self, next: Option<Tagged>) {
-        self.region.next_task.set(next);
-    }
-
-    #[inline]
-    fn note_taken(&self, (spawner, stamp): Tagged, later: impl FnOnce() -> Option<Stamp>) {
-        let other = Some(spawner as usize).filter(|&spawner| spawner != self.slot.number);
-        let Some(Slot { age, .. }) = other.and_then(|it| self.registry().slots.get(it)) else {
-            return;
-        };
-        if let Some((region, _)) = age.task_elsewhere.get().filter(|oldest| oldest.1 == stamp) {
-            let later = later();
-            (later != Some(stamp)).then(|| age.task_elsewhere.set(Some(region).zip(later)));
-        }
     }
 }
 

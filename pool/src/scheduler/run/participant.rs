@@ -9,14 +9,15 @@ use crate::os::clock;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::base::unwind::{catch, discard};
 use crate::scheduler::pool::local::{Local, count_tasks};
-use crate::scheduler::pool::{order, wake};
+use crate::scheduler::pool::wake;
 use crate::scheduler::queue::job::Job;
 use crate::scheduler::queue::latch::{CallId, Latch};
-use crate::scheduler::queue::timeline::Tagged;
+use crate::scheduler::queue::task::Task;
+use crate::scheduler::queue::task_queue::Stamp;
 use crate::scheduler::slot::ancestry::{Ancestry, Link};
 use crate::scheduler::slot::call::{Concurrency, Seat};
 use crate::scheduler::slot::region::Body;
-use crate::scheduler::slot::thread_slot::OpenWork;
+use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::SeqCst;
 use crate::shim::atomic::fence;
@@ -38,10 +39,19 @@ pub(crate) enum Part {
 pub(crate) enum Work<'a> {
     /// A fork, or a call that is handed over.
     Job(*const Job),
-    /// The body of a region that this thread has entered, and the `next_task` that it came for.
-    Region(Body, Option<Tagged>),
+    /// The body of a region that this thread has entered, which for a scope it does by a theft.
+    Region(Body, Option<Theft<'a>>),
     /// Nobody is told when this has run.
     Closure(&'a dyn Fn()),
+}
+
+/// A scope's task, and where it was.
+pub(crate) struct Theft<'a> {
+    pub(crate) task: Option<Task>,
+    pub(crate) victim: &'a Slot,
+    pub(crate) stamp: Stamp,
+    /// About how many more its lane had.
+    pub(crate) left: usize,
 }
 
 /// Work that has been taken. Its owner waits for `call` until it has been `run`.
@@ -54,7 +64,12 @@ pub(crate) struct Found<'a> {
     pub(crate) ancestry: Ancestry,
 }
 
-impl Found<'_> {
+impl<'a> Found<'a> {
+    /// The slot that it has been taken from.
+    pub(crate) fn victim(&self) -> &'a Slot {
+        if let Work::Region(_, Some(theft)) = &self.work { theft.victim } else { self.source.slot }
+    }
+
     /// Runs the work, and tells its owner. A worker comes and goes as a searcher, and is told why
     /// if it left early.
     ///
@@ -62,16 +77,16 @@ impl Found<'_> {
     ///
     /// `local` must be the current slot, in the work's pool, and `can_take` its ancestry.
     pub(crate) unsafe fn run(self, local: Local<'_>) -> Option<Errand> {
-        let Self { part, source, call, work, ancestry } = self;
+        let Self { part, source, call, mut work, ancestry } = self;
         let (own, owner) = (&local.slot().ancestry, &*source.slot.sleeper);
         let (outer, link) = (own.get(), Link { call, owner, parent: ancestry.link });
         own.set(ancestry.under(&link));
         // SAFETY: the guard is dropped below, before the work's owner may go on.
         let context = unsafe { ancestry.context.install() };
         let (has_begun, span, errand) = Default::default();
-        let came_for = if let Work::Region(_, task) = work { task } else { None };
+        let theft = if let Work::Region(_, theft) = &mut work { theft.take() } else { None };
         let mut participant =
-            Participant { local, part, source, ancestry, came_for, has_begun, span, errand };
+            Participant { local, part, source, ancestry, theft, has_begun, span, errand };
         match work {
             Work::Job(job) => {
                 participant.begin_task(|| usize::from(!source.slot.forks.is_empty()));
@@ -110,13 +125,13 @@ pub(crate) struct Participant<'a> {
     part: Part,
     source: OpenWork<'a>,
     ancestry: Ancestry,
-    came_for: Option<Tagged>,
+    theft: Option<Theft<'a>>,
     has_begun: bool,
     span: Option<Inside<'a>>,
     errand: Cell<Option<Errand>>,
 }
 
-impl Participant<'_> {
+impl<'a> Participant<'a> {
     /// Must be called before any user code runs. `more` is how many further threads the call could
     /// use. Until now a worker has counted as a searcher, so one that finds nothing wakes nobody.
     #[inline]
@@ -179,16 +194,17 @@ impl Participant<'_> {
         }
     }
 
-    /// Whether the spawner of the task that has that `stamp` has older work for this thread. Its
-    /// search has tried that already for the task that it came for.
-    pub(crate) fn sees_older_work(&self, stamp: Tagged) -> bool {
-        let registry = self.local.registry();
-        self.came_for != Some(stamp)
-            && (order::before_task(registry, stamp, &|_| true).is_some()
-                || self.is_worker() && order::task_follows_detached(registry, stamp))
+    /// The slot that has this thread's tasks.
+    pub(crate) fn root(&self) -> &'a Slot {
+        self.local.slot().root()
     }
 
-    fn is_worker(&self) -> bool {
+    /// It may be called once, in a scope.
+    pub(crate) fn take_theft(&mut self) -> Theft<'a> {
+        self.theft.take().expect("a thread enters a scope with a task")
+    }
+
+    pub(crate) fn is_worker(&self) -> bool {
         matches!(self.part, Part::Worker(_))
     }
 

@@ -21,7 +21,12 @@ use crate::scheduler::slot::call::Concurrency;
 use crate::scheduler::slot::region::RegionKind;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::shim::atomic::Ordering::Relaxed;
+use crate::shim::thread_cells;
 use crate::tuning::{UNTIMED_STEPS, WAKE_NANOS};
+
+thread_cells! {
+    static CHECKED_AT: u64 = 0;
+}
 
 /// What a worker leaves its region for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,9 +106,7 @@ pub(crate) fn reason_to_leave(
 
 /// The work in `slot` that any worker could join now.
 pub(crate) fn joinable(slot: &Slot) -> impl Iterator<Item = OpenWork<'_>> {
-    let is_team =
-        |work: &OpenWork<'_>| work.region.is_some_and(|region| region.is(RegionKind::Team));
-    slot.open_work().filter(move |work| !is_team(work) && !work.due().is_pending())
+    slot.open_work().filter(|work| !work.is_a(RegionKind::Team) && !work.due().is_pending())
 }
 
 /// Says when it is time for a check, between tasks that may be too short to read the clock for
@@ -120,6 +123,17 @@ impl Ticker {
     #[inline]
     pub(crate) fn new() -> Self {
         Self { left: 1, stride: 1, checked_at: 0 }
+    }
+
+    /// Has this worker's next stay count from the last check, since each may be too short for one.
+    #[inline]
+    pub(crate) fn keep(self) {
+        CHECKED_AT.set(self.checked_at);
+    }
+
+    #[inline]
+    pub(crate) fn kept() -> Self {
+        Self { checked_at: CHECKED_AT.get(), ..Self::new() }
     }
 
     /// Counts a finished task.

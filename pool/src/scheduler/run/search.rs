@@ -1,161 +1,163 @@
 //! Taking work from other threads: from their slots, and from the entry queue.
 //!
-//! A search first reads hints, which disturbs nobody. It then *pins* the work, by claiming the fork
-//! or entering the region, and only then decides from the true ancestry whether it may have it. Of
-//! one thread's work it takes the oldest. That too is decided with the work pinned, because a
-//! searcher may be held up between seeing no older work and finding the newer.
+//! A search first reads hints, which disturbs nobody. It then *pins* the work, by claiming the
+//! fork, entering the region or locking the task's queue, and only then decides from the true
+//! ancestry whether it may have it. Of one thread's work it takes the oldest. That too is decided
+//! with the work pinned, because a searcher may be held up between seeing no older work and finding
+//! the newer.
 
+use std::ptr;
 use std::time::Duration;
 
 use tussah_sync::Backoff;
 
-use super::participant::{Found, Part, Work};
-use crate::context::Priority;
+use super::participant::{Found, Part, Theft, Work};
+use super::thief::Thief;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::registry::Registry;
-use crate::scheduler::pool::{order, wake};
+use crate::scheduler::pool::wake;
 use crate::scheduler::queue::fork_deque::Effort;
+use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::latch::CallId;
+use crate::scheduler::queue::queued::Queued;
+use crate::scheduler::queue::task_queue::{Choice, Stamp};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Seat;
-use crate::scheduler::slot::region::RegionKind;
-use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
+use crate::scheduler::slot::region::{Region, RegionKind};
+use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
 use crate::shim::atomic::AtomicU16;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::tuning::{BRIEF_FORK, GRACE};
 
-/// Who is searching, which decides what it may take.
-#[derive(Clone, Copy)]
-pub(crate) enum Thief {
-    /// A worker at top level. It may join any team, and if it is free, any call that has a vacancy
-    /// and at `least` this priority. One that `heeds_tasks` leaves work that may be newer than a task.
-    Worker { least: Priority, heeds_tasks: bool },
-    /// A free worker that is about to take a task or a call, and has seen older work. It passes over
-    /// what has no stamp, such as a loop or an empty scope: it may have just left that.
-    Picker,
-    /// A thread that waits for `call`, and may take only what descends from it. That has the same
-    /// `origin`, and has entered pools to at least the same `depth`.
-    Waiter { call: CallId, origin: usize, depth: usize },
-    /// A thread that has yielded. It takes any fork or scope's task, or only tasks of that
-    /// `origin`.
-    Yielder { origin: Option<usize> },
+/// What a thief has taken. A worker is at work from then on.
+pub(crate) enum Stolen<'a> {
+    Work(Found<'a>),
+    /// With the slot that had it, unless it is from the injector.
+    Detached(DetachedTask, Option<&'a Slot>),
 }
 
-impl Thief {
-    /// The owner of `slot`, which waits for a `call` that it has published there.
-    pub(crate) fn waiter(slot: &Slot, call: CallId) -> Self {
-        let own = OpenWork { slot, region: None };
-        Self::Waiter { call, origin: own.ancestry().origin, depth: own.concurrency().call.depth() }
+/// Takes the oldest work that `thief` may have from the first of the `victims` that has some.
+pub(crate) fn find<'a, V: Iterator<Item = &'a Slot>>(
+    thief: Thief,
+    victims: impl Fn() -> V,
+    effort: Effort,
+) -> Option<Stolen<'a>> {
+    loop {
+        let mut search = Search { thief, wants_a_scope: None, has_left_work: false };
+        let stolen = victims().find_map(|victim| search.steal(victim, effort));
+        // The older work may have gone to another thief, and nobody announces the newer again. A
+        // worker looks at all work before it sleeps.
+        let is_final = effort == Effort::Glance || matches!(thief, Thief::Worker(_));
+        if stolen.is_some() || is_final || !search.has_left_work {
+            return stolen;
+        }
+    }
+}
+
+/// Takes the newest task that `thief` may have, and that `is_wanted`, from its own `root` slot.
+pub(crate) fn take_own(
+    thief: Thief,
+    root: &Slot,
+    is_wanted: impl Fn(&QueuedHead<'_>) -> bool,
+) -> Option<Stolen<'_>> {
+    let mut taker = Taker { thief, root, admitted: None };
+    let task = root.tasks.take_newest(|head| {
+        let is_wanted = is_wanted(&head) && taker.wants(&head);
+        if is_wanted { taker.admit(&head, false) } else { Choice::Skip }
+    })?;
+    Some(taker.finish(task))
+}
+
+/// One pass over some victims.
+struct Search {
+    thief: Thief,
+    /// Whether any scope has tasks for it, once it has looked.
+    wants_a_scope: Option<bool>,
+    /// Whether it has left work that it may have, for the sake of older work.
+    has_left_work: bool,
+}
+
+impl Search {
+    #[inline]
+    fn steal<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
+        let thief = self.thief;
+        (!victim.tasks.is_empty() || victim.open_work().any(|it| thief.wants(it))).then_some(())?;
+        let root = victim.root();
+        if self.wants_tasks_of(root) {
+            return self.steal_among_tasks(victim, root);
+        }
+        victim.open_work().find_map(|work| self.take(work, effort, (root, 0))).map(Stolen::Work)
     }
 
-    /// Whether `work` is worth pinning.
-    fn wants(self, work: OpenWork<'_>) -> bool {
-        let is = |kind| work.region.is_some_and(|region| region.is(kind));
-        race_point();
-        match self {
-            _ if is(RegionKind::Team) => matches!(self, Self::Worker { .. }),
-            Self::Worker { least, .. } => {
-                !work.due().is_pending()
-                    && work.ancestry().context.priority() >= least
-                    && Registry::of(work.slot).vacancies(work) > 0
+    /// Whether the queue of `root` is worth locking, which would hold its spawner up.
+    fn wants_tasks_of(&mut self, root: &Slot) -> bool {
+        let (thief, registry) = (self.thief, Registry::of(root));
+        let wants_any =
+            || registry.slots.listed_from(root.number).any(|slot| thief.wants_a_scope_of(slot));
+        root.tasks.has_detached() && thief.wants_detached(registry)
+            || root.tasks.has_scoped() && *self.wants_a_scope.get_or_insert_with(wants_any)
+    }
+
+    /// Takes the oldest of the tasks in `root`, or what its thread has published before that. With
+    /// no task to take, it goes on to the forks and regions of `victim`.
+    #[inline(never)]
+    fn steal_among_tasks<'a>(&mut self, victim: &'a Slot, root: &'a Slot) -> Option<Stolen<'a>> {
+        // Work with an earlier stamp than this has been tried.
+        let (thief, mut untried) = (self.thief, 0);
+        loop {
+            let older = move |stamp: Stamp| {
+                let if_older =
+                    move |it: OpenWork<'a>| Some((it, it.stamp().filter(|&at| at <= stamp)?));
+                let works = root.and_inner().flat_map(move |it| it.open_work().map_while(if_older));
+                works.filter(|(work, _)| !work.is_a(RegionKind::Scope))
+            };
+            let is_due = move |&(work, at): &(OpenWork<'_>, _)| at >= untried && thief.wants(work);
+            let (mut limit, mut has_older) = (root.tasks.next_stamp(), false);
+            let mut taker = Taker { thief, root, admitted: None };
+            let task = root.tasks.take_oldest(|head| {
+                if !taker.wants(&head) {
+                    return Choice::Skip;
+                }
+                let mut older = older(head.stamp).peekable();
+                let overtakes = older.peek().is_some();
+                has_older = older.any(|it| is_due(&it));
+                if has_older || thief.lets_wait(root, &head) {
+                    limit = head.stamp;
+                    return Choice::Stop;
+                }
+                taker.admit(&head, overtakes)
+            });
+            let mut take = |work| self.take(work, Effort::Thorough, (root, limit));
+            if let Some(task) = task {
+                return Some(taker.finish(task));
+            } else if !has_older {
+                return victim.open_work().find_map(take).map(Stolen::Work);
+            } else if let Some(found) = older(limit).filter(is_due).find_map(|it| take(it.0)) {
+                return Some(Stolen::Work(found));
             }
-            Self::Picker => Registry::of(work.slot).vacancies(work) > 0,
-            Self::Waiter { origin, depth, .. } => {
-                work.ancestry().origin == origin && work.concurrency().call.depth() >= depth
-            }
-            Self::Yielder { origin: None } => !is(RegionKind::Loop),
-            Self::Yielder { origin } => {
-                is(RegionKind::Scope) && origin == Some(work.ancestry().origin)
-            }
+            untried = limit + 1;
         }
     }
 
-    /// Whether there is a detached task that this thief must attend to before any work in `victim`.
-    fn is_behind_a_task(self, victim: &Slot) -> bool {
-        let registry = Registry::of(victim);
-        let has_older = || {
-            registry.injector.has_tasks_from_before(victim.age.began.load(Relaxed))
-                || registry.has_local_tasks()
-        };
-        matches!(self, Self::Worker { heeds_tasks: true, .. })
-            && has_older()
-            && registry.has_worker_for(registry.demand_of_tasks())
-    }
-
-    /// Says as what this thief may take `work`, if it may. A worker is at work from then on.
-    ///
-    /// # Safety
-    ///
-    /// The work must be pinned.
-    unsafe fn admit(self, work: OpenWork<'_>) -> Option<Part> {
-        let may_have = |other: OpenWork<'_>| match self {
-            // SAFETY: the pinned work cannot finish.
-            Self::Waiter { call, .. } => unsafe {
-                work.ancestry().shares_descent(other.ancestry(), call)
-            },
-            Self::Picker => other.stamp().is_some(),
-            _ => true,
-        };
-        if work.region.is_some_and(|region| region.is(RegionKind::Team)) {
-            return matches!(self, Self::Worker { .. }).then_some(Part::Member);
-        }
-        // SAFETY: as above.
-        let is_stranger = |call| !unsafe { work.ancestry().descends_from(call) };
-        let in_slot = work.slot.open_work().take_while(|other| !other.is(work));
-        let in_slot = in_slot.filter(|&other| !work.precedes(other));
-        let mut older = in_slot.chain(work.slot.outer_slots().flat_map(Slot::open_work));
-        if matches!(self, Self::Waiter { call, .. } if is_stranger(call))
-            || older.any(|older| self.wants(older) && may_have(older))
-            || self.is_behind_a_task(work.slot)
-            || matches!(self, Self::Picker) && order::follows_detached(work)
-        {
-            return None;
-        }
-        match self {
-            Self::Worker { .. } | Self::Picker => try_join(work).map(Part::Worker),
-            Self::Waiter { .. } => Some(Part::Waiter),
-            Self::Yielder { .. } => Some(Part::Yielder),
-        }
-    }
-
-    /// Takes the oldest work that it may from the first of the `victims` that has some.
-    pub(crate) fn find<'a>(
-        self,
-        mut victims: impl Iterator<Item = &'a Slot>,
-        effort: Effort,
-    ) -> Option<Found<'a>> {
-        victims.find_map(|victim| victim.open_work().find_map(|work| self.pick(work, effort)))
-    }
-
-    /// Takes that `work` if it may, unless it can have what the work's publisher had published before.
-    pub(crate) fn pick(self, work: OpenWork<'_>, effort: Effort) -> Option<Found<'_>> {
-        self.wants(work).then_some(())?;
-        let keeps_order = !matches!(self, Self::Yielder { .. });
-        let before = |work| order::before(work, &|it| keeps_order && self.wants(it));
-        let mut older = None;
-        let is_oldest = &mut || {
-            older = before(work);
-            older.is_none()
-        };
-        self.take(work, effort, is_oldest).or_else(|| {
-            let older = older?;
-            (self.take(older, Effort::Thorough, &mut || before(older).is_none()))
-                .or_else(|| self.take(work, effort, &mut || true))
-        })
-    }
-
-    /// It asks whether the work `is_next` once that is pinned.
+    /// Takes a fork, or enters a region. In `root` there is no task for this thief before `limit`.
     fn take<'a>(
-        self,
+        &mut self,
         source: OpenWork<'a>,
         effort: Effort,
-        is_next: &mut dyn FnMut() -> bool,
+        (root, limit): (&Slot, Stamp),
     ) -> Option<Found<'a>> {
+        self.thief.wants_in_place(source).then_some(())?;
         let OpenWork { slot: victim, region } = source;
-        // SAFETY: both calls below have the work pinned.
-        let mut admit =
-            || Some((is_next().then(|| unsafe { self.admit(source) })??, source.ancestry()));
+        let mut admit = |stamp: Option<Stamp>| {
+            let (own, tasks) = (victim.root(), &victim.root().tasks);
+            self.wants_a_scope = self.wants_a_scope.filter(|&wants| wants);
+            let precedes_tasks = tasks.is_empty()
+                || ptr::eq(own, root) && stamp.unwrap_or_else(|| tasks.next_stamp()) <= limit
+                || !self.wants_tasks_of(own);
+            // SAFETY: both calls below have the work pinned.
+            Some((unsafe { self.admit(source, precedes_tasks) }?, source.ancestry()))
+        };
         let Some(region) = region else {
             let is_due = || {
                 let (oldest, forks) = (&victim.oldest_fork, &victim.forks);
@@ -176,8 +178,7 @@ impl Thief {
         let body = region.count.enter()?;
         // SAFETY: this thread has entered the region.
         unsafe { wake::hide_idle_regions(victim, region) };
-        let next_task = region.next_task.get();
-        let Some((part, ancestry)) = admit() else {
+        let Some((part, ancestry)) = admit(source.stamp()) else {
             region.count.leave(&victim.sleeper);
             return None;
         };
@@ -185,26 +186,80 @@ impl Thief {
             part,
             source,
             call: region.count.call(),
-            work: Work::Region(body, next_task),
+            work: Work::Region(body, None),
             ancestry,
         })
     }
+
+    /// Says as what the thief may take a fork or a region, if it may.
+    ///
+    /// # Safety
+    ///
+    /// The `work` must be pinned.
+    unsafe fn admit(&mut self, work: OpenWork<'_>, precedes_tasks: bool) -> Option<Part> {
+        let thief = self.thief;
+        if work.is_a(RegionKind::Team) {
+            return matches!(thief, Thief::Worker(_)).then_some(Part::Member);
+        }
+        // SAFETY: passed on to the caller.
+        unsafe { thief.may_have(work) }.then_some(())?;
+        let in_slot = work.slot.open_work().take_while(|other| !other.is(work));
+        let mut older = in_slot.chain(work.slot.outer_slots().flat_map(Slot::open_work));
+        // SAFETY: as above.
+        let is_due =
+            |older| thief.wants_in_place(older) && unsafe { thief.may_have_too(work, older) };
+        if !precedes_tasks || older.any(is_due) || thief.prefers_tasks(work.slot, work.slot.root())
+        {
+            self.has_left_work = true;
+            return None;
+        }
+        thief.join(work, false)
+    }
 }
 
-/// Sets this idle worker to work on the call of `work`, if both the pool and the call have room.
-fn try_join(work: OpenWork<'_>) -> Option<Seat> {
-    let registry = Registry::of(work.slot);
-    let (capacity, size) = (registry.capacity(), registry.num_threads());
-    if !capacity.try_begin(registry.demand_of(work), size) {
-        return None;
+/// Takes one task from the queue of `root`.
+struct Taker<'a> {
+    thief: Thief,
+    root: &'a Slot,
+    /// For a scope's task.
+    admitted: Option<(Part, OpenWork<'a>, Theft<'a>)>,
+}
+
+impl<'a> Taker<'a> {
+    fn wants(&self, head: &QueuedHead<'_>) -> bool {
+        let Some(scope) = head.scope.map(|scope| scope.as_work(self.root)) else {
+            return self.thief.wants_detached(Registry::of(self.root));
+        };
+        // SAFETY: a scope cannot end while its lane is locked.
+        self.thief.wants(scope) && unsafe { self.thief.may_have(scope) }
     }
-    race_point();
-    let overtakes = work.concurrency().is_lent() && order::before(work, &|_| true).is_some();
-    let seat = work.concurrency().try_join(size, work.region.is_none(), overtakes);
-    if seat.is_none() {
-        wake::pass_turn_on(registry, capacity.end());
+
+    /// It `overtakes` if the spawner has older forks or regions.
+    fn admit(&mut self, head: &QueuedHead<'_>, overtakes: bool) -> Choice {
+        let Some(scope) = head.scope else {
+            let has_begun = self.thief.begin_detached(Registry::of(self.root));
+            return if has_begun { Choice::Take } else { Choice::Skip };
+        };
+        let work = scope.as_work(self.root);
+        let Some(part) = self.thief.join(work, overtakes) else { return Choice::Skip };
+        work.region.expect("a scope has a region").count.add(1);
+        let theft = Theft { task: None, victim: self.root, stamp: head.stamp, left: head.len - 1 };
+        self.admitted = Some((part, work, theft));
+        Choice::Take
     }
-    seat
+
+    fn finish(self, task: Queued) -> Stolen<'a> {
+        let Some((part, source, theft)) = self.admitted else {
+            return Stolen::Detached(task.into_detached(&self.root.fifo), Some(self.root));
+        };
+        let region @ Region { count, .. } = source.region.expect("a scope has a region");
+        // SAFETY: this thread has entered the region.
+        unsafe { wake::hide_idle_regions(source.slot, region) };
+        let theft = Theft { task: Some(task.into_scoped()), ..theft };
+        // SAFETY: the region counts this thread.
+        let work = Work::Region(unsafe { count.body() }, Some(theft));
+        Stolen::Work(Found { part, source, call: count.call(), work, ancestry: source.ancestry() })
+    }
 }
 
 /// Whether the work that has this `serial` is still the same after a pause of `grace`.
@@ -238,29 +293,4 @@ pub(crate) fn take_call(
         source.concurrency().join(Seat::Regular);
     }
     Some(Found { part, source, call, work: Work::Job(job), ancestry: source.ancestry() })
-}
-
-#[cfg(all(test, not(loom)))]
-mod tests {
-    use super::*;
-    use crate::scheduler::{Config, Size, Threads, enter};
-
-    #[test]
-    fn a_waiter_does_not_pin_the_work_of_the_calls_around_its_own() {
-        /// Enters the `pools` by turns, and asks a waiter at each level about every level's work.
-        fn descend(pools: [&Registry; 2], outer: &[&Slot]) {
-            enter(pools[outer.len() % 2], false, |local, _| {
-                let slots = [outer, &[local.slot()]].concat();
-                for (level, waiter) in slots.iter().enumerate() {
-                    let thief = Thief::waiter(waiter, CallId::of(waiter));
-                    let wants = |&slot| thief.wants(OpenWork { slot, region: None });
-                    assert!(!slots[..level].iter().any(wants) && slots[level..].iter().all(wants));
-                }
-                (slots.len() < 5).then(|| descend(pools, &slots));
-            });
-        }
-        let pools = [1, 2].map(|threads| Size { threads, is_stated: false });
-        let pools = pools.map(|size| Threads::new(size, Config::default()));
-        descend(pools.each_ref().map(Threads::registry), &[]);
-    }
 }

@@ -16,7 +16,9 @@ use tussah_sync::{Backoff, WaitSet};
 
 use super::detached;
 use super::participant::{Found, Part};
-use super::search::{self, Thief};
+use super::search::{self, Stolen};
+use super::thief::Thief;
+use crate::context::Priority;
 use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::deadlock;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
@@ -28,7 +30,7 @@ use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::spin;
-use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
+use crate::scheduler::slot::thread_slot::Slot;
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::{AtomicBool, fence};
@@ -52,20 +54,6 @@ pub(crate) fn for_call(local: Local<'_>, call: CallId, may_work: bool, done: &dy
     if !done() {
         Wait { bed: Bed::Slot { local, call, may_work }, done, request: None }.run(None);
     }
-}
-
-/// Runs that `work`, if it descends from a `call` that was published in `slot`, and that this thread
-/// is to finish.
-#[inline(never)]
-pub(crate) fn help_with(slot: &Slot, call: CallId, work: OpenWork<'_>) -> bool {
-    let Some(found) = Thief::waiter(slot, call).pick(work, Effort::Thorough) else { return false };
-    let _loans = lend_indices(Some((Registry::of(slot), call)));
-    // SAFETY: the result stays within this call.
-    match unsafe { Local::current() } {
-        Some(local) => run_in_or_above(local, found),
-        None => run_in_new_slot(found),
-    }
-    true
 }
 
 /// As `WaitSet::wait_until`, for a thread that may be doing a pool's work.
@@ -153,9 +141,10 @@ impl<'a> Wait<'a> {
         let descendant = || {
             let Bed::Slot { local, call, .. } = self.bed else { return None };
             let thief = Thief::waiter(local.slot(), call);
-            let arrivals = home.and_then(|home| home.entry.nested_arrivals());
+            let entry = home.map(|home| &home.entry).filter(|entry| entry.has_nested_jobs());
+            let arrivals = entry.and_then(|entry| Some(entry.queued_jobs(Priority::Background)?.1));
             let comes_back = |request: &Request<'_>| match request.wish {
-                _ if !request.came_before(arrivals) => false,
+                _ if !arrivals.is_some_and(|it| request.came_before(it)) => false,
                 // SAFETY: the request's call waits for it.
                 Wish::Worker { slot, .. } => unsafe { slot.ancestry.get().descends_from(call) },
                 _ => false,
@@ -163,7 +152,17 @@ impl<'a> Wait<'a> {
             let home = home.filter(|_| arrivals.is_some());
             // A glance might give up on older work, and leave this thread to take a newer call.
             let effort = if home.is_some() { Effort::Thorough } else { effort };
-            (pools.into_iter().flatten().find_map(|pool| thief.find(pool.slots.listed(), effort)))
+            // Work that it has helped with may have left tasks in its own queue.
+            let own = local.slot().root().number;
+            let find = |pool: &'a Registry| match search::find(
+                thief,
+                || pool.slots.listed_from(own),
+                effort,
+            )? {
+                Stolen::Work(found) => Some(found),
+                Stolen::Detached(..) => unreachable!("a detached task descends from nothing"),
+            };
+            (pools.into_iter().flatten().find_map(find))
                 .or_else(|| search::take_call(home?, Part::Waiter, comes_back))
         };
         let stranger = || {
@@ -276,8 +275,16 @@ fn can_reuse(local: Local<'_>, found: &Found<'_>) -> bool {
         && local.slot().can_take(found.ancestry)
 }
 
+/// Runs work of `registry` in the middle of this thread's own.
+pub(crate) fn run_on_top(registry: &Registry, stolen: Stolen<'_>) {
+    match stolen {
+        Stolen::Work(found) => run_in_new_slot(found),
+        Stolen::Detached(task, _) => detached::run_task_on_top(registry, None, task),
+    }
+}
+
 #[inline(never)]
-pub(crate) fn run_in_new_slot(found: Found<'_>) {
+fn run_in_new_slot(found: Found<'_>) {
     let guard = SlotGuard::take(Registry::of(found.source.slot));
     // SAFETY: a new slot has no open work, and `work` makes it the current one.
     guard.local().work(|local| unsafe { found.run(local) });

@@ -42,14 +42,16 @@ fn unpack(joined: isize) -> (isize, isize) {
 }
 
 pub(crate) struct Call {
-    /// The threads that have joined, less any that are in `blocking`, in the low 16 bits. Above them
-    /// is how many are extras.
+    /// The threads that have joined, less any that are in `blocking`, in the low 16 bits. Above
+    /// them is how many are extras.
     joined: CachePadded<AtomicIsize>,
     /// The registry that holds this.
     pub(crate) pool: *const (),
     owner: AtomicU8,
     /// The call in which the owner was working, or null.
     outer: AtomicPtr<Call>,
+    /// The number of the slot in which it was.
+    outer_slot: AtomicUsize,
     /// How many outer calls it has.
     depth: AtomicUsize,
     /// Whether this is no part of `outer`, but only runs on top of it.
@@ -60,19 +62,21 @@ pub(crate) struct Call {
 
 impl Call {
     pub(crate) fn new(pool: *const ()) -> Self {
-        let (joined, owner, outer, depth, is_detached, thread) = Default::default();
-        Self { joined, pool, owner, outer, depth, is_detached, thread }
+        let (joined, owner, outer, outer_slot, depth, is_detached, thread) = Default::default();
+        Self { joined, pool, owner, outer, outer_slot, depth, is_detached, thread }
     }
 
     /// Only the owner may call this, when no thread of the last call is left.
     #[inline]
-    pub(crate) fn begin(&self, owner: Owner, outer: Option<&Self>, is_detached: bool) {
+    pub(crate) fn begin(&self, owner: Owner, outer: Option<(&Self, usize)>, is_detached: bool) {
+        let (outer, outer_slot) = outer.unzip();
         // Searchers keep this line cached for as long as it is not written. An outer call is always
         // stored: one at the old address may still be another object.
         let is_same = self.is_owned_by(owner) && self.outer().is_null() && outer.is_none();
         if !is_same {
             self.owner.store(owner as u8, Relaxed);
             self.outer.store(outer.map_or(ptr::null(), ptr::from_ref).cast_mut(), Relaxed);
+            self.outer_slot.store(outer_slot.unwrap_or(0), Relaxed);
             self.depth.store(outer.map_or(0, |outer| outer.depth() + 1), Relaxed);
             self.is_detached.store(is_detached, Relaxed);
             self.thread.store(this_thread(), Relaxed);
@@ -87,6 +91,10 @@ impl Call {
     #[inline]
     pub(crate) fn outer(&self) -> *const Self {
         self.outer.load(Relaxed)
+    }
+
+    pub(crate) fn outer_slot(&self) -> usize {
+        self.outer_slot.load(Relaxed)
     }
 
     pub(crate) fn depth(&self) -> usize {

@@ -10,13 +10,13 @@ use super::ancestry::SharedBranch;
 use super::deferral::Due;
 use crate::scheduler::base::table::Table;
 use crate::scheduler::queue::ref_count::RefCount;
-use crate::scheduler::queue::timeline::SharedStamp;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum RegionKind {
     Loop,
+    /// A thread enters it by taking one of its tasks.
     Scope,
     /// It is for the idle workers that have been reserved for it, and for nobody else.
     Team,
@@ -58,8 +58,8 @@ pub(crate) struct Region {
     pub(crate) lends: AtomicBool,
     /// The place of the slot's next fork when the region began.
     pub(crate) forks_before: AtomicU32,
-    /// The stamp of the task that a scope would give a thief, tagged with its spawner's slot.
-    pub(crate) next_task: SharedStamp,
+    /// That of the thread's next task when the region began.
+    pub(crate) stamp: AtomicU64,
     /// Zero, unless it is expected to end before a participant could help. It then differs from
     /// that of its thread's last such region.
     pub(crate) brief_serial: AtomicU16,
@@ -73,9 +73,9 @@ const _: () = assert!(size_of::<Region>() == 64);
 
 impl Region {
     pub(super) fn new() -> Self {
-        let (kind, lends, forks_before, next_task, brief_serial, due, branch) = Default::default();
+        let (kind, lends, forks_before, stamp, brief_serial, due, branch) = Default::default();
         let count = RefCount::new();
-        Self { count, kind, lends, forks_before, next_task, brief_serial, due, branch }
+        Self { count, kind, lends, forks_before, stamp, brief_serial, due, branch }
     }
 
     /// It is a hint, except to a participant.

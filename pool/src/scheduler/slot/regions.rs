@@ -35,8 +35,8 @@ struct Searched {
     /// Only the owner writes it, before the invitation. So the fence that ends `RefCount::invite`
     /// covers both.
     end: AtomicUsize,
-    /// The floor has been above no later region. One that invites below this fences even if the floor
-    /// is low, since a searcher need not have seen that yet.
+    /// The floor has been above no later region. One that invites below this fences even if the
+    /// floor is low, since a searcher need not have seen that yet.
     highest_floor: AtomicUsize,
 }
 
@@ -60,11 +60,6 @@ impl Regions {
 
     fn get(&self, at: usize) -> Option<&Region> {
         Some(&self.deeper.get(at / REGION_PAGE)?.get()?[at % REGION_PAGE])
-    }
-
-    /// The region of that `level`, if it has ever been reserved.
-    pub(crate) fn at(&self, level: usize) -> Option<&Region> {
-        level.checked_sub(1).map_or(Some(&self.first), |deeper| self.get(deeper))
     }
 
     /// Gives up the innermost reserved region.

@@ -22,8 +22,10 @@ use crate::shim::thread_cells;
 const BITS: usize = usize::BITS as usize;
 
 thread_cells! {
-    /// The number of the slot that this thread last owned, which is likely free and in its cache.
-    static LAST_OWNED: usize = 0;
+    /// The numbers of the slots that this thread last owned inside another and as its root. They
+    /// are likely free and in its cache.
+    static LAST_NESTED: usize = 0;
+    static LAST_ROOT: usize = 0;
 }
 
 pub(crate) struct Slots {
@@ -42,27 +44,38 @@ impl Slots {
         Self { slots: Table::new(), len, first_word, further_words: Table::new(), last_found }
     }
 
-    /// Makes this thread the owner of a free slot of `pool`.
+    /// Makes this thread the owner of a free slot of `pool`. Tasks may be left in one that
+    /// `is_root`.
     #[inline]
-    pub(crate) fn own(&self, pool: *const ()) -> &Slot {
-        let last = Some(LAST_OWNED.get()).filter(|&last| last < self.len.load(Relaxed));
-        let slot = last.and_then(|last| self.slots.get(last)).filter(|slot| slot.try_own());
-        slot.unwrap_or_else(|| self.own_another(pool))
+    pub(crate) fn own(&self, pool: *const (), is_root: bool) -> &Slot {
+        let last = if is_root { LAST_ROOT.get() } else { LAST_NESTED.get() };
+        let last = Some(last).filter(|&last| last < self.len.load(Relaxed));
+        let slot = last.and_then(|last| self.slots.get(last)).filter(|it| it.try_own_as(is_root));
+        slot.unwrap_or_else(|| self.own_another(pool, is_root))
     }
 
     #[cold]
-    fn own_another(&self, pool: *const ()) -> &Slot {
+    fn own_another(&self, pool: *const (), is_root: bool) -> &Slot {
         let (start, len) = (self.last_found.load(Relaxed), self.len.load(Relaxed));
         let slot = |number: usize| {
             // The table makes a bucket's elements in order, from the last power of two on.
             let next = Cell::new((1 << (number + 1).ilog2()) - 1);
             self.slots.get_or_make(number, || Slot::new(pool, next.replace(next.get() + 1)))
         };
-        let mut candidates = (start..len).chain(0..start.min(len)).chain(len..).map(slot);
-        let slot = candidates.find(|slot| slot.try_own()).expect("the numbers do not end");
+        // Only a root can use those, so there must not come to be more of them with each call.
+        let have_tasks = is_root.then(|| self.listed().filter(|slot| !slot.tasks.is_empty()));
+        let others = (start..len).chain(0..start.min(len)).chain(len..).map(slot);
+        let mut candidates = have_tasks.into_iter().flatten().chain(others);
+        let slot =
+            candidates.find(|slot| slot.try_own_as(is_root)).expect("the numbers do not end");
         self.len.fetch_max(slot.number + 1, Relaxed);
         self.last_found.store(slot.number, Relaxed);
-        LAST_OWNED.set(slot.number);
+        if is_root {
+            LAST_ROOT.set(slot.number)
+        } else {
+            LAST_NESTED.set(slot.number)
+        }
+
         slot
     }
 
@@ -88,7 +101,7 @@ impl Slots {
     pub(crate) unsafe fn unlist_idle(&self, own: &Slot) {
         let unlist = |slot: &Slot| {
             // SAFETY: this is called only for slots that this thread owns.
-            if !slot.has_tasks() && unsafe { slot.private() }.is_listed.replace(false) {
+            if slot.tasks.is_empty() && unsafe { slot.private() }.is_listed.replace(false) {
                 self.flip(slot);
             }
         };
@@ -153,7 +166,7 @@ mod tests {
     #[test]
     fn a_search_reads_each_listed_slot_once_and_no_other() {
         let slots = Slots::new();
-        let owned = Vec::from_iter((0..200).map(|_| slots.own(std::ptr::null())));
+        let owned = Vec::from_iter((0..200).map(|_| slots.own(std::ptr::null(), true)));
         let numbers = |start| Vec::from_iter(slots.listed_from(start).map(|slot| slot.number));
         // SAFETY: this thread owns them all, and they have no work.
         unsafe { [3, 63, 64, 70, 199].into_iter().for_each(|number| slots.list(owned[number])) };

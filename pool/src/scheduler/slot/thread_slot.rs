@@ -1,17 +1,18 @@
 //! One thread's place in a pool, where it publishes work.
 //!
 //! Slots belong to the pool and never move. A worker owns one for life, and a caller for the length
-//! of its call. Invariant: **a slot's open forks have its ancestry, and its regions have that but for
-//! their own branch.** A thread takes a further slot for work that would break this, so nothing is
-//! ever buried under work that its taker may not touch.
+//! of its call. Invariant: **a slot's open forks have its ancestry, and its regions have that but
+//! for their own branch.** A thread takes a further slot for work that would break this, so nothing
+//! is ever buried under work that its taker may not touch.
 //!
 //! A thief takes older work before newer, because newer work may wait for it: senders that got
-//! every thread before their reader would fill its channel and stop. [`Slot::open_work`] puts one
-//! slot's forks and regions in order, its [`Timeline`] places its tasks among them, and its [`Age`]
-//! compares all that with the rest.
+//! every thread before their reader would fill its channel and stop. A thread's slots in one pool
+//! are nested, and the outermost, its *root*, has all its tasks. [`Slot::open_work`] puts one
+//! slot's forks and regions in order, their stamps place them among the tasks, and the slot's
+//! [`Age`] compares all that with the rest.
 
 use std::cell::{Cell, RefCell};
-use std::sync::OnceLock;
+use std::ptr::NonNull;
 use std::time::Duration;
 use std::{iter, ptr};
 
@@ -20,23 +21,22 @@ use crossbeam_utils::CachePadded;
 use super::ancestry::{Ancestry, SharedAncestry};
 use super::call::{Call, Concurrency};
 use super::deferral::Due;
-use super::region::{PartitionTable, Region};
+use super::region::{Body, PartitionTable, Region, RegionKind};
 use super::regions::Regions;
 use crate::os::clock;
 use crate::scheduler::queue::fork_deque::ForkDeque;
-use crate::scheduler::queue::injector::LocalTasks;
+use crate::scheduler::queue::injector::Fifo;
 use crate::scheduler::queue::job::Job;
 use crate::scheduler::queue::latch::Sleeper;
-use crate::scheduler::queue::timeline::{SharedStamp, Stamp, Timeline};
+use crate::scheduler::queue::queued::{Moment, Queued};
+use crate::scheduler::queue::ref_count::RefCount;
+use crate::scheduler::queue::task_queue::{Head, Scope, Stamp, TaskQueue};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::shim::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicUsize};
+use crate::shim::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU64, AtomicUsize};
 use crate::tuning::BRIEF_FORK;
 
 /// Forks that a thread can have open before it allocates. Balanced recursion stays below.
 const FORK_CAPACITY: usize = if cfg!(loom) { 2 } else { 64 };
-
-/// The most outer slots that a thief looks at. Stale hints can form a cycle.
-const MOST_OUTER: usize = 8;
 
 pub(crate) struct Slot {
     pub(crate) forks: CachePadded<ForkDeque<Job, FORK_CAPACITY>>,
@@ -47,16 +47,18 @@ pub(crate) struct Slot {
     /// That of a call which enters the pool at this slot.
     pub(crate) call: Call,
     pub(crate) age: Age,
-    pub(crate) timeline: CachePadded<Timeline>,
-    /// What a worker that has owned the slot has spawned.
-    pub(crate) tasks: OnceLock<Box<LocalTasks>>,
+    /// Those that a thread has spawned while this was its root. They may outlast its stay.
+    pub(crate) tasks: TaskQueue<ScopeRef, Queued>,
+    /// Those of them that are detached, and start oldest first. They have tickets in `tasks`.
+    pub(crate) fifo: Fifo,
     pub(crate) number: usize,
     /// An outside caller writes these in each call, so they are apart from all that others read.
     ownership: CachePadded<(AtomicBool, Private)>,
 }
 
 // SAFETY: only the owner gets at the `Private` part, and ownership is passed on with a Release and
-// an Acquire. The call's pointer to its pool is only read.
+// an Acquire. The call's pointer to its pool is only read. The tasks are `Send`, and their scopes
+// stand for shared references into the pool.
 unsafe impl Sync for Slot {}
 // SAFETY: as for `Sync`.
 unsafe impl Send for Slot {}
@@ -82,21 +84,82 @@ impl OldestFork {
 /// Hints that the owner writes before it publishes the newer work, which releases them.
 #[derive(Default)]
 pub(crate) struct Age {
-    /// The slot of the same pool in which the owner was working when it took this one, or null.
-    pub(crate) outer: AtomicPtr<Slot>,
-    /// The moment of the pool's injector at which the slot's work began.
-    pub(crate) began: AtomicUsize,
-    /// The number of the slot that has the tasks which the owner spawns, if it is a worker.
-    pub(crate) home: AtomicUsize,
-    /// The stamp of its oldest task in another slot's scope, tagged with that region. Whoever takes
-    /// the task moves this on.
-    pub(crate) task_elsewhere: SharedStamp,
+    /// The owner's slots in the same pool, or null: the outermost, and those on either side of
+    /// this.
+    root: AtomicPtr<Slot>,
+    outer: AtomicPtr<Slot>,
+    inner: AtomicPtr<Slot>,
+    /// The moment at which the slot's work began.
+    began: (AtomicUsize, AtomicU64),
+}
+
+impl Age {
+    pub(crate) fn began(&self) -> Moment {
+        Moment { tasks: self.began.0.load(Relaxed), calls: self.began.1.load(Relaxed) }
+    }
+
+    #[inline]
+    pub(crate) fn begin(&self, now: Moment) {
+        // Searchers keep this line cached for as long as it is not written.
+        if self.began() != now {
+            self.began.0.store(now.tasks, Relaxed);
+            self.began.1.store(now.calls, Relaxed);
+        }
+    }
+}
+
+pub(crate) type QueuedHead<'a> = Head<'a, ScopeRef, Queued>;
+
+/// Names a scope by its region and the slot which has that. Both last as long as their pool.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct ScopeRef(NonNull<Region>, NonNull<Slot>);
+
+impl ScopeRef {
+    /// # Safety
+    ///
+    /// The `region` must be one of that `slot`, and the result may be used only with slots of the
+    /// same pool.
+    #[inline]
+    pub(crate) unsafe fn new(slot: &Slot, region: &Region) -> Self {
+        Self(region.into(), slot.into())
+    }
+
+    #[inline]
+    pub(crate) fn as_work(self, _in_the_pool: &Slot) -> OpenWork<'_> {
+        // SAFETY: both last as long as the pool, and so as long as any other slot of that.
+        unsafe { OpenWork { slot: self.1.as_ref(), region: Some(self.0.as_ref()) } }
+    }
+
+    #[inline]
+    fn count(&self) -> &RefCount<Body> {
+        // SAFETY: only a queue calls this, which is in a slot of the same pool.
+        &unsafe { self.0.as_ref() }.count
+    }
+}
+
+impl Scope for ScopeRef {
+    #[inline]
+    fn has_lanes(self) -> bool {
+        self.count().is_inviting()
+    }
+
+    #[inline]
+    fn add_lane(self) {
+        self.count().add_lane();
+    }
+
+    #[inline]
+    fn remove_lane(self) {
+        self.count().remove_lane();
+    }
 }
 
 /// What only a slot's owner touches.
 pub(crate) struct Private {
     /// The thread's current slot when it took this one, in any pool, or null.
     pub(crate) previous: Cell<*const Slot>,
+    /// The slot that it had taken last, whether or not that was current.
+    pub(crate) held_before: Cell<*const Slot>,
     /// Whether searchers look at the slot.
     pub(crate) is_listed: Cell<bool>,
     /// Whether the thread has been counted as one of the pool's callers for this slot.
@@ -119,6 +182,10 @@ pub(crate) struct OpenWork<'a> {
 }
 
 impl<'a> OpenWork<'a> {
+    pub(crate) fn is_a(self, kind: RegionKind) -> bool {
+        self.region.is_some_and(|region| region.is(kind))
+    }
+
     pub(crate) fn due(self) -> &'a Due {
         self.region.map_or(&self.slot.oldest_fork.due, |region| &region.due)
     }
@@ -135,18 +202,11 @@ impl<'a> OpenWork<'a> {
         unsafe { self.ancestry().concurrency() }
     }
 
-    /// That of the fork or the next task, on this slot's timeline. A loop has none, since it promises
-    /// no order among its items. Nor has a fork that is newer than every task.
+    /// It is no later than that of any task which the thread has spawned since. A fork that no task
+    /// has followed has none.
     pub(crate) fn stamp(self) -> Option<Stamp> {
-        let (Slot { forks, timeline, .. }, place) = (self.slot, || self.slot.forks.oldest_place());
-        let of_fork = || timeline.of_fork(Some(place()).filter(|&place| forks.is_marked(place))?);
-        let own = |(spawner, stamp)| (spawner as usize == self.slot.number).then_some(stamp);
-        self.region.map_or_else(of_fork, |region| region.next_task.get().and_then(own))
-    }
-
-    /// Whether this is known to have been published before `other`, of the same slot.
-    pub(crate) fn precedes(self, other: Self) -> bool {
-        other.stamp().is_some_and(|other| self.stamp().is_some_and(|own| own.precedes(other)))
+        let of_region = |region: &Region| Some(region.stamp.load(Relaxed));
+        self.region.map_or_else(|| self.slot.forks.oldest_stamp(), of_region)
     }
 
     pub(crate) fn is(self, other: Self) -> bool {
@@ -157,10 +217,11 @@ impl<'a> OpenWork<'a> {
 impl Slot {
     /// Makes the slot with that `number` in `pool`, which must be at its final address.
     pub(crate) fn new(pool: *const (), number: usize) -> Self {
-        let (oldest_fork, ancestry, sleeper, age, tasks) = Default::default();
+        let (oldest_fork, ancestry, sleeper, age, fifo) = Default::default();
         let (is_listed, is_counted, has_left_call, index, partitions) = Default::default();
         let private = Private {
             previous: Cell::new(ptr::null()),
+            held_before: Cell::new(ptr::null()),
             is_listed,
             is_counted,
             has_left_call,
@@ -175,8 +236,8 @@ impl Slot {
             sleeper,
             call: Call::new(pool),
             age,
-            timeline: CachePadded::new(Timeline::new()),
-            tasks,
+            tasks: TaskQueue::new(),
+            fifo,
             number,
             ownership: CachePadded::new((AtomicBool::new(false), private)),
         }
@@ -192,6 +253,18 @@ impl Slot {
     pub(crate) fn try_own(&self) -> bool {
         // Acquire: pairs with the Release in `disown`, for the state that only an owner touches.
         !self.is_owned() && self.ownership.0.compare_exchange(false, true, Acquire, Relaxed).is_ok()
+    }
+
+    /// As `try_own`. Searchers look for tasks only in a root, so any other slot must have none.
+    #[inline]
+    pub(crate) fn try_own_as(&self, is_root: bool) -> bool {
+        let is_owner = self.try_own();
+        if is_owner && !is_root && !self.tasks.is_empty() {
+            // SAFETY: this thread has just become the owner.
+            unsafe { self.disown() };
+            return false;
+        }
+        is_owner
     }
 
     /// # Safety
@@ -222,19 +295,8 @@ impl Slot {
             && (self.regions.none_reserved() || ancestry.has_root_of(self.ancestry.get()))
     }
 
-    /// The timeline, brought up to date for a task or a call. Only the owner may call this.
-    #[inline]
-    pub(crate) fn stamp_forks(&self) -> &Timeline {
-        self.forks.mark_new(|place| self.timeline.stamp_fork(place));
-        &self.timeline
-    }
-
-    pub(crate) fn has_tasks(&self) -> bool {
-        self.tasks.get().is_some_and(|tasks| !tasks.is_empty())
-    }
-
-    /// All that a thief could take here, oldest first. After a `SeqCst` fence it misses nothing that
-    /// has been announced.
+    /// The forks and regions that a thief could take, oldest first. After a `SeqCst` fence it
+    /// misses nothing that has been announced.
     pub(crate) fn open_work(&self) -> impl Iterator<Item = OpenWork<'_>> {
         let (mut has_fork, mut regions) =
             (self.forks.is_open(), self.regions.inviting().peekable());
@@ -247,12 +309,54 @@ impl Slot {
         })
     }
 
+    /// Makes this the innermost of its owner's slots in the pool, which was `outer`. Only the owner
+    /// may call this.
+    #[inline]
+    pub(crate) fn nest_in(&self, outer: Option<&Self>) {
+        let set = |link: &AtomicPtr<Self>, slot: Option<&Self>| {
+            let slot = slot.map_or(ptr::null(), ptr::from_ref).cast_mut();
+            // Searchers keep this line cached for as long as it is not written.
+            if link.load(Relaxed) != slot {
+                // Release: pairs with the Acquire in `follow`. Loom cannot see it, as there.
+                link.store(slot, Release);
+            }
+        };
+        set(&self.age.root, outer.map(Self::root));
+        set(&self.age.outer, outer);
+        outer.inspect(|outer| set(&outer.age.inner, Some(self)));
+    }
+
+    /// Undoes `nest_in`.
+    #[inline]
+    pub(crate) fn unnest(&self) {
+        if let Some(outer) = self.follow(&self.age.outer) {
+            outer.age.inner.store(ptr::null_mut(), Relaxed);
+            self.nest_in(None);
+        }
+    }
+
+    #[inline]
+    fn follow(&self, link: &AtomicPtr<Self>) -> Option<&Self> {
+        // SAFETY: it is null or a slot of the same pool, and so lives as long as this one.
+        // Acquire: pairs with the Release in `nest_in`, for the slot's making. Loom cannot see it,
+        // since slots are made under a `OnceLock`.
+        unsafe { link.load(Acquire).as_ref() }
+    }
+
+    /// The outermost of its owner's slots in the pool, which may be this one.
+    #[inline]
+    pub(crate) fn root(&self) -> &Self {
+        self.follow(&self.age.root).unwrap_or(self)
+    }
+
     /// The same thread's slots whose work is older than this one's, from the newest.
     pub(crate) fn outer_slots(&self) -> impl Iterator<Item = &Self> {
-        // SAFETY: it is null or a slot of the same pool, and so lives as long as this one.
-        // Acquire: pairs with the Release in `SlotGuard::take`, for the slot's making. Loom cannot
-        // see it, since slots are made under a `OnceLock`.
-        let outer = |slot: &Self| unsafe { slot.age.outer.load(Acquire).as_ref() };
-        iter::successors(outer(self), move |slot| outer(slot)).take(MOST_OUTER)
+        iter::successors(self.follow(&self.age.outer), |slot| slot.follow(&slot.age.outer))
+    }
+
+    /// This slot, and the same thread's whose work is newer, from the oldest.
+    #[inline]
+    pub(crate) fn and_inner(&self) -> impl Iterator<Item = &Self> {
+        iter::successors(Some(self), |slot| slot.follow(&slot.age.inner))
     }
 }

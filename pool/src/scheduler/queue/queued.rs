@@ -1,0 +1,73 @@
+//! The entries of a thread's queue of tasks.
+
+use std::cell::Cell;
+
+use super::injector::{DetachedTask, Fifo, comes_before};
+use super::task::Task;
+use super::task_queue::Entry;
+
+pub(crate) enum Queued {
+    Scoped(Task),
+    Detached(Detached, Moment),
+}
+
+pub(crate) enum Detached {
+    Task(DetachedTask),
+    /// That many of the oldest in the thread's [`Fifo`]. As in rayon, whoever comes to the place of
+    /// one such task gets the oldest.
+    Tickets(Cell<usize>),
+}
+
+#[cfg(target_pointer_width = "64")]
+const _: () = assert!(size_of::<Queued>() == size_of::<Task>());
+
+/// A time in a pool: how many tasks had entered its injector, and how many calls it had numbered.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Moment {
+    pub(crate) tasks: usize,
+    pub(crate) calls: u64,
+}
+
+impl Moment {
+    pub(crate) fn is_before(self, other: Self) -> bool {
+        self.calls < other.calls
+            || self.calls == other.calls && comes_before(self.tasks, other.tasks)
+    }
+}
+
+impl Queued {
+    /// Only a detached task has one.
+    pub(crate) fn moment(&self) -> Option<Moment> {
+        match *self {
+            Self::Scoped(_) => None,
+            Self::Detached(_, moment) => Some(moment),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn into_scoped(self) -> Task {
+        let Self::Scoped(task) = self else { unreachable!("a scope's lane has no other kind") };
+        task
+    }
+
+    pub(crate) fn into_detached(self, fifo: &Fifo) -> DetachedTask {
+        match self {
+            Self::Scoped(_) => unreachable!("such a task is in its scope's lane"),
+            Self::Detached(Detached::Task(task), _) => task,
+            Self::Detached(Detached::Tickets(_), _) => {
+                fifo.pop().expect("a ticket is queued after its task")
+            }
+        }
+    }
+}
+
+impl Entry for Queued {
+    #[inline]
+    fn split_off(&self) -> Option<Self> {
+        let Self::Detached(Detached::Tickets(count), moment) = self else { return None };
+        (count.get() > 1).then(|| {
+            count.set(count.get() - 1);
+            Self::Detached(Detached::Tickets(1.into()), *moment)
+        })
+    }
+}

@@ -1,0 +1,72 @@
+//! The order among the work of different threads.
+//!
+//! rayon begins a call only when every earlier task has begun. Here a caller begins at once, and
+//! earlier detached tasks may still be in any thread's queue. So before it searches, a worker notes the
+//! oldest of those, and leaves the work of later calls until they have begun.
+//!
+//! Whatever it leaves work for, it could take: an injected task, a queued call, or the oldest work
+//! of the thread that has the oldest task. So no search refuses everything for long.
+
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::queue::queued::Moment;
+use crate::scheduler::queue::task_queue::Choice;
+use crate::scheduler::slot::thread_slot::Slot;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Oldest {
+    /// The number of the oldest call that the worker could take from the entry queue.
+    call: Option<u64>,
+    /// That of the oldest detached task in another thread's queue, and the next in any other than that.
+    /// If there is none, it is that of the look, which has seen nothing later.
+    tasks: [Moment; 2],
+    /// The number of the slot that has the first.
+    holder: Option<usize>,
+}
+
+impl Oldest {
+    pub(crate) fn look(own: &Slot, call: Option<u64>) -> Self {
+        let registry = Registry::of(own);
+        let mut oldest = Self { call, tasks: [registry.now(); 2], holder: None };
+        let others = registry.slots.listed().filter(|slot| slot.number != own.number);
+        for slot in others.filter(|slot| slot.tasks.has_detached()) {
+            slot.tasks.take_oldest(|head| {
+                let Some(moment) = head.task.moment() else { return Choice::Skip };
+                oldest.note(slot, moment);
+                Choice::Stop
+            });
+        }
+        oldest
+    }
+
+    fn note(&mut self, slot: &Slot, moment: Moment) {
+        if moment.is_before(self.tasks[0]) {
+            (self.tasks, self.holder) = ([moment, self.tasks[0]], Some(slot.number));
+        } else if moment.is_before(self.tasks[1]) {
+            self.tasks[1] = moment;
+        }
+    }
+
+    /// What has come to the pool's own queues since then has to wait for a thread's task.
+    pub(crate) fn limit(self) -> Moment {
+        self.tasks[0]
+    }
+
+    /// Whether a detached task outside `root` is older than a call that has begun at `moment`.
+    pub(crate) fn precedes_call(self, root: &Slot, moment: Moment) -> bool {
+        let injector = &Registry::of(root).injector;
+        if self.holder == Some(root.number) {
+            // Later ones wait for this thread's task, which may be behind the call's work.
+            let tasks = [moment.tasks, self.limit().tasks];
+            return tasks.into_iter().all(|it| injector.has_tasks_from_before(it));
+        }
+        injector.has_tasks_from_before(moment.tasks) || self.limit().calls < moment.calls
+    }
+
+    /// Whether a task or a queued call is older than the detached task in `root` from that `moment`.
+    pub(crate) fn precedes_task(self, root: &Slot, moment: Moment) -> bool {
+        let other = self.tasks[usize::from(self.holder == Some(root.number))];
+        Registry::of(root).injector.has_tasks_from_before(moment.tasks)
+            || other.calls < moment.calls
+            || self.call.is_some_and(|call| call < moment.calls)
+    }
+}

@@ -1,0 +1,123 @@
+//! Queueing a scope's tasks, and finding the next one for a thread that has run one.
+//!
+//! A task goes in its spawner's queue. The scope's region counts its lanes, and the threads
+//! other than its owner that run a task. So when it is closed, no task is left or running.
+
+use std::{mem, ptr};
+
+use super::open_region::OpenRegion;
+use super::participant::{Participant, Theft};
+use super::thief::Thief;
+use super::{search, wait};
+use crate::scheduler::pool::local::Local;
+use crate::scheduler::queue::fork_deque::Effort;
+use crate::scheduler::queue::queued::Queued;
+use crate::scheduler::queue::task::Task;
+use crate::scheduler::queue::task_queue::{Choice, Order, Stamp};
+use crate::scheduler::slot::thread_slot::{QueuedHead, ScopeRef, Slot};
+
+/// Queues a task of the scope that has that `region`. This thread must be working for the scope.
+#[inline(always)]
+pub(crate) fn push(region: &OpenRegion<'_>, order: Order, task: Task) {
+    // SAFETY: the slot stays within this call.
+    let spawner = unsafe { Local::held_in(region.registry()) };
+    let root = spawner.map_or_else(|| region.as_work().slot.root(), Local::publish);
+    if root.tasks.push(Some(region.as_scope()), order, || Queued::Scoped(task)) {
+        region.announce_tasks();
+    }
+}
+
+/// Takes this thread's next task of that scope. It must be the owner, or a participant.
+#[inline(always)]
+pub(crate) fn pop(region: &OpenRegion<'_>, root: &Slot) -> Option<Task> {
+    root.tasks.take_next_of(region.as_scope()).map(Queued::into_scoped)
+}
+
+/// Runs work that descends from that scope, for an owner that may not, until none is open.
+pub(crate) fn stand_in(region: &OpenRegion<'_>) {
+    let (registry, thief) =
+        (region.registry(), Thief::waiter(region.as_work().slot, region.call()));
+    let _loans = wait::lend_indices(Some((registry, region.call())));
+    while let Some(stolen) = search::find(thief, || registry.slots.listed(), Effort::Thorough) {
+        wait::run_on_top(registry, stolen);
+    }
+}
+
+/// The tasks that a participant runs in one stay. It takes those that a search would give it next,
+/// and its stay is over when that is other work.
+pub(crate) struct Stay<'a> {
+    scope: ScopeRef,
+    own: &'a Slot,
+    /// For a worker, the stamp of the first task that it has spawned in this stay.
+    own_since: Option<Stamp>,
+    /// It has the task that is running.
+    theft: Theft<'a>,
+    /// The victim has no fork with an earlier stamp, unless that is older than the theft.
+    next_fork: Stamp,
+    has_begun: bool,
+}
+
+impl<'a> Stay<'a> {
+    pub(crate) fn new(region: &OpenRegion<'_>, participant: &mut Participant<'a>) -> Self {
+        let (own, theft) = (participant.root(), participant.take_theft());
+        let own_since = participant.is_worker().then(|| own.tasks.next_stamp());
+        participant.begin(|| theft.left);
+        Self { scope: region.as_scope(), own, own_since, theft, next_fork: 0, has_begun: false }
+    }
+
+    /// The caller must run the task, since the next call overwrites it.
+    #[inline(never)]
+    pub(crate) fn next(&mut self, region: &OpenRegion<'_>) -> Option<&Task> {
+        if mem::replace(&mut self.has_begun, true) {
+            let has_choice = self.own_since.is_some() && self.own.tasks.has_several_lanes();
+            self.theft.task = if has_choice { None } else { pop(region, self.own) };
+            if self.theft.task.is_none() {
+                self.take_next();
+            }
+        }
+        self.theft.task.as_ref()
+    }
+
+    #[inline(never)]
+    fn take_next(&mut self) {
+        let mut has_other = false;
+        if let Some(since) = self.own_since.filter(|_| !self.own.tasks.is_empty()) {
+            let own = self.own.tasks.take_newest(|head| {
+                has_other = head.scope != Some(self.scope) && head.stamp >= since;
+                self.choose(&head, has_other)
+            });
+            self.theft.task = own.map(Queued::into_scoped);
+        }
+        if self.theft.task.is_none() && !has_other {
+            self.theft.task = self.steal();
+        }
+    }
+
+    /// Whatever is older than the first task of the stay has been found closed to this thread.
+    #[inline]
+    fn steal(&mut self) -> Option<Task> {
+        let Theft { victim, stamp: first, .. } = self.theft;
+        (!ptr::eq(victim, self.own) && victim.tasks.has_scoped()).then_some(())?;
+        let task = victim.tasks.take_oldest(|head| {
+            if head.stamp >= self.next_fork {
+                let forks = victim.and_inner().filter_map(|slot| slot.forks.oldest_stamp());
+                let none = victim.tasks.next_stamp();
+                self.next_fork = forks.filter(|&fork| fork > first).fold(none, Stamp::min);
+            }
+            let is_other = head.scope != Some(self.scope) && head.stamp > first;
+            self.choose(&head, is_other || head.stamp >= self.next_fork)
+        });
+        task.map(Queued::into_scoped)
+    }
+
+    #[inline]
+    fn choose(&self, head: &QueuedHead<'_>, must_leave: bool) -> Choice {
+        if must_leave {
+            Choice::Stop
+        } else if head.scope == Some(self.scope) {
+            Choice::Take
+        } else {
+            Choice::Skip
+        }
+    }
+}

@@ -1,0 +1,348 @@
+//! What a worker at top level runs next.
+//!
+//! | It takes | Unless |
+//! |---|---|
+//! | 1. an urgent call, or a broadcast | |
+//! | 2. the newest of its own tasks | it has left a region for other work, or gives way: then they come last |
+//! | 3. another thread's oldest work | a task or a call has been queued for longer |
+//! | 4. the oldest call or task in the pool's queues | |
+//!
+//! Once there has been background work, it goes through the last three for each priority in turn.
+
+use std::cell::Cell;
+use std::{iter, ptr};
+
+use super::detached::{self, Next};
+use super::oldest::Oldest;
+use super::participant::{Found, Part};
+use super::preempt::{Errand, Ticker, check_interval};
+use super::search::{self, Stolen};
+use super::thief::{Thief, Wishes};
+use crate::context::Priority;
+use crate::os::clock;
+use crate::scheduler::base::races::race_point;
+use crate::scheduler::pool::entry_queue::Request;
+use crate::scheduler::pool::local::Local;
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::pool::wake;
+use crate::scheduler::queue::fork_deque::Effort;
+use crate::scheduler::queue::injector::DetachedTask;
+use crate::scheduler::queue::laps::Laps;
+use crate::scheduler::queue::queued::Moment;
+use crate::scheduler::queue::task_queue::Choice;
+use crate::scheduler::sleep::capacity::Demand;
+use crate::scheduler::sleep::spin::{LastWork, SpinHistory};
+use crate::scheduler::slot::call::{Owner, Seat};
+use crate::scheduler::slot::thread_slot::{QueuedHead, Slot};
+use crate::scheduler::threads::home::Home;
+use crate::shim::atomic::Ordering::Relaxed;
+
+pub(super) struct Searcher<'a> {
+    registry: &'a Registry,
+    home: &'a Home<'a>,
+    /// The current slot. At top level it has no open work.
+    local: Local<'a>,
+    /// Where the next search begins.
+    cursor: usize,
+    /// What it has left a region for, and the clock until which that comes before the region.
+    errand: Option<(Errand, u64)>,
+    /// Whether a broadcast or another's task comes before its own tasks, for once.
+    gives_way: bool,
+    pub(super) spin: SpinHistory,
+    /// The last reading of the clock, unless the worker counts as busy. Reading it on the way to
+    /// work would delay every call, so it is read while there is none.
+    idle_at: Option<u64>,
+}
+
+/// What one search is for.
+#[derive(Clone, Copy)]
+struct Round {
+    /// That of the injector's tasks.
+    priority: Priority,
+    wishes: Wishes,
+    /// If calls were queued when it began, the number of the next. It looks for the work that is
+    /// older than those, and leaves later ones for the next search.
+    arrivals: Option<u64>,
+}
+
+impl<'a> Searcher<'a> {
+    pub(super) fn new(home: &'a Home<'a>, local: Local<'a>) -> Self {
+        let (cursor, errand, gives_way, spin) = Default::default();
+        let (registry, idle_at) = (local.registry(), Some(0));
+        Self { registry, home, local, cursor, errand, gives_way, spin, idle_at }
+    }
+
+    pub(super) fn note_idle(&mut self) -> u64 {
+        let now = clock::exact();
+        if self.idle_at.replace(now).is_none() {
+            self.home.state.end_busy(now);
+        }
+        now
+    }
+
+    #[inline]
+    fn note_busy(&mut self) {
+        if let Some(since) = self.idle_at.take() {
+            self.home.state.begin_busy(since);
+        }
+    }
+
+    pub(super) fn has_broadcast(&self) -> bool {
+        self.registry.next_broadcast(Some(self.home.index)).is_some()
+    }
+
+    fn is_surplus(&self) -> bool {
+        self.registry.worker_set.is_surplus(self.home.index)
+    }
+
+    fn root(&self) -> &'a Slot {
+        self.local.slot().root()
+    }
+
+    /// Returns whether it has run anything.
+    pub(super) fn run_one(&mut self, effort: Effort) -> bool {
+        let errand = self.errand.take().map(|(errand, until)| {
+            self.errand =
+                (errand == Errand::Queued && clock::now() < until).then_some((errand, until));
+            errand
+        });
+        let ran = self.run_urgent()
+            || if self.registry.has_background.load(Relaxed) {
+                Priority::DESCENDING.into_iter().any(|at| self.run_at(at, at, errand, effort))
+            } else {
+                self.run_at(Priority::Normal, Priority::Background, errand, effort)
+            };
+        if !ran {
+            self.home.state.failed_steals.bump();
+            Ticker::new().keep();
+        }
+        ran
+    }
+
+    /// Runs something that no limit holds back. A broadcast comes after the worker's detached
+    /// tasks.
+    fn run_urgent(&mut self) -> bool {
+        self.registry.entry.has_urgent_jobs() && self.run_call(|it| it.is_urgent.load(Relaxed))
+            || self.has_broadcast()
+                && (!self.gives_way && self.run_own_detached() || self.run_broadcast())
+    }
+
+    fn run_broadcast(&mut self) -> bool {
+        let (registry, local) = (self.registry, self.local);
+        let ran = self.try_detached(Demand::Urgent, || {
+            let (index, task) = detached::take_broadcast(registry)?;
+            local.set_index(index);
+            Some(task)
+        });
+        if ran {
+            self.spin.last_work = LastWork::Broadcast;
+        }
+        ran
+    }
+
+    fn run_own_detached(&mut self) -> bool {
+        let thief =
+            Thief::Worker(Wishes { least: Priority::Normal, takes_loops: false, oldest: None });
+        self.run(search::take_own(thief, self.root(), |head| head.scope.is_none()))
+    }
+
+    /// Runs a task of `priority`, or part of a call of at `least` that.
+    fn run_at(
+        &mut self,
+        priority: Priority,
+        least: Priority,
+        errand: Option<Errand>,
+        effort: Effort,
+    ) -> bool {
+        let (registry, own) = (self.registry, self.root());
+        let wishes = Wishes { least, takes_loops: true, oldest: None };
+        let take_own = || search::take_own(Thief::Worker(wishes), own, |_| true);
+        let is_own_first = !self.gives_way && matches!(errand, None | Some(Errand::StopWorking));
+        if is_own_first && self.run(take_own()) {
+            return true;
+        }
+        let calls = registry.entry.queued_jobs(least);
+        let (call, arrivals) = calls.filter(|_| registry.has_worker_for(Demand::Task)).unzip();
+        let chosen = if let Some(Errand::Slot(number)) = errand { Some(number) } else { None };
+        let oldest = Oldest::look(own, call);
+        let wishes = Wishes { oldest: chosen.is_none().then_some(oldest), ..wishes };
+        let round = Round { priority, wishes, arrivals };
+        if errand == Some(Errand::Queued) && self.run_errand(round, oldest) {
+            return true;
+        }
+        let (has_tasks, start) = (registry.injector.has(priority), chosen.unwrap_or(self.cursor));
+        race_point();
+        // A glance might give up on older work, and leave this worker to take a newer task, or a
+        // call that has come back through another pool.
+        let may_be_newer = has_tasks || arrivals.is_some() && registry.entry.has_nested_jobs();
+        let effort = if may_be_newer { Effort::Thorough } else { effort };
+        let others = || registry.slots.listed_from(start).filter(|&slot| !ptr::eq(slot, own));
+        self.run(search::find(Thief::Worker(wishes), others, effort))
+            || (has_tasks || arrivals.is_some()) && self.run_queued(round, oldest.limit())
+            || !is_own_first && self.run(take_own())
+    }
+
+    /// Runs the oldest of the calls and the detached tasks, or first what its thread had published
+    /// before that, since it may wait for it. A task that is behind a scope's comes last.
+    fn run_errand(&mut self, round: Round, oldest: Oldest) -> bool {
+        let (registry, own) = (self.registry, self.root());
+        let thief = Thief::Worker(Wishes { takes_loops: false, ..round.wishes });
+        let is_oldest = |root: &Slot, head: &QueuedHead<'_>| {
+            head.task.moment().is_some_and(|moment| !oldest.precedes_task(root, moment))
+        };
+        let others = || {
+            registry.slots.listed().filter(|&slot| slot.tasks.has_detached() && !ptr::eq(slot, own))
+        };
+        let has_oldest = |slot: &&Slot| {
+            let mut has_oldest = false;
+            slot.tasks.take_oldest(|head| (has_oldest = is_oldest(slot, &head), Choice::Stop).1);
+            has_oldest
+        };
+        let abroad = slots_abroad(registry);
+        let abroad = || abroad.iter().flat_map(|&slot| iter::once(slot).chain(slot.outer_slots()));
+        let first = || abroad().chain(others().filter(has_oldest));
+        self.run(search::take_own(thief, own, |head| is_oldest(own, head)))
+            || self.run(search::find(thief, first, Effort::Thorough))
+            || self.run_queued(round, registry.now())
+            || self.run_own_detached()
+            || self.run(search::find(thief, others, Effort::Thorough))
+    }
+
+    /// Runs a handed-over call or one of the injector's tasks, whichever was queued first, if that
+    /// was before `limit`.
+    fn run_queued(&mut self, round: Round, limit: Moment) -> bool {
+        let (registry, Round { priority, wishes, arrivals }) = (self.registry, round);
+        let is_next = |request: &Request<'_>| {
+            request.priority >= wishes.least
+                && arrivals.is_some_and(|it| request.came_before(it.min(limit.calls)))
+                && !registry.injector.has_tasks_from_before(request.moment)
+        };
+        !is_outranked(registry, priority)
+            && (arrivals.is_some() && self.run_call(is_next)
+                || registry.injector.has(priority) && self.run_injected(priority, limit))
+    }
+
+    fn run_call(&mut self, is_wanted: impl Fn(&Request<'_>) -> bool) -> bool {
+        let found = search::take_call(self.registry, Part::Worker(Seat::Regular), is_wanted);
+        self.run(found.map(Stolen::Work))
+    }
+
+    fn run_injected(&mut self, priority: Priority, limit: Moment) -> bool {
+        let registry = self.registry;
+        // A spare that stands in for napping background work must start no more of that. A nap
+        // encloses its spare's time, and both ends of that take the lock.
+        let may_take = priority == Priority::Normal
+            || registry.has_tasks(priority)
+                && (self.home.index < registry.num_threads() || {
+                    let _workers = registry.workers();
+                    !self.is_surplus() && registry.has_tasks(priority)
+                });
+        may_take
+            && self.try_detached(registry.demand_of_tasks(), || {
+                (!is_outranked(registry, priority))
+                    .then(|| registry.injector.pop(priority, limit.tasks))?
+            })
+    }
+
+    /// Returns whether there was anything to run.
+    #[inline]
+    fn run(&mut self, stolen: Option<Stolen<'_>>) -> bool {
+        match stolen {
+            Some(Stolen::Work(found)) => self.run_found(found),
+            Some(Stolen::Detached(task, victim)) => {
+                victim.inspect(|victim| self.move_on_from(victim));
+                self.run_detached(task);
+            }
+            None => return false,
+        }
+        true
+    }
+
+    fn run_found(&mut self, found: Found<'_>) {
+        self.note_busy();
+        let (victim, call) = (found.victim(), found.source.concurrency().call);
+        let is_handed_over = call.is_owned_by(Owner::Waiting);
+        self.spin.last_work = if is_handed_over { LastWork::HandedOver } else { LastWork::Other };
+        // SAFETY: see the field `local`.
+        if let Some(errand) = unsafe { found.run(self.local) } {
+            self.errand = Some((errand, clock::now() + check_interval(self.registry)));
+            errand.settle(self.registry);
+        }
+        self.move_on_from(victim);
+        self.gives_way = false;
+    }
+
+    /// The next search begins at the next slot, so that none starves. But a scope's body may be
+    /// waiting for tasks of the `victim`, and a stranger's work may be waiting for that body.
+    fn move_on_from(&mut self, victim: &Slot) {
+        if !ptr::eq(victim, self.root()) {
+            self.cursor = victim.number + usize::from(!victim.root().tasks.has_scoped());
+        }
+    }
+
+    /// Runs the task that `take` gets, if any.
+    fn try_detached(
+        &mut self,
+        demand: Demand,
+        take: impl FnOnce() -> Option<DetachedTask>,
+    ) -> bool {
+        let (registry, capacity) = (self.registry, self.registry.capacity());
+        if !capacity.try_begin_tentatively(demand, registry.num_threads()) {
+            return false;
+        }
+        race_point();
+        let Some(task) = take() else {
+            wake::pass_turn_on(registry, capacity.withdraw());
+            return false;
+        };
+        capacity.confirm();
+        self.run_detached(task);
+        true
+    }
+
+    /// Runs the `first` task, and then those that this worker has spawned. It counts as at work.
+    fn run_detached(&mut self, first: DetachedTask) {
+        wake::begin_work(self.registry, self.home);
+        self.note_busy();
+        self.spin.last_work = LastWork::Other;
+        let (next, laps) = (Cell::new(Next::Run(first)), Laps::default());
+        loop {
+            match next.replace(Next::Search) {
+                Next::Run(task) => {
+                    self.home.state.tasks.bump();
+                    detached::run(self.registry, task, &|| next.set(self.end_task(&laps)));
+                }
+                next => return self.gives_way = matches!(next, Next::GiveWay),
+            }
+        }
+    }
+
+    /// Unless it has a task of its own to run next, the worker is a free searcher again.
+    fn end_task(&self, laps: &Laps) -> Next {
+        self.local.release_index();
+        let next = if self.is_surplus() { Next::Search } else { detached::next(self.root(), laps) };
+        if !matches!(next, Next::Run(_)) {
+            wake::end_work(self.registry, self.home.state);
+        }
+        next
+    }
+}
+
+/// Whether normal work is queued that a worker with room for work of that `priority` could begin.
+/// There may have been no room for it when the worker looked.
+fn is_outranked(registry: &Registry, priority: Priority) -> bool {
+    let has_call =
+        || registry.entry.has_jobs(Priority::Normal) && registry.demand_of_tasks() == Demand::Task;
+    priority == Priority::Background && (registry.has_tasks(Priority::Normal) || has_call())
+}
+
+/// The slots from which threads have made calls to other pools that have come back to `registry`.
+fn slots_abroad(registry: &Registry) -> Vec<&Slot> {
+    let left_from = |request: &Request<'_>| {
+        let mut calls = request.outer_calls().zip(request.outer_calls().skip(1));
+        let (call, _) = calls.find(|(_, outer)| ptr::eq(Registry::of_call(outer), registry))?;
+        registry.slots.get(call.outer_slot())
+    };
+    let slots = || Vec::from_iter(registry.entry.lock().iter().filter_map(left_from));
+    if registry.entry.has_nested_jobs() { slots() } else { Vec::new() }
+}

@@ -1,0 +1,178 @@
+//! Who is searching, and so what it may take and what it leaves for later.
+
+use super::oldest::Oldest;
+use super::participant::Part;
+use crate::context::Priority;
+use crate::scheduler::base::races::race_point;
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::queue::latch::CallId;
+use crate::scheduler::slot::call::Seat;
+use crate::scheduler::slot::region::{Region, RegionKind};
+use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Thief {
+    /// A worker at top level. It may join any team, and if it is free, any call that has a vacancy.
+    Worker(Wishes),
+    /// A thread that waits for `call`, and may take only what descends from it. That has the same
+    /// `origin`, and has entered pools to at least the same `depth`.
+    Waiter { call: CallId, origin: usize, depth: usize },
+    /// A thread that has yielded. It takes any fork or task.
+    Yielder,
+}
+
+/// What a worker is looking for.
+#[derive(Clone, Copy)]
+pub(crate) struct Wishes {
+    pub(crate) least: Priority,
+    /// A worker that has just left a loop for queued work takes none.
+    pub(crate) takes_loops: bool,
+    /// Unless it is after certain work, it leaves what is newer than these.
+    pub(crate) oldest: Option<Oldest>,
+}
+
+impl Thief {
+    /// The owner of `slot`, which waits for a `call` that it has published there.
+    pub(crate) fn waiter(slot: &Slot, call: CallId) -> Self {
+        let own = OpenWork { slot, region: None };
+        Self::Waiter { call, origin: own.ancestry().origin, depth: own.concurrency().call.depth() }
+    }
+
+    /// Whether `work` is worth pinning.
+    pub(crate) fn wants(self, work: OpenWork<'_>) -> bool {
+        race_point();
+        match self {
+            _ if work.is_a(RegionKind::Team) => matches!(self, Self::Worker(_)),
+            Self::Worker(Wishes { least, takes_loops, .. }) => {
+                (takes_loops || !work.is_a(RegionKind::Loop))
+                    && !work.due().is_pending()
+                    && work.ancestry().context.priority() >= least
+                    && Registry::of(work.slot).vacancies(work) > 0
+            }
+            Self::Waiter { origin, depth, .. } => {
+                work.ancestry().origin == origin && work.concurrency().call.depth() >= depth
+            }
+            Self::Yielder => !work.is_a(RegionKind::Loop),
+        }
+    }
+
+    /// The same, unless it is a scope. That is not pinned where it is, but where its tasks are.
+    pub(crate) fn wants_in_place(self, work: OpenWork<'_>) -> bool {
+        !work.is_a(RegionKind::Scope) && self.wants(work)
+    }
+
+    /// Whether any scope in `slot` has tasks that it wants, and may have.
+    pub(crate) fn wants_a_scope_of(self, slot: &Slot) -> bool {
+        let may_have = |work: OpenWork<'_>| match (self, work.region) {
+            (Self::Waiter { call, .. }, Some(Region { count, .. })) if count.call() != call => {
+                // SAFETY: it is pinned.
+                let may_have = count.pin().then(|| unsafe { self.may_have(work) });
+                may_have.inspect(|_| count.leave(&slot.sleeper)) == Some(true)
+            }
+            _ => true,
+        };
+        slot.open_work().any(|it| it.is_a(RegionKind::Scope) && self.wants(it) && may_have(it))
+    }
+
+    pub(crate) fn wants_detached(self, registry: &Registry) -> bool {
+        match self {
+            Self::Worker(_) => registry.has_worker_for(registry.demand_of_tasks()),
+            Self::Waiter { .. } => false,
+            Self::Yielder => true,
+        }
+    }
+
+    /// Whether isolation lets it run `work`.
+    ///
+    /// # Safety
+    ///
+    /// The work must be pinned.
+    pub(crate) unsafe fn may_have(self, work: OpenWork<'_>) -> bool {
+        let Self::Waiter { call, .. } = self else { return true };
+        work.region.is_some_and(|it| it.is(RegionKind::Scope) && it.count.call() == call)
+            // SAFETY: pinned work cannot finish.
+            || unsafe { work.ancestry().descends_from(call) }
+    }
+
+    /// The same for work that is `older` than some which it may have.
+    ///
+    /// # Safety
+    ///
+    /// That newer `work` must be pinned.
+    pub(crate) unsafe fn may_have_too(self, work: OpenWork<'_>, older: OpenWork<'_>) -> bool {
+        let Self::Waiter { call, .. } = self else { return true };
+        // SAFETY: pinned work cannot finish.
+        unsafe { work.ancestry().shares_descent(older.ancestry(), call) }
+    }
+
+    /// Whether it must attend to a detached task before work that has begun in `slot`, and that the
+    /// thread with that `root` has published.
+    pub(crate) fn prefers_tasks(self, slot: &Slot, root: &Slot) -> bool {
+        let Self::Worker(Wishes { oldest: Some(oldest), .. }) = self else { return false };
+        oldest.precedes_call(root, slot.age.began()) && self.wants_detached(Registry::of(root))
+    }
+
+    /// Whether it leaves the oldest task in `root` for work from elsewhere.
+    pub(crate) fn lets_wait(self, root: &Slot, head: &QueuedHead<'_>) -> bool {
+        let Self::Worker(Wishes { oldest: Some(oldest), .. }) = self else { return false };
+        if let Some(scope) = head.scope {
+            return self.prefers_tasks(scope.as_work(root).slot, root);
+        }
+        // A scope's body may be waiting for the tasks behind this one, so no stranger goes first
+        // that is newer than its call.
+        head.task.moment().is_some_and(|moment| oldest.precedes_task(root, moment))
+            && (!root.tasks.has_scoped() || self.prefers_tasks(root, root))
+    }
+
+    /// Says as what it takes part in the call of `work`. A worker needs room in both the call and
+    /// the pool, and is at work from then on.
+    pub(crate) fn join(self, work: OpenWork<'_>, overtakes: bool) -> Option<Part> {
+        match self {
+            Self::Worker(_) => take_seat(work, overtakes).map(Part::Worker),
+            Self::Waiter { .. } => Some(Part::Waiter),
+            Self::Yielder => Some(Part::Yielder),
+        }
+    }
+
+    /// As `join`, for a detached task.
+    pub(crate) fn begin_detached(self, registry: &Registry) -> bool {
+        !matches!(self, Self::Worker(_))
+            || registry.capacity().try_begin(registry.demand_of_tasks(), registry.num_threads())
+    }
+}
+
+fn take_seat(work: OpenWork<'_>, overtakes: bool) -> Option<Seat> {
+    let (registry, call) = (Registry::of(work.slot), work.concurrency());
+    let seat = call.try_join(registry.num_threads(), work.region.is_none(), overtakes)?;
+    race_point();
+    if registry.capacity().try_begin(registry.demand_of(work), registry.num_threads()) {
+        return Some(seat);
+    }
+    call.leave(seat);
+    None
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::scheduler::{Config, Size, Threads, enter};
+
+    #[test]
+    fn a_waiter_does_not_pin_the_work_of_the_calls_around_its_own() {
+        /// Enters the `pools` by turns, and asks a waiter at each level about every level's work.
+        fn descend(pools: [&Registry; 2], outer: &[&Slot]) {
+            enter(pools[outer.len() % 2], false, |local, _| {
+                let slots = [outer, &[local.slot()]].concat();
+                for (level, waiter) in slots.iter().enumerate() {
+                    let thief = Thief::waiter(waiter, CallId::of(waiter));
+                    let wants = |&slot| thief.wants(OpenWork { slot, region: None });
+                    assert!(!slots[..level].iter().any(wants) && slots[level..].iter().all(wants));
+                }
+                (slots.len() < 5).then(|| descend(pools, &slots));
+            });
+        }
+        let pools = [1, 2].map(|threads| Size { threads, is_stated: false });
+        let pools = pools.map(|size| Threads::new(size, Config::default()));
+        descend(pools.each_ref().map(Threads::registry), &[]);
+    }
+}
