@@ -212,8 +212,33 @@ terms! {
         Relay { fork: Fork, count: usize, micros: usize },
         /// Children that meet at a barrier.
         Meet { through: Through, count: usize = 1 },
+        /// `count` groups of `size` tasks in a row, each of which meets at a barrier. The body
+        /// waits until all have.
+        Groups { fork: Fork, count: usize, size: usize = 1 },
+        /// `count` harmless children, an awaited one, and then `blockers` that wait for that, as
+        /// their publisher does. That is a scope's body, or one of its tasks if `in_task` is not
+        /// zero.
+        Queue {
+            earlier: Step,
+            count: usize,
+            awaited: Step,
+            later: Step,
+            blockers: usize,
+            in_task: usize,
+        },
         /// `find_any` in a range of 2^`bits` numbers, whose upper half matches.
         Search { bits: usize = 1 },
+    }
+
+    /// How one part of a [`Waits::Queue`] publishes its children.
+    #[derive(Copy)]
+    pub enum Step {
+        /// On the scope around all parts.
+        #[default]
+        Task,
+        /// By a join for each, in whose first half the next is made.
+        NestedJoins,
+        Own { fork: Fork },
     }
 
     /// An end of a channel. A parallel sender is a loop, and a parallel receiver is a bridge.

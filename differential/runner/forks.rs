@@ -14,7 +14,7 @@ use super::work::{Total, mix};
 /// A child's work, given its number. It is shared and owned, since a child may be detached.
 pub type Task = Arc<dyn Fn(usize) -> u64 + Send + Sync>;
 
-type Body<'a> = &'a (dyn Fn() -> u64 + Sync);
+pub type Body<'a> = &'a (dyn Fn() -> u64 + Sync);
 
 static DETACHED: AtomicUsize = AtomicUsize::new(0);
 static DETACHED_TOTAL: Total = Total::new();

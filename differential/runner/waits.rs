@@ -3,10 +3,11 @@
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Barrier, Condvar, Mutex};
 
-use check::program::{Channel, Entry, Fork, Pool, Side, Waits};
+use check::program::{Channel, Entry, Fork, Pool, Side, Step, Waits};
+use rayon::Scope;
 use rayon::prelude::*;
 
-use super::forks::{self, Task};
+use super::forks::{self, Body, Task};
 use super::work::{self, mix};
 use super::{pools, watchdog};
 
@@ -43,6 +44,15 @@ fn run(waits: Waits) -> u64 {
             let barrier = Barrier::new(count);
             let task: Task = Arc::new(move |_| barrier.wait().is_leader().into());
             forks::spread(through, count, &task)
+        }
+        Waits::Groups { fork, count, size } => groups(fork, count, size.max(1)),
+        Waits::Queue { earlier, count, awaited, later, blockers, in_task } => {
+            let parts = [(earlier, count), (awaited, 1), (later, blockers)];
+            rayon::scope(|scope| match in_task {
+                0 => queue(scope, parts),
+                _ => scope.spawn(move |scope| queue(scope, parts)),
+            });
+            0
         }
         Waits::Search { bits } => {
             let half = 1_u128 << (bits.min(127) - 1);
@@ -98,13 +108,65 @@ fn receive(receiver: Receiver<Message>, is_parallel: bool, micros: usize) -> u64
 }
 
 fn relay(fork: Fork, count: usize, micros: usize) -> u64 {
-    let (started, condvar) = (Mutex::new(0), Condvar::new());
+    let started = Counter::default();
     let task: Task = Arc::new(move |number| {
-        *condvar.wait_while(started.lock().unwrap(), |started| *started < number).unwrap() += 1;
-        condvar.notify_all();
-        watchdog::note_progress();
+        started.wait_for(number);
+        started.raise();
         work::sleep(micros);
         mix(number as u64)
     });
     forks::fork(fork, count, &task, &|| 0)
+}
+
+/// A count that threads can wait for.
+#[derive(Default)]
+struct Counter(Mutex<usize>, Condvar);
+
+impl Counter {
+    fn raise(&self) -> u64 {
+        *self.0.lock().unwrap() += 1;
+        self.1.notify_all();
+        watchdog::note_progress();
+        0
+    }
+
+    fn wait_for(&self, least: usize) -> u64 {
+        drop(self.1.wait_while(self.0.lock().unwrap(), |count| *count < least));
+        0
+    }
+}
+
+fn groups(fork: Fork, count: usize, size: usize) -> u64 {
+    let barriers = Vec::from_iter((0..count).map(|_| Barrier::new(size)));
+    let met = Arc::new(Counter::default());
+    let raised = Arc::clone(&met);
+    let task: Task = Arc::new(move |number| {
+        barriers[number / size].wait().is_leader().then(|| raised.raise());
+        0
+    });
+    forks::fork(fork, count * size, &task, &|| met.wait_for(count))
+}
+
+fn queue(scope: &Scope<'static>, [earlier, awaited, later]: [(Step, usize); 3]) {
+    let has_run = Arc::new(Counter::default());
+    let [raised, awaits] = [(); 2].map(|()| Arc::clone(&has_run));
+    let [nothing, raise, wait]: [Task; 3] =
+        [Arc::new(|_| 0), Arc::new(move |_| raised.raise()), Arc::new(move |_| awaits.wait_for(1))];
+    let last = || publish(scope, later, &wait, &|| wait(0));
+    publish(scope, earlier, &nothing, &|| publish(scope, awaited, &raise, &last));
+}
+
+/// Publishes `count` children, and calls `rest` while they are open.
+fn publish(scope: &Scope<'static>, (step, count): (Step, usize), task: &Task, rest: Body) -> u64 {
+    match step {
+        _ if count == 0 => rest(),
+        Step::Task => {
+            std::iter::repeat_n(task.clone(), count).for_each(|it| scope.spawn(move |_| _ = it(0)));
+            rest()
+        }
+        Step::NestedJoins => {
+            rayon::join(|| publish(scope, (step, count - 1), task, rest), || task(0)).0
+        }
+        Step::Own { fork } => forks::fork(fork, count, task, rest),
+    }
 }
