@@ -17,6 +17,8 @@ use crate::scheduler::{
     RegionWork, StackJob, Task, Ticker, catch, count_tasks, throttle,
 };
 
+/// Thieves read it for each task, so it shares no cache line with the frames of the body.
+#[repr(align(64))]
 pub(super) struct ScopeCore<'a> {
     region: OpenRegion<'a>,
     order: Order,
