@@ -29,7 +29,7 @@ mod unstable;
 use self::order::Order;
 pub(crate) use self::order::{By, ByKey, Natural};
 use crate::scheduler::with_slot;
-use crate::tuning::{SORT_FORKS, SORT_LEAF};
+use crate::tuning::{SORT_FORKS, SORT_LEAF, SORT_NETWORK};
 
 pub(crate) fn stable<T: Send>(items: &mut [T], order: &impl Order<T>) {
     with_threads(items.len(), &mut |threads| match threads {
@@ -77,7 +77,12 @@ fn leaf(len: usize, threads: usize) -> usize {
 /// it did.
 fn settle_if_one_run<T: Send>(items: &mut [T], threads: usize, order: &impl Order<T>) -> bool {
     let descends = order.is_less(&items[1], &items[0]);
-    let is_one_run = share::is_run(&mut items[1..], descends, threads, order);
+    // A list that has been appended to, or rotated, would waste the whole scan.
+    let split = items.len() - SORT_NETWORK;
+    let tail = &items[split..];
+    let is_one_run = runs::run_len(tail, descends, order) == tail.len()
+        && order.is_less(&tail[0], &items[0]) == descends
+        && share::is_run(&mut items[1..=split], descends, threads, order);
     if is_one_run && descends {
         share::reverse(items, threads);
     }

@@ -112,7 +112,9 @@ fn swap_if<T>(swaps: bool, a: &mut T, b: &mut T) {
 
 /// The stable form sorts indices, and then moves each item to its place.
 pub(super) fn sort<T>(items: &mut [T], order: &impl Order<T>) {
-    let sources = &mut sorted_indices(items, items.len(), 1, order)[..items.len()];
+    // SAFETY: These are the places of the items.
+    let sources =
+        &mut unsafe { sorted_indices(items, items.len(), |nth| nth, order) }[..items.len()];
     // A buffer for items that are wider still would take too much stack.
     if const { size_of::<T>() > 8 * SORT_NARROW_ITEM } {
         permute(items, sources, |source| source);
@@ -122,20 +124,23 @@ pub(super) fn sort<T>(items: &mut [T], order: &impl Order<T>) {
     }
 }
 
-/// The first `count` multiples of `stride`, in the order of the items at them. Those of equal items
-/// ascend.
+/// The first `count` of the places that `nth` gives, in the order of the items at them. Those of
+/// equal items ascend.
+///
+/// # Safety
+///
+/// Those places must be in `items`.
 #[inline]
-pub(super) fn sorted_indices<T>(
+pub(super) unsafe fn sorted_indices<T>(
     items: &[T],
     count: usize,
-    stride: usize,
+    nth: impl Fn(usize) -> usize,
     order: &impl Order<T>,
 ) -> [usize; SORT_NETWORK] {
-    assert!(count.checked_mul(stride).is_some_and(|end| end <= items.len()) && stride > 0);
-    let mut indices: [_; SORT_NETWORK] = array::from_fn(|nth| stride.wrapping_mul(nth));
+    let mut indices: [_; SORT_NETWORK] = array::from_fn(nth);
     apply(&mut indices[..count], |low, high| {
         (*low, *high) = ((*low).min(*high), (*low).max(*high));
-        // SAFETY: The first `count` indices are in bounds, as asserted, and only change places.
+        // SAFETY: The first `count` indices are in bounds, and only change places.
         let (earlier, later) = unsafe { (items.get_unchecked(*low), items.get_unchecked(*high)) };
         swap_if(order.is_less(later, earlier), low, high);
     });

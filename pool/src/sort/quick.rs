@@ -71,9 +71,7 @@ fn choose_pivots<T: Send>(
     let start = start.min(items.len() - len);
     if !tidy {
         let stride = items.len() / len;
-        // The jitter keeps a period in the input from showing only one of its phases.
-        let jitter = |nth: usize| (nth as u32).wrapping_mul(0x9E37_79B9) as usize >> 8;
-        (0..len).for_each(|nth| items.swap(nth, nth * stride + jitter(nth) % stride));
+        (0..len).for_each(|nth| items.swap(nth, sample::place(nth, stride)));
     }
     let (sample, first) = (&mut items[start..start + len], (len - count) / 2);
     select(sample, first..first + count, tidy, 2 * len.ilog2(), order);

@@ -21,8 +21,19 @@ pub(super) fn pivot<T>(items: &[T], order: &impl Order<T>) -> usize {
 
 fn median_of_many<T>(items: &[T], order: &impl Order<T>) -> usize {
     let count = if items.len() < 4 * SORT_SAMPLED { 7 } else { 15 };
-    let stride = items.len() / (count + 1);
-    stride + network::sorted_indices(&items[stride..], count, stride, order)[count / 2]
+    let stride = items.len() / count;
+    // SAFETY: Each place is in one of the first `count` strides.
+    unsafe { network::sorted_indices(items, count, |nth| place(nth, stride), order)[count / 2] }
+}
+
+/// Some place in the `nth` stride. Even steps could all meet one phase of a periodic input, and
+/// again in each part of it, since a stable partition keeps the period.
+#[inline]
+pub(super) fn place(nth: usize, stride: usize) -> usize {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let seed = (stride as u64).wrapping_add((nth as u64) << 32).wrapping_mul(ODD);
+    let fraction = (seed ^ seed >> 32).wrapping_mul(ODD);
+    nth.wrapping_mul(stride).wrapping_add(((u128::from(fraction) * stride as u128) >> 64) as usize)
 }
 
 #[derive(PartialEq)]

@@ -327,6 +327,32 @@ fn a_short_sort_survives_a_panic_at_each_of_its_comparisons() {
 }
 
 #[test]
+fn no_period_in_the_input_leads_to_bad_pivots() {
+    let pool = tussah::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    for (sort, period) in SORTS.into_iter().flat_map(|it| (110..130).map(move |at| (it, at))) {
+        let mut items = Vec::from_iter((0..period).cycle().take(30_000).map(Cell::new));
+        let calls = Counter::default();
+        pool.install(|| sort(&mut items, &|a, b| (calls.bump() > 0, a).cmp(&(true, b))));
+        assert!(items.is_sorted());
+        assert!(calls.get() < 12 * items.len(), "{} for a period of {period}", calls.get());
+    }
+}
+
+#[test]
+fn a_stable_sort_reads_a_list_once_that_has_been_appended_to_or_rotated() {
+    in_each_size(|size, _| {
+        let len = 100_000;
+        for shift in [1, 3, 500] {
+            let mut items = Vec::from_iter((shift..len).chain(0..shift));
+            let calls = Counter::default();
+            items.par_sort_by(|a, b| (calls.bump() > 0, a).cmp(&(true, b)));
+            assert!(items.into_iter().eq(0..len));
+            assert!(calls.get() < len * 3 / 2, "{} on {size} threads", calls.get());
+        }
+    });
+}
+
+#[test]
 fn nearly_ordered_input_takes_fewer_comparisons() {
     in_each_size(|size, rng| {
         let len = 50_000;
