@@ -13,8 +13,6 @@ use tussah::prelude::*;
 use crate::{CALLS, LIVE, THREADS, peak_bytes};
 
 const LOOP_LEVEL_BYTES: usize = 900;
-/// This has the list of what it has collected so far in several frames.
-const FLAT_MAP_LEVEL_BYTES: usize = 1050;
 const SCOPE_LEVEL_BYTES: usize = 700;
 
 /// Goes this many levels down, and returns where the stack is at the bottom.
@@ -89,7 +87,7 @@ pub fn stack() -> bool {
         ),
         (
             "`flat_map` and `collect`",
-            FLAT_MAP_LEVEL_BYTES,
+            LOOP_LEVEL_BYTES,
             descent!(|child| Vec::from_par_iter(
                 four().into_par_iter().flat_map(|at| vec![child(at)])
             )[0]),
@@ -174,12 +172,17 @@ pub fn heap() -> bool {
     let bytes = Vec::from_par_iter((0..1_000_000).into_par_iter().flat_map(u32::to_le_bytes));
     let flattening = CALLS.load(Relaxed) - before;
     assert_eq!(bytes.len(), 4_000_000);
+    let failing = (0..10_000_000_usize)
+        .into_par_iter()
+        .map(|at| if at % 1000 < 999 { Ok(at) } else { Err(at) });
+    let failed = peak_bytes(|| assert!(failing.collect::<Result<Vec<_>, _>>().is_err()));
     let figures = [
         ("bytes of a queued task with a handle and 8 bytes of its own", handle_bytes(), 128),
         ("peak bytes of a binary tree of depth 22, by `spawn`", tree, 100_000),
         ("bytes kept after 20,000 nested scopes", kept_bytes(|| nest_scopes(20_000)), 1_500_000),
         ("bytes kept after 1,000 scopes, all stolen", kept_bytes(|| steal_scopes(1000)), 200_000),
         ("bytes kept after a scope with 3 million tasks", kept_bytes(burst), 100_000),
+        ("peak bytes of a `collect` of 10 million, of which each 1,000th fails", failed, 100_000),
         ("allocations of a `flat_map` to a million arrays, with `collect`", flattening, 1000),
     ];
     println!("\n| work | measured | limit |\n|---|---|---|");

@@ -21,10 +21,6 @@ pub fn run(chain: Chain, len: usize, cost: Cost, end: End, inner: Inner) -> u64 
     let items = Items { len, cost, end, inner, skipped, heavy_begun: AtomicUsize::new(0) };
     let (item, range) = (|index| items.run(index), (0..len).into_par_iter());
     let ending = Ending { end, is_ordered: chain != Chain::Bridge };
-    if let End::CollectResult { .. } = end {
-        // Either side may reserve room for all the items, and leave its pages untouched.
-        drop(std::hint::black_box(Vec::<u64>::with_capacity(len)));
-    }
     match chain {
         Chain::Range => ending.consume(range.map(item)),
         Chain::Lengths { min, max } => {

@@ -5,7 +5,7 @@ use std::mem;
 use tussah_sync::{Bins, Scratch};
 
 use crate::iter::ends::ForEach;
-use crate::iter::protocol::{Cut, Len, Onto, Sink};
+use crate::iter::protocol::{Cut, Onto, Sink};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Tuned};
 use crate::loops::Options;
 use crate::scheduler::with_registry;
@@ -88,7 +88,7 @@ pub(super) fn tables_pay_for(
     bin_bytes: usize,
     max_threads: usize,
 ) -> bool {
-    let items = if let Len::Exact(len) = iter.known_len() { len } else { usize::MAX };
+    let items = iter.opt_len().unwrap_or(usize::MAX);
     tables_pay(bins, bin_bytes, items, max_threads.min(with_registry(|pool| pool.num_threads())))
 }
 

@@ -7,7 +7,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::adaptors::{Pipe, Stage};
 use super::fallible::Try;
-use super::protocol::Len;
 use super::{FromParallelIterator, ParallelIterator, Tuned};
 use crate::context::{Cancelled, TaskContext, Tokens};
 use crate::loops::Options;
@@ -208,12 +207,5 @@ impl<T> Stage<T> for Until<'_> {
     #[inline]
     fn has_halted(&self) -> bool {
         self.tokens.were_told_to_cancel() || self.has_deadline && self.has_expired()
-    }
-
-    fn known_len(&self, base: Len) -> Len {
-        match base {
-            Len::Exact(len) | Len::UnlessHalted(len) => Len::UnlessHalted(len),
-            Len::Unknown => Len::Unknown,
-        }
     }
 }

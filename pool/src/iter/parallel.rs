@@ -16,7 +16,7 @@ use super::ends::{self, ForEach, Multiplying, Pick, Reduce, ReduceWith, Summing,
 use super::fallible::Try;
 use super::plumbing::UnindexedConsumer;
 use super::plumbing::from_sink::with_consumer;
-use super::protocol::{self, FeedCallback, Len, Sink};
+use super::protocol::{self, FeedCallback, Sink};
 use super::{Either, IntoParallelIterator};
 use crate::loops::Options;
 
@@ -278,7 +278,7 @@ pub trait ParallelIterator: Sized + Send {
         Self: ParallelIterator<Item = Option<T>>,
         T: Send,
     {
-        Pipe::new(self, Halt::new(false))
+        Pipe::new(self, Halt::default())
     }
 
     /// Passes on any `n` items, or all if they are fewer, and then stops. They keep their order.
@@ -1008,12 +1008,6 @@ pub trait ParallelIterator: Sized + Send {
     /// ```
     fn opt_len(&self) -> Option<usize> {
         None
-    }
-
-    #[doc(hidden)]
-    #[inline]
-    fn known_len(&self) -> Len {
-        self.opt_len().map_or(Len::Unknown, Len::Exact)
     }
 
     /// The settings that this chain has gathered.

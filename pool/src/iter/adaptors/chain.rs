@@ -10,8 +10,8 @@ use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::with_source;
 use crate::iter::plumbing::{Reducer, UnindexedConsumer, crossing};
 use crate::iter::protocol::{
-    Exact, FeedCallback, IsCut, Items, Len, Origin, PairCallback, Part, Sink, Source,
-    SourceCallback, ToLoop, with_both,
+    Exact, FeedCallback, IsCut, Items, Origin, PairCallback, Part, Sink, Source, SourceCallback,
+    ToLoop, with_both,
 };
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::{self, Options};
@@ -50,15 +50,6 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator 
         self.first.opt_len()?.checked_add(self.second.opt_len()?)
     }
 
-    fn known_len(&self) -> Len {
-        match (self.first.known_len(), self.second.known_len()) {
-            (Len::Exact(first), Len::Exact(second)) => {
-                first.checked_add(second).map_or(Len::Unknown, Len::Exact)
-            }
-            _ => Len::Unknown,
-        }
-    }
-
     fn loop_options(&self) -> Options {
         self.first.loop_options().and(self.second.loop_options())
     }
@@ -87,7 +78,7 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> Chain<A, B> {
     #[inline(never)]
     fn drive_apart<K: Sink<A::Item>>(self, options: &Options, sink: &K) -> K::Output {
         let Self { first, second } = self;
-        let index = if let Len::Exact(len) = first.known_len() { Some(len) } else { None };
+        let index = first.opt_len();
         Part::of(sink, |whole| {
             let parts = whole.split(index);
             let first = move || parts.0.run(|| first.drive_into(&mut { *options }, &parts.0));

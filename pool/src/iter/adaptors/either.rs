@@ -3,7 +3,7 @@
 use either::{Either, for_both};
 
 use crate::iter::plumbing::{Consumer, ProducerCallback, UnindexedConsumer};
-use crate::iter::protocol::{Len, Sink, SourceCallback};
+use crate::iter::protocol::{Sink, SourceCallback};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -16,10 +16,6 @@ impl<L: ParallelIterator, R: ParallelIterator<Item = L::Item>> ParallelIterator 
 
     fn opt_len(&self) -> Option<usize> {
         for_both!(self, iter => iter.opt_len())
-    }
-
-    fn known_len(&self) -> Len {
-        for_both!(self, iter => iter.known_len())
     }
 
     fn loop_options(&self) -> Options {

@@ -8,7 +8,7 @@ use super::resumed::Resumed;
 use super::transforms::Transform;
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::{Consumer, Folder, Reducer, UnindexedConsumer, crossing};
-use crate::iter::protocol::{Cut, Len, Nature, Onto, Sink, as_inner_sink};
+use crate::iter::protocol::{Cut, Nature, Onto, Sink, as_inner_sink};
 use crate::iter::{IntoParallelIterator, ParallelIterator};
 use crate::loops::{Builds, Options};
 
@@ -110,7 +110,7 @@ impl<K> Nesting<'_, K> {
         let max_threads = if is_limited { 1 } else { usize::MAX };
         let inherited = Options { max_threads, location, reproducible, builds, ..Options::DEFAULT };
         let mut options = inner.loop_options().and(inherited);
-        let has_indices = matches!(inner.known_len(), Len::Exact(_));
+        let has_indices = inner.opt_len().is_some();
         let local = (!is_deep && !K::NATURE.folds).then_some(local);
         let resumed = Resumed::new(sink, cut, local, total.take(), has_indices);
         let output = inner.drive_into(&mut options, &resumed);

@@ -7,7 +7,7 @@ use super::before::drive_staged;
 use super::pipe::{Stage, Staged};
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::with_source;
-use crate::iter::protocol::{Len, Sink};
+use crate::iter::protocol::Sink;
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -27,10 +27,6 @@ impl<I: ParallelIterator> ParallelIterator for PanicFuse<I> {
 
     fn opt_len(&self) -> Option<usize> {
         self.0.opt_len()
-    }
-
-    fn known_len(&self) -> Len {
-        self.0.known_len()
     }
 
     fn loop_options(&self) -> Options {

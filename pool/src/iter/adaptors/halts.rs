@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::pipe::{Pipe, Stage};
-use crate::iter::protocol::Len;
 
 /// It is raised only while its iterator is consumed, so a clone has it lowered.
 #[derive(Debug, Default)]
@@ -39,18 +38,8 @@ alias! {
     "[Some(1), Some(2)].into_par_iter().while_some()", 2
 }
 
-#[derive(Clone, Debug)]
-pub struct Halt {
-    halted: Flag,
-    /// Whether a `None` is an exception, so that `collect` had better make room for every item.
-    expects_all: bool,
-}
-
-impl Halt {
-    pub(crate) fn new(expects_all: bool) -> Self {
-        Self { halted: Flag::default(), expects_all }
-    }
-}
+#[derive(Clone, Debug, Default)]
+pub struct Halt(Flag);
 
 impl<T> Stage<Option<T>> for Halt {
     type Out = T;
@@ -63,20 +52,12 @@ impl<T> Stage<Option<T>> for Halt {
         (): &mut (),
         items: impl Iterator<Item = Option<T>>,
     ) -> impl Iterator<Item = T> {
-        // It must be fused: in place of a `None`, no later item may get that one's index.
-        items.map_while(|item| (self.halted.raise_unless(item.is_some()), item).1).fuse()
+        items.map_while(|item| (self.0.raise_unless(item.is_some()), item).1).fuse()
     }
 
     #[inline]
     fn has_halted(&self) -> bool {
-        self.halted.is_raised()
-    }
-
-    fn known_len(&self, base: Len) -> Len {
-        match base {
-            Len::Exact(len) | Len::UnlessHalted(len) if self.expects_all => Len::UnlessHalted(len),
-            _ => Len::Unknown,
-        }
+        self.0.is_raised()
     }
 }
 

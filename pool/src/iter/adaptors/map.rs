@@ -8,7 +8,7 @@ use super::pipe::{Piping, Stage, Staged};
 use super::transforms::Transform;
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::with_source;
-use crate::iter::protocol::{FeedCallback, IsCut, Items, Len, Sink, Source, SourceCallback};
+use crate::iter::protocol::{FeedCallback, IsCut, Items, Sink, Source, SourceCallback};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -44,10 +44,6 @@ impl<I: ParallelIterator, F: Transform<I::Item, Out: Send>> ParallelIterator for
 
     fn opt_len(&self) -> Option<usize> {
         self.base.opt_len()
-    }
-
-    fn known_len(&self) -> Len {
-        self.base.known_len()
     }
 
     fn loop_options(&self) -> Options {

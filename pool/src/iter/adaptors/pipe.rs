@@ -7,7 +7,7 @@ use super::before::drive_staged;
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::protocol::{
-    Cut, Feed, FeedCallback, Halting, IsCut, Len, Nature, Onto, Run, Sink, as_inner_sink,
+    Cut, Feed, FeedCallback, Halting, IsCut, Nature, Onto, Run, Sink, as_inner_sink,
 };
 use crate::loops::{Builds, Options};
 
@@ -72,12 +72,6 @@ pub trait Stage<T>: Send + Sync {
     fn has_halted(&self) -> bool {
         false
     }
-
-    /// What is known of the number of its items, given that of its base's.
-    #[inline]
-    fn known_len(&self, _base: Len) -> Len {
-        Len::Unknown
-    }
 }
 
 #[derive(Clone)]
@@ -101,10 +95,6 @@ impl<I: fmt::Debug, S> fmt::Debug for Pipe<I, S> {
 
 impl<I: ParallelIterator, S: Stage<I::Item, Out: Send>> ParallelIterator for Pipe<I, S> {
     type Item = S::Out;
-
-    fn known_len(&self) -> Len {
-        self.stage.known_len(self.base.known_len())
-    }
 
     fn loop_options(&self) -> Options {
         let options = self.base.loop_options();

@@ -7,7 +7,7 @@ use crate::iter::plumbing::UnindexedConsumer;
 use crate::iter::plumbing::from_feed::bridge_feed;
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::protocol::{
-    Feed, FeedCallback, Feeding, IsCut, Len, Run, Sink, Source, SourceCallback, ToLoop,
+    Feed, FeedCallback, Feeding, IsCut, Run, Sink, Source, SourceCallback, ToLoop,
 };
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
@@ -44,8 +44,8 @@ impl<I: IndexedParallelIterator, F: Fn(usize) + Sync + Send> ParallelIterator
 {
     type Item = I::Item;
 
-    fn known_len(&self) -> Len {
-        Len::Exact(self.base.len())
+    fn opt_len(&self) -> Option<usize> {
+        Some(self.base.len())
     }
 
     fn loop_options(&self) -> Options {
@@ -92,6 +92,7 @@ struct Reporting<B, F> {
 impl<B: Feed, F: Fn(usize) + Sync> Feed for Reporting<B, F> {
     type Item = B::Item;
     type Local = B::Local;
+    const IS_COUNTED: bool = true;
     const SKIPS: bool = B::SKIPS;
     const IS_FOREIGN: bool = B::IS_FOREIGN;
 

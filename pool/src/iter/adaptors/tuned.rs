@@ -3,7 +3,7 @@
 use crate::iter::plumbing::crossing;
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::with_source;
-use crate::iter::protocol::{FeedCallback, Len, Sink};
+use crate::iter::protocol::{FeedCallback, Sink};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -45,10 +45,6 @@ impl<I: ParallelIterator> ParallelIterator for Tuned<I> {
 
     fn opt_len(&self) -> Option<usize> {
         self.base.opt_len()
-    }
-
-    fn known_len(&self) -> Len {
-        self.base.known_len()
     }
 
     fn loop_options(&self) -> Options {

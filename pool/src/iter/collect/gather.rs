@@ -1,11 +1,11 @@
 //! Gathering items into vectors: straight to their places, if their number is known.
 
-use std::mem::{ManuallyDrop, needs_drop};
+use std::mem::{self, ManuallyDrop, needs_drop};
 use std::ptr;
 
 use super::pieces;
 use crate::iter::ParallelIterator;
-use crate::iter::protocol::{self, Cut, Len, Onto, Sink};
+use crate::iter::protocol::{self, Cut, Onto, Sink};
 
 /// Appends the items of `iter`. If it panics, `vec` keeps what it had.
 #[inline]
@@ -16,9 +16,8 @@ pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
         Ok(mut items) => return vec.append(&mut items),
         Err(iter) => iter,
     };
-    let len = iter.known_len();
-    let Some(room) = make_room(vec, len) else { return pieces::append(vec, iter) };
-    let filled = protocol::run(iter, Buffer::after(vec, room));
+    let Some(len) = iter.opt_len() else { return pieces::append(vec, iter) };
+    let filled = protocol::run(iter, Buffer::after(vec, len));
     // SAFETY: the buffer was this vector's, which has not been touched since.
     unsafe { filled.commit(vec, len) };
 }
@@ -30,30 +29,17 @@ pub(crate) fn unzip<A: Send, B: Send>(
     left: &mut Vec<A>,
     right: &mut Vec<B>,
 ) {
-    let len = iter.known_len();
-    let (Some(room), Some(_)) = (make_room(left, len), make_room(right, len)) else {
+    let Some(len) = iter.opt_len() else {
         return pieces::sort_out(iter, (left, right), |(left, right), (a, b)| {
             left.push(a);
             right.push(b);
         });
     };
-    let filled = protocol::run(iter, (Buffer::after(left, room), Buffer::after(right, room)));
+    let filled = protocol::run(iter, (Buffer::after(left, len), Buffer::after(right, len)));
     // SAFETY: each buffer was that vector's, which has not been touched since.
     unsafe {
         filled.0.commit(left, len);
         filled.1.commit(right, len);
-    }
-}
-
-/// Makes room in `vec` for every item, if it can, and returns how many they are.
-#[inline]
-fn make_room<T>(vec: &mut Vec<T>, len: Len) -> Option<usize> {
-    match len {
-        Len::Exact(len) if vec.capacity() == 0 => (*vec = Vec::with_capacity(len), Some(len)).1,
-        Len::Exact(len) => (vec.reserve(len), Some(len)).1,
-        // It may be far more than there is memory for, and halt early.
-        Len::UnlessHalted(len) => vec.try_reserve(len).is_ok().then_some(len),
-        Len::Unknown => None,
     }
 }
 
@@ -72,7 +58,13 @@ struct Buffer<T> {
 }
 
 impl<T> Buffer<T> {
+    #[inline]
     fn after(vec: &mut Vec<T>, room: usize) -> Self {
+        if vec.capacity() == 0 {
+            *vec = Vec::with_capacity(room);
+        } else {
+            vec.reserve(room);
+        }
         Self { first: Place(vec.spare_capacity_mut()[..room].as_mut_ptr().cast()), room }
     }
 
@@ -109,7 +101,7 @@ impl<T> Filled<T> {
         }
     }
 
-    /// Takes `right` in, or drops it if a halt has left a gap.
+    /// Takes `right` in, or drops it if there is a gap.
     fn join(mut self, right: Self) -> Self {
         if self.start + self.len == right.start {
             self.len += ManuallyDrop::new(right).len;
@@ -119,20 +111,16 @@ impl<T> Filled<T> {
         self
     }
 
-    /// Gives the elements to `vec`, if they are the first.
+    /// Gives the elements to `vec`.
     ///
     /// # Safety
     ///
     /// The buffer must start at the end of `vec`.
-    unsafe fn commit(self, vec: &mut Vec<T>, expected: Len) {
-        if let Len::Exact(len) = expected {
-            assert!(self.start == 0 && self.len == len, "an iterator misreported its length");
-        }
-        if self.start == 0 {
-            let len = ManuallyDrop::new(self).len;
-            // SAFETY: that many elements were written there, and nothing else owns them now.
-            unsafe { vec.set_len(vec.len() + len) };
-        }
+    unsafe fn commit(self, vec: &mut Vec<T>, len: usize) {
+        assert!(self.start == 0 && self.len == len, "an iterator misreported its length");
+        mem::forget(self);
+        // SAFETY: that many elements were written there, and nothing else owns them now.
+        unsafe { vec.set_len(vec.len() + len) };
     }
 }
 

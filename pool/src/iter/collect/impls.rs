@@ -11,8 +11,6 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{FromParallelIterator, ParallelExtend, gather};
-use crate::iter::adaptors::Pipe;
-use crate::iter::adaptors::halts::Halt;
 use crate::iter::{Either, IntoParallelIterator, ParallelIterator};
 use crate::sort::{self, By, Natural};
 
@@ -230,7 +228,7 @@ impl<T: Send, E: Send, C: FromParallelIterator<T>> FromParallelIterator<Result<T
         let values = par_iter
             .into_par_iter()
             .map(|item| item.map_err(|error| keep_first(&first_error, error)).ok());
-        let collection = C::from_par_iter(Pipe::new(values, Halt::new(true)));
+        let collection = C::from_par_iter(values.while_some());
         let Some(error) = first_error.into_inner().unwrap_or_else(PoisonError::into_inner) else {
             return Ok(collection);
         };

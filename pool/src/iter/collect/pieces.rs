@@ -11,7 +11,7 @@ use crate::tuning::PIECE_BYTES;
 
 /// A list that grows without moving its items more than a few times.
 pub(crate) struct Pieces<T> {
-    /// Neither the list nor any of these is empty. The box keeps recursions' frames small.
+    /// Neither the list nor any of these is empty. Most have none, and the box keeps them small.
     #[expect(clippy::box_collection)]
     full: Option<Box<LinkedList<Vec<T>>>>,
     last: Vec<T>,
@@ -24,21 +24,30 @@ impl<T> Default for Pieces<T> {
 }
 
 impl<T> Pieces<T> {
+    /// No call gets the list's address, so a loop can keep its length in a register.
     #[inline]
     pub(crate) fn push(&mut self, item: T) {
         if self.last.len() == self.last.capacity() {
-            self.make_room();
+            let roomy = mem::take(self).with_room();
+            mem::forget(mem::replace(self, roomy));
         }
-        self.last.push(item);
+        let len = self.last.len();
+        // SAFETY: there is room for one more, which is written before it is counted.
+        unsafe {
+            self.last.as_mut_ptr().add(len).write(item);
+            self.last.set_len(len + 1);
+        }
     }
 
     #[cold]
     #[inline(never)]
-    fn make_room(&mut self) {
+    fn with_room(mut self) -> Self {
         if size_of_val(self.last.as_slice()) > PIECE_BYTES / 2 {
             let next = Vec::with_capacity(self.last.len());
             self.full.get_or_insert_default().push_back(mem::replace(&mut self.last, next));
         }
+        self.last.reserve(1);
+        self
     }
 
     pub(crate) fn first_mut(&mut self) -> Option<&mut T> {
@@ -100,8 +109,10 @@ impl<T: Send> Pieces<T> {
 #[inline]
 #[track_caller]
 pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
-    let options = iter.loop_options().and(Options::at_caller());
-    protocol::run(iter, Gather { push: Pieces::push, join: Pieces::then }).move_into(vec, &options);
+    let Options { max_threads, location, .. } = iter.loop_options().and(Options::at_caller());
+    if let Some(pieces) = protocol::run(iter, Gather { push: Pieces::push, join: Pieces::then }) {
+        pieces.move_on_threads(vec, max_threads, location);
+    }
 }
 
 /// Has `place` put each item of `iter` in two lists, and appends those to `both`.
@@ -113,7 +124,8 @@ pub(super) fn sort_out<I: ParallelIterator, A: Send, B: Send>(
 ) {
     let options = iter.loop_options().and(Options::at_caller());
     let join = |a: (Pieces<A>, Pieces<B>), b: (_, _)| (a.0.then(b.0), a.1.then(b.1));
-    let (left, right) = protocol::run(iter, Gather { push: place, join });
+    let (left, right) = protocol::run(iter, Gather { push: place, join })
+        .map_or_else(Default::default, |both| *both);
     left.move_into(both.0, &options);
     right.move_into(both.1, &options);
 }
@@ -121,8 +133,8 @@ pub(super) fn sort_out<I: ParallelIterator, A: Send, B: Send>(
 /// The items of `iter`, in order, in vectors that are not empty.
 #[track_caller]
 pub(crate) fn vec_list<I: ParallelIterator>(iter: I) -> LinkedList<Vec<I::Item>> {
-    let Pieces { full, last } =
-        protocol::run(iter, Gather { push: Pieces::push, join: Pieces::then });
+    let pieces = protocol::run(iter, Gather { push: Pieces::push, join: Pieces::then });
+    let Pieces { full, last } = pieces.map_or_else(Pieces::default, |pieces| *pieces);
     let mut list = full.map_or_else(LinkedList::new, |full| *full);
     list.extend(Some(last).filter(|last| !last.is_empty()));
     list
@@ -136,7 +148,8 @@ struct Gather<L, P> {
 
 impl<T, L: Default + Send, P: Fn(&mut L, T) + Sync> Sink<T> for Gather<L, P> {
     type Local = ();
-    type Output = L;
+    /// It is one word, since a recursion has several at each level. Without items it is `None`.
+    type Output = Option<Box<L>>;
     const NATURE: Nature = Nature { appends: true, ..Nature::PLAIN };
 
     #[inline]
@@ -144,15 +157,26 @@ impl<T, L: Default + Send, P: Fn(&mut L, T) + Sync> Sink<T> for Gather<L, P> {
         &self,
         (): &mut (),
         _: &Cut<'_>,
-        onto: Onto<L>,
+        onto: Onto<Self::Output>,
         items: impl Iterator<Item = T>,
-    ) -> L {
-        let mut list = onto.earlier().unwrap_or_default();
-        items.for_each(|item| (self.push)(&mut list, item));
-        list
+    ) -> Self::Output {
+        let mut earlier = onto.earlier().flatten();
+        let (mut list, mut has_items) =
+            (earlier.as_deref_mut().map_or_else(L::default, mem::take), false);
+        items.for_each(|item| {
+            has_items = true;
+            (self.push)(&mut list, item);
+        });
+        match earlier {
+            Some(mut boxed) => Some((*boxed = list, boxed).1),
+            None => has_items.then(|| Box::new(list)),
+        }
     }
 
-    fn combine(&self, left: L, right: L) -> L {
-        (self.join)(left, right)
+    fn combine(&self, left: Self::Output, right: Self::Output) -> Self::Output {
+        match (left, right) {
+            (Some(mut left), Some(right)) => Some((*left = (self.join)(*left, *right), left).1),
+            (left, right) => left.or(right),
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::iter;
 
 use super::{Consumer, Folder, Reducer, UnindexedConsumer, crossing};
 use crate::iter::ParallelIterator;
-use crate::iter::protocol::{Len, Onto, Part, Sink};
+use crate::iter::protocol::{Onto, Part, Sink};
 use crate::loops::Options;
 
 /// Has `drive` run a consumer whose items go to `sink`.
@@ -35,7 +35,7 @@ pub(crate) struct Native<I>(pub(crate) I);
 
 impl<I: ParallelIterator> Driver<I::Item> for Native<I> {
     fn is_counted(&self) -> bool {
-        matches!(self.0.known_len(), Len::Exact(_))
+        self.0.opt_len().is_some()
     }
 
     fn drive_into<K: Sink<I::Item>>(self, options: &Options, sink: &K) -> K::Output {

@@ -8,17 +8,6 @@ use crate::loops::Options;
 /// A sink's `is_cut`.
 pub type IsCut<'a> = &'a (dyn Fn() -> bool + Sync);
 
-/// What is known of the number of an iterator's items. One that gives a number may be driven into a
-/// sink that has `room`, so each of its adaptors must pass on one item for each that it gets. The
-/// number itself may come from another crate, and is checked where the chain starts.
-#[derive(Clone, Copy, Debug)]
-pub enum Len {
-    Exact(usize),
-    /// As `Exact`, but the iterator may halt, and leave any of its items out.
-    UnlessHalted(usize),
-    Unknown,
-}
-
 /// Where a contiguous run begins, and what can cut it.
 #[derive(Debug)]
 pub struct Run<'a> {
@@ -36,6 +25,9 @@ pub trait Feed: Sync {
 
     /// Whether it is a source, which does nothing for a position but give its item.
     const IS_SOURCE: bool = false;
+
+    /// Whether its iterator has an `opt_len`, and yet gives another crate's consumer this feed.
+    const IS_COUNTED: bool = false;
 
     /// As `Source::SKIPS`.
     const SKIPS: bool = false;
@@ -95,7 +87,9 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
         let until_cut = std::iter::from_fn(|| {
             while !sink.is_cut(&own) {
                 match items.next() {
-                    None => items = items_of(chunks.next()?),
+                    None => {
+                        items = items_of(Some(next_chunk(&mut chunks)).filter(|it| !it.is_empty())?)
+                    }
                     item => return item,
                 }
             }
@@ -108,6 +102,13 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
     } else {
         sink.consume(local, cut, Onto::Start(start), RunItems { chunks, items_of, current: None })
     }
+}
+
+/// If this were inlined, the compiler might move its tests to before each item.
+#[cold]
+#[inline(never)]
+fn next_chunk(chunks: &mut impl Iterator<Item = Range<usize>>) -> Range<usize> {
+    chunks.next().unwrap_or_default()
 }
 
 /// `chunks.flat_map(items_of)`, with a `fold` that is one loop around the items' own, and is

@@ -28,7 +28,7 @@ mod source;
 
 pub(crate) use cut::Cut;
 pub(crate) use drive::{ToLoop, drive, in_order, run};
-pub(crate) use feed::{Feed, FeedCallback, IsCut, Len, Run, consume_chunks};
+pub(crate) use feed::{Feed, FeedCallback, IsCut, Run, consume_chunks};
 pub(crate) use origin::{Foreign, Origin, Own};
 pub(crate) use part::Part;
 pub(crate) use runs::{Merging, Runs};

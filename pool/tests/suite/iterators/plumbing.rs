@@ -155,7 +155,8 @@ fn progress_and_cancellation_cross_an_adaptor() {
         let done = Counter::default();
         let report = |count| (0..count).for_each(|_| _ = done.bump());
         pool.install(|| {
-            assert_eq!(Veiled((0..999).into_par_iter().with_progress(report)).count(), 999);
+            let veiled = Veiled((0..999).into_par_iter().with_progress(report));
+            assert!(Vec::from_par_iter(veiled).into_iter().eq(0..999));
             assert_eq!(owned(vec![0; 999]).with_progress(report).count(), 999);
             let (token, endless) = (CancelToken::new(), Veiled((0..u64::MAX).into_par_iter()));
             let outcome = token.run(|| endless.cancellable().for_each(|_| token.cancel()));
