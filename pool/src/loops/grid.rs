@@ -6,6 +6,8 @@ pub(super) struct Grid {
     items: Range<usize>,
     unit: usize,
     units: usize,
+    /// How many units are one longer. They lie evenly among the others.
+    longer: usize,
 }
 
 impl Grid {
@@ -15,7 +17,20 @@ impl Grid {
         let (whole, rest) = (items.len() / unit, items.len() % unit);
         let rest_stands_alone =
             rest > 0 && (whole == 0 || unit + rest > max_len && unit <= max_len);
-        Self { items, unit, units: whole + usize::from(rest_stands_alone) }
+        Self { items, unit, units: whole + usize::from(rest_stands_alone), longer: 0 }
+    }
+
+    /// Cuts `items` into at most `u32::MAX` even units of at least `least`. Where there are several
+    /// for each of the `threads`, one ends at the middle, the quarters and so on, as rayon's parts
+    /// do. If those units would exceed `max_len`, it is as `new`.
+    pub(super) fn even(items: Range<usize>, least: usize, max_len: usize, threads: usize) -> Self {
+        let (len, most) = (items.len(), items.len() / least);
+        let parts = 1 << (most / threads).min(2 * threads).checked_ilog2().unwrap_or(0);
+        let units = most - most % parts;
+        if units == 0 || len.div_ceil(units) > max_len {
+            return Self::new(items, least, max_len);
+        }
+        Self { items, unit: len / units, units, longer: len % units }
     }
 
     pub(super) fn units(&self) -> usize {
@@ -30,8 +45,13 @@ impl Grid {
     /// The items of `units`.
     #[inline]
     pub(super) fn items(&self, units: Range<usize>) -> Range<usize> {
-        let at = |unit| {
-            if unit == self.units { self.items.end } else { self.items.start + unit * self.unit }
+        let longer_before = |unit| match self.longer {
+            0 => 0,
+            longer => (unit as u64 * longer as u64 / self.units as u64) as usize,
+        };
+        let at = |unit| match unit {
+            _ if unit == self.units => self.items.end,
+            _ => self.items.start + unit * self.unit + longer_before(unit),
         };
         at(units.start)..at(units.end)
     }
@@ -39,7 +59,7 @@ impl Grid {
     /// The whole units in `len` items, but at least one.
     #[inline]
     pub(super) fn units_in(&self, len: usize) -> usize {
-        if self.unit == 1 { len } else { len / self.unit }.max(1)
+        if self.unit == 1 { len } else { len / (self.unit + self.longer.min(1)) }.max(1)
     }
 
     /// The units of block `block` out of `blocks`, whose sizes differ by one at most.
@@ -63,6 +83,15 @@ mod tests {
         assert_eq!(cuts(&Grid::new(2..12, 4, usize::MAX)), [2..6, 6..12]);
         assert_eq!(cuts(&Grid::new(2..12, 4, 4)), [2..6, 6..10, 10..12]);
         assert_eq!(cuts(&Grid::new(2..12, 4, 3)), [2..6, 6..12], "the lower bound wins");
+    }
+
+    #[test]
+    fn even_units_share_the_remainder_and_meet_where_rayon_splits() {
+        assert_eq!(cuts(&Grid::even(2..13, 3, usize::MAX, 8)), [2..5, 5..9, 9..13]);
+        assert_eq!(cuts(&Grid::even(2..13, 3, 3, 8)), [2..5, 5..8, 8..11, 11..13]);
+        let units = cuts(&Grid::even(0..1759, 13, usize::MAX, 27));
+        assert!(units.iter().all(|unit| (13..=14).contains(&unit.len())));
+        assert!([439, 879, 1319].iter().all(|&at| units.iter().any(|unit| unit.start == at)));
     }
 
     #[test]

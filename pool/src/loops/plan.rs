@@ -110,8 +110,11 @@ impl<'a> Plan<'a> {
     /// Cuts `items` into the units that the schedule hands out.
     #[inline]
     pub(super) fn grid(items: Range<usize>, options: &Options, threads: usize) -> Grid {
+        let least = options.min_len.max(items.len().div_ceil(partition::MAX_UNITS));
         let unit = match options.schedule.unwrap_or_default() {
-            Schedule::Auto => options.min_len.max(items.len().div_ceil(partition::MAX_UNITS)),
+            // Leaves end at multiples of `min_len`, and a unit must not span two.
+            Schedule::Auto if options.leaf > 0 || least == 1 => least,
+            Schedule::Auto => return Grid::even(items, least, options.max_len, threads),
             Schedule::Static => 1,
             Schedule::Interleaved => options.bound(items.len() / (threads * INTERLEAVED_ROUNDS)),
             Schedule::Dynamic | Schedule::Guided => options.min_len,

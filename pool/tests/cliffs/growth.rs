@@ -9,8 +9,8 @@ use std::time::Duration;
 use tussah::prelude::*;
 use tussah::{CancelToken, Schedule, ThreadPoolBuilder};
 
-use crate::in_an_item;
 use crate::support::*;
+use crate::{each_shared_pool, in_an_item, slow_item};
 
 const LEN: usize = 4096;
 
@@ -82,6 +82,19 @@ fn with_max_len_bounds_each_accumulator() {
             );
             assert!(min > 1 || lens.iter().all(|&len| len <= max), "{max}: {lens:?}");
             assert_eq!(lens.iter().sum::<usize>(), 1000);
+        }
+    });
+}
+
+#[test]
+fn both_bounds_hold_for_each_accumulator_but_the_last_where_threads_meet() {
+    each_shared_pool(|pool, _| {
+        for len in [205, 225] {
+            let items = (0..len).into_par_iter().with_min_len(10).with_max_len(20);
+            let count = || items.fold(|| 0, |count, _| (slow_item(), count + 1).1).collect();
+            let counts: Vec<usize> = pool.install(count);
+            let is_bounded = |count| (10..=20).contains(count);
+            assert!(counts[..counts.len() - 1].iter().all(is_bounded), "{counts:?}");
         }
     });
 }
