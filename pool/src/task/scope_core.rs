@@ -17,7 +17,8 @@ use crate::scheduler::{
     RegionWork, StackJob, Task, Ticker, catch, count_tasks, throttle,
 };
 
-/// Thieves read it for each task, so it shares no cache line with the frames of the body.
+/// Thieves read it for each task, so it shares no cache line with the frames of the body. It
+/// fills one line, and a second would cost a recursion that much stack at each level.
 #[repr(align(64))]
 pub(super) struct ScopeCore<'a> {
     region: OpenRegion<'a>,
@@ -71,7 +72,7 @@ impl<'a> ScopeCore<'a> {
     /// As for `OpenRegion::new`.
     #[inline(never)]
     unsafe fn new(entry: &'a Entry<'_>, order: Order) -> Self {
-        // A thread that has no slot leaves its tasks in that root.
+        // A thread that has no slot leaves its tasks in that root, behind its open forks.
         entry.local().publish();
         entry.local().list();
         Self {

@@ -60,16 +60,16 @@ impl Drop for AbortOnUnwind {
     }
 }
 
-/// The first panic among the parts of one call.
+/// The first panic among the parts of one call. The box keeps a scope in one cache line.
 #[derive(Default)]
-pub(crate) struct FirstPanic(Mutex<Option<Payload>>);
+pub(crate) struct FirstPanic(Mutex<Option<Box<Payload>>>);
 
 impl FirstPanic {
     #[cold]
     pub(crate) fn record(&self, payload: Payload) {
         let mut first = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if first.is_none() {
-            *first = Some(payload);
+            *first = Some(Box::new(payload));
         } else {
             drop(first);
             discard(payload);
@@ -78,7 +78,7 @@ impl FirstPanic {
 
     #[inline]
     pub(crate) fn take(&mut self) -> Option<Payload> {
-        self.0.get_mut().unwrap_or_else(PoisonError::into_inner).take()
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner).take().map(|boxed| *boxed)
     }
 }
 
