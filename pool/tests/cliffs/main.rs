@@ -3,6 +3,7 @@
 //! limits on stack and heap.
 #![cfg(not(loom))]
 
+mod between_calls;
 mod growth;
 mod indices;
 mod oldest_first;
@@ -14,10 +15,11 @@ mod support;
 mod threads;
 mod waits;
 
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use support::each_builder;
+use support::{Signal, each_builder};
 use tussah::ThreadPool;
 use tussah::prelude::*;
 
@@ -42,6 +44,21 @@ fn outermost_and_nested(test: impl Fn(usize) + Sync) {
 
 fn in_an_item(call: Call<'_>) {
     (0..2).into_par_iter().filter(|&item| item == 0).for_each(|_| call());
+}
+
+/// Keeps a worker of `pool` until the result is raised.
+fn hold_a_worker(pool: &ThreadPool) -> Arc<Signal> {
+    let [is_held, release] = [(); 2].map(|()| Arc::new(Signal::default()));
+    let signals = (Arc::clone(&is_held), Arc::clone(&release));
+    pool.spawn(move || (signals.0.raise(), signals.1.wait()).1);
+    is_held.wait();
+    release
+}
+
+/// A task that adds its number to the `order`.
+fn noting(order: &Arc<Mutex<Vec<usize>>>, number: usize) -> impl FnOnce() + use<> {
+    let order = Arc::clone(order);
+    move || order.lock().unwrap().push(number)
 }
 
 /// An item that is far longer than a chunk should be, and needs no CPU.

@@ -1,5 +1,5 @@
-//! One thread's forks, scope tasks and detached tasks lie in separate queues. Thieves must still
-//! begin them in the order of their publishing, as they do from rayon's one deque.
+//! One thread's forks lie apart from its tasks, and those in a lane for each scope. Thieves must
+//! still begin them in the order of their publishing, as they do from rayon's one deque.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,8 +9,8 @@ use std::thread;
 use tussah::prelude::*;
 use tussah::{Scope, ThreadPool, ThreadPoolBuilder};
 
-use crate::slow_item;
 use crate::support::*;
+use crate::{hold_a_worker, noting, slow_item};
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -53,21 +53,6 @@ fn programs(len: u32) -> impl Iterator<Item = Vec<Step>> {
     let steps = [Fork, Scope, Task(0), Task(1), Detached, DetachedFifo];
     let program = move |number: usize| (0..len).map(move |at| steps[number / 6_usize.pow(at) % 6]);
     (0..6_usize.pow(len)).map(move |number| program(number).collect())
-}
-
-/// Keeps a worker of `pool` until the result is raised.
-fn hold_a_worker(pool: &ThreadPool) -> Arc<Signal> {
-    let [is_held, release] = [(); 2].map(|()| Arc::new(Signal::default()));
-    let signals = (Arc::clone(&is_held), Arc::clone(&release));
-    pool.spawn(move || (signals.0.raise(), signals.1.wait()).1);
-    is_held.wait();
-    release
-}
-
-/// A task that adds its number to the `order`.
-fn noting(order: &Arc<Mutex<Vec<usize>>>, number: usize) -> impl FnOnce() + use<> {
-    let order = Arc::clone(order);
-    move || order.lock().unwrap().push(number)
 }
 
 /// Where a program publishes from, within a scope whose tasks it may add to.
@@ -216,84 +201,9 @@ fn a_worker_runs_what_a_scopes_task_has_detached_before_the_next_task() {
     });
 }
 
-/// On rayon, a call begins only when all earlier tasks have. The calls overlap, and so have two
-/// slots.
-#[test]
-fn tasks_start_in_the_order_of_the_calls_that_spawn_them() {
-    watched("a pool of one", || {
-        let pool = ThreadPoolBuilder::new().num_threads(1).limit_callers(false).build().unwrap();
-        let (thief, order) = (hold_a_worker(&pool), Arc::new(Mutex::new(Vec::new())));
-        let spawn = |first| {
-            (first..first + 3).for_each(|at| tussah::spawn(noting(&order, at)));
-        };
-        let last = || {
-            tussah::scope(|scope| {
-                scope.spawn(|_| order.lock().unwrap().push(6));
-                thief.raise();
-                until(|| order.lock().unwrap().len() == 7);
-            });
-        };
-        let apart = |call: crate::Call<'_>| thread::scope(|it| _ = it.spawn(|| pool.install(call)));
-        apart(&|| (spawn(0), apart(&|| (spawn(3), apart(&last)).1)).1);
-        assert_eq!(*order.lock().unwrap(), [0, 1, 2, 3, 4, 5, 6]);
-    });
-}
-
-#[test]
-fn a_task_that_is_left_in_a_slot_keeps_its_age_through_a_later_call() {
-    watched("a pool of one", || {
-        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-        let (thief, order) = (hold_a_worker(&pool), Arc::new(Mutex::new(Vec::new())));
-        let note = |at| noting(&order, at);
-        pool.spawn(note(0));
-        pool.install(|| pool.spawn(note(1)));
-        pool.spawn(note(2));
-        pool.in_place_scope(|scope| {
-            scope.spawn(|_| note(3)());
-            thief.raise();
-            until(|| order.lock().unwrap().len() == 4);
-        });
-        assert_eq!(*order.lock().unwrap(), [0, 1, 2, 3]);
-    });
-}
-
-#[test]
-fn a_preempted_worker_runs_its_own_task_before_a_newer_one_from_outside() {
-    watched("a pool of two", || {
-        let pool = warm(ThreadPoolBuilder::new().num_threads(2));
-        let (busy, has_run) = (hold_a_worker(&pool), Arc::new(Signal::default()));
-        let (owner, is_first) = (thread::current().id(), AtomicBool::new(true));
-        pool.parallel_for(0..100, tussah::Schedule::Dynamic, |_| {
-            let [raised, awaited] = [(); 2].map(|()| Arc::clone(&has_run));
-            if thread::current().id() == owner {
-                has_run.wait();
-            } else if is_first.swap(false, Relaxed) {
-                tussah::spawn(move || raised.raise());
-                thread::scope(|outside| _ = outside.spawn(|| pool.spawn(move || awaited.wait())));
-            }
-            slow_item();
-        });
-        busy.raise();
-    });
-}
-
-#[test]
-fn a_worker_that_starts_late_runs_a_callers_tasks_oldest_first() {
-    for _ in 0..20 {
-        watched("a new pool of one", || {
-            let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-            let has_run = Arc::new(Signal::default());
-            let awaited = Arc::clone(&has_run);
-            pool.install(|| tussah::spawn(move || has_run.raise()));
-            pool.install(|| tussah::spawn(move || awaited.wait()));
-            pool.shutdown();
-        });
-    }
-}
-
 /// It is preempted after the second task.
 #[test]
-fn so_it_does_after_slow_tasks() {
+fn a_thief_keeps_the_order_after_slow_tasks() {
     watched("a pool of two", || {
         let pool = warm(ThreadPoolBuilder::new().num_threads(2).caller_works(false));
         let steps = [Step::Task(0), Step::Task(0), Step::Scope, Step::Detached];

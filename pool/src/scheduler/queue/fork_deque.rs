@@ -37,7 +37,7 @@ use std::sync::{PoisonError, TryLockError};
 
 use crossbeam_utils::CachePadded;
 
-use super::task_queue::Stamp;
+use super::lanes::Stamp;
 use crate::os::{barrier, clock};
 use crate::scheduler::base::races::race_point;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};

@@ -77,7 +77,8 @@ impl Injector {
         self.entered.load(Relaxed)
     }
 
-    /// Whether a task of normal priority is left that was queued before `moment`.
+    /// Whether a task of normal priority is left that was queued before `moment`. The count may have
+    /// wrapped since then, and the answer must still be `false` if there is no task.
     pub(crate) fn has_tasks_from_before(&self, moment: usize) -> bool {
         self.has(Priority::Normal) && comes_before(self.left.load(Relaxed), moment)
     }

@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use super::task_queue::Order;
+use super::lanes::Order;
 use crate::tuning::BALANCED_DEPTH;
 
 /// How often a worker has run its own tasks and found others in their place.

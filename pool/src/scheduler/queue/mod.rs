@@ -4,6 +4,7 @@ mod blocks;
 pub(super) mod fork_deque;
 pub(super) mod injector;
 pub(super) mod job;
+pub(super) mod lanes;
 pub(super) mod laps;
 pub(super) mod latch;
 pub(super) mod queued;

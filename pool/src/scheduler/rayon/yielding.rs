@@ -30,7 +30,7 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     // SAFETY: the slots stay within this call.
     let own = unsafe { own_slots(registry) }?;
     let (root, thief) = (own[0].root(), Thief::Yielder);
-    let run = |stolen| wait::run_on_top(registry, stolen);
+    let run = |stolen| wait::run_stolen(registry, stolen);
     let run_own = || {
         let own = search::take_own(thief, root, |_| true)
             .or_else(|| search::find(thief, || own.iter().copied(), Effort::Thorough));

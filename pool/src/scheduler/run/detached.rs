@@ -11,9 +11,10 @@ use crate::scheduler::pool::local::{self, Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::injector::{DetachedTask, SharedTask, TaskBody};
+use crate::scheduler::queue::lanes::Order;
 use crate::scheduler::queue::laps::Laps;
 use crate::scheduler::queue::queued::{Detached, Moment, Queued};
-use crate::scheduler::queue::task_queue::{Choice, Order};
+use crate::scheduler::queue::task_queue::Choice;
 use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::thread_slot::{QueuedHead, Slot};
 use crate::shim::atomic::Ordering::Relaxed;
@@ -77,15 +78,14 @@ fn push(root: &Slot, task: DetachedTask, order: Order) -> bool {
 
 /// Has the newest entry in `root` stand for one more task, unless other work has come since.
 fn add_ticket(root: &Slot, moment: Moment) -> bool {
-    let (has_no_forks, mut is_added) = (root.and_inner().all(|it| it.forks.is_empty()), false);
-    root.tasks.take_newest(|head| {
-        if let Queued::Detached(Detached::Tickets(count), since) = head.task {
-            is_added = has_no_forks && *since == moment;
-            count.set(count.get() + usize::from(is_added));
+    let add = |newest: &Queued| match newest {
+        Queued::Detached(Detached::Tickets(count), since) if *since == moment => {
+            count.set(count.get() + 1);
+            true
         }
-        Choice::Stop
-    });
-    is_added
+        _ => false,
+    };
+    root.and_inner().all(|it| it.forks.is_empty()) && root.tasks.peek_newest(add) == Some(true)
 }
 
 /// What a worker does after a detached task.

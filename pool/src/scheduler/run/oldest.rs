@@ -1,23 +1,22 @@
 //! The order among the work of different threads.
 //!
 //! rayon begins a call only when every earlier task has begun. Here a caller begins at once, and
-//! earlier detached tasks may still be in any thread's queue. So before it searches, a worker notes the
-//! oldest of those, and leaves the work of later calls until they have begun.
+//! earlier detached tasks may still be in any thread's queue. So before it searches, a worker notes
+//! the oldest of those, and leaves the work of later calls until they have begun.
 //!
 //! Whatever it leaves work for, it could take: an injected task, a queued call, or the oldest work
 //! of the thread that has the oldest task. So no search refuses everything for long.
 
 use crate::scheduler::pool::registry::Registry;
-use crate::scheduler::queue::queued::Moment;
-use crate::scheduler::queue::task_queue::Choice;
+use crate::scheduler::queue::queued::{Moment, Queued};
 use crate::scheduler::slot::thread_slot::Slot;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Oldest {
     /// The number of the oldest call that the worker could take from the entry queue.
     call: Option<u64>,
-    /// That of the oldest detached task in another thread's queue, and the next in any other than that.
-    /// If there is none, it is that of the look, which has seen nothing later.
+    /// The moments of the two oldest detached tasks, one to a thread, in other threads' queues. For
+    /// one that is missing it is the moment of the look, which has seen nothing later.
     tasks: [Moment; 2],
     /// The number of the slot that has the first.
     holder: Option<usize>,
@@ -29,11 +28,7 @@ impl Oldest {
         let mut oldest = Self { call, tasks: [registry.now(); 2], holder: None };
         let others = registry.slots.listed().filter(|slot| slot.number != own.number);
         for slot in others.filter(|slot| slot.tasks.has_detached()) {
-            slot.tasks.take_oldest(|head| {
-                let Some(moment) = head.task.moment() else { return Choice::Skip };
-                oldest.note(slot, moment);
-                Choice::Stop
-            });
+            slot.tasks.peek_oldest(Queued::moment).inspect(|&moment| oldest.note(slot, moment));
         }
         oldest
     }
@@ -62,7 +57,7 @@ impl Oldest {
         injector.has_tasks_from_before(moment.tasks) || self.limit().calls < moment.calls
     }
 
-    /// Whether a task or a queued call is older than the detached task in `root` from that `moment`.
+    /// Whether a task or a queued call is older than the task that `root` got at `moment`.
     pub(crate) fn precedes_task(self, root: &Slot, moment: Moment) -> bool {
         let other = self.tasks[usize::from(self.holder == Some(root.number))];
         Registry::of(root).injector.has_tasks_from_before(moment.tasks)

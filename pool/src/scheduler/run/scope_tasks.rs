@@ -11,9 +11,10 @@ use super::thief::Thief;
 use super::{search, wait};
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::queue::fork_deque::Effort;
+use crate::scheduler::queue::lanes::{Order, Stamp};
 use crate::scheduler::queue::queued::Queued;
 use crate::scheduler::queue::task::Task;
-use crate::scheduler::queue::task_queue::{Choice, Order, Stamp};
+use crate::scheduler::queue::task_queue::Choice;
 use crate::scheduler::slot::thread_slot::{QueuedHead, ScopeRef, Slot};
 
 /// Queues a task of the scope that has that `region`. This thread must be working for the scope.
@@ -39,7 +40,7 @@ pub(crate) fn stand_in(region: &OpenRegion<'_>) {
         (region.registry(), Thief::waiter(region.as_work().slot, region.call()));
     let _loans = wait::lend_indices(Some((registry, region.call())));
     while let Some(stolen) = search::find(thief, || registry.slots.listed(), Effort::Thorough) {
-        wait::run_on_top(registry, stolen);
+        wait::run_stolen(registry, stolen);
     }
 }
 

@@ -28,12 +28,11 @@ use crate::scheduler::pool::wake;
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::laps::Laps;
-use crate::scheduler::queue::queued::Moment;
-use crate::scheduler::queue::task_queue::Choice;
+use crate::scheduler::queue::queued::{Moment, Queued};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::sleep::spin::{LastWork, SpinHistory};
 use crate::scheduler::slot::call::{Owner, Seat};
-use crate::scheduler::slot::thread_slot::{QueuedHead, Slot};
+use crate::scheduler::slot::thread_slot::Slot;
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::Relaxed;
 
@@ -187,21 +186,18 @@ impl<'a> Searcher<'a> {
     fn run_errand(&mut self, round: Round, oldest: Oldest) -> bool {
         let (registry, own) = (self.registry, self.root());
         let thief = Thief::Worker(Wishes { takes_loops: false, ..round.wishes });
-        let is_oldest = |root: &Slot, head: &QueuedHead<'_>| {
-            head.task.moment().is_some_and(|moment| !oldest.precedes_task(root, moment))
+        let is_oldest = |root: &Slot, task: &Queued| {
+            task.moment().is_some_and(|moment| !oldest.precedes_task(root, moment))
         };
         let others = || {
             registry.slots.listed().filter(|&slot| slot.tasks.has_detached() && !ptr::eq(slot, own))
         };
-        let has_oldest = |slot: &&Slot| {
-            let mut has_oldest = false;
-            slot.tasks.take_oldest(|head| (has_oldest = is_oldest(slot, &head), Choice::Stop).1);
-            has_oldest
-        };
+        let has_oldest =
+            |slot: &&Slot| slot.tasks.peek_oldest(|task| Some(is_oldest(slot, task))) == Some(true);
         let abroad = slots_abroad(registry);
         let abroad = || abroad.iter().flat_map(|&slot| iter::once(slot).chain(slot.outer_slots()));
         let first = || abroad().chain(others().filter(has_oldest));
-        self.run(search::take_own(thief, own, |head| is_oldest(own, head)))
+        self.run(search::take_own(thief, own, |head| is_oldest(own, head.task)))
             || self.run(search::find(thief, first, Effort::Thorough))
             || self.run_queued(round, registry.now())
             || self.run_own_detached()

@@ -89,7 +89,7 @@ impl Thief {
     /// The work must be pinned.
     pub(crate) unsafe fn may_have(self, work: OpenWork<'_>) -> bool {
         let Self::Waiter { call, .. } = self else { return true };
-        work.region.is_some_and(|it| it.is(RegionKind::Scope) && it.count.call() == call)
+        work.is_a(RegionKind::Scope) && work.region.is_some_and(|it| it.count.call() == call)
             // SAFETY: pinned work cannot finish.
             || unsafe { work.ancestry().descends_from(call) }
     }

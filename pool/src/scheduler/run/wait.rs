@@ -276,7 +276,7 @@ fn can_reuse(local: Local<'_>, found: &Found<'_>) -> bool {
 }
 
 /// Runs work of `registry` in the middle of this thread's own.
-pub(crate) fn run_on_top(registry: &Registry, stolen: Stolen<'_>) {
+pub(crate) fn run_stolen(registry: &Registry, stolen: Stolen<'_>) {
     match stolen {
         Stolen::Work(found) => run_in_new_slot(found),
         Stolen::Detached(task, _) => detached::run_task_on_top(registry, None, task),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::error::{Cause, ThreadPoolBuildError};
 use crate::scheduler::base::unwind::{Handler, Payload};
-use crate::scheduler::queue::task_queue::Order;
+use crate::scheduler::queue::lanes::Order;
 
 #[derive(Clone, Default)]
 pub(crate) struct Config {
