@@ -87,9 +87,7 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
         let until_cut = std::iter::from_fn(|| {
             while !sink.is_cut(&own) {
                 match items.next() {
-                    None => {
-                        items = items_of(Some(next_chunk(&mut chunks)).filter(|it| !it.is_empty())?)
-                    }
+                    None => items = items_of(next_chunk(&mut chunks, K::NATURE.appends)?),
                     item => return item,
                 }
             }
@@ -104,11 +102,19 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
     }
 }
 
-/// If this were inlined, the compiler might move its tests to before each item.
-#[cold]
-#[inline(never)]
-fn next_chunk(chunks: &mut impl Iterator<Item = Range<usize>>) -> Range<usize> {
-    chunks.next().unwrap_or_default()
+/// If the sink `appends`, its loop has a call for more room. The compiler would then make the tests
+/// of an inlined `next` before each item, so that is kept out of line.
+#[inline(always)]
+fn next_chunk(
+    chunks: &mut impl Iterator<Item = Range<usize>>,
+    appends: bool,
+) -> Option<Range<usize>> {
+    #[cold]
+    #[inline(never)]
+    fn out_of_line(chunks: &mut impl Iterator<Item = Range<usize>>) -> Option<Range<usize>> {
+        chunks.next()
+    }
+    if appends { out_of_line(chunks) } else { chunks.next() }
 }
 
 /// `chunks.flat_map(items_of)`, with a `fold` that is one loop around the items' own, and is
