@@ -43,13 +43,16 @@ fn sort_from<T: Send>(
     order: &impl Order<T>,
 ) {
     let len = items.len();
-    // A run this long saves half the levels of a sort.
-    let long = len.isqrt().max(2 * SORT_NETWORK);
+    // A run this long saves a third of a sort's comparisons, which may be slow.
+    let long = (1 << ((len | 1).ilog2() / 3)).max(SORT_NETWORK * 2 / 3);
+    let stride = len.isqrt().max(2 * SORT_NETWORK);
     // Sorted parts end at each of `ends`, the last of them at `done`. The run is at `at`.
-    let (mut ends, mut done, mut at) = (Vec::new(), 0, 0);
+    let (mut ends, mut done, mut at, mut has_skipped) = (Vec::new(), 0, 0, true);
     while done < len {
         if run < long && at < len {
-            at = len.min(at + long);
+            // A skip may land in the middle of a run, so the next one has its chance too.
+            at = len.min(at + if has_skipped { run } else { stride });
+            has_skipped = !has_skipped;
         } else {
             if done < at {
                 sort_stretch(&mut items[done..at], scratch, leaf, order);
@@ -57,7 +60,7 @@ fn sort_from<T: Send>(
             }
             at += run;
             ends.extend((run > 0).then_some(at));
-            done = at;
+            (done, has_skipped) = (at, true);
         }
         run = runs::take_run(&mut items[at..], order);
     }

@@ -330,11 +330,27 @@ fn a_short_sort_survives_a_panic_at_each_of_its_comparisons() {
 fn no_period_in_the_input_leads_to_bad_pivots() {
     let pool = tussah::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     for (sort, period) in SORTS.into_iter().flat_map(|it| (110..130).map(move |at| (it, at))) {
-        let mut items = Vec::from_iter((0..period).cycle().take(30_000).map(Cell::new));
+        let mut items = Vec::from_iter((0..30_000).map(|at| Cell::new(at * 37 % period)));
         let calls = Counter::default();
         pool.install(|| sort(&mut items, &|a, b| (calls.bump() > 0, a).cmp(&(true, b))));
         assert!(items.is_sorted());
-        assert!(calls.get() < 12 * items.len(), "{} for a period of {period}", calls.get());
+        // That is what random input takes.
+        assert!(calls.get() < 17 * items.len(), "{} for a period of {period}", calls.get());
+    }
+}
+
+#[test]
+fn a_stable_sort_keeps_short_runs() {
+    let pool = tussah::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let mut rng = fastrand::Rng::with_seed(0);
+    for run in [16, 20, 45, 100] {
+        let mut items = Vec::from_iter((0..20_000).map(|_| rng.u32(..)));
+        items[run / 2..].chunks_mut(run).for_each(<[u32]>::sort_unstable);
+        let calls = Counter::default();
+        pool.install(|| items.par_sort_by(|a, b| (calls.bump() > 0, a).cmp(&(true, b))));
+        assert!(items.is_sorted());
+        // Random input takes over 15 for each item.
+        assert!(calls.get() < 13 * items.len(), "{} for runs of {run}", calls.get());
     }
 }
 
