@@ -13,6 +13,8 @@ use tussah::prelude::*;
 use crate::{CALLS, LIVE, THREADS, peak_bytes};
 
 const LOOP_LEVEL_BYTES: usize = 900;
+/// For the chains that miss that target, so that they grow no further.
+const LARGE_LEVEL_BYTES: usize = 1100;
 const SCOPE_LEVEL_BYTES: usize = 700;
 
 /// Goes this many levels down, and returns where the stack is at the bottom.
@@ -43,7 +45,7 @@ fn pool() -> ThreadPool {
 }
 
 /// Runs `call` in a pool whose workers are blocked, so that all of it is on this thread's stack.
-fn alone<R: Send>(call: impl FnOnce() -> R + Send) -> R {
+pub fn alone<R: Send>(call: impl FnOnce() -> R + Send) -> R {
     let (pool, gate) = (pool(), Arc::new(std::sync::Barrier::new(THREADS + 1)));
     for gate in vec![Arc::clone(&gate); THREADS] {
         pool.spawn(move || (0..2).for_each(|_| _ = gate.wait()));
@@ -92,6 +94,55 @@ pub fn stack() -> bool {
                 four().into_par_iter().flat_map(|at| vec![child(at)])
             )[0]),
         ),
+        (
+            "`collect` into a `Result`",
+            LARGE_LEVEL_BYTES,
+            descent!(|child| {
+                let all: Result<Vec<_>, u8> =
+                    four().into_par_iter().map(|at| black_box(Ok(child(at)))).collect();
+                all.map_or(0, |all| all[0])
+            }),
+        ),
+        (
+            "`reduce` of boxes",
+            LARGE_LEVEL_BYTES,
+            descent!(|child| {
+                *four().into_par_iter().map(|at| Box::new(child(at))).reduce(Box::default, Ord::max)
+            }),
+        ),
+        (
+            "`fold` of boxes",
+            LOOP_LEVEL_BYTES,
+            descent!(|child| {
+                let step = |most: Box<usize>, at| most.max(Box::new(child(at)));
+                four().into_par_iter().fold(Box::default, step).map(|most| *most).sum()
+            }),
+        ),
+        (
+            "`map_init` and `sum`",
+            LARGE_LEVEL_BYTES,
+            descent!(|child| four()
+                .into_par_iter()
+                .map_init(|| black_box(0), |zero, at| *zero + child(at))
+                .sum()),
+        ),
+        (
+            "`find_map_any`",
+            LOOP_LEVEL_BYTES,
+            descent!(|child| four()
+                .into_par_iter()
+                .find_map_any(|at| Some(child(at)))
+                .unwrap_or(0)),
+        ),
+        (
+            "`try_for_each`",
+            LOOP_LEVEL_BYTES,
+            descent!(|child| four()
+                .into_par_iter()
+                .try_for_each(|at| Err(child(at)))
+                .err()
+                .unwrap_or(0)),
+        ),
         ("`par_bridge`", LOOP_LEVEL_BYTES, descent!(|child| four().par_bridge().map(child).sum())),
         (
             "a scope's task",
@@ -99,6 +150,24 @@ pub fn stack() -> bool {
             descent!(|child| {
                 let mut found = 0;
                 tussah::scope(|scope| scope.spawn(|_| found = child(0)));
+                found
+            }),
+        ),
+        (
+            "a task of `scope_fifo`",
+            SCOPE_LEVEL_BYTES,
+            descent!(|child| {
+                let mut found = 0;
+                tussah::scope_fifo(|scope| scope.spawn_fifo(|_| found = child(0)));
+                found
+            }),
+        ),
+        (
+            "a task of `in_place_scope`",
+            SCOPE_LEVEL_BYTES,
+            descent!(|child| {
+                let mut found = 0;
+                tussah::in_place_scope(|scope| scope.spawn(|_| found = child(0)));
                 found
             }),
         ),

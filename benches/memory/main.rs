@@ -146,7 +146,9 @@ fn traced() -> bool {
     // The subscriber allocates when a thread first enters a span.
     meet_every_worker();
     let each = |len: u32, body: &(dyn Fn(u32) + Sync)| (0..len).into_par_iter().for_each(body);
-    let count = allocations(|| [100, 100_000].map(|len| each(len, &|n| _ = black_box(n)))[0]);
+    let in_loops_of = |len| allocations(|| each(len, &|n| _ = black_box(n)));
+    // A tiny loop whose caller is descheduled may be stolen from, and the thief allocates a plan.
+    let count = growth::alone(|| in_loops_of(100)) + in_loops_of(100_000);
     println!("\nAllocations in 400 warm `for_each` under a subscriber: {count}");
     count == 0
 }
