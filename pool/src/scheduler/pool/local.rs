@@ -357,6 +357,7 @@ mod tests {
     use std::sync::{Arc, RwLock};
     use std::thread;
 
+    use super::Slot;
     use crate::context::Priority;
     use crate::scheduler::{Config, Order, Size, Threads, enter, run_on_top, spawn};
 
@@ -372,6 +373,11 @@ mod tests {
                 run_on_top(registry, |nested| nested.slot().number)
             })
         };
+        // A new thread tries the first slot first, so the worker must have that.
+        assert!(registry.has_a_worker());
+        while !registry.slots.get(0).is_some_and(Slot::is_owned) {
+            thread::yield_now();
+        }
         let _closed = gate.write();
         for _ in 0..50 {
             let numbers = [call(), thread::scope(|other| other.spawn(call).join().unwrap())];

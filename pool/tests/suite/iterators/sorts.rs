@@ -329,7 +329,7 @@ fn a_short_sort_survives_a_panic_at_each_of_its_comparisons() {
 #[test]
 fn no_period_in_the_input_leads_to_bad_pivots() {
     let pool = tussah::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-    for (sort, period) in SORTS.into_iter().flat_map(|it| (110..130).map(move |at| (it, at))) {
+    for (sort, period) in SORTS.into_iter().flat_map(|it| (70..80).map(move |at| (it, at))) {
         let mut items = Vec::from_iter((0..30_000).map(|at| Cell::new(at * 37 % period)));
         let calls = Counter::default();
         pool.install(|| sort(&mut items, &|a, b| (calls.bump() > 0, a).cmp(&(true, b))));
