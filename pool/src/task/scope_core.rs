@@ -14,12 +14,10 @@ use crate::scheduler::rayon::broadcast;
 use crate::scheduler::scope_tasks::{self, Stay};
 use crate::scheduler::{
     AbortOnUnwind, Entry, FirstPanic, OpenRegion, Order, Participant, Payload, RegionKind,
-    RegionWork, StackJob, Task, Ticker, catch, count_tasks, throttle,
+    RegionWork, Registry, StackJob, Task, Ticker, catch, count_tasks, throttle,
 };
 
-/// Thieves read it for each task, so it shares no cache line with the frames of the body. It
-/// fills one line, and a second would cost a recursion that much stack at each level.
-#[repr(align(64))]
+/// It may share a cache line with the body's frame, so a thief reads it once, and not for each task.
 pub(super) struct ScopeCore<'a> {
     region: OpenRegion<'a>,
     order: Order,
@@ -141,7 +139,7 @@ impl<'a> ScopeCore<'a> {
         let make = || {
             let task = make();
             // SAFETY: the scope is not complete, and this is the context that `spawn` promises.
-            move || self.catching(|| unsafe { task.run(self.context()) })
+            move || self.catching(|| unsafe { task.run(self.context(self.skipped())) })
         };
         // SAFETY: only the body and the tasks get at a scope, which lives until it is closed.
         unsafe { broadcast::spawn_in(&self.region, make) };
@@ -156,17 +154,21 @@ impl<'a> ScopeCore<'a> {
         self.skipped.store(ptr::from_ref(skipped).cast_mut(), Relaxed);
     }
 
+    #[inline]
+    fn skipped(&self) -> Option<&AtomicBool> {
+        // SAFETY: see `make_cancellable`.
+        unsafe { self.skipped.load(Relaxed).as_ref() }
+    }
+
     /// The context for the task that is about to run.
     #[inline]
-    fn context(&self) -> *const () {
+    fn context(&self, skipped: Option<&AtomicBool>) -> *const () {
         #[cold]
         #[inline(never)]
         fn skips(skipped: &AtomicBool) -> bool {
             // Relaxed: the owner reads it when it has seen the region closed.
             check_cancelled().inspect_err(|_| skipped.store(true, Relaxed)).is_err()
         }
-        // SAFETY: see `make_cancellable`.
-        let skipped = unsafe { self.skipped.load(Relaxed).as_ref() };
         if skipped.is_some_and(skips) { ptr::null() } else { ptr::from_ref(self).cast() }
     }
 
@@ -208,18 +210,18 @@ impl<'a> ScopeCore<'a> {
         let (mut tally, mut next) = (Tally { ticker: Ticker::new(), uncounted: 0 }, None);
         while let Some(task) = self.next_own_task(&mut tally, &mut next) {
             // SAFETY: `next_own_task` overwrites the task, which has no `Drop`.
-            unsafe { self.run_task(task) };
+            unsafe { self.run_task(task, self.skipped()) };
         }
         count_tasks(tally.uncounted);
     }
 
     #[inline(never)]
     fn next_own_task<'t>(&self, tally: &mut Tally, next: &'t mut Option<Task>) -> Option<&'t Task> {
-        if next.is_some() && tally.count_task(&self.region) {
+        if next.is_some() && tally.count_task(self.region.registry()) {
             throttle(self.region.registry());
         }
         self.region.is_inviting().then_some(())?;
-        *next = scope_tasks::pop(&self.region, self.region.as_work().slot.root());
+        *next = scope_tasks::pop(self.region.as_scope(), self.region.as_work().slot.root());
         next.as_ref()
     }
 
@@ -227,9 +229,9 @@ impl<'a> ScopeCore<'a> {
     ///
     /// The `task` must be one of this scope, and have not been run.
     #[inline]
-    unsafe fn run_task(&self, task: &Task) {
+    unsafe fn run_task(&self, task: &Task, skipped: Option<&AtomicBool>) {
         // SAFETY: the scope is not complete, and this is the context that `spawn` promised.
-        self.catching(|| unsafe { task.run(self.context()) });
+        self.catching(|| unsafe { task.run(self.context(skipped)) });
     }
 
     /// Waits until the scope is complete.
@@ -266,10 +268,11 @@ impl RegionWork for ScopeCore<'_> {
         let (mut stay, is_worker) = (Stay::new(&self.region, participant), participant.is_worker());
         let ticker = if is_worker { Ticker::kept() } else { Ticker::new() };
         let (mut tally, mut is_let_go) = (Tally { ticker, uncounted: 0 }, false);
-        while let Some(task) = stay.next(&self.region) {
+        let (registry, skipped) = (self.region.registry(), self.skipped());
+        while let Some(task) = stay.next() {
             // SAFETY: it has just been taken from one of this scope's lanes.
-            unsafe { self.run_task(task) };
-            let is_due = tally.count_task(&self.region);
+            unsafe { self.run_task(task, skipped) };
+            let is_due = tally.count_task(registry);
             if participant.has_had_enough() {
                 break;
             } else if is_due {
@@ -277,7 +280,7 @@ impl RegionWork for ScopeCore<'_> {
                 if is_let_go {
                     break;
                 }
-                throttle(self.region.registry());
+                throttle(registry);
             }
         }
         count_tasks(tally.uncounted);
@@ -289,9 +292,9 @@ impl RegionWork for ScopeCore<'_> {
 impl Tally {
     /// Returns whether it is time for a check.
     #[inline]
-    fn count_task(&mut self, region: &OpenRegion<'_>) -> bool {
+    fn count_task(&mut self, registry: &Registry) -> bool {
         self.uncounted += 1;
-        let is_due = self.ticker.is_due(region.registry());
+        let is_due = self.ticker.is_due(registry);
         is_due.then(|| count_tasks(std::mem::take(&mut self.uncounted)));
         is_due
     }

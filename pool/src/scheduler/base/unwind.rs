@@ -60,7 +60,7 @@ impl Drop for AbortOnUnwind {
     }
 }
 
-/// The first panic among the parts of one call. The box keeps a scope in one cache line.
+/// The first panic among the parts of one call. The box spares a recursion a word at each level.
 #[derive(Default)]
 pub(crate) struct FirstPanic(Mutex<Option<Box<Payload>>>);
 

@@ -30,8 +30,8 @@ pub(crate) fn push(region: &OpenRegion<'_>, order: Order, task: Task) {
 
 /// Takes this thread's next task of that scope. It must be the owner, or a participant.
 #[inline(always)]
-pub(crate) fn pop(region: &OpenRegion<'_>, root: &Slot) -> Option<Task> {
-    root.tasks.take_next_of(region.as_scope()).map(Queued::into_scoped)
+pub(crate) fn pop(scope: ScopeRef, root: &Slot) -> Option<Task> {
+    root.tasks.take_next_of(scope).map(Queued::into_scoped)
 }
 
 /// Runs work that descends from that scope, for an owner that may not, until none is open.
@@ -68,10 +68,10 @@ impl<'a> Stay<'a> {
 
     /// The caller must run the task, since the next call overwrites it.
     #[inline(never)]
-    pub(crate) fn next(&mut self, region: &OpenRegion<'_>) -> Option<&Task> {
+    pub(crate) fn next(&mut self) -> Option<&Task> {
         if mem::replace(&mut self.has_begun, true) {
             let has_choice = self.own_since.is_some() && self.own.tasks.has_several_lanes();
-            self.theft.task = if has_choice { None } else { pop(region, self.own) };
+            self.theft.task = if has_choice { None } else { pop(self.scope, self.own) };
             if self.theft.task.is_none() {
                 self.take_next();
             }
