@@ -194,7 +194,7 @@ where
         for mut chunk in chunks {
             while !chunk.is_empty() {
                 if end == chunk.start {
-                    closed.push(std::mem::replace(&mut open, (self.identity)()));
+                    closed.end().push(std::mem::replace(&mut open, (self.identity)()));
                     end = ends.next().unwrap_or(usize::MAX);
                 }
                 let piece = chunk.start..end.min(chunk.end);

@@ -30,7 +30,7 @@ pub(crate) fn unzip<A: Send, B: Send>(
     right: &mut Vec<B>,
 ) {
     let Some(len) = iter.opt_len() else {
-        return pieces::sort_out(iter, (left, right), |(left, right), (a, b)| {
+        return pieces::sort_out(iter, (left, right), |left, right, (a, b)| {
             left.push(a);
             right.push(b);
         });

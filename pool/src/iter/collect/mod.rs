@@ -75,7 +75,7 @@ pub(super) fn partition<I: ParallelIterator, L: Send, R: Send>(
     choose: impl Fn(I::Item) -> Either<L, R> + Send + Sync,
 ) -> (Vec<L>, Vec<R>) {
     let (mut lefts, mut rights) = (Vec::new(), Vec::new());
-    pieces::sort_out(iter, (&mut lefts, &mut rights), |(lefts, rights), item| {
+    pieces::sort_out(iter, (&mut lefts, &mut rights), |lefts, rights, item| {
         choose(item).either(|left| lefts.push(left), |right| rights.push(right));
     });
     (lefts, rights)

@@ -1,6 +1,7 @@
 //! Gathering items whose number is not known: in pieces first, which threads then copy into place.
 
 use std::collections::LinkedList;
+use std::marker::PhantomData;
 use std::mem::{self, MaybeUninit};
 use std::panic::Location;
 
@@ -26,37 +27,13 @@ impl<T> Default for Pieces<T> {
 }
 
 impl<T> List<T> {
-    #[cold]
-    #[inline(never)]
-    fn new() -> Box<Self> {
-        Box::new(Self { full: LinkedList::new(), last: Vec::new() })
-    }
-
-    #[inline]
-    fn push(&mut self, item: T) {
-        if self.last.len() == self.last.capacity() {
-            self.make_room();
-        }
-        self.last.push(item);
-    }
-
-    #[cold]
-    #[inline(never)]
+    /// Makes room for at least one more item in the last piece, which is full.
     fn make_room(&mut self) {
         if size_of_val(self.last.as_slice()) > PIECE_BYTES / 2 {
             let next = Vec::with_capacity(self.last.len());
             self.full.push_back(mem::replace(&mut self.last, next));
         }
-    }
-
-    fn append(&mut self, mut later: Self) {
-        if later.full.is_empty() && size_of_val(later.last.as_slice()) < PIECE_BYTES / 32 {
-            // A piece of their own would cost more than moving so few.
-            later.last.into_iter().for_each(|item| self.push(item));
-        } else {
-            self.full.push_back(mem::replace(&mut self.last, later.last));
-            self.full.append(&mut later.full);
-        }
+        self.last.reserve(1);
     }
 
     fn into_pieces(mut self) -> LinkedList<Vec<T>> {
@@ -67,8 +44,44 @@ impl<T> List<T> {
 
 impl<T> Pieces<T> {
     #[inline]
-    pub(crate) fn push(&mut self, item: T) {
-        self.0.get_or_insert_with(List::new).push(item);
+    pub(crate) fn end(&mut self) -> End<'_, T> {
+        let (next, room) = self.spare();
+        End { pieces: self, next, room }
+    }
+
+    /// The first free place in the last piece, and how many there are.
+    #[inline]
+    fn spare(&mut self) -> (*mut T, usize) {
+        let spare = self.0.as_mut().map_or(&mut [][..], |list| list.last.spare_capacity_mut());
+        (spare.as_mut_ptr().cast(), spare.len())
+    }
+
+    /// Counts all places of the last piece as items, but for `room`.
+    ///
+    /// # Safety
+    ///
+    /// Those must have been written.
+    #[inline]
+    unsafe fn fill_up_to(&mut self, room: usize) {
+        if let Some(list) = &mut self.0 {
+            // SAFETY: passed on to the caller.
+            unsafe { list.last.set_len(list.last.capacity() - room) };
+        }
+    }
+
+    /// Returns the new `spare`, which is not empty.
+    ///
+    /// # Safety
+    ///
+    /// All places of the last piece must have been written.
+    #[cold]
+    #[inline(never)]
+    unsafe fn make_room(&mut self) -> (*mut T, usize) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.fill_up_to(0) };
+        let empty = || Box::new(List { full: LinkedList::new(), last: Vec::new() });
+        self.0.get_or_insert_with(empty).make_room();
+        self.spare()
     }
 
     pub(crate) fn first_mut(&mut self) -> Option<&mut T> {
@@ -78,14 +91,48 @@ impl<T> Pieces<T> {
 
     /// These items, and then those of `later`.
     #[inline(never)]
-    pub(crate) fn then(self, later: Self) -> Self {
-        match (self.0, later.0) {
-            (Some(mut list), Some(later)) => {
-                list.append(*later);
-                Self(Some(list))
-            }
-            (list, later) => Self(list.or(later)),
+    pub(crate) fn then(mut self, later: Self) -> Self {
+        let Some(mut later) = later.0 else { return self };
+        let Some(list) = &mut self.0 else { return Self(Some(later)) };
+        if later.full.is_empty() && size_of_val(later.last.as_slice()) < PIECE_BYTES / 32 {
+            // A piece of their own would cost more than moving so few.
+            let mut end = self.end();
+            later.last.into_iter().for_each(|item| end.push(item));
+        } else {
+            list.full.push_back(mem::replace(&mut list.last, later.last));
+            list.full.append(&mut later.full);
         }
+        self
+    }
+}
+
+/// Where a list's next item goes, which a loop can keep in registers. The last piece has been
+/// written up to `next`, and is told of its length when this is dropped.
+pub(crate) struct End<'a, T> {
+    pieces: &'a mut Pieces<T>,
+    next: *mut T,
+    /// The free places from `next` on.
+    room: usize,
+}
+
+impl<T> End<'_, T> {
+    #[inline]
+    pub(crate) fn push(&mut self, item: T) {
+        if self.room == 0 {
+            // SAFETY: no place is free.
+            (self.next, self.room) = unsafe { self.pieces.make_room() };
+        }
+        // SAFETY: it is a free place in the last piece, which only this can reach.
+        unsafe { self.next.write(item) };
+        (self.next, self.room) = (self.next.wrapping_add(1), self.room - 1);
+    }
+}
+
+impl<T> Drop for End<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: see the type.
+        unsafe { self.pieces.fill_up_to(self.room) };
     }
 }
 
@@ -131,7 +178,7 @@ impl<T: Send> Pieces<T> {
 #[track_caller]
 pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
     let options = iter.loop_options().and(Options::at_caller());
-    protocol::run(iter, Gather { push: Pieces::push, join: Pieces::then }).move_into(vec, &options);
+    protocol::run(iter, Gather).move_into(vec, &options);
 }
 
 /// Has `place` put each item of `iter` in two lists, and appends those to `both`.
@@ -139,11 +186,10 @@ pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
 pub(super) fn sort_out<I: ParallelIterator, A: Send, B: Send>(
     iter: I,
     both: (&mut Vec<A>, &mut Vec<B>),
-    place: impl Fn(&mut (Pieces<A>, Pieces<B>), I::Item) + Send + Sync,
+    place: impl Fn(&mut End<'_, A>, &mut End<'_, B>, I::Item) + Send + Sync,
 ) {
     let options = iter.loop_options().and(Options::at_caller());
-    let join = |a: (Pieces<A>, Pieces<B>), b: (_, _)| (a.0.then(b.0), a.1.then(b.1));
-    let (left, right) = protocol::run(iter, Gather { push: place, join });
+    let (left, right) = protocol::run(iter, SortOut(place, PhantomData));
     left.move_into(both.0, &options);
     right.move_into(both.1, &options);
 }
@@ -151,19 +197,16 @@ pub(super) fn sort_out<I: ParallelIterator, A: Send, B: Send>(
 /// The items of `iter`, in order, in vectors that are not empty.
 #[track_caller]
 pub(crate) fn vec_list<I: ParallelIterator>(iter: I) -> LinkedList<Vec<I::Item>> {
-    let Pieces(list) = protocol::run(iter, Gather { push: Pieces::push, join: Pieces::then });
+    let Pieces(list) = protocol::run(iter, Gather);
     list.map_or_else(LinkedList::new, |list| list.into_pieces())
 }
 
 /// Pushes each run's items onto a list, and joins the lists.
-struct Gather<L, P> {
-    push: P,
-    join: fn(L, L) -> L,
-}
+struct Gather;
 
-impl<T, L: Default + Send, P: Fn(&mut L, T) + Sync> Sink<T> for Gather<L, P> {
+impl<T: Send> Sink<T> for Gather {
     type Local = ();
-    type Output = L;
+    type Output = Pieces<T>;
     const NATURE: Nature = Nature { appends: true, ..Nature::PLAIN };
 
     #[inline]
@@ -171,15 +214,48 @@ impl<T, L: Default + Send, P: Fn(&mut L, T) + Sync> Sink<T> for Gather<L, P> {
         &self,
         (): &mut (),
         _: &Cut<'_>,
-        onto: Onto<L>,
+        onto: Onto<Pieces<T>>,
         items: impl Iterator<Item = T>,
-    ) -> L {
+    ) -> Pieces<T> {
         let mut list = onto.earlier().unwrap_or_default();
-        items.for_each(|item| (self.push)(&mut list, item));
+        let mut end = list.end();
+        items.for_each(|item| end.push(item));
+        drop(end);
         list
     }
 
-    fn combine(&self, left: L, right: L) -> L {
-        (self.join)(left, right)
+    fn combine(&self, left: Pieces<T>, right: Pieces<T>) -> Pieces<T> {
+        left.then(right)
+    }
+}
+
+/// The same for two lists, with a function that puts an item on either or both.
+struct SortOut<P, A, B>(P, PhantomData<fn(A, B)>);
+
+impl<T, A: Send, B: Send, P> Sink<T> for SortOut<P, A, B>
+where
+    P: Fn(&mut End<'_, A>, &mut End<'_, B>, T) + Sync,
+{
+    type Local = ();
+    type Output = (Pieces<A>, Pieces<B>);
+    const NATURE: Nature = Nature { appends: true, ..Nature::PLAIN };
+
+    #[inline]
+    fn consume(
+        &self,
+        (): &mut (),
+        _: &Cut<'_>,
+        onto: Onto<Self::Output>,
+        items: impl Iterator<Item = T>,
+    ) -> Self::Output {
+        let mut both = onto.earlier().unwrap_or_default();
+        let (mut left, mut right) = (both.0.end(), both.1.end());
+        items.for_each(|item| self.0(&mut left, &mut right, item));
+        drop((left, right));
+        both
+    }
+
+    fn combine(&self, left: Self::Output, right: Self::Output) -> Self::Output {
+        (left.0.then(right.0), left.1.then(right.1))
     }
 }
