@@ -51,7 +51,8 @@ fn sort_from<T: Send>(
     while done < len {
         if run < long && at < len {
             // A skip may land in the middle of a run, so the next one has its chance too.
-            at = len.min(at + if has_skipped { run } else { stride });
+            // Skips grow with the stretch, so a few strays hide little of the run after them.
+            at = len.min(at + if has_skipped { run } else { (at - done).clamp(long, stride) });
             has_skipped = !has_skipped;
         } else {
             if done < at {

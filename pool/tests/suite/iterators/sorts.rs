@@ -334,8 +334,8 @@ fn no_period_in_the_input_leads_to_bad_pivots() {
         let calls = Counter::default();
         pool.install(|| sort(&mut items, &|a, b| (calls.bump() > 0, a).cmp(&(true, b))));
         assert!(items.is_sorted());
-        // That is what random input takes.
-        assert!(calls.get() < 17 * items.len(), "{} for a period of {period}", calls.get());
+        // Random input takes about 17.
+        assert!(calls.get() < 15 * items.len(), "{} for a period of {period}", calls.get());
     }
 }
 
@@ -351,6 +351,24 @@ fn a_stable_sort_keeps_short_runs() {
         assert!(items.is_sorted());
         // Random input takes over 15 for each item.
         assert!(calls.get() < 13 * items.len(), "{} for runs of {run}", calls.get());
+    }
+}
+
+#[test]
+fn a_stable_sort_finds_the_runs_between_strays() {
+    let pool = tussah::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let mut rng = fastrand::Rng::with_seed(0);
+    for block in [130, 258, 504] {
+        let mut items = Vec::from_iter((0..1 << 16).map(|_| rng.u32(2..)));
+        for block in items.chunks_mut(block) {
+            block.sort_unstable();
+            block[..4].copy_from_slice(&[1, 0, 1, 0]);
+        }
+        let calls = Counter::default();
+        pool.install(|| items.par_sort_by(|a, b| (calls.bump() > 0, a).cmp(&(true, b))));
+        assert!(items.is_sorted());
+        // Random input takes over 17 for each item.
+        assert!(calls.get() < 11 * items.len(), "{} for blocks of {block}", calls.get());
     }
 }
 
