@@ -21,6 +21,12 @@ fn after_cheap_calls(len: usize, cheap: Item<'_>, item: Item<'_>) {
     site(item);
 }
 
+/// An item of which some twenty make a chunk.
+fn spin(_: usize) {
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_nanos(200) {}
+}
+
 /// Runs a loop with state until `disturb` has returned and all threads have worked on it again.
 fn loop_gets_back(pool: &ThreadPool, size: usize, in_background: bool, disturb: impl Fn()) {
     let (seen, is_over) = (Mutex::<Arc<Visitors>>::default(), AtomicBool::new(false));
@@ -74,10 +80,6 @@ fn so_does_one_in_the_background_after_a_frame() {
 
 #[test]
 fn a_cheap_site_that_turns_heavy_has_every_thread_during_its_first_item() {
-    fn spin(_: usize) {
-        let start = Instant::now();
-        while start.elapsed() < Duration::from_nanos(200) {}
-    }
     outermost_and_nested(|size| {
         // The first history is that of a tiny loop, and the second that of a short one.
         for cheap in [&drop as Item<'_>, &spin] {
@@ -171,6 +173,27 @@ fn heavy_items_that_come_first_are_shared_evenly() {
         };
         (0..100_000).into_par_iter().for_each(item);
         after_cheap_calls(2000, &drop, &item);
+    });
+}
+
+#[test]
+fn so_are_those_of_a_site_that_was_cheap() {
+    each_shared_pool(|pool, size| {
+        for rounds in [2, 7] {
+            let round = Barrier::new(size);
+            let item = |_| _ = (slow_item(), round.wait());
+            pool.install(|| after_cheap_calls(rounds * size, &drop, &item));
+        }
+    });
+}
+
+#[test]
+fn heavy_items_in_the_middle_get_every_thread_if_they_fill_a_chunk_for_each() {
+    each_shared_pool(|pool, size| {
+        let (all, heavy) = (Visitors::default(), 30_017..30_017 + 100 * size);
+        let item = |at| if heavy.contains(&at) { all.meet(size) } else { spin(at) };
+        without_history(|| pool.install(|| (0..70_000).into_par_iter().for_each(item)));
+        assert_eq!(all.count(), size);
     });
 }
 

@@ -140,3 +140,20 @@ impl Regions {
 fn new_page() -> Box<[Region; REGION_PAGE]> {
     Box::new(array::from_fn(|_| Region::new()))
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_reads_few_of_a_deep_recursions_regions() {
+        let regions = Regions::new();
+        let searched = || regions.searched.floor.load(Relaxed)..regions.searched.end.load(Relaxed);
+        for _ in 0..20_000 {
+            assert!(!regions.hide_below(regions.reserve().0));
+            assert!(searched().len() <= REGION_PAGE + 1, "{:?}", searched());
+        }
+        (0..20_000).for_each(|_| regions.release());
+        assert_eq!(searched(), 0..0);
+    }
+}
