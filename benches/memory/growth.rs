@@ -13,8 +13,6 @@ use tussah::prelude::*;
 use crate::{CALLS, LIVE, THREADS, peak_bytes};
 
 const LOOP_LEVEL_BYTES: usize = 900;
-/// For the chains that miss that target, so that they grow no further.
-const LARGE_LEVEL_BYTES: usize = 1100;
 const SCOPE_LEVEL_BYTES: usize = 700;
 
 /// Goes this many levels down, and returns where the stack is at the bottom.
@@ -53,6 +51,8 @@ pub fn alone<R: Send>(call: impl FnOnce() -> R + Send) -> R {
     gate.wait();
     let result = pool.install(call);
     gate.wait();
+    // A pool that was freed later would lower another figure.
+    pool.shutdown();
     result
 }
 
@@ -96,7 +96,7 @@ pub fn stack() -> bool {
         ),
         (
             "`collect` into a `Result`",
-            LARGE_LEVEL_BYTES,
+            LOOP_LEVEL_BYTES,
             descent!(|child| {
                 let all: Result<Vec<_>, u8> =
                     four().into_par_iter().map(|at| black_box(Ok(child(at)))).collect();
@@ -105,7 +105,7 @@ pub fn stack() -> bool {
         ),
         (
             "`reduce` of boxes",
-            LARGE_LEVEL_BYTES,
+            LOOP_LEVEL_BYTES,
             descent!(|child| {
                 *four().into_par_iter().map(|at| Box::new(child(at))).reduce(Box::default, Ord::max)
             }),
@@ -120,7 +120,7 @@ pub fn stack() -> bool {
         ),
         (
             "`map_init` and `sum`",
-            LARGE_LEVEL_BYTES,
+            LOOP_LEVEL_BYTES,
             descent!(|child| four()
                 .into_par_iter()
                 .map_init(|| black_box(0), |zero, at| *zero + child(at))
@@ -216,7 +216,7 @@ fn kept_bytes(call: impl FnOnce() + Send) -> usize {
     thread::scope(|threads| {
         on_a_large_stack.spawn_scoped(threads, || pool.install(call)).expect("it has the memory");
     });
-    LIVE.load(Relaxed).saturating_sub(before)
+    LIVE.load(Relaxed).checked_sub(before).expect("nothing else is being freed")
 }
 
 /// What each task takes while it is queued, with its place in the queue.

@@ -1,7 +1,5 @@
 //! Reproducible loops, whose runs are fixed by the length alone.
 
-use std::cell::Cell;
-
 use super::body::Body;
 use super::chunks::Chunks;
 use super::{Options, traced};
@@ -42,7 +40,7 @@ impl Body for InBlocks<'_> {
         let items =
             |index: usize| index * self.block..(index + 1).saturating_mul(self.block).min(self.len);
         let mut blocks = std::iter::from_fn(next_chunk).flatten().map(items);
-        self.body.run(&mut Chunks::from(&mut blocks).cut_by(&Cell::new(true)));
+        self.body.run(&mut Chunks::from(&mut blocks).in_separate_runs());
     }
 
     fn code(&self) -> usize {

@@ -1,7 +1,10 @@
 //! One thread's supply of chunks, grouped into contiguous runs.
 
-use std::cell::Cell;
+use std::mem;
 use std::ops::Range;
+
+use super::cutter::Cutter;
+use super::options::Options;
 
 /// The ranges of indices that one thread is to run. Over all threads, no index comes twice, and
 /// every index comes unless the loop panics or a thread stops drawing.
@@ -17,8 +20,10 @@ pub(crate) struct Chunks<'a> {
     held: Range<usize>,
     is_holding: bool,
     supply: Option<&'a mut dyn Supply>,
-    /// Where the supply says that its last chunk begins a run, even if it touches the one before.
-    begins_run: Option<&'a Cell<bool>>,
+    /// Boxed, since a recursion has these chunks on the stack at each level.
+    cutter: Option<Box<Cutter>>,
+    /// Whether the last chunk begins a run, even if it touches the one before.
+    begins_run: bool,
 }
 
 /// Chunks, none of which is empty.
@@ -41,7 +46,8 @@ impl<'a> Chunks<'a> {
         held: 0..0,
         is_holding: false,
         supply: None,
-        begins_run: None,
+        cutter: None,
+        begins_run: false,
     };
 
     /// All of `0..len` as one chunk, even if that is empty.
@@ -67,9 +73,16 @@ impl<'a> Chunks<'a> {
         Self { held: first, is_holding: true, ..self }
     }
 
-    /// Has a chunk begin a run whenever the supply has set `begins_run`.
-    pub(super) fn cut_by(self, begins_run: &'a Cell<bool>) -> Self {
-        Self { begins_run: Some(begins_run), ..self }
+    /// Has each chunk be a run.
+    pub(super) fn in_separate_runs(self) -> Self {
+        Self { begins_run: true, ..self }
+    }
+
+    /// Has runs end where the leaves of a loop over `len` do. None may have begun.
+    #[inline(never)]
+    pub(super) fn cut_into_leaves(&mut self, len: usize, options: &Options) {
+        let first = if mem::take(&mut self.is_holding) { self.held.clone() } else { 0..0 };
+        self.cutter = Some(Box::new(Cutter::new(len, options, first)));
     }
 
     /// The next chunk, of whichever run.
@@ -80,7 +93,7 @@ impl<'a> Chunks<'a> {
     /// Begins the next run, and returns its first index.
     #[inline]
     pub(crate) fn start_run(&mut self) -> Option<usize> {
-        let is_holding = std::mem::take(&mut self.is_holding);
+        let is_holding = mem::take(&mut self.is_holding);
         self.run = if is_holding { self.held.clone() } else { self.fetch()? };
         self.fresh = true;
         Some(self.run.start)
@@ -100,12 +113,28 @@ impl<'a> Chunks<'a> {
 
     #[inline]
     fn fetch(&mut self) -> Option<Range<usize>> {
-        let chunk = self.supply.as_mut()?.draw();
-        if chunk.is_empty() {
-            self.supply = None;
-        }
+        let chunk = if self.cutter.is_some() { self.cut_next() } else { draw(&mut self.supply) };
         (!chunk.is_empty()).then_some(chunk)
     }
+
+    #[inline(never)]
+    fn cut_next(&mut self) -> Range<usize> {
+        let Self { supply, cutter, begins_run, .. } = self;
+        let whole = || Some(draw(supply)).filter(|chunk| !chunk.is_empty());
+        let piece;
+        (piece, *begins_run) = cutter.as_mut().and_then(|it| it.next(whole)).unwrap_or_default();
+        piece
+    }
+}
+
+/// As `Supply::draw`, which is not called again after its end.
+#[inline]
+fn draw(supply: &mut Option<&mut dyn Supply>) -> Range<usize> {
+    let chunk = supply.as_mut().map_or(0..0, |supply| supply.draw());
+    if chunk.is_empty() {
+        *supply = None;
+    }
+    chunk
 }
 
 impl Iterator for Chunks<'_> {
@@ -114,14 +143,14 @@ impl Iterator for Chunks<'_> {
     /// The next chunk of the current run.
     #[inline]
     fn next(&mut self) -> Option<Range<usize>> {
-        if std::mem::take(&mut self.fresh) {
+        if mem::take(&mut self.fresh) {
             return Some(self.run());
         }
         if self.is_holding {
             return None;
         }
         let chunk = self.fetch()?;
-        if chunk.start == self.run.end && !self.begins_run.is_some_and(Cell::get) {
+        if chunk.start == self.run.end && !self.begins_run {
             self.run.end = chunk.end;
             return Some(chunk);
         }

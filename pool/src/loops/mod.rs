@@ -9,6 +9,7 @@ mod blocks;
 mod body;
 mod chunks;
 mod claim;
+mod cutter;
 mod engine;
 mod grid;
 mod history;

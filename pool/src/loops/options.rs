@@ -156,6 +156,11 @@ impl Options {
         len.min(self.max_len).max(self.min_len)
     }
 
+    /// Whether `max_len` is less than a loop over `len` could otherwise put in one run.
+    pub(super) fn bounds_runs(&self, len: usize) -> bool {
+        self.max_len < len
+    }
+
     /// Whether `len` items make more than one chunk.
     #[inline]
     pub(super) fn can_split(&self, len: usize) -> bool {

@@ -52,6 +52,7 @@ impl<T> Stage<Option<T>> for Halt {
         (): &mut (),
         items: impl Iterator<Item = Option<T>>,
     ) -> impl Iterator<Item = T> {
+        // Another crate's folder may ask again after the end.
         items.map_while(|item| (self.0.raise_unless(item.is_some()), item).1).fuse()
     }
 

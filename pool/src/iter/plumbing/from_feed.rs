@@ -72,7 +72,7 @@ impl<F: Feed, C: UnindexedConsumer<F::Item>> Piece for Positions<'_, F, C> {
         let chunks = (start..end).step_by(step).map(|at| at..end.min(at.saturating_add(step)));
         let mut locals = (F::Local::default(), Some(folder));
         let run = Run { start, cut: Cut { rank: 0, from: &usize::MAX.into(), outer: None } };
-        // SAFETY: the chunks are this producer's, and the locals are this call's.
+        // SAFETY: the chunks are this piece's, and the locals are this call's.
         unsafe { feed.feed(&mut locals, &run, chunks, &ToFolder(PhantomData)) };
         locals.1.expect("the sink puts the folder back").complete()
     }

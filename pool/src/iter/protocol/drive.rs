@@ -124,23 +124,19 @@ unsafe fn take_run<F: Feed, K: Sink<F::Item>>(
     chunks: &mut Chunks<'_>,
     sink: &K,
 ) -> K::Output {
-    let mut mirror = None;
-    if const { K::NATURE.halting.is_reverse() } {
+    let output = if const { K::NATURE.halting.is_reverse() } {
+        // The next chunk's mirror comes before this one's, so it is another run.
         let Range { start, end } = chunks.end_run();
-        (run.start, mirror) = (feed.len() - end, Some(feed.len() - end..feed.len() - start));
-    }
-    let run = &*run;
-    let chunks = iter::from_fn(move || {
-        if const { K::NATURE.halting.is_reverse() } {
-            mirror.take()
-        } else if const { F::SKIPS || K::NATURE.is_part } {
-            chunks.next().filter(|_| !run.cut.is_cut())
-        } else {
-            chunks.next()
-        }
-    });
-    // SAFETY: passed on to the caller. The mirrors of disjoint ranges are disjoint.
-    let output = unsafe { feed.feed(locals, run, chunks, sink) };
+        run.start = feed.len() - end;
+        // SAFETY: the mirrors of disjoint ranges are disjoint. The rest is passed on to the caller.
+        unsafe { feed.feed(locals, run, iter::once(run.start..feed.len() - start), sink) }
+    } else if const { F::SKIPS || K::NATURE.is_part } {
+        // SAFETY: passed on to the caller.
+        unsafe { feed.feed(locals, run, chunks.take_while(|_| !run.cut.is_cut()), sink) }
+    } else {
+        // SAFETY: passed on to the caller.
+        unsafe { feed.feed(locals, run, chunks, sink) }
+    };
     if const { K::NATURE.folds } { sink.flush(&mut locals.1, &run.cut, output) } else { output }
 }
 
@@ -206,7 +202,7 @@ impl<F: Feed, K: Sink<F::Item>> Job<'_, F, K> {
 
     #[cold]
     #[inline(never)]
-    fn release(&self, held: &mut Held<K::Output>) {
+    fn release(&self, held: Held<K::Output>) {
         self.outputs.release(held, &|left, right| self.combine(left, right));
     }
 }
@@ -214,7 +210,7 @@ impl<F: Feed, K: Sink<F::Item>> Job<'_, F, K> {
 impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
     fn run(&self, chunks: &mut Chunks<'_>) {
         let Self { feed, sink, ref cut_from, .. } = *self;
-        let (mut locals, mut held) = (Default::default(), Vec::new());
+        let (mut locals, mut held) = (Default::default(), None);
         let halting = K::NATURE.halting;
         let may_be_cut = halting.is_possible() || F::MAY_BE_SPENT || F::SKIPS || K::NATURE.is_part;
         let on_unwind = CutAll(may_be_cut.then_some(cut_from));
@@ -236,8 +232,8 @@ impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
             }
         }
         std::mem::forget(on_unwind);
-        if !held.is_empty() {
-            self.release(&mut held);
+        if held.is_some() {
+            self.release(held);
         }
     }
 

@@ -87,7 +87,7 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
         let until_cut = std::iter::from_fn(|| {
             while !sink.is_cut(&own) {
                 match items.next() {
-                    None => items = items_of(next_chunk(&mut chunks, K::NATURE.appends)?),
+                    None => items = items_of(chunks.next()?),
                     item => return item,
                 }
             }
@@ -100,21 +100,6 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
     } else {
         sink.consume(local, cut, Onto::Start(start), RunItems { chunks, items_of, current: None })
     }
-}
-
-/// If the sink `appends`, its loop has a call for more room. The compiler would then make the tests
-/// of an inlined `next` before each item, so that is kept out of line.
-#[inline(always)]
-fn next_chunk(
-    chunks: &mut impl Iterator<Item = Range<usize>>,
-    appends: bool,
-) -> Option<Range<usize>> {
-    #[cold]
-    #[inline(never)]
-    fn out_of_line(chunks: &mut impl Iterator<Item = Range<usize>>) -> Option<Range<usize>> {
-        chunks.next()
-    }
-    if appends { out_of_line(chunks) } else { chunks.next() }
 }
 
 /// `chunks.flat_map(items_of)`, with a `fold` that is one loop around the items' own, and is

@@ -24,7 +24,6 @@ unsafe impl<T: Send> Sync for Runs<T> {}
 /// Which two adjacent values may merge.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Merging {
-    Any,
     /// All runs but the last have one length, and values merge only as siblings in one binary tree
     /// over them. The order in which they finish then makes no difference.
     Siblings,
@@ -34,15 +33,19 @@ pub(crate) enum Merging {
 }
 
 impl Merging {
+    /// Any two, since there is one leaf.
+    pub(crate) const ANY: Self = Self::ByLeaves(NonZero::<usize>::MAX);
+
     #[inline]
     pub(super) fn of(options: &Options) -> Self {
-        let uncut = if options.reproducible { Self::Siblings } else { Self::Any };
+        let uncut = if options.reproducible { Self::Siblings } else { Self::ANY };
         NonZero::new(options.leaf).map_or(uncut, Self::ByLeaves)
     }
 }
 
-/// One thread's latest runs and their values, adjacent and in order.
-pub(crate) type Held<T> = Vec<(Range<usize>, T)>;
+/// One thread's latest runs and their values, adjacent and in order. It is one word, since a
+/// recursion has it at each level.
+pub(crate) type Held<T> = Option<Box<Vec<(Range<usize>, T)>>>;
 
 impl<T> Runs<T> {
     #[inline]
@@ -91,7 +94,7 @@ impl<T> Runs<T> {
         if run.len() == self.len {
             // SAFETY: this is the only call.
             unsafe { *self.whole.get() = Some(value) };
-        } else if self.merging != Merging::Any {
+        } else if self.merging != Merging::ANY {
             self.hold(held, run, value, combine)
         } else {
             self.add(run, value, combine)
@@ -106,8 +109,9 @@ impl<T> Runs<T> {
         mut value: T,
         combine: &dyn Fn(T, T) -> T,
     ) {
+        let held = held.get_or_insert_default();
         if held.last().is_some_and(|(last, _)| last.end != run.start) {
-            self.release(held, combine);
+            self.add_all(held, combine);
         }
         while held.last().is_some_and(|(last, _)| self.may_merge(last, &run)) {
             let (last, other) = held.pop().expect("it has just been seen");
@@ -118,7 +122,11 @@ impl<T> Runs<T> {
 
     /// Adds what is `held`. Out of line, so that loops with one type of value share its code.
     #[inline(never)]
-    pub(crate) fn release(&self, held: &mut Held<T>, combine: &dyn Fn(T, T) -> T) {
+    pub(crate) fn release(&self, held: Held<T>, combine: &dyn Fn(T, T) -> T) {
+        held.into_iter().for_each(|mut held| self.add_all(&mut held, combine));
+    }
+
+    fn add_all(&self, held: &mut Vec<(Range<usize>, T)>, combine: &dyn Fn(T, T) -> T) {
         while let Some((run, value)) = held.pop() {
             self.add(run, value, combine);
         }
@@ -127,7 +135,6 @@ impl<T> Runs<T> {
     fn may_merge(&self, left: &Range<usize>, right: &Range<usize>) -> bool {
         left.end == right.start
             && match self.merging {
-                Merging::Any => true,
                 Merging::Siblings => left.len() == right.len() && left.start / left.len() % 2 == 0,
                 Merging::ByLeaves(leaf) => {
                     // How far up the tree the two sides of a position meet.
@@ -136,7 +143,8 @@ impl<T> Runs<T> {
                         _ if at % leaf != 0 => 0,
                         _ => 1 + (at / leaf).trailing_zeros(),
                     };
-                    height(left.end) <= height(left.start).min(height(right.end))
+                    left.end < leaf.get()
+                        || height(left.end) <= height(left.start).min(height(right.end))
                 }
             }
     }
@@ -173,14 +181,14 @@ mod tests {
     /// The tree that two threads build from seven runs, each of which goes to the one in `takers`.
     fn tree(takers: u8) -> String {
         let combine = |left, right| format!("({left} {right})");
-        let (mut runs, mut held) = (Runs::new(7, Merging::Siblings), [Vec::new(), Vec::new()]);
+        let (mut runs, mut held) = (Runs::new(7, Merging::Siblings), [None, None]);
         for at in 0..7 {
             let held = &mut held[usize::from(takers >> at & 1)];
             // SAFETY: no run is the whole.
             unsafe { runs.add_or_hold(held, at..at + 1, at.to_string(), &combine) };
-            assert!(held.windows(2).all(|pair| pair[0].0.end == pair[1].0.start));
+            assert!(held.as_ref().unwrap().windows(2).all(|pair| pair[0].0.end == pair[1].0.start));
         }
-        held.iter_mut().for_each(|held| runs.release(held, &combine));
+        held.into_iter().for_each(|held| runs.release(held, &combine));
         runs.take_merged(&combine).unwrap()
     }
 
@@ -204,9 +212,9 @@ mod tests {
 
     #[test]
     fn adjacent_runs_merge_without_the_lock() {
-        let (runs, mut held) = (Runs::new(9, Merging::Siblings), Vec::new());
+        let (runs, mut held) = (Runs::new(9, Merging::Siblings), None);
         // SAFETY: no run is the whole.
         (0..8).for_each(|at| unsafe { runs.add_or_hold(&mut held, at..at + 1, at, &|a, b| a + b) });
-        assert_eq!(held, [(0..8, 28)]);
+        assert_eq!(*held.unwrap(), [(0..8, 28)]);
     }
 }

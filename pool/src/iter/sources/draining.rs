@@ -33,7 +33,7 @@ impl<T, S: Storage<T>> Draining<T, S> {
     /// `storage` must hold `len` elements that nothing else owns.
     #[inline]
     pub(super) unsafe fn new(storage: S, len: usize) -> Self {
-        Self { storage, len, taken: Runs::new(len, Merging::Any), owns: PhantomData }
+        Self { storage, len, taken: Runs::new(len, Merging::ANY), owns: PhantomData }
     }
 }
 
@@ -103,9 +103,7 @@ impl Taken {
 impl Drop for TakenRun {
     fn drop(&mut self) {
         // SAFETY: by the contract of `Taken::note`. The runs are disjoint, and none is empty.
-        unsafe {
-            self.all.as_ref().add_or_hold(&mut Vec::new(), self.run.clone(), (), &|(), ()| ())
-        };
+        unsafe { self.all.as_ref().add_or_hold(&mut None, self.run.clone(), (), &|(), ()| ()) };
     }
 }
 

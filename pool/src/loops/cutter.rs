@@ -1,0 +1,96 @@
+//! Splitting one thread's chunks at the ends of `leaves`, and saying which of them begin a run.
+
+use std::ops::Range;
+
+use super::options::{Builds, Options};
+use crate::os::clock;
+use crate::tuning::{SLOW_LEAVES, SLOWING};
+
+pub(super) struct Cutter {
+    leaf: usize,
+    min_len: usize,
+    /// Whether `with_max_len` bounds the runs.
+    is_bounded: bool,
+    /// Whether a run ends only once its items have become slower.
+    is_timed: bool,
+    /// What is left of the last chunk.
+    rest: Range<usize>,
+    /// The end of the last piece.
+    done: usize,
+    run_start: usize,
+    leaf_end: usize,
+    pace: Pace,
+}
+
+impl Cutter {
+    /// For a loop over `len`, of which this thread has the chunk `first`, unless that is empty.
+    pub(super) fn new(len: usize, options: &Options, first: Range<usize>) -> Self {
+        let is_bounded = options.bounds_runs(len);
+        Self {
+            leaf: options.leaf,
+            min_len: options.min_len,
+            is_bounded,
+            is_timed: options.builds == Builds::GrowingAccumulator && !is_bounded,
+            rest: first,
+            done: usize::MAX,
+            run_start: 0,
+            leaf_end: 0,
+            pace: Pace::default(),
+        }
+    }
+
+    /// The next piece of the chunks that `draw` gives, and whether it begins a run.
+    pub(super) fn next(
+        &mut self,
+        draw: impl FnOnce() -> Option<Range<usize>>,
+    ) -> Option<(Range<usize>, bool)> {
+        if self.rest.is_empty() {
+            self.rest = draw()?;
+        }
+        let start = self.rest.start;
+        let mut begins_run = start != self.done;
+        if begins_run || start == self.leaf_end {
+            // `with_min_len` holds for runs too, unless `with_max_len` leaves no other way.
+            let is_last_short = self.rest.len() < self.min_len && !self.is_bounded;
+            begins_run = begins_run
+                || start - self.run_start >= self.min_len
+                    && !is_last_short
+                    && (!self.is_timed || self.pace.has_slowed(start));
+            self.leaf_end = (start - start % self.leaf).saturating_add(self.leaf);
+        }
+        if begins_run {
+            self.run_start = start;
+            self.pace = if self.is_timed { Pace::from(start) } else { Pace::default() };
+        }
+        self.done = self.rest.end.min(self.leaf_end);
+        self.rest.start = self.done;
+        Some((start..self.done, begins_run))
+    }
+}
+
+/// What the leaves of one run have cost.
+#[derive(Default)]
+struct Pace {
+    /// The position and the clock at the start of the current leaf.
+    start: usize,
+    since: u64,
+    /// The nanoseconds for each position of the first leaf, once that has ended.
+    first: Option<f32>,
+    slow_leaves: u8,
+}
+
+impl Pace {
+    fn from(start: usize) -> Self {
+        Self { start, since: clock::now(), ..Self::default() }
+    }
+
+    /// Notes that a leaf has ended at `end`.
+    fn has_slowed(&mut self, end: usize) -> bool {
+        let now = clock::now();
+        let cost = now.saturating_sub(self.since) as f32 / (end - self.start) as f32;
+        (self.start, self.since) = (end, now);
+        let is_slow = cost > SLOWING * *self.first.get_or_insert(cost);
+        self.slow_leaves = if is_slow { self.slow_leaves.saturating_add(1) } else { 0 };
+        usize::from(self.slow_leaves) >= SLOW_LEAVES
+    }
+}
