@@ -145,6 +145,7 @@ pub(crate) const SORT_NETWORK: usize = 24;
 pub(crate) const SORT_SAMPLED: usize = 384;
 
 /// The most seams between runs that a sort closes by rotations: a few items added to a sorted list.
+/// An item that is added at random moves half of the list.
 pub(crate) const SORT_SEAMS: usize = 8;
 
 /// The items in a row that a merge takes from one run before it searches for the end of the streak.

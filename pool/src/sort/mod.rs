@@ -44,7 +44,6 @@ pub(crate) fn unstable<T: Send>(items: &mut [T], order: &impl Order<T>) {
     with_threads(items.len(), &mut |threads| match threads {
         _ if size_of::<T>() == 0 => {}
         1 => unstable::sort(items, order),
-        threads if settle_if_one_run(items, threads, order) => {}
         threads => {
             let (piece, depth) = (items.len() / threads, 2 * threads.ilog2() + 2);
             quick::sort(items, piece, leaf(items.len(), threads), depth, order);

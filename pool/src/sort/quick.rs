@@ -35,7 +35,7 @@ pub(super) fn sort<T: Send>(
         share::reverse(items, threads);
     }
     let tidy = slope != Slope::Neither;
-    if tidy && share::is_run(items, false, threads, order) {
+    if tidy && share::mend(items, threads, order) {
         return;
     }
     let pivots = choose_pivots(items, threads, tidy, depth % 2 == 0, order);

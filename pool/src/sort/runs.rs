@@ -36,30 +36,35 @@ pub(super) fn take_run<T>(items: &mut [T], order: &impl Order<T>) -> usize {
     len
 }
 
-/// Sorts `items` if they are ascending runs with at most `seams` seams between them, and a few
-/// rotations merge those. Returns whether it did. Either way, equal items keep their order.
-pub(super) fn mend<T>(items: &mut [T], seams: usize, order: &impl Order<T>) -> bool {
+/// Sorts `items` if they are a few ascending runs that `close_seams` can merge. Returns whether it
+/// did.
+pub(super) fn mend<T>(items: &mut [T], order: &impl Order<T>) -> bool {
     let (mut ends, mut end) = ([0; SORT_SEAMS + 1], 0);
-    for slot in &mut ends[..=seams] {
+    for slot in &mut ends {
         end += run_len(&items[end..], false, order);
         *slot = end;
     }
-    if end < items.len() {
-        return false;
-    }
-    let mut rotations = 2 * seams;
-    for pair in ends[..=seams].windows(2) {
+    end == items.len() && close_seams(items, &ends, order)
+}
+
+/// Merges the ascending runs that have these `ends`, if a few rotations do that and move each item
+/// only a few times. Returns whether it did.
+pub(super) fn close_seams<T>(items: &mut [T], ends: &[usize], order: &impl Order<T>) -> bool {
+    let (mut rotations, mut moves) =
+        (2 * ends.len().max(SORT_SEAMS), items.len().saturating_mul(SORT_SEAMS / 2));
+    for pair in ends.windows(2) {
         let (mut start, mut seam, end) = (0, pair[0], pair[1]);
         while start < seam && seam < end && order.is_less(&items[seam], &items[seam - 1]) {
-            if rotations == 0 {
-                return false;
-            }
-            rotations -= 1;
             // The front of the right run goes before the first item of the left that is greater.
             start += items[start..seam - 1].partition_point(|it| !order.is_less(&items[seam], it));
             let count =
                 1 + items[seam + 1..end].partition_point(|it| order.is_less(it, &items[start]));
-            items[start..seam + count].rotate_right(count);
+            let moved = &mut items[start..seam + count];
+            if rotations == 0 || moves < moved.len() {
+                return false;
+            }
+            (rotations, moves) = (rotations - 1, moves - moved.len());
+            moved.rotate_right(count);
             (start, seam) = (start + count, seam + count);
         }
     }

@@ -1,4 +1,4 @@
-//! Steps of both sorts that threads share: forks, moves, and the check for one run.
+//! Steps of both sorts that threads share: forks, moves, and checks for order.
 
 use std::mem;
 
@@ -69,6 +69,15 @@ pub(super) fn swap<T: Send>(firsts: Vec<&mut [T]>, seconds: Vec<&mut [T]>, threa
         }
     }
     each(&mut pairs, &|(first, second)| first.swap_with_slice(second));
+}
+
+/// As `runs::mend`, with a chunk for each thread.
+pub(super) fn mend<T: Send>(items: &mut [T], threads: usize, order: &impl Order<T>) -> bool {
+    let (len, chunk) = (items.len(), items.len().div_ceil(threads));
+    let mut chunks = Vec::from_iter(items.chunks_mut(chunk).map(|items| (items, false)));
+    each(&mut chunks, &|(items, is_sorted)| *is_sorted = runs::mend(items, order));
+    let ends = Vec::from_iter((1..=chunks.len()).map(|nth| len.min(nth * chunk)));
+    chunks.iter().all(|chunk| chunk.1) && runs::close_seams(items, &ends, order)
 }
 
 /// Whether each item is less than the one before if `descends`, and none is otherwise.

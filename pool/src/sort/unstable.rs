@@ -8,18 +8,22 @@ use super::order::Order;
 use super::sample::{self, Slope};
 use super::share::fork;
 use super::{network, partition, runs};
-use crate::tuning::{SORT_LEAF, SORT_NARROW_ITEM, SORT_NETWORK, SORT_SAMPLED, SORT_SEAMS};
+use crate::tuning::{SORT_NARROW_ITEM, SORT_NETWORK, SORT_SAMPLED};
+
+/// The most items that get an insertion sort if they are tidy, in place of a survey.
+const SHORT: usize = 2 * SORT_NETWORK;
 
 pub(super) fn sort<T: Send>(items: &mut [T], order: &impl Order<T>) {
-    if runs::take_run(items, order) < items.len() {
+    // In a longer list, reversing the first run could spoil the order that a survey finds.
+    if items.len() > SHORT || runs::take_run(items, order) < items.len() {
         sort_forking(items, usize::MAX, order);
     }
 }
 
 /// It forks where each side has at least `leaf` items.
 pub(super) fn sort_forking<T: Send>(items: &mut [T], leaf: usize, order: &impl Order<T>) {
-    let depth = 2 * (items.len() | 1).ilog2();
-    quicksort(Piece { items, floor: None }, false, depth, leaf, order);
+    let (may_be_tidy, depth) = (items.len() > SHORT, 2 * (items.len() | 1).ilog2());
+    quicksort(Piece { items, floor: None }, may_be_tidy, depth, leaf, order);
 }
 
 /// Items to sort, and an earlier pivot that none of them is less than.
@@ -39,7 +43,7 @@ fn quicksort<T: Send>(
     // A network is for items that move in a register. Others tend to be slow to compare too, and
     // then a branch lets the processor begin the next comparison.
     loop {
-        if tidy && items.len() <= 2 * SORT_NETWORK && runs::insert(items, 3, order) {
+        if tidy && items.len() <= SHORT && runs::insert(items, 3, order) {
             return;
         } else if const { size_of::<T>() <= SORT_NARROW_ITEM } && items.len() <= SORT_NETWORK {
             return network::sort_unstable(items, order);
@@ -99,9 +103,7 @@ fn survey<T>(items: &mut [T], order: &impl Order<T>) -> State {
         Slope::Down => items.reverse(),
         Slope::Neither => return State::Mixed,
     }
-    // A rotation may move most of the piece, which is cheap only while that is in the cache.
-    let seams = if (SORT_SAMPLED..=4 * SORT_LEAF).contains(&items.len()) { SORT_SEAMS } else { 2 };
-    if runs::mend(items, seams, order) { State::Sorted } else { State::Tidy }
+    if runs::mend(items, order) { State::Sorted } else { State::Tidy }
 }
 
 #[cold]

@@ -387,6 +387,36 @@ fn a_stable_sort_reads_a_list_once_that_has_been_appended_to_or_rotated() {
 }
 
 #[test]
+fn an_unstable_sort_reads_a_list_about_once_that_has_a_few_items_out_of_order() {
+    let flaws: [fn(&mut Vec<usize>, usize); 3] = [
+        |items, at| items[at] = items[at + 1],
+        |items, at| items.swap(at, at + 1),
+        |items, at| items.push(at),
+    ];
+    in_each_size(|size, rng| {
+        for (len, descends) in
+            [200, 3000, 100_000].into_iter().flat_map(|it| [(it, false), (it, true)])
+        {
+            for (nth, flaw) in flaws.iter().enumerate() {
+                let mut items = Vec::from_iter(0..len);
+                if descends {
+                    items.reverse();
+                }
+                (0..3).for_each(|_| flaw(&mut items, rng.usize(..len - 1)));
+                let calls = Counter::default();
+                items.par_sort_unstable_by(|a, b| (calls.bump() > 0, a).cmp(&(true, b)));
+                assert!(items.is_sorted());
+                assert!(
+                    calls.get() < len * 3 / 2,
+                    "{} for flaw {nth} in {len}, on {size} threads",
+                    calls.get()
+                );
+            }
+        }
+    });
+}
+
+#[test]
 fn nearly_ordered_input_takes_fewer_comparisons() {
     in_each_size(|size, rng| {
         let len = 50_000;
