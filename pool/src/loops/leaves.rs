@@ -11,12 +11,22 @@
 use super::body::Body;
 use super::chunks::Chunks;
 use super::options::Builds;
-use super::{Options, traced};
+use super::{Options, Schedule, traced};
 use crate::scheduler::with_registry;
 use crate::tuning::{LEAST_LEAF, LEAVES, SLOW_LEAVES};
 
-/// The positions in each leaf of a loop over `len`, or zero if its runs need no cutting.
-pub(crate) fn leaf_len(len: usize, options: &Options) -> usize {
+/// Sets the `leaf` of a loop over `len`. Leaves and chunks then both end at multiples of `min_len`,
+/// so it raises that until little is left over for the last chunk.
+pub(crate) fn set_leaves(len: usize, options: &mut Options) {
+    let is_auto = options.schedule.unwrap_or_default() == Schedule::Auto;
+    if options.min_len > 1 && is_auto && leaf_len(len, options) > 0 {
+        options.min_len = options.bound(len / (len / options.min_len));
+    }
+    options.leaf = leaf_len(len, options);
+}
+
+/// The positions in each leaf, or zero if the runs need no cutting.
+fn leaf_len(len: usize, options: &Options) -> usize {
     let threads = with_registry(|registry| registry.num_threads()).min(options.max_threads);
     // A position may stand for many items, so few positions still make as many leaves as in rayon.
     let leaf = (len / (2 * threads)).clamp(1, LEAST_LEAF).max(len / (LEAVES * threads * threads));

@@ -33,7 +33,7 @@ mod traced;
 pub(crate) use body::Body;
 pub(crate) use chunks::Chunks;
 pub(crate) use engine::in_a_pool;
-pub(crate) use leaves::leaf_len;
+pub(crate) use leaves::set_leaves;
 pub(crate) use options::Builds;
 pub use options::Options;
 pub(crate) use ranked::{RankedLoop, block_of, bound_ranks, static_chunks};

@@ -100,6 +100,19 @@ fn both_bounds_hold_for_each_accumulator_but_the_last_where_threads_meet() {
 }
 
 #[test]
+fn what_with_min_len_leaves_over_is_shared_among_the_accumulators() {
+    each_shared_pool(|pool, size| {
+        let (all, len) = (Visitors::default(), 19 * size - 1 + 19 * usize::from(size == 2));
+        let items = (0..len.min(151)).into_par_iter().with_min_len(19);
+        let threads = items.len() / 19;
+        let push = |mut list: Vec<_>, item| (all.meet(threads), list.push(item), list).2;
+        let lens = || items.fold(Vec::new, push).map(|list| list.len()).collect();
+        let lens: Vec<_> = without_history(|| pool.install(lens));
+        assert!(lens.iter().max().unwrap() - lens.iter().min().unwrap() < threads, "{lens:?}");
+    });
+}
+
+#[test]
 fn recursive_spawns_run_depth_first() {
     const DEPTH: usize = 14;
     #[derive(Default)]

@@ -69,7 +69,7 @@ pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
         options.builds = options.builds.max(Builds::Operand);
     }
     if options.builds != Builds::Nothing {
-        options.leaf = loops::leaf_len(len, options);
+        loops::set_leaves(len, options);
     }
     let (outputs, cut_from) = (Runs::new(len, Merging::of(options)), AtomicUsize::new(usize::MAX));
     let mut job = Job { feed, sink, cut_from, outputs };
