@@ -149,7 +149,8 @@ fn one_run_takes_one_pass_and_anything_else_is_shared() {
                     Counter::default(),
                 );
                 pool.install(|| sort(&mut items, &|a, b| (calls.bump() > 0, a).cmp(&(true, b))));
-                assert!(items.is_sorted() && calls.get() <= 9000);
+                // The unstable sort first takes eight steps to find the slope.
+                assert!(items.is_sorted() && calls.get() <= 9000 + 8);
             }
             let (mut items, calls) = (
                 Vec::from_iter((0..9000).map(|at| Cell::new(at * 7919 % 9001))),
