@@ -47,25 +47,31 @@ pub(super) fn mend<T>(items: &mut [T], order: &impl Order<T>) -> bool {
     end == items.len() && close_seams(items, &ends, order)
 }
 
-/// Merges the ascending runs that have these `ends`, if a few rotations do that and move each item
-/// only a few times. Returns whether it did.
+/// Merges the ascending runs that have these `ends`, if a few rotations at each seam do that and
+/// move each item only a few times. Returns whether it did.
+#[inline(never)]
 pub(super) fn close_seams<T>(items: &mut [T], ends: &[usize], order: &impl Order<T>) -> bool {
-    let (mut rotations, mut moves) =
-        (2 * ends.len().max(SORT_SEAMS), items.len().saturating_mul(SORT_SEAMS / 2));
+    let mut moves = items.len().saturating_mul(SORT_SEAMS / 2);
+    // A seam's rotations are all found first, so runs that interleave cost no moves.
+    let mut rotations = [const { (0..0, 0) }; SORT_SEAMS];
     for pair in ends.windows(2) {
-        let (mut start, mut seam, end) = (0, pair[0], pair[1]);
-        while start < seam && seam < end && order.is_less(&items[seam], &items[seam - 1]) {
+        let (seam, end) = (pair[0], pair[1]);
+        let (mut left, mut right, mut found) = (0, seam, 0);
+        while left < seam && right < end && order.is_less(&items[right], &items[seam - 1]) {
             // The front of the right run goes before the first item of the left that is greater.
-            start += items[start..seam - 1].partition_point(|it| !order.is_less(&items[seam], it));
+            left += items[left..seam - 1].partition_point(|it| !order.is_less(&items[right], it));
             let count =
-                1 + items[seam + 1..end].partition_point(|it| order.is_less(it, &items[start]));
-            let moved = &mut items[start..seam + count];
-            if rotations == 0 || moves < moved.len() {
+                1 + items[right + 1..end].partition_point(|it| order.is_less(it, &items[left]));
+            let moved = left + (right - seam)..right + count;
+            if found == rotations.len() || moves < moved.len() {
                 return false;
             }
-            (rotations, moves) = (rotations - 1, moves - moved.len());
-            moved.rotate_right(count);
-            (start, seam) = (start + count, seam + count);
+            (moves, right) = (moves - moved.len(), right + count);
+            rotations[found] = (moved, count);
+            found += 1;
+        }
+        for (moved, count) in &rotations[..found] {
+            items[moved.clone()].rotate_right(*count);
         }
     }
     true
@@ -85,4 +91,18 @@ pub(super) fn insert<T>(items: &mut [T], places: usize, order: &impl Order<T>) -
         }
     }
     true
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::sort::Natural;
+
+    #[test]
+    fn a_few_runs_are_mended_and_two_that_interleave_are_left_as_they_are() {
+        let mut items = Vec::from_iter((0..90).chain([20, 70, 71, 85, 5]));
+        assert!(mend(&mut items, &Natural) && items.is_sorted());
+        let mut items = Vec::from_iter((0..90).chain(0..90));
+        assert!(!mend(&mut items, &Natural) && items.into_iter().eq((0..90).chain(0..90)));
+    }
 }

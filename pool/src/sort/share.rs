@@ -76,8 +76,11 @@ pub(super) fn mend<T: Send>(items: &mut [T], threads: usize, order: &impl Order<
     let (len, chunk) = (items.len(), items.len().div_ceil(threads));
     let mut chunks = Vec::from_iter(items.chunks_mut(chunk).map(|items| (items, false)));
     each(&mut chunks, &|(items, is_sorted)| *is_sorted = runs::mend(items, order));
-    let ends = Vec::from_iter((1..=chunks.len()).map(|nth| len.min(nth * chunk)));
-    chunks.iter().all(|chunk| chunk.1) && runs::close_seams(items, &ends, order)
+    chunks.iter().all(|chunk| chunk.1) && {
+        let is_seam = |&at: &usize| order.is_less(&items[at], &items[at - 1]);
+        let ends = Vec::from_iter((chunk..len).step_by(chunk).filter(is_seam).chain([len]));
+        runs::close_seams(items, &ends, order)
+    }
 }
 
 /// Whether each item is less than the one before if `descends`, and none is otherwise.
