@@ -19,8 +19,8 @@ use crate::tuning::{LEAST_LEAF, LEAVES, SLOW_LEAVES};
 /// so it raises that until little is left over for the last chunk.
 pub(crate) fn set_leaves(len: usize, options: &mut Options) {
     let is_auto = options.schedule.unwrap_or_default() == Schedule::Auto;
-    if options.min_len > 1 && is_auto && leaf_len(len, options) > 0 {
-        options.min_len = options.bound(len / (len / options.min_len));
+    if options.min_len > 1 && is_auto && !options.bounds_runs(len) && leaf_len(len, options) > 0 {
+        options.min_len = len / (len / options.min_len);
     }
     options.leaf = leaf_len(len, options);
 }

@@ -100,6 +100,14 @@ fn both_bounds_hold_for_each_accumulator_but_the_last_where_threads_meet() {
 }
 
 #[test]
+fn one_thread_fills_each_accumulator_up_to_the_upper_bound() {
+    let pool = tussah::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let items = (0..56).into_par_iter().with_min_len(10).with_max_len(20);
+    let counts: Vec<usize> = pool.install(|| items.fold(|| 0, |count, _| count + 1).collect());
+    assert_eq!(counts, [20, 20, 16]);
+}
+
+#[test]
 fn what_with_min_len_leaves_over_is_shared_among_the_accumulators() {
     each_shared_pool(|pool, size| {
         let (all, len) = (Visitors::default(), 19 * size - 1 + 19 * usize::from(size == 2));
