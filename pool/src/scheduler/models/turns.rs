@@ -76,7 +76,7 @@ fn a_barred_worker_gets_the_turn_of_a_caller_that_returns() {
         let capacity = registry.capacity();
         capacity.add(Role::Worker);
         assert!(capacity.try_admit(2, true) && capacity.try_admit(2, true));
-        let task = DetachedTask::Boxed { body: Box::new(|_| ()), keeps_pool: false };
+        let task = DetachedTask::Plain(Box::new(|_| ()));
         registry.injector.push(task, Priority::Normal);
         registry.idle.start_searching();
         capacity.add_free();

@@ -15,12 +15,13 @@ use crate::shim::atomic::Ordering::Relaxed;
 /// Once all its user code has run, it may call the argument, which has its worker seen as idle.
 pub(crate) type TaskBody = Box<dyn FnOnce(&dyn Fn()) + Send>;
 
+/// Its variants hold only words. With a flag in one, each move would copy the rest from an odd
+/// address, and wait for the stores that had written it.
 pub(crate) enum DetachedTask {
-    Boxed {
-        body: TaskBody,
-        /// Whether whoever runs it must then release the pool. If not, the body sees to that.
-        keeps_pool: bool,
-    },
+    /// Whoever runs it must then release the pool.
+    Keeping(TaskBody),
+    /// It does not keep the pool, or its body releases that.
+    Plain(TaskBody),
     Shared(Arc<dyn SharedTask>),
 }
 

@@ -20,7 +20,7 @@ type Borrowing<'a> = Box<dyn FnOnce(&dyn Fn()) + Send + 'a>;
 /// user code. If the pool has ended, nothing is queued.
 pub(crate) fn spawn(registry: &Registry, make: impl Fn() -> TaskBody) {
     if (0..registry.indices().len()).all(|_| registry.try_keep()) {
-        post(registry, || DetachedTask::Boxed { body: make(), keeps_pool: true }, 0);
+        post(registry, || DetachedTask::Keeping(make()), 0);
         while let Some((index, task)) =
             (!registry.has_a_worker()).then(|| detached::take_broadcast(registry)).flatten()
         {
@@ -60,7 +60,7 @@ pub(crate) unsafe fn spawn_in<'a, F: FnOnce() + Send + 'a>(
         // SAFETY: this erases only the lifetime. The region counts the task, and so is open until
         // that has run. The slot and the count are the pool's.
         let body = unsafe { std::mem::transmute::<Borrowing<'a>, TaskBody>(Box::new(body)) };
-        DetachedTask::Boxed { body, keeps_pool: false }
+        DetachedTask::Plain(body)
     };
     // SAFETY: the result stays within this call.
     let is_inside = unsafe { Local::current() }.is_some_and(|local| local.is_in(registry));

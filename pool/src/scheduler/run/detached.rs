@@ -21,8 +21,9 @@ use crate::shim::atomic::Ordering::Relaxed;
 
 /// Queues a task. A thread inside the pool keeps it among its own, in that `order`.
 pub(crate) fn spawn(registry: &Registry, body: TaskBody, priority: Priority, order: Order) {
-    let keeps_pool = registry.try_keep();
-    queue(registry, DetachedTask::Boxed { body, keeps_pool }, priority, order, keeps_pool);
+    let is_alive = registry.try_keep();
+    let task = if is_alive { DetachedTask::Keeping(body) } else { DetachedTask::Plain(body) };
+    queue(registry, task, priority, order, is_alive);
 }
 
 /// As `spawn`, for a task that is made from a `KeepAlive`, or from none if the pool has ended. It
@@ -132,12 +133,12 @@ pub(crate) fn take_broadcast(registry: &Registry) -> Option<(usize, DetachedTask
 pub(crate) fn run(registry: &Registry, task: DetachedTask, done: &dyn Fn()) {
     let pending = Cell::new(Some(done));
     let done = || pending.take().into_iter().for_each(|done| done());
-    let keeps_pool = matches!(task, DetachedTask::Boxed { keeps_pool: true, .. });
+    let keeps_pool = matches!(task, DetachedTask::Keeping(_));
     if registry.discards.load(Relaxed) && keeps_pool {
         discard(task);
     } else {
         registry.run_unobserved(|| match task {
-            DetachedTask::Boxed { body, .. } => body(&done),
+            DetachedTask::Keeping(body) | DetachedTask::Plain(body) => body(&done),
             DetachedTask::Shared(task) => task.run(&done),
         });
     }
