@@ -50,6 +50,7 @@ impl Queued {
         task
     }
 
+    #[inline(always)]
     pub(crate) fn into_detached(self, fifo: &Fifo) -> DetachedTask {
         match self {
             Self::Scoped(_) => unreachable!("such a task is in its scope's lane"),

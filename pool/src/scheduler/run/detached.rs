@@ -1,4 +1,6 @@
 //! Tasks that no call waits for: queueing them, and running them.
+//!
+//! The steps that move a task are inlined, since each copy in memory waits for the one before.
 
 use std::cell::Cell;
 use std::iter;
@@ -38,6 +40,7 @@ pub(crate) fn spawn_keeping(
     queue(registry, DetachedTask::Shared(task), priority, Order::Fifo, is_alive);
 }
 
+#[inline(always)]
 fn queue(
     registry: &Registry,
     task: DetachedTask,
@@ -62,6 +65,7 @@ fn queue(
 }
 
 /// Returns whether it is the only detached task in `root`.
+#[inline(always)]
 fn push(root: &Slot, task: DetachedTask, order: Order) -> bool {
     let moment = Registry::of(root).now();
     let entry = match order {
@@ -100,6 +104,7 @@ pub(crate) enum Next {
 /// Takes the newest task in a worker's `root` if that is detached, unless it has had its `laps`. A
 /// `spawn` then goes to the back of the injector. A `spawn_fifo` has to keep its place, so the
 /// worker gives way instead.
+#[inline(always)]
 pub(crate) fn next(root: &Slot, laps: &Laps) -> Next {
     let task = root.tasks.take_newest(|head| {
         let Queued::Detached(entry, _) = head.task else { return Choice::Stop };
@@ -130,6 +135,7 @@ pub(crate) fn take_broadcast(registry: &Registry) -> Option<(usize, DetachedTask
 }
 
 /// Runs `task`, calls `done` once, and only then lets the pool end.
+#[inline(always)]
 pub(crate) fn run(registry: &Registry, task: DetachedTask, done: &dyn Fn()) {
     let pending = Cell::new(Some(done));
     let done = || pending.take().into_iter().for_each(|done| done());
