@@ -31,7 +31,8 @@ where
 /// let moved = rayon_core::join_context(|a| a.migrated(), |b| b.migrated());
 /// assert_eq!(moved, (true, true));
 /// ```
-#[inline]
+// Inlined into rayon's function that splits a loop, its job would be in the frame of each leaf too.
+#[inline(never)]
 pub fn join_context<A, B, RA, RB>(oper_a: A, oper_b: B) -> (RA, RB)
 where
     A: FnOnce(FnContext) -> RA + Send,
