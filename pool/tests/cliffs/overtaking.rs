@@ -361,8 +361,30 @@ fn a_task_on_the_bodys_loan_leaves_an_older_fork_its_vacancy() {
     });
 }
 
+/// The same, where the older work is a task of an outer scope, whose owner is in another of them.
 #[test]
-fn but_not_a_second_one_while_it_is_in_blocking() {
+fn it_leaves_an_older_task_its_vacancy_too() {
+    watched("a pool of two", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(2));
+        let held = [(); 2].map(|()| hold_a_worker(&pool));
+        let [first, second, older] = &[(); 3].map(|()| Signal::default());
+        pool.scope(|outer| {
+            outer.spawn(|outer| {
+                held.iter().for_each(|release| release.raise());
+                outer.spawn(|_| (first.raise(), second.wait()).1);
+                first.wait();
+                outer.spawn(|_| older.raise());
+                tussah::in_place_scope(|inner| {
+                    inner.spawn(|_| (second.raise(), older.wait()).1);
+                    older.wait();
+                });
+            });
+        });
+    });
+}
+
+#[test]
+fn but_a_fork_gets_no_second_one_while_it_is_in_blocking() {
     each_pool(|pool, size| {
         let (all, is_over) = (Visitors::default(), Signal::default());
         let (have_begun, are_blocked) =

@@ -17,7 +17,7 @@ struct Mock {
 impl Pool for Mock {
     fn has_work(&self) -> bool {
         let is_open = self.region.is_inviting() || !self.forks.is_empty();
-        is_open && self.ancestry.read() == 1 && self.concurrency().vacancies(SIZE, true) > 0
+        is_open && self.ancestry.read() == 1 && self.concurrency().vacancies(SIZE) > 0
     }
 
     fn start_worker(&self) -> bool {
@@ -46,7 +46,7 @@ impl Mock {
     fn join_the_call(&self) {
         let mut waiter = self.idle.waiter();
         self.idle.start_searching();
-        while !(self.has_work() && self.concurrency().try_join(SIZE, true, false).is_some()) {
+        while !(self.has_work() && self.concurrency().try_join(SIZE, false).is_some()) {
             sleep(&self.idle, &mut waiter, || !self.has_work());
         }
         self.idle.stop_searching(self);
@@ -83,7 +83,7 @@ fn a_vacancy_that_a_searcher_leaves_is_filled() {
     model(3, || {
         let pool = Mock::new();
         pool.invite();
-        assert!(pool.concurrency().try_join(SIZE, true, false).is_some());
+        assert!(pool.concurrency().try_join(SIZE, false).is_some());
         let worker = spawn(&pool, Mock::join_the_call);
         pool.idle.start_searching();
         pool.concurrency().leave(Seat::Regular);
@@ -97,7 +97,7 @@ fn the_vacancy_of_a_thread_that_blocks_is_filled() {
     model(3, || {
         let pool = Mock::new();
         pool.invite();
-        assert!(pool.concurrency().try_join(SIZE, true, false).is_some());
+        assert!(pool.concurrency().try_join(SIZE, false).is_some());
         let worker = spawn(&pool, Mock::join_the_call);
         pool.concurrency().leave(Seat::Regular);
         pool.idle.wake_for_freed_work(&*pool);
@@ -109,14 +109,14 @@ fn the_vacancy_of_a_thread_that_blocks_is_filled() {
 #[test]
 fn a_worker_on_a_scopes_loan_leaves_an_older_fork_its_vacancy() {
     fn join_for_fork(call: &Call) -> Option<Seat> {
-        Concurrency { call, lender: None }.try_join(2, true, false)
+        Concurrency { call, lender: None }.try_join(2, false)
     }
     model(4, || {
         let (call, lender) = (Arc::new(Call::new(ptr::null())), AtomicBool::new(true));
         call.begin(Owner::Caller, None, false);
         let thieves = [spawn(&call, join_for_fork), spawn(&call, join_for_fork)];
         let task = Concurrency { call: &call, lender: Some(&lender) };
-        let seat = task.try_join(2, false, true).expect("a loan has no limit");
+        let seat = task.try_join(2, true).expect("a loan has no limit");
         assert_eq!(thieves.into_iter().filter_map(|thief| thief.join().unwrap()).count(), 1);
         lender.store(false, Relaxed);
         assert!(task.is_exceeded(2, seat));

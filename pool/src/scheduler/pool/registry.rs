@@ -259,7 +259,7 @@ impl Registry {
     /// How many more workers could begin `work`, at most.
     #[inline]
     pub(crate) fn vacancies(&self, work: OpenWork<'_>) -> usize {
-        let in_call = work.concurrency().vacancies(self.num_threads(), work.region.is_none());
+        let in_call = work.concurrency().vacancies(self.num_threads());
         if in_call > 0 && self.has_worker_for(self.demand_of(work)) { in_call } else { 0 }
     }
 

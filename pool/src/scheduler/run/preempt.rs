@@ -85,8 +85,7 @@ pub(crate) fn reason_to_leave(
     let comes_first = |work: OpenWork<'_>| {
         let (other, its_priority) = (work.concurrency(), work.ancestry().context.priority());
         let is_short = other.threads() <= 0 || evens_out && other.threads() + 1 < own.threads();
-        let has_room =
-            other.is_same_call(own) || other.vacancies(registry.num_threads(), false) > 0;
+        let has_room = other.is_same_call(own) || other.vacancies(registry.num_threads()) > 0;
         !registry.has_worker_for(registry.demand_of(work))
             && (its_priority > priority && has_room
                 || its_priority == priority && is_short && !other.is_same_call(own))

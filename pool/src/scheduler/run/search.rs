@@ -114,14 +114,15 @@ impl Search {
                 works.filter(|(work, _)| !work.is_a(RegionKind::Scope))
             };
             let is_due = move |&(work, at): &(OpenWork<'_>, _)| at >= untried && thief.wants(work);
-            let (mut limit, mut has_older) = (root.tasks.next_stamp(), false);
+            let (mut limit, mut has_older, mut heads) = (root.tasks.next_stamp(), false, 0);
             let mut taker = Taker { thief, root, admitted: None };
             let task = root.tasks.take_oldest(|head| {
+                heads += 1;
                 if !taker.wants(&head) {
                     return Choice::Skip;
                 }
                 let mut older = older(head.stamp).peekable();
-                let overtakes = older.peek().is_some();
+                let overtakes = heads > 1 || older.peek().is_some();
                 has_older = older.any(|it| is_due(&it));
                 if has_older || thief.lets_wait(root, &head) {
                     limit = head.stamp;
@@ -235,7 +236,7 @@ impl<'a> Taker<'a> {
         self.thief.wants(scope) && unsafe { self.thief.may_have(scope) }
     }
 
-    /// It `overtakes` if the spawner has older forks or regions.
+    /// It `overtakes` if the spawner has older work.
     fn admit(&mut self, head: &QueuedHead<'_>, overtakes: bool) -> Choice {
         let Some(scope) = head.scope else {
             let has_begun = self.thief.begin_detached(Registry::of(self.root));

@@ -143,7 +143,7 @@ impl Thief {
 
 fn take_seat(work: OpenWork<'_>, overtakes: bool) -> Option<Seat> {
     let (registry, call) = (Registry::of(work.slot), work.concurrency());
-    let seat = call.try_join(registry.num_threads(), work.region.is_none(), overtakes)?;
+    let seat = call.try_join(registry.num_threads(), overtakes)?;
     race_point();
     if registry.capacity().try_begin(registry.demand_of(work), registry.num_threads()) {
         return Some(seat);

@@ -4,7 +4,8 @@
 //! But a scope's body may block on its tasks. So while the body runs, the scope *lends* its
 //! thread's share to its tasks and their descendants. It lends to nothing else: the last worker
 //! could block in another body, and leave nobody to run the tasks of either. A thread that comes on
-//! that loan is an *extra*, and takes no vacancy from the call's forks: its task may wait for one.
+//! that loan is an *extra*, and takes no vacancy from the call's other work: its task may wait for
+//! some.
 //!
 //! All accesses are `Relaxed`. The count guards no data, and the fences of `idle` order it. The
 //! other fields are written before the call publishes anything.
@@ -132,28 +133,28 @@ impl Concurrency<'_> {
 
     #[inline]
     pub(crate) fn threads(self) -> isize {
-        self.taken(self.call.joined.load(Relaxed), false)
+        let joined = self.call.joined.load(Relaxed);
+        self.taken(joined) + unpack(joined).1
     }
 
-    /// The places that are taken at that count, for a fork or for other work.
+    /// The places that are taken at that count.
     #[inline]
-    fn taken(self, joined: isize, is_fork: bool) -> isize {
+    fn taken(self, joined: isize) -> isize {
         let (threads, extras) = unpack(joined);
-        let owner = isize::from(!self.call.is_owned_by(Owner::Waiting));
-        threads + owner - if is_fork { extras } else { 0 }
+        threads - extras + isize::from(!self.call.is_owned_by(Owner::Waiting))
     }
 
     /// How many more workers may join, in a pool of `size`.
-    pub(crate) fn vacancies(self, size: usize, is_fork: bool) -> usize {
-        let taken = self.taken(self.call.joined.load(Relaxed), is_fork);
+    pub(crate) fn vacancies(self, size: usize) -> usize {
+        let taken = self.taken(self.call.joined.load(Relaxed));
         if self.is_lent() { usize::MAX } else { (size as isize - taken).max(0) as usize }
     }
 
     /// A worker that `overtakes` older work for lent work is an extra even if there is a vacancy.
-    pub(crate) fn try_join(self, size: usize, is_fork: bool, overtakes: bool) -> Option<Seat> {
+    pub(crate) fn try_join(self, size: usize, overtakes: bool) -> Option<Seat> {
         let (is_lent, mut seat) = (self.is_lent(), Seat::Regular);
         let join = |joined| {
-            let is_full = self.taken(joined, is_fork) >= size as isize;
+            let is_full = self.taken(joined) >= size as isize;
             seat = if is_lent && (is_full || overtakes) { Seat::Extra } else { Seat::Regular };
             (is_lent || !is_full).then(|| joined + seat as isize)
         };
@@ -174,6 +175,7 @@ impl Concurrency<'_> {
     /// Whether the worker in that `seat` must leave, as its lender has gone back to work.
     #[inline]
     pub(crate) fn is_exceeded(self, size: usize, seat: Seat) -> bool {
-        (seat == Seat::Extra || self.threads() > size as isize) && !self.is_lent()
+        let is_over = || self.taken(self.call.joined.load(Relaxed)) > size as isize;
+        (seat == Seat::Extra || is_over()) && !self.is_lent()
     }
 }
