@@ -354,12 +354,35 @@ impl Drop for SlotGuard<'_> {
 
 #[cfg(all(test, not(loom)))]
 mod tests {
-    use std::sync::{Arc, RwLock};
+    use std::sync::{Arc, Barrier, RwLock};
     use std::thread;
+    use std::time::{Duration, Instant};
 
     use super::Slot;
     use crate::context::Priority;
     use crate::scheduler::{Config, Order, Size, Threads, enter, run_on_top, spawn};
+
+    #[test]
+    fn a_search_reads_no_slot_of_a_past_burst_of_callers() {
+        let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
+        let (registry, all) = (pool.registry(), &Barrier::new(100));
+        let call = || {
+            enter(registry, false, |_, _| {
+                (all.wait(), registry.slots.listed().count(), all.wait()).1
+            })
+        };
+        let listed = thread::scope(|threads| {
+            [(); 100].map(|()| threads.spawn(call)).map(|it| it.join().unwrap())
+        });
+        assert!(listed.iter().all(|&listed| listed >= 100));
+        // The worker clears them when it goes to sleep after this.
+        spawn(registry, Box::new(|_| ()), Priority::Normal, Order::Lifo);
+        let started = Instant::now();
+        while registry.slots.listed().count() > 0 {
+            assert!(started.elapsed() < Duration::from_secs(60), "slots stay listed");
+            thread::yield_now();
+        }
+    }
 
     #[test]
     fn tasks_that_are_left_in_slots_do_not_make_each_call_take_a_new_one() {

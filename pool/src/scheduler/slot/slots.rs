@@ -8,8 +8,8 @@
 //! next call two writes to a word that all searchers read. A worker that goes to sleep owns such
 //! slots for a moment, and clears their bits.
 
-use std::cell::Cell;
 use std::iter;
+use std::sync::OnceLock;
 
 use crossbeam_utils::CachePadded;
 
@@ -29,7 +29,8 @@ thread_cells! {
 }
 
 pub(crate) struct Slots {
-    slots: Table<Slot>,
+    /// A slot is large, so each is made when it is first wanted, and not with its whole bucket.
+    slots: Table<OnceLock<Box<Slot>>>,
     /// One more than the highest slot that was ever owned.
     len: AtomicUsize,
     first_word: CachePadded<AtomicUsize>,
@@ -50,7 +51,7 @@ impl Slots {
     pub(crate) fn own(&self, pool: *const (), is_root: bool) -> &Slot {
         let last = if is_root { LAST_ROOT.get() } else { LAST_NESTED.get() };
         let last = Some(last).filter(|&last| last < self.len.load(Relaxed));
-        let slot = last.and_then(|last| self.slots.get(last)).filter(|it| it.try_own_as(is_root));
+        let slot = last.and_then(|last| self.get(last)).filter(|it| it.try_own_as(is_root));
         slot.unwrap_or_else(|| self.own_another(pool, is_root))
     }
 
@@ -58,9 +59,8 @@ impl Slots {
     fn own_another(&self, pool: *const (), is_root: bool) -> &Slot {
         let (start, len) = (self.last_found.load(Relaxed), self.len.load(Relaxed));
         let slot = |number: usize| {
-            // The table makes a bucket's elements in order, from the last power of two on.
-            let next = Cell::new((1 << (number + 1).ilog2()) - 1);
-            self.slots.get_or_make(number, || Slot::new(pool, next.replace(next.get() + 1)))
+            let place = self.slots.get_or_make(number, OnceLock::new);
+            &**place.get_or_init(|| Box::new(Slot::new(pool, number)))
         };
         // Only a root can use those, so there must not come to be more of them with each call.
         let have_tasks = is_root.then(|| self.listed().filter(|slot| !slot.tasks.is_empty()));
@@ -75,7 +75,6 @@ impl Slots {
         } else {
             LAST_NESTED.set(slot.number)
         }
-
         slot
     }
 
@@ -130,8 +129,9 @@ impl Slots {
             .map_or(0, |it| it.load(Relaxed))
     }
 
+    #[inline]
     pub(crate) fn get(&self, number: usize) -> Option<&Slot> {
-        self.slots.get(number)
+        Some(self.slots.get(number)?.get()?)
     }
 
     pub(crate) fn listed(&self) -> impl Iterator<Item = &Slot> {
@@ -155,7 +155,7 @@ impl Slots {
             bits &= bits - 1;
             Some(number)
         })
-        .filter_map(|number| self.slots.get(number))
+        .filter_map(|number| self.get(number))
     }
 }
 
