@@ -9,19 +9,21 @@
 //! So however many threads there are, the items cross memory in the same few passes.
 
 use std::cmp::Ordering::{Equal, Greater, Less};
+use std::mem::MaybeUninit;
 
 use super::order::Order;
 use super::regroup::{Bucket, regroup};
 use super::share::{self, each, fork};
-use super::stable;
+use super::{runs, stable};
 
 /// Its forks have at least `leaf` items on each side.
 pub(super) fn sort<T: Send>(items: &mut [T], threads: usize, leaf: usize, order: &impl Order<T>) {
     // There is a segment for each piece in each bucket, and those should not be tiny.
     let piece = items.len().div_ceil(threads.min(items.len().isqrt() / 4));
     let scratch = &mut Box::new_uninit_slice(items.len())[..];
-    let mut pieces = Vec::from_iter(items.chunks_mut(piece).zip(scratch.chunks_mut(piece)));
-    each(&mut pieces, &|(items, scratch)| stable::sort_in(items, scratch, leaf, order));
+    if sort_pieces(items, scratch, piece, leaf, order) {
+        return;
+    }
     let depth = 2 * threads.ilog2() + 2;
     // SAFETY: the chunks have each item, and `cut` only splits segments and drops empty ones.
     let mut buckets = unsafe {
@@ -31,6 +33,35 @@ pub(super) fn sort<T: Send>(items: &mut [T], threads: usize, leaf: usize, order:
         let seams = &bucket.ends[..bucket.ends.len().saturating_sub(1)];
         stable::merge_parts(bucket.items, 0, seams, bucket.scratch, leaf, order);
     });
+}
+
+/// Sorts each `piece` of `items`, and returns whether that has sorted them all. A piece that
+/// descends is reversed last, since all may be one run.
+fn sort_pieces<T: Send>(
+    items: &mut [T],
+    scratch: &mut [MaybeUninit<T>],
+    piece: usize,
+    leaf: usize,
+    order: &impl Order<T>,
+) -> bool {
+    let pieces = items.chunks_mut(piece).zip(scratch.chunks_mut(piece));
+    let mut pieces = Vec::from_iter(pieces.map(|(items, scratch)| (items, scratch, false)));
+    each(&mut pieces, &|(items, scratch, all_descend)| match runs::first_run(items, order) {
+        (run, descends) if run == items.len() => *all_descend = descends,
+        (run, descends) => {
+            descends.then(|| items[..run].reverse());
+            stable::sort_from(run, items, scratch, leaf, order);
+        }
+    });
+    let threads = pieces.len();
+    let falls = |left: &[T], right: &[T]| order.is_less(&right[0], &left[piece - 1]);
+    pieces.retain(|&(_, _, descends)| descends);
+    if pieces.len() == threads && pieces.windows(2).all(|pair| falls(pair[0].0, pair[1].0)) {
+        share::reverse(items, threads);
+        return true;
+    }
+    each(&mut pieces, &|(items, ..)| items.reverse());
+    items.chunks(piece).is_sorted_by(|left, right| !falls(left, right))
 }
 
 /// Cuts sorted `runs` into buckets of about `size`. After `depth` levels, it leaves them larger.

@@ -29,13 +29,12 @@ mod unstable;
 use self::order::Order;
 pub(crate) use self::order::{By, ByKey, Natural};
 use crate::scheduler::with_slot;
-use crate::tuning::{SORT_FORKS, SORT_LEAF, SORT_NETWORK};
+use crate::tuning::{SORT_FORKS, SORT_LEAF};
 
 pub(crate) fn stable<T: Send>(items: &mut [T], order: &impl Order<T>) {
     with_threads(items.len(), &mut |threads| match threads {
         _ if size_of::<T>() == 0 => {}
         1 => stable::sort(items, order),
-        threads if settle_if_one_run(items, threads, order) => {}
         threads => merge::sort(items, threads, leaf(items.len(), threads), order),
     });
 }
@@ -70,20 +69,4 @@ fn with_threads(len: usize, sort: &mut (dyn FnMut(usize) + Send)) {
 /// The fewest items on each side of a fork.
 fn leaf(len: usize, threads: usize) -> usize {
     (len / threads / SORT_FORKS).max(SORT_LEAF / 4)
-}
-
-/// Sorts `items`, which are more than a leaf, if they ascend or strictly descend. Returns whether
-/// it did.
-fn settle_if_one_run<T: Send>(items: &mut [T], threads: usize, order: &impl Order<T>) -> bool {
-    let descends = order.is_less(&items[1], &items[0]);
-    // A list that has been appended to, or rotated, would waste the whole scan.
-    let split = items.len() - SORT_NETWORK;
-    let tail = &items[split..];
-    let is_one_run = runs::run_len(tail, descends, order) == tail.len()
-        && order.is_less(&tail[0], &items[0]) == descends
-        && share::is_run(&mut items[1..=split], descends, threads, order);
-    if is_one_run && descends {
-        share::reverse(items, threads);
-    }
-    is_one_run
 }

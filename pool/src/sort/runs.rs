@@ -6,7 +6,7 @@ use crate::tuning::SORT_SEAMS;
 
 /// The length of the run at the front. Each of its items is less than the one before if `descends`,
 /// and none is otherwise.
-pub(super) fn run_len<T>(items: &[T], descends: bool, order: &impl Order<T>) -> usize {
+fn run_len<T>(items: &[T], descends: bool, order: &impl Order<T>) -> usize {
     let falls = |pair: &[T]| order.is_less(&pair[1], &pair[0]);
     if descends { linked(items, falls) } else { linked(items, |pair| !falls(pair)) }
 }
@@ -25,14 +25,17 @@ fn linked<T>(items: &[T], holds: impl Fn(&[T]) -> bool) -> usize {
     broken.map_or(items.len(), |at| items.len() - rest.len() + at + 1)
 }
 
+/// The length of the run at the front, and whether it descends.
+pub(super) fn first_run<T>(items: &[T], order: &impl Order<T>) -> (usize, bool) {
+    let [first, second, ..] = items else { return (items.len(), false) };
+    let descends = order.is_less(second, first);
+    (1 + run_len(&items[1..], descends, order), descends)
+}
+
 /// Makes the run at the front ascend, and returns its length.
 pub(super) fn take_run<T>(items: &mut [T], order: &impl Order<T>) -> usize {
-    let [first, second, ..] = &*items else { return items.len() };
-    let descends = order.is_less(second, first);
-    let len = 1 + run_len(&items[1..], descends, order);
-    if descends {
-        items[..len].reverse();
-    }
+    let (len, descends) = first_run(items, order);
+    descends.then(|| items[..len].reverse());
     len
 }
 

@@ -83,31 +83,6 @@ pub(super) fn mend<T: Send>(items: &mut [T], threads: usize, order: &impl Order<
     }
 }
 
-/// Whether each item is less than the one before if `descends`, and none is otherwise.
-pub(super) fn is_run<T: Send>(
-    items: &mut [T],
-    descends: bool,
-    threads: usize,
-    order: &impl Order<T>,
-) -> bool {
-    const GLANCE: usize = 32;
-    let chunk = items.len().div_ceil(threads_for_pass(items.len(), threads));
-    if chunk == items.len() {
-        return runs::run_len(items, descends, order) == items.len();
-    }
-    // Most other input shows itself at the start or at a seam, before any thread is called on.
-    let mut seams = (1..GLANCE + 1).chain((chunk..items.len()).step_by(chunk));
-    if !seams.all(|at| order.is_less(&items[at], &items[at - 1]) == descends) {
-        return false;
-    }
-    let mut chunks = Vec::from_iter(items.chunks_mut(chunk).map(|items| (items, false)));
-    chunks[0].0 = &mut mem::take(&mut chunks[0].0)[GLANCE..];
-    each(&mut chunks, &|(items, is_run)| {
-        *is_run = runs::run_len(items, descends, order) == items.len()
-    });
-    chunks.iter().all(|chunk| chunk.1)
-}
-
 /// How many of the first `count` items of the merge of two runs come from the `left` one.
 pub(super) fn from_left<T>(left: &[T], right: &[T], count: usize, order: &impl Order<T>) -> usize {
     let (mut least, mut most) = (count.saturating_sub(right.len()), count.min(left.len()));

@@ -24,18 +24,8 @@ pub(super) fn sort<T: Send>(items: &mut [T], order: &impl Order<T>) {
     }
 }
 
-/// Here and below, `scratch` has room for all the items.
-pub(super) fn sort_in<T: Send>(
-    items: &mut [T],
-    scratch: &mut Scratch<T>,
-    leaf: usize,
-    order: &impl Order<T>,
-) {
-    sort_from(runs::take_run(items, order), items, scratch, leaf, order);
-}
-
-/// The first `run` items ascend.
-fn sort_from<T: Send>(
+/// The first `run` items ascend. Here and below, `scratch` has room for all the items.
+pub(super) fn sort_from<T: Send>(
     mut run: usize,
     items: &mut [T],
     scratch: &mut Scratch<T>,

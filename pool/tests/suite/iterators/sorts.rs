@@ -140,17 +140,32 @@ fn a_comparison_that_panics_or_lies_loses_no_element() {
 }
 
 #[test]
+fn the_stable_sort_reads_a_run_with_one_stray_once() {
+    const LEN: usize = 60_000;
+    each_pool(|pool, size| {
+        for (descends, at) in [(false, 12_345), (true, 12_345), (false, 54_321), (true, 54_321)] {
+            let (mut items, calls) = (Vec::from_iter(0..LEN), Counter::default());
+            descends.then(|| items.reverse());
+            items.swap(at, at + 1);
+            pool.install(|| items.par_sort_by(|a, b| (calls.bump(), a.cmp(b)).1));
+            assert!(items.into_iter().eq(0..LEN));
+            assert!(calls.get() < LEN * 5 / 4, "{} on {size} threads", calls.get());
+        }
+    });
+}
+
+#[test]
 fn one_run_takes_one_pass_and_anything_else_is_shared() {
     each_pool(|pool, size| {
-        for sort in SORTS {
+        // The unstable sort first takes eight steps to find the slope.
+        for (sort, survey) in SORTS.into_iter().zip([0, 8]) {
             for shape in &SHAPES[3..6] {
                 let (mut items, calls) = (
                     Vec::from_iter((0..9000).map(|at| Cell::new(shape(at, 9000, &mut Rng::new())))),
                     Counter::default(),
                 );
                 pool.install(|| sort(&mut items, &|a, b| (calls.bump() > 0, a).cmp(&(true, b))));
-                // The unstable sort first takes eight steps to find the slope.
-                assert!(items.is_sorted() && calls.get() <= 9000 + 8);
+                assert!(items.is_sorted() && calls.get() <= 9000 + survey);
             }
             let (mut items, calls) = (
                 Vec::from_iter((0..9000).map(|at| Cell::new(at * 7919 % 9001))),
