@@ -383,6 +383,138 @@ fn it_leaves_an_older_task_its_vacancy_too() {
     });
 }
 
+/// A second caller keeps workers from the older task, though its call has a vacancy.
+#[test]
+fn so_it_does_if_it_passes_that_task_for_lack_of_room_in_the_pool() {
+    watched("a pool of three", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(3));
+        let held = [(); 3].map(|()| hold_a_worker(&pool));
+        let [first, is_crowded, second, older] = &[(); 4].map(|()| Signal::default());
+        thread::scope(|threads| {
+            threads.spawn(|| {
+                first.wait();
+                pool.install(|| (is_crowded.raise(), second.wait()).1);
+            });
+            pool.scope(|outer| {
+                outer.spawn(|outer| {
+                    held.iter().for_each(|release| release.raise());
+                    outer.spawn(|_| (first.raise(), older.wait()).1);
+                    is_crowded.wait();
+                    outer.spawn(|_| older.raise());
+                    tussah::in_place_scope(|inner| {
+                        inner.spawn(|_| (second.raise(), older.wait()).1);
+                        older.wait();
+                    });
+                });
+            });
+        });
+    });
+}
+
+/// The other workers come free only once the task has published work, all of which blocks.
+#[test]
+fn what_that_task_publishes_comes_after_the_fork_that_it_has_passed() {
+    fn joins(count: usize, leaf: &(dyn Fn(usize) + Sync)) {
+        match count - 1 {
+            0 => leaf(0),
+            last => _ = tussah::join(|| joins(last, leaf), || leaf(last)),
+        }
+    }
+    let publishers = [
+        |count, leaf: &(dyn Fn() + Sync)| joins(count, &|_| leaf()),
+        |count, leaf: &(dyn Fn() + Sync)| (0..count).into_par_iter().for_each(|_| leaf()),
+        |count, leaf: &(dyn Fn() + Sync)| {
+            tussah::scope(|scope| (0..count).for_each(|_| scope.spawn(|_| leaf())))
+        },
+    ];
+    for (size, publish) in [2, 3, 8].into_iter().flat_map(|size| publishers.map(|it| (size, it))) {
+        watched(&format!("a pool of {size}"), || {
+            let pool = warm(ThreadPoolBuilder::new().num_threads(size));
+            let (all, has_published, older) =
+                (Visitors::default(), Signal::default(), Signal::default());
+            let lend = || {
+                tussah::scope(|scope| {
+                    scope.spawn(|_| publish(2 * size, &|| (has_published.raise(), older.wait()).1));
+                    older.wait();
+                })
+            };
+            let leaf = |number| {
+                all.meet(size);
+                if number == 0 {
+                    _ = tussah::join(lend, || older.raise())
+                } else {
+                    has_published.wait()
+                }
+            };
+            pool.install(|| joins(size, &leaf));
+        });
+    }
+}
+
+/// The same, where the loan brings a worker to a fork that a waiter has published behind its task.
+#[test]
+fn so_does_what_a_lent_fork_publishes() {
+    let run = || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(3));
+        let (all, held) = (Visitors::default(), hold_a_worker(&pool));
+        let [is_lent, has_published, older] = &[(); 3].map(|()| Signal::default());
+        let block = || (has_published.raise(), older.wait()).1;
+        let first = || (held.raise(), older.wait()).1;
+        let lend = || {
+            all.meet(3);
+            tussah::scope(|inner| {
+                inner.spawn(|_| _ = tussah::join(first, || tussah::join(block, block)));
+                is_lent.raise();
+                older.wait();
+            })
+        };
+        pool.scope(|outer| {
+            outer.spawn(|outer| {
+                let spawn = || (all.meet(3), is_lent.wait(), outer.spawn(|_| older.raise())).2;
+                tussah::join(spawn, || tussah::join(lend, || (all.meet(3), has_published.wait())));
+            });
+        });
+    };
+    // Where the worker that comes free looks first depends on the order of the slots.
+    (0..20).for_each(|_| watched("a pool of three", run));
+}
+
+/// The body has a new fork whenever the one free worker searches.
+#[test]
+fn it_does_not_come_after_the_bodys_later_forks() {
+    fn feed(
+        left: usize,
+        previous: &Signal,
+        on_steal: &(dyn Fn() + Sync),
+        is_over: &AtomicBool,
+    ) -> bool {
+        let [is_stolen, is_replaced] = &[(); 2].map(|()| Signal::default());
+        let deeper = || {
+            previous.raise();
+            is_stolen.wait();
+            on_steal();
+            let was_over =
+                is_over.load(Relaxed) || left > 0 && feed(left - 1, is_replaced, &|| (), is_over);
+            (is_replaced.raise(), was_over).1
+        };
+        tussah::join(deeper, || (is_stolen.raise(), is_replaced.wait())).0
+    }
+    watched("a pool of two", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(2));
+        let ([has_forked, done], is_over) =
+            (&[(); 2].map(|()| Signal::default()), &AtomicBool::new(false));
+        pool.scope(|scope| {
+            let task = || {
+                tussah::join(|| (has_forked.raise(), done.wait()), || is_over.store(true, Relaxed))
+            };
+            let spawn = || (scope.spawn(move |_| _ = task()), has_forked.wait()).1;
+            let was_over = feed(20, &Signal::default(), &spawn, is_over);
+            done.raise();
+            assert!(was_over);
+        });
+    });
+}
+
 #[test]
 fn but_a_fork_gets_no_second_one_while_it_is_in_blocking() {
     each_pool(|pool, size| {

@@ -105,6 +105,25 @@ fn the_vacancy_of_a_thread_that_blocks_is_filled() {
     });
 }
 
+/// A worker leaves a full call that has an extra, as another gives up on the call's region.
+#[test]
+fn an_extra_takes_no_vacancy_and_pushes_nobody_out() {
+    model(3, || {
+        let (pool, lender) = (Mock::new(), AtomicBool::new(true));
+        let (older, lent) =
+            (pool.concurrency(), Concurrency { call: &pool.call, lender: Some(&lender) });
+        pool.invite();
+        assert!(older.try_join(SIZE, false) == Some(Seat::Regular));
+        let worker = spawn(&pool, Mock::join_the_call);
+        assert!(lent.try_join(SIZE, false) == Some(Seat::Extra));
+        assert!(!older.is_exceeded(SIZE, Seat::Regular));
+        pool.idle.start_searching();
+        older.leave(Seat::Regular);
+        pool.idle.stop_searching(&*pool);
+        worker.join().unwrap();
+    });
+}
+
 /// The task has passed the fork, and may wait for it. The call has one vacancy.
 #[test]
 fn a_worker_on_a_scopes_loan_leaves_an_older_fork_its_vacancy() {

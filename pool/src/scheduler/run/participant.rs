@@ -77,6 +77,9 @@ impl<'a> Found<'a> {
     ///
     /// `local` must be the current slot, in the work's pool, and `can_take` its ancestry.
     pub(crate) unsafe fn run(self, local: Local<'_>) -> Option<Errand> {
+        if self.part == Part::Worker(Seat::Extra) {
+            local.slot().root().age.set_overtaken(Some(self.victim().root()));
+        }
         let Self { part, source, call, mut work, ancestry } = self;
         let (own, owner) = (&local.slot().ancestry, &*source.slot.sleeper);
         let (outer, link) = (own.get(), Link { call, owner, parent: ancestry.link });
@@ -239,6 +242,7 @@ impl<'a> Participant<'a> {
             race_point();
             if let Part::Worker(seat) = self.part {
                 home.extra_in.set(std::ptr::null());
+                (seat == Seat::Extra).then(|| self.root().age.set_overtaken(None));
                 self.concurrency().leave(seat);
             }
         }

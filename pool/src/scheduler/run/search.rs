@@ -6,8 +6,8 @@
 //! with the work pinned, because a searcher may be held up between seeing no older work and finding
 //! the newer.
 
-use std::ptr;
 use std::time::Duration;
+use std::{mem, ptr};
 
 use tussah_sync::Backoff;
 
@@ -45,7 +45,7 @@ pub(crate) fn find<'a, V: Iterator<Item = &'a Slot>>(
     effort: Effort,
 ) -> Option<Stolen<'a>> {
     loop {
-        let mut search = Search { thief, wants_a_scope: None, has_left_work: false };
+        let mut search = Search { thief, wants_a_scope: None, has_left_work: false, until: None };
         let stolen = victims().find_map(|victim| search.steal(victim, effort));
         // The older work may have gone to another thief, and nobody announces the newer again. A
         // worker looks at all work before it sleeps.
@@ -77,13 +77,45 @@ struct Search {
     wants_a_scope: Option<bool>,
     /// Whether it has left work that it may have, for the sake of older work.
     has_left_work: bool,
+    /// While it looks for work that an extra has passed over, the latest stamp that it takes.
+    until: Option<Stamp>,
 }
 
 impl Search {
     #[inline]
     fn steal<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
+        self.thief.is_drawn_to(victim).then_some(())?;
+        let older = victim.root().age.overtaken().and_then(|it| self.steal_overtaken(victim, it));
+        older.or_else(|| self.steal_in(victim, effort))
+    }
+
+    /// Takes work that the thread of `extra` has passed over, and may be waiting for. A glance might
+    /// give up on that.
+    #[cold]
+    fn steal_overtaken<'a>(
+        &mut self,
+        extra: &'a Slot,
+        (root, until): (usize, Stamp),
+    ) -> Option<Stolen<'a>> {
+        // A yield may be for its own thread's work alone.
+        let root = Registry::of(extra)
+            .slots
+            .get(root)
+            .filter(|_| !matches!(self.thief, Thief::Yielder))?;
         let thief = self.thief;
-        (!victim.tasks.is_empty() || victim.open_work().any(|it| thief.wants(it))).then_some(())?;
+        let mut slots = root.and_inner().filter(|slot| thief.is_drawn_to(slot));
+        self.until = Some(until);
+        let stolen = slots.find_map(|slot| self.steal_in(slot, Effort::Thorough));
+        self.until = None;
+        stolen
+    }
+
+    /// A fork that has no stamp is newer than all of its thread's tasks.
+    fn is_too_new(&self, stamp: Option<Stamp>) -> bool {
+        self.until.is_some_and(|until| stamp.is_none_or(|stamp| stamp > until))
+    }
+
+    fn steal_in<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
         let root = victim.root();
         if self.wants_tasks_of(root) {
             return self.steal_among_tasks(victim, root);
@@ -114,17 +146,18 @@ impl Search {
                 works.filter(|(work, _)| !work.is_a(RegionKind::Scope))
             };
             let is_due = move |&(work, at): &(OpenWork<'_>, _)| at >= untried && thief.wants(work);
-            let (mut limit, mut has_older, mut heads) = (root.tasks.next_stamp(), false, 0);
+            let (mut limit, mut has_older, mut has_passed) =
+                (root.tasks.next_stamp(), false, false);
             let mut taker = Taker { thief, root, admitted: None };
             let task = root.tasks.take_oldest(|head| {
-                heads += 1;
+                let passes_a_lane = mem::replace(&mut has_passed, true);
                 if !taker.wants(&head) {
                     return Choice::Skip;
                 }
                 let mut older = older(head.stamp).peekable();
-                let overtakes = heads > 1 || older.peek().is_some();
+                let overtakes = passes_a_lane || older.peek().is_some();
                 has_older = older.any(|it| is_due(&it));
-                if has_older || thief.lets_wait(root, &head) {
+                if has_older || self.is_too_new(Some(head.stamp)) || thief.lets_wait(root, &head) {
                     limit = head.stamp;
                     return Choice::Stop;
                 }
@@ -150,6 +183,7 @@ impl Search {
         (root, limit): (&Slot, Stamp),
     ) -> Option<Found<'a>> {
         self.thief.wants_in_place(source).then_some(())?;
+        (self.until.is_none() || !self.is_too_new(source.stamp())).then_some(())?;
         let OpenWork { slot: victim, region } = source;
         let mut admit = |stamp: Option<Stamp>| {
             let (own, tasks) = (victim.root(), &victim.root().tasks);

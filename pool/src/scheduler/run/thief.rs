@@ -61,6 +61,12 @@ impl Thief {
         !work.is_a(RegionKind::Scope) && self.wants(work)
     }
 
+    /// Whether `slot` has any tasks, or open work that it wants.
+    #[inline]
+    pub(crate) fn is_drawn_to(self, slot: &Slot) -> bool {
+        !slot.tasks.is_empty() || slot.open_work().any(|it| self.wants(it))
+    }
+
     /// Whether any scope in `slot` has tasks that it wants, and may have.
     pub(crate) fn wants_a_scope_of(self, slot: &Slot) -> bool {
         let may_have = |work: OpenWork<'_>| match (self, work.region) {

@@ -92,9 +92,23 @@ pub(crate) struct Age {
     inner: AtomicPtr<Slot>,
     /// The moment at which the slot's work began.
     began: (AtomicUsize, AtomicU64),
+    /// While the owner is an extra, one more than the number of the root whose work it has taken,
+    /// and the next stamp there at that time. Otherwise the first is zero.
+    overtaken: (AtomicUsize, AtomicU64),
 }
 
 impl Age {
+    /// Where the work is that the owner may have passed over, and a stamp that none of it is after.
+    #[inline]
+    pub(crate) fn overtaken(&self) -> Option<(usize, Stamp)> {
+        Some((self.overtaken.0.load(Relaxed).checked_sub(1)?, self.overtaken.1.load(Relaxed)))
+    }
+
+    pub(crate) fn set_overtaken(&self, root: Option<&Slot>) {
+        self.overtaken.0.store(root.map_or(0, |root| root.number + 1), Relaxed);
+        self.overtaken.1.store(root.map_or(0, |root| root.tasks.next_stamp()), Relaxed);
+    }
+
     pub(crate) fn began(&self) -> Moment {
         Moment { tasks: self.began.0.load(Relaxed), calls: self.began.1.load(Relaxed) }
     }
