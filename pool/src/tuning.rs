@@ -93,6 +93,10 @@ pub(crate) const STATE_PAYBACK: u64 = 4;
 pub(crate) const LAZY_CHUNK: usize = 1024;
 pub(crate) const LAZY_CHUNKS: usize = 16;
 
+/// A wrong guess is guarded against with no more shares than this, unless the pool has more
+/// threads. Claiming them, in halves, takes about as long as a hand-off.
+pub(crate) const SHORT_SHARES: usize = 64;
+
 /// A reduction whose operands may grow has this many leaves, times the square of its threads. That
 /// is about how rayon's leaves grow in number, as its thieves split what they steal.
 pub(crate) const LEAVES: usize = 4;

@@ -20,7 +20,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::body::{Body, InALoop, Loop};
 use super::chunks::{Chunks, Supply};
-use super::pacer::{aligned, items_in};
+use super::pacer::{aligned, items_in, least_shares};
 use super::plan::{Partitions, Plan};
 use super::share::Share;
 use super::{Options, shared};
@@ -61,9 +61,7 @@ pub(super) fn run(
     guess: Option<&Guess>,
 ) -> u64 {
     let (job, first) = (Loop { len, options, body }, options.min_len);
-    // Where threads are idle, rayon's thieves would split the range further.
-    let finer = if guess.is_none() && fork::is_wanted(local) { TAPER } else { 1 };
-    let most = longest_chunk(len, options, finer * local.registry().num_threads());
+    let most = longest_chunk(len, options, shares(local, guess.is_some()));
     let lazy = LazyLoop { job, slot: local.slot(), next: first.into(), plan: Mutex::default() };
     let job = StackJob::new(|_| lazy.host());
     // A fork behind others is not announced, and workers come to it only after those.
@@ -87,10 +85,24 @@ pub(super) fn run(
     origin.finish(outcome, &|| unsafe { fork::await_thief(local, &job) })
 }
 
-/// The most items that the origin claims at once, in a pool of `size`.
+/// The shares of a range: one for each thread, and more where idle threads would make rayon's
+/// thieves split it further.
 #[inline]
-fn longest_chunk(len: usize, options: &Options, size: usize) -> usize {
-    let half_share = ((len - 1) >> (size.ilog2() + 1)) + 1;
+fn shares(local: Local<'_>, is_tiny: bool) -> usize {
+    let size = local.registry().num_threads();
+    if is_tiny {
+        least_shares(size)
+    } else if fork::is_wanted(local) {
+        TAPER * size
+    } else {
+        size
+    }
+}
+
+/// The most items that the origin claims at once.
+#[inline]
+fn longest_chunk(len: usize, options: &Options, shares: usize) -> usize {
+    let half_share = ((len - 1) >> (shares.ilog2() + 1)) + 1;
     let most =
         if options.may_halt { LAZY_CHUNK } else { LAZY_CHUNK.max(half_share / (LAZY_CHUNKS / 2)) };
     let most = options.bound(aligned(0, most.min(half_share)));

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::options::Options;
 use crate::os::clock;
 use crate::tuning::{
-    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, COLD_WAKE_NANOS, HANDOFF_NANOS, TAPER,
-    UNTIMED_STEPS, WAKE_NANOS,
+    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, COLD_WAKE_NANOS, HANDOFF_NANOS, SHORT_SHARES,
+    TAPER, UNTIMED_STEPS, WAKE_NANOS,
 };
 
 /// What a site's history says of a loop.
@@ -28,7 +28,7 @@ impl Outlook {
         (partitions, threads): (usize, usize),
         estimate: Option<u64>,
     ) -> Self {
-        let most = (len / (2 * threads.max(TAPER * partitions))).max(1);
+        let most = (len / (2 * least_shares(threads).max(TAPER * partitions))).max(1);
         let is_short = estimate.is_some_and(|nanos| nanos < COLD_WAKE_NANOS);
         let halvings = if is_short { 0 } else { threads.ilog2() + 1 };
         let Some(estimate) = estimate else { return Self { floor: 1, most, halvings } };
@@ -150,6 +150,13 @@ impl Pacer {
             self.step.max(ideal.min(len.saturating_mul(CHUNK_GROWTH)))
         };
     }
+}
+
+/// The shares of a loop that is expected to be tiny or short, in a pool of `threads`. If its items
+/// turn heavy, rayon's thieves would split it, and the more so the more of them there are.
+#[inline]
+pub(super) fn least_shares(threads: usize) -> usize {
+    ((threads / 2).min(TAPER) * threads).min(SHORT_SHARES).max(threads)
 }
 
 /// The items that fit in `budget` nanoseconds, if `len` of them take `nanos`.
