@@ -1,6 +1,6 @@
 //! Promise 11: ordinary programs that rayon runs well. Each test counts or meets where the program
-//! would be slow, so that the watchdog turns a cliff into a failure. `benches/memory.rs` has the
-//! limits on stack and heap.
+//! would be slow, so that the watchdog turns a cliff into a failure. The `memory` benchmark has
+//! the limits on stack and heap.
 #![cfg(not(loom))]
 
 mod between_calls;
