@@ -479,6 +479,72 @@ fn so_does_what_a_lent_fork_publishes() {
     (0..20).for_each(|_| watched("a pool of three", run));
 }
 
+/// Runs `program` on a pool of two, whose other place is taken until something calls `block`. That
+/// waits for `older`, which the program has to raise.
+fn in_a_full_call(program: impl Fn(&Scope<'static>, &Arc<Signal>, Block) + Sync) {
+    watched("a pool of two", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(2));
+        let [is_full, has_blocked, older] = [(); 3].map(|()| Arc::new(Signal::default()));
+        let (raised, awaited) = (Arc::clone(&has_blocked), Arc::clone(&older));
+        let block: Block = Arc::new(move || (raised.raise(), awaited.wait()).1);
+        pool.scope(|scope| {
+            let first = || (is_full.wait(), program(scope, &older, block));
+            tussah::join(first, || (is_full.raise(), has_blocked.wait()));
+        });
+    });
+}
+
+type Block = Arc<dyn Fn() + Send + Sync>;
+
+#[test]
+fn so_do_the_forks_of_a_task_that_it_has_spawned_and_gone_on_to() {
+    for is_detached in [false, true] {
+        in_a_full_call(|outer, older, block| {
+            let fork = move || _ = tussah::join(&*block, &*block);
+            let spawn =
+                || if is_detached { tussah::spawn(fork) } else { outer.spawn(move |_| fork()) };
+            let lend = || tussah::scope(|inner| (inner.spawn(|_| spawn()), older.wait()).1);
+            tussah::join(lend, || older.raise());
+        });
+    }
+}
+
+#[test]
+fn so_do_those_of_a_later_task_that_has_passed_a_second_fork() {
+    in_a_full_call(|_, older, block| {
+        let [has_begun, is_queued] = &[(); 2].map(|()| Signal::default());
+        let lend = || {
+            tussah::scope(|scope| {
+                scope.spawn(|_| (has_begun.raise(), is_queued.wait()).1);
+                has_begun.wait();
+                scope.spawn(|_| ());
+                let spawn = || scope.spawn(|_| _ = tussah::join(&*block, &*block));
+                tussah::join(|| (spawn(), is_queued.raise(), older.wait()), || older.raise());
+            })
+        };
+        tussah::join(lend, || ());
+    });
+}
+
+/// While a second caller keeps workers from the older fork, one takes the task's, and forks again.
+#[test]
+fn so_do_those_of_the_thieves_of_its_work() {
+    let run = || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(3));
+        let [is_crowded, has_blocked, older] = &[(); 3].map(|()| Signal::default());
+        let held = hold_a_worker(&pool);
+        let block = || (has_blocked.raise(), older.wait()).1;
+        let task = || tussah::join(|| (held.raise(), older.wait()), || tussah::join(block, block));
+        thread::scope(|threads| {
+            threads.spawn(|| pool.install(|| (is_crowded.raise(), has_blocked.wait()).1));
+            is_crowded.wait();
+            let lend = || tussah::scope(|scope| (scope.spawn(|_| _ = task()), older.wait()).1);
+            pool.join(lend, || older.raise());
+        });
+    };
+    (0..20).for_each(|_| watched("a pool of three", run));
+}
+
 /// The body has a new fork whenever the one free worker searches.
 #[test]
 fn it_does_not_come_after_the_bodys_later_forks() {

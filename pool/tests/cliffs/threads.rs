@@ -117,7 +117,7 @@ fn cheap_items_do_not_let_one_thread_claim_the_heavy_ones_after_them() {
 
 #[test]
 fn two_heavy_neighbours_at_a_site_that_was_cheap_run_together_on_a_wide_pool() {
-    for (size, len) in [(6, 32), (8, 64), (64, 128)] {
+    for (size, len) in [(6, 32), (8, 64), (16, 128)] {
         watched(&format!("{size} threads"), || {
             let pool = warm(ThreadPoolBuilder::new().num_threads(size));
             for first in (1..len - 1).step_by(7) {

@@ -17,7 +17,7 @@ use crate::scheduler::queue::task::Task;
 use crate::scheduler::slot::ancestry::{Ancestry, Link};
 use crate::scheduler::slot::call::{Concurrency, Seat};
 use crate::scheduler::slot::region::Body;
-use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
+use crate::scheduler::slot::thread_slot::{OpenWork, Overtaken, Slot};
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::SeqCst;
 use crate::shim::atomic::fence;
@@ -52,6 +52,15 @@ pub(crate) struct Theft<'a> {
     pub(crate) stamp: Stamp,
     /// About how many more its lane had.
     pub(crate) left: usize,
+    /// Whether the victim had older work.
+    pub(crate) overtakes: bool,
+}
+
+impl Theft<'_> {
+    /// What has been passed over by the time of the victim's task with that `stamp`, if anything.
+    pub(crate) fn overtaken_by(&self, stamp: Stamp) -> Option<Overtaken> {
+        self.overtakes.then(|| Overtaken { root: self.victim.number, end: stamp + 1 })
+    }
 }
 
 /// Work that has been taken. Its owner waits for `call` until it has been `run`.
@@ -70,6 +79,18 @@ impl<'a> Found<'a> {
         if let Work::Region(_, Some(theft)) = &self.work { theft.victim } else { self.source.slot }
     }
 
+    /// What a worker has passed over for this, or else what the victim had for its own work.
+    pub(crate) fn overtaken(&self) -> Option<Overtaken> {
+        let victim = self.victim().root();
+        let all_tasks = || Overtaken { root: victim.number, end: victim.tasks.next_stamp() };
+        match (&self.work, victim.age.overtaken()) {
+            (Work::Region(_, Some(theft)), earlier) => theft.overtaken_by(theft.stamp).or(earlier),
+            (_, earlier) => {
+                earlier.or_else(|| (self.part == Part::Worker(Seat::Extra)).then(all_tasks))
+            }
+        }
+    }
+
     /// Runs the work, and tells its owner. A worker comes and goes as a searcher, and is told why
     /// if it left early.
     ///
@@ -77,9 +98,6 @@ impl<'a> Found<'a> {
     ///
     /// `local` must be the current slot, in the work's pool, and `can_take` its ancestry.
     pub(crate) unsafe fn run(self, local: Local<'_>) -> Option<Errand> {
-        if self.part == Part::Worker(Seat::Extra) {
-            local.slot().root().age.set_overtaken(Some(self.victim().root()));
-        }
         let Self { part, source, call, mut work, ancestry } = self;
         let (own, owner) = (&local.slot().ancestry, &*source.slot.sleeper);
         let (outer, link) = (own.get(), Link { call, owner, parent: ancestry.link });
@@ -242,7 +260,6 @@ impl<'a> Participant<'a> {
             race_point();
             if let Part::Worker(seat) = self.part {
                 home.extra_in.set(std::ptr::null());
-                (seat == Seat::Extra).then(|| self.root().age.set_overtaken(None));
                 self.concurrency().leave(seat);
             }
         }

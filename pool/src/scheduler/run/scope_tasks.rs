@@ -99,7 +99,9 @@ impl<'a> Stay<'a> {
     fn steal(&mut self) -> Option<Task> {
         let Theft { victim, stamp: first, .. } = self.theft;
         (!ptr::eq(victim, self.own) && victim.tasks.has_scoped()).then_some(())?;
+        let mut stamp = first;
         let task = victim.tasks.take_oldest(|head| {
+            stamp = head.stamp;
             if head.stamp >= self.next_fork {
                 let forks = victim.and_inner().filter_map(|slot| slot.forks.oldest_stamp());
                 let none = victim.tasks.next_stamp();
@@ -107,8 +109,12 @@ impl<'a> Stay<'a> {
             }
             let is_other = head.scope != Some(self.scope) && head.stamp > first;
             self.choose(&head, is_other || head.stamp >= self.next_fork)
-        });
-        task.map(Queued::into_scoped)
+        })?;
+        // A fork that has been passed over hides those behind it.
+        if let (Some(overtaken), Some(_)) = (self.theft.overtaken_by(stamp), self.own_since) {
+            self.own.age.set_overtaken(Some(overtaken));
+        }
+        Some(task.into_scoped())
     }
 
     #[inline]

@@ -26,7 +26,7 @@ use crate::scheduler::queue::task_queue::Choice;
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Seat;
 use crate::scheduler::slot::region::{Region, RegionKind};
-use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
+use crate::scheduler::slot::thread_slot::{OpenWork, Overtaken, QueuedHead, Slot};
 use crate::shim::atomic::AtomicU16;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::tuning::{BRIEF_FORK, GRACE};
@@ -77,7 +77,7 @@ struct Search {
     wants_a_scope: Option<bool>,
     /// Whether it has left work that it may have, for the sake of older work.
     has_left_work: bool,
-    /// While it looks for work that an extra has passed over, the latest stamp that it takes.
+    /// While it looks for work that an extra has passed over, the stamp before which that is.
     until: Option<Stamp>,
 }
 
@@ -89,22 +89,22 @@ impl Search {
         older.or_else(|| self.steal_in(victim, effort))
     }
 
-    /// Takes work that the thread of `extra` has passed over, and may be waiting for. A glance might
+    /// Takes work that the work of `victim` has passed over, and may be waiting for. A glance might
     /// give up on that.
     #[cold]
     fn steal_overtaken<'a>(
         &mut self,
-        extra: &'a Slot,
-        (root, until): (usize, Stamp),
+        victim: &'a Slot,
+        Overtaken { root, end }: Overtaken,
     ) -> Option<Stolen<'a>> {
         // A yield may be for its own thread's work alone.
-        let root = Registry::of(extra)
+        let root = Registry::of(victim)
             .slots
             .get(root)
             .filter(|_| !matches!(self.thief, Thief::Yielder))?;
         let thief = self.thief;
         let mut slots = root.and_inner().filter(|slot| thief.is_drawn_to(slot));
-        self.until = Some(until);
+        self.until = Some(end);
         let stolen = slots.find_map(|slot| self.steal_in(slot, Effort::Thorough));
         self.until = None;
         stolen
@@ -112,7 +112,7 @@ impl Search {
 
     /// A fork that has no stamp is newer than all of its thread's tasks.
     fn is_too_new(&self, stamp: Option<Stamp>) -> bool {
-        self.until.is_some_and(|until| stamp.is_none_or(|stamp| stamp > until))
+        self.until.is_some_and(|until| stamp.is_none_or(|stamp| stamp >= until))
     }
 
     fn steal_in<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
@@ -279,7 +279,8 @@ impl<'a> Taker<'a> {
         let work = scope.as_work(self.root);
         let Some(part) = self.thief.join(work, overtakes) else { return Choice::Skip };
         work.region.expect("a scope has a region").count.add(1);
-        let theft = Theft { task: None, victim: self.root, stamp: head.stamp, left: head.len - 1 };
+        let (stamp, left) = (head.stamp, head.len - 1);
+        let theft = Theft { task: None, victim: self.root, stamp, left, overtakes };
         self.admitted = Some((part, work, theft));
         Choice::Take
     }

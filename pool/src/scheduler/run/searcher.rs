@@ -246,6 +246,7 @@ impl<'a> Searcher<'a> {
         match stolen {
             Some(Stolen::Work(found)) => self.run_found(found),
             Some(Stolen::Detached(task, victim)) => {
+                self.root().age.set_overtaken(victim.and_then(|victim| victim.age.overtaken()));
                 victim.inspect(|victim| self.move_on_from(victim));
                 self.run_detached(task);
             }
@@ -257,6 +258,7 @@ impl<'a> Searcher<'a> {
     fn run_found(&mut self, found: Found<'_>) {
         self.note_busy();
         let (victim, call) = (found.victim(), found.source.concurrency().call);
+        self.root().age.set_overtaken(found.overtaken());
         let is_handed_over = call.is_owned_by(Owner::Waiting);
         self.spin.last_work = if is_handed_over { LastWork::HandedOver } else { LastWork::Other };
         // SAFETY: see the field `local`.
@@ -292,8 +294,7 @@ impl<'a> Searcher<'a> {
             return false;
         };
         capacity.confirm();
-        self.run_detached(task);
-        true
+        self.run(Some(Stolen::Detached(task, None)))
     }
 
     /// Runs the `first` task, and then those that this worker has spawned. It counts as at work.

@@ -5,7 +5,8 @@
 //! thread's share to its tasks and their descendants. It lends to nothing else: the last worker
 //! could block in another body, and leave nobody to run the tasks of either. A thread that comes on
 //! that loan is an *extra*, and takes no vacancy from the call's other work: its task may wait for
-//! some. For the same reason, thieves take the work that it has passed over before any of its own.
+//! some. For the same reason, thieves take the work that it has passed over before any that it
+//! publishes, or that its own thieves do.
 //!
 //! All accesses are `Relaxed`. The count guards no data, and the fences of `idle` order it. The
 //! other fields are written before the call publishes anything.

@@ -92,21 +92,34 @@ pub(crate) struct Age {
     inner: AtomicPtr<Slot>,
     /// The moment at which the slot's work began.
     began: (AtomicUsize, AtomicU64),
-    /// While the owner is an extra, one more than the number of the root whose work it has taken,
-    /// and the next stamp there at that time. Otherwise the first is zero.
+    /// An [`Overtaken`], or zeros. A worker sets it whenever it takes work that is not its own.
     overtaken: (AtomicUsize, AtomicU64),
 }
 
+/// Work that was passed over on the way to a thread's present work, which may wait for it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Overtaken {
+    /// The number of the root slot of the thread that has it.
+    pub(crate) root: usize,
+    /// All of it has an earlier stamp than this.
+    pub(crate) end: Stamp,
+}
+
 impl Age {
-    /// Where the work is that the owner may have passed over, and a stamp that none of it is after.
     #[inline]
-    pub(crate) fn overtaken(&self) -> Option<(usize, Stamp)> {
-        Some((self.overtaken.0.load(Relaxed).checked_sub(1)?, self.overtaken.1.load(Relaxed)))
+    pub(crate) fn overtaken(&self) -> Option<Overtaken> {
+        let end = Some(self.overtaken.1.load(Relaxed)).filter(|&end| end > 0)?;
+        Some(Overtaken { root: self.overtaken.0.load(Relaxed), end })
     }
 
-    pub(crate) fn set_overtaken(&self, root: Option<&Slot>) {
-        self.overtaken.0.store(root.map_or(0, |root| root.number + 1), Relaxed);
-        self.overtaken.1.store(root.map_or(0, |root| root.tasks.next_stamp()), Relaxed);
+    #[inline]
+    pub(crate) fn set_overtaken(&self, overtaken: Option<Overtaken>) {
+        // As in `begin`.
+        if self.overtaken() != overtaken {
+            let Overtaken { root, end } = overtaken.unwrap_or(Overtaken { root: 0, end: 0 });
+            self.overtaken.0.store(root, Relaxed);
+            self.overtaken.1.store(end, Relaxed);
+        }
     }
 
     pub(crate) fn began(&self) -> Moment {
