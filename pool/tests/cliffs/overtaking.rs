@@ -479,6 +479,48 @@ fn so_does_what_a_lent_fork_publishes() {
     (0..20).for_each(|_| watched("a pool of three", run));
 }
 
+/// The same, where that waiter's own task has come from an extra that had passed another fork.
+#[test]
+fn so_it_does_after_an_earlier_loan() {
+    let run = || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(3));
+        let [full, all] = &[(); 2].map(|()| Visitors::default());
+        let [is_queued, go, has_begun, is_lent, has_published, older] =
+            &[(); 6].map(|()| Signal::default());
+        let block = || (has_published.raise(), older.wait()).1;
+        let lend = |held: &Signal| {
+            all.meet(3);
+            let first = || (held.raise(), older.wait()).1;
+            tussah::scope(|inner| {
+                inner.spawn(|_| _ = tussah::join(first, || tussah::join(block, block)));
+                is_lent.raise();
+                older.wait();
+            })
+        };
+        let fill = || (full.meet(3), go.wait()).1;
+        pool.scope(|outer| {
+            outer.spawn(|outer| {
+                let spawn = || {
+                    outer.spawn(|outer| {
+                        let held = hold_a_worker(&pool);
+                        has_begun.raise();
+                        let spawn =
+                            || (all.meet(3), is_lent.wait(), outer.spawn(|_| older.raise()));
+                        let wait = || (all.meet(3), has_published.wait());
+                        tussah::join(spawn, || tussah::join(|| lend(&held), wait));
+                    });
+                    is_queued.raise();
+                };
+                let first_loan = || tussah::scope(|it| (it.spawn(|_| spawn()), is_queued.wait()));
+                let pass = || (full.meet(3), tussah::join(first_loan, || ()), go.raise());
+                tussah::join(|| tussah::join(pass, fill), fill);
+                has_begun.wait();
+            });
+        });
+    };
+    (0..20).for_each(|_| watched("a pool of three", run));
+}
+
 /// Runs `program` on a pool of two, whose other place is taken until something calls `block`. That
 /// waits for `older`, which the program has to raise.
 fn in_a_full_call(program: impl Fn(&Scope<'static>, &Arc<Signal>, Block) + Sync) {
@@ -507,6 +549,14 @@ fn so_do_the_forks_of_a_task_that_it_has_spawned_and_gone_on_to() {
             tussah::join(lend, || older.raise());
         });
     }
+}
+
+#[test]
+fn so_do_those_of_a_detached_task_that_has_passed_it() {
+    in_a_full_call(|_, older, block| {
+        let spawn = || tussah::spawn(move || _ = tussah::join(&*block, &*block));
+        tussah::join(|| (spawn(), older.wait()), || older.raise());
+    });
 }
 
 #[test]

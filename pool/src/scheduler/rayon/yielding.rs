@@ -44,7 +44,9 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
         // A call that is handed over is for the pool's own threads.
         let call = || search::take_call(registry, Part::Yielder, |_| true).map(Stolen::Work);
         search::find(thief, || registry.slots.listed(), Effort::Thorough)
-            .or_else(|| detached::take_injected(registry).map(|task| Stolen::Detached(task, None)))
+            .or_else(|| {
+                detached::take_injected(registry).map(|task| Stolen::Detached(task, None, None))
+            })
             .or_else(|| local::worker_index(registry).and_then(|_| call()))
             .map(run)
     };

@@ -59,7 +59,7 @@ pub(crate) struct Theft<'a> {
 impl Theft<'_> {
     /// What has been passed over by the time of the victim's task with that `stamp`, if anything.
     pub(crate) fn overtaken_by(&self, stamp: Stamp) -> Option<Overtaken> {
-        self.overtakes.then(|| Overtaken { root: self.victim.number, end: stamp + 1 })
+        self.overtakes.then(|| Overtaken::by_task(self.victim, stamp))
     }
 }
 
@@ -82,12 +82,15 @@ impl<'a> Found<'a> {
     /// What a worker has passed over for this, or else what the victim had for its own work.
     pub(crate) fn overtaken(&self) -> Option<Overtaken> {
         let victim = self.victim().root();
-        let all_tasks = || Overtaken { root: victim.number, end: victim.tasks.next_stamp() };
-        match (&self.work, victim.age.overtaken()) {
-            (Work::Region(_, Some(theft)), earlier) => theft.overtaken_by(theft.stamp).or(earlier),
-            (_, earlier) => {
-                earlier.or_else(|| (self.part == Part::Worker(Seat::Extra)).then(all_tasks))
-            }
+        let earlier = victim.age.overtaken();
+        if let Work::Region(_, Some(theft)) = &self.work {
+            theft.overtaken_by(theft.stamp).or(earlier)
+        } else if self.part == Part::Worker(Seat::Extra)
+            && (earlier.is_none() || !victim.tasks.is_empty())
+        {
+            Some(Overtaken { root: victim.number, end: victim.tasks.next_stamp() })
+        } else {
+            earlier
         }
     }
 

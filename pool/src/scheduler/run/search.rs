@@ -34,8 +34,8 @@ use crate::tuning::{BRIEF_FORK, GRACE};
 /// What a thief has taken. A worker is at work from then on.
 pub(crate) enum Stolen<'a> {
     Work(Found<'a>),
-    /// With the slot that had it, unless it is from the injector.
-    Detached(DetachedTask, Option<&'a Slot>),
+    /// With the slot that had it, unless it is from the injector, and what it has passed over.
+    Detached(DetachedTask, Option<&'a Slot>, Option<Overtaken>),
 }
 
 /// Takes the oldest work that `thief` may have from the first of the `victims` that has some.
@@ -62,7 +62,7 @@ pub(crate) fn take_own(
     root: &Slot,
     is_wanted: impl Fn(&QueuedHead<'_>) -> bool,
 ) -> Option<Stolen<'_>> {
-    let mut taker = Taker { thief, root, admitted: None };
+    let mut taker = Taker { thief, root, admitted: None, overtaken: None };
     let task = root.tasks.take_newest(|head| {
         let is_wanted = is_wanted(&head) && taker.wants(&head);
         if is_wanted { taker.admit(&head, false) } else { Choice::Skip }
@@ -77,7 +77,7 @@ struct Search {
     wants_a_scope: Option<bool>,
     /// Whether it has left work that it may have, for the sake of older work.
     has_left_work: bool,
-    /// While it looks for work that an extra has passed over, the stamp before which that is.
+    /// While it looks for work that has been passed over, the stamp before which that is.
     until: Option<Stamp>,
 }
 
@@ -102,11 +102,12 @@ impl Search {
             .slots
             .get(root)
             .filter(|_| !matches!(self.thief, Thief::Yielder))?;
-        let thief = self.thief;
+        // A loop's owner needs no help, and a worker may just have left it.
+        let thief = self.thief.without_loops();
+        let mut search = Self { thief, until: Some(end), ..*self };
         let mut slots = root.and_inner().filter(|slot| thief.is_drawn_to(slot));
-        self.until = Some(end);
-        let stolen = slots.find_map(|slot| self.steal_in(slot, Effort::Thorough));
-        self.until = None;
+        let stolen = slots.find_map(|slot| search.steal_in(slot, Effort::Thorough));
+        self.has_left_work = search.has_left_work;
         stolen
     }
 
@@ -148,7 +149,7 @@ impl Search {
             let is_due = move |&(work, at): &(OpenWork<'_>, _)| at >= untried && thief.wants(work);
             let (mut limit, mut has_older, mut has_passed) =
                 (root.tasks.next_stamp(), false, false);
-            let mut taker = Taker { thief, root, admitted: None };
+            let mut taker = Taker { thief, root, admitted: None, overtaken: None };
             let task = root.tasks.take_oldest(|head| {
                 let passes_a_lane = mem::replace(&mut has_passed, true);
                 if !taker.wants(&head) {
@@ -259,6 +260,8 @@ struct Taker<'a> {
     root: &'a Slot,
     /// For a scope's task.
     admitted: Option<(Part, OpenWork<'a>, Theft<'a>)>,
+    /// For a detached one.
+    overtaken: Option<Overtaken>,
 }
 
 impl<'a> Taker<'a> {
@@ -273,6 +276,7 @@ impl<'a> Taker<'a> {
     /// It `overtakes` if the spawner has older work.
     fn admit(&mut self, head: &QueuedHead<'_>, overtakes: bool) -> Choice {
         let Some(scope) = head.scope else {
+            self.overtaken = overtakes.then(|| Overtaken::by_task(self.root, head.stamp));
             let has_begun = self.thief.begin_detached(Registry::of(self.root));
             return if has_begun { Choice::Take } else { Choice::Skip };
         };
@@ -287,7 +291,12 @@ impl<'a> Taker<'a> {
 
     fn finish(self, task: Queued) -> Stolen<'a> {
         let Some((part, source, theft)) = self.admitted else {
-            return Stolen::Detached(task.into_detached(&self.root.fifo), Some(self.root));
+            let overtaken = self.overtaken.or_else(|| self.root.age.overtaken());
+            return Stolen::Detached(
+                task.into_detached(&self.root.fifo),
+                Some(self.root),
+                overtaken,
+            );
         };
         let region @ Region { count, .. } = source.region.expect("a scope has a region");
         // SAFETY: this thread has entered the region.

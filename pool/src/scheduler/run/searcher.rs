@@ -245,8 +245,8 @@ impl<'a> Searcher<'a> {
     fn run(&mut self, stolen: Option<Stolen<'_>>) -> bool {
         match stolen {
             Some(Stolen::Work(found)) => self.run_found(found),
-            Some(Stolen::Detached(task, victim)) => {
-                self.root().age.set_overtaken(victim.and_then(|victim| victim.age.overtaken()));
+            Some(Stolen::Detached(task, victim, overtaken)) => {
+                self.root().age.set_overtaken(overtaken);
                 victim.inspect(|victim| self.move_on_from(victim));
                 self.run_detached(task);
             }
@@ -294,7 +294,7 @@ impl<'a> Searcher<'a> {
             return false;
         };
         capacity.confirm();
-        self.run(Some(Stolen::Detached(task, None)))
+        self.run(Some(Stolen::Detached(task, None, None)))
     }
 
     /// Runs the `first` task, and then those that this worker has spawned. It counts as at work.

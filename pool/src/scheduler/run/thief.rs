@@ -38,6 +38,12 @@ impl Thief {
         Self::Waiter { call, origin: own.ancestry().origin, depth: own.concurrency().call.depth() }
     }
 
+    /// The same thief, but if it is a worker, it enters no loop.
+    pub(crate) fn without_loops(self) -> Self {
+        let Self::Worker(wishes) = self else { return self };
+        Self::Worker(Wishes { takes_loops: false, ..wishes })
+    }
+
     /// Whether `work` is worth pinning.
     pub(crate) fn wants(self, work: OpenWork<'_>) -> bool {
         race_point();

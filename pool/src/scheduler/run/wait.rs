@@ -279,7 +279,7 @@ fn can_reuse(local: Local<'_>, found: &Found<'_>) -> bool {
 pub(crate) fn run_stolen(registry: &Registry, stolen: Stolen<'_>) {
     match stolen {
         Stolen::Work(found) => run_in_new_slot(found),
-        Stolen::Detached(task, _) => detached::run_task_on_top(registry, None, task),
+        Stolen::Detached(task, ..) => detached::run_task_on_top(registry, None, task),
     }
 }
 

@@ -105,6 +105,13 @@ pub(crate) struct Overtaken {
     pub(crate) end: Stamp,
 }
 
+impl Overtaken {
+    /// All that the thread with that `root` has published before its task with that `stamp`.
+    pub(crate) fn by_task(root: &Slot, stamp: Stamp) -> Self {
+        Self { root: root.number, end: stamp + 1 }
+    }
+}
+
 impl Age {
     #[inline]
     pub(crate) fn overtaken(&self) -> Option<Overtaken> {
