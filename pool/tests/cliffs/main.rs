@@ -6,6 +6,7 @@
 mod between_calls;
 mod growth;
 mod indices;
+mod loans;
 mod oldest_first;
 mod overtaking;
 mod stopping;
