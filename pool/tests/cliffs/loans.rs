@@ -259,6 +259,30 @@ fn so_do_those_of_the_thieves_of_its_work() {
     (0..20).for_each(|_| watched("a pool of three", run));
 }
 
+/// A second task passes a fork of the first, and that fork blocks as well.
+#[test]
+fn so_do_those_of_a_task_that_has_passed_its_work_in_turn() {
+    let run = || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(3));
+        let [is_crowded, has_blocked, older] = [(); 3].map(|()| Arc::new(Signal::default()));
+        let held = hold_a_worker(&pool);
+        let (raised, awaited) = (Arc::clone(&has_blocked), Arc::clone(&older));
+        let block = move || (raised.raise(), awaited.wait()).1;
+        let second = move || _ = tussah::join(&block, &block);
+        let awaited = Arc::clone(&older);
+        let first = move || {
+            let spawn = || (tussah::spawn(second), held.raise(), awaited.wait());
+            tussah::join(spawn, || awaited.wait());
+        };
+        thread::scope(|threads| {
+            threads.spawn(|| pool.install(|| (is_crowded.raise(), has_blocked.wait()).1));
+            is_crowded.wait();
+            pool.join(|| (tussah::spawn(first), older.wait()), || older.raise());
+        });
+    };
+    (0..20).for_each(|_| watched("a pool of three", run));
+}
+
 /// The body has a new fork whenever the one free worker searches.
 #[test]
 fn it_does_not_come_after_the_bodys_later_forks() {

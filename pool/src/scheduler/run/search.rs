@@ -4,7 +4,7 @@
 //! fork, entering the region or locking the task's queue, and only then decides from the true
 //! ancestry whether it may have it. Of one thread's work it takes the oldest. That too is decided
 //! with the work pinned, because a searcher may be held up between seeing no older work and finding
-//! the newer.
+//! the newer. For the same reason it checks then that the thread has passed over no other work.
 
 use std::time::Duration;
 use std::{mem, ptr};
@@ -45,7 +45,7 @@ pub(crate) fn find<'a, V: Iterator<Item = &'a Slot>>(
     effort: Effort,
 ) -> Option<Stolen<'a>> {
     loop {
-        let mut search = Search { thief, wants_a_scope: None, has_left_work: false, until: None };
+        let mut search = Search::new(thief);
         let stolen = victims().find_map(|victim| search.steal(victim, effort));
         // The older work may have gone to another thief, and nobody announces the newer again. A
         // worker looks at all work before it sleeps.
@@ -79,24 +79,34 @@ struct Search {
     has_left_work: bool,
     /// While it looks for work that has been passed over, the stamp before which that is.
     until: Option<Stamp>,
+    /// What the present victim has passed over, as far as this search has seen to it.
+    overtaken: Option<Overtaken>,
 }
 
 impl Search {
+    fn new(thief: Thief) -> Self {
+        Self { thief, wants_a_scope: None, has_left_work: false, until: None, overtaken: None }
+    }
+
     #[inline]
     fn steal<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
         self.thief.is_drawn_to(victim).then_some(())?;
-        let older = victim.root().age.overtaken().and_then(|it| self.steal_overtaken(victim, it));
+        let root = victim.root();
+        self.overtaken = root.age.overtaken();
+        let older = self.overtaken.and_then(|_| self.steal_overtaken(root, &|_| false));
         older.or_else(|| self.steal_in(victim, effort))
     }
 
-    /// Takes work that the work of `victim` has passed over, and may be waiting for. A glance might
-    /// give up on that.
+    /// Takes work that the thread with the root `victim` has passed over, and may be waiting for; or
+    /// first what that work has passed over in turn. A glance might give up on it. Threads that have
+    /// moved on can name each other, so it ends at one that it `has_come_from`.
     #[cold]
     fn steal_overtaken<'a>(
         &mut self,
         victim: &'a Slot,
-        Overtaken { root, end }: Overtaken,
+        has_come_from: &dyn Fn(&Slot) -> bool,
     ) -> Option<Stolen<'a>> {
+        let Overtaken { root, end } = self.overtaken.filter(|_| !has_come_from(victim))?;
         // A yield may be for its own thread's work alone.
         let root = Registry::of(victim)
             .slots
@@ -104,11 +114,21 @@ impl Search {
             .filter(|_| !matches!(self.thief, Thief::Yielder))?;
         // A loop's owner needs no help, and a worker may just have left it.
         let thief = self.thief.without_loops();
-        let mut search = Self { thief, until: Some(end), ..*self };
+        let mut search = Self { thief, until: Some(end), overtaken: root.age.overtaken(), ..*self };
         let mut slots = root.and_inner().filter(|slot| thief.is_drawn_to(slot));
-        let stolen = slots.find_map(|slot| search.steal_in(slot, Effort::Thorough));
+        let stolen = search
+            .steal_overtaken(root, &|slot| ptr::eq(slot, victim) || has_come_from(slot))
+            .or_else(|| slots.find_map(|slot| search.steal_in(slot, Effort::Thorough)));
         self.has_left_work = search.has_left_work;
         stolen
+    }
+
+    /// Whether it must leave pinned work of the thread with that `root`, which has passed over other
+    /// work since this search looked.
+    fn is_out_of_date(&mut self, root: &Slot) -> bool {
+        let has_changed = root.age.overtaken() != self.overtaken;
+        self.has_left_work |= has_changed;
+        has_changed
     }
 
     /// A fork that has no stamp is newer than all of its thread's tasks.
@@ -158,7 +178,8 @@ impl Search {
                 let mut older = older(head.stamp).peekable();
                 let overtakes = passes_a_lane || older.peek().is_some();
                 has_older = older.any(|it| is_due(&it));
-                if has_older || self.is_too_new(Some(head.stamp)) || thief.lets_wait(root, &head) {
+                let is_too_new = self.is_too_new(Some(head.stamp)) || self.is_out_of_date(root);
+                if has_older || is_too_new || thief.lets_wait(root, &head) {
                     limit = head.stamp;
                     return Choice::Stop;
                 }
@@ -245,12 +266,12 @@ impl Search {
         // SAFETY: as above.
         let is_due =
             |older| thief.wants_in_place(older) && unsafe { thief.may_have_too(work, older) };
-        if !precedes_tasks || older.any(is_due) || thief.prefers_tasks(work.slot, work.slot.root())
-        {
+        let root = work.slot.root();
+        if !precedes_tasks || older.any(is_due) || thief.prefers_tasks(work.slot, root) {
             self.has_left_work = true;
             return None;
         }
-        thief.join(work, false)
+        (!self.is_out_of_date(root)).then(|| thief.join(work, false))?
     }
 }
 
@@ -339,4 +360,30 @@ pub(crate) fn take_call(
         source.concurrency().join(Seat::Regular);
     }
     Some(Found { part, source, call, work: Work::Job(job), ancestry: source.ancestry() })
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::scheduler::queue::job::StackJob;
+    use crate::scheduler::run::{fork, wait};
+    use crate::scheduler::{Config, Size, Threads, enter};
+
+    #[test]
+    fn a_search_that_was_held_up_leaves_work_that_has_passed_over_other_work_since() {
+        // The call has no vacancy, so no worker takes the fork.
+        let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
+        let (was_stolen, looks_again) = enter(pool.registry(), false, |local, _| {
+            let (slot, job) = (local.slot(), StackJob::new(|was_stolen| was_stolen));
+            let mut search = Search::new(Thief::Yielder);
+            slot.age.set_overtaken(Some(Overtaken::by_task(slot, 0)));
+            // SAFETY: it is reclaimed below.
+            let place = unsafe { fork::push(local, job.as_job()) };
+            let stolen = search.steal_in(slot, Effort::Thorough);
+            stolen.into_iter().for_each(|stolen| wait::run_stolen(local.registry(), stolen));
+            // SAFETY: it is the newest fork.
+            (unsafe { fork::reclaim(local, &job, place) }, search.has_left_work)
+        });
+        assert!(!was_stolen && looks_again);
+    }
 }
