@@ -77,7 +77,7 @@ pub(crate) const TASK_BLOCK: usize = if cfg!(any(loom, tussah_races)) { 3 } else
 pub(crate) const SHORT_LANE: usize = 1 + TASK_BLOCK / 16;
 
 /// No balanced recursion has more levels. Tasks that go deeper are taken for ones that each spawn
-/// the next.
+/// the next, and a chain of steals has a summary after each so many.
 pub(crate) const BALANCED_DEPTH: u32 = usize::BITS;
 
 /// Deep regions are made this many at a time, and hidden from searchers once this many are idle.

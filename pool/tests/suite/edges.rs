@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 use std::thread;
+use std::time::Duration;
 
 use tussah::prelude::*;
 use tussah::{Schedule, parallel_for};
@@ -103,6 +104,28 @@ fn joins_nest_ten_thousand_deep() {
         let pool = builder().stack_size(128 << 20).build().unwrap();
         assert_eq!(pool.install(|| [true, false].map(|side| depth(10_000, side))), [10_000; 2]);
     });
+}
+
+/// The caller sleeps on the first join of the chain, and the last has work for all three threads.
+#[test]
+fn a_waiter_is_woken_through_a_long_chain_of_steals() {
+    fn chain(left: usize, last: &(dyn Fn() + Sync)) {
+        let is_stolen = Signal::default();
+        let rest = || (is_stolen.raise(), if left == 0 { last() } else { chain(left - 1, last) });
+        tussah::join(|| is_stolen.wait(), rest);
+    }
+    for steals in [10, 64, 130, 200] {
+        watched(&format!("{steals} steals"), || {
+            let pool = warm(tussah::ThreadPoolBuilder::new().num_threads(3));
+            let (is_deep, all) = (Signal::default(), Visitors::default());
+            let last = || {
+                is_deep.raise();
+                thread::sleep(Duration::from_millis(20));
+                join_leaves(3, &|| all.meet(3));
+            };
+            pool.join(|| is_deep.wait(), || chain(steals, &last));
+        });
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use tussah_sync::Parker;
 use super::*;
 use crate::scheduler::rayon::index;
 use crate::scheduler::run::wait::lend_indices;
-use crate::scheduler::slot::ancestry::Link;
+use crate::scheduler::slot::ancestry::{Ancestor, Link};
 use crate::scheduler::{blocking, enter};
 
 /// Several callers, and one index.
@@ -55,8 +55,9 @@ impl Shared {
     fn descend(&self, body: impl FnOnce() + Send) {
         enter(&self.registry, false, |local, _| {
             let (ancestry, owner) = (&local.slot().ancestry, &*local.slot().sleeper);
-            let (own, link) =
-                (ancestry.get(), Link { call: CallId::of(self), owner, parent: ptr::null() });
+            let ancestor = Ancestor { call: CallId::of(self), owner, thread: 0 };
+            // SAFETY: it has no parent.
+            let (own, link) = (ancestry.get(), unsafe { Link::new(ancestor, ptr::null()) });
             ancestry.set(own.under(&link));
             body();
             ancestry.set(own);

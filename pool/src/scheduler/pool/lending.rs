@@ -79,14 +79,16 @@ impl Drop for Blocked<'_> {
 mod tests {
     use super::*;
     use crate::scheduler::queue::latch::CallId;
-    use crate::scheduler::slot::ancestry::Link;
+    use crate::scheduler::slot::ancestry::{Ancestor, Link};
     use crate::scheduler::{Config, Size, Threads, enter, run_on_top};
 
     /// Calls `body` as if this thread had stolen it in `local`.
     fn as_stolen(local: Local<'_>, body: &dyn Fn()) {
         let (ancestry, owner) = (&local.slot().ancestry, &*local.slot().sleeper);
         let own = ancestry.get();
-        let link = Link { call: CallId::of(&own), owner, parent: own.link };
+        let ancestor = Ancestor { call: CallId::of(&own), owner, thread: 0 };
+        // SAFETY: the work that has the parent encloses this call.
+        let link = unsafe { Link::new(ancestor, own.link) };
         ancestry.set(own.under(&link));
         body();
         ancestry.set(own);

@@ -14,7 +14,7 @@ use crate::scheduler::queue::job::Job;
 use crate::scheduler::queue::lanes::Stamp;
 use crate::scheduler::queue::latch::{CallId, Latch};
 use crate::scheduler::queue::task::Task;
-use crate::scheduler::slot::ancestry::{Ancestry, Link};
+use crate::scheduler::slot::ancestry::{Ancestor, Ancestry, Link};
 use crate::scheduler::slot::call::{Concurrency, Seat};
 use crate::scheduler::slot::region::Body;
 use crate::scheduler::slot::thread_slot::{OpenWork, Overtaken, Slot};
@@ -103,7 +103,10 @@ impl<'a> Found<'a> {
     pub(crate) unsafe fn run(self, local: Local<'_>) -> Option<Errand> {
         let Self { part, source, call, mut work, ancestry } = self;
         let (own, owner) = (&local.slot().ancestry, &*source.slot.sleeper);
-        let (outer, link) = (own.get(), Link { call, owner, parent: ancestry.link });
+        let thread = std::ptr::from_ref(source.slot.root()).addr();
+        // SAFETY: the call waits for this work, and the link is not used after that.
+        let link = unsafe { Link::new(Ancestor { call, owner, thread }, ancestry.link) };
+        let outer = own.get();
         own.set(ancestry.under(&link));
         // SAFETY: the guard is dropped below, before the work's owner may go on.
         let context = unsafe { ancestry.context.install() };

@@ -7,21 +7,76 @@
 //! A link outlives all work below it, because calls do not return before their descendants end.
 //! Hence whoever runs some work, or keeps it from ending, may walk its links.
 
-use std::ptr;
+use std::{iter, ptr};
 
 use super::call::{Call, Concurrency};
 use crate::context::ContextRef;
 use crate::scheduler::queue::latch::{CallId, Sleeper};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::shim::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use crate::tuning::BALANCED_DEPTH;
 
 /// Says that this thread is running part of another thread's call.
 pub(crate) struct Link {
+    pub(crate) ancestor: Ancestor,
+    parent: *const Link,
+    /// How many links there are between this and the nearest that has a summary, or the top.
+    since_summary: u32,
+    /// In a long chain of steals, it stands for the links above when ancestors are woken. It has
+    /// each thread's innermost call, since a thread cannot sleep on one that is further out.
+    summary: Option<Box<[Ancestor]>>,
+}
+
+/// A call that some work descends from.
+#[derive(Clone, Copy)]
+pub(crate) struct Ancestor {
     pub(crate) call: CallId,
     /// Where the call's owner sleeps. It is in a slot that the owner holds, perhaps in another
     /// pool.
     pub(crate) owner: *const Sleeper,
-    pub(crate) parent: *const Link,
+    /// The address of the owner's root slot in that pool.
+    pub(crate) thread: usize,
+}
+
+impl Link {
+    /// For part of a call that was made under `parent`, which may be null.
+    ///
+    /// # Safety
+    ///
+    /// The call must stay unfinished for as long as the result is used.
+    #[inline]
+    pub(crate) unsafe fn new(ancestor: Ancestor, parent: *const Self) -> Self {
+        // SAFETY: a link outlives the calls that are made under it.
+        let above = unsafe { parent.as_ref() };
+        let count = above.map_or(0, |above| above.since_summary + 1);
+        let summary = above.filter(|_| count == BALANCED_DEPTH).map(Self::summarise);
+        Self { ancestor, parent, since_summary: count % BALANCED_DEPTH, summary }
+    }
+
+    #[cold]
+    fn summarise(&self) -> Box<[Ancestor]> {
+        let mut all = Vec::new();
+        self.for_each_possible_sleeper(|ancestor| all.push(*ancestor));
+        // The sort is stable, so the innermost are kept.
+        all.sort_by_key(|ancestor| ancestor.thread);
+        all.dedup_by_key(|ancestor| ancestor.thread);
+        all.into()
+    }
+
+    /// Visits at least each thread's innermost call from here up, and that before its others.
+    fn for_each_possible_sleeper(&self, mut visit: impl FnMut(&Ancestor)) {
+        for link in self.and_parents() {
+            visit(&link.ancestor);
+            if let Some(summary) = &link.summary {
+                return summary.iter().for_each(visit);
+            }
+        }
+    }
+
+    fn and_parents(&self) -> impl Iterator<Item = &Self> {
+        // SAFETY: the terms of `new` keep the parent alive, and a link is never written.
+        iter::successors(Some(self), |link| unsafe { link.parent.as_ref() })
+    }
 }
 
 /// Where a slot's work comes from.
@@ -84,7 +139,7 @@ impl Ancestry {
     /// Work of this ancestry must stay unfinished during the call.
     pub(crate) unsafe fn descends_from(self, call: CallId) -> bool {
         // SAFETY: passed on to the caller.
-        unsafe { self.links() }.any(|link| link.call == call)
+        unsafe { self.links() }.any(|link| link.ancestor.call == call)
     }
 
     /// Whether `older` descends from `call`, judged only by the links of this, which must too.
@@ -97,7 +152,7 @@ impl Ancestry {
         let is_shared = |link: &Link| ptr::eq(link, older.link);
         // SAFETY: passed on to the caller.
         unsafe { self.links() }
-            .find(|link| is_shared(link) || link.call == call)
+            .find(|link| is_shared(link) || link.ancestor.call == call)
             .is_some_and(is_shared)
     }
 
@@ -113,19 +168,17 @@ impl Ancestry {
     /// As for `descends_from`.
     pub(crate) unsafe fn wake_ancestors(self) {
         // SAFETY: passed on to the caller.
-        for link in unsafe { self.links() } {
-            // SAFETY: the link's call is in progress, so its owner keeps that slot's pool alive.
-            unsafe { &*link.owner }.wake(link.call);
-        }
+        let Some(innermost) = (unsafe { self.link.as_ref() }) else { return };
+        // SAFETY: the call is in progress, so its owner keeps that slot's pool alive.
+        innermost.for_each_possible_sleeper(|it| unsafe { &*it.owner }.wake(it.call));
     }
 
     /// # Safety
     ///
     /// Work of this ancestry must stay unfinished for `'a`.
     pub(crate) unsafe fn links<'a>(self) -> impl Iterator<Item = &'a Link> {
-        // SAFETY: each link outlives the work below it, and is never written after it is made.
-        let follow = |link: *const Link| unsafe { link.as_ref() };
-        std::iter::successors(follow(self.link), move |link| follow(link.parent))
+        // SAFETY: a link outlives the work below it.
+        unsafe { self.link.as_ref() }.into_iter().flat_map(Link::and_parents)
     }
 }
 
@@ -204,6 +257,28 @@ impl SharedAncestry {
 #[cfg(all(test, not(loom)))]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_wake_reads_few_of_a_long_chains_links_and_each_threads_innermost() {
+        // Threads 1 to 3 take turns, below one call of thread 0.
+        let ancestor = |level: usize| Ancestor {
+            call: CallId::of(ptr::without_provenance::<u8>(level)),
+            owner: ptr::null(),
+            thread: if level == 0 { 0 } else { 1 + level % 3 },
+        };
+        let mut chain = Vec::<Link>::with_capacity(1000);
+        for level in 0..1000 {
+            // SAFETY: the vector outlives each use, and has room, so its links do not move.
+            chain.push(unsafe {
+                Link::new(ancestor(level), chain.last().map_or(ptr::null(), |it| it))
+            });
+            let mut calls = Vec::new();
+            chain[level].for_each_possible_sleeper(|ancestor| calls.push(ancestor.call));
+            assert!(calls.len() <= BALANCED_DEPTH as usize + 4, "{} at {level}", calls.len());
+            let mut innermost = (level.saturating_sub(2)..=level).chain([0]);
+            assert!(innermost.all(|level| calls.contains(&ancestor(level).call)), "at {level}");
+        }
+    }
 
     #[test]
     fn a_slot_that_has_been_used_always_points_to_a_call() {
