@@ -2,7 +2,8 @@
 
 use std::any::Any;
 use std::error::Error;
-use std::{env, io, thread};
+use std::panic::{self, AssertUnwindSafe};
+use std::{env, io, mem, thread};
 
 use tussah::unstable::{self, Pool};
 
@@ -41,8 +42,8 @@ fn size_in_environment() -> Option<usize> {
 }
 
 impl Settings {
-    /// A builder with all these settings but the names.
-    fn native(&mut self) -> tussah::ThreadPoolBuilder {
+    /// A builder with all these settings but the names, and the size that it has.
+    fn native(&mut self) -> (tussah::ThreadPoolBuilder, usize) {
         let stated = Some(self.num_threads).filter(|&size| size > 0).or_else(size_in_environment);
         let size = stated.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from));
         let size = size.min(tussah::max_num_threads());
@@ -67,7 +68,7 @@ impl Settings {
         if let Some(handler) = self.panic_handler.take() {
             builder = builder.panic_handler(handler);
         }
-        self.stack_size.into_iter().fold(builder, tussah::ThreadPoolBuilder::stack_size)
+        (self.stack_size.into_iter().fold(builder, tussah::ThreadPoolBuilder::stack_size), size)
     }
 
     /// Whether the pool makes its threads itself, and so can start spares.
@@ -75,19 +76,26 @@ impl Settings {
         !S::IS_CUSTOM && !self.use_current_thread
     }
 
-    fn named(self, builder: tussah::ThreadPoolBuilder) -> tussah::ThreadPoolBuilder {
-        self.thread_name.into_iter().fold(builder, tussah::ThreadPoolBuilder::thread_name)
+    /// rayon makes each name as it starts that thread. So if one panics, the threads before it start
+    /// and end, with their handlers.
+    fn named(self, builder: tussah::ThreadPoolBuilder, size: usize) -> tussah::ThreadPoolBuilder {
+        let (Some(name_of), mut names) = (self.thread_name, Vec::new()) else { return builder };
+        let make = || (0..size).map(name_of).for_each(|name| names.push(name));
+        let (made, named) = (panic::catch_unwind(AssertUnwindSafe(make)), names.len());
+        let builder = builder.thread_name(move |index| mem::take(&mut names[index]));
+        let Err(payload) = made else { return builder };
+        _ = (named > 0).then(|| build_and_start(builder.num_threads(named)));
+        panic::resume_unwind(payload)
     }
 
     pub(crate) fn build<S: Spawner>(
         mut self,
         mut spawner: S,
     ) -> Result<tussah::ThreadPool, ThreadPoolBuildError> {
-        let (builder, mut cause) = (self.native().caller_works(false), None);
+        let (builder, size) = self.native();
+        let (builder, mut cause) = (builder.caller_works(false), None);
         let built = if self.can_grow::<S>() {
-            self.named(builder)
-                .build()
-                .and_then(|pool| Pool::of(&pool).start_workers().map(|()| pool))
+            build_and_start(self.named(builder, size))
         } else {
             builder.spawn_handler(|worker| self.start(worker, &mut spawner, &mut cause)).build()
         };
@@ -102,11 +110,14 @@ impl Settings {
         let is_custom = self.thread_name.is_some() || self.exit_handler.is_some();
         let choice = self.caller_works.or(is_custom.then_some(false));
         let builder =
-            choice.into_iter().fold(self.native(), tussah::ThreadPoolBuilder::caller_works);
+            choice.into_iter().fold(self.native().0, tussah::ThreadPoolBuilder::caller_works);
         let mut cause = None;
         let built = if self.can_grow::<S>() {
             let start = |()| Pool::of(tussah::global_pool()).start_workers();
-            self.named(builder).build_global().and_then(start)
+            // The names are made only once this build has its turn.
+            let named =
+                self.thread_name.into_iter().fold(builder, tussah::ThreadPoolBuilder::thread_name);
+            named.build_global().and_then(start)
         } else {
             builder
                 .spawn_handler(|worker| self.start(worker, &mut spawner, &mut cause))
@@ -133,6 +144,12 @@ impl Settings {
         };
         if cause.is_some() { Err(io::ErrorKind::Other.into()) } else { Ok(()) }
     }
+}
+
+fn build_and_start(
+    builder: tussah::ThreadPoolBuilder,
+) -> Result<tussah::ThreadPool, tussah::ThreadPoolBuildError> {
+    builder.build().and_then(|pool| Pool::of(&pool).start_workers().map(|()| pool))
 }
 
 fn cause_of(error: &tussah::ThreadPoolBuildError) -> Cause {

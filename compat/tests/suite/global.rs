@@ -82,7 +82,8 @@ fn tussahs_builder_builds_it_for_both() {
     let report = in_clean_child(&[("RAYON_NUM_THREADS", "7")], &|| {
         tussah::ThreadPoolBuilder::new().num_threads(3).build_global().unwrap();
         assert_eq!((rayons_workers(), rayon::current_num_threads()), (tussahs_workers(), 3));
-        rayon::ThreadPoolBuilder::new().build_global().unwrap_err().to_string()
+        let late = rayon::ThreadPoolBuilder::new().thread_name(|_| fail("a name was made"));
+        late.build_global().unwrap_err().to_string()
     });
     assert_eq!(report, "The global thread pool has already been initialized.");
 }
