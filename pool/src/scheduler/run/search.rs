@@ -207,6 +207,10 @@ impl Search {
         self.thief.wants_in_place(source).then_some(())?;
         (self.until.is_none() || !self.is_too_new(source.stamp())).then_some(())?;
         let OpenWork { slot: victim, region } = source;
+        // `admit` would refuse it too, but only after the grace and the pin, for each older task.
+        if !source.is_a(RegionKind::Team) && self.thief.prefers_tasks(victim, victim.root()) {
+            return None;
+        }
         let mut admit = |stamp: Option<Stamp>| {
             let (own, tasks) = (victim.root(), &victim.root().tasks);
             self.wants_a_scope = self.wants_a_scope.filter(|&wants| wants);
