@@ -2,6 +2,7 @@
 //!
 //! | Files | What they do |
 //! |---|---|
+//! | `cached` | Sorts by keys that are computed once |
 //! | `merge`, `quick` | Share the stable and the unstable sort among threads |
 //! | `share` | Steps that both of those have |
 //! | `stable`, `unstable` | Sort a piece on one thread, and fork where another could help |
@@ -13,6 +14,7 @@
 //! order is not total, so none is used. No element is ever shared between threads, since it need
 //! not be `Sync`.
 
+mod cached;
 mod gap;
 mod merge;
 mod network;
@@ -26,6 +28,7 @@ mod share;
 mod stable;
 mod unstable;
 
+pub(crate) use self::cached::{Index, by_keys};
 use self::order::Order;
 pub(crate) use self::order::{By, ByKey, Natural};
 use crate::scheduler::with_slot;
@@ -48,13 +51,6 @@ pub(crate) fn unstable<T: Send>(items: &mut [T], order: &impl Order<T>) {
             quick::sort(items, piece, leaf(items.len(), threads), depth, order);
         }
     });
-}
-
-/// Puts `items` in the order of `keys`, each of which has the index of its item.
-pub(crate) fn by_keys<T, K: Ord + Send>(items: &mut [T], mut keys: Vec<(K, usize)>) {
-    // The indices differ, so this is stable.
-    unstable(&mut keys, &Natural);
-    network::permute(items, &mut keys, |key| &mut key.1);
 }
 
 /// Calls `sort` with the threads that `len` items are worth, and inside the pool unless they are

@@ -117,7 +117,7 @@ pub(super) fn sort<T>(items: &mut [T], order: &impl Order<T>) {
         &mut unsafe { sorted_indices(items, items.len(), |nth| nth, order) }[..items.len()];
     // A buffer for items that are wider still would take too much stack.
     if const { size_of::<T>() > 8 * SORT_NARROW_ITEM } {
-        permute(items, sources, |source| source);
+        permute(items, sources);
     } else {
         // SAFETY: `sorted_indices` gives each index of `items` once, whatever the answers.
         unsafe { gather(items, sources) }
@@ -165,17 +165,13 @@ unsafe fn gather<T>(items: &mut [T], sources: &[usize]) {
     }
 }
 
-/// Brings to each place the item whose index is the `source` of that place's entry.
-pub(super) fn permute<T, E>(
-    items: &mut [T],
-    entries: &mut [E],
-    source: impl Fn(&mut E) -> &mut usize,
-) {
+/// Brings to each place the item whose index is there in `sources`.
+fn permute<T>(items: &mut [T], sources: &mut [usize]) {
     // Follow each cycle of the permutation, and mark its places as their own sources.
     for start in 0..items.len() {
         let mut place = start;
         loop {
-            let source = mem::replace(source(&mut entries[place]), place);
+            let source = mem::replace(&mut sources[place], place);
             if source == start {
                 break;
             }

@@ -382,10 +382,19 @@ pub trait ParallelSliceMut<T: Send> {
         F: Fn(&T) -> K + Sync,
         K: Ord + Send,
     {
-        let slice = self.as_parallel_slice_mut();
-        let keys =
-            slice.into_par_iter().enumerate().map(|(index, item)| (f(item), index)).collect();
-        sort::by_keys(slice, keys);
+        #[track_caller]
+        fn sort<T: Send, K: Ord + Send, I: sort::Index>(
+            slice: &mut [T],
+            f: impl Fn(&T) -> K + Sync,
+        ) {
+            let keys = slice.into_par_iter().enumerate().map(|(at, item)| (f(item), I::new(at)));
+            let keys = keys.collect();
+            sort::by_keys(slice, keys);
+        }
+        match self.as_parallel_slice_mut() {
+            slice if u32::try_from(slice.len()).is_ok() => sort::<_, _, u32>(slice, f),
+            slice => sort::<_, _, usize>(slice, f),
+        }
     }
 
     /// Sorts the slice in place, and may reorder equal elements. Threads partition it and sort the
