@@ -36,6 +36,27 @@ impl<T: Send> FromParallelIterator<T> for Vec<T> {
     }
 }
 
+/// Allocating the nodes is most of the work, so each thread makes its own.
+impl<T: Send> FromParallelIterator<T> for LinkedList<T> {
+    fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
+        let push = |mut list: Self, item| (list.push_back(item), list).1;
+        let append = |mut left: Self, mut right| (left.append(&mut right), left).1;
+        par_iter.into_par_iter().fold(Self::new, push).reduce(Self::new, append)
+    }
+}
+
+impl<T: Send> ParallelExtend<T> for LinkedList<T> {
+    fn par_extend<I: IntoParallelIterator<Item = T>>(&mut self, par_iter: I) {
+        self.append(&mut Self::from_par_iter(par_iter));
+    }
+}
+
+impl<'a, T: Copy + Send + Sync> ParallelExtend<&'a T> for LinkedList<T> {
+    fn par_extend<I: IntoParallelIterator<Item = &'a T>>(&mut self, par_iter: I) {
+        self.par_extend(par_iter.into_par_iter().copied());
+    }
+}
+
 macro_rules! from_a_vec {
     ($($collection:ty),*) => {$(
         impl<T: Send> FromParallelIterator<T> for $collection {
@@ -73,7 +94,6 @@ macro_rules! as_std {
 as_std! {
     both:
     [T: Ord + Send] T => BinaryHeap<T>,
-    [T: Send] T => LinkedList<T>,
     [] OsString => OsString,
     ['a] &'a OsStr => OsString,
     ['a] Cow<'a, OsStr> => OsString,
@@ -96,7 +116,6 @@ as_std! {
     ['a, K: Copy + Ord + Sync, V: Copy + Sync] (&'a K, &'a V) => BTreeMap<K, V>,
     ['a, T: Copy + Ord + Sync] &'a T => BTreeSet<T>,
     ['a, T: Copy + Ord + Sync] &'a T => BinaryHeap<T>,
-    ['a, T: Copy + Sync] &'a T => LinkedList<T>,
     [T: Send] T => VecDeque<T>,
     ['a, T: Copy + Sync] &'a T => VecDeque<T>,
 }
