@@ -46,8 +46,9 @@ pub(crate) const NAP: Duration = Duration::from_micros(400);
 /// those that are left. A thread starts in far less, unless a handler holds it back.
 pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
 
-/// How long a thief leaves a fork, or a loop that has lately been shorter than this, to its owner.
-/// A steal costs a few cache misses on each side, so work that ends sooner is faster unstolen.
+/// How long a thief leaves to their owner a fork, a queue's first tasks, or a loop that may be
+/// shorter than this. A steal costs a few cache misses on each side, so work that ends sooner is
+/// faster unstolen.
 pub(crate) const GRACE: Duration = Duration::from_nanos(500);
 
 /// The same for a call's first fork, if that of the thread's last call took less than this. Threads
@@ -75,6 +76,14 @@ pub(crate) const TASK_BLOCK: usize = if cfg!(any(loom, tussah_races)) { 3 } else
 
 /// A lane with no more tasks than this is not worth moving to its queue's front and back.
 pub(crate) const SHORT_LANE: usize = 1 + TASK_BLOCK / 16;
+
+/// How long a worker takes detached tasks without a search, so that other work gets it as soon as it
+/// would a woken one. Checks run slowly, and want to see long streaks.
+pub(crate) const STREAK_NANOS: u64 = if cfg!(debug_assertions) { 40 } else { 1 } * WAKE_NANOS;
+
+/// The most FIFO tasks that one entry of a lane stands for. A lane of one entry could not lend a
+/// block out, and thieves would meet the spawner for each task.
+pub(crate) const MOST_TICKETS: usize = 8;
 
 /// No balanced recursion has more levels. Tasks that go deeper are taken for ones that each spawn
 /// the next, and a chain of steals has a summary after each so many.

@@ -20,7 +20,8 @@ pub(super) fn run(job: &Loop<'_>, local: Local<'_>, estimate: Option<u64>, due: 
     let threads = job.options.threads_for(job.len, local.registry().num_threads());
     let options = job.options.once_shared();
     let first_partitions = worth_inviting(&options, estimate, local.registry()).min(threads);
-    let is_brief = estimate.is_some_and(|nanos| u128::from(nanos) < GRACE.as_nanos());
+    let is_brief =
+        options.unpredictable || estimate.is_some_and(|nanos| u128::from(nanos) < GRACE.as_nanos());
     let busy = local.with_partitions(|table| {
         // SAFETY: it is a local of this call.
         let region = unsafe { OpenRegion::new(local) };

@@ -282,6 +282,25 @@ fn few_positions_that_stand_for_many_items_are_leaves_of_their_own() {
 }
 
 #[test]
+fn short_chains_of_tasks_are_not_taken_for_one_that_is_endless() {
+    fn chain(left: usize, links: Arc<Counter>) {
+        links.bump();
+        (left > 1).then(|| tussah::spawn_fifo(move || chain(left - 1, links)));
+    }
+    watched("one worker", || {
+        let (pool, links) =
+            (warm(ThreadPoolBuilder::new().num_threads(1)), Arc::<Counter>::default());
+        let (sender, starts) = std::sync::mpsc::channel();
+        with_workers_blocked(&pool, || {
+            for (links, sender) in vec![(links, sender); 20] {
+                pool.spawn(move || (sender.send(links.get()), chain(30, links)).1);
+            }
+        });
+        assert_eq!(Vec::from_iter(starts), Vec::from_iter((0..20).map(|it| 30 * it)));
+    });
+}
+
+#[test]
 fn a_workers_own_spawns_start_newest_first_and_outlast_it() {
     watched("one worker", || {
         let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();

@@ -200,3 +200,59 @@ fn a_thread_that_has_borrowed_an_index_may_wait_for_its_lender() {
         });
     }
 }
+
+/// Workers are busy for the first of them, so the later ones are queued behind others.
+#[test]
+fn a_backlog_of_broadcasts_runs_in_order_on_each_worker() {
+    for size in [1, 2, 3, 8, 64] {
+        watched(&format!("{size} threads"), || {
+            let pool = warm(ThreadPoolBuilder::new().num_threads(size).caller_works(false));
+            let logs = Vec::from_iter((0..size).map(|_| Mutex::new(Vec::new())));
+            let workers = pool.broadcast(|_| thread::current().id());
+            let (logs, are_posted) = (&logs, &Signal::default());
+            pool.in_place_scope(|scope| {
+                for number in 0..200 {
+                    scope.spawn_broadcast(move |scope, context| {
+                        are_posted.wait();
+                        logs[context.index()]
+                            .lock()
+                            .unwrap()
+                            .push((number, thread::current().id()));
+                        // With a task of its own, a worker lets its index go between broadcasts.
+                        (number % 7 == 0).then(|| scope.spawn(|_| _ = index()));
+                    });
+                }
+                are_posted.raise();
+            });
+            for (log, worker) in logs.iter().zip(workers) {
+                assert_eq!(*log.lock().unwrap(), Vec::from_iter((0..200).map(|it| (it, worker))));
+            }
+        });
+    }
+}
+
+#[test]
+fn a_backlog_of_broadcasts_does_not_wait_for_workers_that_block() {
+    for size in [2, 3, 8, 64] {
+        watched(&format!("{size} threads"), || {
+            let pool = warm(ThreadPoolBuilder::new().num_threads(size).caller_works(false));
+            let [has_blocked, are_done] = &<[Signal; 2]>::default();
+            let (sender, receiver) = std::sync::mpsc::channel();
+            pool.in_place_scope(|scope| {
+                scope.spawn_broadcast(|_, context| {
+                    if context.index() == size / 2 {
+                        tussah::blocking(|| (has_blocked.raise(), are_done.wait()));
+                    }
+                });
+                has_blocked.wait();
+                for sender in vec![sender; 20] {
+                    pool.spawn_broadcast(move |context| sender.send(context.index()).unwrap());
+                }
+                let mut counts = vec![0; size];
+                receiver.iter().for_each(|index| counts[index] += 1);
+                are_done.raise();
+                assert_eq!(counts, vec![20; size]);
+            });
+        });
+    }
+}

@@ -102,7 +102,7 @@ impl Threads {
 
     /// Releases the pool, if the handle has not yet. Returns whether that ended the pool.
     fn release(&mut self) -> bool {
-        !std::mem::replace(&mut self.released, true) && self.registry().release()
+        !std::mem::replace(&mut self.released, true) && self.registry().release(1)
     }
 
     /// Ends the pool, and waits for its detached tasks and its threads. Returns whether all have

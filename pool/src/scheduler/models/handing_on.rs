@@ -38,7 +38,7 @@ fn a_spin_lock_passes_its_value_on() {
 #[test]
 fn a_pool_ends_once_and_after_its_tasks() {
     fn release((registry, result): &(Arc<Registry>, Stack)) -> bool {
-        registry.release() && result.read() < 2
+        registry.release(1) && result.read() < 2
     }
     model(6, || {
         let pool = Arc::new((registry(1, Config::default()), Stack::default()));

@@ -43,13 +43,21 @@ unsafe impl Send for BlockedWork {}
 #[derive(Default)]
 struct Index {
     holders: Vec<Holder>,
-    /// Each with the `this_thread` of a caller that may run it in place of a busy worker, or zero.
-    broadcasts: VecDeque<(DetachedTask, usize)>,
+    broadcasts: VecDeque<DetachedTask>,
+    /// The `this_thread` of each caller that may run them in place of a busy worker, and how many
+    /// there are up to the last that it has posted.
+    stand_ins: Vec<(usize, usize)>,
 }
 
 impl Index {
     fn has_runnable_broadcast(&self) -> bool {
         !self.broadcasts.is_empty() && self.holders.last().is_none_or(|top| top.loan.is_some())
+    }
+
+    fn pop_broadcast(&mut self) -> Option<DetachedTask> {
+        self.stand_ins.iter_mut().for_each(|(_, left)| *left -= 1);
+        self.stand_ins.retain(|&(_, left)| left > 0);
+        self.broadcasts.pop_front()
     }
 
     fn hold(&mut self) {
@@ -59,7 +67,8 @@ impl Index {
 
 pub(crate) struct Indices {
     all: Box<[CachePadded<Mutex<Index>>]>,
-    /// The broadcasts in all queues. `Relaxed`: a fence follows each rise.
+    /// The broadcasts in all queues. `Relaxed`: a fence follows each rise that is news, and the
+    /// lock of an index orders any other before its announcement.
     broadcasts: AtomicUsize,
     /// Whether any has been held, so that the program may keep things by index or by thread.
     /// `Relaxed`: it is a hint.
@@ -109,13 +118,18 @@ impl Indices {
     }
 
     /// Only the top holder may call this, and it must then wake those who could use the index.
-    pub(crate) fn release(&self, index: usize) {
-        self.get(index).holders.pop();
+    /// Returns whether a broadcast could.
+    pub(crate) fn release(&self, index: usize) -> bool {
+        let mut index = self.get(index);
+        index.holders.pop();
+        index.has_runnable_broadcast()
     }
 
     /// As for `release`.
-    pub(crate) fn lend(&self, index: usize, loan: Loan) {
-        self.get(index).holders.last_mut().expect("this thread holds it").loan = Some(loan);
+    pub(crate) fn lend(&self, index: usize, loan: Loan) -> bool {
+        let mut index = self.get(index);
+        index.holders.last_mut().expect("this thread holds it").loan = Some(loan);
+        index.has_runnable_broadcast()
     }
 
     /// Whether this thread can have `index` back from its latest loan, given who `lends` to it. If
@@ -142,18 +156,29 @@ impl Indices {
         self.broadcasts.load(Relaxed) > 0
     }
 
-    /// Queues a task for each index. `make` must run no user code.
-    pub(crate) fn post(&self, mut make: impl FnMut() -> DetachedTask, stand_in: usize) {
+    /// Queues a task for each index. `make` must run no user code. Returns whether the caller must
+    /// announce them. One that is behind another is announced when that lets the index go.
+    pub(crate) fn post(&self, mut make: impl FnMut() -> DetachedTask, stands_in: bool) -> bool {
         let _in_order = lock(&self.posting);
         self.broadcasts.fetch_add(self.len(), Relaxed);
-        (0..self.len()).for_each(|index| self.get(index).broadcasts.push_back((make(), stand_in)));
+        let mut is_news = false;
+        for index in 0..self.len() {
+            let (task, Index { broadcasts, stand_ins, .. }) = (make(), &mut *self.get(index));
+            is_news |= broadcasts.is_empty();
+            broadcasts.push_back(task);
+            if stands_in {
+                stand_ins.retain(|&(thread, _)| thread != this_thread());
+                stand_ins.push((this_thread(), broadcasts.len()));
+            }
+        }
+        is_news
     }
 
     /// If a broadcast for `index` could begin, says whether this thread is a stand-in for any
     /// there.
     pub(crate) fn runnable_broadcast(&self, index: usize) -> Option<bool> {
         let index = self.get(index);
-        let is_stand_in = || index.broadcasts.iter().any(|&(_, thread)| thread == this_thread());
+        let is_stand_in = || index.stand_ins.iter().any(|&(thread, _)| thread == this_thread());
         index.has_runnable_broadcast().then(is_stand_in)
     }
 
@@ -162,6 +187,47 @@ impl Indices {
         let mut index = Some(self.get(index)).filter(|index| index.has_runnable_broadcast())?;
         index.hold();
         self.broadcasts.fetch_sub(1, Relaxed);
-        Some(index.broadcasts.pop_front()?.0)
+        index.pop_broadcast()
+    }
+
+    /// The same for a thread that has the index, and whose work is over. It leaves the broadcast if
+    /// a lender may want the index back.
+    pub(crate) fn take_further_broadcast(&self, index: usize) -> Option<DetachedTask> {
+        let mut index = Some(self.get(index)).filter(|index| index.holders.len() == 1)?;
+        index.pop_broadcast().inspect(|_| _ = self.broadcasts.fetch_sub(1, Relaxed))
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    fn post(indices: &Indices, stands_in: bool) -> bool {
+        indices.post(|| DetachedTask::Plain(Box::new(|_| ())), stands_in)
+    }
+
+    #[test]
+    fn a_caller_stands_in_up_to_its_last_broadcast_and_has_one_entry_for_all() {
+        let indices = Indices::new(1);
+        [false, true, false, true, false].into_iter().for_each(|own| _ = post(&indices, own));
+        assert_eq!(indices.get(0).stand_ins.len(), 1);
+        let next = |_| {
+            let stands_in = indices.runnable_broadcast(0);
+            indices.take_broadcast(0).inspect(|_| _ = indices.release(0));
+            stands_in
+        };
+        let (yes, no) = (Some(true), Some(false));
+        assert_eq!(Vec::from_iter((0..6).map(next)), [yes, yes, yes, yes, no, None]);
+    }
+
+    #[test]
+    fn a_broadcast_is_announced_by_its_post_or_when_the_index_is_let_go() {
+        let indices = Indices::new(2);
+        assert_eq!([post(&indices, false), post(&indices, false)], [true, false]);
+        assert!(indices.take_broadcast(1).is_some() && indices.lend(1, Loan::ToAnyone));
+        assert!(indices.take_broadcast(1).is_some() && post(&indices, false));
+        assert!(indices.take_further_broadcast(1).is_none(), "the lender is kept waiting");
+        assert!(indices.release(1) && indices.recall(1, |_| false, true));
+        assert!(indices.take_further_broadcast(1).is_some() && !indices.release(1));
     }
 }

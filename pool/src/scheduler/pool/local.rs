@@ -240,8 +240,7 @@ impl<'a> Local<'a> {
 
     /// Lends the slot's `index` out.
     pub(crate) fn lend_index(self, index: usize, loan: Loan) {
-        self.registry().indices().lend(index, loan);
-        self.let_index_go();
+        self.let_index_go(self.registry().indices().lend(index, loan));
     }
 
     /// Gives up the slot's index, if it has one. Each piece of work ends with this.
@@ -255,16 +254,15 @@ impl<'a> Local<'a> {
     #[cold]
     fn release(self, index: usize) {
         if !self.registry().is_inherited() {
-            self.registry().indices().release(index);
-            self.let_index_go();
+            self.let_index_go(self.registry().indices().release(index));
         }
     }
 
-    fn let_index_go(self) {
+    fn let_index_go(self, has_broadcast: bool) {
         self.private().index.set(None);
         INDICES_HELD.set(INDICES_HELD.get() - 1);
         self.registry().indices().waiters.notify_all();
-        wake::announce_broadcasts(self.registry());
+        has_broadcast.then(|| wake::announce_broadcasts(self.registry()));
     }
 
     /// Gives up the slot, with all that the thread has taken for it.

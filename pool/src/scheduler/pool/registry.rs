@@ -71,7 +71,8 @@ pub(crate) struct Registry {
     pub(crate) preempted_at: CachePadded<AtomicU64>,
     /// Whether detached tasks are dropped instead of run.
     pub(crate) discards: AtomicBool,
-    /// One for the pool's handle, and one for each unfinished detached task. The pool ends at zero.
+    /// One for the pool's handle, and one for each detached task until its thread releases it. The
+    /// pool ends at zero.
     users: CachePadded<AtomicUsize>,
     start_worker: StartWorker,
     pub(crate) link: Arc<PoolLink>,
@@ -215,11 +216,12 @@ impl Registry {
         (self.users.load(Relaxed) > 1 && self.has_local_tasks()).then(|| self.entry.next_number());
     }
 
-    /// Returns whether that ended the pool.
-    pub(crate) fn release(&self) -> bool {
+    /// Counts off that many `users`, and returns whether that ended the pool.
+    pub(crate) fn release(&self, users: usize) -> bool {
         // Pairs with the other releases: finished tasks come before the end. Loom cannot see the
         // acquire, since `end` fences too.
-        (self.users.fetch_sub(1, AcqRel) == 1).then(|| self.workers().end()).is_some()
+        let is_last = users > 0 && self.users.fetch_sub(users, AcqRel) == users;
+        is_last.then(|| self.workers().end()).is_some()
     }
 
     /// Runs user code that has no caller to take its panic.
@@ -285,14 +287,24 @@ impl Registry {
     /// cannot come. A caller can finish its own broadcast alone, so for that a busy worker cannot.
     #[inline]
     pub(crate) fn next_broadcast(&self, own: Option<usize>) -> Option<usize> {
-        let indices = self.indices.get().filter(|indices| indices.has_broadcasts())?;
-        self.find_broadcast(indices, own)
+        self.find_broadcast(self.indices_with_broadcasts()?, own, own.is_none())
     }
 
+    #[inline]
+    pub(crate) fn indices_with_broadcasts(&self) -> Option<&Indices> {
+        self.indices.get().filter(|indices| indices.has_broadcasts())
+    }
+
+    /// All workers poll this during a broadcast, so only a caller locks each index.
     #[cold]
-    fn find_broadcast(&self, indices: &Indices, own: Option<usize>) -> Option<usize> {
-        let mut candidates =
-            own.filter(|&own| own < indices.len()).into_iter().chain(0..indices.len());
+    fn find_broadcast(
+        &self,
+        indices: &Indices,
+        own: Option<usize>,
+        is_caller: bool,
+    ) -> Option<usize> {
+        let others = if is_caller { 0 } else { self.worker_set.first_absent() }..indices.len();
+        let mut candidates = own.filter(|&own| own < indices.len()).into_iter().chain(others);
         candidates.find(|&index| {
             indices.runnable_broadcast(index).is_some_and(|is_stand_in| {
                 own == Some(index) || self.workers().is_absent(index, is_stand_in)
@@ -310,7 +322,8 @@ impl Pool for Registry {
         };
         let has_tasks =
             || Priority::DESCENDING.into_iter().any(|priority| self.has_tasks(priority));
-        let has_urgent = || self.entry.has_urgent_jobs() || self.next_broadcast(None).is_some();
+        let broadcast = || self.find_broadcast(self.indices_with_broadcasts()?, None, false);
+        let has_urgent = || self.entry.has_urgent_jobs() || broadcast().is_some();
         self.slots.listed().flat_map(Slot::open_work).any(is_open)
             || self.has_worker_for(self.demand_of_tasks()) && has_tasks()
             || self.has_worker_for(Demand::Task) && self.entry.has_jobs(Priority::Background)

@@ -103,13 +103,13 @@ pub(crate) fn nudge_waiters(registry: &Registry) {
     registry.slots.listed().for_each(|slot| slot.sleeper.nudge());
 }
 
-/// Wakes all who may be able to run a broadcast now: after one is queued, after an index comes
-/// free, and after a worker has gone.
+/// Wakes all who may be able to run a broadcast now: after one is queued for an index that had
+/// none, after an index that has one comes free, and after a worker has blocked or gone.
 pub(crate) fn announce_broadcasts(registry: &Registry) {
     // Pairs with the fences of threads that are going to sleep, and with that of a later call. Loom
     // cannot see it, since the indices are made under a `OnceLock`.
     fence(SeqCst);
-    let Some(indices) = registry.indices.get().filter(|it| it.has_broadcasts()) else { return };
+    let Some(indices) = registry.indices_with_broadcasts() else { return };
     registry
         .workers()
         .summon(|index| index < indices.len() && indices.runnable_broadcast(index).is_some());
@@ -122,8 +122,9 @@ pub(crate) fn begin_work(registry: &Registry, worker: &Home<'_>) {
     worker.state.is_at_work.store(true, Relaxed);
     registry.idle.stop_searching(registry);
     // If this was the last searcher, it has fenced. Waiters may have left a job to it.
-    let own = Some(worker.index);
-    if registry.entry.has_urgent_jobs() || registry.next_broadcast(own) == own {
+    let indices = registry.indices_with_broadcasts().filter(|it| worker.index < it.len());
+    let has_broadcast = || indices.and_then(|it| it.runnable_broadcast(worker.index)).is_some();
+    if registry.entry.has_urgent_jobs() || has_broadcast() {
         nudge_waiters(registry);
     }
 }

@@ -32,6 +32,11 @@ impl Laps {
         }
     }
 
+    /// For a task that does not come from the earlier ones.
+    pub(crate) fn reset(&self) {
+        _ = (self.laps.take(), self.tasks.take(), self.fewest.take());
+    }
+
     pub(crate) fn are_over(&self) -> bool {
         self.laps.get() > f64::from(BALANCED_DEPTH)
     }

@@ -27,7 +27,7 @@ use crate::os::{cache, clock};
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::base::spin_lock::{Guard, SpinLock};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::shim::atomic::{AtomicU64, AtomicUsize};
+use crate::shim::atomic::{AtomicU16, AtomicU64, AtomicUsize};
 use crate::tuning::{HANDOFF_NANOS, TASK_BLOCK};
 
 /// Names a scope, which counts its lanes in all queues.
@@ -55,7 +55,7 @@ pub(crate) enum Choice {
     Stop,
 }
 
-/// The atomics are written under the lanes' lock.
+/// The atomics are written under the lanes' lock, but for `Filling::lasting`.
 pub(crate) struct TaskQueue<S, T> {
     front: CachePadded<SpinLock<Front<S, T>>>,
     /// With the stamp of the next task.
@@ -63,7 +63,16 @@ pub(crate) struct TaskQueue<S, T> {
     /// How many lanes are for detached tasks, and how many for scopes. The second rises before
     /// the scope's count and falls after it. A worker would spin while only the scope's showed a
     /// lane.
-    counts: CachePadded<[AtomicUsize; 2]>,
+    counts: CachePadded<([AtomicUsize; 2], Filling)>,
+}
+
+/// Hints for thieves, about the time since a queue was last empty. Both are `Relaxed`.
+#[derive(Default)]
+pub(crate) struct Filling {
+    /// Changes whenever it gets a first task.
+    pub(crate) serial: AtomicU16,
+    /// The last of those that a thief has seen outlast its grace.
+    pub(crate) lasting: AtomicU16,
 }
 
 struct Front<S, T> {
@@ -92,22 +101,27 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
 
     #[inline]
     pub(crate) fn has_detached(&self) -> bool {
-        self.counts[0].load(Relaxed) > 0
+        self.counts.0[0].load(Relaxed) > 0
     }
 
     #[inline]
     pub(crate) fn has_scoped(&self) -> bool {
-        self.counts[1].load(Relaxed) > 0
+        self.counts.0[1].load(Relaxed) > 0
     }
 
     #[inline]
     pub(crate) fn has_several_lanes(&self) -> bool {
-        self.counts[0].load(Relaxed) + self.counts[1].load(Relaxed) > 1
+        self.counts.0[0].load(Relaxed) + self.counts.0[1].load(Relaxed) > 1
     }
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         !self.has_detached() && !self.has_scoped()
+    }
+
+    #[inline]
+    pub(crate) fn filling(&self) -> &Filling {
+        &self.counts.1
     }
 
     /// Queues a `task`, and returns whether that has made a lane. The caller must then announce it,
@@ -117,6 +131,8 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
         let lanes = &mut *self.lanes.1.lock();
         let known = lanes.find(scope, || scope.map_or_else(|| self.has_detached(), S::has_lanes));
         let at = known.unwrap_or_else(|| {
+            let serial = &self.filling().serial;
+            (lanes.len() == 0).then(|| serial.store(serial.load(Relaxed).wrapping_add(1), Relaxed));
             self.count(scope, 1);
             scope.into_iter().for_each(S::add_lane);
             lanes.begin(scope, order)
@@ -245,7 +261,7 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
 
     #[inline]
     fn count(&self, scope: Option<S>, step: isize) {
-        let count = &self.counts[usize::from(scope.is_some())];
+        let count = &self.counts.0[usize::from(scope.is_some())];
         // Release: pairs with the fence of a worker that has read this and goes to sleep. It then
         // sees the scope's own count too.
         count.store(count.load(Relaxed).wrapping_add_signed(step), Release);

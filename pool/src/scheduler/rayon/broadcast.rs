@@ -12,7 +12,6 @@ use crate::scheduler::queue::injector::{DetachedTask, TaskBody};
 use crate::scheduler::run::detached;
 use crate::scheduler::run::open_region::OpenRegion;
 use crate::scheduler::run::participant::{Found, Part, Work};
-use crate::shim::this_thread;
 
 type Borrowing<'a> = Box<dyn FnOnce(&dyn Fn()) + Send + 'a>;
 
@@ -20,7 +19,7 @@ type Borrowing<'a> = Box<dyn FnOnce(&dyn Fn()) + Send + 'a>;
 /// user code. If the pool has ended, nothing is queued.
 pub(crate) fn spawn(registry: &Registry, make: impl Fn() -> TaskBody) {
     if (0..registry.indices().len()).all(|_| registry.try_keep()) {
-        post(registry, || DetachedTask::Keeping(make()), 0);
+        post(registry, || DetachedTask::Keeping(make()), false);
         while let Some((index, task)) =
             (!registry.has_a_worker()).then(|| detached::take_broadcast(registry)).flatten()
         {
@@ -65,13 +64,14 @@ pub(crate) unsafe fn spawn_in<'a, F: FnOnce() + Send + 'a>(
     // SAFETY: the result stays within this call.
     let is_inside = unsafe { Local::current() }.is_some_and(|local| local.is_in(registry));
     let is_caller = is_inside && local::worker_index(registry).is_none();
-    post(registry, make, if is_caller { this_thread() } else { 0 });
+    post(registry, make, is_caller);
 }
 
-fn post(registry: &Registry, make: impl FnMut() -> DetachedTask, stand_in: usize) {
+fn post(registry: &Registry, make: impl FnMut() -> DetachedTask, stands_in: bool) {
     if !registry.config.is_fixed {
         _ = registry.workers().start_all();
     }
-    registry.indices().post(make, stand_in);
-    wake::announce_broadcasts(registry);
+    if registry.indices().post(make, stands_in) {
+        wake::announce_broadcasts(registry);
+    }
 }

@@ -14,6 +14,11 @@ use crate::shim::this_thread;
 pub(crate) fn current(registry: &Registry) -> Option<usize> {
     // SAFETY: the result stays within this call.
     let current = unsafe { Local::current() }?;
+    let own = current.private().index.get().filter(|_| current.is_in(registry));
+    own.or_else(|| find_or_take(current, registry))
+}
+
+fn find_or_take(current: Local<'_>, registry: &Registry) -> Option<usize> {
     let held = current.indices().find(|(local, _)| local.is_in(registry));
     held.map(|(_, index)| index)
         .or_else(|| current.and_previous().find(|it| it.is_in(registry)).map(take))

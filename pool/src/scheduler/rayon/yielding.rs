@@ -11,16 +11,15 @@ use crate::scheduler::run::thief::Thief;
 use crate::scheduler::run::{detached, wait};
 use crate::scheduler::slot::thread_slot::Slot;
 
-/// This thread's slots in `registry`, innermost first. `None` if it has none.
+/// This thread's slots in `registry`, innermost first.
 ///
 /// # Safety
 ///
 /// They must not be used after the calling function returns.
-unsafe fn own_slots(registry: &Registry) -> Option<Vec<&Slot>> {
+unsafe fn own_slots(registry: &Registry) -> impl Iterator<Item = &Slot> {
     // SAFETY: passed on to the caller.
-    let all = unsafe { Local::current() }?.and_previous();
-    let slots = Vec::from_iter(all.filter(|local| local.is_in(registry)).map(Local::slot));
-    Some(slots).filter(|slots| !slots.is_empty())
+    let all = unsafe { Local::current() }.into_iter().flat_map(Local::and_previous);
+    all.filter(|local| local.is_in(registry)).map(Local::slot)
 }
 
 /// Runs one piece of work, and says whether there was any. If it `is_local`, that is one which this
@@ -28,13 +27,13 @@ unsafe fn own_slots(registry: &Registry) -> Option<Vec<&Slot>> {
 /// `None` means that the thread is not doing the work of `registry`.
 pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     // SAFETY: the slots stay within this call.
-    let own = unsafe { own_slots(registry) }?;
-    let (root, thief) = (own[0].root(), Thief::Yielder);
+    let own = || unsafe { own_slots(registry) };
+    let (root, thief) = (own().next()?.root(), Thief::Yielder);
     let run = |stolen| wait::run_stolen(registry, stolen);
     let run_own = || {
-        let own = search::take_own(thief, root, |_| true)
-            .or_else(|| search::find(thief, || own.iter().copied(), Effort::Thorough));
-        own.map(run).or_else(|| {
+        let work = search::take_own(thief, root, |_| true)
+            .or_else(|| search::find(thief, own, Effort::Thorough));
+        work.map(run).or_else(|| {
             let (index, task) = detached::take_broadcast(registry)?;
             detached::run_task_on_top(registry, Some(index), task);
             Some(())
@@ -50,7 +49,7 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
             .or_else(|| local::worker_index(registry).and_then(|_| call()))
             .map(run)
     };
-    let _indices = wait::lend_indices(Some((registry, CallId::of(&own))));
+    let _indices = wait::lend_indices(Some((registry, CallId::of(&root))));
     let run_one = || run_own().or_else(|| (!is_local).then(run_any)?).is_some();
     Some(AbortOnUnwind::around(run_one))
 }
@@ -58,6 +57,6 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
 /// Whether this thread has published work that nobody has started. `None` as for `yield_now`.
 pub(crate) fn has_pending(registry: &Registry) -> Option<bool> {
     // SAFETY: the slots stay within this call.
-    let own = unsafe { own_slots(registry) }?;
-    Some(!own[0].root().tasks.is_empty() || own.iter().any(|it| it.open_work().next().is_some()))
+    let mut own = unsafe { own_slots(registry) }.peekable();
+    Some(!own.peek()?.root().tasks.is_empty() || own.any(|it| it.open_work().next().is_some()))
 }

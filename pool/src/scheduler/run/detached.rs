@@ -20,6 +20,7 @@ use crate::scheduler::queue::task_queue::Choice;
 use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::thread_slot::{QueuedHead, Slot};
 use crate::shim::atomic::Ordering::Relaxed;
+use crate::tuning::MOST_TICKETS;
 
 /// Queues a task. A thread inside the pool keeps it among its own, in that `order`.
 pub(crate) fn spawn(registry: &Registry, body: TaskBody, priority: Priority, order: Order) {
@@ -84,7 +85,9 @@ fn push(root: &Slot, task: DetachedTask, order: Order) -> bool {
 /// Has the newest entry in `root` stand for one more task, unless other work has come since.
 fn add_ticket(root: &Slot, moment: Moment) -> bool {
     let add = |newest: &Queued| match newest {
-        Queued::Detached(Detached::Tickets(count), since) if *since == moment => {
+        Queued::Detached(Detached::Tickets(count), since)
+            if *since == moment && count.get() < MOST_TICKETS =>
+        {
             count.set(count.get() + 1);
             true
         }
@@ -135,8 +138,14 @@ pub(crate) fn take_broadcast(registry: &Registry) -> Option<(usize, DetachedTask
 }
 
 /// Runs `task`, calls `done` once, and only then lets the pool end.
-#[inline(always)]
 pub(crate) fn run(registry: &Registry, task: DetachedTask, done: &dyn Fn()) {
+    registry.release(run_unreleased(registry, task, done));
+}
+
+/// As `run`, but it returns how many users of the pool the caller must release.
+#[inline(always)]
+#[must_use]
+pub(crate) fn run_unreleased(registry: &Registry, task: DetachedTask, done: &dyn Fn()) -> usize {
     let pending = Cell::new(Some(done));
     let done = || pending.take().into_iter().for_each(|done| done());
     let keeps_pool = matches!(task, DetachedTask::Keeping(_));
@@ -149,9 +158,7 @@ pub(crate) fn run(registry: &Registry, task: DetachedTask, done: &dyn Fn()) {
         });
     }
     done();
-    if keeps_pool {
-        registry.release();
-    }
+    usize::from(keeps_pool)
 }
 
 /// Runs `task` in the middle of other work, with an `index` that this thread has taken for it.
@@ -207,6 +214,6 @@ impl KeepAlive {
 
 impl Drop for KeepAlive {
     fn drop(&mut self) {
-        self.registry().map(Registry::release);
+        self.registry().map(|registry| registry.release(1));
     }
 }

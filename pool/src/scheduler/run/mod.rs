@@ -12,6 +12,7 @@ pub(super) mod preempt;
 pub(crate) mod scope_tasks;
 pub(super) mod search;
 mod searcher;
+mod streak;
 pub(super) mod team;
 pub(super) mod thief;
 pub(super) mod wait;

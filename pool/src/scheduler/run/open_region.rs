@@ -26,7 +26,7 @@ pub(crate) trait RegionWork: Sync {
     /// the invitation must have been retracted.
     fn work(&self, participant: &mut Participant<'_>);
 
-    /// Whether its owner is expected to finish it in less time than it takes to join it.
+    /// Whether its owner may well finish it in less time than it takes to join it.
     fn is_brief(&self) -> bool {
         false
     }

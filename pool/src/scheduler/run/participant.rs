@@ -41,7 +41,7 @@ pub(crate) enum Work<'a> {
     Job(*const Job),
     /// The body of a region that this thread has entered, which for a scope it does by a theft.
     Region(Body, Option<Theft<'a>>),
-    /// Nobody is told when this has run.
+    /// Part of a broadcast. Nobody is told when this has run, and the thread keeps its index.
     Closure(&'a dyn Fn()),
 }
 
@@ -132,7 +132,7 @@ impl<'a> Found<'a> {
 
         // Be seen as idle before the owner goes on, or its next call wakes another worker, and its
         // next team is a member short.
-        let errand = participant.end();
+        let errand = participant.end(matches!(work, Work::Closure(_)));
         race_point();
         drop(context);
         own.set(outer);
@@ -255,9 +255,9 @@ impl<'a> Participant<'a> {
         self.errand.get().is_some()
     }
 
-    fn end(mut self) -> Option<Errand> {
+    fn end(mut self, keeps_index: bool) -> Option<Errand> {
         self.span.take().into_iter().for_each(discard);
-        self.local.release_index();
+        (!keeps_index).then(|| self.local.release_index());
         // A worker that got no rank has been idle all along.
         if self.is_worker() || self.part == Part::Member && self.has_begun {
             // SAFETY: the reference stays within this call. A forked child has none.

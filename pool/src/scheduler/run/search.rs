@@ -22,7 +22,7 @@ use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::lanes::Stamp;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::queue::queued::Queued;
-use crate::scheduler::queue::task_queue::Choice;
+use crate::scheduler::queue::task_queue::{Choice, Filling};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Seat;
 use crate::scheduler::slot::region::{Region, RegionKind};
@@ -139,6 +139,8 @@ impl Search {
     fn steal_in<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
         let root = victim.root();
         if self.wants_tasks_of(root) {
+            let has_other = || victim.open_work().any(|work| self.thief.wants_in_place(work));
+            (effort == Effort::Thorough || has_other() || have_tasks_lasted(root)).then_some(())?;
             return self.steal_among_tasks(victim, root);
         }
         victim.open_work().find_map(|work| self.take(work, effort, (root, 0))).map(Stolen::Work)
@@ -339,6 +341,17 @@ fn outlasts(grace: Duration, serial: &AtomicU16) -> bool {
     let mut grace = Backoff::new(grace);
     while grace.snooze() {}
     serial.load(Relaxed) == before
+}
+
+/// Whether the queue of `root` has had tasks for all of the grace. If not, it was empty at some
+/// time in this search, so the thief passes over nothing that it could not have missed.
+fn have_tasks_lasted(root: &Slot) -> bool {
+    let Filling { serial, lasting } = root.tasks.filling();
+    let seen = serial.load(Relaxed);
+    seen == lasting.load(Relaxed)
+        || (outlasts(GRACE, serial) && !root.tasks.is_empty())
+            .then(|| lasting.store(seen, Relaxed))
+            .is_some()
 }
 
 /// Takes the oldest call that has been handed over to `registry` and `is_wanted`. A worker is at

@@ -8,15 +8,17 @@
 //! | 4. the oldest call or task in the pool's queues | |
 //!
 //! Once there has been background work, it goes through the last three for each priority in turn.
+//! After a detached task, it may take the next without a search: see `streak`.
 
 use std::cell::Cell;
-use std::{iter, ptr};
+use std::{iter, mem, ptr};
 
 use super::detached::{self, Next};
 use super::oldest::Oldest;
 use super::participant::{Found, Part};
 use super::preempt::{Errand, Ticker, check_interval};
 use super::search::{self, Stolen};
+use super::streak::Streak;
 use super::thief::{Thief, Wishes};
 use crate::context::Priority;
 use crate::os::clock;
@@ -35,6 +37,7 @@ use crate::scheduler::slot::call::{Owner, Seat};
 use crate::scheduler::slot::thread_slot::Slot;
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::Relaxed;
+use crate::tuning::TASK_BLOCK;
 
 pub(super) struct Searcher<'a> {
     registry: &'a Registry,
@@ -248,7 +251,7 @@ impl<'a> Searcher<'a> {
             Some(Stolen::Detached(task, victim, overtaken)) => {
                 self.root().age.set_overtaken(overtaken);
                 victim.inspect(|victim| self.move_on_from(victim));
-                self.run_detached(task);
+                self.run_detached(task, Streak::new(self.root(), victim));
             }
             None => return false,
         }
@@ -297,27 +300,45 @@ impl<'a> Searcher<'a> {
         self.run(Some(Stolen::Detached(task, None, None)))
     }
 
-    /// Runs the `first` task, and then those that this worker has spawned. It counts as at work.
-    fn run_detached(&mut self, first: DetachedTask) {
+    /// Runs the `first` task, and then those that need no search. It counts as at work.
+    fn run_detached(&mut self, first: DetachedTask, streak: Streak<'_>) {
         wake::begin_work(self.registry, self.home);
         self.note_busy();
         self.spin.last_work = LastWork::Other;
         let (next, laps) = (Cell::new(Next::Run(first)), Laps::default());
-        loop {
-            match next.replace(Next::Search) {
-                Next::Run(task) => {
-                    self.home.state.tasks.bump();
-                    detached::run(self.registry, task, &|| next.set(self.end_task(&laps)));
-                }
-                next => return self.gives_way = matches!(next, Next::GiveWay),
+        // Each spawn writes the pool's count of users, so this thread seldom does. It puts that off
+        // only while it runs a task that keeps the pool until after its end anyway.
+        let mut ended = 0;
+        let gives_way = loop {
+            let step = next.replace(Next::Search);
+            if ended == TASK_BLOCK || !matches!(step, Next::Run(DetachedTask::Keeping(_))) {
+                self.registry.release(mem::take(&mut ended));
             }
-        }
+            let Next::Run(task) = step else { break matches!(step, Next::GiveWay) };
+            self.home.state.tasks.bump();
+            let done = || next.set(self.end_task(&laps, &streak));
+            ended += detached::run_unreleased(self.registry, task, &done);
+        };
+        self.gives_way = gives_way;
     }
 
-    /// Unless it has a task of its own to run next, the worker is a free searcher again.
-    fn end_task(&self, laps: &Laps) -> Next {
+    /// Unless it has a task to run next, the worker is a free searcher again.
+    fn end_task(&self, laps: &Laps, streak: &Streak<'_>) -> Next {
+        let (index, stays) = (self.home.index, !self.is_surplus());
+        let begin = |task| (laps.reset(), Next::Run(task)).1;
+        let has_own_index = self.local.private().index.get() == Some(index);
+        if let Some(task) = (stays && has_own_index).then(|| streak.next_broadcast(index)).flatten()
+        {
+            return begin(task);
+        }
         self.local.release_index();
-        let next = if self.is_surplus() { Next::Search } else { detached::next(self.root(), laps) };
+        let next = match if stays { detached::next(self.root(), laps) } else { Next::Search } {
+            // Only a search announces a task that has gone to the injector after its laps.
+            Next::Search if stays && !laps.are_over() && !self.has_broadcast() => {
+                streak.next_task().map_or(Next::Search, begin)
+            }
+            next => next,
+        };
         if !matches!(next, Next::Run(_)) {
             wake::end_work(self.registry, self.home.state);
         }

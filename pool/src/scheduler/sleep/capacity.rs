@@ -105,6 +105,11 @@ impl Counts {
         self.workers() < size && self.at_work() < size + usize::from(may_be_extra)
     }
 
+    /// Whether a worker at work could begin another task if it stopped, and would let no caller in.
+    pub(crate) fn lets_worker_go_on(self, size: usize) -> bool {
+        !self.has_waiting() && self.workers() <= size && self.at_work() <= size + 1
+    }
+
     /// Whether several callers work, and the thread beyond `size` is at work too.
     pub(crate) fn is_crowded(self, size: usize) -> bool {
         self.callers() > 1 && self.at_work() > size

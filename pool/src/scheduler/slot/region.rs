@@ -60,7 +60,7 @@ pub(crate) struct Region {
     pub(crate) forks_before: AtomicU32,
     /// That of the thread's next task when the region began.
     pub(crate) stamp: AtomicU64,
-    /// Zero, unless it is expected to end before a participant could help. It then differs from
+    /// Zero, unless it may well end before a participant could help. It then differs from
     /// that of its thread's last such region.
     pub(crate) brief_serial: AtomicU16,
     pub(crate) due: Due,

@@ -69,6 +69,12 @@ struct Line {
     shared: SharedState,
 }
 
+impl Line {
+    fn is_absent(&self) -> bool {
+        matches!(self.state, State::Vacant | State::Leaving) || self.is_blocking
+    }
+}
+
 #[derive(Default)]
 struct Book {
     lines: Vec<Line>,
@@ -98,6 +104,8 @@ pub(crate) struct WorkerSet {
     quota: AtomicUsize,
     /// Once a worker has been present, one is present or startable until the end.
     present: AtomicUsize,
+    /// No worker with a lower index is absent.
+    first_absent: AtomicUsize,
     /// Whether one spare may stay for good, so that it is not started anew each time.
     keeps_spare: AtomicBool,
     /// Whether the system has refused a thread. Wakes then ask for no more, which would slow each.
@@ -110,13 +118,14 @@ impl WorkerSet {
         let lines: Vec<_> = (0..size).map(|_| Line::default()).collect();
         let table = WorkerTable::new(states_of(&lines));
         let book = CachePadded::new(Mutex::new(Book { lines, listed: size, ..Book::default() }));
-        let (changed, quota, present, keeps_spare, is_refused) = Default::default();
+        let (changed, quota, present, first_absent, keeps_spare, is_refused) = Default::default();
         Self {
             book,
             changed,
             size: AtomicUsize::new(size),
             quota,
             present,
+            first_absent,
             keeps_spare,
             is_refused,
             table,
@@ -136,6 +145,10 @@ impl WorkerSet {
     #[inline]
     pub(crate) fn has_any(&self) -> bool {
         self.present.load(Relaxed) > 0
+    }
+
+    pub(crate) fn first_absent(&self) -> usize {
+        self.first_absent.load(Relaxed)
     }
 
     pub(crate) fn keeps_spare(&self) -> bool {
@@ -192,6 +205,8 @@ impl Locked<'_> {
         book.stalled &= coming >= book.coming;
         book.coming = coming;
         set.present.store(present, Relaxed);
+        let first_absent = book.lines.iter().take_while(|line| !line.is_absent()).count();
+        set.first_absent.store(first_absent, Relaxed);
         set.quota.store(quota, Relaxed);
         set.changed.notify_all();
     }
@@ -263,9 +278,7 @@ impl Locked<'_> {
     /// work.
     pub(crate) fn is_absent(&self, index: usize, counts_busy: bool) -> bool {
         self.book.lines.get(index).is_none_or(|line| {
-            matches!(line.state, State::Vacant | State::Leaving)
-                || line.is_blocking
-                || counts_busy && line.shared.is_at_work.load(Relaxed)
+            line.is_absent() || counts_busy && line.shared.is_at_work.load(Relaxed)
         })
     }
 

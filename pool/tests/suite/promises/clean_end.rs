@@ -1,8 +1,11 @@
 //! Dropping a pool joins its threads.
 
 use std::cell::RefCell;
+use std::pin::Pin;
 use std::sync::{Arc, Barrier, mpsc};
+use std::task::{Context, Wake, Waker};
 use std::thread;
+use std::time::Duration;
 
 use tussah::{Schedule, ThreadPoolBuilder};
 
@@ -29,6 +32,32 @@ fn drop_joins_the_threads() {
             drop(pool);
             assert_eq!(exits.try_iter().count(), size);
         }
+    });
+}
+
+#[test]
+fn drop_joins_a_worker_that_has_run_a_task_before_the_one_whose_result_has_come() {
+    /// Tells of the result, and keeps the worker from going on until the pool's drop has begun.
+    struct SlowWaker(Signal);
+    impl Wake for SlowWaker {
+        fn wake(self: Arc<Self>) {
+            self.0.raise();
+            thread::sleep(Duration::from_millis(50));
+        }
+    }
+    watched("one worker", || {
+        let (builder, exits) = counting_exits(ThreadPoolBuilder::new().num_threads(1));
+        let (pool, waker) = (warm(builder), Arc::new(SlowWaker(Signal::default())));
+        let (shared, (sender, handles)) = (Waker::from(Arc::clone(&waker)), mpsc::channel());
+        pool.spawn(move || {
+            let mut handle = tussah::spawn_with_handle(|| ());
+            assert!(Pin::new(&mut handle).poll(&mut Context::from_waker(&shared)).is_pending());
+            sender.send(handle).unwrap();
+        });
+        waker.0.wait();
+        handles.recv().unwrap().wait().unwrap();
+        drop(pool);
+        assert_eq!(exits.try_iter().count(), 1);
     });
 }
 

@@ -1,0 +1,175 @@
+//! Taking detached tasks one after another from the same queue.
+//!
+//! A search takes several times as long as an empty task, and so does going idle and back to work.
+//! So a worker that has run a task from another thread's queue, or from the injector, takes the
+//! next one there directly, if that passes over nothing. In every other case it searches, which
+//! decides what comes first. It goes from one of its broadcasts to the next in the same way.
+
+use std::cell::OnceCell;
+
+use super::oldest::Oldest;
+use crate::context::Priority;
+use crate::os::clock;
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::queue::injector::DetachedTask;
+use crate::scheduler::queue::task_queue::Choice;
+use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
+use crate::tuning::STREAK_NANOS;
+
+/// Its worker is at work throughout.
+pub(super) struct Streak<'a> {
+    /// The worker's root slot.
+    own: &'a Slot,
+    /// The one that has the tasks, or `None` for the injector.
+    victim: Option<&'a Slot>,
+    /// The clock at its end.
+    until: u64,
+    /// It is from before each task is taken, as in a search that is held up.
+    oldest: OnceCell<Oldest>,
+}
+
+impl<'a> Streak<'a> {
+    pub(super) fn new(own: &'a Slot, victim: Option<&'a Slot>) -> Self {
+        Self { own, victim, until: clock::now() + STREAK_NANOS, oldest: OnceCell::new() }
+    }
+
+    /// Takes the next broadcast for the worker's own `index`, which it has. It keeps that, so
+    /// nobody is woken for it.
+    #[inline]
+    pub(super) fn next_broadcast(&self, index: usize) -> Option<DetachedTask> {
+        let indices = Registry::of(self.own).indices_with_broadcasts()?;
+        self.goes_on().then(|| indices.take_further_broadcast(index))?
+    }
+
+    /// The worker must have no broadcast to run.
+    pub(super) fn next_task(&self) -> Option<DetachedTask> {
+        self.goes_on().then_some(())?;
+        let task = self.victim.map_or_else(|| self.take_injected(), |victim| self.steal(victim))?;
+        self.own.age.set_overtaken(None);
+        Some(task)
+    }
+
+    /// It ends for a task of the worker's own, for a caller, and when its time is up.
+    fn goes_on(&self) -> bool {
+        let registry = Registry::of(self.own);
+        self.own.tasks.is_empty()
+            && !registry.entry.has_jobs(Priority::Background)
+            && registry.capacity().counts().lets_worker_go_on(registry.num_threads())
+            && clock::EXISTS
+            && clock::now() < self.until
+    }
+
+    fn take_injected(&self) -> Option<DetachedTask> {
+        let Registry { injector, slots, .. } = Registry::of(self.own);
+        let has_work = |slot: &Slot| !slot.tasks.is_empty() || slot.open_work().next().is_some();
+        let now = injector.now();
+        (injector.has(Priority::Normal) && !slots.listed().any(has_work))
+            .then(|| injector.pop(Priority::Normal, now))?
+    }
+
+    fn steal(&self, victim: &Slot) -> Option<DetachedTask> {
+        victim.tasks.has_detached().then_some(())?;
+        let oldest = self.oldest.get_or_init(|| Oldest::look(self.own, None));
+        let is_first = |head: QueuedHead<'_>| {
+            let is_older = |work: OpenWork<'_>| work.stamp().is_some_and(|at| at <= head.stamp);
+            head.task.moment().is_some_and(|moment| !oldest.precedes_task(victim, moment))
+                && victim.age.overtaken().is_none()
+                && !victim.and_inner().any(|slot| slot.open_work().next().is_some_and(is_older))
+        };
+        let choose = |is_first| if is_first { Choice::Take } else { Choice::Stop };
+        Some(victim.tasks.take_oldest(|head| choose(is_first(head)))?.into_detached(&victim.fifo))
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use std::sync::mpsc::channel;
+    use std::thread;
+
+    use super::*;
+    use crate::scheduler::pool::local::Local;
+    use crate::scheduler::queue::job::StackJob;
+    use crate::scheduler::run::{detached, fork};
+    use crate::scheduler::sleep::capacity::Role;
+    use crate::scheduler::slot::thread_slot::Overtaken;
+    use crate::scheduler::{Config, Order, Size, Threads, enter, spawn};
+
+    /// Calls `body` in a pool whose only worker is held up.
+    fn in_a_full_pool(body: impl FnOnce(Local<'_>) + Send) {
+        let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
+        let ((begin, has_begun), (_end, has_ended)) = (channel(), channel::<()>());
+        let hold = Box::new(move |_: &dyn Fn()| _ = (begin.send(()), has_ended.recv()));
+        spawn(pool.registry(), hold, Priority::Normal, Order::Lifo);
+        has_begun.recv().unwrap();
+        enter(pool.registry(), false, |local, _| body(local));
+    }
+
+    fn queue(registry: &Registry) {
+        spawn(registry, Box::new(|_| ()), Priority::Normal, Order::Lifo);
+    }
+
+    fn inject(registry: &Registry) {
+        thread::scope(|other| _ = other.spawn(|| queue(registry)));
+    }
+
+    /// How many tasks a streak gets if it has all the time.
+    fn streak(registry: &Registry, victim: Option<&Slot>) -> usize {
+        let streak = Streak { until: u64::MAX, ..Streak::new(registry.own_slot(false), victim) };
+        let tasks = std::iter::from_fn(|| streak.next_task());
+        tasks.map(|task| detached::run(registry, task, &|| ())).count()
+    }
+
+    fn with_fork(local: Local<'_>, body: impl FnOnce()) {
+        let job = StackJob::new(|_| ());
+        // SAFETY: it is reclaimed below, and no thread is free to steal it if `body` panics.
+        let place = unsafe { fork::push(local, job.as_job()) };
+        body();
+        // SAFETY: it is the newest fork.
+        unsafe { fork::reclaim(local, &job, place) };
+    }
+
+    #[test]
+    fn it_ends_at_a_task_that_is_newer_than_a_fork_or_an_injected_task() {
+        in_a_full_pool(|local| {
+            let (registry, victim) = (local.registry(), Some(local.slot()));
+            let mut counts = Vec::new();
+            (0..2).for_each(|_| queue(registry));
+            with_fork(local, || (queue(registry), counts.push(streak(registry, victim))).1);
+            inject(registry);
+            queue(registry);
+            counts.push(streak(registry, victim));
+            assert_eq!(counts, [2, 1]);
+        });
+    }
+
+    #[test]
+    fn it_leaves_the_injector_while_any_thread_has_work() {
+        in_a_full_pool(|local| {
+            let (registry, mut counts) = (local.registry(), Vec::new());
+            queue(registry);
+            (0..3).for_each(|_| inject(registry));
+            counts.extend([None, Some(local.slot())].map(|victim| streak(registry, victim)));
+            with_fork(local, || counts.push(streak(registry, None)));
+            counts.push(streak(registry, None));
+            assert_eq!(counts, [0, 1, 0, 3]);
+        });
+    }
+
+    #[test]
+    fn it_gives_way_to_passed_work_a_waiting_caller_the_limit_and_the_clock() {
+        in_a_full_pool(|local| {
+            let (registry, slot) = (local.registry(), local.slot());
+            let (capacity, count) = (registry.capacity(), || streak(registry, Some(slot)));
+            queue(registry);
+            slot.age.set_overtaken(Some(Overtaken::by_task(slot, 0)));
+            let passed = (count(), slot.age.set_overtaken(None)).0;
+            let waiting = (capacity.set_waiting(true), count(), capacity.set_waiting(false)).1;
+            let limit = (capacity.add(Role::Worker), count(), capacity.remove(Role::Worker)).1;
+            let late = Streak { until: 0, ..Streak::new(registry.own_slot(false), Some(slot)) };
+            assert_eq!(
+                [passed, waiting, limit, late.next_task().iter().count(), count()],
+                [0, 0, 0, 0, 1]
+            );
+        });
+    }
+}
