@@ -93,6 +93,9 @@ pub(crate) const BALANCED_DEPTH: u32 = usize::BITS;
 /// Reading fewer costs a searcher less than hiding them would. Checks want to see that often.
 pub(crate) const REGION_PAGE: usize = if cfg!(any(loom, tussah_races)) { 1 } else { 16 };
 
+/// The same for a thread's nested slots.
+pub(crate) const IDLE_LEVELS: usize = REGION_PAGE;
+
 /// A thread that has made state stays in its loop this many times as long as that took, so that
 /// coming and going for other work costs it little.
 pub(crate) const STATE_PAYBACK: u64 = 4;

@@ -52,6 +52,7 @@ pub(crate) use run::scope_tasks;
 pub(crate) use run::team::TeamReservation;
 pub(crate) use run::wait::wait_on;
 pub(crate) use slot::deferral::is_before;
+pub(crate) use slot::nest::Nested;
 pub(crate) use slot::region::{Partition, RegionKind};
 pub(crate) use slot::thread_slot::Slot;
 pub(crate) use threads::config::{Config, barrier_wish, callers_may_work};

@@ -13,7 +13,7 @@ use crate::context::{ContextRef, check_cancelled};
 use crate::scheduler::rayon::broadcast;
 use crate::scheduler::scope_tasks::{self, Stay};
 use crate::scheduler::{
-    AbortOnUnwind, Entry, FirstPanic, OpenRegion, Order, Participant, Payload, RegionKind,
+    AbortOnUnwind, Entry, FirstPanic, Nested, OpenRegion, Order, Participant, Payload, RegionKind,
     RegionWork, Registry, StackJob, Task, Ticker, catch, count_tasks, throttle,
 };
 

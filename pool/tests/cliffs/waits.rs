@@ -361,3 +361,35 @@ fn work_in_a_second_pool_may_wait_for_a_task_of_the_first() {
         assert_eq!(ran.get(), size);
     });
 }
+
+/// Goes into each of the `pools` by turns, and calls `body` in the first, `levels` further in.
+fn by_turns(pools: [&ThreadPool; 2], levels: usize, body: &(dyn Fn() + Sync)) {
+    let Some(left) = levels.checked_sub(1) else { return body() };
+    pools[1].install(|| pools[0].install(|| by_turns(pools, left, body)));
+}
+
+#[test]
+fn work_from_far_out_in_a_recursion_through_two_pools_gets_a_thread() {
+    for size in [2, 3, 8, 64] {
+        watched(&format!("{size} threads"), || {
+            let pools = [(); 2].map(|()| warm(ThreadPoolBuilder::new().num_threads(size)));
+            let (pools, [task, fork]) = (pools.each_ref(), &<[Signal; 2]>::default());
+            by_turns(pools, 3, &|| {
+                tussah::scope(|scope| {
+                    by_turns(pools, 40, &|| (scope.spawn(|_| task.raise()), task.wait()).1);
+                });
+            });
+            // The workers are kept from the fork until the recursion is deep.
+            let (are_held, is_deep) =
+                (Arc::new(Barrier::new(size + 1)), Arc::new(Signal::default()));
+            for (are_held, is_deep) in vec![(Arc::clone(&are_held), Arc::clone(&is_deep)); size] {
+                pools[0].spawn(move || (are_held.wait(), is_deep.wait()).1);
+            }
+            are_held.wait();
+            by_turns(pools, 3, &|| {
+                let deep = || by_turns(pools, 40, &|| (is_deep.raise(), fork.wait()).1);
+                tussah::join(deep, || fork.raise());
+            });
+        });
+    }
+}

@@ -14,6 +14,7 @@ mod idle;
 mod indices;
 mod latch;
 mod listing;
+mod nest;
 mod ref_count;
 mod regions;
 mod reserving;

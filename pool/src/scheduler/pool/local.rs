@@ -10,6 +10,7 @@ use crate::context::ContextRef;
 use crate::scheduler::sleep::capacity::Role;
 use crate::scheduler::slot::ancestry::Ancestry;
 use crate::scheduler::slot::call::{Call, Owner};
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::region::PartitionTable;
 use crate::scheduler::slot::thread_slot::{Private, Slot};
 use crate::scheduler::threads::home::Home;
@@ -131,9 +132,7 @@ impl<'a> Local<'a> {
     /// that task, and is listed.
     #[inline]
     pub(crate) fn publish(self) -> &'a Slot {
-        let root = self.slot.root();
-        // SAFETY: this thread owns its root, and for longer than this slot.
-        unsafe { Self::new(root) }.list();
+        let root = self.list();
         // SAFETY: this thread is the owner.
         unsafe { self.slot.forks.stamp_new(|| root.tasks.next_stamp()) };
         root
@@ -168,11 +167,13 @@ impl<'a> Local<'a> {
         iter::successors(Some(self), previous)
     }
 
-    /// Has searchers look at the slot. That must come before it has any work.
+    /// Has searchers look at the slot. That must come before it has any work. Returns its root.
     #[inline]
-    pub(crate) fn list(self) {
-        // SAFETY: this thread is the owner.
-        unsafe { self.registry().slots.list(self.slot) };
+    pub(crate) fn list(self) -> &'a Slot {
+        let root = self.slot.root();
+        // SAFETY: this thread owns its root.
+        unsafe { self.registry().slots.list(root) };
+        root
     }
 
     /// Makes a new slot the root of a call. That descends from what this thread is running, unless
@@ -275,10 +276,12 @@ impl<'a> Local<'a> {
         self.release_index();
         let is_counted = self.private().is_counted.replace(false);
         HELD.set(self.private().held_before.get());
-        self.slot.unnest();
+        // In the child of a `fork`, a thread that is gone may have the nest's lock.
+        let is_live = || !self.registry().is_inherited();
+        (!ptr::eq(self.slot.root(), self.slot) && is_live()).then(|| self.slot.unnest());
         // SAFETY: this thread is the owner.
         unsafe { self.slot.disown() };
-        if is_counted && !self.registry().is_inherited() {
+        if is_counted && is_live() {
             wake::stop_work(self.registry(), Role::Caller);
         }
     }
@@ -325,7 +328,11 @@ impl<'a> SlotGuard<'a> {
         let local = unsafe { Local::new(registry.own_slot(may_have_tasks && outer.is_none())) };
         local.private().previous.set(CURRENT.get());
         local.private().held_before.set(HELD.replace(local.slot));
-        local.slot.nest_in(outer.map(Local::slot));
+        // SAFETY: this thread owns both, which are of one pool. The new one has no work yet.
+        outer.inspect(|outer| unsafe {
+            registry.slots.unlist(local.slot);
+            local.slot.nest_in(outer.slot);
+        });
         local.renew_age();
         Self(local)
     }

@@ -275,7 +275,7 @@ impl Registry {
     }
 
     pub(crate) fn has_local_tasks(&self) -> bool {
-        self.slots.listed().any(|slot| slot.tasks.has_detached())
+        self.slots.roots().any(|slot| slot.tasks.has_detached())
     }
 
     /// Whether there is a detached task or a handed-over call of at `least` that priority.

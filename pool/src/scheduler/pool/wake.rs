@@ -5,6 +5,7 @@ use super::registry::Registry;
 use crate::context::Priority;
 use crate::scheduler::sleep::capacity::{Counts, Demand, Role};
 use crate::scheduler::slot::ancestry::Ancestry;
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::region::Region;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::scheduler::threads::counters::WorkerState;
@@ -21,6 +22,7 @@ use crate::shim::atomic::fence;
 /// owner, or a thread that has pinned work there, can read that from the slot.
 pub(crate) unsafe fn announce(work: OpenWork<'_>, ancestry: Ancestry, wanted: usize) {
     let registry = Registry::of(work.slot);
+    work.slot.show();
     if registry.idle.needs_wake(wanted) {
         // With no vacancy, the next thread to stop working will look for this work.
         let wanted = wanted.min(registry.vacancies(work)).min(registry.spin().most_pollers(false));

@@ -9,6 +9,7 @@ use crate::scheduler::run::participant::Part;
 use crate::scheduler::run::search::{self, Stolen};
 use crate::scheduler::run::thief::Thief;
 use crate::scheduler::run::{detached, wait};
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::Slot;
 
 /// This thread's slots in `registry`, innermost first.

@@ -18,6 +18,7 @@ use crate::scheduler::queue::laps::Laps;
 use crate::scheduler::queue::queued::{Detached, Moment, Queued};
 use crate::scheduler::queue::task_queue::Choice;
 use crate::scheduler::slot::call::Owner;
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::{QueuedHead, Slot};
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::tuning::MOST_TICKETS;
@@ -187,7 +188,7 @@ pub(crate) fn discard_detached(registry: &Registry) {
         let choose = |head: QueuedHead<'_>| head.scope.map_or(Choice::Take, |_| Choice::Skip);
         Some(slot.tasks.take_oldest(choose)?.into_detached(&slot.fifo))
     };
-    let next = || registry.slots.listed().find_map(from_slot).or_else(|| take_injected(registry));
+    let next = || registry.slots.roots().find_map(from_slot).or_else(|| take_injected(registry));
     iter::from_fn(next).for_each(|task| run(registry, task, &|| ()));
 }
 

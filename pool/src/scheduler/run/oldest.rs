@@ -26,7 +26,7 @@ impl Oldest {
     pub(crate) fn look(own: &Slot, call: Option<u64>) -> Self {
         let registry = Registry::of(own);
         let mut oldest = Self { call, tasks: [registry.now(); 2], holder: None };
-        let others = registry.slots.listed().filter(|slot| slot.number != own.number);
+        let others = registry.slots.roots().filter(|slot| slot.number != own.number);
         for slot in others.filter(|slot| slot.tasks.has_detached()) {
             slot.tasks.peek_oldest(Queued::moment).inspect(|&moment| oldest.note(slot, moment));
         }

@@ -7,6 +7,7 @@ use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::latch::CallId;
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::region::{Body, Region, RegionKind};
 use crate::scheduler::slot::thread_slot::{OpenWork, ScopeRef, Slot};
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};

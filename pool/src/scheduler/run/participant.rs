@@ -16,6 +16,7 @@ use crate::scheduler::queue::latch::{CallId, Latch};
 use crate::scheduler::queue::task::Task;
 use crate::scheduler::slot::ancestry::{Ancestor, Ancestry, Link};
 use crate::scheduler::slot::call::{Concurrency, Seat};
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::region::Body;
 use crate::scheduler::slot::thread_slot::{OpenWork, Overtaken, Slot};
 use crate::scheduler::threads::home::Home;

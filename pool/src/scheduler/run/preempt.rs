@@ -18,6 +18,7 @@ use crate::scheduler::pool::local;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Concurrency;
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::region::RegionKind;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::shim::atomic::Ordering::Relaxed;
@@ -98,7 +99,8 @@ pub(crate) fn reason_to_leave(
     } else if registry.has_queued(priority) && !registry.has_worker_for(Demand::Task) {
         Errand::Queued
     } else {
-        Errand::Slot(registry.slots.listed().find(|slot| joinable(slot).any(comes_first))?.number)
+        let slot = registry.slots.listed().find(|slot| joinable(slot).any(comes_first))?;
+        Errand::Slot(slot.root().number)
     };
     registry.preempted_at.compare_exchange(preempted_at, now, Relaxed, Relaxed).ok().map(|_| errand)
 }

@@ -15,6 +15,7 @@ use crate::scheduler::queue::lanes::{Order, Stamp};
 use crate::scheduler::queue::queued::Queued;
 use crate::scheduler::queue::task::Task;
 use crate::scheduler::queue::task_queue::Choice;
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::{QueuedHead, ScopeRef, Slot};
 
 /// Queues a task of the scope that has that `region`. This thread must be working for the scope.

@@ -25,6 +25,7 @@ use crate::scheduler::queue::queued::Queued;
 use crate::scheduler::queue::task_queue::{Choice, Filling};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Seat;
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::region::{Region, RegionKind};
 use crate::scheduler::slot::thread_slot::{OpenWork, Overtaken, QueuedHead, Slot};
 use crate::shim::atomic::AtomicU16;
@@ -149,8 +150,8 @@ impl Search {
     /// Whether the queue of `root` is worth locking, which would hold its spawner up.
     fn wants_tasks_of(&mut self, root: &Slot) -> bool {
         let (thief, registry) = (self.thief, Registry::of(root));
-        let wants_any =
-            || registry.slots.listed_from(root.number).any(|slot| thief.wants_a_scope_of(slot));
+        let slots = || registry.slots.roots_from(root.number).flat_map(Slot::and_inner);
+        let wants_any = || slots().any(|slot| thief.wants_a_scope_of(slot));
         root.tasks.has_detached() && thief.wants_detached(registry)
             || root.tasks.has_scoped() && *self.wants_a_scope.get_or_insert_with(wants_any)
     }

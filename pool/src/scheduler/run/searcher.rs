@@ -34,6 +34,7 @@ use crate::scheduler::queue::queued::{Moment, Queued};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::sleep::spin::{LastWork, SpinHistory};
 use crate::scheduler::slot::call::{Owner, Seat};
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::Slot;
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::Relaxed;
@@ -178,7 +179,13 @@ impl<'a> Searcher<'a> {
         // call that has come back through another pool.
         let may_be_newer = has_tasks || arrivals.is_some() && registry.entry.has_nested_jobs();
         let effort = if may_be_newer { Effort::Thorough } else { effort };
-        let others = || registry.slots.listed_from(start).filter(|&slot| !ptr::eq(slot, own));
+        let others = || {
+            registry
+                .slots
+                .roots_from(start)
+                .filter(|&root| !ptr::eq(root, own))
+                .flat_map(Slot::and_inner)
+        };
         self.run(search::find(Thief::Worker(wishes), others, effort))
             || (has_tasks || arrivals.is_some()) && self.run_queued(round, oldest.limit())
             || !is_own_first && self.run(take_own())
@@ -193,7 +200,7 @@ impl<'a> Searcher<'a> {
             task.moment().is_some_and(|moment| !oldest.precedes_task(root, moment))
         };
         let others = || {
-            registry.slots.listed().filter(|&slot| slot.tasks.has_detached() && !ptr::eq(slot, own))
+            registry.slots.roots().filter(|&slot| slot.tasks.has_detached() && !ptr::eq(slot, own))
         };
         let has_oldest =
             |slot: &&Slot| slot.tasks.peek_oldest(|task| Some(is_oldest(slot, task))) == Some(true);
@@ -273,11 +280,11 @@ impl<'a> Searcher<'a> {
         self.gives_way = false;
     }
 
-    /// The next search begins at the next slot, so that none starves. But a scope's body may be
+    /// The next search begins at the next thread, so that none starves. But a scope's body may be
     /// waiting for tasks of the `victim`, and a stranger's work may be waiting for that body.
     fn move_on_from(&mut self, victim: &Slot) {
         if !ptr::eq(victim, self.root()) {
-            self.cursor = victim.number + usize::from(!victim.root().tasks.has_scoped());
+            self.cursor = victim.root().number + usize::from(!victim.root().tasks.has_scoped());
         }
     }
 

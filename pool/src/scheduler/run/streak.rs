@@ -13,6 +13,7 @@ use crate::os::clock;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::task_queue::Choice;
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
 use crate::tuning::STREAK_NANOS;
 

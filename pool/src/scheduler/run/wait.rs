@@ -30,6 +30,7 @@ use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::spin;
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::Slot;
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
@@ -152,13 +153,7 @@ impl<'a> Wait<'a> {
             let home = home.filter(|_| arrivals.is_some());
             // A glance might give up on older work, and leave this thread to take a newer call.
             let effort = if home.is_some() { Effort::Thorough } else { effort };
-            // Work that it has helped with may have left tasks in its own queue.
-            let own = local.slot().root().number;
-            let find = |pool: &'a Registry| match search::find(
-                thief,
-                || pool.slots.listed_from(own),
-                effort,
-            )? {
+            let find = |pool: &'a Registry| match search::find(thief, || victims(pool), effort)? {
                 Stolen::Work(found) => Some(found),
                 Stolen::Detached(..) => unreachable!("a detached task descends from nothing"),
             };
@@ -203,7 +198,7 @@ impl<'a> Wait<'a> {
         });
         // The sleep's fence follows.
         buried_in.inspect(|(_, home)| _ = home.buried_waiters.fetch_add(1, Relaxed));
-        let help = self.sleep_unless(look, home.map(|(home, _)| home.slot));
+        let help = self.sleep_unless(look, home.map(|(home, _)| home.slot.root()));
         buried_in.inspect(|(_, home)| _ = home.buried_waiters.fetch_sub(1, Relaxed));
         help
     }
@@ -254,6 +249,15 @@ impl<'a> Wait<'a> {
             }
         }
     }
+}
+
+/// The slots of `pool` in which a waiter may find descendants. Its own forks and regions are older
+/// than its call, but work that it has helped with may have left tasks in its root.
+fn victims(pool: &Registry) -> impl Iterator<Item = &Slot> {
+    // SAFETY: only the number is kept.
+    let own = unsafe { Local::held_in(pool) }.map(|local| local.slot().root().number);
+    let most = move |root: &Slot| if own == Some(root.number) { 1 } else { usize::MAX };
+    pool.slots.roots_from(own.unwrap_or(0)).flat_map(move |root| root.and_inner().take(most(root)))
 }
 
 #[inline(always)]

@@ -3,6 +3,7 @@
 pub(super) mod ancestry;
 pub(super) mod call;
 pub(super) mod deferral;
+pub(super) mod nest;
 pub(super) mod region;
 pub(super) mod regions;
 pub(super) mod slots;

@@ -1,6 +1,6 @@
-//! A pool's slots, and the bitmap of those that a search must read.
+//! A pool's slots, and the bitmap of the roots from which a search reads their nests.
 //!
-//! Invariant: **a slot that has open work or tasks is *listed* in the bitmap.** Only a slot's owner
+//! Invariant: **a root whose nest has open work or tasks is *listed* in the bitmap.** Only a slot's owner
 //! changes its bit. It sets the bit before it publishes anything, so the publisher's fence covers
 //! it, and all accesses are `Relaxed`.
 //!
@@ -13,6 +13,7 @@ use std::sync::OnceLock;
 
 use crossbeam_utils::CachePadded;
 
+use super::nest::Nested;
 use super::thread_slot::Slot;
 use crate::scheduler::base::table::Table;
 use crate::shim::atomic::AtomicUsize;
@@ -31,7 +32,7 @@ thread_cells! {
 pub(crate) struct Slots {
     /// A slot is large, so each is made when it is first wanted, and not with its whole bucket.
     slots: Table<OnceLock<Box<Slot>>>,
-    /// One more than the highest slot that was ever owned.
+    /// It is above every slot that was ever owned.
     len: AtomicUsize,
     first_word: CachePadded<AtomicUsize>,
     further_words: Table<AtomicUsize>,
@@ -63,12 +64,13 @@ impl Slots {
             &**place.get_or_init(|| Box::new(Slot::new(pool, number)))
         };
         // Only a root can use those, so there must not come to be more of them with each call.
-        let have_tasks = is_root.then(|| self.listed().filter(|slot| !slot.tasks.is_empty()));
+        let have_tasks = is_root.then(|| self.roots().filter(|slot| !slot.tasks.is_empty()));
         let others = (start..len).chain(0..start.min(len)).chain(len..).map(slot);
         let mut candidates = have_tasks.into_iter().flatten().chain(others);
         let slot =
             candidates.find(|slot| slot.try_own_as(is_root)).expect("the numbers do not end");
-        self.len.fetch_max(slot.number + 1, Relaxed);
+        // The room to spare saves a deep recursion from reading all slots for each new one.
+        (slot.number >= len).then(|| self.len.fetch_max(slot.number * 9 / 8 + 1, Relaxed));
         self.last_found.store(slot.number, Relaxed);
         if is_root {
             LAST_ROOT.set(slot.number)
@@ -98,17 +100,22 @@ impl Slots {
     ///
     /// This thread must own `own`, which must have no open work.
     pub(crate) unsafe fn unlist_idle(&self, own: &Slot) {
-        let unlist = |slot: &Slot| {
-            // SAFETY: this is called only for slots that this thread owns.
-            if slot.tasks.is_empty() && unsafe { slot.private() }.is_listed.replace(false) {
-                self.flip(slot);
-            }
-        };
-        unlist(own);
-        for slot in self.listed().filter(|slot| slot.try_own()) {
-            unlist(slot);
+        // SAFETY: passed on to the caller.
+        unsafe { self.unlist(own) };
+        for slot in self.roots().filter(|slot| slot.try_own()) {
             // SAFETY: this thread has just become its owner.
-            unsafe { slot.disown() };
+            unsafe { (self.unlist(slot), slot.disown()) };
+        }
+    }
+
+    /// # Safety
+    ///
+    /// This thread must own `slot`, which must have no open work and no inner slot.
+    #[inline]
+    pub(crate) unsafe fn unlist(&self, slot: &Slot) {
+        // SAFETY: passed on to the caller.
+        if slot.tasks.is_empty() && unsafe { slot.private() }.is_listed.replace(false) {
+            self.flip(slot);
         }
     }
 
@@ -134,12 +141,17 @@ impl Slots {
         Some(self.slots.get(number)?.get()?)
     }
 
+    /// The slots that a search reads.
     pub(crate) fn listed(&self) -> impl Iterator<Item = &Slot> {
-        self.listed_from(0)
+        self.roots().flat_map(Slot::and_inner)
     }
 
-    /// The listed slots, beginning at the number `start` and wrapping round.
-    pub(crate) fn listed_from(&self, start: usize) -> impl Iterator<Item = &Slot> {
+    pub(crate) fn roots(&self) -> impl Iterator<Item = &Slot> {
+        self.roots_from(0)
+    }
+
+    /// The listed roots, beginning at the number `start` and wrapping round.
+    pub(crate) fn roots_from(&self, start: usize) -> impl Iterator<Item = &Slot> {
         let words = self.len.load(Relaxed).div_ceil(BITS);
         let (mut index, later) =
             if start / BITS < words { (start / BITS, !0 << (start % BITS)) } else { (0, !0) };
@@ -167,7 +179,7 @@ mod tests {
     fn a_search_reads_each_listed_slot_once_and_no_other() {
         let slots = Slots::new();
         let owned = Vec::from_iter((0..200).map(|_| slots.own(std::ptr::null(), true)));
-        let numbers = |start| Vec::from_iter(slots.listed_from(start).map(|slot| slot.number));
+        let numbers = |start| Vec::from_iter(slots.roots_from(start).map(|slot| slot.number));
         // SAFETY: this thread owns them all, and they have no work.
         unsafe { [3, 63, 64, 70, 199].into_iter().for_each(|number| slots.list(owned[number])) };
         assert_eq!(numbers(0), [3, 63, 64, 70, 199]);

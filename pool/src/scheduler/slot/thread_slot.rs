@@ -21,6 +21,7 @@ use crossbeam_utils::CachePadded;
 use super::ancestry::{Ancestry, SharedAncestry};
 use super::call::{Call, Concurrency};
 use super::deferral::Due;
+use super::nest::{Nest, Nested};
 use super::region::{Body, PartitionTable, Region, RegionKind};
 use super::regions::Regions;
 use crate::os::clock;
@@ -33,7 +34,7 @@ use crate::scheduler::queue::queued::{Moment, Queued};
 use crate::scheduler::queue::ref_count::RefCount;
 use crate::scheduler::queue::task_queue::{Scope, TaskQueue};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::shim::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU64, AtomicUsize};
+use crate::shim::atomic::{AtomicBool, AtomicU16, AtomicU64, AtomicUsize};
 use crate::tuning::BRIEF_FORK;
 
 /// Forks that a thread can have open before it allocates. Balanced recursion stays below.
@@ -48,6 +49,7 @@ pub(crate) struct Slot {
     /// That of a call which enters the pool at this slot.
     pub(crate) call: Call,
     pub(crate) age: Age,
+    nest: Nest<Self>,
     /// Those that a thread has spawned while this was its root. They may outlast its stay.
     pub(crate) tasks: TaskQueue<ScopeRef, Queued>,
     /// Those of them that are detached, and start oldest first. They have tickets in `tasks`.
@@ -85,11 +87,6 @@ impl OldestFork {
 /// Hints that the owner writes before it publishes the newer work, which releases them.
 #[derive(Default)]
 pub(crate) struct Age {
-    /// The owner's slots in the same pool, or null: the outermost, and those on either side of
-    /// this.
-    root: AtomicPtr<Slot>,
-    outer: AtomicPtr<Slot>,
-    inner: AtomicPtr<Slot>,
     /// The moment at which the slot's work began.
     began: (AtomicUsize, AtomicU64),
     /// An [`Overtaken`], or zeros. A worker sets it whenever it takes work that is not its own.
@@ -195,7 +192,7 @@ pub(crate) struct Private {
     pub(crate) previous: Cell<*const Slot>,
     /// The slot that it had taken last, whether or not that was current.
     pub(crate) held_before: Cell<*const Slot>,
-    /// Whether searchers look at the slot.
+    /// Whether its bit is set in the bitmap of roots.
     pub(crate) is_listed: Cell<bool>,
     /// Whether the thread has been counted as one of the pool's callers for this slot.
     pub(crate) is_counted: Cell<bool>,
@@ -271,6 +268,7 @@ impl Slot {
             sleeper,
             call: Call::new(pool),
             age,
+            nest: Nest::new(),
             tasks: TaskQueue::new(),
             fifo,
             number,
@@ -343,55 +341,15 @@ impl Slot {
                 .then_some(OpenWork { slot: self, region })
         })
     }
+}
 
-    /// Makes this the innermost of its owner's slots in the pool, which was `outer`. Only the owner
-    /// may call this.
+impl Nested for Slot {
     #[inline]
-    pub(crate) fn nest_in(&self, outer: Option<&Self>) {
-        let set = |link: &AtomicPtr<Self>, slot: Option<&Self>| {
-            let slot = slot.map_or(ptr::null(), ptr::from_ref).cast_mut();
-            // Searchers keep this line cached for as long as it is not written.
-            if link.load(Relaxed) != slot {
-                // Release: pairs with the Acquire in `follow`. Loom cannot see it, as there.
-                link.store(slot, Release);
-            }
-        };
-        set(&self.age.root, outer.map(Self::root));
-        set(&self.age.outer, outer);
-        outer.inspect(|outer| set(&outer.age.inner, Some(self)));
+    fn nest(&self) -> &Nest<Self> {
+        &self.nest
     }
 
-    /// Undoes `nest_in`.
-    #[inline]
-    pub(crate) fn unnest(&self) {
-        if let Some(outer) = self.follow(&self.age.outer) {
-            outer.age.inner.store(ptr::null_mut(), Relaxed);
-            self.nest_in(None);
-        }
-    }
-
-    #[inline]
-    fn follow(&self, link: &AtomicPtr<Self>) -> Option<&Self> {
-        // SAFETY: it is null or a slot of the same pool, and so lives as long as this one.
-        // Acquire: pairs with the Release in `nest_in`, for the slot's making. Loom cannot see it,
-        // since slots are made under a `OnceLock`.
-        unsafe { link.load(Acquire).as_ref() }
-    }
-
-    /// The outermost of its owner's slots in the pool, which may be this one.
-    #[inline]
-    pub(crate) fn root(&self) -> &Self {
-        self.follow(&self.age.root).unwrap_or(self)
-    }
-
-    /// The same thread's slots whose work is older than this one's, from the newest.
-    pub(crate) fn outer_slots(&self) -> impl Iterator<Item = &Self> {
-        iter::successors(self.follow(&self.age.outer), |slot| slot.follow(&slot.age.outer))
-    }
-
-    /// This slot, and the same thread's whose work is newer, from the oldest.
-    #[inline]
-    pub(crate) fn and_inner(&self) -> impl Iterator<Item = &Self> {
-        iter::successors(Some(self), |slot| slot.follow(&slot.age.inner))
+    fn is_idle(&self) -> bool {
+        self.forks.is_empty() && self.regions.inviting().next().is_none()
     }
 }
