@@ -72,7 +72,6 @@ impl<'a> ScopeCore<'a> {
     unsafe fn new(entry: &'a Entry<'_>, order: Order) -> Self {
         // A thread that has no slot leaves its tasks in that root, behind its open forks.
         entry.local().publish();
-        entry.local().list();
         Self {
             // SAFETY: passed on to the caller.
             region: unsafe { OpenRegion::new(entry.local()) },

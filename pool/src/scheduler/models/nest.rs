@@ -50,15 +50,16 @@ fn a_slot_that_invites_is_seen_or_announced() {
 fn a_slot_that_comes_back_leads_a_searcher_on() {
     model(3, || {
         let slots = Arc::new(<[Mock; 4]>::default());
-        let [root, hidden, busy, _] = &*slots;
+        let [root, hidden, busy, gone] = &*slots;
+        hidden.1.store(true, Relaxed);
         // SAFETY: they are all in one array.
         unsafe {
             hidden.nest_in(root);
-            slots[3].nest_in(hidden);
-            slots[3].unnest();
-            busy.1.store(true, Relaxed);
             busy.nest_in(hidden);
+            hidden.1.store(false, Relaxed);
+            gone.nest_in(busy);
         }
+        gone.unnest();
         let searcher =
             spawn(&slots, |[root, _, busy, _]| root.and_inner().any(|it| ptr::eq(it, busy)));
         hidden.show();

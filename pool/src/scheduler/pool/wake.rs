@@ -22,7 +22,7 @@ use crate::shim::atomic::fence;
 /// owner, or a thread that has pinned work there, can read that from the slot.
 pub(crate) unsafe fn announce(work: OpenWork<'_>, ancestry: Ancestry, wanted: usize) {
     let registry = Registry::of(work.slot);
-    work.slot.show();
+    work.region.inspect(|_| work.slot.show());
     if registry.idle.needs_wake(wanted) {
         // With no vacancy, the next thread to stop working will look for this work.
         let wanted = wanted.min(registry.vacancies(work)).min(registry.spin().most_pollers(false));

@@ -204,6 +204,13 @@ impl<'a> OpenRegion<'a> {
         self.slot.sleeper.wake(self.call());
     }
 
+    /// Has searchers read the region, if it has been hidden.
+    #[inline]
+    pub(crate) fn show(&self) {
+        self.slot.regions.show(self.level);
+        self.slot.show();
+    }
+
     fn announce(&self, wanted: usize) {
         self.slot.regions.show(self.level);
         self.slot.sleeper.wake(self.call());

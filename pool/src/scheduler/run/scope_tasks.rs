@@ -26,6 +26,9 @@ pub(crate) fn push(region: &OpenRegion<'_>, order: Order, task: Task) {
     let root = spawner.map_or_else(|| region.as_work().slot.root(), Local::publish);
     if root.tasks.push(Some(region.as_scope()), order, || Queued::Scoped(task)) {
         region.announce_tasks();
+    } else {
+        // The lane's maker may have been held up, and thieves would then pass over this task.
+        region.show();
     }
 }
 

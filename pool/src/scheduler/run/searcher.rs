@@ -267,7 +267,7 @@ impl<'a> Searcher<'a> {
 
     fn run_found(&mut self, found: Found<'_>) {
         self.note_busy();
-        let (victim, call) = (found.victim(), found.source.concurrency().call);
+        let (victim, call) = (found.victim().root(), found.source.concurrency().call);
         self.root().age.set_overtaken(found.overtaken());
         let is_handed_over = call.is_owned_by(Owner::Waiting);
         self.spin.last_work = if is_handed_over { LastWork::HandedOver } else { LastWork::Other };
@@ -281,10 +281,10 @@ impl<'a> Searcher<'a> {
     }
 
     /// The next search begins at the next thread, so that none starves. But a scope's body may be
-    /// waiting for tasks of the `victim`, and a stranger's work may be waiting for that body.
+    /// waiting for tasks in the `victim`, a root, and a stranger's work may be waiting for that body.
     fn move_on_from(&mut self, victim: &Slot) {
         if !ptr::eq(victim, self.root()) {
-            self.cursor = victim.root().number + usize::from(!victim.root().tasks.has_scoped());
+            self.cursor = victim.number + usize::from(!victim.tasks.has_scoped());
         }
     }
 

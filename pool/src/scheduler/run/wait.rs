@@ -153,10 +153,11 @@ impl<'a> Wait<'a> {
             let home = home.filter(|_| arrivals.is_some());
             // A glance might give up on older work, and leave this thread to take a newer call.
             let effort = if home.is_some() { Effort::Thorough } else { effort };
-            let find = |pool: &'a Registry| match search::find(thief, || victims(pool), effort)? {
-                Stolen::Work(found) => Some(found),
-                Stolen::Detached(..) => unreachable!("a detached task descends from nothing"),
-            };
+            let find =
+                |pool: &'a Registry| match search::find(thief, || victims(pool, local), effort)? {
+                    Stolen::Work(found) => Some(found),
+                    Stolen::Detached(..) => unreachable!("a detached task descends from nothing"),
+                };
             (pools.into_iter().flatten().find_map(find))
                 .or_else(|| search::take_call(home?, Part::Waiter, comes_back))
         };
@@ -251,11 +252,13 @@ impl<'a> Wait<'a> {
     }
 }
 
-/// The slots of `pool` in which a waiter may find descendants. Its own forks and regions are older
-/// than its call, but work that it has helped with may have left tasks in its root.
-fn victims(pool: &Registry) -> impl Iterator<Item = &Slot> {
+/// The slots in which a waiter may find descendants, in the `pool` of `local` or in its home. Its own
+/// forks and regions are older than its call, but work that it has helped with may have left tasks
+/// in its root.
+fn victims<'a>(pool: &'a Registry, local: Local<'_>) -> impl Iterator<Item = &'a Slot> + use<'a> {
     // SAFETY: only the number is kept.
-    let own = unsafe { Local::held_in(pool) }.map(|local| local.slot().root().number);
+    let home = || unsafe { Home::current() }.map(|home| home.slot);
+    let own = local.is_in(pool).then(|| local.slot()).or_else(home).map(|it| it.root().number);
     let most = move |root: &Slot| if own == Some(root.number) { 1 } else { usize::MAX };
     pool.slots.roots_from(own.unwrap_or(0)).flat_map(move |root| root.and_inner().take(most(root)))
 }

@@ -5,8 +5,8 @@
 //! but a participant may invite to a region there, and then puts it back. Each writes, fences and
 //! reads what the other writes, so the slot stays or comes back.
 //!
-//! The list is changed under the root's lock, and read without it. A hidden slot keeps its links, so
-//! a searcher that is there still comes to every slot that has had work since its search began.
+//! The list is changed under the root's lock, and read without it. A hidden slot keeps its links,
+//! so a searcher that is there still comes to every slot that has had work since its search began.
 
 use std::{iter, ptr};
 
@@ -61,7 +61,8 @@ pub(crate) trait Nested: Sized {
         follow(&self.nest().root).unwrap_or(self)
     }
 
-    /// The slots on the list whose work is older than this one's, from the newest.
+    /// The slots on the list whose work is older than this one's, from the newest. From a hidden
+    /// slot it may miss one that has come back, which has no fork.
     fn outer_slots(&self) -> impl Iterator<Item = &Self> {
         iter::successors(follow(&self.nest().outer), |slot| follow(&slot.nest().outer))
     }
@@ -157,10 +158,10 @@ fn hide<T: Nested>(slot: &T) {
 #[cold]
 fn bring_back<T: Nested>(slot: &T) {
     let guard = slot.root().nest().lock.lock();
-    let is_hidden = |slot: &T| slot.nest().is_hidden.load(Relaxed);
-    if is_hidden(slot) {
-        let mut parents = iter::successors(Some(slot), |slot| follow(&slot.nest().parent));
-        insert(slot, parents.find(|slot| !is_hidden(slot)).expect("the root is never hidden"));
+    if slot.nest().is_hidden.load(Relaxed) {
+        let level = |slot: &T| slot.nest().level.load(Relaxed);
+        let older = slot.root().and_inner().take_while(|other| level(other) < level(slot));
+        insert(slot, older.last().expect("the root is never hidden"));
     }
     drop(guard);
     // Pairs with the fences of threads that are going to sleep.

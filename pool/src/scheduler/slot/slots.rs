@@ -1,8 +1,8 @@
 //! A pool's slots, and the bitmap of the roots from which a search reads their nests.
 //!
-//! Invariant: **a root whose nest has open work or tasks is *listed* in the bitmap.** Only a slot's owner
-//! changes its bit. It sets the bit before it publishes anything, so the publisher's fence covers
-//! it, and all accesses are `Relaxed`.
+//! Invariant: **a root whose nest has open work or tasks is *listed* in the bitmap.** Only a slot's
+//! owner changes its bit. It sets the bit before it publishes anything, so the publisher's fence
+//! covers it, and all accesses are `Relaxed`.
 //!
 //! A worker clears its bit when it goes to sleep. A caller leaves its own set, which spares its
 //! next call two writes to a word that all searchers read. A worker that goes to sleep owns such
