@@ -404,3 +404,28 @@ fn a_fork_that_has_no_vacancy_does_not_hide_the_next_oldest_work() {
         pool.join(first, || ());
     });
 }
+
+/// A thief spawns a task that its victim may not take, and then forks. So the victim, which waits,
+/// takes the fork. All else waits for the task, and the last worker comes only now.
+#[test]
+fn a_waiters_thieves_first_take_the_task_that_it_has_passed() {
+    for step in [Step::Detached, Step::DetachedFifo, Step::Task(0)].repeat(20) {
+        watched(&format!("{step:?}"), || {
+            let pool = warm(ThreadPoolBuilder::new().num_threads(3).caller_works(false));
+            let [is_held, has_forked, has_run] = [(); 3].map(|()| Arc::new(Signal::default()));
+            let [held, forked, run] = [&is_held, &has_forked, &has_run].map(Arc::clone);
+            pool.spawn(move || (held.raise(), forked.wait()).1);
+            is_held.wait();
+            let task: Item = Arc::new(move |_| run.raise());
+            let (is_stolen, wait) = (Signal::default(), || has_run.wait());
+            let newer = || _ = tussah::join(|| (has_forked.raise(), wait()), wait);
+            pool.scope(|scope| {
+                let stolen = || {
+                    is_stolen.raise();
+                    publish(&[step], 0, &[scope], &task, &|| _ = tussah::join(wait, newer));
+                };
+                tussah::join(|| is_stolen.wait(), stolen);
+            });
+        });
+    }
+}

@@ -80,12 +80,15 @@ impl<'a> Found<'a> {
         if let Work::Region(_, Some(theft)) = &self.work { theft.victim } else { self.source.slot }
     }
 
-    /// What a worker has passed over for this, or else what the victim had for its own work.
+    /// What the thief has passed over for this, or else what the victim had for its own work.
     pub(crate) fn overtaken(&self) -> Option<Overtaken> {
         let victim = self.victim().root();
-        let earlier = victim.age.overtaken();
+        let (earlier, is_nested) = (victim.age.overtaken(), !std::ptr::eq(victim, self.victim()));
         if let Work::Region(_, Some(theft)) = &self.work {
             theft.overtaken_by(theft.stamp).or(earlier)
+        } else if self.part == Part::Waiter && (!victim.tasks.is_empty() || is_nested) {
+            // Isolation may have kept it from the victim's tasks, or from its outer forks.
+            Some(Overtaken::by_task(victim, victim.tasks.next_stamp()))
         } else if self.part == Part::Worker(Seat::Extra)
             && (earlier.is_none() || !victim.tasks.is_empty())
         {

@@ -115,7 +115,7 @@ impl<'a> Stay<'a> {
             self.choose(&head, is_other || head.stamp >= self.next_fork)
         })?;
         // A fork that has been passed over hides those behind it.
-        if let (Some(overtaken), Some(_)) = (self.theft.overtaken_by(stamp), self.own_since) {
+        if let Some(overtaken) = self.theft.overtaken_by(stamp) {
             self.own.age.set_overtaken(Some(overtaken));
         }
         Some(task.into_scoped())

@@ -268,7 +268,7 @@ fn run_in_or_above(local: Local<'_>, found: Found<'_>) {
     if can_reuse(local, &found) {
         local.renew_age();
         // SAFETY: just checked.
-        unsafe { found.run(local) };
+        unsafe { run_on_top(local, found) };
     } else {
         run_in_new_slot(found);
     }
@@ -294,7 +294,22 @@ pub(crate) fn run_stolen(registry: &Registry, stolen: Stolen<'_>) {
 fn run_in_new_slot(found: Found<'_>) {
     let guard = SlotGuard::take(Registry::of(found.source.slot));
     // SAFETY: a new slot has no open work, and `work` makes it the current one.
-    guard.local().work(|local| unsafe { found.run(local) });
+    guard.local().work(|local| unsafe { run_on_top(local, found) });
+}
+
+/// Runs `found` in the middle of other work, and meanwhile shows thieves what it has passed over.
+///
+/// # Safety
+///
+/// As for `Found::run`.
+#[inline(always)]
+unsafe fn run_on_top(local: Local<'_>, found: Found<'_>) {
+    let age = &local.slot().root().age;
+    let own = age.overtaken();
+    age.set_overtaken(found.overtaken().or(own));
+    // SAFETY: passed on to the caller.
+    unsafe { found.run(local) };
+    age.set_overtaken(own);
 }
 
 /// A thread's index. Its drop waits to have the index back.

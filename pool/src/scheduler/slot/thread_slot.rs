@@ -89,7 +89,7 @@ impl OldestFork {
 pub(crate) struct Age {
     /// The moment at which the slot's work began.
     began: (AtomicUsize, AtomicU64),
-    /// An [`Overtaken`], or zeros. A worker sets it whenever it takes work that is not its own.
+    /// An [`Overtaken`], or zeros. A thread sets it whenever it takes work that is not its own.
     overtaken: (AtomicUsize, AtomicU64),
 }
 
