@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Barrier, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use tussah::prelude::*;
 use tussah::{Scope, ThreadPool, ThreadPoolBuilder};
@@ -406,11 +407,13 @@ fn a_fork_that_has_no_vacancy_does_not_hide_the_next_oldest_work() {
 }
 
 /// A thief spawns a task that its victim may not take, and then forks. So the victim, which waits,
-/// takes the fork. All else waits for the task, and the last worker comes only now.
+/// takes the fork. All else waits for the task, and the last worker comes only now. A call that is
+/// queued before the task comes first, but must not let the worker pass the task.
 #[test]
 fn a_waiters_thieves_first_take_the_task_that_it_has_passed() {
-    for step in [Step::Detached, Step::DetachedFifo, Step::Task(0)].repeat(20) {
-        watched(&format!("{step:?}"), || {
+    let steps = [Step::Detached, Step::DetachedFifo, Step::Task(0)];
+    for (step, has_call) in steps.repeat(10).into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        watched(&format!("{step:?}, {has_call}"), || {
             let pool = warm(ThreadPoolBuilder::new().num_threads(3).caller_works(false));
             let [is_held, has_forked, has_run] = [(); 3].map(|()| Arc::new(Signal::default()));
             let [held, forked, run] = [&is_held, &has_forked, &has_run].map(Arc::clone);
@@ -419,13 +422,16 @@ fn a_waiters_thieves_first_take_the_task_that_it_has_passed() {
             let task: Item = Arc::new(move |_| run.raise());
             let (is_stolen, wait) = (Signal::default(), || has_run.wait());
             let newer = || _ = tussah::join(|| (has_forked.raise(), wait()), wait);
-            pool.scope(|scope| {
+            let call = || (is_stolen.wait(), has_call.then(|| pool.install(|| ())));
+            let body = |scope: &Scope<'static>| {
                 let stolen = || {
                     is_stolen.raise();
+                    has_call.then(|| thread::sleep(Duration::from_millis(5)));
                     publish(&[step], 0, &[scope], &task, &|| _ = tussah::join(wait, newer));
                 };
                 tussah::join(|| is_stolen.wait(), stolen);
-            });
+            };
+            thread::scope(|other| (other.spawn(call), pool.scope(body)).1);
         });
     }
 }

@@ -41,6 +41,10 @@ impl Oldest {
         }
     }
 
+    pub(crate) fn is_in(self, root: &Slot) -> bool {
+        self.holder == Some(root.number)
+    }
+
     /// What has come to the pool's own queues since then has to wait for a thread's task.
     pub(crate) fn limit(self) -> Moment {
         self.tasks[0]
@@ -49,7 +53,7 @@ impl Oldest {
     /// Whether a detached task outside `root` is older than a call that has begun at `moment`.
     pub(crate) fn precedes_call(self, root: &Slot, moment: Moment) -> bool {
         let injector = &Registry::of(root).injector;
-        if self.holder == Some(root.number) {
+        if self.is_in(root) {
             // Later ones wait for this thread's task, which may be behind the call's work.
             let tasks = [moment.tasks, self.limit().tasks];
             return tasks.into_iter().all(|it| injector.has_tasks_from_before(it));
@@ -59,7 +63,7 @@ impl Oldest {
 
     /// Whether a task or a queued call is older than the task that `root` got at `moment`.
     pub(crate) fn precedes_task(self, root: &Slot, moment: Moment) -> bool {
-        let other = self.tasks[usize::from(self.holder == Some(root.number))];
+        let other = self.tasks[usize::from(self.is_in(root))];
         Registry::of(root).injector.has_tasks_from_before(moment.tasks)
             || other.calls < moment.calls
             || self.call.is_some_and(|call| call < moment.calls)

@@ -78,6 +78,8 @@ struct Search {
     wants_a_scope: Option<bool>,
     /// Whether it has left work that it may have, for the sake of older work.
     has_left_work: bool,
+    /// Whether it has let some wait for a task or a call from elsewhere, since the last victim.
+    has_let_wait: bool,
     /// While it looks for work that has been passed over, the stamp before which that is.
     until: Option<Stamp>,
     /// What the present victim has passed over, as far as this search has seen to it.
@@ -86,16 +88,19 @@ struct Search {
 
 impl Search {
     fn new(thief: Thief) -> Self {
-        Self { thief, wants_a_scope: None, has_left_work: false, until: None, overtaken: None }
+        let (wants_a_scope, has_left_work, has_let_wait, until, overtaken) = Default::default();
+        Self { thief, wants_a_scope, has_left_work, has_let_wait, until, overtaken }
     }
 
     #[inline]
     fn steal<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
         self.thief.is_drawn_to(victim).then_some(())?;
         let root = victim.root();
-        self.overtaken = root.age.overtaken();
+        (self.overtaken, self.has_let_wait) = (root.age.overtaken(), false);
         let older = self.overtaken.and_then(|_| self.steal_overtaken(root, &|_| false));
-        older.or_else(|| self.steal_in(victim, effort))
+        // If what the victim has passed over must wait, so must its own work, unless that is the cause.
+        let is_open = !self.has_let_wait || self.thief.has_oldest_task_in(root);
+        older.or_else(|| is_open.then(|| self.steal_in(victim, effort))?)
     }
 
     /// Takes work that the thread with the root `victim` has passed over, and may be waiting for; or
@@ -120,7 +125,7 @@ impl Search {
         let stolen = search
             .steal_overtaken(root, &|slot| ptr::eq(slot, victim) || has_come_from(slot))
             .or_else(|| slots.find_map(|slot| search.steal_in(slot, Effort::Thorough)));
-        self.has_left_work = search.has_left_work;
+        (self.has_left_work, self.has_let_wait) = (search.has_left_work, search.has_let_wait);
         stolen
     }
 
@@ -182,7 +187,9 @@ impl Search {
                 let overtakes = passes_a_lane || older.peek().is_some();
                 has_older = older.any(|it| is_due(&it));
                 let is_too_new = self.is_too_new(Some(head.stamp)) || self.is_out_of_date(root);
-                if has_older || is_too_new || thief.lets_wait(root, &head) {
+                let waits = !has_older && !is_too_new && thief.lets_wait(root, &head);
+                self.has_let_wait |= waits;
+                if has_older || is_too_new || waits {
                     limit = head.stamp;
                     return Choice::Stop;
                 }
@@ -212,6 +219,7 @@ impl Search {
         let OpenWork { slot: victim, region } = source;
         // `admit` would refuse it too, but only after the grace and the pin, for each older task.
         if !source.is_a(RegionKind::Team) && self.thief.prefers_tasks(victim, victim.root()) {
+            self.has_let_wait = true;
             return None;
         }
         let mut admit = |stamp: Option<Stamp>| {

@@ -124,6 +124,11 @@ impl Thief {
         oldest.precedes_call(root, slot.age.began()) && self.wants_detached(Registry::of(root))
     }
 
+    /// Whether `root` has the task for which it leaves other threads' work.
+    pub(crate) fn has_oldest_task_in(self, root: &Slot) -> bool {
+        matches!(self, Self::Worker(Wishes { oldest: Some(oldest), .. }) if oldest.is_in(root))
+    }
+
     /// Whether it leaves the oldest task in `root` for work from elsewhere.
     pub(crate) fn lets_wait(self, root: &Slot, head: &QueuedHead<'_>) -> bool {
         let Self::Worker(Wishes { oldest: Some(oldest), .. }) = self else { return false };
