@@ -435,3 +435,26 @@ fn a_waiters_thieves_first_take_the_task_that_it_has_passed() {
         });
     }
 }
+
+/// The same, but what the waiter takes only spawns a task, which outlasts it.
+#[test]
+fn a_task_that_a_waiter_has_left_comes_after_the_one_that_it_has_passed() {
+    for round in 0..30 {
+        watched(&format!("round {round}"), || {
+            let pool = warm(ThreadPoolBuilder::new().num_threads(3).caller_works(false));
+            let [is_held, has_spawned, has_run] = [(); 3].map(|()| Arc::new(Signal::default()));
+            let [held, spawned] = [&is_held, &has_spawned].map(Arc::clone);
+            let pause = || thread::sleep(Duration::from_millis(1));
+            pool.spawn(move || (held.raise(), spawned.wait(), pause()).1);
+            is_held.wait();
+            let (is_stolen, [older, newer]) = (Signal::default(), [&has_run; 2].map(Arc::clone));
+            let fork = || (tussah::spawn(move || newer.wait()), has_spawned.raise());
+            let stolen = || {
+                is_stolen.raise();
+                tussah::spawn(move || older.raise());
+                tussah::join(|| has_run.wait(), fork);
+            };
+            pool.install(|| tussah::join(|| is_stolen.wait(), stolen));
+        });
+    }
+}

@@ -84,18 +84,16 @@ impl<'a> Found<'a> {
     pub(crate) fn overtaken(&self) -> Option<Overtaken> {
         let victim = self.victim().root();
         let (earlier, is_nested) = (victim.age.overtaken(), !std::ptr::eq(victim, self.victim()));
-        if let Work::Region(_, Some(theft)) = &self.work {
-            theft.overtaken_by(theft.stamp).or(earlier)
-        } else if self.part == Part::Waiter && (!victim.tasks.is_empty() || is_nested) {
+        let may_have_passed = match (&self.work, self.part) {
+            (Work::Region(_, Some(theft)), _) => {
+                return theft.overtaken_by(theft.stamp).or(earlier);
+            }
             // Isolation may have kept it from the victim's tasks, or from its outer forks.
-            Some(Overtaken::by_task(victim, victim.tasks.next_stamp()))
-        } else if self.part == Part::Worker(Seat::Extra)
-            && (earlier.is_none() || !victim.tasks.is_empty())
-        {
-            Some(Overtaken { root: victim.number, end: victim.tasks.next_stamp() })
-        } else {
-            earlier
-        }
+            (_, Part::Waiter) => is_nested || !victim.tasks.is_empty(),
+            (_, Part::Worker(Seat::Extra)) => earlier.is_none() || !victim.tasks.is_empty(),
+            _ => false,
+        };
+        may_have_passed.then(|| Overtaken::by_task(victim, victim.tasks.next_stamp())).or(earlier)
     }
 
     /// Runs the work, and tells its owner. A worker comes and goes as a searcher, and is told why

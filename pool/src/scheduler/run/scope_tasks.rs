@@ -112,7 +112,10 @@ impl<'a> Stay<'a> {
                 self.next_fork = forks.filter(|&fork| fork > first).fold(none, Stamp::min);
             }
             let is_other = head.scope != Some(self.scope) && head.stamp > first;
-            self.choose(&head, is_other || head.stamp >= self.next_fork)
+            // The victim may have passed over other work since this thread's search.
+            let is_marked =
+                victim.age.overtaken().is_some_and(|it| Some(it) != self.own.age.overtaken());
+            self.choose(&head, is_other || is_marked || head.stamp >= self.next_fork)
         })?;
         // A fork that has been passed over hides those behind it.
         if let Some(overtaken) = self.theft.overtaken_by(stamp) {

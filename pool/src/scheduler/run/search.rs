@@ -98,9 +98,23 @@ impl Search {
         let root = victim.root();
         (self.overtaken, self.has_let_wait) = (root.age.overtaken(), false);
         let older = self.overtaken.and_then(|_| self.steal_overtaken(root, &|_| false));
-        // If what the victim has passed over must wait, so must its own work, unless that is the cause.
-        let is_open = !self.has_let_wait || self.thief.has_oldest_task_in(root);
-        older.or_else(|| is_open.then(|| self.steal_in(victim, effort))?)
+        older.or_else(|| self.steal_unless_held_back(victim, effort))
+    }
+
+    /// If what the victim has passed over must wait, so must its own work, unless that has what it
+    /// waits for. A team cannot wait, since the workers that it has reserved may do nothing else.
+    #[inline]
+    fn steal_unless_held_back<'a>(
+        &mut self,
+        victim: &'a Slot,
+        effort: Effort,
+    ) -> Option<Stolen<'a>> {
+        let root = victim.root();
+        if !self.has_let_wait || self.thief.must_begin_in(root) {
+            return self.steal_in(victim, effort);
+        }
+        let mut teams = victim.open_work().filter(|work| work.is_a(RegionKind::Team));
+        teams.find_map(|team| self.take(team, effort, (root, 0))).map(Stolen::Work)
     }
 
     /// Takes work that the thread with the root `victim` has passed over, and may be waiting for; or
@@ -124,7 +138,9 @@ impl Search {
         let mut slots = root.and_inner().filter(|slot| thief.is_drawn_to(slot));
         let stolen = search
             .steal_overtaken(root, &|slot| ptr::eq(slot, victim) || has_come_from(slot))
-            .or_else(|| slots.find_map(|slot| search.steal_in(slot, Effort::Thorough)));
+            .or_else(|| {
+                slots.find_map(|slot| search.steal_unless_held_back(slot, Effort::Thorough))
+            });
         (self.has_left_work, self.has_let_wait) = (search.has_left_work, search.has_let_wait);
         stolen
     }
@@ -137,7 +153,8 @@ impl Search {
         has_changed
     }
 
-    /// A fork that has no stamp is newer than all of its thread's tasks.
+    /// A fork that has no stamp is newer than all of its thread's tasks, and a task than the forks
+    /// that have its stamp.
     fn is_too_new(&self, stamp: Option<Stamp>) -> bool {
         self.until.is_some_and(|until| stamp.is_none_or(|stamp| stamp >= until))
     }
@@ -186,7 +203,7 @@ impl Search {
                 let mut older = older(head.stamp).peekable();
                 let overtakes = passes_a_lane || older.peek().is_some();
                 has_older = older.any(|it| is_due(&it));
-                let is_too_new = self.is_too_new(Some(head.stamp)) || self.is_out_of_date(root);
+                let is_too_new = self.is_too_new(Some(head.stamp + 1)) || self.is_out_of_date(root);
                 let waits = !has_older && !is_too_new && thief.lets_wait(root, &head);
                 self.has_let_wait |= waits;
                 if has_older || is_too_new || waits {

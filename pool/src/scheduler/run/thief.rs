@@ -124,9 +124,10 @@ impl Thief {
         oldest.precedes_call(root, slot.age.began()) && self.wants_detached(Registry::of(root))
     }
 
-    /// Whether `root` has the task for which it leaves other threads' work.
-    pub(crate) fn has_oldest_task_in(self, root: &Slot) -> bool {
-        matches!(self, Self::Worker(Wishes { oldest: Some(oldest), .. }) if oldest.is_in(root))
+    /// Whether `root` has the task that comes before all other tasks and calls.
+    pub(crate) fn must_begin_in(self, root: &Slot) -> bool {
+        let Self::Worker(Wishes { oldest: Some(oldest), .. }) = self else { return false };
+        oldest.is_in(root) && !oldest.precedes_task(root, oldest.limit())
     }
 
     /// Whether it leaves the oldest task in `root` for work from elsewhere.

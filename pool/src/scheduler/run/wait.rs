@@ -9,8 +9,8 @@
 //!
 //! It lends its thread indices out meanwhile.
 
-use std::ptr;
 use std::time::Duration;
+use std::{iter, ptr};
 
 use tussah_sync::{Backoff, WaitSet};
 
@@ -31,10 +31,11 @@ use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::spin;
 use crate::scheduler::slot::nest::Nested;
-use crate::scheduler::slot::thread_slot::Slot;
+use crate::scheduler::slot::thread_slot::{Overtaken, Slot};
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::{AtomicBool, fence};
+use crate::tuning::BALANCED_DEPTH;
 
 /// Where a thread sleeps. Whoever ends its wait must wake it there.
 #[derive(Clone, Copy)]
@@ -304,12 +305,20 @@ fn run_in_new_slot(found: Found<'_>) {
 /// As for `Found::run`.
 #[inline(always)]
 unsafe fn run_on_top(local: Local<'_>, found: Found<'_>) {
-    let age = &local.slot().root().age;
-    let own = age.overtaken();
-    age.set_overtaken(found.overtaken().or(own));
+    let root = local.slot().root();
+    let (own, stamp) = (root.age.overtaken(), root.tasks.next_stamp());
+    // A mark that leads back here would cut thieves off from the one that it replaces.
+    let leads_back = |mark: &Overtaken| {
+        let next = |mark: &Overtaken| local.registry().slots.get(mark.root)?.age.overtaken();
+        let chain = iter::successors(Some(*mark), next).take(BALANCED_DEPTH as usize);
+        own.is_some() && { chain }.any(|mark| mark.root == root.number)
+    };
+    root.age.set_overtaken(found.overtaken().filter(|mark| !leads_back(mark)).or(own));
     // SAFETY: passed on to the caller.
     unsafe { found.run(local) };
-    age.set_overtaken(own);
+    // Tasks that the work has left here may wait for the same.
+    (root.tasks.is_empty() || root.tasks.next_stamp() == stamp)
+        .then(|| root.age.set_overtaken(own));
 }
 
 /// A thread's index. Its drop waits to have the index back.

@@ -98,7 +98,7 @@ pub(crate) struct Age {
 pub(crate) struct Overtaken {
     /// The number of the root slot of the thread that has it.
     pub(crate) root: usize,
-    /// All of it has an earlier stamp than this.
+    /// One more than the stamp of the first task that is newer.
     pub(crate) end: Stamp,
 }
 
