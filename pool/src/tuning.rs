@@ -81,10 +81,6 @@ pub(crate) const SHORT_LANE: usize = 1 + TASK_BLOCK / 16;
 /// would a woken one. Checks run slowly, and want to see long streaks.
 pub(crate) const STREAK_NANOS: u64 = if cfg!(debug_assertions) { 40 } else { 1 } * WAKE_NANOS;
 
-/// The most FIFO tasks that one entry of a lane stands for. A lane of one entry could not lend a
-/// block out, and thieves would meet the spawner for each task.
-pub(crate) const MOST_TICKETS: usize = 8;
-
 /// No balanced recursion has more levels. Tasks that go deeper are taken for ones that each spawn
 /// the next, and a chain of steals has a summary after each so many.
 pub(crate) const BALANCED_DEPTH: u32 = usize::BITS;

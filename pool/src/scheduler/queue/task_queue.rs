@@ -226,9 +226,9 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
     }
 
     /// Shows `read` the newest task, if there is one.
-    pub(crate) fn peek_newest<R>(&self, read: impl FnOnce(&T) -> R) -> Option<R> {
+    pub(crate) fn peek_newest<R>(&self, read: impl FnOnce(Head<S, T>) -> R) -> Option<R> {
         let lanes = (!self.is_empty()).then(|| self.lock_for_spawner())?;
-        Some(read(lanes.head(lanes.newest_before(Stamp::MAX)?.1, Order::Lifo).task))
+        Some(read(lanes.head(lanes.newest_before(Stamp::MAX)?.1, Order::Lifo)))
     }
 
     /// Locks the lanes, with the front's tasks among them if the spawner could want one next.

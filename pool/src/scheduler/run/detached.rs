@@ -21,7 +21,6 @@ use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::{QueuedHead, Slot};
 use crate::shim::atomic::Ordering::Relaxed;
-use crate::tuning::MOST_TICKETS;
 
 /// Queues a task. A thread inside the pool keeps it among its own, in that `order`.
 pub(crate) fn spawn(registry: &Registry, body: TaskBody, priority: Priority, order: Order) {
@@ -83,11 +82,12 @@ fn push(root: &Slot, task: DetachedTask, order: Order) -> bool {
     root.tasks.push(None, Order::Lifo, || Queued::Detached(entry, moment))
 }
 
-/// Has the newest entry in `root` stand for one more task, unless other work has come since.
+/// Has the newest entry in `root` stand for one more task, unless other work has come since. It
+/// stands for no more than its lane has entries, since only a lane of several can lend a block out.
 fn add_ticket(root: &Slot, moment: Moment) -> bool {
-    let add = |newest: &Queued| match newest {
+    let add = |newest: QueuedHead<'_>| match newest.task {
         Queued::Detached(Detached::Tickets(count), since)
-            if *since == moment && count.get() < MOST_TICKETS =>
+            if *since == moment && count.get() < newest.len =>
         {
             count.set(count.get() + 1);
             true
