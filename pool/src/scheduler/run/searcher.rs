@@ -281,7 +281,7 @@ impl<'a> Searcher<'a> {
     }
 
     /// The next search begins at the next thread, so that none starves. But a scope's body may be
-    /// waiting for tasks in the `victim`, a root, and a stranger's work may be waiting for that body.
+    /// waiting for tasks in the `victim`, a root, and a stranger's work may wait for that body.
     fn move_on_from(&mut self, victim: &Slot) {
         if !ptr::eq(victim, self.root()) {
             self.cursor = victim.number + usize::from(!victim.tasks.has_scoped());

@@ -253,9 +253,9 @@ impl<'a> Wait<'a> {
     }
 }
 
-/// The slots in which a waiter may find descendants, in the `pool` of `local` or in its home. Its own
-/// forks and regions are older than its call, but work that it has helped with may have left tasks
-/// in its root.
+/// The slots in which a waiter may find descendants, in the `pool` of `local` or in its home. Its
+/// own forks and regions are older than its call, but work that it has helped with may have left
+/// tasks in its root.
 fn victims<'a>(pool: &'a Registry, local: Local<'_>) -> impl Iterator<Item = &'a Slot> + use<'a> {
     // SAFETY: only the number is kept.
     let home = || unsafe { Home::current() }.map(|home| home.slot);
@@ -269,7 +269,7 @@ fn run_in_or_above(local: Local<'_>, found: Found<'_>) {
     if can_reuse(local, &found) {
         local.renew_age();
         // SAFETY: just checked.
-        unsafe { run_on_top(local, found) };
+        unsafe { run_marked(local, found) };
     } else {
         run_in_new_slot(found);
     }
@@ -295,7 +295,7 @@ pub(crate) fn run_stolen(registry: &Registry, stolen: Stolen<'_>) {
 fn run_in_new_slot(found: Found<'_>) {
     let guard = SlotGuard::take(Registry::of(found.source.slot));
     // SAFETY: a new slot has no open work, and `work` makes it the current one.
-    guard.local().work(|local| unsafe { run_on_top(local, found) });
+    guard.local().work(|local| unsafe { run_marked(local, found) });
 }
 
 /// Runs `found` in the middle of other work, and meanwhile shows thieves what it has passed over.
@@ -304,7 +304,7 @@ fn run_in_new_slot(found: Found<'_>) {
 ///
 /// As for `Found::run`.
 #[inline(always)]
-unsafe fn run_on_top(local: Local<'_>, found: Found<'_>) {
+unsafe fn run_marked(local: Local<'_>, found: Found<'_>) {
     let root = local.slot().root();
     let (own, stamp) = (root.age.overtaken(), root.tasks.next_stamp());
     // A mark that leads back here would cut thieves off from the one that it replaces.
