@@ -1,10 +1,9 @@
 //! Running an indexed iterator in blocks, one after another.
 
-use crate::iter::plumbing::{
-    Producer, ProducerCallback, Reducer, UnindexedConsumer, bridge_producer_consumer, crossing,
-};
+use crate::iter::plumbing::bridge::bridge_with;
+use crate::iter::plumbing::{Producer, ProducerCallback, Reducer, UnindexedConsumer, crossing};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
-use crate::loops::Options;
+use crate::loops::{self, Options};
 
 #[derive(Clone, Debug)]
 #[must_use = "parallel iterators do nothing until they are consumed"]
@@ -49,16 +48,24 @@ struct InBlocks<C> {
 impl<T, C: UnindexedConsumer<T>> ProducerCallback<T> for InBlocks<C> {
     type Output = C::Result;
 
-    fn callback<P: Producer<Item = T>>(self, mut producer: P) -> C::Result {
-        let Self { mut len, mut size, growth, mut consumer } = self;
-        let (options, mut total) = (crossing::take(), None);
+    fn callback<P: Producer<Item = T>>(self, producer: P) -> C::Result {
+        let waiting = crossing::take();
+        loops::in_a_pool(|_| self.run(producer, waiting))
+    }
+}
+
+impl<C> InBlocks<C> {
+    fn run<P: Producer>(self, mut producer: P, waiting: Options) -> C::Result
+    where
+        C: UnindexedConsumer<P::Item>,
+    {
+        let (Self { mut len, mut size, growth, mut consumer }, mut total) = (self, None);
         loop {
             let count = size.min(len);
             let (block, its_consumer, reducer);
             (block, producer) = producer.split_at(count);
             (its_consumer, consumer, reducer) = consumer.split_at(count);
-            let run = || bridge_producer_consumer(count, block, its_consumer);
-            let mut result = crossing::with_only(options, run);
+            let mut result = bridge_with(count, block, its_consumer, waiting);
             if let Some((earlier, reducer)) = total {
                 result = Reducer::reduce(reducer, earlier, result);
             }

@@ -1,5 +1,6 @@
 //! Putting an element between each two items.
 
+use std::cell::Cell;
 use std::iter;
 use std::ops::Range;
 use std::sync::Mutex;
@@ -31,6 +32,10 @@ pub struct Intersperse<I: ParallelIterator<Item: Clone>> {
 impl<I: ParallelIterator<Item: Clone>> ParallelIterator for Intersperse<I> {
     type Item = I::Item;
 
+    fn opt_len(&self) -> Option<usize> {
+        self.base.opt_len().and_then(checked_spaced_len)
+    }
+
     fn loop_options(&self) -> Options {
         self.base.loop_options()
     }
@@ -44,7 +49,8 @@ impl<I: ParallelIterator<Item: Clone>> ParallelIterator for Intersperse<I> {
     }
 
     drive_unindexed!(|this, consumer| {
-        this.base.drive_unindexed(Spaced { element: this.element, next: consumer }).0
+        let place = Cell::new(this.opt_len().map_or(Place::Unknown, |_| Place::First));
+        this.base.drive_unindexed(Spaced { element: this.element, next: consumer, place }).0
     });
 }
 
@@ -58,8 +64,12 @@ impl<I: IndexedParallelIterator<Item: Clone>> IndexedParallelIterator for Inters
     });
 }
 
+fn checked_spaced_len(base: usize) -> Option<usize> {
+    base.checked_add(base.saturating_sub(1))
+}
+
 fn spaced_len(base: usize) -> usize {
-    let len = base.checked_add(base.saturating_sub(1));
+    let len = checked_spaced_len(base);
     len.expect("the iterator has more than usize::MAX items, so it cannot be indexed")
 }
 
@@ -87,7 +97,9 @@ unsafe impl<T: Clone + Send> Selection<T> for Between<T> {
     }
 }
 
-/// An output says whether it has items. Only `combine` knows that of both sides of a seam.
+/// An output says whether it has items. Only `combine` knows that of both sides of a seam, unless
+/// the sink has `room`. A run then starts at its first item's index, so it begins with the element
+/// if that is not zero. Items `a..b` fill the places `spaced_len(a)..spaced_len(b)`.
 struct Spacing<'a, T, K> {
     element: Prototype<T>,
     sink: &'a K,
@@ -107,6 +119,9 @@ impl<T: Clone + Send, K: Sink<T>> Sink<T> for Spacing<'_, T, K> {
         items: impl Iterator<Item = T>,
     ) -> Self::Output {
         let (onto, mut has_items) = match onto {
+            Onto::Start(start) if self.sink.room().is_some() => {
+                (Onto::Start(spaced_len(start)), start > 0)
+            }
             Onto::Start(start) => (Onto::Start(start), false),
             Onto::Earlier((output, has_items)) => (Onto::Earlier(output), has_items),
         };
@@ -126,7 +141,7 @@ impl<T: Clone + Send, K: Sink<T>> Sink<T> for Spacing<'_, T, K> {
         (mut left, before): Self::Output,
         (right, after): Self::Output,
     ) -> Self::Output {
-        if before && after && !self.sink.has_halted() {
+        if before && after && self.sink.room().is_none() && !self.sink.has_halted() {
             let (local, from) = (&mut K::Local::default(), &usize::MAX.into());
             let cut = &Cut { rank: 0, from, outer: self.sink.outer_cut() };
             let seam =
@@ -147,26 +162,60 @@ impl<T: Clone + Send, K: Sink<T>> Sink<T> for Spacing<'_, T, K> {
     fn outer_cut(&self) -> Option<&Cut<'_>> {
         self.sink.outer_cut()
     }
+
+    fn room(&self) -> Option<usize> {
+        self.sink.room().map(|room| room.div_ceil(2))
+    }
 }
 
-/// Another crate's consumer, and as a reducer that of the element on a seam. A result says whether it has items.
+/// Another crate's consumer. A result says whether it has items.
 struct Spaced<T, C> {
     element: T,
     next: C,
+    place: Cell<Place>,
+}
+
+/// Where a consumer's items are among all. It is known if their number is.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Unknown,
+    First,
+    /// The element comes before its first item too.
+    Later,
+}
+
+/// Joins two results.
+enum Seam<T, C: Consumer<T>> {
+    /// This takes the element between them, if both have items.
+    Open(Spaced<T, C>),
+    /// The right one has that already.
+    Closed(C::Reducer),
 }
 
 impl<T: Clone + Send, C: UnindexedConsumer<T>> Consumer<T> for Spaced<T, C> {
     type Folder = SpacedFolder<T, C::Folder>;
-    type Reducer = Self;
+    type Reducer = Seam<T, C>;
     type Result = (C::Result, bool);
 
-    fn split_at(self, _: usize) -> (Self, Self, Self) {
-        let (left, seam) = (self.split_off_left(), self.split_off_left());
-        (left, self, seam)
+    fn split_at(self, index: usize) -> (Self, Self, Seam<T, C>) {
+        let (spaced_index, right_place) = match (self.place.get(), index) {
+            (Place::Unknown, _) => {
+                let (left, seam) = (self.split_off_left(), self.to_reducer());
+                return (left, self, seam);
+            }
+            (place, 0) => (0, place),
+            (Place::First, _) => (spaced_len(index), Place::Later),
+            (Place::Later, _) => (spaced_len(index) + 1, Place::Later),
+        };
+        let Self { element, next, place } = self;
+        let (left, right, reducer) = next.split_at(spaced_index);
+        let left = Self { element: element.clone(), next: left, place };
+        (left, Self { element, next: right, place: right_place.into() }, Seam::Closed(reducer))
     }
 
     fn into_folder(self) -> Self::Folder {
-        SpacedFolder { element: self.element, next: self.next.into_folder(), has_items: false }
+        let Self { element, next, place } = self;
+        SpacedFolder { element, next: next.into_folder(), has_items: place.get() == Place::Later }
     }
 
     fn full(&self) -> bool {
@@ -174,25 +223,41 @@ impl<T: Clone + Send, C: UnindexedConsumer<T>> Consumer<T> for Spaced<T, C> {
     }
 }
 
-impl<T: Clone + Send, C: UnindexedConsumer<T>> UnindexedConsumer<T> for Spaced<T, C> {
-    fn split_off_left(&self) -> Self {
-        Self { element: self.element.clone(), next: self.next.split_off_left() }
-    }
-
-    fn to_reducer(&self) -> Self {
-        self.split_off_left()
+impl<T: Clone, C: UnindexedConsumer<T>> Spaced<T, C> {
+    fn split_off(&self, place: Place) -> Self {
+        Self {
+            element: self.element.clone(),
+            next: self.next.split_off_left(),
+            place: place.into(),
+        }
     }
 }
 
-impl<T, C: UnindexedConsumer<T>> Reducer<(C::Result, bool)> for Spaced<T, C> {
+impl<T: Clone + Send, C: UnindexedConsumer<T>> UnindexedConsumer<T> for Spaced<T, C> {
+    fn split_off_left(&self) -> Self {
+        self.split_off(self.place.replace(Place::Unknown))
+    }
+
+    fn to_reducer(&self) -> Seam<T, C> {
+        Seam::Open(self.split_off(Place::Unknown))
+    }
+}
+
+impl<T, C: UnindexedConsumer<T>> Reducer<(C::Result, bool)> for Seam<T, C> {
     fn reduce(self, mut left: (C::Result, bool), right: (C::Result, bool)) -> (C::Result, bool) {
-        // A reducer may itself be split off, so each is made in its place in the order.
-        let (with_seam, seam) = (self.next.to_reducer(), self.next.split_off_left());
-        let with_right = self.next.to_reducer();
-        if left.1 && right.1 && !seam.full() {
-            let seam = seam.into_folder().consume(self.element).complete();
-            left.0 = with_seam.reduce(left.0, seam);
-        }
+        let with_right = match self {
+            Self::Closed(reducer) => reducer,
+            Self::Open(Spaced { element, next, .. }) => {
+                // A reducer may itself be split off, so each is made in its place in the order.
+                let (with_seam, seam) = (next.to_reducer(), next.split_off_left());
+                let with_right = next.to_reducer();
+                if left.1 && right.1 && !seam.full() {
+                    let seam = seam.into_folder().consume(element).complete();
+                    left.0 = with_seam.reduce(left.0, seam);
+                }
+                with_right
+            }
+        };
         (with_right.reduce(left.0, right.0), left.1 || right.1)
     }
 }

@@ -53,13 +53,22 @@ where
     P: Producer,
     C: Consumer<P::Item>,
 {
-    crossing::borrow(|waiting| {
-        let options = consumer.chain_options().and(waiting).and(producer_bounds(&producer));
-        if const { C::IS_NATIVE } && options.needs_engine() {
-            return consumer.take_over(Produced { len, producer, options });
-        }
-        tree::run(Counted { len, producer, consumer }, &options)
-    })
+    crossing::borrow(|waiting| bridge_with(len, producer, consumer, waiting))
+}
+
+/// As `bridge_producer_consumer`, for a caller that has taken the options that were `waiting`.
+#[inline]
+pub(crate) fn bridge_with<P: Producer, C: Consumer<P::Item>>(
+    len: usize,
+    producer: P,
+    consumer: C,
+    waiting: Options,
+) -> C::Result {
+    let options = consumer.chain_options().and(waiting).and(producer_bounds(&producer));
+    if const { C::IS_NATIVE } && options.needs_engine() {
+        return consumer.take_over(Produced { len, producer, options });
+    }
+    tree::run(Counted { len, producer, consumer }, &options)
 }
 
 pub(super) fn producer_bounds(producer: &impl Producer) -> Options {

@@ -52,7 +52,7 @@
 //! In a tree and over leaves, `map_init` and `fold` start again for each leaf, as in rayon.
 
 // The `from_` modules turn one side of this protocol into one of `protocol`'s, or the reverse.
-mod bridge;
+pub(crate) mod bridge;
 mod consumer;
 pub(crate) mod crossing;
 mod lent;

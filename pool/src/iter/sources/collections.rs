@@ -4,12 +4,10 @@
 //! first gathers their items, or references to them, in the order of their sequential iterators.
 
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
-use std::ops::RangeBounds;
 
-use super::drain::{ParallelDrainFull, ParallelDrainRange};
-use super::{slice, vec};
-use crate::iter::plumbing::from_source::{driven_by_source, with_source};
-use crate::iter::{Chain, IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
+use super::drain::ParallelDrainFull;
+use super::{deque, slice, vec};
+use crate::iter::IntoParallelIterator;
 
 macro_rules! through_a_vec {
     ($([$($bounds:tt)*] $collection:ty => $item:ty),* $(,)?) => {$(
@@ -61,57 +59,6 @@ drained_into_a_vec! {
     [T: Send] BinaryHeap<T> => T,
     [T: Send, S] HashSet<T, S> => T,
     [K: Send, V: Send, S] HashMap<K, V, S> => (K, V),
-}
-
-impl<T: Send> ParallelDrainRange for &mut VecDeque<T> {
-    type Iter = vec::IntoIter<T>;
-    type Item = T;
-
-    fn par_drain<R: RangeBounds<usize>>(self, range: R) -> Self::Iter {
-        Vec::from_iter(self.drain(range)).into_par_iter()
-    }
-}
-
-impl<'a, T: Sync> IntoParallelIterator for &'a VecDeque<T> {
-    type Iter = vec_deque::Iter<'a, T>;
-    type Item = &'a T;
-
-    fn into_par_iter(self) -> Self::Iter {
-        let (front, back) = self.as_slices();
-        Halves(front.into_par_iter().chain(back))
-    }
-}
-
-impl<'a, T: Send> IntoParallelIterator for &'a mut VecDeque<T> {
-    type Iter = vec_deque::IterMut<'a, T>;
-    type Item = &'a mut T;
-
-    fn into_par_iter(self) -> Self::Iter {
-        let (front, back) = self.as_mut_slices();
-        Halves(front.into_par_iter().chain(back))
-    }
-}
-
-mod halves {
-    /// A deque's two slices, as one loop.
-    #[derive(Clone, Debug)]
-    #[must_use = "parallel iterators do nothing until they are consumed"]
-    pub struct Halves<I>(pub(super) super::Chain<I, I>);
-}
-use halves::Halves;
-
-impl<I: IndexedParallelIterator> ParallelIterator for Halves<I> {
-    type Item = I::Item;
-
-    driven_by_source!();
-}
-
-impl<I: IndexedParallelIterator> IndexedParallelIterator for Halves<I> {
-    fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    with_source!(|this, callback| this.0.with_source(callback));
 }
 
 /// Gives the iterators of each collection the paths that they have in rayon.
@@ -173,8 +120,8 @@ names! {
     }
     vec_deque VecDeque "[1]" {
         IntoIter<T> = vec::IntoIter<T>, "into_par_iter()";
-        Iter<'a, T> = Halves<slice::Iter<'a, T>>, "par_iter()";
-        IterMut<'a, T> = Halves<slice::IterMut<'a, T>>, "par_iter_mut()";
-        Drain<'a, T> = vec::IntoIter<T>, "par_drain(..)";
+        Iter<'a, T> = deque::Halves<slice::Iter<'a, T>>, "par_iter()";
+        IterMut<'a, T> = deque::Halves<slice::IterMut<'a, T>>, "par_iter_mut()";
+        Drain<'a, T> = deque::Drain<'a, T>, "par_drain(..)";
     }
 }

@@ -4,6 +4,7 @@ pub mod array;
 pub(super) mod bridge;
 pub mod collections;
 pub(super) mod custom;
+mod deque;
 pub(super) mod drain;
 mod draining;
 pub mod option;

@@ -176,6 +176,8 @@ unsafe impl<T: Clone + Send> Source for Clones<T> {
 
     #[inline]
     unsafe fn items(&self, own: &OnceCell<T>, range: Range<usize>) -> impl Items<Item = T> {
-        range.map(|_| own.get_or_init(|| self.0.make()).clone())
+        // With the cell out of the loop, the compiler can see through it.
+        let own = if range.is_empty() { None } else { Some(own.get_or_init(|| self.0.make())) };
+        range.map(move |_| own.expect("the range has an item").clone())
     }
 }

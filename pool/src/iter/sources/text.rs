@@ -3,14 +3,14 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::pieces::stretch;
+use super::pieces::{Stretch, Which, stretch};
 use super::words::words;
 use crate::iter::UnindexedSource;
 
 /// What rayon takes as a separator: a `char`, several, or a predicate.
 pub trait Pattern: Send + Sync {
     fn find_in(&self, text: &str) -> Option<usize>;
-    fn split<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str>;
+    fn rfind_in(&self, text: &str) -> Option<usize>;
     fn split_terminator<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str>;
     fn split_inclusive<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str>;
     fn match_indices<'a>(&self, text: &'a str) -> impl Iterator<Item = (usize, &'a str)>;
@@ -24,9 +24,9 @@ macro_rules! patterns {
                 text.find($pattern)
             }
 
-            fn split<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
+            fn rfind_in(&self, text: &str) -> Option<usize> {
                 let $this = self;
-                text.split($pattern)
+                text.rfind($pattern)
             }
 
             fn split_terminator<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
@@ -77,15 +77,45 @@ impl<'a, By> Text<'a, By> {
         (start, &self.0[start..self.floor(positions.end)])
     }
 
-    /// The pieces that start at `positions`, without and with the separator after the last.
-    fn pieces(&self, positions: Range<usize>, separator: &impl Pattern) -> Option<[&'a str; 2]> {
-        let find = |range: Range<usize>| {
+    /// The pieces that start at `positions`: the earlier ones with their separators, and the last.
+    fn pieces(&self, positions: Range<usize>, separator: &impl Pattern) -> (&'a str, Last<'a>) {
+        let find = |which, range: Range<usize>| {
             let from = self.floor(range.start);
-            let start = from + separator.find_in(&self.0[from..self.floor(range.end)])?;
+            let within = &self.0[from..self.floor(range.end)];
+            let at = match which {
+                Which::First => separator.find_in(within),
+                Which::Last => separator.rfind_in(within),
+            };
+            let start = from + at?;
             Some(start..start + self.0[start..].chars().next()?.len_utf8())
         };
-        let (pieces, end) = stretch(self.0.len(), positions, find)?;
-        Some([&self.0[pieces.clone()], &self.0[pieces.start..end]])
+        stretch(self.0.len(), positions, find).map_or(("", Last(None)), |found| {
+            let Stretch { earlier, separator } = found;
+            let last = [separator.start, separator.end].map(|end| &self.0[earlier.end..end]);
+            (&self.0[earlier], Last(Some(last)))
+        })
+    }
+}
+
+/// The last of some pieces, without and with its separator, if there is any piece.
+struct Last<'a>(Option<[&'a str; 2]>);
+
+impl<'a> Last<'a> {
+    fn separated(self) -> Option<&'a str> {
+        self.0.map(|[piece, _]| piece)
+    }
+
+    fn word(self) -> Option<&'a str> {
+        self.separated().filter(|word| !word.is_empty())
+    }
+
+    /// No piece follows a terminator that ends the text.
+    fn terminated(self) -> Option<[&'a str; 2]> {
+        self.0.filter(|[_, whole]| !whole.is_empty())
+    }
+
+    fn line(self) -> Option<&'a str> {
+        self.terminated().map(|[line, whole]| whole.strip_suffix("\r\n").unwrap_or(line))
     }
 }
 
@@ -124,20 +154,27 @@ cuts! {
         text.1.0.match_indices(characters).map(move |(index, found)| (start + index, found))
     };
     ByAsciiWord => &'a str, |text, at| {
-        let is_space = |char: char| char.is_ascii_whitespace();
-        text.pieces(at, &is_space).unwrap_or_default()[0].split_ascii_whitespace()
+        let (earlier, last) = text.pieces(at, &|char: char| char.is_ascii_whitespace());
+        earlier.split_ascii_whitespace().chain(last.word())
     };
     ByEnding<P> => &'a str, |text, at| {
-        text.1.0.split_inclusive(text.pieces(at, &text.1.0).unwrap_or_default()[1])
+        let (earlier, last) = text.pieces(at, &text.1.0);
+        text.1.0.split_inclusive(earlier).chain(last.terminated().map(|[_, whole]| whole))
     };
-    ByLine => &'a str, |text, at| text.pieces(at, &'\n').unwrap_or_default()[1].lines();
+    ByLine => &'a str, |text, at| {
+        let (earlier, last) = text.pieces(at, &'\n');
+        earlier.lines().chain(last.line())
+    };
     ByWord => &'a str, |text, at| {
-        words(text.pieces(at, &char::is_whitespace).unwrap_or_default()[0])
+        let (earlier, last) = text.pieces(at, &char::is_whitespace);
+        words(earlier).chain(last.word())
     };
     BySeparator<P> => &'a str, |text, at| {
-        text.pieces(at, &text.1.0).map(|[pieces, _]| text.1.0.split(pieces)).into_iter().flatten()
+        let (earlier, last) = text.pieces(at, &text.1.0);
+        text.1.0.split_terminator(earlier).chain(last.separated())
     };
     ByTerminator<P> => &'a str, |text, at| {
-        text.1.0.split_terminator(text.pieces(at, &text.1.0).unwrap_or_default()[1])
+        let (earlier, last) = text.pieces(at, &text.1.0);
+        text.1.0.split_terminator(earlier).chain(last.terminated().map(|[piece, _]| piece))
     };
 }

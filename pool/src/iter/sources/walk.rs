@@ -123,10 +123,10 @@ where
 
     fn split(self) -> (Self, Option<Self>) {
         let Self { mut parents, mut roots, children_of } = self;
-        while let [only] = &roots[..] {
-            let children = Vec::from_iter(children_of(only));
-            parents.append(&mut roots);
-            roots = children;
+        while roots.len() == 1 {
+            let only = roots.swap_remove(0);
+            children_of(&only).into_iter().for_each(|child| roots.push(child));
+            parents.push(only);
         }
         // The side of the first subtrees, or of the last, keeps the parents.
         let (keeping, other) = match (roots.len(), parents.len()) {
@@ -159,6 +159,10 @@ where
                 };
                 let ready = if let Some(node) = next {
                     let children = children_of(&node).into_iter();
+                    // A node that has nothing more to give is closed, so a chain takes no room.
+                    if !POSTFIX && path.last().is_some_and(|it| it.0.size_hint().1 == Some(0)) {
+                        path.pop();
+                    }
                     let (now, later) =
                         if POSTFIX { (None, Some(node)) } else { (Some(node), None) };
                     path.push((children, later));

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::pieces::stretch;
+use super::pieces::{Stretch, Which, stretch};
 #[cfg(doc)]
 use super::slice::ParallelSlice;
 use crate::iter::{Indexed, IndexedSource, Unindexed, UnindexedSource};
@@ -99,11 +99,19 @@ impl<'data, T: Sync, P: Fn(&T) -> bool + Send + Sync> UnindexedSource for Separa
 
     fn items(&self, positions: Range<usize>) -> impl Iterator<Item = &'data [T]> {
         let Self(slice, separator) = self;
-        let find = |range: Range<usize>| {
-            let at = range.start + slice[range].iter().position(separator)?;
-            Some(at..at + 1)
+        let find = |which, range: Range<usize>| {
+            let (from, mut within) = (range.start, slice[range].iter());
+            let at = match which {
+                Which::First => within.position(separator),
+                Which::Last => within.rposition(separator),
+            };
+            at.map(|at| from + at..from + at + 1)
         };
-        let pieces = stretch(slice.len(), positions, find).into_iter();
-        pieces.flat_map(move |(pieces, _)| slice[pieces].split(separator))
+        let parts = |Stretch { earlier, separator }| {
+            let last = &slice[earlier.end..separator.start];
+            (slice[earlier].split_last().map(|(_, earlier)| earlier), Some(last))
+        };
+        let (earlier, last) = stretch(slice.len(), positions, find).map_or((None, None), parts);
+        earlier.into_iter().flat_map(move |earlier| earlier.split(separator)).chain(last)
     }
 }

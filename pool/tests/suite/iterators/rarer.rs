@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use tussah::iter::{self, Either};
 use tussah::prelude::*;
 
-use super::foreign::Veiled;
+use super::foreign::{Loose, Passing, Veiled, owned};
 use crate::cases::each_case;
 use crate::support::*;
 
@@ -31,12 +31,52 @@ fn slices_are_cut_as_in_std() {
 #[test]
 fn strings_are_cut_as_in_std() {
     each_case(|case, values, _| {
-        let letters = ['a', ' ', 'ñ', '\u{a0}', '🧵', ','];
-        let text = String::from_iter(values.iter().map(|&value| letters[value as usize % 6]));
+        let letters = ['a', ' ', 'ñ', '\u{a0}', '🧵', ',', '\r', '\n'];
+        let text = String::from_iter(values.iter().map(|&value| letters[value as usize % 8]));
         same!(case.on_any(text.par_encode_utf16()), text.encode_utf16());
         same!(case.on_any(text.par_split_inclusive('🧵')), text.split_inclusive('🧵'));
+        same!(case.on_any(text.par_lines()), text.lines());
+        same!(case.on_any(text.par_split_terminator('ñ')), text.split_terminator('ñ'));
         same!(case.on_any(text.par_split_ascii_whitespace()), text.split_ascii_whitespace());
         same!(case.on_any(text.par_match_indices(['ñ', ','])), text.match_indices(['ñ', ',']));
+    });
+}
+
+#[test]
+fn the_thread_that_has_a_long_piece_reads_it_once() {
+    const LEN: usize = 20_000;
+    let text = "a".repeat(LEN);
+    each_pool(|pool, _| {
+        let reads = [(); 2].map(|()| Counter::default());
+        let is_comma = |which: usize, char| (reads[which].bump(), char == ',').1;
+        pool.install(|| {
+            assert_eq!(text.par_split(|char| is_comma(0, char)).count(), 1);
+            assert_eq!(text.as_bytes().par_split(|&byte| is_comma(1, byte.into())).count(), 1);
+        });
+        // One pass finds the piece's end, and one finds that no other piece starts.
+        let totals = reads.map(|reads| reads.get());
+        assert!(totals.iter().all(|&total| total <= 2 * LEN), "{totals:?}");
+    });
+}
+
+#[test]
+fn interspersed_items_go_straight_to_their_places() {
+    each_case(|case, values, rng| {
+        let spaced = |values: &[u64], element| {
+            Vec::from_iter(values.iter().flat_map(|&value| [element, value]).skip(1))
+        };
+        let (own, once) = (|| case.on(values.par_iter().copied()), spaced(&values, 1));
+        let (front, back) = values.split_at(rng.usize(..=values.len()));
+        assert_eq!(own().intersperse(1).opt_len(), Some(once.len()));
+        same!(own().intersperse(1), once.clone());
+        same!(Veiled(own().intersperse(1)), once.clone());
+        same!(Veiled(own()).intersperse(1).intersperse(2), spaced(&once, 2));
+        let halves = || owned(front.to_vec()).chain(Veiled(back.par_iter().copied()));
+        same!(halves().intersperse(1).chain([3]), once.iter().copied().chain([3]));
+        same!(Veiled(halves().intersperse(1).intersperse(2)), spaced(&once, 2));
+        // This one gives its length, and then does not split at indices.
+        let loose = owned(front.to_vec()).chain(Passing(Loose(back.to_vec()), Some(back.len())));
+        same!(Veiled(loose.intersperse(1)).filter(|_| true), once);
     });
 }
 
@@ -95,6 +135,7 @@ fn trees_are_walked_in_order_however_deep() {
     each_pool(|pool, _| {
         let next = |&node: &u32| (node < 50_000).then_some(node + 1);
         pool.install(|| same!(iter::walk_tree_postfix(0, next), (0..=50_000).rev()));
+        pool.install(|| same!(iter::walk_tree_prefix(0, next), 0..=50_000));
     });
 }
 
@@ -112,6 +153,15 @@ fn a_search_from_the_end_of_an_endless_chain_ends() {
 
 #[test]
 fn a_drain_removes_its_range_however_it_ends() {
+    fn end<T>(way: u8, items: impl ParallelIterator<Item = (u64, T)>, all: &[u64], stop: u64) {
+        let items = items.map(|item| item.0);
+        match way {
+            0 => same!(items, all.to_vec()),
+            1 => drop(items),
+            2 => _ = items.find_any(|&value| value > stop),
+            _ => _ = panic_of(|| items.chain([1000]).for_each(|value| assert!(value < stop))),
+        }
+    }
     each_case(|case, values, rng| {
         let (census, len) = (Census::default(), values.len());
         let start = rng.usize(..=len);
@@ -120,19 +170,18 @@ fn a_drain_removes_its_range_however_it_ends() {
         let drained = Vec::from_iter(expected.drain(range.clone()));
         for way in 0..4 {
             let mut all = Vec::from_iter(values.iter().map(|&value| (value, census.make())));
-            let items = case.on(all.par_drain(range.clone())).map(|item| item.0);
-            match way {
-                0 => same!(items, drained.clone()),
-                1 => drop(items),
-                2 => _ = items.find_any(|&value| value > stop),
-                _ => _ = panic_of(|| items.chain([1000]).for_each(|value| assert!(value < stop))),
-            }
+            end(way, case.on(all.par_drain(range.clone())), &drained, stop);
             assert_eq!(Vec::from_iter(all.iter().map(|item| item.0)), expected);
             assert_eq!(census.live(), expected.len());
+
+            let mut deque = VecDeque::with_capacity(len);
+            let (front, back) = values.split_at(rng.usize(..=len));
+            deque.extend(back.iter().map(|&value| (value, census.make())));
+            front.iter().rev().for_each(|&value| deque.push_front((value, census.make())));
+            end(way, case.on(deque.par_drain(range.clone())), &drained, stop);
+            assert_eq!(Vec::from_iter(deque.iter().map(|item| item.0)), expected);
+            assert_eq!(census.live(), 2 * expected.len());
         }
-        let mut deque = VecDeque::from(values);
-        same!(deque.par_drain(range), drained);
-        assert_eq!(deque, expected);
     });
 }
 
