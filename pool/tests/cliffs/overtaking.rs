@@ -436,6 +436,39 @@ fn a_waiters_thieves_first_take_the_task_that_it_has_passed() {
     }
 }
 
+/// The same, when the waiter's work descends from a fork for which its own task was passed over.
+#[test]
+fn a_waiter_whose_own_task_was_passed_still_shows_what_it_passes() {
+    for round in 0..30 {
+        watched(&format!("round {round}"), || {
+            let pool = warm(ThreadPoolBuilder::new().num_threads(4).caller_works(false));
+            let [first_goes, last_goes, has_run] = [(); 3].map(|()| Arc::new(Signal::default()));
+            for goes in [&first_goes, &last_goes].map(Arc::clone) {
+                let is_held = Arc::new(Signal::default());
+                let held = Arc::clone(&is_held);
+                pool.spawn(move || (held.raise(), goes.wait()).1);
+                is_held.wait();
+            }
+            let wait = || has_run.wait();
+            let with_thief = |own: &(dyn Fn() + Sync), stolen: &(dyn Fn() + Sync)| {
+                let is_stolen = Signal::default();
+                tussah::join(|| (own(), is_stolen.wait()), || (is_stolen.raise(), stolen()));
+            };
+            let innermost = || {
+                let run = Arc::clone(&has_run);
+                tussah::spawn(move || run.raise());
+                tussah::join(wait, || tussah::join(|| (last_goes.raise(), wait()), wait));
+            };
+            let taken_back = || with_thief(&|| first_goes.raise(), &innermost);
+            let outermost = || {
+                tussah::spawn(|| ());
+                with_thief(&|| (), &|| _ = tussah::join(wait, taken_back));
+            };
+            pool.install(|| with_thief(&|| (), &outermost));
+        });
+    }
+}
+
 /// The same, but what the waiter takes only spawns a task, which outlasts it.
 #[test]
 fn a_task_that_a_waiter_has_left_comes_after_the_one_that_it_has_passed() {

@@ -334,6 +334,10 @@ impl<'a> SlotGuard<'a> {
             local.slot.nest_in(outer.slot);
         });
         local.renew_age();
+        // The mark of an earlier call stays only for the tasks that it has left.
+        if local.slot.age.overtaken().is_some() && local.slot.tasks.is_empty() {
+            local.slot.age.set_overtaken(None);
+        }
         Self(local)
     }
 
@@ -365,6 +369,7 @@ mod tests {
 
     use super::Slot;
     use crate::context::Priority;
+    use crate::scheduler::slot::thread_slot::Overtaken;
     use crate::scheduler::{Config, Order, Size, Threads, enter, run_on_top, spawn};
 
     #[test]
@@ -387,6 +392,21 @@ mod tests {
             assert!(started.elapsed() < Duration::from_secs(60), "slots stay listed");
             thread::yield_now();
         }
+    }
+
+    #[test]
+    fn what_a_call_has_passed_over_is_forgotten_by_the_next() {
+        let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
+        let call = |_| {
+            run_on_top(pool.registry(), |local| {
+                let slot = local.slot();
+                let found = (slot.number, slot.age.overtaken().is_some());
+                slot.age.set_overtaken(Some(Overtaken::by_task(slot, 0)));
+                found
+            })
+        };
+        let [first, second] = [0, 1].map(call);
+        assert_eq!(second, (first.0, false));
     }
 
     #[test]

@@ -307,11 +307,13 @@ fn run_in_new_slot(found: Found<'_>) {
 unsafe fn run_marked(local: Local<'_>, found: Found<'_>) {
     let root = local.slot().root();
     let (own, stamp) = (root.age.overtaken(), root.tasks.next_stamp());
-    // A mark that leads back here would cut thieves off from the one that it replaces.
+    // A mark that leads back here would cut thieves off from the one that it replaces, unless it
+    // leads through that one.
     let leads_back = |mark: &Overtaken| {
         let next = |mark: &Overtaken| local.registry().slots.get(mark.root)?.age.overtaken();
         let chain = iter::successors(Some(*mark), next).take(BALANCED_DEPTH as usize);
-        own.is_some() && { chain }.any(|mark| mark.root == root.number)
+        let mut before_own = chain.take_while(|&mark| Some(mark) != own);
+        own.is_some() && before_own.any(|mark| mark.root == root.number)
     };
     root.age.set_overtaken(found.overtaken().filter(|mark| !leads_back(mark)).or(own));
     // SAFETY: passed on to the caller.
