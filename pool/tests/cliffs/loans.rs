@@ -77,6 +77,61 @@ fn so_it_does_if_it_passes_that_task_for_lack_of_room_in_the_pool() {
     });
 }
 
+/// That caller stays until the older fork has run, and workers come free one at a time. The task
+/// must leave its place in the pool to the fork, or the next task would get that.
+#[test]
+fn it_leaves_the_fork_its_place_in_the_pool_too() {
+    let run = |size, is_detached| {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(size));
+        let held = Vec::from_iter((2..size).map(|_| hold_a_worker(&pool)));
+        let [is_crowded, has_blocked, older] = [(); 3].map(|()| Arc::new(Signal::default()));
+        let (raised, awaited) = (Arc::clone(&has_blocked), Arc::clone(&older));
+        let block = move || (raised.raise(), awaited.wait()).1;
+        let lend = |scope: &Scope<'_>| {
+            for block in std::iter::repeat_n(block, size) {
+                if is_detached { tussah::spawn(block) } else { scope.spawn(move |_| block()) }
+            }
+            (has_blocked.wait(), held[0].raise(), older.wait()).2
+        };
+        thread::scope(|threads| {
+            threads.spawn(|| pool.install(|| (is_crowded.raise(), older.wait()).1));
+            is_crowded.wait();
+            pool.join(|| tussah::scope(lend), || older.raise());
+        });
+        held.iter().for_each(|release| release.raise());
+    };
+    for (size, is_detached) in [3, 8, 64].into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        watched(&format!("a pool of {size}, detached: {is_detached}"), || run(size, is_detached));
+    }
+}
+
+/// The same where calls hand over, and an open bridge lets detached tasks have a spare.
+#[test]
+fn so_does_a_task_on_a_spare() {
+    let run = |size, is_a_fork| {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(size).caller_works(false));
+        let held = Vec::from_iter((1..size).map(|_| hold_a_worker(&pool)));
+        let [has_blocked, older] = [(); 2].map(|()| Arc::new(Signal::default()));
+        let (raised, awaited) = (Arc::clone(&has_blocked), Arc::clone(&older));
+        let block = move || (raised.raise(), awaited.wait()).1;
+        let spawn = || {
+            (0..1).par_bridge().for_each(|_| {
+                (0..size).for_each(|_| tussah::spawn(block.clone()));
+                (has_blocked.wait(), held[0].raise(), older.wait()).2
+            })
+        };
+        if is_a_fork {
+            pool.join(spawn, || older.raise());
+        } else {
+            pool.scope(|scope| (scope.spawn(|_| older.raise()), spawn()).1);
+        }
+        held.iter().for_each(|release| release.raise());
+    };
+    for (size, is_a_fork) in [2, 3, 8, 64].into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        watched(&format!("a pool of {size}, a fork: {is_a_fork}"), || run(size, is_a_fork));
+    }
+}
+
 /// The other workers come free only once the task has published work, all of which blocks.
 #[test]
 fn what_that_task_publishes_comes_after_the_fork_that_it_has_passed() {

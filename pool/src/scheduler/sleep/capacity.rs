@@ -1,16 +1,20 @@
 //! How many threads are at a pool's work, and whether one more may begin.
 //!
 //! ```text
-//!  63        62      42 41     28 27        14 13    0
-//! +---------+----------+---------+------------+-------+
-//! | waiting | callers  | workers | tentative  | free  |
-//! +---------+----------+---------+------------+-------+
+//!  63        62      61      42 41     28 27        14 13    0
+//! +---------+-------+----------+---------+------------+-------+
+//! | waiting | extra | callers  | workers | tentative  | free  |
+//! +---------+-------+----------+---------+------------+-------+
 //! ```
 //!
 //! `workers` and `callers` are at work, and not in `blocking`. Callers are counted only in a pool
 //! whose size `n` is a limit. Together they are at most `n + 1`, and the callers at most `n`. The
 //! one more is for what nobody else would run: a caller's own call, or work that a caller may be
 //! blocked on. `waiting` says that callers are queued for their turn.
+//!
+//! Not all work may have the one more. So a worker may begin a task that waits for older work, for
+//! which there was no room. That worker sets `extra` until it ends, and meanwhile takes none of the
+//! `n` places from forks and tasks.
 //!
 //! `free` workers are idle, asleep or not, and no team has reserved them. Invariant: **the idle
 //! workers are as many as the `free` count and the unfilled ranks of all teams together.** A team
@@ -23,14 +27,23 @@
 //!
 //! All accesses are `Relaxed`: the word guards no data, and the fences of `idle` order it.
 
+use std::ptr;
+
 use crate::shim::atomic::AtomicU64;
 use crate::shim::atomic::Ordering::Relaxed;
+use crate::shim::thread_cells;
 
 const FREE: u64 = 1;
 const TENTATIVE: u64 = 1 << 14;
 const WORKER: u64 = 1 << 28;
 const CALLER: u64 = 1 << 42;
+const EXTRA: u64 = 1 << 62;
 const WAITING: u64 = 1 << 63;
+
+thread_cells! {
+    /// The word in which this thread has set `extra`, or null.
+    static EXTRA_IN: *const Capacity = ptr::null();
+}
 
 /// What a worker would begin, which decides how many threads may be at work already.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,7 +92,12 @@ impl Counts {
 
     #[inline]
     pub(crate) fn callers(self) -> usize {
-        (self.0 % WAITING / CALLER) as usize
+        (self.0 % EXTRA / CALLER) as usize
+    }
+
+    #[inline]
+    fn has_extra(self) -> bool {
+        self.0 & EXTRA != 0
     }
 
     #[inline]
@@ -98,11 +116,23 @@ impl Counts {
         let may_be_extra = match demand {
             Demand::Urgent => return true,
             Demand::Spare => return self.at_work() <= size,
+            Demand::Task | Demand::Fork if self.has_extra() => return self.at_work() <= size,
             Demand::Task => true,
             Demand::Fork => self.callers() <= 1 || self.workers() == 0,
             Demand::Loop => self.callers() <= 1,
         };
         self.workers() < size && self.at_work() < size + usize::from(may_be_extra)
+    }
+
+    /// Whether a worker that begins work of that `demand` sets `extra`. One that takes the last of
+    /// the `n` places may too, since that may have come free after it passed the older work.
+    fn makes_extra(self, demand: Demand, size: usize) -> bool {
+        let least_at_work = match demand {
+            Demand::Task if self.callers() <= 1 => size,
+            Demand::Task | Demand::Spare => (size - 1).max(1),
+            Demand::Loop | Demand::Fork | Demand::Urgent => return false,
+        };
+        self.at_work() >= least_at_work && !self.has_extra()
     }
 
     /// Whether a worker at work could begin another task if it stopped, and would let no caller in.
@@ -145,13 +175,31 @@ impl Capacity {
 
     /// Sets this idle worker to work, unless teams need it or too many threads are at work.
     pub(crate) fn try_begin(&self, demand: Demand, size: usize) -> bool {
-        self.try_add(WORKER - FREE, |counts| counts.free() > 0 && counts.allows(demand, size))
+        self.try_add_worker(WORKER - FREE, demand, size)
     }
 
     /// As `try_begin`, for a worker that must then `confirm` or `withdraw`.
     pub(crate) fn try_begin_tentatively(&self, demand: Demand, size: usize) -> bool {
-        let step = WORKER + TENTATIVE - FREE;
-        self.try_add(step, |counts| counts.free() > 0 && counts.allows(demand, size))
+        self.try_add_worker(WORKER + TENTATIVE - FREE, demand, size)
+    }
+
+    fn try_add_worker(&self, step: u64, demand: Demand, size: usize) -> bool {
+        let add = |word| {
+            let counts = Counts(word);
+            let extra = if counts.makes_extra(demand, size) { EXTRA } else { 0 };
+            (counts.free() > 0 && counts.allows(demand, size)).then(|| word + step + extra)
+        };
+        let before = self.0.fetch_update(Relaxed, Relaxed, add);
+        if before.is_ok_and(|word| Counts(word).makes_extra(demand, size)) {
+            EXTRA_IN.set(self);
+        }
+        before.is_ok()
+    }
+
+    fn remove_worker(&self, step: u64) -> Counts {
+        let is_extra = ptr::eq(EXTRA_IN.get(), self);
+        is_extra.then(|| EXTRA_IN.set(ptr::null()));
+        Counts(self.0.fetch_sub(step + if is_extra { EXTRA } else { 0 }, Relaxed))
     }
 
     pub(crate) fn confirm(&self) {
@@ -159,12 +207,12 @@ impl Capacity {
     }
 
     pub(crate) fn withdraw(&self) -> Counts {
-        Counts(self.0.fetch_sub(WORKER + TENTATIVE - FREE, Relaxed))
+        self.remove_worker(WORKER + TENTATIVE - FREE)
     }
 
     /// Makes a worker that is at work free. This thread must be a searcher.
     pub(crate) fn end(&self) -> Counts {
-        Counts(self.0.fetch_sub(WORKER - FREE, Relaxed))
+        self.remove_worker(WORKER - FREE)
     }
 
     /// Sets from `least` to `most` free workers to work, and returns how many. The error is how
@@ -217,5 +265,37 @@ impl Capacity {
     #[inline]
     pub(crate) fn remove(&self, role: Role) -> Counts {
         Counts(self.0.fetch_sub(role.one(), Relaxed))
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn forks_have_the_one_more_until_the_worker_that_may_have_passed_them_ends() {
+        let (capacity, size) = (Capacity::default(), 4);
+        (0..size).for_each(|_| capacity.add_free());
+        (0..2).for_each(|_| assert!(capacity.try_admit(size, true)));
+        let elsewhere = |step: &(dyn Fn() + Sync)| thread::scope(|it| _ = it.spawn(step));
+        let begin_fork = || elsewhere(&|| assert!(capacity.try_begin(Demand::Fork, size)));
+        let allows = |demand| capacity.counts().allows(demand, size);
+
+        begin_fork();
+        assert!(capacity.try_begin(Demand::Task, size));
+        assert!(allows(Demand::Fork) && !allows(Demand::Loop));
+        begin_fork();
+        assert!(!allows(Demand::Fork) && capacity.counts().callers() == 2);
+        elsewhere(&|| _ = capacity.end());
+        assert!(allows(Demand::Fork));
+        capacity.end();
+        begin_fork();
+        assert!(!allows(Demand::Fork));
+
+        assert!(capacity.try_begin_tentatively(Demand::Task, size));
+        capacity.withdraw();
+        assert!(!allows(Demand::Fork) && allows(Demand::Task));
     }
 }
