@@ -72,6 +72,36 @@ fn a_preempted_worker_runs_its_own_task_before_a_newer_one_from_outside() {
     });
 }
 
+/// The loop goes on until the call has run, so only preemption can give that a worker.
+#[test]
+fn it_runs_an_outside_scopes_task_before_a_call_that_the_body_hands_over() {
+    watched("a pool of two", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(2).caller_works(false));
+        let ([is_full, has_run], is_over) =
+            ([(); 2].map(|()| Signal::default()), AtomicBool::new(false));
+        let long_loop = || {
+            let owner = thread::current().id();
+            tussah::parallel_for(0..1 << 20, tussah::Schedule::Dynamic, |_| {
+                if thread::current().id() == owner {
+                    until(|| is_over.load(Relaxed));
+                } else if !is_over.load(Relaxed) {
+                    is_full.raise();
+                    slow_item();
+                }
+            });
+        };
+        thread::scope(|threads| {
+            threads.spawn(|| pool.install(long_loop));
+            is_full.wait();
+            pool.in_place_scope(|scope| {
+                scope.spawn(|_| has_run.raise());
+                pool.install(|| has_run.wait());
+            });
+            is_over.store(true, Relaxed);
+        });
+    });
+}
+
 #[test]
 fn a_worker_that_starts_late_runs_a_callers_tasks_oldest_first() {
     for _ in 0..20 {

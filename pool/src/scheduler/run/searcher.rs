@@ -23,7 +23,7 @@ use super::thief::{Thief, Wishes};
 use crate::context::Priority;
 use crate::os::clock;
 use crate::scheduler::base::races::race_point;
-use crate::scheduler::pool::entry_queue::Request;
+use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
@@ -170,7 +170,8 @@ impl<'a> Searcher<'a> {
         let oldest = Oldest::look(own, call);
         let wishes = Wishes { oldest: chosen.is_none().then_some(oldest), ..wishes };
         let round = Round { priority, wishes, arrivals };
-        if errand == Some(Errand::Queued) && self.run_errand(round, oldest) {
+        let one_call = Round { arrivals: call.map(|number| number + 1), ..round };
+        if errand == Some(Errand::Queued) && self.run_errand(one_call, oldest) {
             return true;
         }
         let (has_tasks, start) = (registry.injector.has(priority), chosen.unwrap_or(self.cursor));
@@ -204,9 +205,9 @@ impl<'a> Searcher<'a> {
         };
         let has_oldest =
             |slot: &&Slot| slot.tasks.peek_oldest(|task| Some(is_oldest(slot, task))) == Some(true);
-        let abroad = slots_abroad(registry);
-        let abroad = || abroad.iter().flat_map(|&slot| iter::once(slot).chain(slot.outer_slots()));
-        let first = || abroad().chain(others().filter(has_oldest));
+        let callers = slots_of_callers(registry, round);
+        let callers = || callers.iter().flat_map(|&it| iter::once(it).chain(it.outer_slots()));
+        let first = || callers().chain(others().filter(has_oldest));
         self.run(search::take_own(thief, own, |head| is_oldest(own, head.task)))
             || self.run(search::find(thief, first, Effort::Thorough))
             || self.run_queued(round, registry.now())
@@ -361,13 +362,25 @@ fn is_outranked(registry: &Registry, priority: Priority) -> bool {
     priority == Priority::Background && (registry.has_tasks(Priority::Normal) || has_call())
 }
 
-/// The slots from which threads have made calls to other pools that have come back to `registry`.
-fn slots_abroad(registry: &Registry) -> Vec<&Slot> {
+/// The slots with work that a queued call may wait for. Its thread may have made it in the body of
+/// an in-place scope, or it may have come back to `registry` through other pools.
+fn slots_of_callers(registry: &Registry, round: Round) -> Vec<&Slot> {
+    let is_due = |request: &Request<'_>| round.arrivals.is_some_and(|it| request.came_before(it));
+    let spawned_in = |request: &Request<'_>| {
+        let Wish::Worker { slot, .. } = request.wish else { return None };
+        registry.slots.get(slot.root().number).filter(|root| root.tasks.has_scoped())
+    };
     let left_from = |request: &Request<'_>| {
         let mut calls = request.outer_calls().zip(request.outer_calls().skip(1));
         let (call, _) = calls.find(|(_, outer)| ptr::eq(Registry::of_call(outer), registry))?;
         registry.slots.get(call.outer_slot())
     };
-    let slots = || Vec::from_iter(registry.entry.lock().iter().filter_map(left_from));
-    if registry.entry.has_nested_jobs() { slots() } else { Vec::new() }
+    let (mut slots, entry) = (Vec::new(), &registry.entry);
+    if entry.has_nested_jobs() {
+        slots.extend(entry.lock().iter().filter_map(left_from));
+    }
+    if round.arrivals.is_some() {
+        slots.extend(entry.lock().iter().take_while(|it| is_due(it)).filter_map(spawned_in));
+    }
+    slots
 }
