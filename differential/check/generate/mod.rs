@@ -9,11 +9,12 @@ mod nodes;
 mod waits;
 
 use self::dice::Dice;
-use crate::program::{BuilderOption, Node, Pool, Program, Waits};
+use crate::program::{BuilderOption, Entry, Node, Pool, Program, Waits};
 
 /// The program of that seed.
 pub fn generate(seed: u64) -> Program {
-    program(&mut Dice::new(seed))
+    let dice = &mut Dice::new(seed);
+    if seed % 5 == 4 { crowded(dice) } else { program(dice) }
 }
 
 /// What a node may use.
@@ -103,6 +104,21 @@ fn program(dice: &mut Dice) -> Program {
         program.callers = program.callers.into_iter().map(install).collect();
     }
     program
+}
+
+/// Work that blocks, on a small pool that other callers keep full. Workers then come free one at a
+/// time, and each must choose the oldest work.
+fn crowded(dice: &mut Dice) -> Program {
+    let threads = dice.between(2, 5);
+    let span = dice.between(2_000, 6_000);
+    let budget = Budget { span, threads, sleeps: 100, levels: dice.between(0, 2), recursion: 100 };
+    let (waits, entry) = waits::waits(dice, threads, budget);
+    let callers = (0..dice.between(1, 3)).map(|_| match (entry, nodes::node(dice, budget)) {
+        (Entry::Direct | Entry::Spawned, node) => node,
+        (_, node) => Node::Install { pool: Pool::First, body: Box::new(node) },
+    });
+    let callers = callers.collect();
+    Program { threads, option: option(dice), callers, waits, entry, ..Program::default() }
 }
 
 fn threads(dice: &mut Dice) -> usize {
