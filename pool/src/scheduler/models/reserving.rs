@@ -54,7 +54,9 @@ impl Mock {
 
     fn take_job(&self) -> bool {
         let capacity = self.idle.capacity();
-        if self.jobs.load(Relaxed) == 0 || !capacity.try_begin_tentatively(Demand::Task, SIZE) {
+        if self.jobs.load(Relaxed) == 0
+            || !capacity.try_begin_tentatively(Demand::Task, SIZE, || false)
+        {
             return false;
         }
         let has_job = take(&self.jobs);

@@ -258,6 +258,24 @@ impl Registry {
         }
     }
 
+    /// Sets this idle worker to work of that `demand`, if there is room.
+    pub(crate) fn try_begin(&self, demand: Demand) -> bool {
+        self.capacity().try_begin(demand, self.num_threads(), || self.has_weaker_than(demand))
+    }
+
+    /// Whether there are forks or tasks that a full pool may refuse, while it allows that `demand`.
+    /// Loops do not count, since their owners need no help.
+    #[cold]
+    pub(crate) fn has_weaker_than(&self, demand: Demand) -> bool {
+        let is_weaker = |work: OpenWork<'_>| {
+            !work.is_a(RegionKind::Loop)
+                && !work.is_a(RegionKind::Team)
+                && self.demand_of(work) < demand
+        };
+        self.slots.listed().flat_map(Slot::open_work).any(is_weaker)
+            || self.demand_of_tasks() < demand && self.has_tasks(Priority::Normal)
+    }
+
     /// How many more workers could begin `work`, at most.
     #[inline]
     pub(crate) fn vacancies(&self, work: OpenWork<'_>) -> usize {

@@ -170,8 +170,7 @@ impl<'a> Searcher<'a> {
         let oldest = Oldest::look(own, call);
         let wishes = Wishes { oldest: chosen.is_none().then_some(oldest), ..wishes };
         let round = Round { priority, wishes, arrivals };
-        let one_call = Round { arrivals: call.map(|number| number + 1), ..round };
-        if errand == Some(Errand::Queued) && self.run_errand(one_call, oldest) {
+        if errand == Some(Errand::Queued) && self.run_errand(round, oldest) {
             return true;
         }
         let (has_tasks, start) = (registry.injector.has(priority), chosen.unwrap_or(self.cursor));
@@ -205,12 +204,13 @@ impl<'a> Searcher<'a> {
         };
         let has_oldest =
             |slot: &&Slot| slot.tasks.peek_oldest(|task| Some(is_oldest(slot, task))) == Some(true);
-        let callers = slots_of_callers(registry, round);
-        let callers = || callers.iter().flat_map(|&it| iter::once(it).chain(it.outer_slots()));
-        let first = || callers().chain(others().filter(has_oldest));
+        let (limit, caller) = oldest_call(registry, round).unwrap_or((registry.now(), None));
+        let abroad = slots_abroad(registry);
+        let abroad = || abroad.iter().flat_map(|&slot| iter::once(slot).chain(slot.outer_slots()));
+        let first = || abroad().chain(others().filter(has_oldest)).chain(caller);
         self.run(search::take_own(thief, own, |head| is_oldest(own, head.task)))
             || self.run(search::find(thief, first, Effort::Thorough))
-            || self.run_queued(round, registry.now())
+            || self.run_queued(round, limit)
             || self.run_own_detached()
             || self.run(search::find(thief, others, Effort::Thorough))
     }
@@ -296,7 +296,8 @@ impl<'a> Searcher<'a> {
         take: impl FnOnce() -> Option<DetachedTask>,
     ) -> bool {
         let (registry, capacity) = (self.registry, self.registry.capacity());
-        if !capacity.try_begin_tentatively(demand, registry.num_threads()) {
+        let passes = || registry.has_weaker_than(demand);
+        if !capacity.try_begin_tentatively(demand, registry.num_threads(), passes) {
             return false;
         }
         race_point();
@@ -362,25 +363,24 @@ fn is_outranked(registry: &Registry, priority: Priority) -> bool {
     priority == Priority::Background && (registry.has_tasks(Priority::Normal) || has_call())
 }
 
-/// The slots with work that a queued call may wait for. Its thread may have made it in the body of
-/// an in-place scope, or it may have come back to `registry` through other pools.
-fn slots_of_callers(registry: &Registry, round: Round) -> Vec<&Slot> {
-    let is_due = |request: &Request<'_>| round.arrivals.is_some_and(|it| request.came_before(it));
-    let spawned_in = |request: &Request<'_>| {
-        let Wish::Worker { slot, .. } = request.wish else { return None };
-        registry.slots.get(slot.root().number).filter(|root| root.tasks.has_scoped())
-    };
+/// The slots from which threads have made calls to other pools that have come back to `registry`.
+fn slots_abroad(registry: &Registry) -> Vec<&Slot> {
     let left_from = |request: &Request<'_>| {
         let mut calls = request.outer_calls().zip(request.outer_calls().skip(1));
         let (call, _) = calls.find(|(_, outer)| ptr::eq(Registry::of_call(outer), registry))?;
         registry.slots.get(call.outer_slot())
     };
-    let (mut slots, entry) = (Vec::new(), &registry.entry);
-    if entry.has_nested_jobs() {
-        slots.extend(entry.lock().iter().filter_map(left_from));
-    }
-    if round.arrivals.is_some() {
-        slots.extend(entry.lock().iter().take_while(|it| is_due(it)).filter_map(spawned_in));
-    }
-    slots
+    let slots = || Vec::from_iter(registry.entry.lock().iter().filter_map(left_from));
+    if registry.entry.has_nested_jobs() { slots() } else { Vec::new() }
+}
+
+/// The moment just after the oldest call that is handed over, and its thread's root if that has
+/// tasks of an in-place scope.
+fn oldest_call(registry: &Registry, round: Round) -> Option<(Moment, Option<&Slot>)> {
+    let requests = round.arrivals.map(|_| registry.entry.lock())?;
+    requests.iter().filter(|it| it.priority >= round.wishes.least).find_map(|request| {
+        let Wish::Worker { slot, .. } = request.wish else { return None };
+        let moment = Moment { tasks: request.moment, calls: request.number.load(Relaxed) + 1 };
+        Some((moment, registry.slots.get(slot.root().number).filter(|it| it.tasks.has_scoped())))
+    })
 }

@@ -154,8 +154,7 @@ impl Thief {
 
     /// As `join`, for a detached task.
     pub(crate) fn begin_detached(self, registry: &Registry) -> bool {
-        !matches!(self, Self::Worker(_))
-            || registry.capacity().try_begin(registry.demand_of_tasks(), registry.num_threads())
+        !matches!(self, Self::Worker(_)) || registry.try_begin(registry.demand_of_tasks())
     }
 }
 
@@ -163,7 +162,7 @@ fn take_seat(work: OpenWork<'_>, overtakes: bool) -> Option<Seat> {
     let (registry, call) = (Registry::of(work.slot), work.concurrency());
     let seat = call.try_join(registry.num_threads(), overtakes)?;
     race_point();
-    if registry.capacity().try_begin(registry.demand_of(work), registry.num_threads()) {
+    if registry.try_begin(registry.demand_of(work)) {
         return Some(seat);
     }
     call.leave(seat);

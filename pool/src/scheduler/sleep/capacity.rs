@@ -1,10 +1,10 @@
 //! How many threads are at a pool's work, and whether one more may begin.
 //!
 //! ```text
-//!  63        62      61      42 41     28 27        14 13    0
-//! +---------+-------+----------+---------+------------+-------+
-//! | waiting | extra | callers  | workers | tentative  | free  |
-//! +---------+-------+----------+---------+------------+-------+
+//!  63        62    60 59      42 41     28 27        14 13    0
+//! +---------+--------+----------+---------+------------+-------+
+//! | waiting | extras | callers  | workers | tentative  | free  |
+//! +---------+--------+----------+---------+------------+-------+
 //! ```
 //!
 //! `workers` and `callers` are at work, and not in `blocking`. Callers are counted only in a pool
@@ -13,8 +13,8 @@
 //! blocked on. `waiting` says that callers are queued for their turn.
 //!
 //! Not all work may have the one more. So a worker may begin a task that waits for older work, for
-//! which there was no room. That worker sets `extra` until it ends, and meanwhile takes none of the
-//! `n` places from forks and tasks.
+//! which there was no room. That worker counts among the `extras` until it ends or is in
+//! `blocking`. While there is one, it is the one more, and all other work has its `n` places.
 //!
 //! `free` workers are idle, asleep or not, and no team has reserved them. Invariant: **the idle
 //! workers are as many as the `free` count and the unfilled ranks of all teams together.** A team
@@ -37,16 +37,17 @@ const FREE: u64 = 1;
 const TENTATIVE: u64 = 1 << 14;
 const WORKER: u64 = 1 << 28;
 const CALLER: u64 = 1 << 42;
-const EXTRA: u64 = 1 << 62;
+const EXTRA: u64 = 1 << 60;
 const WAITING: u64 = 1 << 63;
 
 thread_cells! {
-    /// The word in which this thread has set `extra`, or null.
+    /// The word in which this thread counts as an extra, or null.
     static EXTRA_IN: *const Capacity = ptr::null();
 }
 
-/// What a worker would begin, which decides how many threads may be at work already.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a worker would begin, which decides how many threads may be at work already. A later one
+/// is allowed whenever an earlier one is.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 pub(crate) enum Demand {
     /// A loop, which promises no concurrency.
     Loop,
@@ -96,8 +97,8 @@ impl Counts {
     }
 
     #[inline]
-    fn has_extra(self) -> bool {
-        self.0 & EXTRA != 0
+    fn extras(self) -> u64 {
+        self.0 % WAITING / EXTRA
     }
 
     #[inline]
@@ -116,7 +117,7 @@ impl Counts {
         let may_be_extra = match demand {
             Demand::Urgent => return true,
             Demand::Spare => return self.at_work() <= size,
-            Demand::Task | Demand::Fork if self.has_extra() => return self.at_work() <= size,
+            _ if self.extras() > 0 => return self.at_work() <= size,
             Demand::Task => true,
             Demand::Fork => self.callers() <= 1 || self.workers() == 0,
             Demand::Loop => self.callers() <= 1,
@@ -124,15 +125,15 @@ impl Counts {
         self.workers() < size && self.at_work() < size + usize::from(may_be_extra)
     }
 
-    /// Whether a worker that begins work of that `demand` sets `extra`. One that takes the last of
-    /// the `n` places may too, since that may have come free after it passed the older work.
-    fn makes_extra(self, demand: Demand, size: usize) -> bool {
+    /// Whether a worker that begins work of that `demand` may have found no room for weaker work.
+    /// The last of the `n` places counts too, since that may have come free after it looked.
+    fn may_make_extra(self, demand: Demand, size: usize) -> bool {
         let least_at_work = match demand {
             Demand::Task if self.callers() <= 1 => size,
             Demand::Task | Demand::Spare => (size - 1).max(1),
             Demand::Loop | Demand::Fork | Demand::Urgent => return false,
         };
-        self.at_work() >= least_at_work && !self.has_extra()
+        self.at_work() >= least_at_work && self.extras() < WAITING / EXTRA - 1
     }
 
     /// Whether a worker at work could begin another task if it stopped, and would let no caller in.
@@ -140,9 +141,9 @@ impl Counts {
         !self.has_waiting() && self.workers() <= size && self.at_work() <= size + 1
     }
 
-    /// Whether several callers work, and the thread beyond `size` is at work too.
+    /// Whether several callers work, and a thread beyond `size` that is no extra is at work too.
     pub(crate) fn is_crowded(self, size: usize) -> bool {
-        self.callers() > 1 && self.at_work() > size
+        self.callers() > 1 && self.at_work() > size && self.extras() == 0
     }
 }
 
@@ -173,33 +174,45 @@ impl Capacity {
         self.try_add(FREE.wrapping_neg(), |counts| counts.free() > 0)
     }
 
-    /// Sets this idle worker to work, unless teams need it or too many threads are at work.
-    pub(crate) fn try_begin(&self, demand: Demand, size: usize) -> bool {
-        self.try_add_worker(WORKER - FREE, demand, size)
+    /// Sets this idle worker to work, unless teams need it or too many threads are at work. In a
+    /// full pool it asks whether the worker `passes` work of a weaker demand.
+    pub(crate) fn try_begin(&self, demand: Demand, size: usize, passes: impl Fn() -> bool) -> bool {
+        self.try_add_worker(WORKER - FREE, demand, size, &passes)
     }
 
     /// As `try_begin`, for a worker that must then `confirm` or `withdraw`.
-    pub(crate) fn try_begin_tentatively(&self, demand: Demand, size: usize) -> bool {
-        self.try_add_worker(WORKER + TENTATIVE - FREE, demand, size)
+    pub(crate) fn try_begin_tentatively(
+        &self,
+        demand: Demand,
+        size: usize,
+        passes: impl Fn() -> bool,
+    ) -> bool {
+        self.try_add_worker(WORKER + TENTATIVE - FREE, demand, size, &passes)
     }
 
-    fn try_add_worker(&self, step: u64, demand: Demand, size: usize) -> bool {
+    fn try_add_worker(
+        &self,
+        step: u64,
+        demand: Demand,
+        size: usize,
+        passes: &dyn Fn() -> bool,
+    ) -> bool {
+        let mut is_extra = false;
         let add = |word| {
             let counts = Counts(word);
-            let extra = if counts.makes_extra(demand, size) { EXTRA } else { 0 };
-            (counts.free() > 0 && counts.allows(demand, size)).then(|| word + step + extra)
+            (counts.free() > 0 && counts.allows(demand, size)).then_some(())?;
+            is_extra = counts.may_make_extra(demand, size) && passes();
+            Some(word + step + EXTRA * u64::from(is_extra))
         };
-        let before = self.0.fetch_update(Relaxed, Relaxed, add);
-        if before.is_ok_and(|word| Counts(word).makes_extra(demand, size)) {
-            EXTRA_IN.set(self);
-        }
-        before.is_ok()
+        let has_begun = self.0.fetch_update(Relaxed, Relaxed, add).is_ok();
+        (has_begun && is_extra).then(|| EXTRA_IN.set(self));
+        has_begun
     }
 
     fn remove_worker(&self, step: u64) -> Counts {
         let is_extra = ptr::eq(EXTRA_IN.get(), self);
         is_extra.then(|| EXTRA_IN.set(ptr::null()));
-        Counts(self.0.fetch_sub(step + if is_extra { EXTRA } else { 0 }, Relaxed))
+        Counts(self.0.fetch_sub(step + EXTRA * u64::from(is_extra), Relaxed))
     }
 
     pub(crate) fn confirm(&self) {
@@ -264,7 +277,10 @@ impl Capacity {
     /// Counts a thread off that does not become free: a caller, or a worker that blocks.
     #[inline]
     pub(crate) fn remove(&self, role: Role) -> Counts {
-        Counts(self.0.fetch_sub(role.one(), Relaxed))
+        match role {
+            Role::Worker => self.remove_worker(WORKER),
+            Role::Caller => Counts(self.0.fetch_sub(CALLER, Relaxed)),
+        }
     }
 }
 
@@ -274,28 +290,48 @@ mod tests {
 
     use super::*;
 
+    const SIZE: usize = 4;
+
+    /// Two callers and a worker are at work, so one of the places is left.
+    fn nearly_full() -> Capacity {
+        let capacity = Capacity::default();
+        (0..SIZE).for_each(|_| capacity.add_free());
+        (0..2).for_each(|_| assert!(capacity.try_admit(SIZE, true)));
+        assert!(capacity.try_begin(Demand::Fork, SIZE, || true));
+        capacity
+    }
+
+    fn elsewhere(step: impl FnOnce() + Send) {
+        thread::scope(|threads| _ = threads.spawn(step));
+    }
+
     #[test]
-    fn forks_have_the_one_more_until_the_worker_that_may_have_passed_them_ends() {
-        let (capacity, size) = (Capacity::default(), 4);
-        (0..size).for_each(|_| capacity.add_free());
-        (0..2).for_each(|_| assert!(capacity.try_admit(size, true)));
-        let elsewhere = |step: &(dyn Fn() + Sync)| thread::scope(|it| _ = it.spawn(step));
-        let begin_fork = || elsewhere(&|| assert!(capacity.try_begin(Demand::Fork, size)));
-        let allows = |demand| capacity.counts().allows(demand, size);
+    fn only_a_worker_that_passes_work_leaves_its_place_to_that() {
+        for passes in [false, true] {
+            let capacity = nearly_full();
+            assert!(capacity.try_begin(Demand::Task, SIZE, || passes));
+            assert_eq!(capacity.counts().allows(Demand::Loop, SIZE), passes);
+            elsewhere(|| assert!(capacity.try_begin(Demand::Task, SIZE, || false)));
+            assert!(!capacity.counts().allows(Demand::Spare, SIZE));
+            assert_eq!(capacity.counts().is_crowded(SIZE), !passes);
+        }
+    }
 
-        begin_fork();
-        assert!(capacity.try_begin(Demand::Task, size));
-        assert!(allows(Demand::Fork) && !allows(Demand::Loop));
-        begin_fork();
-        assert!(!allows(Demand::Fork) && capacity.counts().callers() == 2);
-        elsewhere(&|| _ = capacity.end());
-        assert!(allows(Demand::Fork));
-        capacity.end();
-        begin_fork();
-        assert!(!allows(Demand::Fork));
-
-        assert!(capacity.try_begin_tentatively(Demand::Task, size));
-        capacity.withdraw();
-        assert!(!allows(Demand::Fork) && allows(Demand::Task));
+    #[test]
+    fn each_extra_counts_until_it_stops_itself() {
+        let stops: [fn(&Capacity) -> Counts; 3] = [
+            |it| (it.confirm(), it.end()).1,
+            |it| (it.confirm(), it.remove(Role::Worker)).1,
+            Capacity::withdraw,
+        ];
+        for stop in stops {
+            let capacity = nearly_full();
+            let begin = || assert!(capacity.try_begin_tentatively(Demand::Task, SIZE, || true));
+            begin();
+            elsewhere(|| assert_eq!((begin(), stop(&capacity)).1.extras(), 2));
+            elsewhere(|| _ = capacity.end());
+            assert_eq!(stop(&capacity).extras(), 1);
+            assert_eq!((capacity.counts().extras(), capacity.counts().at_work()), (0, 2));
+        }
     }
 }
