@@ -295,6 +295,11 @@ fn so_do_those_of_a_later_task_that_has_passed_a_second_fork() {
     });
 }
 
+/// Makes this worker count as any other in its pool, though it has passed older work.
+fn take_a_place() {
+    tussah::blocking(|| ());
+}
+
 /// While a second caller keeps workers from the older fork, one takes the task's, and forks again.
 #[test]
 fn so_do_those_of_the_thieves_of_its_work() {
@@ -303,7 +308,8 @@ fn so_do_those_of_the_thieves_of_its_work() {
         let [is_crowded, has_blocked, older] = &[(); 3].map(|()| Signal::default());
         let held = hold_a_worker(&pool);
         let block = || (has_blocked.raise(), older.wait()).1;
-        let task = || tussah::join(|| (held.raise(), older.wait()), || tussah::join(block, block));
+        let first = || (take_a_place(), held.raise(), older.wait());
+        let task = || tussah::join(first, || tussah::join(block, block));
         thread::scope(|threads| {
             threads.spawn(|| pool.install(|| (is_crowded.raise(), has_blocked.wait()).1));
             is_crowded.wait();
@@ -326,6 +332,7 @@ fn so_do_those_of_a_task_that_has_passed_its_work_in_turn() {
         let second = move || _ = tussah::join(&block, &block);
         let awaited = Arc::clone(&older);
         let first = move || {
+            take_a_place();
             let spawn = || (tussah::spawn(second), held.raise(), awaited.wait());
             tussah::join(spawn, || awaited.wait());
         };
