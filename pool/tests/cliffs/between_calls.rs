@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use tussah::ThreadPoolBuilder;
+use tussah::{ThreadPool, ThreadPoolBuilder};
 
 use crate::support::*;
 use crate::{hold_a_worker, noting, slow_item};
@@ -72,12 +72,12 @@ fn a_preempted_worker_runs_its_own_task_before_a_newer_one_from_outside() {
     });
 }
 
-/// The loop goes on until the call has run, so only preemption can give that a worker.
-#[test]
-fn it_runs_an_outside_scopes_task_before_a_call_that_the_body_hands_over() {
+/// Calls `test` while a loop has both workers of a pool that hands over. One is held, and the other
+/// can be preempted once the signal is raised.
+fn beside_an_endless_loop(test: impl Fn(&ThreadPool, &Signal) + Sync) {
     watched("a pool of two", || {
         let pool = warm(ThreadPoolBuilder::new().num_threads(2).caller_works(false));
-        let ([is_full, has_run], is_over) =
+        let ([is_full, go], is_over) =
             ([(); 2].map(|()| Signal::default()), AtomicBool::new(false));
         let long_loop = || {
             let owner = thread::current().id();
@@ -86,6 +86,7 @@ fn it_runs_an_outside_scopes_task_before_a_call_that_the_body_hands_over() {
                     until(|| is_over.load(Relaxed));
                 } else if !is_over.load(Relaxed) {
                     is_full.raise();
+                    go.wait();
                     slow_item();
                 }
             });
@@ -93,11 +94,20 @@ fn it_runs_an_outside_scopes_task_before_a_call_that_the_body_hands_over() {
         thread::scope(|threads| {
             threads.spawn(|| pool.install(long_loop));
             is_full.wait();
-            pool.in_place_scope(|scope| {
-                scope.spawn(|_| has_run.raise());
-                pool.install(|| has_run.wait());
-            });
+            test(&pool, &go);
             is_over.store(true, Relaxed);
+        });
+    });
+}
+
+#[test]
+fn it_runs_an_outside_scopes_task_before_a_call_that_the_body_hands_over() {
+    beside_an_endless_loop(|pool, go| {
+        let has_run = Signal::default();
+        pool.in_place_scope(|scope| {
+            scope.spawn(|_| has_run.raise());
+            go.raise();
+            pool.install(|| has_run.wait());
         });
     });
 }

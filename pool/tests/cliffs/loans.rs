@@ -105,9 +105,9 @@ fn it_leaves_the_fork_its_place_in_the_pool_too() {
     }
 }
 
-/// The same where calls hand over, and an open bridge lets detached tasks have a spare.
+/// Calls hand over, and an open bridge lets detached tasks have a spare.
 #[test]
-fn so_does_a_task_on_a_spare() {
+fn tasks_do_not_take_a_spare_ahead_of_older_work() {
     let run = |size, is_a_fork| {
         let pool = warm(ThreadPoolBuilder::new().num_threads(size).caller_works(false));
         let held = Vec::from_iter((1..size).map(|_| hold_a_worker(&pool)));

@@ -15,7 +15,7 @@ fn a_call_that_comes_back_to_a_worker_at_a_barrier_is_made_urgent() {
         // SAFETY: this thread owns it.
         unsafe { home.slots.list(own) };
         abroad.call.begin(Owner::Caller, Some((&own.call, own.number)), false);
-        let wish = Wish::Worker { slot, call: CallId::of(slot), job: ptr::null() };
+        let wish = Wish::Worker { slot, call: CallId::of(slot), job: ptr::null(), stamp: 0 };
         let (number, is_urgent, has_spare, is_buried) = Default::default();
         let (priority, outer) = (Priority::Normal, &raw const abroad.call);
         let request =

@@ -10,6 +10,7 @@ use tussah_sync::WaitSet;
 
 use crate::context::Priority;
 use crate::scheduler::queue::job::Job;
+use crate::scheduler::queue::lanes::Stamp;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::slot::call::Call;
 use crate::scheduler::slot::thread_slot::Slot;
@@ -23,7 +24,8 @@ pub(crate) enum Wish<'a> {
     /// For its turn to work. This tells it so, and must be called under the lock.
     Turn(&'a (dyn Fn() + Sync)),
     /// For a worker to run its job, which has the ancestry of the slot where it sleeps on `call`.
-    Worker { slot: &'a Slot, call: CallId, job: *const Job },
+    /// The `stamp` is that of the next task in its queue.
+    Worker { slot: &'a Slot, call: CallId, job: *const Job, stamp: Stamp },
     /// For a detached task to end. It sleeps on the set.
     Task(&'a WaitSet),
 }

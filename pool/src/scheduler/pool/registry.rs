@@ -249,9 +249,16 @@ impl Registry {
             self.has_background.load(Relaxed)
                 && work.ancestry().context.priority() == Priority::Normal
         };
+        // A detached task may wait for older work, so it must not pass that on its way to a spare.
+        let shares_spare = || {
+            self.demand_of_tasks() == Demand::Spare
+                && self.capacity().counts().at_work() + 1 >= self.num_threads()
+                && !work.is_a(RegionKind::Loop)
+                && self.has_tasks(Priority::Normal)
+        };
         let is_lent = work.concurrency().is_lent();
         match work.region {
-            _ if is_lent && self.num_threads() == 1 => Demand::Spare,
+            _ if is_lent && self.num_threads() == 1 || shares_spare() => Demand::Spare,
             _ if is_lent || comes_first() => Demand::Task,
             Some(region) if region.is(RegionKind::Loop) => Demand::Loop,
             _ => Demand::Fork,
@@ -260,20 +267,16 @@ impl Registry {
 
     /// Sets this idle worker to work of that `demand`, if there is room.
     pub(crate) fn try_begin(&self, demand: Demand) -> bool {
-        self.capacity().try_begin(demand, self.num_threads(), || self.has_weaker_than(demand))
+        self.capacity().try_begin(demand, self.num_threads(), || self.has_forks())
     }
 
-    /// Whether there are forks or tasks that a full pool may refuse, while it allows that `demand`.
-    /// Loops do not count, since their owners need no help.
+    /// Whether any work is open that has the demand of a fork.
     #[cold]
-    pub(crate) fn has_weaker_than(&self, demand: Demand) -> bool {
-        let is_weaker = |work: OpenWork<'_>| {
-            !work.is_a(RegionKind::Loop)
-                && !work.is_a(RegionKind::Team)
-                && self.demand_of(work) < demand
+    pub(crate) fn has_forks(&self) -> bool {
+        let is_a_fork = |work: OpenWork<'_>| {
+            !work.is_a(RegionKind::Team) && self.demand_of(work) == Demand::Fork
         };
-        self.slots.listed().flat_map(Slot::open_work).any(is_weaker)
-            || self.demand_of_tasks() < demand && self.has_tasks(Priority::Normal)
+        self.slots.listed().flat_map(Slot::open_work).any(is_a_fork)
     }
 
     /// How many more workers could begin `work`, at most.

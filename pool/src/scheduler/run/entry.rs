@@ -19,6 +19,7 @@ use crate::scheduler::queue::job::{Job, StackJob};
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Owner;
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::{AtomicBool, fence};
@@ -214,7 +215,8 @@ impl<'a> Entry<'a> {
         wait: &mut dyn FnMut(&dyn Fn() -> bool),
     ) {
         let (registry, slot) = (self.local.registry(), self.local.slot());
-        let request = request(registry, Wish::Worker { slot, call, job });
+        let stamp = slot.root().tasks.next_stamp();
+        let request = request(registry, Wish::Worker { slot, call, job, stamp });
         // SAFETY: below, it is taken back or its job is seen to have run, and nothing unwinds.
         unsafe { registry.entry.lock().push(&request) };
         wake::announce_queued(registry, || Demand::Task);

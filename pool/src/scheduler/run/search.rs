@@ -57,6 +57,12 @@ pub(crate) fn find<'a, V: Iterator<Item = &'a Slot>>(
     }
 }
 
+/// As `find`, for what the thread with that `root` had published before its task with that `stamp`.
+pub(crate) fn find_before(thief: Thief, root: &Slot, stamp: Stamp) -> Option<Stolen<'_>> {
+    let until = Some(Overtaken::by_task(root, stamp).end);
+    Search { until, ..Search::new(thief) }.steal(root, Effort::Thorough)
+}
+
 /// Takes the newest task that `thief` may have, and that `is_wanted`, from its own `root` slot.
 pub(crate) fn take_own(
     thief: Thief,
@@ -395,7 +401,8 @@ pub(crate) fn take_call(
     };
     let mut requests = registry.entry.lock();
     // SAFETY: the job is run, and its latch set, by whoever gets the result.
-    let Wish::Worker { slot, call, job } = unsafe { requests.take(is_wanted, has_room) }? else {
+    let Wish::Worker { slot, call, job, .. } = unsafe { requests.take(is_wanted, has_room) }?
+    else {
         unreachable!("only a wish for a worker is wanted")
     };
     let source = OpenWork { slot, region: None };
@@ -409,8 +416,27 @@ pub(crate) fn take_call(
 mod tests {
     use super::*;
     use crate::scheduler::queue::job::StackJob;
+    use crate::scheduler::queue::lanes::Order;
+    use crate::scheduler::queue::queued::Detached;
     use crate::scheduler::run::{fork, wait};
     use crate::scheduler::{Config, Size, Threads, enter};
+
+    #[test]
+    fn a_search_for_older_work_leaves_the_task_with_that_stamp() {
+        // Nothing announces the tasks, so no worker starts.
+        let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
+        let are_found = enter(pool.registry(), false, |local, _| {
+            let (root, moment) = (local.slot(), local.registry().now());
+            let push = || {
+                let task = Detached::Task(DetachedTask::Plain(Box::new(|_| ())));
+                root.tasks.push(None, Order::Lifo, || Queued::Detached(task, moment));
+                root.tasks.next_stamp()
+            };
+            let [first, second] = [push(), push()];
+            [first, first, second].map(|end| find_before(Thief::Yielder, root, end).is_some())
+        });
+        assert_eq!(are_found, [true, false, true]);
+    }
 
     #[test]
     fn a_search_that_was_held_up_leaves_work_that_has_passed_over_other_work_since() {

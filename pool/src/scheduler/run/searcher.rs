@@ -29,6 +29,7 @@ use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
+use crate::scheduler::queue::lanes::Stamp;
 use crate::scheduler::queue::laps::Laps;
 use crate::scheduler::queue::queued::{Moment, Queued};
 use crate::scheduler::sleep::capacity::Demand;
@@ -204,12 +205,13 @@ impl<'a> Searcher<'a> {
         };
         let has_oldest =
             |slot: &&Slot| slot.tasks.peek_oldest(|task| Some(is_oldest(slot, task))) == Some(true);
-        let (limit, caller) = oldest_call(registry, round).unwrap_or((registry.now(), None));
+        let (limit, spawned) = oldest_call(registry, round).unwrap_or((registry.now(), None));
         let abroad = slots_abroad(registry);
         let abroad = || abroad.iter().flat_map(|&slot| iter::once(slot).chain(slot.outer_slots()));
-        let first = || abroad().chain(others().filter(has_oldest)).chain(caller);
+        let first = || abroad().chain(others().filter(has_oldest));
         self.run(search::take_own(thief, own, |head| is_oldest(own, head.task)))
             || self.run(search::find(thief, first, Effort::Thorough))
+            || self.run(spawned.and_then(|(root, end)| search::find_before(thief, root, end)))
             || self.run_queued(round, limit)
             || self.run_own_detached()
             || self.run(search::find(thief, others, Effort::Thorough))
@@ -296,7 +298,7 @@ impl<'a> Searcher<'a> {
         take: impl FnOnce() -> Option<DetachedTask>,
     ) -> bool {
         let (registry, capacity) = (self.registry, self.registry.capacity());
-        let passes = || registry.has_weaker_than(demand);
+        let passes = || registry.has_forks();
         if !capacity.try_begin_tentatively(demand, registry.num_threads(), passes) {
             return false;
         }
@@ -374,13 +376,13 @@ fn slots_abroad(registry: &Registry) -> Vec<&Slot> {
     if registry.entry.has_nested_jobs() { slots() } else { Vec::new() }
 }
 
-/// The moment just after the oldest call that is handed over, and its thread's root if that has
-/// tasks of an in-place scope.
-fn oldest_call(registry: &Registry, round: Round) -> Option<(Moment, Option<&Slot>)> {
+/// The moment just after the oldest call that is handed over. With it comes its thread's root, and
+/// the stamp that that had reached, for the tasks of any in-place scope.
+fn oldest_call(registry: &Registry, round: Round) -> Option<(Moment, Option<(&Slot, Stamp)>)> {
     let requests = round.arrivals.map(|_| registry.entry.lock())?;
     requests.iter().filter(|it| it.priority >= round.wishes.least).find_map(|request| {
-        let Wish::Worker { slot, .. } = request.wish else { return None };
+        let Wish::Worker { slot, stamp, .. } = request.wish else { return None };
         let moment = Moment { tasks: request.moment, calls: request.number.load(Relaxed) + 1 };
-        Some((moment, registry.slots.get(slot.root().number).filter(|it| it.tasks.has_scoped())))
+        Some((moment, registry.slots.get(slot.root().number).map(|root| (root, stamp))))
     })
 }

@@ -12,9 +12,9 @@
 //! one more is for what nobody else would run: a caller's own call, or work that a caller may be
 //! blocked on. `waiting` says that callers are queued for their turn.
 //!
-//! Not all work may have the one more. So a worker may begin a task that waits for older work, for
-//! which there was no room. That worker counts among the `extras` until it ends or is in
-//! `blocking`. While there is one, it is the one more, and all other work has its `n` places.
+//! With several callers, a task may have the one more and a fork may not. So a worker may begin a
+//! task that waits for an older fork. If it fills the pool while a fork is open, it counts among
+//! the `extras` until it searches again or is in `blocking`. Any work may have the one more then.
 //!
 //! `free` workers are idle, asleep or not, and no team has reserved them. Invariant: **the idle
 //! workers are as many as the `free` count and the unfilled ranks of all teams together.** A team
@@ -45,9 +45,8 @@ thread_cells! {
     static EXTRA_IN: *const Capacity = ptr::null();
 }
 
-/// What a worker would begin, which decides how many threads may be at work already. A later one
-/// is allowed whenever an earlier one is.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
+/// What a worker would begin, which decides how many threads may be at work already.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Demand {
     /// A loop, which promises no concurrency.
     Loop,
@@ -117,7 +116,7 @@ impl Counts {
         let may_be_extra = match demand {
             Demand::Urgent => return true,
             Demand::Spare => return self.at_work() <= size,
-            _ if self.extras() > 0 => return self.at_work() <= size,
+            _ if self.extras() > 0 => true,
             Demand::Task => true,
             Demand::Fork => self.callers() <= 1 || self.workers() == 0,
             Demand::Loop => self.callers() <= 1,
@@ -125,15 +124,13 @@ impl Counts {
         self.workers() < size && self.at_work() < size + usize::from(may_be_extra)
     }
 
-    /// Whether a worker that begins work of that `demand` may have found no room for weaker work.
+    /// Whether a worker that begins work of that `demand` may have found no room for a fork.
     /// The last of the `n` places counts too, since that may have come free after it looked.
     fn may_make_extra(self, demand: Demand, size: usize) -> bool {
-        let least_at_work = match demand {
-            Demand::Task if self.callers() <= 1 => size,
-            Demand::Task | Demand::Spare => (size - 1).max(1),
-            Demand::Loop | Demand::Fork | Demand::Urgent => return false,
-        };
-        self.at_work() >= least_at_work && self.extras() < WAITING / EXTRA - 1
+        matches!(demand, Demand::Task | Demand::Spare)
+            && self.callers() > 0
+            && self.at_work() + usize::from(self.callers() > 1) >= size
+            && self.extras() < WAITING / EXTRA - 1
     }
 
     /// Whether a worker at work could begin another task if it stopped, and would let no caller in.
@@ -175,7 +172,7 @@ impl Capacity {
     }
 
     /// Sets this idle worker to work, unless teams need it or too many threads are at work. In a
-    /// full pool it asks whether the worker `passes` work of a weaker demand.
+    /// full pool it asks whether the worker `passes` a fork.
     pub(crate) fn try_begin(&self, demand: Demand, size: usize, passes: impl Fn() -> bool) -> bool {
         self.try_add_worker(WORKER - FREE, demand, size, &passes)
     }
