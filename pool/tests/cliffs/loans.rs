@@ -105,6 +105,76 @@ fn it_leaves_the_fork_its_place_in_the_pool_too() {
     }
 }
 
+/// Runs `body` while `count` workers of its call are held, and one more until `release`.
+fn with_held_thieves(count: usize, release: &Signal, older: &Signal, body: &(dyn Fn() + Sync)) {
+    fn fork(left: usize, hold: &(dyn Fn(usize) + Sync)) {
+        match left {
+            0 => hold(0),
+            _ => _ = tussah::join(|| fork(left - 1, hold), || hold(left)),
+        }
+    }
+    let all = Visitors::default();
+    fork(count + 1, &|leaf| {
+        all.meet(count + 2);
+        match leaf {
+            0 => body(),
+            1 => release.wait(),
+            _ => older.wait(),
+        }
+    });
+}
+
+/// The call has no vacancy for the fork until a second caller has the thread beyond the size.
+#[test]
+fn a_newer_caller_leaves_it_that_place_as_well() {
+    let run = |size: usize| {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(size));
+        let [has_forked, has_blocked, older] = &[(); 3].map(|()| Signal::default());
+        let body = || _ = tussah::join(|| (has_forked.raise(), older.wait()), || older.raise());
+        thread::scope(|threads| {
+            threads.spawn(|| {
+                has_forked.wait();
+                pool.install(|| (has_blocked.raise(), older.wait()).1);
+            });
+            pool.install(|| with_held_thieves(size - 2, has_blocked, older, &body));
+        });
+    };
+    for size in [2, 3, 8, 64] {
+        watched(&format!("a pool of {size}"), || run(size));
+    }
+}
+
+/// The same for the one task on a bridge's spare, which may block or outlast the bridge.
+#[test]
+fn so_does_a_task_on_a_spare() {
+    let run = |size: usize, blocks: bool, outlasts: bool| {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(size).caller_works(false));
+        let [has_blocked, release, older] = [(); 3].map(|()| Arc::new(Signal::default()));
+        let (raised, awaited) = (Arc::clone(&has_blocked), Arc::clone(&older));
+        let task = move || {
+            blocks.then(|| tussah::blocking(|| ()));
+            (raised.raise(), awaited.wait()).1
+        };
+        let wait = || (release.raise(), older.wait()).1;
+        let first = || {
+            (0..1).par_bridge().for_each(|_| {
+                tussah::spawn(task.clone());
+                has_blocked.wait();
+                (!outlasts).then(wait);
+            });
+            wait();
+        };
+        let body = || _ = tussah::join(first, || older.raise());
+        pool.install(|| with_held_thieves(size - 2, &release, &older, &body));
+    };
+    for size in [2, 3, 8, 64] {
+        for (blocks, outlasts) in [(false, false), (false, true), (true, false), (true, true)] {
+            let what = format!("a pool of {size}, blocks: {blocks}, outlasts: {outlasts}");
+            watched(&what, || run(size, blocks, outlasts));
+        }
+    }
+}
+
 /// Calls hand over, and an open bridge lets detached tasks have a spare.
 #[test]
 fn tasks_do_not_take_a_spare_ahead_of_older_work() {

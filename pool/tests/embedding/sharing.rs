@@ -7,7 +7,7 @@ use std::thread;
 
 use pollster::block_on;
 use tussah::prelude::*;
-use tussah::{CancelToken, Schedule, TaskHandle, ThreadPool, ThreadPoolBuilder};
+use tussah::{CancelToken, Schedule, Scope, TaskHandle, ThreadPool, ThreadPoolBuilder};
 
 use crate::long_item;
 use crate::support::*;
@@ -165,6 +165,32 @@ fn two_calls_get_even_shares() {
         let (half, all) = (size.div_ceil(2), Visitors::default());
         pool.parallel_for(0..half, Schedule::Static, |_| all.meet(half));
         large.see_threads(size);
+    });
+}
+
+/// With two callers at work, the scope's tasks have the thread beyond the size.
+#[test]
+fn so_does_a_loop_beside_another_callers_endless_scope() {
+    fn respawn<'a>(scope: &Scope<'a>, seen: &'a Visitors, is_over: &'a AtomicBool) {
+        seen.note();
+        long_item();
+        thread::yield_now();
+        if !is_over.load(SeqCst) {
+            scope.spawn(|scope| respawn(scope, seen, is_over));
+        }
+    }
+    each_builder(|builder, size| {
+        let size = size.max(2);
+        let pool = builder().num_threads(size).build().unwrap();
+        let (seen, is_over) = (&Visitors::default(), &AtomicBool::new(false));
+        let spawn = |scope: &_| Scope::spawn(scope, |scope| respawn(scope, seen, is_over));
+        thread::scope(|threads| {
+            threads.spawn(|| pool.scope(|scope| (0..4 * size).for_each(|_| spawn(scope))));
+            until(|| seen.count() >= size);
+            let (half, all) = (size.div_ceil(2), Visitors::default());
+            pool.parallel_for(0..half, Schedule::Static, |_| all.meet(half));
+            is_over.store(true, SeqCst);
+        });
     });
 }
 

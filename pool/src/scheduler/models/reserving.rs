@@ -54,9 +54,7 @@ impl Mock {
 
     fn take_job(&self) -> bool {
         let capacity = self.idle.capacity();
-        if self.jobs.load(Relaxed) == 0
-            || !capacity.try_begin_tentatively(Demand::Task, SIZE, || false)
-        {
+        if self.jobs.load(Relaxed) == 0 || !capacity.try_begin_tentatively(Demand::Task, SIZE) {
             return false;
         }
         let has_job = take(&self.jobs);

@@ -82,7 +82,7 @@ fn a_barred_worker_gets_the_turn_of_a_caller_that_returns() {
         capacity.add_free();
         let worker = spawn(&registry, |registry| {
             let mut waiter = registry.idle.waiter();
-            while !registry.capacity().try_begin(Demand::Task, 2, || false) {
+            while !registry.capacity().try_begin(Demand::Task, 2) {
                 sleep(&registry.idle, &mut waiter, || !registry.has_work());
             }
             assert_eq!(registry.capacity().counts().at_work(), 3);

@@ -249,41 +249,43 @@ impl Registry {
             self.has_background.load(Relaxed)
                 && work.ancestry().context.priority() == Priority::Normal
         };
-        // A detached task may wait for older work, so it must not pass that on its way to a spare.
-        let shares_spare = || {
-            self.demand_of_tasks() == Demand::Spare
-                && self.capacity().counts().at_work() + 1 >= self.num_threads()
-                && !work.is_a(RegionKind::Loop)
-                && self.has_tasks(Priority::Normal)
-        };
         let is_lent = work.concurrency().is_lent();
-        match work.region {
-            _ if is_lent && self.num_threads() == 1 || shares_spare() => Demand::Spare,
-            _ if is_lent || comes_first() => Demand::Task,
-            Some(region) if region.is(RegionKind::Loop) => Demand::Loop,
-            _ => Demand::Fork,
+        if is_lent && self.num_threads() == 1 {
+            Demand::Spare
+        } else if work.is_a(RegionKind::Loop) && !is_lent && !comes_first() {
+            Demand::Loop
+        } else {
+            Demand::Task
         }
     }
 
-    /// Sets this idle worker to work of that `demand`, if there is room.
-    pub(crate) fn try_begin(&self, demand: Demand) -> bool {
-        self.capacity().try_begin(demand, self.num_threads(), || self.has_forks())
-    }
-
-    /// Whether any work is open that has the demand of a fork.
+    /// Whether any fork or scope is open.
     #[cold]
     pub(crate) fn has_forks(&self) -> bool {
-        let is_a_fork = |work: OpenWork<'_>| {
-            !work.is_a(RegionKind::Team) && self.demand_of(work) == Demand::Fork
-        };
+        let is_a_fork =
+            |work: OpenWork<'_>| !work.is_a(RegionKind::Loop) && !work.is_a(RegionKind::Team);
         self.slots.listed().flat_map(Slot::open_work).any(is_a_fork)
+    }
+
+    /// What a loop counts as for a worker that searches. It competes with forks for the thread
+    /// beyond `n`, or those would get every worker that comes free.
+    pub(crate) fn demand_of_loops(&self) -> Demand {
+        let counts = self.capacity().counts();
+        let is_last = counts.callers() > 1 && counts.at_work() == self.num_threads();
+        if is_last && self.has_forks() { Demand::Task } else { Demand::Loop }
     }
 
     /// How many more workers could begin `work`, at most.
     #[inline]
     pub(crate) fn vacancies(&self, work: OpenWork<'_>) -> usize {
+        self.vacancies_at(work, || self.demand_of(work))
+    }
+
+    /// The same, if it had that `demand`.
+    #[inline]
+    pub(crate) fn vacancies_at(&self, work: OpenWork<'_>, demand: impl Fn() -> Demand) -> usize {
         let in_call = work.concurrency().vacancies(self.num_threads());
-        if in_call > 0 && self.has_worker_for(self.demand_of(work)) { in_call } else { 0 }
+        if in_call > 0 && self.has_worker_for(demand()) { in_call } else { 0 }
     }
 
     /// Whether a detached task of `priority` is open to workers. No more background tasks start

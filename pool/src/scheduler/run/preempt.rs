@@ -93,7 +93,8 @@ pub(crate) fn reason_to_leave(
     };
     let is_extra = !own.is_lent()
         && !registry.has_background.load(Relaxed)
-        && registry.capacity().counts().is_crowded(registry.num_threads());
+        && registry.capacity().counts().is_crowded(registry.num_threads())
+        && !registry.has_forks();
     let errand = if is_extra || has_caller_to_admit(registry, priority) {
         Errand::StopWorking
     } else if registry.has_queued(priority) && !registry.has_worker_for(Demand::Task) {

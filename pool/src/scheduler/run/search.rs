@@ -397,7 +397,7 @@ pub(crate) fn take_call(
     let is_wanted = |request: &Request<'_>| request.wants_worker() && is_wanted(request);
     let has_room = |request: &Request<'_>| {
         let demand = if request.is_urgent.load(Relaxed) { Demand::Urgent } else { Demand::Task };
-        !is_worker || registry.try_begin(demand)
+        !is_worker || registry.capacity().try_begin(demand, registry.num_threads())
     };
     let mut requests = registry.entry.lock();
     // SAFETY: the job is run, and its latch set, by whoever gets the result.

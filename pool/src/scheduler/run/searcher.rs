@@ -145,8 +145,7 @@ impl<'a> Searcher<'a> {
     }
 
     fn run_own_detached(&mut self) -> bool {
-        let thief =
-            Thief::Worker(Wishes { least: Priority::Normal, takes_loops: false, oldest: None });
+        let thief = Thief::Worker(Wishes { least: Priority::Normal, loops: None, oldest: None });
         self.run(search::take_own(thief, self.root(), |head| head.scope.is_none()))
     }
 
@@ -159,7 +158,7 @@ impl<'a> Searcher<'a> {
         effort: Effort,
     ) -> bool {
         let (registry, own) = (self.registry, self.root());
-        let wishes = Wishes { least, takes_loops: true, oldest: None };
+        let wishes = Wishes { least, loops: Some(registry.demand_of_loops()), oldest: None };
         let take_own = || search::take_own(Thief::Worker(wishes), own, |_| true);
         let is_own_first = !self.gives_way && matches!(errand, None | Some(Errand::StopWorking));
         if is_own_first && self.run(take_own()) {
@@ -196,7 +195,7 @@ impl<'a> Searcher<'a> {
     /// before that, since it may wait for it. A task that is behind a scope's comes last.
     fn run_errand(&mut self, round: Round, oldest: Oldest) -> bool {
         let (registry, own) = (self.registry, self.root());
-        let thief = Thief::Worker(Wishes { takes_loops: false, ..round.wishes });
+        let thief = Thief::Worker(Wishes { loops: None, ..round.wishes });
         let is_oldest = |root: &Slot, task: &Queued| {
             task.moment().is_some_and(|moment| !oldest.precedes_task(root, moment))
         };
@@ -298,8 +297,7 @@ impl<'a> Searcher<'a> {
         take: impl FnOnce() -> Option<DetachedTask>,
     ) -> bool {
         let (registry, capacity) = (self.registry, self.registry.capacity());
-        let passes = || registry.has_forks();
-        if !capacity.try_begin_tentatively(demand, registry.num_threads(), passes) {
+        if !capacity.try_begin_tentatively(demand, registry.num_threads()) {
             return false;
         }
         race_point();

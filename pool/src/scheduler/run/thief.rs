@@ -6,6 +6,7 @@ use crate::context::Priority;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::latch::CallId;
+use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Seat;
 use crate::scheduler::slot::region::{Region, RegionKind};
 use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
@@ -25,10 +26,19 @@ pub(crate) enum Thief {
 #[derive(Clone, Copy)]
 pub(crate) struct Wishes {
     pub(crate) least: Priority,
-    /// A worker that has just left a loop for queued work takes none.
-    pub(crate) takes_loops: bool,
+    /// What loops count as. A worker that has just left a loop for queued work takes none.
+    pub(crate) loops: Option<Demand>,
     /// Unless it is after certain work, it leaves what is newer than these.
     pub(crate) oldest: Option<Oldest>,
+}
+
+impl Wishes {
+    fn demand_of(self, work: OpenWork<'_>) -> Demand {
+        match Registry::of(work.slot).demand_of(work) {
+            Demand::Loop => self.loops.unwrap_or(Demand::Loop),
+            demand => demand,
+        }
+    }
 }
 
 impl Thief {
@@ -41,7 +51,7 @@ impl Thief {
     /// The same thief, but if it is a worker, it enters no loop.
     pub(crate) fn without_loops(self) -> Self {
         let Self::Worker(wishes) = self else { return self };
-        Self::Worker(Wishes { takes_loops: false, ..wishes })
+        Self::Worker(Wishes { loops: None, ..wishes })
     }
 
     /// Whether `work` is worth pinning.
@@ -49,11 +59,11 @@ impl Thief {
         race_point();
         match self {
             _ if work.is_a(RegionKind::Team) => matches!(self, Self::Worker(_)),
-            Self::Worker(Wishes { least, takes_loops, .. }) => {
-                (takes_loops || !work.is_a(RegionKind::Loop))
+            Self::Worker(wishes) => {
+                (wishes.loops.is_some() || !work.is_a(RegionKind::Loop))
                     && !work.due().is_pending()
-                    && work.ancestry().context.priority() >= least
-                    && Registry::of(work.slot).vacancies(work) > 0
+                    && work.ancestry().context.priority() >= wishes.least
+                    && Registry::of(work.slot).vacancies_at(work, || wishes.demand_of(work)) > 0
             }
             Self::Waiter { origin, depth, .. } => {
                 work.ancestry().origin == origin && work.concurrency().call.depth() >= depth
@@ -146,7 +156,7 @@ impl Thief {
     /// the pool, and is at work from then on.
     pub(crate) fn join(self, work: OpenWork<'_>, overtakes: bool) -> Option<Part> {
         match self {
-            Self::Worker(_) => take_seat(work, overtakes).map(Part::Worker),
+            Self::Worker(wishes) => take_seat(work, wishes, overtakes).map(Part::Worker),
             Self::Waiter { .. } => Some(Part::Waiter),
             Self::Yielder => Some(Part::Yielder),
         }
@@ -154,15 +164,16 @@ impl Thief {
 
     /// As `join`, for a detached task.
     pub(crate) fn begin_detached(self, registry: &Registry) -> bool {
-        !matches!(self, Self::Worker(_)) || registry.try_begin(registry.demand_of_tasks())
+        !matches!(self, Self::Worker(_))
+            || registry.capacity().try_begin(registry.demand_of_tasks(), registry.num_threads())
     }
 }
 
-fn take_seat(work: OpenWork<'_>, overtakes: bool) -> Option<Seat> {
+fn take_seat(work: OpenWork<'_>, wishes: Wishes, overtakes: bool) -> Option<Seat> {
     let (registry, call) = (Registry::of(work.slot), work.concurrency());
     let seat = call.try_join(registry.num_threads(), overtakes)?;
     race_point();
-    if registry.try_begin(registry.demand_of(work)) {
+    if registry.capacity().try_begin(wishes.demand_of(work), registry.num_threads()) {
         return Some(seat);
     }
     call.leave(seat);

@@ -3,7 +3,7 @@
 //! ```text
 //!  63        62    60 59      42 41     28 27        14 13    0
 //! +---------+--------+----------+---------+------------+-------+
-//! | waiting | extras | callers  | workers | tentative  | free  |
+//! | waiting | spares | callers  | workers | tentative  | free  |
 //! +---------+--------+----------+---------+------------+-------+
 //! ```
 //!
@@ -12,9 +12,9 @@
 //! one more is for what nobody else would run: a caller's own call, or work that a caller may be
 //! blocked on. `waiting` says that callers are queued for their turn.
 //!
-//! With several callers, a task may have the one more and a fork may not. So a worker may begin a
-//! task that waits for an older fork. If it fills the pool while a fork is open, it counts among
-//! the `extras` until it searches again or is in `blocking`. Any work may have the one more then.
+//! Forks and tasks have the same right to the one more. Otherwise a newer one could take the place
+//! of an older that it waits for. Only some may have a spare, so `spares` counts the workers that
+//! have filled the pool with those, until they search again. Any may have a spare meanwhile.
 //!
 //! `free` workers are idle, asleep or not, and no team has reserved them. Invariant: **the idle
 //! workers are as many as the `free` count and the unfilled ranks of all teams together.** A team
@@ -37,12 +37,12 @@ const FREE: u64 = 1;
 const TENTATIVE: u64 = 1 << 14;
 const WORKER: u64 = 1 << 28;
 const CALLER: u64 = 1 << 42;
-const EXTRA: u64 = 1 << 60;
+const SPARE: u64 = 1 << 60;
 const WAITING: u64 = 1 << 63;
 
 thread_cells! {
-    /// The word in which this thread counts as an extra, or null.
-    static EXTRA_IN: *const Capacity = ptr::null();
+    /// The word in which this thread counts among the spares, or null.
+    static SPARE_IN: *const Capacity = ptr::null();
 }
 
 /// What a worker would begin, which decides how many threads may be at work already.
@@ -50,9 +50,7 @@ thread_cells! {
 pub(crate) enum Demand {
     /// A loop, which promises no concurrency.
     Loop,
-    /// A fork, or a task of a scope whose body has ended.
-    Fork,
-    /// A detached task, a call that is handed over, or a task of a scope whose body is running.
+    /// A fork, a task, a call that is handed over, or a loop that a scope's body may be waiting for.
     Task,
     /// A task that all `n` workers may be blocked on.
     Spare,
@@ -92,12 +90,12 @@ impl Counts {
 
     #[inline]
     pub(crate) fn callers(self) -> usize {
-        (self.0 % EXTRA / CALLER) as usize
+        (self.0 % SPARE / CALLER) as usize
     }
 
     #[inline]
-    fn extras(self) -> u64 {
-        self.0 % WAITING / EXTRA
+    fn spares(self) -> u64 {
+        self.0 % WAITING / SPARE
     }
 
     #[inline]
@@ -116,21 +114,19 @@ impl Counts {
         let may_be_extra = match demand {
             Demand::Urgent => return true,
             Demand::Spare => return self.at_work() <= size,
-            _ if self.extras() > 0 => true,
+            Demand::Task if self.spares() > 0 => return self.at_work() <= size,
             Demand::Task => true,
-            Demand::Fork => self.callers() <= 1 || self.workers() == 0,
             Demand::Loop => self.callers() <= 1,
         };
         self.workers() < size && self.at_work() < size + usize::from(may_be_extra)
     }
 
-    /// Whether a worker that begins work of that `demand` may have found no room for a fork.
+    /// Whether a worker that begins work of that `demand` may have found no room for older work.
     /// The last of the `n` places counts too, since that may have come free after it looked.
-    fn may_make_extra(self, demand: Demand, size: usize) -> bool {
-        matches!(demand, Demand::Task | Demand::Spare)
-            && self.callers() > 0
-            && self.at_work() + usize::from(self.callers() > 1) >= size
-            && self.extras() < WAITING / EXTRA - 1
+    fn makes_spare(self, demand: Demand, size: usize) -> bool {
+        demand == Demand::Spare
+            && self.workers() >= (size - 1).max(1)
+            && self.spares() < WAITING / SPARE - 1
     }
 
     /// Whether a worker at work could begin another task if it stopped, and would let no caller in.
@@ -138,9 +134,9 @@ impl Counts {
         !self.has_waiting() && self.workers() <= size && self.at_work() <= size + 1
     }
 
-    /// Whether several callers work, and a thread beyond `size` that is no extra is at work too.
+    /// Whether several callers work, and the thread beyond `size` is at work too.
     pub(crate) fn is_crowded(self, size: usize) -> bool {
-        self.callers() > 1 && self.at_work() > size && self.extras() == 0
+        self.callers() > 1 && self.at_work() > size
     }
 }
 
@@ -171,45 +167,31 @@ impl Capacity {
         self.try_add(FREE.wrapping_neg(), |counts| counts.free() > 0)
     }
 
-    /// Sets this idle worker to work, unless teams need it or too many threads are at work. In a
-    /// full pool it asks whether the worker `passes` a fork.
-    pub(crate) fn try_begin(&self, demand: Demand, size: usize, passes: impl Fn() -> bool) -> bool {
-        self.try_add_worker(WORKER - FREE, demand, size, &passes)
+    /// Sets this idle worker to work, unless teams need it or too many threads are at work.
+    pub(crate) fn try_begin(&self, demand: Demand, size: usize) -> bool {
+        self.try_add_worker(WORKER - FREE, demand, size)
     }
 
     /// As `try_begin`, for a worker that must then `confirm` or `withdraw`.
-    pub(crate) fn try_begin_tentatively(
-        &self,
-        demand: Demand,
-        size: usize,
-        passes: impl Fn() -> bool,
-    ) -> bool {
-        self.try_add_worker(WORKER + TENTATIVE - FREE, demand, size, &passes)
+    pub(crate) fn try_begin_tentatively(&self, demand: Demand, size: usize) -> bool {
+        self.try_add_worker(WORKER + TENTATIVE - FREE, demand, size)
     }
 
-    fn try_add_worker(
-        &self,
-        step: u64,
-        demand: Demand,
-        size: usize,
-        passes: &dyn Fn() -> bool,
-    ) -> bool {
-        let mut is_extra = false;
+    fn try_add_worker(&self, step: u64, demand: Demand, size: usize) -> bool {
+        let is_spare = |word| Counts(word).makes_spare(demand, size);
         let add = |word| {
-            let counts = Counts(word);
-            (counts.free() > 0 && counts.allows(demand, size)).then_some(())?;
-            is_extra = counts.may_make_extra(demand, size) && passes();
-            Some(word + step + EXTRA * u64::from(is_extra))
+            let may = Counts(word).free() > 0 && Counts(word).allows(demand, size);
+            may.then(|| word + step + SPARE * u64::from(is_spare(word)))
         };
-        let has_begun = self.0.fetch_update(Relaxed, Relaxed, add).is_ok();
-        (has_begun && is_extra).then(|| EXTRA_IN.set(self));
-        has_begun
+        let before = self.0.fetch_update(Relaxed, Relaxed, add);
+        before.is_ok_and(is_spare).then(|| SPARE_IN.set(self));
+        before.is_ok()
     }
 
     fn remove_worker(&self, step: u64) -> Counts {
-        let is_extra = ptr::eq(EXTRA_IN.get(), self);
-        is_extra.then(|| EXTRA_IN.set(ptr::null()));
-        Counts(self.0.fetch_sub(step + EXTRA * u64::from(is_extra), Relaxed))
+        let is_spare = ptr::eq(SPARE_IN.get(), self);
+        is_spare.then(|| SPARE_IN.set(ptr::null()));
+        Counts(self.0.fetch_sub(step + SPARE * u64::from(is_spare), Relaxed))
     }
 
     pub(crate) fn confirm(&self) {
@@ -274,10 +256,7 @@ impl Capacity {
     /// Counts a thread off that does not become free: a caller, or a worker that blocks.
     #[inline]
     pub(crate) fn remove(&self, role: Role) -> Counts {
-        match role {
-            Role::Worker => self.remove_worker(WORKER),
-            Role::Caller => Counts(self.0.fetch_sub(CALLER, Relaxed)),
-        }
+        Counts(self.0.fetch_sub(role.one(), Relaxed))
     }
 }
 
@@ -289,12 +268,11 @@ mod tests {
 
     const SIZE: usize = 4;
 
-    /// Two callers and a worker are at work, so one of the places is left.
+    /// One of the places is left, and two workers are free.
     fn nearly_full() -> Capacity {
         let capacity = Capacity::default();
-        (0..SIZE).for_each(|_| capacity.add_free());
-        (0..2).for_each(|_| assert!(capacity.try_admit(SIZE, true)));
-        assert!(capacity.try_begin(Demand::Fork, SIZE, || true));
+        (0..=SIZE).for_each(|_| capacity.add_free());
+        (1..SIZE).for_each(|_| assert!(capacity.try_begin(Demand::Spare, SIZE)));
         capacity
     }
 
@@ -303,32 +281,31 @@ mod tests {
     }
 
     #[test]
-    fn only_a_worker_that_passes_work_leaves_its_place_to_that() {
-        for passes in [false, true] {
+    fn work_that_may_have_a_spare_leaves_the_last_place_to_other_tasks() {
+        for demand in [Demand::Task, Demand::Spare] {
             let capacity = nearly_full();
-            assert!(capacity.try_begin(Demand::Task, SIZE, || passes));
-            assert_eq!(capacity.counts().allows(Demand::Loop, SIZE), passes);
-            elsewhere(|| assert!(capacity.try_begin(Demand::Task, SIZE, || false)));
-            assert!(!capacity.counts().allows(Demand::Spare, SIZE));
-            assert_eq!(capacity.counts().is_crowded(SIZE), !passes);
+            assert!(capacity.try_begin(demand, SIZE));
+            assert!(!capacity.counts().allows(Demand::Loop, SIZE));
+            elsewhere(|| {
+                assert_eq!(capacity.try_begin(Demand::Task, SIZE), demand == Demand::Spare)
+            });
+            assert_eq!(capacity.counts().allows(Demand::Spare, SIZE), demand == Demand::Task);
+            capacity.end();
         }
     }
 
     #[test]
-    fn each_extra_counts_until_it_stops_itself() {
-        let stops: [fn(&Capacity) -> Counts; 3] = [
-            |it| (it.confirm(), it.end()).1,
-            |it| (it.confirm(), it.remove(Role::Worker)).1,
-            Capacity::withdraw,
-        ];
+    fn each_spare_counts_until_it_is_free_itself() {
+        let stops: [fn(&Capacity) -> Counts; 2] =
+            [|it| (it.confirm(), it.end()).1, Capacity::withdraw];
         for stop in stops {
             let capacity = nearly_full();
-            let begin = || assert!(capacity.try_begin_tentatively(Demand::Task, SIZE, || true));
+            let begin = || assert!(capacity.try_begin_tentatively(Demand::Spare, SIZE));
             begin();
-            elsewhere(|| assert_eq!((begin(), stop(&capacity)).1.extras(), 2));
+            elsewhere(|| assert_eq!((begin(), stop(&capacity)).1.spares(), 2));
             elsewhere(|| _ = capacity.end());
-            assert_eq!(stop(&capacity).extras(), 1);
-            assert_eq!((capacity.counts().extras(), capacity.counts().at_work()), (0, 2));
+            assert_eq!(stop(&capacity).spares(), 1);
+            assert_eq!((capacity.counts().spares(), capacity.counts().at_work()), (0, 2));
         }
     }
 }
