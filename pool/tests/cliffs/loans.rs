@@ -49,9 +49,9 @@ fn it_leaves_an_older_task_its_vacancy_too() {
     });
 }
 
-/// A second caller keeps workers from the older task, though its call has a vacancy.
+/// A second caller has one of the places in the pool, and the call has a vacancy.
 #[test]
-fn so_it_does_if_it_passes_that_task_for_lack_of_room_in_the_pool() {
+fn so_it_does_beside_a_second_caller() {
     watched("a pool of three", || {
         let pool = warm(ThreadPoolBuilder::new().num_threads(3));
         let held = [(); 3].map(|()| hold_a_worker(&pool));
@@ -77,8 +77,7 @@ fn so_it_does_if_it_passes_that_task_for_lack_of_room_in_the_pool() {
     });
 }
 
-/// That caller stays until the older fork has run, and workers come free one at a time. The task
-/// must leave its place in the pool to the fork, or the next task would get that.
+/// That caller stays until the older fork has run, so tasks must not fill the pool ahead of that.
 #[test]
 fn it_leaves_the_fork_its_place_in_the_pool_too() {
     let run = |size, is_detached| {
@@ -363,56 +362,6 @@ fn so_do_those_of_a_later_task_that_has_passed_a_second_fork() {
         };
         tussah::join(lend, || ());
     });
-}
-
-/// Makes this worker count as any other in its pool, though it has passed older work.
-fn take_a_place() {
-    tussah::blocking(|| ());
-}
-
-/// While a second caller keeps workers from the older fork, one takes the task's, and forks again.
-#[test]
-fn so_do_those_of_the_thieves_of_its_work() {
-    let run = || {
-        let pool = warm(ThreadPoolBuilder::new().num_threads(3));
-        let [is_crowded, has_blocked, older] = &[(); 3].map(|()| Signal::default());
-        let held = hold_a_worker(&pool);
-        let block = || (has_blocked.raise(), older.wait()).1;
-        let first = || (take_a_place(), held.raise(), older.wait());
-        let task = || tussah::join(first, || tussah::join(block, block));
-        thread::scope(|threads| {
-            threads.spawn(|| pool.install(|| (is_crowded.raise(), has_blocked.wait()).1));
-            is_crowded.wait();
-            let lend = || tussah::scope(|scope| (scope.spawn(|_| _ = task()), older.wait()).1);
-            pool.join(lend, || older.raise());
-        });
-    };
-    (0..20).for_each(|_| watched("a pool of three", run));
-}
-
-/// A second task passes a fork of the first, and that fork blocks as well.
-#[test]
-fn so_do_those_of_a_task_that_has_passed_its_work_in_turn() {
-    let run = || {
-        let pool = warm(ThreadPoolBuilder::new().num_threads(3));
-        let [is_crowded, has_blocked, older] = [(); 3].map(|()| Arc::new(Signal::default()));
-        let held = hold_a_worker(&pool);
-        let (raised, awaited) = (Arc::clone(&has_blocked), Arc::clone(&older));
-        let block = move || (raised.raise(), awaited.wait()).1;
-        let second = move || _ = tussah::join(&block, &block);
-        let awaited = Arc::clone(&older);
-        let first = move || {
-            take_a_place();
-            let spawn = || (tussah::spawn(second), held.raise(), awaited.wait());
-            tussah::join(spawn, || awaited.wait());
-        };
-        thread::scope(|threads| {
-            threads.spawn(|| pool.install(|| (is_crowded.raise(), has_blocked.wait()).1));
-            is_crowded.wait();
-            pool.join(|| (tussah::spawn(first), older.wait()), || older.raise());
-        });
-    };
-    (0..20).for_each(|_| watched("a pool of three", run));
 }
 
 /// The body has a new fork whenever the one free worker searches.

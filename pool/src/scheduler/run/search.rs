@@ -414,25 +414,59 @@ pub(crate) fn take_call(
 
 #[cfg(all(test, not(loom)))]
 mod tests {
+    use std::thread;
+
     use super::*;
+    use crate::context::Priority;
     use crate::scheduler::queue::job::StackJob;
     use crate::scheduler::queue::lanes::Order;
     use crate::scheduler::queue::queued::Detached;
+    use crate::scheduler::run::thief::Wishes;
     use crate::scheduler::run::{fork, wait};
     use crate::scheduler::{Config, Size, Threads, enter};
 
+    /// Queues a task in `root`, and returns the next stamp. Nothing announces it, so no worker
+    /// starts.
+    fn push(root: &Slot) -> Stamp {
+        let task = Detached::Task(DetachedTask::Plain(Box::new(|_| ())));
+        root.tasks.push(None, Order::Lifo, || Queued::Detached(task, Registry::of(root).now()));
+        root.tasks.next_stamp()
+    }
+
+    #[test]
+    fn a_thief_follows_the_marks_back_to_the_work_that_was_passed_first() {
+        /// Each of three threads has a task, and has passed that of the one before.
+        fn pass_on(registry: &Registry, roots: &[usize]) {
+            enter(registry, false, |local, _| {
+                let (own, capacity) = (local.slot(), registry.capacity());
+                let passed = roots.last().map(|&root| Overtaken { root, end: Stamp::MAX });
+                push(own);
+                own.age.set_overtaken(passed);
+                let roots = [roots, &[own.number]].concat();
+                if roots.len() < 3 {
+                    return thread::scope(|next| _ = next.spawn(|| pass_on(registry, &roots)));
+                }
+                let wishes = Wishes { least: Priority::Normal, loops: None, oldest: None };
+                capacity.add_free();
+                let victims = Vec::from_iter(roots.iter().map(|_| {
+                    let stolen = Search::new(Thief::Worker(wishes)).steal(own, Effort::Thorough);
+                    let Some(Stolen::Detached(_, Some(victim), _)) = stolen else { panic!("none") };
+                    (capacity.end(), victim.number).1
+                }));
+                assert!(capacity.try_remove_free());
+                assert_eq!(victims, roots);
+            });
+        }
+        let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
+        pass_on(pool.registry(), &[]);
+    }
+
     #[test]
     fn a_search_for_older_work_leaves_the_task_with_that_stamp() {
-        // Nothing announces the tasks, so no worker starts.
         let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
         let are_found = enter(pool.registry(), false, |local, _| {
-            let (root, moment) = (local.slot(), local.registry().now());
-            let push = || {
-                let task = Detached::Task(DetachedTask::Plain(Box::new(|_| ())));
-                root.tasks.push(None, Order::Lifo, || Queued::Detached(task, moment));
-                root.tasks.next_stamp()
-            };
-            let [first, second] = [push(), push()];
+            let root = local.slot();
+            let [first, second] = [push(root), push(root)];
             [first, first, second].map(|end| find_before(Thief::Yielder, root, end).is_some())
         });
         assert_eq!(are_found, [true, false, true]);
