@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use tussah::prelude::*;
-use tussah::{Scope, ThreadPoolBuilder};
+use tussah::{Schedule, Scope, ThreadPoolBuilder};
 
 use crate::hold_a_worker;
 use crate::support::*;
@@ -123,7 +123,8 @@ fn with_held_thieves(count: usize, release: &Signal, older: &Signal, body: &(dyn
     });
 }
 
-/// The call has no vacancy for the fork until a second caller has the thread beyond the size.
+/// The call has no vacancy for the fork until a second caller has the thread beyond the size. That
+/// caller's loop must not get the worker that comes free.
 #[test]
 fn a_newer_caller_leaves_it_that_place_as_well() {
     let run = |size: usize| {
@@ -133,7 +134,8 @@ fn a_newer_caller_leaves_it_that_place_as_well() {
         thread::scope(|threads| {
             threads.spawn(|| {
                 has_forked.wait();
-                pool.install(|| (has_blocked.raise(), older.wait()).1);
+                let block = |_| (has_blocked.raise(), older.wait()).1;
+                without_history(|| pool.parallel_for(0..size, Schedule::Dynamic, block));
             });
             pool.install(|| with_held_thieves(size - 2, has_blocked, older, &body));
         });

@@ -267,14 +267,6 @@ impl Registry {
         self.slots.listed().flat_map(Slot::open_work).any(is_a_fork)
     }
 
-    /// What a loop counts as for a worker that searches. It competes with forks for the thread
-    /// beyond `n`, or those would get every worker that comes free.
-    pub(crate) fn demand_of_loops(&self) -> Demand {
-        let counts = self.capacity().counts();
-        let is_last = counts.callers() > 1 && counts.at_work() == self.num_threads();
-        if is_last && self.has_forks() { Demand::Task } else { Demand::Loop }
-    }
-
     /// How many more workers could begin `work`, at most.
     #[inline]
     pub(crate) fn vacancies(&self, work: OpenWork<'_>) -> usize {

@@ -61,12 +61,13 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
 
 fn stand_down<'a>(home: &'a Home<'a>) -> impl Drop + 'a {
     let (registry, was_at_work) = (Registry::of(home.slot), home.state.is_at_work.load(Relaxed));
+    let was_spare = registry.capacity().is_spare();
     registry.workers().set_blocking(home.index, true);
     was_at_work.then(|| wake::stop_work(registry, Role::Worker));
     wake::announce_broadcasts(registry);
     Undo(registry, move || {
         home.is_blocking.set(false);
-        was_at_work.then(|| registry.capacity().add(Role::Worker));
+        was_at_work.then(|| registry.capacity().resume(was_spare));
         registry.workers().set_blocking(home.index, false);
     })
 }

@@ -158,7 +158,10 @@ impl<'a> Searcher<'a> {
         effort: Effort,
     ) -> bool {
         let (registry, own) = (self.registry, self.root());
-        let wishes = Wishes { least, loops: Some(registry.demand_of_loops()), oldest: None };
+        let chosen = if let Some(Errand::Slot(number)) = errand { Some(number) } else { None };
+        // One that has left its work for a call that is short of threads keeps its place.
+        let loops = Some(if chosen.is_some() { Demand::Task } else { Demand::Loop });
+        let wishes = Wishes { least, loops, oldest: None };
         let take_own = || search::take_own(Thief::Worker(wishes), own, |_| true);
         let is_own_first = !self.gives_way && matches!(errand, None | Some(Errand::StopWorking));
         if is_own_first && self.run(take_own()) {
@@ -166,7 +169,6 @@ impl<'a> Searcher<'a> {
         }
         let calls = registry.entry.queued_jobs(least);
         let (call, arrivals) = calls.filter(|_| registry.has_worker_for(Demand::Task)).unzip();
-        let chosen = if let Some(Errand::Slot(number)) = errand { Some(number) } else { None };
         let oldest = Oldest::look(own, call);
         let wishes = Wishes { oldest: chosen.is_none().then_some(oldest), ..wishes };
         let round = Round { priority, wishes, arrivals };

@@ -14,7 +14,8 @@
 //!
 //! Forks and tasks have the same right to the one more. Otherwise a newer one could take the place
 //! of an older that it waits for. Only some may have a spare, so `spares` counts the workers that
-//! have filled the pool with those, until they search again. Any may have a spare meanwhile.
+//! have filled the pool with those, until they search again or block. Any may have a spare
+//! meanwhile.
 //!
 //! `free` workers are idle, asleep or not, and no team has reserved them. Invariant: **the idle
 //! workers are as many as the `free` count and the unfilled ranks of all teams together.** A team
@@ -39,6 +40,7 @@ const WORKER: u64 = 1 << 28;
 const CALLER: u64 = 1 << 42;
 const SPARE: u64 = 1 << 60;
 const WAITING: u64 = 1 << 63;
+const MOST_SPARES: u64 = WAITING / SPARE - 1;
 
 thread_cells! {
     /// The word in which this thread counts among the spares, or null.
@@ -50,7 +52,8 @@ thread_cells! {
 pub(crate) enum Demand {
     /// A loop, which promises no concurrency.
     Loop,
-    /// A fork, a task, a call that is handed over, or a loop that a scope's body may be waiting for.
+    /// A fork, a task or a call that is handed over. So is a loop that a scope's body may be
+    /// waiting for, or that comes before background work.
     Task,
     /// A task that all `n` workers may be blocked on.
     Spare,
@@ -124,9 +127,7 @@ impl Counts {
     /// Whether a worker that begins work of that `demand` may have found no room for older work.
     /// The last of the `n` places counts too, since that may have come free after it looked.
     fn makes_spare(self, demand: Demand, size: usize) -> bool {
-        demand == Demand::Spare
-            && self.workers() >= (size - 1).max(1)
-            && self.spares() < WAITING / SPARE - 1
+        demand == Demand::Spare && self.workers() >= (size - 1).max(1)
     }
 
     /// Whether a worker at work could begin another task if it stopped, and would let no caller in.
@@ -178,18 +179,37 @@ impl Capacity {
     }
 
     fn try_add_worker(&self, step: u64, demand: Demand, size: usize) -> bool {
-        let is_spare = |word| Counts(word).makes_spare(demand, size);
+        let may = |counts: Counts| counts.free() > 0 && counts.allows(demand, size);
+        self.add_worker(step, may, |counts| counts.makes_spare(demand, size))
+    }
+
+    fn add_worker(
+        &self,
+        step: u64,
+        may: impl Fn(Counts) -> bool,
+        is_spare: impl Fn(Counts) -> bool,
+    ) -> bool {
+        let counts_as_spare = |word| is_spare(Counts(word)) && Counts(word).spares() < MOST_SPARES;
         let add = |word| {
-            let may = Counts(word).free() > 0 && Counts(word).allows(demand, size);
-            may.then(|| word + step + SPARE * u64::from(is_spare(word)))
+            may(Counts(word)).then(|| word + step + SPARE * u64::from(counts_as_spare(word)))
         };
         let before = self.0.fetch_update(Relaxed, Relaxed, add);
-        before.is_ok_and(is_spare).then(|| SPARE_IN.set(self));
+        before.is_ok_and(counts_as_spare).then(|| SPARE_IN.set(self));
         before.is_ok()
     }
 
+    /// Whether this thread counts among the spares.
+    pub(crate) fn is_spare(&self) -> bool {
+        ptr::eq(SPARE_IN.get(), self)
+    }
+
+    /// Counts this worker as at work again after `blocking`, whatever the limit.
+    pub(crate) fn resume(&self, was_spare: bool) {
+        self.add_worker(WORKER, |_| true, |_| was_spare);
+    }
+
     fn remove_worker(&self, step: u64) -> Counts {
-        let is_spare = ptr::eq(SPARE_IN.get(), self);
+        let is_spare = self.is_spare();
         is_spare.then(|| SPARE_IN.set(ptr::null()));
         Counts(self.0.fetch_sub(step + SPARE * u64::from(is_spare), Relaxed))
     }
@@ -256,7 +276,10 @@ impl Capacity {
     /// Counts a thread off that does not become free: a caller, or a worker that blocks.
     #[inline]
     pub(crate) fn remove(&self, role: Role) -> Counts {
-        Counts(self.0.fetch_sub(role.one(), Relaxed))
+        match role {
+            Role::Worker => self.remove_worker(WORKER),
+            Role::Caller => Counts(self.0.fetch_sub(CALLER, Relaxed)),
+        }
     }
 }
 
@@ -295,9 +318,20 @@ mod tests {
     }
 
     #[test]
-    fn each_spare_counts_until_it_is_free_itself() {
-        let stops: [fn(&Capacity) -> Counts; 2] =
-            [|it| (it.confirm(), it.end()).1, Capacity::withdraw];
+    fn a_spare_that_comes_back_from_blocking_does_not_overflow_the_count() {
+        let capacity = Capacity::default();
+        (0..=MOST_SPARES).for_each(|_| elsewhere(|| capacity.resume(true)));
+        assert_eq!(capacity.counts().spares(), MOST_SPARES);
+        assert!(!capacity.counts().has_waiting());
+    }
+
+    #[test]
+    fn each_spare_counts_until_it_stops_itself() {
+        let stops: [fn(&Capacity) -> Counts; 3] = [
+            |it| (it.confirm(), it.end()).1,
+            |it| (it.confirm(), it.remove(Role::Worker)).1,
+            Capacity::withdraw,
+        ];
         for stop in stops {
             let capacity = nearly_full();
             let begin = || assert!(capacity.try_begin_tentatively(Demand::Spare, SIZE));
