@@ -1,7 +1,8 @@
 //! Tasks that say that they block.
 
-use std::sync::{Arc, Barrier};
+use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
+use std::time::Duration;
 
 use tussah::prelude::*;
 use tussah::{CancelToken, ThreadPoolBuilder, blocking};
@@ -32,6 +33,48 @@ fn so_may_the_tasks_of_a_scope_and_the_leaves_of_joins() {
             pool.install(|| join_leaves(count, &meet));
         }
     });
+}
+
+/// Waits in `blocking` for a detached task.
+fn wait_for_a_task() {
+    let (sender, receiver) = mpsc::channel();
+    tussah::spawn(move || sender.send(()).unwrap());
+    blocking(|| receiver.recv()).unwrap();
+}
+
+/// Each level of the joins has a thread, which comes back from `blocking` and waits for the next.
+#[test]
+fn the_threads_that_wait_for_a_blocked_one_leave_room_for_a_task() {
+    fn descend(levels: usize, first: &(dyn Fn() + Sync), last: &(dyn Fn() + Sync)) {
+        match levels {
+            0 => last(),
+            _ => _ = tussah::join(first, || descend(levels - 1, first, last)),
+        }
+    }
+    each_builder(|builder, size| {
+        for caller_works in [true, false] {
+            let pool = builder().caller_works(caller_works).build().unwrap();
+            let (levels, all, back) = (size + 2, Visitors::default(), Counter::default());
+            let first = || _ = (blocking(|| all.meet(levels + 1)), back.bump());
+            let last = || (first(), until(|| back.get() > levels), wait_for_a_task()).2;
+            pool.install(|| descend(levels, &first, &last));
+        }
+    });
+}
+
+/// The scope's task is on a spare, and the only worker may be asleep before that blocks.
+#[test]
+fn so_does_one_that_was_waiting_already() {
+    for pause in [Duration::ZERO, Duration::from_millis(20)] {
+        watched("one worker", || {
+            let pool = ThreadPoolBuilder::new().num_threads(1).caller_works(false).build().unwrap();
+            let has_begun = Signal::default();
+            pool.scope(|scope| {
+                scope.spawn(|_| (has_begun.raise(), thread::sleep(pause), wait_for_a_task()).2);
+                has_begun.wait();
+            });
+        });
+    }
 }
 
 #[test]

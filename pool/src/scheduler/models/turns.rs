@@ -1,11 +1,15 @@
 //! The turns of callers in a pool whose size is a limit.
 
+use tussah_sync::Parker;
+
 use super::*;
 use crate::context::Priority;
-use crate::scheduler::enter;
+use crate::scheduler::pool::local::SlotGuard;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::injector::DetachedTask;
+use crate::scheduler::run::wait::for_call;
 use crate::scheduler::sleep::capacity::Role;
+use crate::scheduler::{blocking, enter};
 
 struct Limited {
     registry: Arc<Registry>,
@@ -65,6 +69,33 @@ fn a_caller_gets_the_turn_of_a_worker_that_stops() {
         let caller = spawn(&pool, Limited::call);
         wake::stop_work(&pool.registry, Role::Worker);
         pool.finish([caller]);
+    });
+}
+
+/// The first caller waits for a thief, which blocks until the second has made its call.
+#[test]
+fn a_caller_gets_the_turn_of_one_that_waits_for_a_blocked_thread() {
+    model(2, || {
+        let (pool, has_called) = (Limited::new(1), Arc::new(Parker::new()));
+        let (latch, mut others) = (Arc::new(Latch::default()), Vec::new());
+        enter(&pool.registry, false, |local, _| {
+            let (call, number) = (CallId::of(&*latch), local.slot().number);
+            let thief = (Arc::clone(&pool), Arc::clone(&has_called), Arc::clone(&latch));
+            others.push(thread::spawn(move || {
+                let (pool, has_called, latch) = thief;
+                let victim = pool.registry.slots.get(number).unwrap();
+                SlotGuard::take(&pool.registry).local().work(|own| {
+                    own.slot().ancestry.set(victim.ancestry.get());
+                    blocking(|| has_called.park());
+                });
+                // SAFETY: the `Arc` keeps the latch alive.
+                unsafe { Latch::set(&*latch, &victim.sleeper, call) };
+            }));
+            let second = Arc::clone(&pool);
+            others.push(thread::spawn(move || (second.call(), has_called.unpark()).1));
+            for_call(local, call, true, &|| latch.is_set());
+        });
+        pool.finish(others);
     });
 }
 

@@ -262,9 +262,7 @@ impl Registry {
     /// Whether any fork or scope is open.
     #[cold]
     pub(crate) fn has_forks(&self) -> bool {
-        let is_a_fork =
-            |work: OpenWork<'_>| !work.is_a(RegionKind::Loop) && !work.is_a(RegionKind::Team);
-        self.slots.listed().flat_map(Slot::open_work).any(is_a_fork)
+        self.slots.listed().any(Slot::has_forks)
     }
 
     /// How many more workers could begin `work`, at most.

@@ -14,10 +14,10 @@ use std::{iter, ptr};
 
 use tussah_sync::{Backoff, WaitSet};
 
-use super::detached;
 use super::participant::{Found, Part};
 use super::search::{self, Stolen};
 use super::thief::Thief;
+use super::{blocking, detached};
 use crate::context::Priority;
 use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::deadlock;
@@ -187,11 +187,15 @@ impl<'a> Wait<'a> {
             let is_for_one = matches!(self.bed, Bed::Slot { local, .. } if !local.is_in(registry));
             home.calls_abroad.get() > usize::from(is_for_one)
         });
+        let mut aside = None;
         let look = || {
             let news =
                 if (self.done)() { Some(None) } else { self.find(Effort::Thorough).map(Some) };
             let bury = |(_, home)| deadlock::bury_calls(home, matches!(self.bed, Bed::Set(_)));
             buried_in.filter(|_| news.is_none()).map(bury);
+            if let (None, Bed::Slot { local, may_work: true, .. }) = (&news, self.bed) {
+                aside = blocking::stand_aside(local, home.map(|(home, _)| home));
+            }
             news
         };
         let _blocked = lending::block(|pool| match self.bed {
@@ -201,6 +205,7 @@ impl<'a> Wait<'a> {
         // The sleep's fence follows.
         buried_in.inspect(|(_, home)| _ = home.buried_waiters.fetch_add(1, Relaxed));
         let help = self.sleep_unless(look, home.map(|(home, _)| home.slot.root()));
+        drop(aside);
         buried_in.inspect(|(_, home)| _ = home.buried_waiters.fetch_sub(1, Relaxed));
         help
     }

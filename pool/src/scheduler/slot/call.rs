@@ -47,6 +47,8 @@ pub(crate) struct Call {
     /// The threads that have joined, less any that are in `blocking`, in the low 16 bits. Above
     /// them is how many are extras.
     joined: CachePadded<AtomicIsize>,
+    /// How many of its threads are in `blocking`.
+    pub(crate) blocked: AtomicUsize,
     /// The registry that holds this.
     pub(crate) pool: *const (),
     owner: AtomicU8,
@@ -64,8 +66,9 @@ pub(crate) struct Call {
 
 impl Call {
     pub(crate) fn new(pool: *const ()) -> Self {
-        let (joined, owner, outer, outer_slot, depth, is_detached, thread) = Default::default();
-        Self { joined, pool, owner, outer, outer_slot, depth, is_detached, thread }
+        let (joined, blocked, owner, outer, outer_slot, depth, is_detached, thread) =
+            Default::default();
+        Self { joined, blocked, pool, owner, outer, outer_slot, depth, is_detached, thread }
     }
 
     /// Only the owner may call this, when no thread of the last call is left.
