@@ -176,33 +176,6 @@ fn so_does_a_task_on_a_spare() {
     }
 }
 
-/// Beside a second caller, a loop by itself would get no worker.
-#[test]
-fn a_loop_gets_the_last_place_before_its_own_newer_work() {
-    let publishers: [fn(Job); 3] = [
-        |block| tussah::join(&*block, &*block).0,
-        |block| tussah::scope(|scope| (scope.spawn(|_| block()), block()).1),
-        |block| {
-            let task = Arc::clone(&block);
-            (tussah::spawn(move || task()), block()).1
-        },
-    ];
-    for (number, publish) in publishers.into_iter().enumerate() {
-        watched(&format!("publisher {number}"), || {
-            let pool = warm(ThreadPoolBuilder::new().num_threads(2));
-            let [is_crowded, older] = [(); 2].map(|()| Arc::new(Signal::default()));
-            let awaited = Arc::clone(&older);
-            let block: Job = Arc::new(move || awaited.wait());
-            let item = |index| if index == 0 { publish(Arc::clone(&block)) } else { older.raise() };
-            thread::scope(|threads| {
-                threads.spawn(|| pool.install(|| (is_crowded.raise(), older.wait()).1));
-                is_crowded.wait();
-                without_history(|| pool.parallel_for(0..2, Schedule::Dynamic, item));
-            });
-        });
-    }
-}
-
 /// Calls hand over, and an open bridge lets detached tasks have a spare.
 #[test]
 fn tasks_do_not_take_a_spare_ahead_of_older_work() {

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use tussah::prelude::*;
-use tussah::{CancelToken, ThreadPoolBuilder, blocking};
+use tussah::{CancelToken, ThreadPool, ThreadPoolBuilder, blocking};
 
 use crate::support::*;
 use crate::{long_item, running};
@@ -62,19 +62,34 @@ fn the_threads_that_wait_for_a_blocked_one_leave_room_for_a_task() {
     });
 }
 
-/// The scope's task is on a spare, and the only worker may be asleep before that blocks.
+/// Runs `task` on a spare, while the only worker waits for it and has had time to fall asleep.
+fn on_a_spare(pool: &ThreadPool, task: impl FnOnce() + Send) {
+    let has_begun = Signal::default();
+    pool.scope(|scope| {
+        scope.spawn(|_| (has_begun.raise(), thread::sleep(Duration::from_millis(5)), task()).2);
+        has_begun.wait();
+    });
+}
+
 #[test]
-fn so_does_one_that_was_waiting_already() {
-    for pause in [Duration::ZERO, Duration::from_millis(20)] {
-        watched("one worker", || {
-            let pool = ThreadPoolBuilder::new().num_threads(1).caller_works(false).build().unwrap();
-            let has_begun = Signal::default();
-            pool.scope(|scope| {
-                scope.spawn(|_| (has_begun.raise(), thread::sleep(pause), wait_for_a_task()).2);
-                has_begun.wait();
-            });
-        });
-    }
+fn so_does_one_that_was_waiting_already_even_in_an_outer_call() {
+    watched("one worker", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).caller_works(false).build().unwrap();
+        on_a_spare(&pool, wait_for_a_task);
+        on_a_spare(&pool, || tussah::spawn_with_handle(wait_for_a_task).wait().unwrap());
+    });
+}
+
+#[test]
+fn such_a_waiter_still_runs_its_own_broadcasts() {
+    watched("one worker", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).caller_works(false).build().unwrap();
+        let threads = || pool.broadcast(|_| thread::current().id());
+        let worker = threads();
+        for _ in 0..10 {
+            on_a_spare(&pool, || (wait_for_a_task(), assert_eq!(threads(), worker)).1);
+        }
+    });
 }
 
 #[test]

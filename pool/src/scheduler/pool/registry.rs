@@ -262,7 +262,9 @@ impl Registry {
     /// Whether any fork or scope is open.
     #[cold]
     pub(crate) fn has_forks(&self) -> bool {
-        self.slots.listed().any(Slot::has_forks)
+        let is_a_fork =
+            |work: OpenWork<'_>| !work.is_a(RegionKind::Loop) && !work.is_a(RegionKind::Team);
+        self.slots.listed().flat_map(Slot::open_work).any(is_a_fork)
     }
 
     /// How many more workers could begin `work`, at most.

@@ -3,19 +3,20 @@
 use std::sync::Arc;
 use std::{ptr, thread};
 
+use super::places::{Undo, count_as_blocked, give_up_turn, leave_call, stand_down};
 use super::preempt::{has_caller_to_admit, joinable};
 use super::wait;
 use crate::context::{ContextRef, Priority};
 use crate::os::clock;
-use crate::scheduler::base::races::race_point;
 use crate::scheduler::pool::lending;
 use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
-use crate::scheduler::sleep::capacity::{Demand, Role};
-use crate::scheduler::slot::call::{Concurrency, Owner, Seat};
+use crate::scheduler::sleep::capacity::Demand;
+use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::scheduler::threads::home::Home;
+use crate::scheduler::threads::worker_set::Pause;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::thread_cells;
 use crate::tuning::NAP;
@@ -23,17 +24,6 @@ use crate::tuning::NAP;
 thread_cells! {
     /// The clock when this thread last ended its naps.
     static WOKE_AT: u64 = 0;
-}
-
-/// Undoes a step in a pool when it is dropped, unless that is in the child of a `fork`.
-struct Undo<'a, F: FnMut()>(&'a Registry, F);
-
-impl<F: FnMut()> Drop for Undo<'_, F> {
-    fn drop(&mut self) {
-        if !self.0.is_inherited() {
-            self.1();
-        }
-    }
 }
 
 /// Calls `body` with this thread counted in no call and no pool, with its indices lent out, and
@@ -46,7 +36,7 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
     };
     let _indices = wait::lend_indices(None);
     let _blocked = lending::block(|_| false);
-    let _worker = home.and_then(stand_down);
+    let _worker = home.and_then(|home| stand_down(home, Pause::Blocking));
     home.inspect(|home| wake::announce_broadcasts(Registry::of(home.slot)));
     let _turns = Vec::from_iter(current.and_previous().filter_map(give_up_turn));
     let mut innermost = Vec::<Local<'_>>::new();
@@ -56,72 +46,8 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
         }
     }
     let _calls = Vec::from_iter(innermost.into_iter().filter_map(|local| leave_call(local, home)));
+    let _counts = Vec::from_iter(current.and_previous().map(count_as_blocked));
     body()
-}
-
-/// Has a waiter that is about to sleep give its place in the pool up too, if it may be waiting for
-/// a thread in `blocking`. Such waiters could otherwise fill the pool, and leave no room for what
-/// that thread waits for. A `SeqCst` fence must come before this.
-pub(super) fn stand_aside<'a>(local: Local<'a>, home: Option<&'a Home<'a>>) -> Option<impl Sized> {
-    let registry = local.registry();
-    (call_of(local).call.blocked.load(Relaxed) > 0 && is_full(registry)).then(|| {
-        let home = home.filter(|home| local.is_in(Registry::of(home.slot)));
-        let mut in_pool = local.and_previous().filter(|other| other.is_in(registry));
-        (home.and_then(stand_down), in_pool.find_map(give_up_turn))
-    })
-}
-
-fn is_full(registry: &Registry) -> bool {
-    registry.capacity().counts().at_work() >= registry.num_threads()
-}
-
-fn call_of(local: Local<'_>) -> Concurrency<'_> {
-    OpenWork { slot: local.slot(), region: None }.concurrency()
-}
-
-fn stand_down<'a>(home: &'a Home<'a>) -> Option<impl Drop + 'a> {
-    (!home.is_blocking.replace(true)).then_some(())?;
-    let (registry, was_at_work) = (Registry::of(home.slot), home.state.is_at_work.load(Relaxed));
-    let was_spare = registry.capacity().is_spare();
-    registry.workers().set_blocking(home.index, true);
-    was_at_work.then(|| wake::stop_work(registry, Role::Worker));
-    Some(Undo(registry, move || {
-        home.is_blocking.set(false);
-        was_at_work.then(|| registry.capacity().resume(was_spare));
-        registry.workers().set_blocking(home.index, false);
-    }))
-}
-
-fn give_up_turn(local: Local<'_>) -> Option<impl Drop> {
-    local.private().is_counted.replace(false).then_some(())?;
-    wake::stop_work(local.registry(), Role::Caller);
-    Some(Undo(local.registry(), move || {
-        local.registry().capacity().add(Role::Caller);
-        local.private().is_counted.set(true);
-    }))
-}
-
-fn leave_call<'a>(local: Local<'a>, home: Option<&'a Home<'a>>) -> Option<impl Drop + 'a> {
-    let (registry, call) = (local.registry(), call_of(local));
-    (!local.private().has_left_call.replace(true)).then(|| {
-        let extra = home.map(|home| &home.extra_in).filter(|it| ptr::eq(it.get(), call.call));
-        let seat = if extra.is_some() { Seat::Extra } else { Seat::Regular };
-        extra.inspect(|extra| extra.set(ptr::null()));
-        call.leave(seat);
-        race_point();
-        call.call.blocked.fetch_add(1, Relaxed);
-        // Its fence also pairs with that in `Sleeper::sleep_unless`, for those that `stand_aside`.
-        registry.idle.wake_for_freed_work(registry);
-        if registry.sleeping_waiters.load(Relaxed) > 0 && is_full(registry) {
-            wake::nudge_waiters(registry);
-        }
-        Undo(registry, move || {
-            call.call.blocked.fetch_sub(1, Relaxed);
-            call.join(seat);
-            extra.inspect(|extra| extra.set(call.call));
-            local.private().has_left_call.set(false);
-        })
-    })
 }
 
 /// Whether this thread's next call could occupy every worker, where a caller that works leaves one

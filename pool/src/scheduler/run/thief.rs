@@ -8,7 +8,6 @@ use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Seat;
-use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::region::{Region, RegionKind};
 use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
 
@@ -35,15 +34,7 @@ pub(crate) struct Wishes {
 
 impl Wishes {
     fn demand_of(self, work: OpenWork<'_>) -> Demand {
-        let registry = Registry::of(work.slot);
-        // A fork or a task of the loop's own thread must not pass it.
-        let would_be_passed = || {
-            let root = work.slot.root();
-            !registry.capacity().counts().allows(Demand::Loop, registry.num_threads())
-                && (!root.tasks.is_empty() || work.slot.and_inner().any(Slot::has_forks))
-        };
-        match registry.demand_of(work) {
-            Demand::Loop if would_be_passed() => Demand::Task,
+        match Registry::of(work.slot).demand_of(work) {
             Demand::Loop => self.loops.unwrap_or(Demand::Loop),
             demand => demand,
         }

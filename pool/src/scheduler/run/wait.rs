@@ -17,7 +17,7 @@ use tussah_sync::{Backoff, WaitSet};
 use super::participant::{Found, Part};
 use super::search::{self, Stolen};
 use super::thief::Thief;
-use super::{blocking, detached};
+use super::{detached, places};
 use crate::context::Priority;
 use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::deadlock;
@@ -194,7 +194,7 @@ impl<'a> Wait<'a> {
             let bury = |(_, home)| deadlock::bury_calls(home, matches!(self.bed, Bed::Set(_)));
             buried_in.filter(|_| news.is_none()).map(bury);
             if let (None, Bed::Slot { local, may_work: true, .. }) = (&news, self.bed) {
-                aside = blocking::stand_aside(local, home.map(|(home, _)| home));
+                aside = places::stand_aside(local, home.map(|(home, _)| home));
             }
             news
         };

@@ -47,7 +47,7 @@ pub(crate) struct Call {
     /// The threads that have joined, less any that are in `blocking`, in the low 16 bits. Above
     /// them is how many are extras.
     joined: CachePadded<AtomicIsize>,
-    /// How many of its threads are in `blocking`.
+    /// How many slots it has whose threads are in `blocking`.
     pub(crate) blocked: AtomicUsize,
     /// The registry that holds this.
     pub(crate) pool: *const (),

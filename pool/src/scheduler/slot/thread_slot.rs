@@ -341,11 +341,6 @@ impl Slot {
                 .then_some(OpenWork { slot: self, region })
         })
     }
-
-    /// Whether any fork or scope is open.
-    pub(crate) fn has_forks(&self) -> bool {
-        self.open_work().any(|work| !work.is_a(RegionKind::Loop) && !work.is_a(RegionKind::Team))
-    }
 }
 
 impl Nested for Slot {

@@ -18,7 +18,7 @@ pub(crate) struct Home<'a> {
     pub(crate) index: usize,
     pub(crate) state: &'a WorkerState,
     /// Whether it has asked for a spare.
-    pub(crate) is_blocking: Cell<bool>,
+    pub(crate) is_paused: Cell<bool>,
     /// How many calls it is in that it has made to other pools.
     pub(crate) calls_abroad: Cell<usize>,
     /// The call that counts it as an extra, or null.
@@ -27,8 +27,8 @@ pub(crate) struct Home<'a> {
 
 impl<'a> Home<'a> {
     pub(crate) fn new(slot: &'a Slot, index: usize, state: &'a WorkerState) -> Self {
-        let (is_blocking, calls_abroad) = Default::default();
-        Self { slot, index, state, is_blocking, calls_abroad, extra_in: Cell::new(ptr::null()) }
+        let (is_paused, calls_abroad) = Default::default();
+        Self { slot, index, state, is_paused, calls_abroad, extra_in: Cell::new(ptr::null()) }
     }
 
     /// # Safety

@@ -61,17 +61,25 @@ enum State {
     Leaving,
 }
 
+/// Why a worker lets a spare start in its place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pause {
+    Blocking,
+    /// It sleeps as a waiter, and so still runs its own broadcasts.
+    Waiting,
+}
+
 #[derive(Default)]
 struct Line {
     state: State,
-    is_blocking: bool,
+    pause: Option<Pause>,
     thread: Option<JoinHandle<()>>,
     shared: SharedState,
 }
 
 impl Line {
     fn is_absent(&self) -> bool {
-        matches!(self.state, State::Vacant | State::Leaving) || self.is_blocking
+        matches!(self.state, State::Vacant | State::Leaving) || self.pause == Some(Pause::Blocking)
     }
 }
 
@@ -186,7 +194,7 @@ impl Locked<'_> {
         let wanted = at_work.max(set.size() + usize::from(set.keeps_spare())) + book.spares;
         let mut quota = if book.ended { 0 } else { wanted.min(MAX_WORKERS) };
         for (index, line) in book.lines.iter().enumerate() {
-            quota += usize::from(line.is_blocking && index < quota && quota < MAX_WORKERS);
+            quota += usize::from(line.pause.is_some() && index < quota && quota < MAX_WORKERS);
         }
         book.lines.resize_with(book.lines.len().max(quota), Line::default);
 
@@ -385,12 +393,12 @@ impl Locked<'_> {
         earlier.into_iter().for_each(|earlier| _ = thread::join(earlier, Deadline::NEVER));
     }
 
-    pub(crate) fn set_blocking(self, index: usize, is_blocking: bool) {
+    pub(crate) fn set_pause(self, index: usize, pause: Option<Pause>) {
         self.change(|locked| {
             // One that blocks in a handler has no work to wait for, and its spare would block too.
             let line = &mut locked.book.lines[index];
-            line.is_blocking = is_blocking && line.state == State::Running;
-            locked.set.is_refused.fetch_and(!is_blocking, Relaxed);
+            line.pause = pause.filter(|_| line.state == State::Running);
+            locked.set.is_refused.fetch_and(pause.is_none(), Relaxed);
         });
     }
 
