@@ -22,8 +22,8 @@ use super::task_error::TaskError;
 use crate::context::Token;
 use crate::context::trace::Subscriber;
 use crate::scheduler::{
-    KeepAlive, PoolLink, Registry, SharedTask, catch, discard, run_on_top, spawn_keeping,
-    wait_for_task,
+    AwaitedTask, KeepAlive, PoolLink, Registry, SharedTask, catch, discard, is_in_a_pool,
+    run_on_top, slot_number, spawn_keeping, wait_for_task,
 };
 use crate::shim::atomic::AtomicBool;
 
@@ -47,7 +47,8 @@ struct State<T> {
 
 enum Stage<T> {
     Queued(Queued<T>, Option<KeepAlive>),
-    Running,
+    /// With the number of the slot in which it began.
+    Running(Option<usize>),
     Done(Result<T, TaskError>, Subscriber),
     Taken,
 }
@@ -67,14 +68,15 @@ struct Work<T> {
 /// What the task's handle is doing.
 enum Handle {
     Idle,
-    Waits(Arc<WaitSet>),
+    /// With whether it must be told when the task begins.
+    Waits(Arc<WaitSet>, bool),
     Awaits(Box<Waker>),
     Gone,
 }
 
 impl<T> Stage<T> {
     fn is_pending(&self) -> bool {
-        matches!(self, Self::Queued(..) | Self::Running)
+        matches!(self, Self::Queued(..) | Self::Running(_))
     }
 
     /// It must not be pending.
@@ -96,7 +98,7 @@ impl<T: Send + 'static> TaskCell<T> {
             Queued::Inheriting(Box::new((body, inherited)))
         };
         let cell = Arc::new(Self {
-            state: Mutex::new(State { stage: Stage::Running, handle: Handle::Idle }),
+            state: Mutex::new(State { stage: Stage::Taken, handle: Handle::Idle }),
             is_queued: AtomicBool::new(true),
             is_done: AtomicBool::new(false),
             is_cancelled: AtomicBool::new(false),
@@ -117,6 +119,29 @@ impl<T: Send> SharedTask for TaskCell<T> {
     }
 }
 
+struct Awaited<'a, T>(&'a TaskCell<T>);
+
+// SAFETY: a cell is made only for a `T` that is `Send`, and is then `Sync`.
+unsafe impl<T> Sync for Awaited<'_, T> {}
+
+impl<T> AwaitedTask for Awaited<'_, T> {
+    fn is_queued(&self) -> bool {
+        self.0.is_queued.load(Relaxed)
+    }
+
+    fn is_done(&self) -> bool {
+        self.0.is_done.load(Relaxed)
+    }
+
+    fn slot(&self) -> Option<usize> {
+        if let Stage::Running(slot) = self.0.lock().stage { slot } else { None }
+    }
+
+    fn run(&self) {
+        self.0.claim().into_iter().for_each(|work| self.0.run_work(work, None));
+    }
+}
+
 impl<T> TaskCell<T> {
     fn lock(&self) -> MutexGuard<'_, State<T>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
@@ -128,27 +153,20 @@ impl<T> TaskCell<T> {
 
     /// Waits for the outcome, and runs the task if nobody has begun it and this thread may.
     pub(super) fn wait(&self) -> Result<T, TaskError> {
-        struct Shared<'a, T>(&'a TaskCell<T>);
-        // SAFETY: a cell is made only for a `T` that is `Send`, and is then `Sync`.
-        unsafe impl<T> Sync for Shared<'_, T> {}
-
         let mut state = self.lock();
         if !state.stage.is_pending() {
             return state.stage.take();
         }
         let set = Arc::new(WaitSet::new());
-        let before = mem::replace(&mut state.handle, Handle::Waits(Arc::clone(&set)));
+        let before =
+            mem::replace(&mut state.handle, Handle::Waits(Arc::clone(&set), is_in_a_pool()));
         drop(state);
         drop(before);
 
-        let shared = &Shared(self);
-        let run =
-            move || shared.0.claim().into_iter().for_each(|work| shared.0.run_work(work, None));
-        let is_queued = || self.is_queued.load(Relaxed);
-        let is_done = || self.is_done.load(Relaxed);
+        let task = Awaited(self);
         match self.pool.registry.upgrade().filter(|pool| !pool.is_inherited()) {
-            Some(pool) => wait_for_task(&pool, &set, [&is_queued, &is_done], &run),
-            None => (run(), set.wait_until(Backoff::new(Duration::ZERO), is_done)).1,
+            Some(pool) => wait_for_task(&pool, &set, &task),
+            None => (task.run(), set.wait_until(Backoff::new(Duration::ZERO), || task.is_done())).1,
         }
         self.lock().stage.take()
     }
@@ -187,10 +205,13 @@ impl<T> TaskCell<T> {
 
     /// Takes the task, if nobody has begun it.
     fn claim(&self) -> Option<Work<T>> {
-        let stage = &mut self.lock().stage;
+        let State { stage, handle } = &mut *self.lock();
         self.is_queued.store(false, Relaxed);
-        match mem::replace(stage, Stage::Running) {
+        match mem::replace(stage, Stage::Running(slot_number())) {
             Stage::Queued(queued, keep_alive) => {
+                if let Handle::Waits(set, true) = handle {
+                    set.notify_all();
+                }
                 let (body, inherited) = match queued {
                     Queued::Plain(body) => (body, Inherited::default()),
                     Queued::Inheriting(both) => *both,
@@ -249,7 +270,7 @@ impl<T> TaskCell<T> {
         idle.filter(|_| !matches!(handle, Handle::Awaits(_))).into_iter().for_each(|idle| idle());
         drop(state);
         match handle {
-            Handle::Waits(set) => set.notify_all(),
+            Handle::Waits(set, _) => set.notify_all(),
             Handle::Awaits(waker) => discard(catch(|| waker.wake())),
             Handle::Idle | Handle::Gone => {}
         }

@@ -1,11 +1,10 @@
 //! Tasks that say that they block.
 
-use std::sync::{Arc, Barrier, mpsc};
+use std::sync::{Arc, Barrier};
 use std::thread;
-use std::time::Duration;
 
 use tussah::prelude::*;
-use tussah::{CancelToken, ThreadPool, ThreadPoolBuilder, blocking};
+use tussah::{CancelToken, ThreadPoolBuilder, blocking};
 
 use crate::support::*;
 use crate::{long_item, running};
@@ -31,63 +30,6 @@ fn so_may_the_tasks_of_a_scope_and_the_leaves_of_joins() {
             let meet = || _ = blocking(|| all.wait());
             pool.scope(|scope| (0..count).for_each(|_| scope.spawn(|_| meet())));
             pool.install(|| join_leaves(count, &meet));
-        }
-    });
-}
-
-/// Waits in `blocking` for a detached task.
-fn wait_for_a_task() {
-    let (sender, receiver) = mpsc::channel();
-    tussah::spawn(move || sender.send(()).unwrap());
-    blocking(|| receiver.recv()).unwrap();
-}
-
-/// Each level of the joins has a thread, which comes back from `blocking` and waits for the next.
-#[test]
-fn the_threads_that_wait_for_a_blocked_one_leave_room_for_a_task() {
-    fn descend(levels: usize, first: &(dyn Fn() + Sync), last: &(dyn Fn() + Sync)) {
-        match levels {
-            0 => last(),
-            _ => _ = tussah::join(first, || descend(levels - 1, first, last)),
-        }
-    }
-    each_builder(|builder, size| {
-        for caller_works in [true, false] {
-            let pool = builder().caller_works(caller_works).build().unwrap();
-            let (levels, all, back) = (size + 2, Visitors::default(), Counter::default());
-            let first = || _ = (blocking(|| all.meet(levels + 1)), back.bump());
-            let last = || (first(), until(|| back.get() > levels), wait_for_a_task()).2;
-            pool.install(|| descend(levels, &first, &last));
-        }
-    });
-}
-
-/// Runs `task` on a spare, while the only worker waits for it and has had time to fall asleep.
-fn on_a_spare(pool: &ThreadPool, task: impl FnOnce() + Send) {
-    let has_begun = Signal::default();
-    pool.scope(|scope| {
-        scope.spawn(|_| (has_begun.raise(), thread::sleep(Duration::from_millis(5)), task()).2);
-        has_begun.wait();
-    });
-}
-
-#[test]
-fn so_does_one_that_was_waiting_already_even_in_an_outer_call() {
-    watched("one worker", || {
-        let pool = ThreadPoolBuilder::new().num_threads(1).caller_works(false).build().unwrap();
-        on_a_spare(&pool, wait_for_a_task);
-        on_a_spare(&pool, || tussah::spawn_with_handle(wait_for_a_task).wait().unwrap());
-    });
-}
-
-#[test]
-fn such_a_waiter_still_runs_its_own_broadcasts() {
-    watched("one worker", || {
-        let pool = ThreadPoolBuilder::new().num_threads(1).caller_works(false).build().unwrap();
-        let threads = || pool.broadcast(|_| thread::current().id());
-        let worker = threads();
-        for _ in 0..10 {
-            on_a_spare(&pool, || (wait_for_a_task(), assert_eq!(threads(), worker)).1);
         }
     });
 }

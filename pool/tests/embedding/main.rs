@@ -14,6 +14,7 @@ mod resizing;
 mod scaling;
 mod seeing;
 mod sharing;
+mod standing_aside;
 mod starting;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,15 +1,17 @@
 //! Sharing a sequential iterator among threads.
 
 use std::ops::Range;
+use std::time::Duration;
 
-use tussah_sync::Lock;
+use tussah_sync::{Backoff, Lock, LockGuard};
 
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::from_feed::bridge_feed;
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::protocol::{Feed, Onto, Run, Sink, drive};
 use crate::loops::Options;
-use crate::scheduler::{TaskSpare, with_registry};
+use crate::scheduler::{TaskSpare, as_waiter, with_registry};
+use crate::tuning::SPIN;
 
 /// Gives every sequential iterator that can be sent `par_bridge`.
 ///
@@ -101,13 +103,27 @@ struct Tap<I> {
 impl<I: Iterator> Bridge<I> {
     fn new(iter: I) -> Self {
         let _spare = with_registry(TaskSpare::ask);
-        Self { tap: Box::new(Lock::new(Tap { iter, is_open: true, _spare })) }
+        let tap = Lock::new(Tap { iter, is_open: true, _spare });
+        Self { tap: Box::new(tap.with_backoff(Backoff::new(Duration::ZERO))) }
+    }
+
+    #[inline]
+    fn lock(&self) -> LockGuard<'_, Tap<I>> {
+        self.tap.try_lock().unwrap_or_else(|| self.wait_for_lock())
+    }
+
+    /// The iterator may be in `blocking`, so this sleeps as a waiter does.
+    #[cold]
+    fn wait_for_lock(&self) -> LockGuard<'_, Tap<I>> {
+        let mut backoff = Backoff::new(SPIN).exponential(64);
+        let mut tries = std::iter::from_fn(|| backoff.snooze().then(|| self.tap.try_lock()));
+        tries.find_map(|guard| guard).unwrap_or_else(|| as_waiter(|| self.tap.lock()))
     }
 
     // Out of line, to keep small the frames that a recursion has at each level.
     #[inline(never)]
     fn next(&self) -> Option<I::Item> {
-        let Tap { iter, is_open, .. } = &mut *self.tap.lock();
+        let Tap { iter, is_open, .. } = &mut *self.lock();
         let item = std::mem::take(is_open).then(|| iter.next())??;
         *is_open = true;
         Some(item)
@@ -124,7 +140,7 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
     }
 
     fn is_spent(&self) -> bool {
-        !self.tap.lock().is_open
+        !self.lock().is_open
     }
 
     #[inline]
@@ -136,14 +152,14 @@ impl<I: Iterator + Send> Feed for Bridge<I> {
         sink: &K,
     ) -> K::Output {
         /// Stops the other threads if this one unwinds: a chunk may be long, if items turn slow.
-        struct Close<'a, I>(&'a Lock<Tap<I>>);
-        impl<I> Drop for Close<'_, I> {
+        struct Close<'a, I: Iterator>(&'a Bridge<I>);
+        impl<I: Iterator> Drop for Close<'_, I> {
             fn drop(&mut self) {
                 self.0.lock().is_open = false;
             }
         }
 
-        let on_unwind = Close(&self.tap);
+        let on_unwind = Close(self);
         let (mut progress, mut onto) = ((chunks, 0, None), Onto::Start(run.start));
         // A `Sum` need not take all its items, nor any. But the run ends only when they do.
         loop {

@@ -43,5 +43,8 @@ fn a_call_that_comes_back_to_a_worker_at_a_barrier_is_made_urgent() {
 }
 
 fn wait_while_looking(sleeper: &Sleeper, look: impl Fn() -> bool) {
-    while sleeper.sleep_unless(CallId::of(sleeper), || look().then_some(())).is_none() {}
+    while sleeper
+        .sleep_unless(CallId::of(sleeper), || look().then_some(()), |park| park())
+        .is_none()
+    {}
 }

@@ -92,7 +92,7 @@ fn a_nudge_follows_a_thread_that_sleeps_elsewhere() {
         let worker = Arc::new(Abroad::default());
         spawn(&worker, |it| {
             let (bed, call) = (&it.bed, CallId::of(it));
-            let sleep = || bed.sleep_unless(call, || it.look());
+            let sleep = || bed.sleep_unless(call, || it.look(), |park| park());
             while it.home.forward_to(&|| bed.wake(call), sleep).is_none() {}
         });
         worker.nudge_with_news();

@@ -6,6 +6,7 @@
 
 #![expect(clippy::arc_with_non_send_sync, reason = "loom's threads all run on one real thread")]
 
+mod blocked;
 mod calls;
 mod deadlock;
 mod fork_deque;
@@ -96,6 +97,6 @@ fn sleep(idle: &Idle, waiter: &mut Waiter<'_>, may_sleep: impl FnOnce() -> bool)
 /// `Wait::run`, with no spinning and nothing to help.
 pub(crate) fn wait(sleeper: &Sleeper, call: CallId, done: impl Fn() -> bool) {
     while !done() {
-        sleeper.sleep_unless(call, || done().then_some(()));
+        sleeper.sleep_unless(call, || done().then_some(()), |park| park());
     }
 }

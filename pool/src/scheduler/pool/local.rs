@@ -38,6 +38,13 @@ pub(crate) fn is_in_a_pool() -> bool {
     !CURRENT.get().is_null()
 }
 
+/// That of the current slot.
+#[inline]
+pub(crate) fn slot_number() -> Option<usize> {
+    // SAFETY: the slot stays within this call.
+    unsafe { Local::current() }.map(|local| local.slot.number)
+}
+
 /// Counts `tasks` that this thread has run, if it is a worker.
 #[inline]
 pub(crate) fn count_tasks(tasks: u32) {

@@ -140,12 +140,12 @@ pub(crate) fn end_work(registry: &Registry, worker: &WorkerState) {
     pass_turn_on(registry, registry.capacity().end());
 }
 
-/// Counts off a thread that does not go on to search: a caller, or a worker that blocks.
+/// Counts off a thread that does not go on to search: a caller, or a worker that is blocked.
 #[inline]
 pub(crate) fn stop_work(registry: &Registry, role: Role) {
     let before = registry.capacity().remove(role);
     pass_turn_on(registry, before);
-    if role == Role::Worker || before.callers() > 1 || before.at_work() > registry.num_threads() {
+    if role != Role::Caller || before.callers() > 1 || before.at_work() > registry.num_threads() {
         registry.idle.wake_for_freed_work(registry);
     }
 }

@@ -44,11 +44,13 @@ struct Waker(*const (dyn Fn() + Sync));
 unsafe impl Send for Waker {}
 
 impl Sleeper {
-    /// Sleeps until `call` has news, unless `look` finds some. May return `None` for no reason.
+    /// Sleeps until `call` has news, unless `look` finds some. May return `None` for no reason. The
+    /// sleep itself is a closure, which `around` must call.
     pub(crate) fn sleep_unless<T>(
         &self,
         call: CallId,
         look: impl FnOnce() -> Option<T>,
+        around: impl FnOnce(&dyn Fn()),
     ) -> Option<T> {
         race_point();
         self.awaiting.store(call.0, Relaxed);
@@ -57,7 +59,7 @@ impl Sleeper {
         let news = look();
         race_point();
         if news.is_none() {
-            self.parker.park();
+            around(&|| self.parker.park());
         }
         self.awaiting.store(AWAKE, Relaxed);
         news

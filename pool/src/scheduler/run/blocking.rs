@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::{ptr, thread};
 
-use super::places::{Undo, count_as_blocked, give_up_turn, leave_call, stand_down};
+use super::places::{Undo, count_as_blocked, give_up_turn, leave_call, role_of, stand_down};
 use super::preempt::{has_caller_to_admit, joinable};
 use super::wait;
 use crate::context::{ContextRef, Priority};
@@ -36,7 +36,7 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
     };
     let _indices = wait::lend_indices(None);
     let _blocked = lending::block(|_| false);
-    let _worker = home.and_then(|home| stand_down(home, Pause::Blocking));
+    let _worker = home.and_then(|home| stand_down(home, role_of(home), Pause::Blocking));
     home.inspect(|home| wake::announce_broadcasts(Registry::of(home.slot)));
     let _turns = Vec::from_iter(current.and_previous().filter_map(give_up_turn));
     let mut innermost = Vec::<Local<'_>>::new();

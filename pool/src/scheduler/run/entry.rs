@@ -3,9 +3,8 @@
 
 use std::cell::Cell;
 use std::ptr;
-use std::time::Duration;
 
-use tussah_sync::{Backoff, WaitSet};
+use tussah_sync::WaitSet;
 
 use super::inherit::CallersSpan;
 use super::wait::{self, Bed, Wait};
@@ -276,45 +275,49 @@ fn request<'a>(registry: &Registry, wish: Wish<'a>) -> Request<'a> {
     }
 }
 
-/// Waits on `set` until a detached task of `registry` is `done`. If the task `is_queued` and this
-/// thread may work there, it calls `run`, which must run the task unless another thread has begun
-/// it.
-pub(crate) fn wait_for_task(
-    registry: &Registry,
-    set: &WaitSet,
-    [is_queued, done]: [&dyn Fn() -> bool; 2],
-    run: &(dyn Fn() + Sync),
-) {
+/// A detached task that a thread waits for. It may be asked under its set's lock, but for `slot`.
+pub(crate) trait AwaitedTask: Sync {
+    fn is_queued(&self) -> bool;
+
+    fn is_done(&self) -> bool;
+
+    /// The number of the slot in which it has begun, while it runs.
+    fn slot(&self) -> Option<usize>;
+
+    /// Runs it, unless another thread has begun it.
+    fn run(&self);
+}
+
+/// Waits on `set` until a `task` of `registry` is done, and runs it if it is queued and this thread
+/// may work there. If this thread is in a pool, the set must also be told when the task begins.
+pub(crate) fn wait_for_task(registry: &Registry, set: &WaitSet, task: &dyn AwaitedTask) {
     let detached = || Entry::in_new_slot(registry, false, true);
     // SAFETY: the guard is a local of this closure, and `NONE` borrows nothing.
-    let run = |_: Local<'_>, _| (unsafe { ContextRef::NONE.install() }, run()).1;
-    if is_queued() {
+    let run = |_: Local<'_>, _| (unsafe { ContextRef::NONE.install() }, task.run()).1;
+    let (bed, has_begun) = (Bed::Set(set, None), &|| !task.is_queued());
+    if task.is_queued() {
         let entry = detached();
-        if entry.may_work() || entry.queue_for_turn(Bed::Set(set), &|| set.notify_all(), done) {
+        if entry.may_work() || entry.queue_for_turn(bed, &|| set.notify_all(), has_begun) {
             entry.run(run);
         }
     }
-    let (request, backoff) = (request(registry, Wish::Task(set)), Backoff::new(Duration::ZERO));
+    let request = request(registry, Wish::Task(set));
     // SAFETY: the result stays within this call.
     let is_nested = unsafe { Local::current() }.is_some_and(|local| {
         !local.is_in(registry)
             || request.outer_calls().any(|call| !ptr::eq(Registry::of_call(call), registry))
     });
-    if done() || !is_nested {
-        return wait::wait_on(set, &backoff, done);
-    }
+    let queued = (is_nested && !task.is_done()).then_some((registry, &request));
     // SAFETY: it is taken back below, and nothing before that unwinds.
-    unsafe { registry.entry.lock().push(&request) };
-    let is_stuck = || request.is_urgent.load(Relaxed) && is_queued();
-    let wait = Wait {
-        bed: Bed::Set(set),
-        done: &|| done() || is_stuck(),
-        request: Some((registry, &request)),
-    };
-    wait.run(None);
-    if !done() {
-        detached().run(run);
-        wait.run(None);
+    queued.inspect(|_| unsafe { registry.entry.lock().push(&request) });
+    if local::is_in_a_pool() && task.is_queued() {
+        let is_stuck = || request.is_urgent.load(Relaxed);
+        Wait { bed, done: &|| has_begun() || is_stuck(), request: queued }.run(None);
+        task.is_queued().then(|| detached().run(run));
     }
-    registry.entry.lock().cancel(&request);
+    if !task.is_done() {
+        let call = task.slot().and_then(|slot| registry.slots.get(slot)).map(|slot| &slot.call);
+        Wait { bed: Bed::Set(set, call), done: &|| task.is_done(), request: queued }.run(None);
+    }
+    queued.inspect(|_| _ = registry.entry.lock().cancel(&request));
 }

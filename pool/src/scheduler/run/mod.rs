@@ -8,7 +8,7 @@ pub(super) mod inherit;
 mod oldest;
 pub(super) mod open_region;
 pub(super) mod participant;
-mod places;
+pub(super) mod places;
 pub(super) mod preempt;
 pub(crate) mod scope_tasks;
 pub(super) mod search;

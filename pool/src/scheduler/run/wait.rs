@@ -30,6 +30,7 @@ use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::spin;
+use crate::scheduler::slot::call::Call;
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::{Overtaken, Slot};
 use crate::scheduler::threads::home::Home;
@@ -42,12 +43,9 @@ use crate::tuning::BALANCED_DEPTH;
 pub(crate) enum Bed<'a> {
     /// In the slot where it published `call`. Unless it `may_work` for that pool, it helps only
     /// with descendants that come back to the pool whose worker it is.
-    Slot {
-        local: Local<'a>,
-        call: CallId,
-        may_work: bool,
-    },
-    Set(&'a WaitSet),
+    Slot { local: Local<'a>, call: CallId, may_work: bool },
+    /// On a set, for the task that has that call, or else for another thread of its present call.
+    Set(&'a WaitSet, Option<&'a Call>),
 }
 
 /// Waits until `done`, for a `call` that this thread has published in `local`.
@@ -62,7 +60,7 @@ pub(crate) fn for_call(local: Local<'_>, call: CallId, may_work: bool, done: &dy
 #[inline]
 pub(crate) fn wait_on(set: &WaitSet, backoff: &Backoff, done: &dyn Fn() -> bool) {
     if !done() {
-        Wait { bed: Bed::Set(set), done, request: None }.run(Some(backoff));
+        Wait { bed: Bed::Set(set, None), done, request: None }.run(Some(backoff));
     }
 }
 
@@ -94,7 +92,7 @@ impl<'a> Wait<'a> {
         };
         let loans = lend_indices(match self.bed {
             Bed::Slot { local, call, .. } => Some((local.registry(), call)),
-            Bed::Set(_) => None,
+            Bed::Set(..) => None,
         });
         while !(self.done)() {
             let help =
@@ -119,7 +117,7 @@ impl<'a> Wait<'a> {
         let home = home.map(|home| Registry::of(home.slot));
         let own = match self.bed {
             Bed::Slot { local, may_work, .. } => may_work.then_some(local),
-            Bed::Set(_) => current,
+            Bed::Set(..) => current,
         };
         [own.filter(|own| !home.is_some_and(|home| own.is_in(home))).map(Local::registry), home]
     }
@@ -187,25 +185,20 @@ impl<'a> Wait<'a> {
             let is_for_one = matches!(self.bed, Bed::Slot { local, .. } if !local.is_in(registry));
             home.calls_abroad.get() > usize::from(is_for_one)
         });
-        let mut aside = None;
         let look = || {
             let news =
                 if (self.done)() { Some(None) } else { self.find(Effort::Thorough).map(Some) };
-            let bury = |(_, home)| deadlock::bury_calls(home, matches!(self.bed, Bed::Set(_)));
+            let bury = |(_, home)| deadlock::bury_calls(home, matches!(self.bed, Bed::Set(..)));
             buried_in.filter(|_| news.is_none()).map(bury);
-            if let (None, Bed::Slot { local, may_work: true, .. }) = (&news, self.bed) {
-                aside = places::stand_aside(local, home.map(|(home, _)| home));
-            }
             news
         };
         let _blocked = lending::block(|pool| match self.bed {
             Bed::Slot { local, .. } => local.is_in(pool),
-            Bed::Set(set) => pool.indices.get().is_some_and(|it| ptr::eq(set, &it.waiters)),
+            Bed::Set(set, _) => pool.indices.get().is_some_and(|it| ptr::eq(set, &it.waiters)),
         });
         // The sleep's fence follows.
         buried_in.inspect(|(_, home)| _ = home.buried_waiters.fetch_add(1, Relaxed));
         let help = self.sleep_unless(look, home.map(|(home, _)| home.slot.root()));
-        drop(aside);
         buried_in.inspect(|(_, home)| _ = home.buried_waiters.fetch_sub(1, Relaxed));
         help
     }
@@ -221,7 +214,9 @@ impl<'a> Wait<'a> {
                 let (pools, sleeper) = (self.pools().into_iter().flatten(), &local.slot().sleeper);
                 // The fence in `sleep_unless` follows, and so publishers there walk their links.
                 pools.clone().for_each(|pool| _ = pool.sleeping_waiters.fetch_add(1, Relaxed));
-                let sleep = || sleeper.sleep_unless(call, look);
+                let awaited = places::call_of(local).call;
+                let around = |park: &dyn Fn()| places::as_waiter_for(awaited, local, park);
+                let sleep = || sleeper.sleep_unless(call, look, around);
                 let help = match home.filter(|home| !local.is_in(Registry::of(home))) {
                     Some(home) => home.sleeper.forward_to(&|| sleeper.wake(call), sleep),
                     None => sleep(),
@@ -229,11 +224,16 @@ impl<'a> Wait<'a> {
                 pools.for_each(|pool| _ = pool.sleeping_waiters.fetch_sub(1, Relaxed));
                 help.flatten()
             }
-            Bed::Set(set) => {
+            Bed::Set(set, task) => {
                 // `Relaxed`: the set's fences order it.
                 let has_news = AtomicBool::new(false);
                 let is_over = || has_news.load(Relaxed) || (self.done)();
-                let wait = || set.wait_until(Backoff::new(Duration::ZERO), is_over);
+                let park = || set.wait_until(Backoff::new(Duration::ZERO), is_over);
+                // SAFETY: the slot stays within the closure.
+                let wait = || match task.zip(unsafe { Local::current() }) {
+                    Some((awaited, local)) => places::as_waiter_for(awaited, local, park),
+                    None => places::as_waiter(park),
+                };
                 let sleep = || {
                     // Pairs with the fence in `announce_queued`. Loom cannot see it, since two
                     // whole pools are too large to model.

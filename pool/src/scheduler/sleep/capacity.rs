@@ -64,12 +64,19 @@ pub(crate) enum Demand {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
     Worker,
+    /// A worker that counts among the spares.
+    Spare,
     Caller,
 }
 
 impl Role {
+    #[inline]
     fn one(self) -> u64 {
-        if self == Self::Worker { WORKER } else { CALLER }
+        match self {
+            Self::Worker => WORKER,
+            Self::Spare => WORKER + SPARE,
+            Self::Caller => CALLER,
+        }
     }
 }
 
@@ -198,20 +205,16 @@ impl Capacity {
         before.is_ok()
     }
 
-    /// Whether this thread counts among the spares.
-    pub(crate) fn is_spare(&self) -> bool {
-        ptr::eq(SPARE_IN.get(), self)
+    /// That of this thread, which must be a worker at work.
+    pub(crate) fn role_of_worker(&self) -> Role {
+        if ptr::eq(SPARE_IN.get(), self) { Role::Spare } else { Role::Worker }
     }
 
-    /// Counts this worker as at work again after `blocking`, whatever the limit.
-    pub(crate) fn resume(&self, was_spare: bool) {
-        self.add_worker(WORKER, |_| true, |_| was_spare);
-    }
-
-    fn remove_worker(&self, step: u64) -> Counts {
-        let is_spare = self.is_spare();
-        is_spare.then(|| SPARE_IN.set(ptr::null()));
-        Counts(self.0.fetch_sub(step + SPARE * u64::from(is_spare), Relaxed))
+    /// Makes this worker free, and takes `more` off the word.
+    fn free_worker(&self, more: u64) -> Counts {
+        let role = self.role_of_worker();
+        (role == Role::Spare).then(|| SPARE_IN.set(ptr::null()));
+        Counts(self.0.fetch_sub(role.one() + more - FREE, Relaxed))
     }
 
     pub(crate) fn confirm(&self) {
@@ -219,12 +222,12 @@ impl Capacity {
     }
 
     pub(crate) fn withdraw(&self) -> Counts {
-        self.remove_worker(WORKER + TENTATIVE - FREE)
+        self.free_worker(TENTATIVE)
     }
 
     /// Makes a worker that is at work free. This thread must be a searcher.
     pub(crate) fn end(&self) -> Counts {
-        self.remove_worker(WORKER - FREE)
+        self.free_worker(0)
     }
 
     /// Sets from `least` to `most` free workers to work, and returns how many. The error is how
@@ -268,18 +271,21 @@ impl Capacity {
         };
     }
 
-    /// Counts a thread as at work, whatever the limit.
+    /// Counts a thread as at work, whatever the limit. A spare must do so itself, and becomes a
+    /// plain worker if the word has no room for it.
     pub(crate) fn add(&self, role: Role) {
-        self.0.fetch_add(role.one(), Relaxed);
+        if role == Role::Spare {
+            SPARE_IN.set(ptr::null());
+            self.add_worker(WORKER, |_| true, |_| true);
+        } else {
+            self.0.fetch_add(role.one(), Relaxed);
+        }
     }
 
-    /// Counts a thread off that does not become free: a caller, or a worker that blocks.
+    /// Counts a thread off that does not become free: a caller, or a worker that is blocked.
     #[inline]
     pub(crate) fn remove(&self, role: Role) -> Counts {
-        match role {
-            Role::Worker => self.remove_worker(WORKER),
-            Role::Caller => Counts(self.0.fetch_sub(CALLER, Relaxed)),
-        }
+        Counts(self.0.fetch_sub(role.one(), Relaxed))
     }
 }
 
@@ -320,7 +326,7 @@ mod tests {
     #[test]
     fn a_spare_that_comes_back_from_blocking_does_not_overflow_the_count() {
         let capacity = Capacity::default();
-        (0..=MOST_SPARES).for_each(|_| elsewhere(|| capacity.resume(true)));
+        (0..=MOST_SPARES).for_each(|_| elsewhere(|| capacity.add(Role::Spare)));
         assert_eq!(capacity.counts().spares(), MOST_SPARES);
         assert!(!capacity.counts().has_waiting());
     }
@@ -329,7 +335,7 @@ mod tests {
     fn each_spare_counts_until_it_stops_itself() {
         let stops: [fn(&Capacity) -> Counts; 3] = [
             |it| (it.confirm(), it.end()).1,
-            |it| (it.confirm(), it.remove(Role::Worker)).1,
+            |it| (it.confirm(), it.remove(it.role_of_worker())).1,
             Capacity::withdraw,
         ];
         for stop in stops {

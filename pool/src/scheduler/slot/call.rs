@@ -15,6 +15,7 @@ use std::ptr;
 
 use crossbeam_utils::CachePadded;
 
+use super::blocked::Blocked;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU8, AtomicUsize};
 use crate::shim::this_thread;
@@ -47,8 +48,7 @@ pub(crate) struct Call {
     /// The threads that have joined, less any that are in `blocking`, in the low 16 bits. Above
     /// them is how many are extras.
     joined: CachePadded<AtomicIsize>,
-    /// How many slots it has whose threads are in `blocking`.
-    pub(crate) blocked: AtomicUsize,
+    pub(crate) blocked: Blocked,
     /// The registry that holds this.
     pub(crate) pool: *const (),
     owner: AtomicU8,

@@ -1,6 +1,7 @@
 //! Where a thread publishes its work, and what that work descends from.
 
 pub(super) mod ancestry;
+pub(super) mod blocked;
 pub(super) mod call;
 pub(super) mod deferral;
 pub(super) mod nest;
