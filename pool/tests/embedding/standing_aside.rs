@@ -1,11 +1,11 @@
 //! Threads that wait for one in `blocking`, and must leave room for what that waits for.
 
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 use std::{iter, thread};
 
 use tussah::prelude::*;
-use tussah::{ThreadPool, ThreadPoolBuilder, blocking};
+use tussah::{TaskHandle, ThreadPool, ThreadPoolBuilder, blocking};
 
 use crate::support::*;
 
@@ -194,5 +194,69 @@ fn a_blocked_stranger_gives_no_waiter_s_place_away() {
             assert!(peaks.iter().all(|&peak| peak <= 2), "{peaks:?} calls at once");
         };
         hold_up(1, |job| pool.install(|| other.install(&*job)), run_calls);
+    });
+}
+
+#[test]
+fn a_waiter_for_another_call_leaves_room_for_the_forks_of_its_own() {
+    let other = handing_over(1);
+    let waits: [&(dyn Fn(Job) + Sync); 2] = [&|job| other.install(&*job), &wait_for_a_handle];
+    each_builder(|builder, size| {
+        for (caller_works, wait) in [true, false].into_iter().flat_map(|it| waits.map(|w| (it, w)))
+        {
+            let pool = builder().caller_works(caller_works).build().unwrap();
+            let all = Arc::new(Barrier::new(2 * size + 1));
+            let meet: Job = Arc::new(move || _ = blocking(|| all.wait()));
+            pool.install(|| join_leaves(2 * size + 1, &|| wait(Arc::clone(&meet))));
+        }
+    });
+}
+
+/// Queues `count` tasks, each of which calls `first` and then waits for the one before.
+fn chain(pool: &ThreadPool, head: TaskHandle<()>, count: usize, first: Job) -> TaskHandle<()> {
+    (0..count).fold(head, |before, _| {
+        let first = Arc::clone(&first);
+        pool.spawn_with_handle(move || (first(), before.wait().unwrap()).1)
+    })
+}
+
+#[test]
+fn no_spares_start_for_a_chain_of_waiters_once_its_head_is_back() {
+    watched("a chain", || {
+        let (pool, signals) = (handing_over(2), Arc::new([(); 3].map(|()| Signal::default())));
+        let (own, [has_waiter, is_back, may_end]) = (Arc::clone(&signals), &*signals);
+        let head = pool.spawn_with_handle(move || {
+            own[0].wait();
+            blocking(|| thread::sleep(Duration::from_millis(5)));
+            (own[1].raise(), own[2].wait()).1
+        });
+        let (own, started) = (Arc::clone(&signals), Arc::new(Counter::default()));
+        let second = chain(&pool, head, 1, Arc::new(move || own[0].raise()));
+        has_waiter.wait();
+        is_back.wait();
+        let counted = Arc::clone(&started);
+        let last = chain(&pool, second, 20, Arc::new(move || _ = counted.bump()));
+        thread::sleep(Duration::from_millis(50));
+        let early = started.get();
+        may_end.raise();
+        last.wait().unwrap();
+        assert!(early <= 1, "{early} tasks have started");
+    });
+}
+
+#[test]
+fn a_long_chain_of_waiters_takes_no_stack_of_the_thread_that_blocks() {
+    const LINKS: usize = 600;
+    watched("a chain", || {
+        let pool = ThreadPoolBuilder::new().num_threads(2).stack_size(128 << 10).build().unwrap();
+        let all = Barrier::new(LINKS + 1);
+        let meet: Job = Arc::new(move || _ = (blocking(|| all.wait()), all.wait()));
+        let first = Arc::clone(&meet);
+        let head = pool.spawn_with_handle(move || {
+            first();
+            thread::sleep(Duration::from_millis(100));
+            wait_for_a_task();
+        });
+        chain(&pool, head, LINKS, meet).wait().unwrap();
     });
 }

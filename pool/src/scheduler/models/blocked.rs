@@ -6,46 +6,77 @@ use super::*;
 use crate::scheduler::slot::blocked::Blocked;
 
 #[derive(Default)]
-struct Watched {
-    calls: [Blocked; 2],
-    beds: [Parker; 2],
+struct Chain {
+    calls: [Arc<Blocked>; 2],
+    /// For the waiter of each call, and for the blocker.
+    beds: [Parker; 3],
 }
 
-impl Watched {
-    /// Sleeps on the call `at` until that is blocked. It has a slot in the other call.
-    fn wait(&self, at: usize) {
-        let (steps, other) = (Stack::default(), &self.calls[1 - at]);
-        let mut stand_aside = || {
-            other.add();
-            self.beds[at].unpark();
-            steps.write(steps.read() + 1);
-        };
+impl Chain {
+    /// Calls `sleep` as a waiter for the first call that has a slot in the second.
+    fn link(&self, sleep: impl FnOnce()) {
+        // SAFETY: the closure is `Send`.
+        unsafe { self.calls[0].watch(&mut || vec![Arc::clone(&self.calls[1])], sleep) };
+    }
+
+    /// Whether a waiter for the second call stands aside while it calls `sleep`.
+    fn is_told(&self, sleep: impl FnOnce()) -> bool {
+        let steps = Stack::default();
+        let mut stand_aside =
+            || (self.beds[1].unpark(), steps.write(steps.read() + 1), Vec::new()).2;
         // SAFETY: loom checks the cell, and the rest is `Sync`.
-        unsafe { self.calls[at].watch(&mut stand_aside, || self.beds[at].park()) };
-        assert_eq!(steps.read(), 1);
+        unsafe { self.calls[1].watch(&mut stand_aside, sleep) };
+        steps.read() == 1
     }
 }
 
 #[test]
-fn each_of_two_waiters_that_block_each_other_s_calls_stands_aside_once() {
+fn a_waiter_for_a_waiter_stands_aside() {
     model(3, || {
-        let watched = Arc::new(Watched::default());
-        let waiters = [spawn(&watched, |it| it.wait(0)), spawn(&watched, |it| it.wait(1))];
-        watched.calls[0].add();
-        waiters.into_iter().for_each(|waiter| waiter.join().unwrap());
+        let chain = Arc::new(Chain::default());
+        let first = spawn(&chain, |it| it.link(|| it.beds[0].park()));
+        let second = spawn(&chain, |it| it.is_told(|| it.beds[1].park()));
+        chain.calls[0].count(true);
+        assert!(second.join().unwrap());
+        chain.beds[0].unpark();
+        first.join().unwrap();
+        assert!(!chain.is_told(|| ()), "the first waiter is still counted");
+    });
+}
+
+#[test]
+fn a_waiter_blocks_its_other_call_only_as_long_as_the_blocker_does() {
+    model(4, || {
+        let chain = Arc::new(Chain::default());
+        let waiter = spawn(&chain, |it| it.link(|| (it.beds[2].unpark(), it.beds[0].park()).1));
+        [true, false].into_iter().for_each(|blocks| chain.calls[0].count(blocks));
+        chain.beds[2].park();
+        assert!(!chain.is_told(|| ()));
+        chain.beds[0].unpark();
+        waiter.join().unwrap();
+    });
+}
+
+#[test]
+fn one_blocker_s_end_does_not_hide_another_s_start() {
+    model(3, || {
+        let chain = Arc::new(Chain::default());
+        chain.calls[0].count(true);
+        chain.link(|| {
+            let other = spawn(&chain, |it| it.calls[0].count(true));
+            chain.calls[0].count(false);
+            other.join().unwrap();
+            assert!(chain.is_told(|| ()));
+        });
     });
 }
 
 #[test]
 fn a_waiter_that_has_gone_on_is_left_alone() {
     model(4, || {
-        let call = Arc::new(Blocked::default());
-        let blocker = spawn(&call, Blocked::add);
-        let steps = Stack::default();
-        // SAFETY: loom checks the cell.
-        unsafe { call.watch(&mut || steps.write(1), || ()) };
-        steps.write(0);
+        let chain = Arc::new(Chain::default());
+        let blocker = spawn(&chain, |it| it.calls[1].count(true));
+        chain.is_told(|| ());
         blocker.join().unwrap();
-        assert_eq!(steps.read(), 0);
     });
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::{ptr, thread};
 
-use super::places::{Undo, count_as_blocked, give_up_turn, leave_call, role_of, stand_down};
+use super::places::{self, Undo};
 use super::preempt::{has_caller_to_admit, joinable};
 use super::wait;
 use crate::context::{ContextRef, Priority};
@@ -16,7 +16,6 @@ use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::scheduler::threads::home::Home;
-use crate::scheduler::threads::worker_set::Pause;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::thread_cells;
 use crate::tuning::NAP;
@@ -36,17 +35,8 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
     };
     let _indices = wait::lend_indices(None);
     let _blocked = lending::block(|_| false);
-    let _worker = home.and_then(|home| stand_down(home, role_of(home), Pause::Blocking));
+    let _places = places::block(current);
     home.inspect(|home| wake::announce_broadcasts(Registry::of(home.slot)));
-    let _turns = Vec::from_iter(current.and_previous().filter_map(give_up_turn));
-    let mut innermost = Vec::<Local<'_>>::new();
-    for local in current.and_previous() {
-        if !innermost.iter().any(|seen| seen.is_in(local.registry())) {
-            innermost.push(local);
-        }
-    }
-    let _calls = Vec::from_iter(innermost.into_iter().filter_map(|local| leave_call(local, home)));
-    let _counts = Vec::from_iter(current.and_previous().map(count_as_blocked));
     body()
 }
 

@@ -1,11 +1,12 @@
-//! Giving up a thread's places in a pool and in a call, until the result of each step is dropped.
+//! Giving up a thread's places in its pools and calls, until the result of each step is dropped.
 //!
-//! A thread in `blocking` gives up both. Those that wait for it could fill a pool, and leave no room
-//! for what it waits for in turn. So a waiter that sleeps on a blocked call *stands aside*: it gives
-//! up its places in the pools, and keeps those in its calls. Its other calls are then blocked too.
-//! If the call comes to be blocked during the sleep, the blocker takes those steps for the waiter.
+//! A thread in `blocking` gives up all. Those that wait for it could fill a pool or a call, and leave
+//! no room for what it waits for in turn. So a waiter that sleeps on a blocked call *stands aside*:
+//! it gives up all but its place in that call. If the call comes to be blocked during the sleep, the
+//! blocker takes those steps for the waiter.
 
 use std::ptr;
+use std::sync::Arc;
 
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::pool::local::Local;
@@ -30,11 +31,7 @@ impl<F: FnMut()> Drop for Undo<'_, F> {
 }
 
 /// Counts a worker off, and lets a spare start for it.
-pub(super) fn stand_down<'a>(
-    home: &'a Home<'a>,
-    role: Role,
-    pause: Pause,
-) -> Option<impl Drop + 'a> {
+fn stand_down<'a>(home: &'a Home<'a>, role: Role, pause: Pause) -> Option<impl Drop + 'a> {
     (!home.is_paused.replace(true)).then_some(())?;
     let (registry, was_at_work) = (Registry::of(home.slot), home.state.is_at_work.load(Relaxed));
     registry.workers().set_pause(home.index, Some(pause));
@@ -47,7 +44,7 @@ pub(super) fn stand_down<'a>(
 }
 
 /// Counts a caller off, if it has been counted at this slot.
-pub(super) fn give_up_turn(local: Local<'_>) -> Option<impl Drop> {
+fn give_up_turn(local: Local<'_>) -> Option<impl Drop> {
     local.private().is_counted.replace(false).then_some(())?;
     wake::stop_work(local.registry(), Role::Caller);
     Some(Undo(local.registry(), move || {
@@ -56,10 +53,7 @@ pub(super) fn give_up_turn(local: Local<'_>) -> Option<impl Drop> {
     }))
 }
 
-pub(super) fn leave_call<'a>(
-    local: Local<'a>,
-    home: Option<&'a Home<'a>>,
-) -> Option<impl Drop + 'a> {
+fn leave_call<'a>(local: Local<'a>, home: Option<&'a Home<'a>>) -> Option<impl Drop + 'a> {
     let (registry, call) = (local.registry(), call_of(local));
     (!local.private().has_left_call.replace(true)).then(|| {
         let extra = home.map(|home| &home.extra_in).filter(|it| ptr::eq(it.get(), call.call));
@@ -76,11 +70,37 @@ pub(super) fn leave_call<'a>(
     })
 }
 
-/// Has the waiters of this slot's call stand aside.
-pub(super) fn count_as_blocked(local: Local<'_>) -> impl Drop {
-    let blocked = &call_of(local).call.blocked;
-    blocked.add();
-    Undo(local.registry(), || blocked.remove())
+/// Gives up the places of the thread that has this `innermost` slot, but for that in the `kept` call.
+fn give_up<'a>(
+    innermost: Local<'a>,
+    worker: Option<(&'a Home<'a>, Role)>,
+    pause: Pause,
+    kept: *const Call,
+) -> impl Sized + 'a {
+    let paused = worker.and_then(|(home, role)| stand_down(home, role, pause));
+    let turns = Vec::from_iter(innermost.and_previous().filter_map(give_up_turn));
+    let mut one_for_each_pool = Vec::<Local<'_>>::new();
+    for local in innermost.and_previous() {
+        if !one_for_each_pool.iter().any(|seen| seen.is_in(local.registry())) {
+            one_for_each_pool.push(local);
+        }
+    }
+    let others = one_for_each_pool.into_iter().filter(|&it| !ptr::eq(call_of(it).call, kept));
+    let home = worker.map(|(home, _)| home);
+    (Vec::from_iter(others.filter_map(|local| leave_call(local, home))), turns, paused)
+}
+
+/// Gives up all places of this thread, whose `current` slot that is, and has its calls blocked. The
+/// result must not leave the calling function.
+pub(super) fn block(current: Local<'_>) -> impl Sized {
+    // SAFETY: the caller does not let the result leave.
+    let places = give_up(current, unsafe { this_worker() }, Pause::Blocking, ptr::null());
+    let count = |local| {
+        let blocked = &call_of(local).call.blocked;
+        blocked.count(true);
+        Undo(local.registry(), || blocked.count(false))
+    };
+    (Vec::from_iter(current.and_previous().map(count)), places)
 }
 
 /// Calls `sleep`, in which this thread waits for another thread of its present call, if it has one.
@@ -96,22 +116,23 @@ pub(crate) fn as_waiter<R>(sleep: impl FnOnce() -> R) -> R {
 /// is its innermost slot.
 pub(super) fn as_waiter_for<R>(awaited: &Call, local: Local<'_>, sleep: impl FnOnce() -> R) -> R {
     // SAFETY: the reference stays within this call.
-    let worker = unsafe { Home::current() }.map(|home| (home, role_of(home)));
-    let mut steps = None;
+    let (worker, mut places) = (unsafe { this_worker() }, None);
     let mut stand_aside = || {
-        let worker = worker.and_then(|(home, role)| stand_down(home, role, Pause::Waiting));
-        let turns = Vec::from_iter(local.and_previous().filter_map(give_up_turn));
-        let others = local.and_previous().filter(|&it| !ptr::eq(call_of(it).call, awaited));
-        steps = Some((Vec::from_iter(others.map(count_as_blocked)), turns, worker));
+        places = Some(give_up(local, worker, Pause::Waiting, awaited));
+        let calls = local.and_previous().map(|local| call_of(local).call);
+        calls.filter(|&it| !ptr::eq(it, awaited)).map(|it| Arc::clone(&it.blocked)).collect()
     };
-    // SAFETY: of this thread's own cells, it writes `is_paused` and `is_counted`, and reads
-    // `previous`. A thread that does no work uses neither of the first, and does not write the last.
+    // SAFETY: of this thread's own cells, it writes only those that say which places it has, and
+    // reads `previous`. A thread that does no work uses none of the first, and takes no slot.
     unsafe { awaited.blocked.watch(&mut stand_aside, sleep) }
 }
 
-/// It must be this thread's.
-pub(super) fn role_of(home: &Home<'_>) -> Role {
-    Registry::of(home.slot).capacity().role_of_worker()
+/// # Safety
+///
+/// As for `Home::current`.
+unsafe fn this_worker<'a>() -> Option<(&'a Home<'a>, Role)> {
+    // SAFETY: passed on to the caller.
+    unsafe { Home::current() }.map(|it| (it, Registry::of(it.slot).capacity().role_of_worker()))
 }
 
 pub(super) fn call_of(local: Local<'_>) -> Concurrency<'_> {

@@ -1,11 +1,12 @@
-//! Whether a call has a thread that is blocked, and the waiters who must be told when it gets one.
+//! Whether a call is *blocked*, and the waiters who must stand aside if it is.
 //!
-//! A *watcher* is a closure on a sleeping waiter's stack. It is called under the lock, which that
-//! waiter takes before it goes on. The closure may count threads in other calls, and so take their
-//! locks. That makes no cycle: only a thread that raises a count from zero calls watchers, and the
-//! count stays up until it is done.
+//! A call counts its threads in `blocking`, and those that sleep on another call while that is
+//! blocked. Whoever takes a count to zero or from it then brings the call's *watchers* up to date,
+//! under the call's lock. That changes further counts, which go on a list. So a thread has one lock
+//! at a time, and a long chain of waiters takes no stack.
 
-use std::ptr;
+use std::sync::Arc;
+use std::{mem, ptr};
 
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::base::unwind::AbortOnUnwind;
@@ -19,10 +20,29 @@ pub(crate) struct Blocked {
     watchers: Mutex<Vec<Watcher>>,
 }
 
-struct Watcher(*mut dyn FnMut());
+type Calls = Vec<Arc<Blocked>>;
 
-// SAFETY: the caller of `watch` lets any thread call it.
+/// A thread that sleeps on the call.
+struct Watcher {
+    /// It is on that thread's stack.
+    stand_aside: *mut dyn FnMut() -> Calls,
+    /// The thread's other calls, once it has stood aside, and whether those count it.
+    others: Option<Calls>,
+    is_counted: bool,
+}
+
+// SAFETY: the caller of `watch` lets any thread call the closure.
 unsafe impl Send for Watcher {}
+
+impl Watcher {
+    fn follow(&mut self, is_blocked: bool, changed: &mut Calls) {
+        if mem::replace(&mut self.is_counted, is_blocked) != is_blocked {
+            // SAFETY: a watcher does not outlast `watch`, which borrows the closure for it.
+            let others = self.others.get_or_insert_with(|| unsafe { (*self.stand_aside)() });
+            changed.extend(others.iter().filter(|other| other.step(is_blocked)).cloned());
+        }
+    }
+}
 
 impl Default for Blocked {
     /// It has room for a call's owner, so that a warm loop allocates nothing.
@@ -32,43 +52,62 @@ impl Default for Blocked {
 }
 
 impl Blocked {
-    pub(crate) fn add(&self) {
-        if self.count.fetch_add(1, Relaxed) == 0 {
-            race_point();
-            // SAFETY: each is alive, and is ours alone, until its thread has had the lock.
-            lock(&self.watchers).drain(..).for_each(|watcher| unsafe { (*watcher.0)() });
+    /// Counts this thread in if it `blocks`, and otherwise out again.
+    pub(crate) fn count(self: &Arc<Self>, blocks: bool) {
+        self.step(blocks).then(|| tell_watchers(vec![Arc::clone(self)]));
+    }
+
+    /// Returns whether that has changed the call's state.
+    fn step(&self, up: bool) -> bool {
+        if up {
+            self.count.fetch_add(1, Relaxed) == 0
+        } else {
+            self.count.fetch_sub(1, Relaxed) == 1
         }
     }
 
-    pub(crate) fn remove(&self) {
-        self.count.fetch_sub(1, Relaxed);
+    fn is_blocked(&self) -> bool {
+        self.count.load(Relaxed) > 0
     }
 
-    /// Calls `sleep`. If the call is blocked, or comes to be meanwhile, `watcher` is called once.
+    /// Calls `sleep`. If the call is blocked, or comes to be meanwhile, `stand_aside` is called
+    /// once. The calls that it returns are then blocked whenever this one is, until the sleep ends.
     ///
     /// # Safety
     ///
-    /// It must be sound for any thread to call `watcher` while this one is in `sleep`.
+    /// It must be sound for any thread to call `stand_aside` while this one is in `sleep`.
     pub(crate) unsafe fn watch<R>(
         &self,
-        watcher: &mut dyn FnMut(),
+        stand_aside: &mut dyn FnMut() -> Calls,
         sleep: impl FnOnce() -> R,
     ) -> R {
-        let mut watchers = lock(&self.watchers);
-        if self.count.load(Relaxed) > 0 {
+        // SAFETY: this erases only the lifetime. The watcher is removed below, and nothing unwinds.
+        let stand_aside: *mut dyn FnMut() -> Calls = unsafe { mem::transmute(stand_aside) };
+        AbortOnUnwind::around(|| {
+            let (mut own, mut changed) =
+                (Watcher { stand_aside, others: None, is_counted: false }, Vec::new());
+            let mut watchers = lock(&self.watchers);
+            own.follow(self.is_blocked(), &mut changed);
+            watchers.push(own);
             drop(watchers);
-            watcher();
-            return sleep();
-        }
-        // SAFETY: this erases only the lifetime. The pointer is removed before that ends.
-        let own = unsafe { std::mem::transmute::<&mut dyn FnMut(), *mut dyn FnMut()>(watcher) };
-        watchers.push(Watcher(own));
-        drop(watchers);
-        let result = AbortOnUnwind::around(sleep);
+            tell_watchers(mem::take(&mut changed));
+            let result = sleep();
+            race_point();
+            let mut watchers = lock(&self.watchers);
+            let at = watchers.iter().rposition(|it| ptr::addr_eq(it.stand_aside, stand_aside));
+            watchers.swap_remove(at.expect("it has been listed")).follow(false, &mut changed);
+            drop(watchers);
+            tell_watchers(changed);
+            result
+        })
+    }
+}
+
+fn tell_watchers(mut changed: Calls) {
+    while let Some(call) = changed.pop() {
         race_point();
-        let mut watchers = lock(&self.watchers);
-        let at = watchers.iter().rposition(|watcher| ptr::addr_eq(watcher.0, own));
-        at.map(|at| watchers.swap_remove(at));
-        result
+        let mut watchers = lock(&call.watchers);
+        let is_blocked = call.is_blocked();
+        watchers.iter_mut().for_each(|watcher| watcher.follow(is_blocked, &mut changed));
     }
 }

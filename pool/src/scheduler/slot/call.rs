@@ -12,6 +12,7 @@
 //! other fields are written before the call publishes anything.
 
 use std::ptr;
+use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
@@ -48,7 +49,7 @@ pub(crate) struct Call {
     /// The threads that have joined, less any that are in `blocking`, in the low 16 bits. Above
     /// them is how many are extras.
     joined: CachePadded<AtomicIsize>,
-    pub(crate) blocked: Blocked,
+    pub(crate) blocked: Arc<Blocked>,
     /// The registry that holds this.
     pub(crate) pool: *const (),
     owner: AtomicU8,

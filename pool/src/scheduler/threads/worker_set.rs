@@ -65,7 +65,7 @@ enum State {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pause {
     Blocking,
-    /// It sleeps as a waiter, and so still runs its own broadcasts.
+    /// It sleeps as a waiter, and nobody else runs its broadcasts.
     Waiting,
 }
 
