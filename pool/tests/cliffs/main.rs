@@ -7,6 +7,7 @@ mod between_calls;
 mod growth;
 mod indices;
 mod loans;
+mod older_calls;
 mod oldest_first;
 mod overtaking;
 mod stopping;

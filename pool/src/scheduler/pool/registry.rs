@@ -27,9 +27,12 @@ use crate::scheduler::threads::counters::SharedState;
 use crate::scheduler::threads::home::Home;
 use crate::scheduler::threads::size::Size;
 use crate::scheduler::threads::worker_set::{Locked, MAX_WORKERS, WorkerPool, WorkerSet};
-use crate::shim::Mutex;
 use crate::shim::atomic::Ordering::{AcqRel, Relaxed};
 use crate::shim::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use crate::shim::{Mutex, this_thread};
+
+/// No thread has that address.
+const SEVERAL: usize = 1;
 
 /// Starts a thread that runs the worker with that index.
 pub(crate) type StartWorker = fn(&Registry, usize, SharedState) -> io::Result<JoinHandle<()>>;
@@ -69,6 +72,9 @@ pub(crate) struct Registry {
     pub(crate) napping: AtomicUsize,
     /// When a worker set out to leave its region, so that not all leave for the same work; or zero.
     pub(crate) preempted_at: CachePadded<AtomicU64>,
+    /// The `this_thread` of the only thread that has called from outside: zero while there is none,
+    /// and `SEVERAL` from the second on.
+    lone_caller: AtomicUsize,
     /// Whether detached tasks are dropped instead of run.
     pub(crate) discards: AtomicBool,
     /// One for the pool's handle, and one for each detached task until its thread releases it. The
@@ -113,6 +119,7 @@ impl Registry {
             has_background: AtomicBool::new(false),
             napping: AtomicUsize::new(0),
             preempted_at: CachePadded::default(),
+            lone_caller: AtomicUsize::new(0),
             discards: AtomicBool::new(false),
             users: CachePadded::new(AtomicUsize::new(1)),
             start_worker,
@@ -214,6 +221,17 @@ impl Registry {
     #[inline]
     pub(crate) fn note_new_call(&self) {
         (self.users.load(Relaxed) > 1 && self.has_local_tasks()).then(|| self.entry.next_number());
+    }
+
+    /// Notes that this thread calls, and returns whether no other call can be in progress.
+    #[inline]
+    pub(crate) fn note_lone_caller(&self) -> bool {
+        let own = this_thread();
+        let note = |last| {
+            (last != own && last != SEVERAL).then_some(if last == 0 { own } else { SEVERAL })
+        };
+        let (Ok(last) | Err(last)) = self.lone_caller.fetch_update(Relaxed, Relaxed, note);
+        (last == own || last == 0) && self.capacity().counts().workers() == 0
     }
 
     /// Counts off that many `users`, and returns whether that ended the pool.

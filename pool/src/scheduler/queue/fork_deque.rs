@@ -77,10 +77,12 @@ pub(crate) struct ForkDeque<T, const NEAR: usize> {
 unsafe impl<T, const NEAR: usize> Sync for ForkDeque<T, NEAR> {}
 
 /// What a thief does if another thread has the lock.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Effort {
     /// Gives up. `None` then proves nothing.
     Glance,
+    /// Waits its turn, but still leaves work that may be brief to its owner.
+    Patient,
     /// Waits its turn. `None` then means that there was no fork for it.
     Thorough,
 }
@@ -279,7 +281,7 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         };
         if self.is_oldest_private() {
             // Whoever took the last public fork has raised the gate.
-            let may_try = !self.is_empty() && (effort == Effort::Thorough || !barrier::is_busy());
+            let may_try = !self.is_empty() && (effort != Effort::Glance || !barrier::is_busy());
             race_point();
             (may_try && barrier::heavy()).then(|| self.public.store(ASKED, Relaxed))?;
         }

@@ -11,6 +11,7 @@ use std::{mem, ptr};
 
 use tussah_sync::Backoff;
 
+use super::oldest;
 use super::participant::{Found, Part, Theft, Work};
 use super::thief::Thief;
 use crate::scheduler::base::races::race_point;
@@ -90,17 +91,44 @@ struct Search {
     until: Option<Stamp>,
     /// What the present victim has passed over, as far as this search has seen to it.
     overtaken: Option<Overtaken>,
+    /// It has tried the calls that began before this reading of the clock.
+    tried_calls: u64,
 }
 
 impl Search {
     fn new(thief: Thief) -> Self {
-        let (wants_a_scope, has_left_work, has_let_wait, until, overtaken) = Default::default();
-        Self { thief, wants_a_scope, has_left_work, has_let_wait, until, overtaken }
+        let (wants_a_scope, has_left_work, has_let_wait, until, overtaken, tried_calls) =
+            Default::default();
+        Self { thief, wants_a_scope, has_left_work, has_let_wait, until, overtaken, tried_calls }
     }
 
     #[inline]
     fn steal<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
         self.thief.is_drawn_to(victim).then_some(())?;
+        let began = self.thief.must_try_calls_before(victim).filter(|&it| it > self.tried_calls);
+        let older = began.and_then(|began| self.steal_from_older_calls(victim, began, effort));
+        older.or_else(|| self.steal_from(victim, effort))
+    }
+
+    /// Takes work of a thread that has a fork or a scope's task for a call older than the victim's,
+    /// which `began` then. A loop's owner needs no help.
+    #[cold]
+    fn steal_from_older_calls<'a>(
+        &mut self,
+        victim: &'a Slot,
+        began: u64,
+        effort: Effort,
+    ) -> Option<Stolen<'a>> {
+        let (times, thief) = (mem::replace(&mut self.tried_calls, began)..began, self.thief);
+        let has_work = |slot: &Slot| {
+            slot.tasks.has_scoped() || slot.open_work().any(|it| thief.without_loops().wants(it))
+        };
+        oldest::slots_of_calls(Registry::of(victim), times, has_work)
+            .find_map(|slot| self.steal_from(slot, effort.max(Effort::Patient)))
+    }
+
+    #[inline]
+    fn steal_from<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
         let root = victim.root();
         (self.overtaken, self.has_let_wait) = (root.age.overtaken(), false);
         let older = self.overtaken.and_then(|_| self.steal_overtaken(root, &|_| false));

@@ -30,8 +30,11 @@ pub(super) struct Streak<'a> {
 }
 
 impl<'a> Streak<'a> {
+    /// Its tasks count as one call, which begins now.
     pub(super) fn new(own: &'a Slot, victim: Option<&'a Slot>) -> Self {
-        Self { own, victim, until: clock::now() + STREAK_NANOS, oldest: OnceCell::new() }
+        let now = clock::now();
+        own.call.set_began(now);
+        Self { own, victim, until: now + STREAK_NANOS, oldest: OnceCell::new() }
     }
 
     /// Takes the next broadcast for the worker's own `index`, which it has. It keeps that, so

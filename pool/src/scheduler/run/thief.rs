@@ -1,13 +1,13 @@
 //! Who is searching, and so what it may take and what it leaves for later.
 
-use super::oldest::Oldest;
+use super::oldest::{Oldest, call_in};
 use super::participant::Part;
 use crate::context::Priority;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::capacity::Demand;
-use crate::scheduler::slot::call::Seat;
+use crate::scheduler::slot::call::{Owner, Seat};
 use crate::scheduler::slot::region::{Region, RegionKind};
 use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
 
@@ -132,6 +132,13 @@ impl Thief {
     pub(crate) fn prefers_tasks(self, slot: &Slot, root: &Slot) -> bool {
         let Self::Worker(Wishes { oldest: Some(oldest), .. }) = self else { return false };
         oldest.precedes_call(root, slot.age.began()) && self.wants_detached(Registry::of(root))
+    }
+
+    /// If the work in `slot` is a caller's, which has waited for no older work, says when that began.
+    #[inline]
+    pub(crate) fn must_try_calls_before(self, slot: &Slot) -> Option<u64> {
+        let Self::Worker(Wishes { oldest: Some(_), .. }) = self else { return None };
+        call_in(slot).filter(|call| call.is_owned_by(Owner::Caller)).map(|call| call.began())
     }
 
     /// Whether `root` has the task that comes before all other tasks and calls.

@@ -18,7 +18,7 @@ use crossbeam_utils::CachePadded;
 
 use super::blocked::Blocked;
 use crate::shim::atomic::Ordering::Relaxed;
-use crate::shim::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU8, AtomicUsize};
+use crate::shim::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU8, AtomicU64, AtomicUsize};
 use crate::shim::this_thread;
 
 /// Who has made a call.
@@ -53,6 +53,8 @@ pub(crate) struct Call {
     /// The registry that holds this.
     pub(crate) pool: *const (),
     owner: AtomicU8,
+    /// The clock when it began, or zero if the pool can have had no other call then. A hint.
+    began: AtomicU64,
     /// The call in which the owner was working, or null.
     outer: AtomicPtr<Call>,
     /// The number of the slot in which it was.
@@ -67,9 +69,9 @@ pub(crate) struct Call {
 
 impl Call {
     pub(crate) fn new(pool: *const ()) -> Self {
-        let (joined, blocked, owner, outer, outer_slot, depth, is_detached, thread) =
+        let (joined, blocked, owner, began, outer, outer_slot, depth, is_detached, thread) =
             Default::default();
-        Self { joined, blocked, pool, owner, outer, outer_slot, depth, is_detached, thread }
+        Self { joined, blocked, pool, owner, began, outer, outer_slot, depth, is_detached, thread }
     }
 
     /// Only the owner may call this, when no thread of the last call is left.
@@ -86,6 +88,19 @@ impl Call {
             self.depth.store(outer.map_or(0, |outer| outer.depth() + 1), Relaxed);
             self.is_detached.store(is_detached, Relaxed);
             self.thread.store(this_thread(), Relaxed);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn began(&self) -> u64 {
+        self.began.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn set_began(&self, clock: u64) {
+        // As in `begin`.
+        if self.began() != clock {
+            self.began.store(clock, Relaxed);
         }
     }
 

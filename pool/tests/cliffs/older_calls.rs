@@ -1,0 +1,97 @@
+//! A caller begins at once, where rayon first has the forks and tasks of older calls begin. So its
+//! work must not take the workers that those need: it may be waiting for such a call to end.
+
+use std::sync::{Arc, Barrier};
+
+use tussah::ThreadPool;
+use tussah::prelude::*;
+
+use crate::support::*;
+use crate::{Call, hold_a_worker};
+
+/// Ways to have up to that many threads call a closure.
+const SPREADS: [fn(usize, Call<'_>); 3] = [
+    |count, leaf| join_leaves(count, &leaf),
+    |count, task| tussah::scope(|it| ((1..count).for_each(|_| it.spawn(|_| task())), task()).1),
+    |count, item| (0..count).into_par_iter().for_each(|_| item()),
+];
+
+/// Ways to publish that many children, and to call a closure while all are open.
+const FORKS: [fn(usize, Call<'_>, Call<'_>); 2] = [nested_joins, |count, child, rest| {
+    tussah::scope(|scope| ((0..count).for_each(|_| scope.spawn(|_| child())), rest()).1);
+}];
+
+fn nested_joins(count: usize, child: Call<'_>, rest: Call<'_>) {
+    match count {
+        0 => rest(),
+        _ => _ = tussah::join(|| nested_joins(count - 1, child, rest), child),
+    }
+}
+
+/// While all workers are held, one of the `callers` publishes children that must meet it, and the
+/// others then spread work that waits for that meeting. Each caller has its turn as the first, so
+/// the order of their slots is no help.
+fn meet_before_newer_calls(pool: &ThreadPool, callers: usize, children: usize) {
+    let size = pool.current_num_threads();
+    for (fork, spread) in FORKS.into_iter().flat_map(|fork| SPREADS.map(|it| (fork, it))) {
+        let rounds = Vec::from_iter((0..callers).map(|_| {
+            (Signal::default(), Counter::default(), Barrier::new(children + 1), Signal::default())
+        }));
+        let (all, in_step) = (Visitors::default(), Barrier::new(callers));
+        on_callers(callers, |caller| {
+            pool.install(|| tussah::blocking(|| all.meet(callers)));
+            for (first, (has_forked, begun, meeting, has_met)) in rounds.iter().enumerate() {
+                in_step.wait();
+                if caller != first {
+                    has_forked.wait();
+                    pool.install(|| spread(size, &|| (begun.bump(), has_met.wait()).1));
+                    continue;
+                }
+                let held = Vec::from_iter((0..size).map(|_| hold_a_worker(pool)));
+                let release = || {
+                    has_forked.raise();
+                    until(|| begun.get() >= callers - 1);
+                    held.iter().for_each(|worker| worker.raise());
+                    meeting.wait();
+                };
+                pool.install(|| fork(children, &|| _ = meeting.wait(), &release));
+                has_met.raise();
+            }
+        });
+    }
+}
+
+#[test]
+fn workers_take_an_older_calls_forks_and_tasks_before_they_help_newer_callers() {
+    each_builder(|builder, size| {
+        if size > 1 {
+            let pool = builder().limit_callers(false).build().unwrap();
+            [1, size - 1].into_iter().for_each(|it| meet_before_newer_calls(&pool, 4, it));
+        }
+    });
+}
+
+/// The older work is a detached task, and has a worker of its own.
+#[test]
+fn so_they_do_those_of_a_task_and_in_a_pool_whose_size_is_a_limit() {
+    each_builder(|builder, size| {
+        let forms = FORKS.into_iter().flat_map(|fork| SPREADS.map(|it| (fork, it)));
+        for (fork, spread) in forms.filter(|_| size > 1) {
+            let pool = builder().build().unwrap();
+            // The caller then has the first slot.
+            pool.install(|| pool.warm_up()).unwrap();
+            let held = Vec::from_iter((1..size).map(|_| hold_a_worker(&pool)));
+            let shared = Arc::new((Signal::default(), Barrier::new(size), Signal::default()));
+            let own = Arc::clone(&shared);
+            pool.spawn(move || {
+                let (has_forked, meeting, has_met) = &*own;
+                let meet = || _ = meeting.wait();
+                fork(size - 1, &meet, &|| (has_forked.raise(), meet()).1);
+                has_met.raise();
+            });
+            shared.0.wait();
+            let release = || held.iter().for_each(|worker| worker.raise());
+            pool.install(|| spread(size, &|| (release(), shared.2.wait()).1));
+        }
+    });
+}
