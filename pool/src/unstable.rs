@@ -143,6 +143,11 @@ pub fn searchers(pool: &ThreadPool) -> usize {
     pool.registry().idle.searchers()
 }
 
+/// The callers that wait for their turns. It is for tests too.
+pub fn waiting_callers(pool: &ThreadPool) -> usize {
+    pool.registry().entry.lock().iter().filter(|request| request.wants_turn()).count()
+}
+
 /// Whether this thread is doing any pool's work, or has been adopted.
 pub fn is_in_a_pool() -> bool {
     scheduler::is_in_a_pool()

@@ -2,12 +2,13 @@
 //! work must not take the workers that those need: it may be waiting for such a call to end.
 
 use std::sync::{Arc, Barrier};
+use std::{iter, thread};
 
 use tussah::ThreadPool;
 use tussah::prelude::*;
 
 use crate::support::*;
-use crate::{Call, hold_a_worker};
+use crate::{Call, each_shared_pool, hold_a_worker};
 
 /// Ways to have up to that many threads call a closure.
 const SPREADS: [fn(usize, Call<'_>); 3] = [
@@ -92,6 +93,37 @@ fn so_they_do_those_of_a_task_and_in_a_pool_whose_size_is_a_limit() {
             shared.0.wait();
             let release = || held.iter().for_each(|worker| worker.raise());
             pool.install(|| spread(size, &|| (release(), shared.2.wait()).1));
+        }
+    });
+}
+
+/// The pool is full, so the newer callers wait for their turns. The older work needs all workers.
+#[test]
+fn a_worker_keeps_its_place_for_work_that_is_older_than_a_waiting_caller() {
+    type Publish = fn(&ThreadPool, usize, &Job, Call<'_>);
+    let publishers: [Publish; 4] = [
+        |pool, count, child, rest| pool.install(|| FORKS[0](count, &**child, rest)),
+        |pool, count, child, rest| pool.install(|| FORKS[1](count, &**child, rest)),
+        |pool, count, child, rest| pool.install(|| (detach(pool, count, child), rest()).1),
+        |pool, count, child, rest| (detach(pool, count, child), pool.install(rest)).1,
+    ];
+    fn detach(pool: &ThreadPool, count: usize, child: &Job) {
+        iter::repeat_n(Arc::clone(child), count).for_each(|child| pool.spawn(move || child()));
+    }
+    each_shared_pool(|pool, size| {
+        for publish in iter::repeat_n(publishers, 200 / (size * size) + 1).flatten() {
+            let held = Vec::from_iter((0..size).map(|_| hold_a_worker(pool)));
+            let (meeting, has_met) = (Barrier::new(size), Signal::default());
+            let meet: Job = Arc::new(move || _ = meeting.wait());
+            thread::scope(|callers| {
+                let rest = || {
+                    (0..size).for_each(|_| _ = callers.spawn(|| pool.install(|| has_met.wait())));
+                    until(|| tussah::unstable::waiting_callers(pool) == size);
+                    held.iter().for_each(|worker| worker.raise());
+                    (meet(), has_met.raise()).1
+                };
+                publish(pool, size - 1, &meet, &rest);
+            });
         }
     });
 }

@@ -92,7 +92,7 @@ impl Threads {
         let registry = self.registry();
         registry.workers().resize(check_size(size)?)?;
         registry.is_size_stated.store(true, Relaxed);
-        wake::admit_callers(registry, &mut registry.entry.lock());
+        while wake::admit_caller(registry, &mut registry.entry.lock()) {}
         Ok(())
     }
 

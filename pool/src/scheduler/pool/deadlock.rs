@@ -115,7 +115,7 @@ fn make_urgent(registry: &Registry, is_chosen: impl Fn(&Request<'_>) -> bool) {
     let mut requests = registry.entry.lock();
     let count_anyway = || (registry.capacity().add(Role::Caller), true).1;
     while wake::grant_turn(&mut requests, &is_chosen, count_anyway) {}
-    wake::admit_callers(registry, &mut requests);
+    wake::admit_caller(registry, &mut requests);
     for queued in requests.iter().filter(|queued| is_chosen(queued) && requests.make_urgent(queued))
     {
         if let Wish::Task(set) = queued.wish {

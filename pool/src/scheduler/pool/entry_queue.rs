@@ -12,6 +12,7 @@ use crate::context::Priority;
 use crate::scheduler::queue::job::Job;
 use crate::scheduler::queue::lanes::Stamp;
 use crate::scheduler::queue::latch::CallId;
+use crate::scheduler::queue::queued::Moment;
 use crate::scheduler::slot::call::Call;
 use crate::scheduler::slot::thread_slot::Slot;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -127,6 +128,18 @@ impl EntryQueue {
         let requests = self.has_jobs(least).then(|| self.lock())?;
         let oldest = requests.iter().find(|it| it.wants_worker() && it.priority >= least)?;
         Some((oldest.number.load(Relaxed), self.arrivals()))
+    }
+
+    /// The priority of the caller whose turn is next, and the moment at which it came.
+    pub(crate) fn next_caller(&self) -> Option<(Priority, Moment)> {
+        let requests = self.lock();
+        let next = requests.iter().find(|it| it.wants_turn() && self.is_next_in_rank(it))?;
+        Some((next.priority, Moment { tasks: next.moment, calls: next.number.load(Relaxed) }))
+    }
+
+    /// Whether no caller of a higher priority waits.
+    pub(crate) fn is_next_in_rank(&self, request: &Request<'_>) -> bool {
+        request.priority == Priority::Normal || !self.has_callers(Priority::Normal)
     }
 
     pub(crate) fn has_urgent_jobs(&self) -> bool {

@@ -131,13 +131,14 @@ pub(crate) fn begin_work(registry: &Registry, worker: &Home<'_>) {
     }
 }
 
-/// Makes a `worker` that is at work a free searcher.
+/// Makes a `worker` that is at work a free searcher. It must then begin other work, or let a waiting
+/// caller in.
 pub(crate) fn end_work(registry: &Registry, worker: &WorkerState) {
     if worker.is_at_work.load(Relaxed) {
         worker.is_at_work.store(false, Relaxed);
         registry.idle.start_searching();
     }
-    pass_turn_on(registry, registry.capacity().end());
+    registry.capacity().end();
 }
 
 /// Counts off a thread that does not go on to search: a caller, or a worker that is blocked.
@@ -154,21 +155,22 @@ pub(crate) fn stop_work(registry: &Registry, role: Role) {
 #[inline]
 pub(crate) fn pass_turn_on(registry: &Registry, before: Counts) {
     if before.has_waiting() {
-        admit_callers(registry, &mut registry.entry.lock());
+        admit_caller(registry, &mut registry.entry.lock());
     }
 }
 
-/// Lets waiting callers begin while there is room.
+/// Lets the next waiting caller begin if there is room, and returns whether one has. A thread that
+/// stops gives only its own place away: a worker may be about to take another, for older work.
 #[cold]
-pub(crate) fn admit_callers(registry: &Registry, requests: &mut Requests<'_>) {
+pub(crate) fn admit_caller(registry: &Registry, requests: &mut Requests<'_>) -> bool {
     let (capacity, entry) = (registry.capacity(), &registry.entry);
-    let is_next = |request: &Request<'_>| {
-        request.priority == Priority::Normal || !entry.has_callers(Priority::Normal)
-    };
-    while grant_turn(requests, is_next, || capacity.try_admit(registry.num_threads(), false)) {}
+    let is_next = |request: &Request<'_>| entry.is_next_in_rank(request);
+    let has_begun =
+        grant_turn(requests, is_next, || capacity.try_admit(registry.num_threads(), false));
     if !entry.has_callers(Priority::Background) {
         capacity.set_waiting(false);
     }
+    has_begun
 }
 
 /// Wakes the first waiting caller that `is_next`, if `count` has the capacity count it, and returns

@@ -172,7 +172,7 @@ impl<'a> Entry<'a> {
             // SAFETY: it is taken back below unless it has been granted, and nothing unwinds.
             unsafe { requests.push(&request) };
             registry.capacity().set_waiting(true);
-            wake::admit_callers(registry, &mut requests);
+            wake::admit_caller(registry, &mut requests);
             drop(requests);
             let done = &|| has_turn.load(Relaxed) || done();
             Wait { bed, done, request: Some((registry, &request)) }.run(None);
@@ -181,7 +181,7 @@ impl<'a> Entry<'a> {
                 self.note_turn();
             } else {
                 requests.cancel(&request);
-                wake::admit_callers(registry, &mut requests);
+                wake::admit_caller(registry, &mut requests);
             }
         }
         self.access.get() == Access::Works

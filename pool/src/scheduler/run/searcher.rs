@@ -8,7 +8,8 @@
 //! | 4. the oldest call or task in the pool's queues | |
 //!
 //! Once there has been background work, it goes through the last three for each priority in turn.
-//! After a detached task, it may take the next without a search: see `streak`.
+//! After a detached task, it may take the next without a search: see `streak`. After any work, it
+//! gives its place to a caller that waits for one, unless it finds a fork or a task that is older.
 
 use std::cell::Cell;
 use std::{iter, mem, ptr};
@@ -16,7 +17,7 @@ use std::{iter, mem, ptr};
 use super::detached::{self, Next};
 use super::oldest::Oldest;
 use super::participant::{Found, Part};
-use super::preempt::{Errand, Ticker, check_interval};
+use super::preempt::{Errand, Ticker, check_interval, has_caller_to_admit};
 use super::search::{self, Stolen};
 use super::streak::Streak;
 use super::thief::{Thief, Wishes};
@@ -116,11 +117,43 @@ impl<'a> Searcher<'a> {
             } else {
                 self.run_at(Priority::Normal, Priority::Background, errand, effort)
             };
-        if !ran {
+        if ran {
+            self.pass_turn_on();
+        } else {
             self.home.state.failed_steals.bump();
             Ticker::new().keep();
         }
         ran
+    }
+
+    fn pass_turn_on(&mut self) {
+        let registry = self.registry;
+        while registry.capacity().counts().has_waiting() {
+            let may_go_on =
+                !matches!(self.errand, Some((Errand::StopWorking, _))) && !self.is_surplus();
+            if !(may_go_on && (self.run_urgent() || self.run_before_next_caller())) {
+                wake::admit_caller(registry, &mut registry.entry.lock());
+                return;
+            }
+        }
+    }
+
+    /// Runs a fork or a task that the next caller may block on. rayon would begin it first.
+    #[cold]
+    fn run_before_next_caller(&mut self) -> bool {
+        let (registry, own) = (self.registry, self.root());
+        let has_room = has_caller_to_admit(registry, Priority::Background);
+        let Some((least, came)) = has_room.then(|| registry.entry.next_caller()).flatten() else {
+            return false;
+        };
+        let oldest = Oldest::look(own, Some(came.calls));
+        let thief = Thief::Worker(Wishes { least, loops: None, oldest: Some(oldest) });
+        let is_older = |task: &Queued| task.moment().is_none_or(|it| !came.is_before(it));
+        let start = self.cursor;
+        self.run(search::take_own(thief, own, |head| is_older(head.task)))
+            || self.run(search::find(thief, || others(own, start), Effort::Patient))
+            || registry.injector.has_tasks_from_before(came.tasks)
+                && self.run_injected(Priority::Normal, came)
     }
 
     /// Runs something that no limit holds back. A broadcast comes after the worker's detached
@@ -181,14 +214,7 @@ impl<'a> Searcher<'a> {
         // call that has come back through another pool.
         let may_be_newer = has_tasks || arrivals.is_some() && registry.entry.has_nested_jobs();
         let effort = if may_be_newer { Effort::Thorough } else { effort };
-        let others = || {
-            registry
-                .slots
-                .roots_from(start)
-                .filter(|&root| !ptr::eq(root, own))
-                .flat_map(Slot::and_inner)
-        };
-        self.run(search::find(Thief::Worker(wishes), others, effort))
+        self.run(search::find(Thief::Worker(wishes), || others(own, start), effort))
             || (has_tasks || arrivals.is_some()) && self.run_queued(round, oldest.limit())
             || !is_own_first && self.run(take_own())
     }
@@ -355,6 +381,12 @@ impl<'a> Searcher<'a> {
         }
         next
     }
+}
+
+/// The slots of other threads than the one with that `own` root, from the number `start` on.
+fn others(own: &Slot, start: usize) -> impl Iterator<Item = &Slot> {
+    let roots = Registry::of(own).slots.roots_from(start);
+    roots.filter(move |&root| !ptr::eq(root, own)).flat_map(Slot::and_inner)
 }
 
 /// Whether normal work is queued that a worker with room for work of that `priority` could begin.
