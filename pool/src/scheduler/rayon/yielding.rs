@@ -8,7 +8,7 @@ use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::run::participant::Part;
 use crate::scheduler::run::search::{self, Stolen};
 use crate::scheduler::run::thief::Thief;
-use crate::scheduler::run::{detached, wait};
+use crate::scheduler::run::{detached, on_top, wait};
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::Slot;
 
@@ -30,7 +30,7 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     // SAFETY: the slots stay within this call.
     let own = || unsafe { own_slots(registry) };
     let (root, thief) = (own().next()?.root(), Thief::Yielder);
-    let run = |stolen| wait::run_stolen(registry, stolen);
+    let run = |stolen| on_top::run_stolen(registry, stolen);
     let run_own = || {
         let work = search::take_own(thief, root, |_| true)
             .or_else(|| search::find(thief, own, Effort::Thorough));

@@ -2,9 +2,6 @@
 //! over to a worker.
 
 use std::cell::Cell;
-use std::ptr;
-
-use tussah_sync::WaitSet;
 
 use super::inherit::CallersSpan;
 use super::wait::{self, Bed, Wait};
@@ -69,7 +66,7 @@ impl<'a> Entry<'a> {
     }
 
     #[inline]
-    fn in_new_slot(registry: &'a Registry, hands_over: bool, is_detached: bool) -> Self {
+    pub(super) fn in_new_slot(registry: &'a Registry, hands_over: bool, is_detached: bool) -> Self {
         let (owner, access) = if local::worker_index(registry).is_some() {
             (Owner::Worker, Access::Works)
         } else if (hands_over || registry.config.hands_over) && registry.has_a_worker() {
@@ -152,7 +149,7 @@ impl<'a> Entry<'a> {
     }
 
     /// As `wait_for_turn`, in a `bed` from which this thread can `wake` after a `SeqCst` fence.
-    fn queue_for_turn(
+    pub(super) fn queue_for_turn(
         &self,
         bed: Bed<'_>,
         wake: &(dyn Fn() + Sync),
@@ -260,7 +257,7 @@ fn count_call_abroad(step: isize) -> bool {
     unsafe { Home::current() }.map(|home| add(&home.calls_abroad)).is_some()
 }
 
-fn request<'a>(registry: &Registry, wish: Wish<'a>) -> Request<'a> {
+pub(super) fn request<'a>(registry: &Registry, wish: Wish<'a>) -> Request<'a> {
     let (priority, moment) = (ContextRef::current().priority(), registry.injector.now());
     let (number, is_urgent, has_spare, is_buried) = Default::default();
     Request {
@@ -273,51 +270,4 @@ fn request<'a>(registry: &Registry, wish: Wish<'a>) -> Request<'a> {
         has_spare,
         is_buried,
     }
-}
-
-/// A detached task that a thread waits for. It may be asked under its set's lock, but for `slot`.
-pub(crate) trait AwaitedTask: Sync {
-    fn is_queued(&self) -> bool;
-
-    fn is_done(&self) -> bool;
-
-    /// The number of the slot in which it has begun, while it runs.
-    fn slot(&self) -> Option<usize>;
-
-    /// Runs it, unless another thread has begun it.
-    fn run(&self);
-}
-
-/// Waits on `set` until a `task` of `registry` is done, and runs it if it is queued and this thread
-/// may work there. If this thread is in a pool, the set must also be told when the task begins.
-pub(crate) fn wait_for_task(registry: &Registry, set: &WaitSet, task: &dyn AwaitedTask) {
-    let detached = || Entry::in_new_slot(registry, false, true);
-    // SAFETY: the guard is a local of this closure, and `NONE` borrows nothing.
-    let run = |_: Local<'_>, _| (unsafe { ContextRef::NONE.install() }, task.run()).1;
-    let (bed, has_begun) = (Bed::Set(set, None), &|| !task.is_queued());
-    if task.is_queued() {
-        let entry = detached();
-        if entry.may_work() || entry.queue_for_turn(bed, &|| set.notify_all(), has_begun) {
-            entry.run(run);
-        }
-    }
-    let request = request(registry, Wish::Task(set));
-    // SAFETY: the result stays within this call.
-    let is_nested = unsafe { Local::current() }.is_some_and(|local| {
-        !local.is_in(registry)
-            || request.outer_calls().any(|call| !ptr::eq(Registry::of_call(call), registry))
-    });
-    let queued = (is_nested && !task.is_done()).then_some((registry, &request));
-    // SAFETY: it is taken back below, and nothing before that unwinds.
-    queued.inspect(|_| unsafe { registry.entry.lock().push(&request) });
-    if local::is_in_a_pool() && task.is_queued() {
-        let is_stuck = || request.is_urgent.load(Relaxed);
-        Wait { bed, done: &|| has_begun() || is_stuck(), request: queued }.run(None);
-        task.is_queued().then(|| detached().run(run));
-    }
-    if !task.is_done() {
-        let call = task.slot().and_then(|slot| registry.slots.get(slot)).map(|slot| &slot.call);
-        Wait { bed: Bed::Set(set, call), done: &|| task.is_done(), request: queued }.run(None);
-    }
-    queued.inspect(|_| _ = registry.entry.lock().cancel(&request));
 }

@@ -8,7 +8,7 @@ use std::{mem, ptr};
 use super::open_region::OpenRegion;
 use super::participant::{Participant, Theft};
 use super::thief::Thief;
-use super::{search, wait};
+use super::{on_top, search, wait};
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::lanes::{Order, Stamp};
@@ -44,7 +44,7 @@ pub(crate) fn stand_in(region: &OpenRegion<'_>) {
         (region.registry(), Thief::waiter(region.as_work().slot, region.call()));
     let _loans = wait::lend_indices(Some((registry, region.call())));
     while let Some(stolen) = search::find(thief, || registry.slots.listed(), Effort::Thorough) {
-        wait::run_stolen(registry, stolen);
+        on_top::run_stolen(registry, stolen);
     }
 }
 

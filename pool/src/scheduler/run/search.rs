@@ -450,7 +450,7 @@ mod tests {
     use crate::scheduler::queue::lanes::Order;
     use crate::scheduler::queue::queued::Detached;
     use crate::scheduler::run::thief::Wishes;
-    use crate::scheduler::run::{fork, wait};
+    use crate::scheduler::run::{fork, on_top};
     use crate::scheduler::{Config, Size, Threads, enter};
 
     /// Queues a task in `root`, and returns the next stamp. Nothing announces it, so no worker
@@ -511,7 +511,7 @@ mod tests {
             // SAFETY: it is reclaimed below.
             let place = unsafe { fork::push(local, job.as_job()) };
             let stolen = search.steal_in(slot, Effort::Thorough);
-            stolen.into_iter().for_each(|stolen| wait::run_stolen(local.registry(), stolen));
+            stolen.into_iter().for_each(|stolen| on_top::run_stolen(local.registry(), stolen));
             // SAFETY: it is the newest fork.
             (unsafe { fork::reclaim(local, &job, place) }, search.has_left_work)
         });

@@ -9,11 +9,12 @@
 //!
 //! It lends its thread indices out meanwhile.
 
+use std::ptr;
 use std::time::Duration;
-use std::{iter, ptr};
 
 use tussah_sync::{Backoff, WaitSet};
 
+use super::on_top::{run_in_new_slot, run_in_or_above};
 use super::participant::{Found, Part};
 use super::search::{self, Stolen};
 use super::thief::Thief;
@@ -24,7 +25,7 @@ use crate::scheduler::pool::deadlock;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::indices::Loan;
 use crate::scheduler::pool::lending::{self, lends_to};
-use crate::scheduler::pool::local::{Local, SlotGuard};
+use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
@@ -32,11 +33,10 @@ use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::spin;
 use crate::scheduler::slot::call::Call;
 use crate::scheduler::slot::nest::Nested;
-use crate::scheduler::slot::thread_slot::{Overtaken, Slot};
+use crate::scheduler::slot::thread_slot::Slot;
 use crate::scheduler::threads::home::Home;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::{AtomicBool, fence};
-use crate::tuning::BALANCED_DEPTH;
 
 /// Where a thread sleeps. Whoever ends its wait must wake it there.
 #[derive(Clone, Copy)]
@@ -267,65 +267,6 @@ fn victims<'a>(pool: &'a Registry, local: Local<'_>) -> impl Iterator<Item = &'a
     let own = local.is_in(pool).then(|| local.slot()).or_else(home).map(|it| it.root().number);
     let most = move |root: &Slot| if own == Some(root.number) { 1 } else { usize::MAX };
     pool.slots.roots_from(own.unwrap_or(0)).flat_map(move |root| root.and_inner().take(most(root)))
-}
-
-#[inline(always)]
-fn run_in_or_above(local: Local<'_>, found: Found<'_>) {
-    if can_reuse(local, &found) {
-        local.renew_age();
-        // SAFETY: just checked.
-        unsafe { run_marked(local, found) };
-    } else {
-        run_in_new_slot(found);
-    }
-}
-
-/// Whether `local` is the current slot, in the pool of `found`, and can take its ancestry.
-fn can_reuse(local: Local<'_>, found: &Found<'_>) -> bool {
-    // SAFETY: the result stays within this call.
-    unsafe { Local::current() }.is_some_and(|current| ptr::eq(current.slot(), local.slot()))
-        && local.is_in(Registry::of(found.source.slot))
-        && local.slot().can_take(found.ancestry)
-}
-
-/// Runs work of `registry` in the middle of this thread's own.
-pub(crate) fn run_stolen(registry: &Registry, stolen: Stolen<'_>) {
-    match stolen {
-        Stolen::Work(found) => run_in_new_slot(found),
-        Stolen::Detached(task, ..) => detached::run_task_on_top(registry, None, task),
-    }
-}
-
-#[inline(never)]
-fn run_in_new_slot(found: Found<'_>) {
-    let guard = SlotGuard::take(Registry::of(found.source.slot));
-    // SAFETY: a new slot has no open work, and `work` makes it the current one.
-    guard.local().work(|local| unsafe { run_marked(local, found) });
-}
-
-/// Runs `found` in the middle of other work, and meanwhile shows thieves what it has passed over.
-///
-/// # Safety
-///
-/// As for `Found::run`.
-#[inline(always)]
-unsafe fn run_marked(local: Local<'_>, found: Found<'_>) {
-    let root = local.slot().root();
-    let (own, stamp) = (root.age.overtaken(), root.tasks.next_stamp());
-    // A mark that leads back here would cut thieves off from the one that it replaces, unless it
-    // leads through that one.
-    let leads_back = |mark: &Overtaken| {
-        let next = |mark: &Overtaken| local.registry().slots.get(mark.root)?.age.overtaken();
-        let chain = iter::successors(Some(*mark), next).take(BALANCED_DEPTH as usize);
-        let mut before_own = chain.take_while(|&mark| Some(mark) != own);
-        own.is_some() && before_own.any(|mark| mark.root == root.number)
-    };
-    root.age.set_overtaken(found.overtaken().filter(|mark| !leads_back(mark)).or(own));
-    // SAFETY: passed on to the caller.
-    unsafe { found.run(local) };
-    // Tasks that the work has left here may wait for the same.
-    (root.tasks.is_empty() || root.tasks.next_stamp() == stamp)
-        .then(|| root.age.set_overtaken(own));
 }
 
 /// A thread's index. Its drop waits to have the index back.
