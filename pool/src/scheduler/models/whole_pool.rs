@@ -11,6 +11,7 @@ use crate::context::Priority;
 use crate::flow::{Graph, pipeline};
 use crate::os::barrier::{MODE, Mode};
 use crate::scheduler::rayon::{broadcast, index};
+use crate::scheduler::sleep::capacity::Role;
 use crate::scheduler::{Order, ThreadBuilder, Threads, enter, spawn as spawn_detached};
 use crate::{join, scope, team};
 
@@ -311,4 +312,20 @@ fn a_broadcast_reaches_a_worker_that_is_going_to_sleep() {
 #[test]
 fn a_broadcast_reaches_each_worker() {
     model(1, || broadcast_and_wait(asleep(2)));
+}
+
+/// The task counts one more worker, so that the pool is full until it ends.
+#[test]
+fn a_caller_gets_the_place_of_a_worker_that_finds_no_older_work() {
+    model(2, || {
+        let (pool, is_full) = (asleep(1), Arc::new(Parker::new()));
+        let (registry, fills) = (pool.registry().share(), Arc::clone(&is_full));
+        let fill = move |_: &dyn Fn()| (registry.capacity().add(Role::Worker), fills.unpark()).1;
+        loom::stop_exploring();
+        spawn_detached(pool.registry(), Box::new(fill), Priority::Normal, Order::Lifo);
+        loom::explore();
+        is_full.park();
+        install(&pool, loom::skip_branch);
+        pool.registry().capacity().remove(Role::Worker);
+    });
 }
