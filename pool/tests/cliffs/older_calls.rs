@@ -1,14 +1,17 @@
 //! A caller begins at once, where rayon first has the forks and tasks of older calls begin. So its
 //! work must not take the workers that those need: it may be waiting for such a call to end.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Barrier};
+use std::time::Duration;
 use std::{iter, thread};
 
-use tussah::ThreadPool;
 use tussah::prelude::*;
+use tussah::{ThreadPool, ThreadPoolBuilder};
 
 use crate::support::*;
-use crate::{Call, each_shared_pool, hold_a_worker};
+use crate::{Call, each_shared_pool, hold_a_worker, slow_item};
 
 /// Ways to have up to that many threads call a closure.
 const SPREADS: [fn(usize, Call<'_>); 3] = [
@@ -123,6 +126,74 @@ fn a_worker_keeps_its_place_for_work_that_is_older_than_a_waiting_caller() {
                     (meet(), has_met.raise()).1
                 };
                 publish(pool, size - 1, &meet, &rest);
+            });
+        }
+    });
+}
+
+/// Calls `test` while that many callers run one tree of joins after another. They publish nothing
+/// until it calls its argument.
+fn beside_endless_trees(pool: &ThreadPool, callers: usize, test: impl FnOnce(Call<'_>)) {
+    let (begun, go, is_over) = (Counter::default(), Signal::default(), AtomicBool::new(false));
+    let grow = |leaves| {
+        begun.bump();
+        go.wait();
+        while !is_over.load(Relaxed) {
+            join_leaves(leaves, &|| _ = (!is_over.load(Relaxed)).then(slow_item));
+        }
+    };
+    thread::scope(|threads| {
+        for caller in 0..callers {
+            threads.spawn(move || pool.install(|| grow(128 + 50 * caller)));
+        }
+        until(|| begun.get() == callers);
+        test(&|| (go.raise(), thread::sleep(Duration::from_millis(20))).1);
+        is_over.store(true, Relaxed);
+    });
+}
+
+#[test]
+fn forks_that_come_after_a_call_keep_it_from_neither_its_turn_nor_a_thief() {
+    watched("endless trees", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(8));
+        beside_endless_trees(&pool, 7, |start| (start(), pool.install(|| ())).1);
+        let has_run = Signal::default();
+        let fork = || _ = tussah::join(|| has_run.wait(), || has_run.raise());
+        beside_endless_trees(&pool, 5, |start| pool.install(|| (start(), fork()).1));
+    });
+}
+
+/// The team has counted a sleeping worker, so one that comes from a task leaves room for the caller
+/// even if it takes that rank.
+#[test]
+fn a_worker_that_goes_on_to_a_team_lets_a_waiting_caller_in() {
+    watched("a team", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(4));
+        let spin_until = |flag: &AtomicBool| {
+            while !flag.load(Relaxed) {
+                thread::yield_now()
+            }
+        };
+        for round in 0..500 {
+            let [is_held, go, has_come] = [(); 3].map(|()| Arc::new(AtomicBool::new(false)));
+            let ([is_in, has_run], flags) =
+                ([(); 2].map(|()| Signal::default()), (is_held.clone(), has_come.clone()));
+            pool.spawn(move || {
+                flags.0.store(true, Relaxed);
+                spin_until(&flags.1);
+                (0..round % 20).for_each(|_| thread::yield_now());
+            });
+            spin_until(&is_held);
+            thread::scope(|callers| {
+                callers.spawn(|| pool.install(|| (is_in.raise(), has_run.wait())));
+                is_in.wait();
+                callers.spawn(|| {
+                    spin_until(&go);
+                    has_come.store(true, Relaxed);
+                    pool.install(|| has_run.raise());
+                });
+                slow_item();
+                pool.team(3, |_| (go.store(true, Relaxed), has_run.wait()));
             });
         }
     });

@@ -22,8 +22,9 @@ use crate::shim::{Mutex, MutexGuard, lock};
 /// What a thread waits for.
 #[derive(Clone, Copy)]
 pub(crate) enum Wish<'a> {
-    /// For its turn to work. This tells it so, and must be called under the lock.
-    Turn(&'a (dyn Fn() + Sync)),
+    /// For its turn to work, since that `date`. `grant` tells it so, and must be called under the
+    /// lock.
+    Turn { grant: &'a (dyn Fn() + Sync), date: u64 },
     /// For a worker to run its job, which has the ancestry of the slot where it sleeps on `call`.
     /// The `stamp` is that of the next task in its queue.
     Worker { slot: &'a Slot, call: CallId, job: *const Job, stamp: Stamp },
@@ -61,7 +62,7 @@ impl Request<'_> {
     }
 
     pub(crate) fn wants_turn(&self) -> bool {
-        matches!(self.wish, Wish::Turn(_))
+        matches!(self.wish, Wish::Turn { .. })
     }
 
     pub(crate) fn wants_worker(&self) -> bool {
@@ -130,11 +131,12 @@ impl EntryQueue {
         Some((oldest.number.load(Relaxed), self.arrivals()))
     }
 
-    /// The priority of the caller whose turn is next, and the moment at which it came.
-    pub(crate) fn next_caller(&self) -> Option<(Priority, Moment)> {
-        let requests = self.lock();
-        let next = requests.iter().find(|it| it.wants_turn() && self.is_next_in_rank(it))?;
-        Some((next.priority, Moment { tasks: next.moment, calls: next.number.load(Relaxed) }))
+    /// The moment and the date at which the caller came whose turn is next.
+    pub(crate) fn next_caller(&self) -> Option<(Moment, u64)> {
+        self.lock().iter().filter(|it| self.is_next_in_rank(it)).find_map(|it| {
+            let Wish::Turn { date, .. } = it.wish else { return None };
+            Some((Moment { tasks: it.moment, calls: it.number.load(Relaxed) }, date))
+        })
     }
 
     /// Whether no caller of a higher priority waits.

@@ -7,7 +7,6 @@ use super::indices::Loan;
 use super::registry::Registry;
 use super::wake;
 use crate::context::ContextRef;
-use crate::os::clock;
 use crate::scheduler::sleep::capacity::Role;
 use crate::scheduler::slot::ancestry::Ancestry;
 use crate::scheduler::slot::call::{Call, Owner};
@@ -194,8 +193,11 @@ impl<'a> Local<'a> {
         // SAFETY: this thread is working in that call.
         let call = unsafe { current_call().as_ref() };
         self.slot.call.begin(owner, call.zip(current.map(|slot| slot.number)), is_detached);
-        let is_alone = owner != Owner::Worker && self.registry().note_lone_caller();
-        self.slot.call.set_began(if is_alone { 0 } else { clock::now() });
+        self.slot.call.set_began(if owner == Owner::Caller {
+            self.registry().date_caller()
+        } else {
+            0
+        });
         let context = if is_detached { ContextRef::NONE } else { ContextRef::current() };
         self.slot.ancestry.set(Ancestry::of(
             &self.slot.call,

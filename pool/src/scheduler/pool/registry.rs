@@ -10,7 +10,7 @@ use super::entry_queue::EntryQueue;
 use super::indices::{BlockedWork, Indices};
 use crate::context::Priority;
 use crate::os::cpus::{self, Mask};
-use crate::os::{barrier, fork};
+use crate::os::{barrier, clock, fork};
 use crate::scheduler::base::unwind::{PanicSink, catch};
 use crate::scheduler::queue::injector::Injector;
 use crate::scheduler::queue::queued::Moment;
@@ -73,7 +73,7 @@ pub(crate) struct Registry {
     /// When a worker set out to leave its region, so that not all leave for the same work; or zero.
     pub(crate) preempted_at: CachePadded<AtomicU64>,
     /// The `this_thread` of the only thread that has called from outside: zero while there is none,
-    /// and `SEVERAL` from the second on.
+    /// and `SEVERAL` once a caller may not have been alone.
     lone_caller: AtomicUsize,
     /// Whether detached tasks are dropped instead of run.
     pub(crate) discards: AtomicBool,
@@ -223,15 +223,22 @@ impl Registry {
         (self.users.load(Relaxed) > 1 && self.has_local_tasks()).then(|| self.entry.next_number());
     }
 
-    /// Notes that this thread calls, and returns whether no other call can be in progress.
+    /// The clock, to compare a caller's start with other calls' work. It is zero, and so costs
+    /// nothing, for as long as no caller can have had another call beside it.
     #[inline]
-    pub(crate) fn note_lone_caller(&self) -> bool {
-        let own = this_thread();
-        let note = |last| {
-            (last != own && last != SEVERAL).then_some(if last == 0 { own } else { SEVERAL })
-        };
-        let (Ok(last) | Err(last)) = self.lone_caller.fetch_update(Relaxed, Relaxed, note);
-        (last == own || last == 0) && self.capacity().counts().workers() == 0
+    pub(crate) fn date(&self) -> u64 {
+        if self.lone_caller.load(Relaxed) == SEVERAL { clock::now() } else { 0 }
+    }
+
+    /// The `date` for a call that this thread begins from outside.
+    #[inline]
+    pub(crate) fn date_caller(&self) -> u64 {
+        let (own, is_idle) = (this_thread(), || self.capacity().counts().workers() == 0);
+        _ = self.lone_caller.fetch_update(Relaxed, Relaxed, |last| {
+            let next = if (last == own || last == 0) && is_idle() { own } else { SEVERAL };
+            (next != last).then_some(next)
+        });
+        self.date()
     }
 
     /// Counts off that many `users`, and returns whether that ended the pool.

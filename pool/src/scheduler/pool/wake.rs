@@ -183,7 +183,7 @@ pub(crate) fn grant_turn(
     let is_wanted = |request: &Request<'_>| request.wants_turn() && is_next(request);
     // SAFETY: the wish is granted just below.
     let wish = unsafe { requests.take(is_wanted, |_| count()) };
-    let Some(Wish::Turn(grant)) = wish else { return false };
+    let Some(Wish::Turn { grant, .. }) = wish else { return false };
     grant();
     true
 }

@@ -164,7 +164,10 @@ impl<'a> Entry<'a> {
                 fence(SeqCst);
                 wake();
             };
-            let request = request(registry, Wish::Turn(&grant));
+            let request = request(
+                registry,
+                Wish::Turn { grant: &grant, date: self.local.slot().call.began() },
+            );
             let mut requests = registry.entry.lock();
             // SAFETY: it is taken back below unless it has been granted, and nothing unwinds.
             unsafe { requests.push(&request) };

@@ -33,6 +33,7 @@ pub(crate) unsafe fn push(local: Local<'_>, job: *const Job) -> usize {
 pub(crate) unsafe fn push_deferred(local: Local<'_>, job: *const Job, due: u64) -> usize {
     let slot = local.slot();
     slot.oldest_fork.due.set(due);
+    slot.oldest_fork.since.store(due, Relaxed);
     // SAFETY: this thread is the owner.
     let place = unsafe { slot.forks.push(job, || ()) };
     // SAFETY: this thread is itself working in the slot's call.
@@ -68,6 +69,9 @@ fn announce(local: Local<'_>) {
     let slot = local.slot();
     let serial = &slot.oldest_fork.serial;
     serial.store(serial.load(Relaxed).wrapping_add(1), Relaxed);
+    if !slot.tasks.has_scoped() {
+        slot.oldest_fork.since.store(local.registry().date(), Relaxed);
+    }
     // SAFETY: this thread is itself working in the slot's call.
     AbortOnUnwind::around(|| unsafe {
         wake::announce(OpenWork { slot, region: None }, slot.ancestry.get(), 1)

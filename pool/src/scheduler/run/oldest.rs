@@ -1,18 +1,17 @@
 //! The order among the work of different threads.
 //!
 //! rayon begins a call only when every earlier task and fork has begun. Here a caller begins at
-//! once, and may then wait for those. So before a worker helps it, it tries the forks and the scopes
-//! of older calls. Earlier detached tasks may be in any thread's queue. So before it searches, a
+//! once, and may then wait for those. So before a worker helps it, it tries the slots that have had
+//! forks or scopes' tasks ever since. rayon would not have begun it beside those either.
+//!
+//! Earlier detached tasks may be in any thread's queue. So before it searches, a
 //! worker notes the oldest of those, and leaves the work of later calls until they have begun.
 //!
 //! Whatever it leaves work for, it could take: an injected task, a queued call, or the oldest work
 //! of the thread that has the oldest task. So no search refuses everything for long.
 
-use std::ops::Range;
-
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::queued::{Moment, Queued};
-use crate::scheduler::slot::call::Call;
 use crate::scheduler::slot::thread_slot::Slot;
 
 #[derive(Clone, Copy)]
@@ -45,6 +44,11 @@ impl Oldest {
         }
     }
 
+    /// The slot that has the oldest task, unless that came after `moment`.
+    pub(crate) fn holder_by(self, registry: &Registry, moment: Moment) -> Option<&Slot> {
+        registry.slots.get(self.holder.filter(|_| !moment.is_before(self.limit()))?)
+    }
+
     pub(crate) fn is_in(self, root: &Slot) -> bool {
         self.holder == Some(root.number)
     }
@@ -72,23 +76,4 @@ impl Oldest {
             || other.calls < moment.calls
             || self.call.is_some_and(|call| call < moment.calls)
     }
-}
-
-/// The call that the work in `slot` belongs to, if there has been any. It is a hint.
-pub(crate) fn call_in(slot: &Slot) -> Option<&Call> {
-    // SAFETY: it is null, or is in a slot of the same pool.
-    unsafe { slot.ancestry.get().call.as_ref() }
-}
-
-/// The slots that `have_work` and whose calls began within those `times`, oldest first.
-pub(crate) fn slots_of_calls(
-    registry: &Registry,
-    times: Range<u64>,
-    have_work: impl Fn(&Slot) -> bool,
-) -> impl Iterator<Item = &Slot> {
-    let dated = registry.slots.listed().filter_map(|slot| Some((call_in(slot)?.began(), slot)));
-    let mut slots =
-        Vec::from_iter(dated.filter(|(at, slot)| times.contains(at) && have_work(slot)));
-    slots.sort_by_key(|&(began, _)| began);
-    slots.into_iter().map(|(_, slot)| slot)
 }

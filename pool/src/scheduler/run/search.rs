@@ -11,7 +11,6 @@ use std::{mem, ptr};
 
 use tussah_sync::Backoff;
 
-use super::oldest;
 use super::participant::{Found, Part, Theft, Work};
 use super::thief::Thief;
 use crate::scheduler::base::races::race_point;
@@ -91,40 +90,36 @@ struct Search {
     until: Option<Stamp>,
     /// What the present victim has passed over, as far as this search has seen to it.
     overtaken: Option<Overtaken>,
-    /// It has tried the calls that began before this reading of the clock.
-    tried_calls: u64,
+    /// It has tried the work that has been open since before this date.
+    tried_until: u64,
 }
 
 impl Search {
     fn new(thief: Thief) -> Self {
-        let (wants_a_scope, has_left_work, has_let_wait, until, overtaken, tried_calls) =
+        let (wants_a_scope, has_left_work, has_let_wait, until, overtaken, tried_until) =
             Default::default();
-        Self { thief, wants_a_scope, has_left_work, has_let_wait, until, overtaken, tried_calls }
+        Self { thief, wants_a_scope, has_left_work, has_let_wait, until, overtaken, tried_until }
     }
 
     #[inline]
     fn steal<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
         self.thief.is_drawn_to(victim).then_some(())?;
-        let began = self.thief.must_try_calls_before(victim).filter(|&it| it > self.tried_calls);
-        let older = began.and_then(|began| self.steal_from_older_calls(victim, began, effort));
+        let began = self.thief.must_try_work_before(victim).filter(|&it| it > self.tried_until);
+        let older = began.and_then(|began| self.steal_from_before(began, victim, effort));
         older.or_else(|| self.steal_from(victim, effort))
     }
 
-    /// Takes work of a thread that has a fork or a scope's task for a call older than the victim's,
-    /// which `began` then. A loop's owner needs no help.
+    /// Takes work that has been open since before the call of `victim` `began`.
     #[cold]
-    fn steal_from_older_calls<'a>(
+    fn steal_from_before<'a>(
         &mut self,
-        victim: &'a Slot,
         began: u64,
+        victim: &'a Slot,
         effort: Effort,
     ) -> Option<Stolen<'a>> {
-        let (times, thief) = (mem::replace(&mut self.tried_calls, began)..began, self.thief);
-        let has_work = |slot: &Slot| {
-            slot.tasks.has_scoped() || slot.open_work().any(|it| thief.without_loops().wants(it))
-        };
-        oldest::slots_of_calls(Registry::of(victim), times, has_work)
-            .find_map(|slot| self.steal_from(slot, effort.max(Effort::Patient)))
+        let dates = mem::replace(&mut self.tried_until, began)..began;
+        let slots = self.thief.slots_open_since(Registry::of(victim), dates);
+        slots.into_iter().find_map(|(_, slot)| self.steal_from(slot, effort.max(Effort::Patient)))
     }
 
     #[inline]

@@ -53,6 +53,8 @@ pub(super) struct Searcher<'a> {
     errand: Option<(Errand, u64)>,
     /// Whether a broadcast or another's task comes before its own tasks, for once.
     gives_way: bool,
+    /// When the caller came that it keeps waiting for older work.
+    next_caller: Option<Moment>,
     pub(super) spin: SpinHistory,
     /// The last reading of the clock, unless the worker counts as busy. Reading it on the way to
     /// work would delay every call, so it is read while there is none.
@@ -72,9 +74,9 @@ struct Round {
 
 impl<'a> Searcher<'a> {
     pub(super) fn new(home: &'a Home<'a>, local: Local<'a>) -> Self {
-        let (cursor, errand, gives_way, spin) = Default::default();
+        let (cursor, errand, gives_way, next_caller, spin) = Default::default();
         let (registry, idle_at) = (local.registry(), Some(0));
-        Self { registry, home, local, cursor, errand, gives_way, spin, idle_at }
+        Self { registry, home, local, cursor, errand, gives_way, next_caller, spin, idle_at }
     }
 
     pub(super) fn note_idle(&mut self) -> u64 {
@@ -143,17 +145,22 @@ impl<'a> Searcher<'a> {
     fn run_before_next_caller(&mut self) -> bool {
         let (registry, own) = (self.registry, self.root());
         let has_room = has_caller_to_admit(registry, Priority::Background);
-        let Some((least, came)) = has_room.then(|| registry.entry.next_caller()).flatten() else {
+        let Some((came, date)) = has_room.then(|| registry.entry.next_caller()).flatten() else {
             return false;
         };
         let oldest = Oldest::look(own, Some(came.calls));
-        let thief = Thief::Worker(Wishes { least, loops: None, oldest: Some(oldest) });
-        let is_older = |task: &Queued| task.moment().is_none_or(|it| !came.is_before(it));
-        let start = self.cursor;
-        self.run(search::take_own(thief, own, |head| is_older(head.task)))
-            || self.run(search::find(thief, || others(own, start), Effort::Patient))
+        let thief =
+            Thief::Worker(Wishes { least: Priority::Normal, loops: None, oldest: Some(oldest) });
+        let is_older = |task: &Queued| task.moment().is_some_and(|it| !came.is_before(it));
+        let open = thief.slots_open_since(registry, 0..date);
+        let victims = || open.iter().map(|&(_, slot)| slot).chain(oldest.holder_by(registry, came));
+        self.next_caller = Some(came);
+        let ran = self.run(search::take_own(thief, own, |head| is_older(head.task)))
+            || self.run(search::find(thief, victims, Effort::Patient))
             || registry.injector.has_tasks_from_before(came.tasks)
-                && self.run_injected(Priority::Normal, came)
+                && self.run_injected(Priority::Normal, came);
+        self.next_caller = None;
+        ran
     }
 
     /// Runs something that no limit holds back. A broadcast comes after the worker's detached
@@ -214,7 +221,11 @@ impl<'a> Searcher<'a> {
         // call that has come back through another pool.
         let may_be_newer = has_tasks || arrivals.is_some() && registry.entry.has_nested_jobs();
         let effort = if may_be_newer { Effort::Thorough } else { effort };
-        self.run(search::find(Thief::Worker(wishes), || others(own, start), effort))
+        let others = || {
+            let roots = registry.slots.roots_from(start);
+            roots.filter(|&root| !ptr::eq(root, own)).flat_map(Slot::and_inner)
+        };
+        self.run(search::find(Thief::Worker(wishes), others, effort))
             || (has_tasks || arrivals.is_some()) && self.run_queued(round, oldest.limit())
             || !is_own_first && self.run(take_own())
     }
@@ -288,7 +299,7 @@ impl<'a> Searcher<'a> {
             Some(Stolen::Detached(task, victim, overtaken)) => {
                 self.root().age.set_overtaken(overtaken);
                 victim.inspect(|victim| self.move_on_from(victim));
-                self.run_detached(task, Streak::new(self.root(), victim));
+                self.run_detached(task, Streak::new(self.root(), victim, self.next_caller));
             }
             None => return false,
         }
@@ -381,12 +392,6 @@ impl<'a> Searcher<'a> {
         }
         next
     }
-}
-
-/// The slots of other threads than the one with that `own` root, from the number `start` on.
-fn others(own: &Slot, start: usize) -> impl Iterator<Item = &Slot> {
-    let roots = Registry::of(own).slots.roots_from(start);
-    roots.filter(move |&root| !ptr::eq(root, own)).flat_map(Slot::and_inner)
 }
 
 /// Whether normal work is queued that a worker with room for work of that `priority` could begin.

@@ -12,6 +12,7 @@ use crate::context::Priority;
 use crate::os::clock;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::injector::DetachedTask;
+use crate::scheduler::queue::queued::Moment;
 use crate::scheduler::queue::task_queue::Choice;
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
@@ -23,6 +24,8 @@ pub(super) struct Streak<'a> {
     own: &'a Slot,
     /// The one that has the tasks, or `None` for the injector.
     victim: Option<&'a Slot>,
+    /// When a caller came that waits for its turn, if the streak is for the tasks before that.
+    caller: Option<Moment>,
     /// The clock at its end.
     until: u64,
     /// It is from before each task is taken, as in a search that is held up.
@@ -30,11 +33,8 @@ pub(super) struct Streak<'a> {
 }
 
 impl<'a> Streak<'a> {
-    /// Its tasks count as one call, which begins now.
-    pub(super) fn new(own: &'a Slot, victim: Option<&'a Slot>) -> Self {
-        let now = clock::now();
-        own.call.set_began(now);
-        Self { own, victim, until: now + STREAK_NANOS, oldest: OnceCell::new() }
+    pub(super) fn new(own: &'a Slot, victim: Option<&'a Slot>, caller: Option<Moment>) -> Self {
+        Self { own, victim, caller, until: clock::now() + STREAK_NANOS, oldest: OnceCell::new() }
     }
 
     /// Takes the next broadcast for the worker's own `index`, which it has. It keeps that, so
@@ -53,12 +53,14 @@ impl<'a> Streak<'a> {
         Some(task)
     }
 
-    /// It ends for a task of the worker's own, for a caller, and when its time is up.
+    /// It ends for a task of the worker's own, for a new caller, and when its time is up.
     fn goes_on(&self) -> bool {
         let registry = Registry::of(self.own);
+        let counts = registry.capacity().counts();
         self.own.tasks.is_empty()
             && !registry.entry.has_jobs(Priority::Background)
-            && registry.capacity().counts().lets_worker_go_on(registry.num_threads())
+            && (self.caller.is_some() || !counts.has_waiting())
+            && counts.lets_worker_go_on(registry.num_threads())
             && clock::EXISTS
             && clock::now() < self.until
     }
@@ -66,14 +68,15 @@ impl<'a> Streak<'a> {
     fn take_injected(&self) -> Option<DetachedTask> {
         let Registry { injector, slots, .. } = Registry::of(self.own);
         let has_work = |slot: &Slot| !slot.tasks.is_empty() || slot.open_work().next().is_some();
-        let now = injector.now();
+        let limit = self.caller.map_or_else(|| injector.now(), |came| came.tasks);
         (injector.has(Priority::Normal) && !slots.listed().any(has_work))
-            .then(|| injector.pop(Priority::Normal, now))?
+            .then(|| injector.pop(Priority::Normal, limit))?
     }
 
     fn steal(&self, victim: &Slot) -> Option<DetachedTask> {
         victim.tasks.has_detached().then_some(())?;
-        let oldest = self.oldest.get_or_init(|| Oldest::look(self.own, None));
+        let oldest =
+            self.oldest.get_or_init(|| Oldest::look(self.own, self.caller.map(|it| it.calls)));
         let is_first = |head: QueuedHead<'_>| {
             let is_older = |work: OpenWork<'_>| work.stamp().is_some_and(|at| at <= head.stamp);
             head.task.moment().is_some_and(|moment| !oldest.precedes_task(victim, moment))
@@ -118,7 +121,8 @@ mod tests {
 
     /// How many tasks a streak gets if it has all the time.
     fn streak(registry: &Registry, victim: Option<&Slot>) -> usize {
-        let streak = Streak { until: u64::MAX, ..Streak::new(registry.own_slot(false), victim) };
+        let streak =
+            Streak { until: u64::MAX, ..Streak::new(registry.own_slot(false), victim, None) };
         let tasks = std::iter::from_fn(|| streak.next_task());
         tasks.map(|task| detached::run(registry, task, &|| ())).count()
     }
@@ -169,7 +173,8 @@ mod tests {
             let passed = (count(), slot.age.set_overtaken(None)).0;
             let waiting = (capacity.set_waiting(true), count(), capacity.set_waiting(false)).1;
             let limit = (capacity.add(Role::Worker), count(), capacity.remove(Role::Worker)).1;
-            let late = Streak { until: 0, ..Streak::new(registry.own_slot(false), Some(slot)) };
+            let late =
+                Streak { until: 0, ..Streak::new(registry.own_slot(false), Some(slot), None) };
             assert_eq!(
                 [passed, waiting, limit, late.next_task().iter().count(), count()],
                 [0, 0, 0, 0, 1]

@@ -1,15 +1,18 @@
 //! Who is searching, and so what it may take and what it leaves for later.
 
-use super::oldest::{Oldest, call_in};
+use std::ops::Range;
+
+use super::oldest::Oldest;
 use super::participant::Part;
 use crate::context::Priority;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::capacity::Demand;
-use crate::scheduler::slot::call::{Owner, Seat};
+use crate::scheduler::slot::call::Seat;
 use crate::scheduler::slot::region::{Region, RegionKind};
 use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
+use crate::shim::atomic::Ordering::Relaxed;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Thief {
@@ -26,7 +29,7 @@ pub(crate) enum Thief {
 #[derive(Clone, Copy)]
 pub(crate) struct Wishes {
     pub(crate) least: Priority,
-    /// What loops count as. A worker that has just left a loop for queued work takes none.
+    /// What loops count as. A worker that is after queued or older work takes none, and no rank.
     pub(crate) loops: Option<Demand>,
     /// Unless it is after certain work, it leaves what is newer than these.
     pub(crate) oldest: Option<Oldest>,
@@ -48,7 +51,7 @@ impl Thief {
         Self::Waiter { call, origin: own.ancestry().origin, depth: own.concurrency().call.depth() }
     }
 
-    /// The same thief, but if it is a worker, it enters no loop.
+    /// The same thief, but if it is a worker, it enters no loop and no team.
     pub(crate) fn without_loops(self) -> Self {
         let Self::Worker(wishes) = self else { return self };
         Self::Worker(Wishes { loops: None, ..wishes })
@@ -58,7 +61,9 @@ impl Thief {
     pub(crate) fn wants(self, work: OpenWork<'_>) -> bool {
         race_point();
         match self {
-            _ if work.is_a(RegionKind::Team) => matches!(self, Self::Worker(_)),
+            _ if work.is_a(RegionKind::Team) => {
+                matches!(self, Self::Worker(Wishes { loops: Some(_), .. }))
+            }
             Self::Worker(wishes) => {
                 (wishes.loops.is_some() || !work.is_a(RegionKind::Loop))
                     && !work.due().is_pending()
@@ -134,11 +139,30 @@ impl Thief {
         oldest.precedes_call(root, slot.age.began()) && self.wants_detached(Registry::of(root))
     }
 
-    /// If the work in `slot` is a caller's, which has waited for no older work, says when that began.
+    /// It must try work from before this date first, if the work in `slot` is a caller's.
     #[inline]
-    pub(crate) fn must_try_calls_before(self, slot: &Slot) -> Option<u64> {
+    pub(crate) fn must_try_work_before(self, slot: &Slot) -> Option<u64> {
         let Self::Worker(Wishes { oldest: Some(_), .. }) = self else { return None };
-        call_in(slot).filter(|call| call.is_owned_by(Owner::Caller)).map(|call| call.began())
+        // SAFETY: it is null, or is in a slot of the same pool.
+        Some(unsafe { slot.ancestry.get().call.as_ref() }?.began())
+    }
+
+    /// The slots that have had forks or scopes' tasks for it since one of those `dates`, oldest
+    /// first. A loop's owner needs no help.
+    pub(crate) fn slots_open_since(
+        self,
+        registry: &Registry,
+        dates: Range<u64>,
+    ) -> Vec<(u64, &Slot)> {
+        let has_work = |slot: &Slot| {
+            slot.tasks.has_scoped() || slot.open_work().any(|it| self.without_loops().wants(it))
+        };
+        let dated =
+            registry.slots.listed().map(|slot| (slot.oldest_fork.since.load(Relaxed), slot));
+        let mut slots =
+            Vec::from_iter(dated.filter(|(at, slot)| dates.contains(at) && has_work(slot)));
+        slots.sort_by_key(|&(since, _)| since);
+        slots
     }
 
     /// Whether `root` has the task that comes before all other tasks and calls.

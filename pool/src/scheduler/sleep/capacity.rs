@@ -137,9 +137,9 @@ impl Counts {
         demand == Demand::Spare && self.workers() >= (size - 1).max(1)
     }
 
-    /// Whether a worker at work could begin another task if it stopped, and would let no caller in.
+    /// Whether a worker at work could begin another task if it stopped.
     pub(crate) fn lets_worker_go_on(self, size: usize) -> bool {
-        !self.has_waiting() && self.workers() <= size && self.at_work() <= size + 1
+        self.workers() <= size && self.at_work() <= size + 1
     }
 
     /// Whether several callers work, and the thread beyond `size` is at work too.

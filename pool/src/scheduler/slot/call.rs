@@ -53,7 +53,7 @@ pub(crate) struct Call {
     /// The registry that holds this.
     pub(crate) pool: *const (),
     owner: AtomicU8,
-    /// The clock when it began, or zero if the pool can have had no other call then. A hint.
+    /// The pool's `date` when it began, if its owner is a caller that works, and otherwise zero.
     began: AtomicU64,
     /// The call in which the owner was working, or null.
     outer: AtomicPtr<Call>,
