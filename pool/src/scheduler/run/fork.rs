@@ -6,7 +6,7 @@ use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::job::{Job, StackJob};
 use crate::scheduler::queue::latch::{CallId, Latch};
-use crate::scheduler::slot::thread_slot::OpenWork;
+use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::fence;
 
@@ -20,7 +20,7 @@ use crate::shim::atomic::fence;
 #[inline]
 pub(crate) unsafe fn push(local: Local<'_>, job: *const Job) -> usize {
     // SAFETY: this thread is the owner.
-    unsafe { local.slot().forks.push(job, move || announce(local)) }
+    unsafe { local.slot().forks.push(job, move || announce_pushed(local)) }
 }
 
 /// As `push`, but workers leave the fork alone until the clock reads `due`. There must be no open
@@ -33,7 +33,7 @@ pub(crate) unsafe fn push(local: Local<'_>, job: *const Job) -> usize {
 pub(crate) unsafe fn push_deferred(local: Local<'_>, job: *const Job, due: u64) -> usize {
     let slot = local.slot();
     slot.oldest_fork.due.set(due);
-    slot.oldest_fork.since.store(due, Relaxed);
+    date_first_fork(slot, due);
     // SAFETY: this thread is the owner.
     let place = unsafe { slot.forks.push(job, || ()) };
     // SAFETY: this thread is itself working in the slot's call.
@@ -64,14 +64,28 @@ pub(crate) fn hasten(local: Local<'_>) {
     announce(local);
 }
 
+#[inline]
+fn date_first_fork(slot: &Slot, date: u64) {
+    if !slot.tasks.has_scoped() {
+        slot.oldest_fork.since.store(date, Relaxed);
+    }
+}
+
+/// A push may also announce older forks that it has made public.
+#[cold]
+fn announce_pushed(local: Local<'_>) {
+    let forks = &local.slot().forks;
+    if forks.next_place() <= forks.oldest_place() + 1 {
+        date_first_fork(local.slot(), local.registry().date());
+    }
+    announce(local);
+}
+
 #[cold]
 fn announce(local: Local<'_>) {
     let slot = local.slot();
     let serial = &slot.oldest_fork.serial;
     serial.store(serial.load(Relaxed).wrapping_add(1), Relaxed);
-    if !slot.tasks.has_scoped() {
-        slot.oldest_fork.since.store(local.registry().date(), Relaxed);
-    }
     // SAFETY: this thread is itself working in the slot's call.
     AbortOnUnwind::around(|| unsafe {
         wake::announce(OpenWork { slot, region: None }, slot.ancestry.get(), 1)
@@ -128,4 +142,44 @@ pub(crate) unsafe fn await_thief<R: Send>(
 
 fn wait_for_latch(local: Local<'_>, latch: &Latch) {
     wait::for_call(local, CallId::of(latch), true, &|| latch.is_set());
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use std::thread;
+
+    use super::*;
+    use crate::scheduler::{Config, Size, Threads, enter};
+    use crate::{join, scope};
+
+    #[test]
+    fn a_slot_keeps_its_date_for_as_long_as_it_has_a_fork_or_a_task() {
+        // It starts no worker, and a second caller has it read the clock.
+        let config = Config { is_fixed: true, ..Config::default() };
+        let pool = Threads::new(Size { threads: 1, is_stated: false }, config);
+        thread::scope(|other| _ = other.spawn(|| enter(pool.registry(), false, |_, _| ())));
+        let are_kept = enter(pool.registry(), false, |local, _| {
+            let since = &local.slot().oldest_fork.since;
+            let keeps = |step: fn(Local<'_>)| {
+                since.store(1, Relaxed);
+                // SAFETY: the slot stays within this call.
+                step(unsafe { Local::current() }.unwrap());
+                since.load(Relaxed) == 1
+            };
+            let fork: fn(Local<'_>) = |_| _ = join(|| (), || ());
+            let task: fn(Local<'_>) = |_| scope(|scope| scope.spawn(|_| ()));
+            let defer: fn(Local<'_>) = |local| {
+                let job = StackJob::new(|_| ());
+                // SAFETY: it is reclaimed at once.
+                unsafe { reclaim(local, &job, push_deferred(local, job.as_job(), 2)) };
+                local.slot().oldest_fork.due.clear();
+            };
+            [
+                [fork, task, defer].map(keeps),
+                join(|| [fork, task, hasten].map(keeps), || ()).0,
+                scope(|scope| (scope.spawn(|_| ()), [fork, task, defer].map(keeps)).1),
+            ]
+        });
+        assert_eq!(are_kept, [[false; 3], [true; 3], [true; 3]]);
+    }
 }

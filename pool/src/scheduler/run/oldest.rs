@@ -2,10 +2,10 @@
 //!
 //! rayon begins a call only when every earlier task and fork has begun. Here a caller begins at
 //! once, and may then wait for those. So before a worker helps it, it tries the slots that have had
-//! forks or scopes' tasks ever since. rayon would not have begun it beside those either.
+//! forks or scopes' tasks ever since.
 //!
-//! Earlier detached tasks may be in any thread's queue. So before it searches, a
-//! worker notes the oldest of those, and leaves the work of later calls until they have begun.
+//! Earlier detached tasks may be in any thread's queue. So before it searches, a worker notes the
+//! oldest of those, and leaves the work of later calls until they have begun.
 //!
 //! Whatever it leaves work for, it could take: an injected task, a queued call, or the oldest work
 //! of the thread that has the oldest task. So no search refuses everything for long.

@@ -53,7 +53,7 @@ impl<'a> Streak<'a> {
         Some(task)
     }
 
-    /// It ends for a task of the worker's own, for a new caller, and when its time is up.
+    /// It ends for a task of the worker's own, for a caller that is due, and when its time is up.
     fn goes_on(&self) -> bool {
         let registry = Registry::of(self.own);
         let counts = registry.capacity().counts();

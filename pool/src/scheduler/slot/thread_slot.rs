@@ -72,7 +72,8 @@ pub(crate) struct OldestFork {
     /// Changes whenever it is a new one that is not deferred.
     pub(crate) serial: AtomicU16,
     pub(crate) due: Due,
-    /// The pool's `date` since which the slot has always had a fork or a scope's task.
+    /// The pool's `date` since which the slot has always had a fork or a scope's task. A deferred
+    /// fork counts from when it is due.
     pub(crate) since: AtomicU64,
     /// Whether the last thief of a call's first fork found it too short to repay the steal.
     pub(crate) was_brief: AtomicBool,
