@@ -73,8 +73,8 @@ pub(crate) struct Registry {
     /// When a worker set out to leave its region, so that not all leave for the same work; or zero.
     pub(crate) preempted_at: CachePadded<AtomicU64>,
     /// The `this_thread` of the only thread that has called from outside: zero while there is none,
-    /// and `SEVERAL` once a caller may not have been alone.
-    lone_caller: AtomicUsize,
+    /// and `SEVERAL` once a caller may not have been alone. Models have no clock, and leave dates out.
+    lone_caller: std::sync::atomic::AtomicUsize,
     /// Whether detached tasks are dropped instead of run.
     pub(crate) discards: AtomicBool,
     /// One for the pool's handle, and one for each detached task until its thread releases it. The
@@ -119,7 +119,7 @@ impl Registry {
             has_background: AtomicBool::new(false),
             napping: AtomicUsize::new(0),
             preempted_at: CachePadded::default(),
-            lone_caller: AtomicUsize::new(0),
+            lone_caller: 0.into(),
             discards: AtomicBool::new(false),
             users: CachePadded::new(AtomicUsize::new(1)),
             start_worker,
@@ -227,13 +227,19 @@ impl Registry {
     /// nothing, for as long as no caller can have had another call beside it.
     #[inline]
     pub(crate) fn date(&self) -> u64 {
-        if self.lone_caller.load(Relaxed) == SEVERAL { clock::now() } else { 0 }
+        if self.has_dates() { clock::now() } else { 0 }
+    }
+
+    #[inline]
+    pub(crate) fn has_dates(&self) -> bool {
+        clock::EXISTS && self.lone_caller.load(Relaxed) == SEVERAL
     }
 
     /// The `date` for a call that this thread begins from outside.
     #[inline]
     pub(crate) fn date_caller(&self) -> u64 {
-        let (own, is_idle) = (this_thread(), || self.capacity().counts().workers() == 0);
+        let own = this_thread();
+        let is_idle = || clock::EXISTS && self.capacity().counts().workers() == 0;
         _ = self.lone_caller.fetch_update(Relaxed, Relaxed, |last| {
             let next = if (last == own || last == 0) && is_idle() { own } else { SEVERAL };
             (next != last).then_some(next)

@@ -75,7 +75,7 @@ fn date_first_fork(slot: &Slot, date: u64) {
 #[cold]
 fn announce_pushed(local: Local<'_>) {
     let forks = &local.slot().forks;
-    if forks.next_place() <= forks.oldest_place() + 1 {
+    if local.registry().has_dates() && forks.next_place() <= forks.oldest_place() + 1 {
         date_first_fork(local.slot(), local.registry().date());
     }
     announce(local);

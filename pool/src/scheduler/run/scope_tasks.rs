@@ -10,7 +10,6 @@ use super::participant::{Participant, Theft};
 use super::thief::Thief;
 use super::{on_top, search, wait};
 use crate::scheduler::pool::local::Local;
-use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::lanes::{Order, Stamp};
 use crate::scheduler::queue::queued::Queued;
@@ -26,20 +25,14 @@ pub(crate) fn push(region: &OpenRegion<'_>, order: Order, task: Task) {
     // SAFETY: the slot stays within this call.
     let spawner = unsafe { Local::held_in(region.registry()) };
     let root = spawner.map_or_else(|| region.as_work().slot.root(), Local::publish);
-    (!root.tasks.has_scoped()).then(|| note_first_task(root));
+    if region.registry().has_dates() && !root.tasks.has_scoped() && root.forks.is_empty() {
+        root.oldest_fork.since.store(region.registry().date(), Relaxed);
+    }
     if root.tasks.push(Some(region.as_scope()), order, || Queued::Scoped(task)) {
         region.announce_tasks();
     } else {
         // The lane's maker may have been held up, and thieves would then pass over this task.
         region.show();
-    }
-}
-
-#[inline(never)]
-fn note_first_task(root: &Slot) {
-    let date = Registry::of(root).date();
-    if date > 0 && root.forks.is_empty() {
-        root.oldest_fork.since.store(date, Relaxed);
     }
 }
 

@@ -144,7 +144,8 @@ impl Thief {
     pub(crate) fn must_try_work_before(self, slot: &Slot) -> Option<u64> {
         let Self::Worker(Wishes { oldest: Some(_), .. }) = self else { return None };
         // SAFETY: it is null, or is in a slot of the same pool.
-        Some(unsafe { slot.ancestry.get().call.as_ref() }?.began())
+        let call = || unsafe { slot.ancestry.get().call.as_ref() };
+        Some(Registry::of(slot).has_dates().then(call)??.began())
     }
 
     /// The slots that have had forks or scopes' tasks for it since one of those `dates`, oldest

@@ -13,12 +13,13 @@
 
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use crossbeam_utils::CachePadded;
 
 use super::blocked::Blocked;
 use crate::shim::atomic::Ordering::Relaxed;
-use crate::shim::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU8, AtomicU64, AtomicUsize};
+use crate::shim::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU8, AtomicUsize};
 use crate::shim::this_thread;
 
 /// Who has made a call.

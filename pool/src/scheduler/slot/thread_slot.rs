@@ -74,7 +74,7 @@ pub(crate) struct OldestFork {
     pub(crate) due: Due,
     /// The pool's `date` since which the slot has always had a fork or a scope's task. A deferred
     /// fork counts from when it is due.
-    pub(crate) since: AtomicU64,
+    pub(crate) since: std::sync::atomic::AtomicU64,
     /// Whether the last thief of a call's first fork found it too short to repay the steal.
     pub(crate) was_brief: AtomicBool,
 }
