@@ -1,4 +1,5 @@
-//! A cheap, rough clock for sizing chunks. No result and no wake-up depends on it.
+//! A cheap, rough clock for sizing chunks and telling older work. No result and no wake-up depends
+//! on it.
 //!
 //! Loom cannot see the orderings here, since a model has no clock.
 
