@@ -5,10 +5,9 @@ use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::latch::CallId;
-use crate::scheduler::run::participant::Part;
-use crate::scheduler::run::search::{self, Stolen};
+use crate::scheduler::run::participant::{Part, Stolen};
 use crate::scheduler::run::thief::Thief;
-use crate::scheduler::run::{detached, on_top, wait};
+use crate::scheduler::run::{detached, handed_over, on_top, search, taker, wait};
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::Slot;
 
@@ -32,7 +31,7 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     let (root, thief) = (own().next()?.root(), Thief::Yielder);
     let run = |stolen| on_top::run_stolen(registry, stolen);
     let run_own = || {
-        let work = search::take_own(thief, root, |_| true)
+        let work = taker::take_own(thief, root, |_| true)
             .or_else(|| search::find(thief, own, Effort::Thorough));
         work.map(run).or_else(|| {
             let (index, task) = detached::take_broadcast(registry)?;
@@ -42,7 +41,7 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     };
     let run_any = || {
         // A call that is handed over is for the pool's own threads.
-        let call = || search::take_call(registry, Part::Yielder, |_| true).map(Stolen::Work);
+        let call = || handed_over::take_call(registry, Part::Yielder, |_| true).map(Stolen::Work);
         search::find(thief, || registry.slots.listed(), Effort::Thorough)
             .or_else(|| {
                 detached::take_injected(registry).map(|task| Stolen::Detached(task, None, None))

@@ -3,8 +3,7 @@
 use std::{iter, ptr};
 
 use super::detached;
-use super::participant::Found;
-use super::search::Stolen;
+use super::participant::{Found, Stolen};
 use crate::scheduler::pool::local::{Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::slot::nest::Nested;

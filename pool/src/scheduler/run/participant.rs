@@ -10,6 +10,7 @@ use crate::scheduler::base::races::race_point;
 use crate::scheduler::base::unwind::{catch, discard};
 use crate::scheduler::pool::local::{Local, count_tasks};
 use crate::scheduler::pool::wake;
+use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::job::Job;
 use crate::scheduler::queue::lanes::Stamp;
 use crate::scheduler::queue::latch::{CallId, Latch};
@@ -62,6 +63,13 @@ impl Theft<'_> {
     pub(crate) fn overtaken_by(&self, stamp: Stamp) -> Option<Overtaken> {
         self.overtakes.then(|| Overtaken::by_task(self.victim, stamp))
     }
+}
+
+/// What a thief has taken. A worker is at work from then on.
+pub(crate) enum Stolen<'a> {
+    Work(Found<'a>),
+    /// With the slot that had it, unless it is from the injector, and what it has passed over.
+    Detached(DetachedTask, Option<&'a Slot>, Option<Overtaken>),
 }
 
 /// Work that has been taken. Its owner waits for `call` until it has been `run`.

@@ -1,4 +1,4 @@
-//! Taking work from other threads: from their slots, and from the entry queue.
+//! Taking work from other threads' slots.
 //!
 //! A search first reads hints, which disturbs nobody. It then *pins* the work, by claiming the
 //! fork, entering the region or locking the task's queue, and only then decides from the true
@@ -11,33 +11,22 @@ use std::{mem, ptr};
 
 use tussah_sync::Backoff;
 
-use super::participant::{Found, Part, Theft, Work};
+use super::participant::{Found, Part, Stolen, Work};
+use super::taker::Taker;
 use super::thief::Thief;
 use crate::scheduler::base::races::race_point;
-use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::fork_deque::Effort;
-use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::lanes::Stamp;
 use crate::scheduler::queue::latch::CallId;
-use crate::scheduler::queue::queued::Queued;
 use crate::scheduler::queue::task_queue::{Choice, Filling};
-use crate::scheduler::sleep::capacity::Demand;
-use crate::scheduler::slot::call::Seat;
 use crate::scheduler::slot::nest::Nested;
-use crate::scheduler::slot::region::{Region, RegionKind};
-use crate::scheduler::slot::thread_slot::{OpenWork, Overtaken, QueuedHead, Slot};
+use crate::scheduler::slot::region::RegionKind;
+use crate::scheduler::slot::thread_slot::{OpenWork, Overtaken, Slot};
 use crate::shim::atomic::AtomicU16;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::tuning::{BRIEF_FORK, GRACE};
-
-/// What a thief has taken. A worker is at work from then on.
-pub(crate) enum Stolen<'a> {
-    Work(Found<'a>),
-    /// With the slot that had it, unless it is from the injector, and what it has passed over.
-    Detached(DetachedTask, Option<&'a Slot>, Option<Overtaken>),
-}
 
 /// Takes the oldest work that `thief` may have from the first of the `victims` that has some.
 pub(crate) fn find<'a, V: Iterator<Item = &'a Slot>>(
@@ -61,20 +50,6 @@ pub(crate) fn find<'a, V: Iterator<Item = &'a Slot>>(
 pub(crate) fn find_before(thief: Thief, root: &Slot, stamp: Stamp) -> Option<Stolen<'_>> {
     let until = Some(Overtaken::by_task(root, stamp).end);
     Search { until, ..Search::new(thief) }.steal(root, Effort::Thorough)
-}
-
-/// Takes the newest task that `thief` may have, and that `is_wanted`, from its own `root` slot.
-pub(crate) fn take_own(
-    thief: Thief,
-    root: &Slot,
-    is_wanted: impl Fn(&QueuedHead<'_>) -> bool,
-) -> Option<Stolen<'_>> {
-    let mut taker = Taker { thief, root, admitted: None, overtaken: None };
-    let task = root.tasks.take_newest(|head| {
-        let is_wanted = is_wanted(&head) && taker.wants(&head);
-        if is_wanted { taker.admit(&head, false) } else { Choice::Skip }
-    })?;
-    Some(taker.finish(task))
 }
 
 /// One pass over some victims.
@@ -223,7 +198,7 @@ impl Search {
             let is_due = move |&(work, at): &(OpenWork<'_>, _)| at >= untried && thief.wants(work);
             let (mut limit, mut has_older, mut has_passed) =
                 (root.tasks.next_stamp(), false, false);
-            let mut taker = Taker { thief, root, admitted: None, overtaken: None };
+            let mut taker = Taker::new(thief, root);
             let task = root.tasks.take_oldest(|head| {
                 let passes_a_lane = mem::replace(&mut has_passed, true);
                 if !taker.wants(&head) {
@@ -336,60 +311,6 @@ impl Search {
     }
 }
 
-/// Takes one task from the queue of `root`.
-struct Taker<'a> {
-    thief: Thief,
-    root: &'a Slot,
-    /// For a scope's task.
-    admitted: Option<(Part, OpenWork<'a>, Theft<'a>)>,
-    /// For a detached one.
-    overtaken: Option<Overtaken>,
-}
-
-impl<'a> Taker<'a> {
-    fn wants(&self, head: &QueuedHead<'_>) -> bool {
-        let Some(scope) = head.scope.map(|scope| scope.as_work(self.root)) else {
-            return self.thief.wants_detached(Registry::of(self.root));
-        };
-        // SAFETY: a scope cannot end while its lane is locked.
-        self.thief.wants(scope) && unsafe { self.thief.may_have(scope) }
-    }
-
-    /// It `overtakes` if the spawner has older work.
-    fn admit(&mut self, head: &QueuedHead<'_>, overtakes: bool) -> Choice {
-        let Some(scope) = head.scope else {
-            self.overtaken = overtakes.then(|| Overtaken::by_task(self.root, head.stamp));
-            let has_begun = self.thief.begin_detached(Registry::of(self.root));
-            return if has_begun { Choice::Take } else { Choice::Skip };
-        };
-        let work = scope.as_work(self.root);
-        let Some(part) = self.thief.join(work, overtakes) else { return Choice::Skip };
-        work.region.expect("a scope has a region").count.add(1);
-        let (stamp, left) = (head.stamp, head.len - 1);
-        let theft = Theft { task: None, victim: self.root, stamp, left, overtakes };
-        self.admitted = Some((part, work, theft));
-        Choice::Take
-    }
-
-    fn finish(self, task: Queued) -> Stolen<'a> {
-        let Some((part, source, theft)) = self.admitted else {
-            let overtaken = self.overtaken.or_else(|| self.root.age.overtaken());
-            return Stolen::Detached(
-                task.into_detached(&self.root.fifo),
-                Some(self.root),
-                overtaken,
-            );
-        };
-        let region @ Region { count, .. } = source.region.expect("a scope has a region");
-        // SAFETY: this thread has entered the region.
-        unsafe { wake::hide_idle_regions(source.slot, region) };
-        let theft = Theft { task: Some(task.into_scoped()), ..theft };
-        // SAFETY: the region counts this thread.
-        let work = Work::Region(unsafe { count.body() }, Some(theft));
-        Stolen::Work(Found { part, source, call: count.call(), work, ancestry: source.ancestry() })
-    }
-}
-
 /// Whether the work that has this `serial` is still the same after a pause of `grace`.
 fn outlasts(grace: Duration, serial: &AtomicU16) -> bool {
     let before = serial.load(Relaxed);
@@ -409,41 +330,16 @@ fn have_tasks_lasted(root: &Slot) -> bool {
             .is_some()
 }
 
-/// Takes the oldest call that has been handed over to `registry` and `is_wanted`. A worker is at
-/// work from then on.
-pub(crate) fn take_call(
-    registry: &Registry,
-    part: Part,
-    is_wanted: impl Fn(&Request<'_>) -> bool,
-) -> Option<Found<'_>> {
-    let is_worker = part == Part::Worker(Seat::Regular);
-    let is_wanted = |request: &Request<'_>| request.wants_worker() && is_wanted(request);
-    let has_room = |request: &Request<'_>| {
-        let demand = if request.is_urgent.load(Relaxed) { Demand::Urgent } else { Demand::Task };
-        !is_worker || registry.capacity().try_begin(demand, registry.num_threads())
-    };
-    let mut requests = registry.entry.lock();
-    // SAFETY: the job is run, and its latch set, by whoever gets the result.
-    let Wish::Worker { slot, call, job, .. } = unsafe { requests.take(is_wanted, has_room) }?
-    else {
-        unreachable!("only a wish for a worker is wanted")
-    };
-    let source = OpenWork { slot, region: None };
-    if is_worker {
-        source.concurrency().join(Seat::Regular);
-    }
-    Some(Found { part, source, call, work: Work::Job(job), ancestry: source.ancestry() })
-}
-
 #[cfg(all(test, not(loom)))]
 mod tests {
     use std::thread;
 
     use super::*;
     use crate::context::Priority;
+    use crate::scheduler::queue::injector::DetachedTask;
     use crate::scheduler::queue::job::StackJob;
     use crate::scheduler::queue::lanes::Order;
-    use crate::scheduler::queue::queued::Detached;
+    use crate::scheduler::queue::queued::{Detached, Queued};
     use crate::scheduler::run::thief::Wishes;
     use crate::scheduler::run::{fork, on_top};
     use crate::scheduler::{Config, Size, Threads, enter};

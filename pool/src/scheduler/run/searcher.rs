@@ -16,11 +16,11 @@ use std::{iter, mem, ptr};
 
 use super::detached::{self, Next};
 use super::oldest::Oldest;
-use super::participant::{Found, Part};
+use super::participant::{Found, Part, Stolen};
 use super::preempt::{Errand, Ticker, check_interval, has_caller_to_admit};
-use super::search::{self, Stolen};
 use super::streak::Streak;
 use super::thief::{Thief, Wishes};
+use super::{handed_over, search, taker};
 use crate::context::Priority;
 use crate::os::clock;
 use crate::scheduler::base::races::race_point;
@@ -155,7 +155,7 @@ impl<'a> Searcher<'a> {
         let open = thief.slots_open_since(registry, 0..date);
         let victims = || open.iter().map(|&(_, slot)| slot).chain(oldest.holder_by(registry, came));
         self.next_caller = Some(came);
-        let ran = self.run(search::take_own(thief, own, |head| is_older(head.task)))
+        let ran = self.run(taker::take_own(thief, own, |head| is_older(head.task)))
             || self.run(search::find(thief, victims, Effort::Patient))
             || registry.injector.has_tasks_from_before(came.tasks)
                 && self.run_injected(Priority::Normal, came);
@@ -186,7 +186,7 @@ impl<'a> Searcher<'a> {
 
     fn run_own_detached(&mut self) -> bool {
         let thief = Thief::Worker(Wishes { least: Priority::Normal, loops: None, oldest: None });
-        self.run(search::take_own(thief, self.root(), |head| head.scope.is_none()))
+        self.run(taker::take_own(thief, self.root(), |head| head.scope.is_none()))
     }
 
     /// Runs a task of `priority`, or part of a call of at `least` that.
@@ -202,7 +202,7 @@ impl<'a> Searcher<'a> {
         // One that has left its work for a call that is short of threads keeps its place.
         let loops = Some(if chosen.is_some() { Demand::Task } else { Demand::Loop });
         let wishes = Wishes { least, loops, oldest: None };
-        let take_own = || search::take_own(Thief::Worker(wishes), own, |_| true);
+        let take_own = || taker::take_own(Thief::Worker(wishes), own, |_| true);
         let is_own_first = !self.gives_way && matches!(errand, None | Some(Errand::StopWorking));
         if is_own_first && self.run(take_own()) {
             return true;
@@ -247,7 +247,7 @@ impl<'a> Searcher<'a> {
         let abroad = slots_abroad(registry);
         let abroad = || abroad.iter().flat_map(|&slot| iter::once(slot).chain(slot.outer_slots()));
         let first = || abroad().chain(others().filter(has_oldest));
-        self.run(search::take_own(thief, own, |head| is_oldest(own, head.task)))
+        self.run(taker::take_own(thief, own, |head| is_oldest(own, head.task)))
             || self.run(search::find(thief, first, Effort::Thorough))
             || self.run(spawned.and_then(|(root, end)| search::find_before(thief, root, end)))
             || self.run_queued(round, limit)
@@ -270,7 +270,7 @@ impl<'a> Searcher<'a> {
     }
 
     fn run_call(&mut self, is_wanted: impl Fn(&Request<'_>) -> bool) -> bool {
-        let found = search::take_call(self.registry, Part::Worker(Seat::Regular), is_wanted);
+        let found = handed_over::take_call(self.registry, Part::Worker(Seat::Regular), is_wanted);
         self.run(found.map(Stolen::Work))
     }
 

@@ -15,10 +15,9 @@ use std::time::Duration;
 use tussah_sync::{Backoff, WaitSet};
 
 use super::on_top::{run_in_new_slot, run_in_or_above};
-use super::participant::{Found, Part};
-use super::search::{self, Stolen};
+use super::participant::{Found, Part, Stolen};
 use super::thief::Thief;
-use super::{detached, places};
+use super::{detached, handed_over, places, search};
 use crate::context::Priority;
 use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::deadlock;
@@ -158,7 +157,7 @@ impl<'a> Wait<'a> {
                     Stolen::Detached(..) => unreachable!("a detached task descends from nothing"),
                 };
             (pools.into_iter().flatten().find_map(find))
-                .or_else(|| search::take_call(home?, Part::Waiter, comes_back))
+                .or_else(|| handed_over::take_call(home?, Part::Waiter, comes_back))
         };
         let stranger = || {
             let home = home.filter(|home| home.entry.has_urgent_jobs() && self.is_abroad())?;
@@ -168,7 +167,7 @@ impl<'a> Wait<'a> {
                     && !has_spare
                     && home.capacity().counts().free() == 0
             };
-            search::take_call(home, Part::Waiter, has_no_thread)
+            handed_over::take_call(home, Part::Waiter, has_no_thread)
         };
         (pools.into_iter().flatten().find_map(broadcast))
             .or_else(|| descendant().or_else(stranger).map(Help::Work))

@@ -1,0 +1,35 @@
+//! Taking a call that has been handed over from the entry queue.
+
+use super::participant::{Found, Part, Work};
+use crate::scheduler::pool::entry_queue::{Request, Wish};
+use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::sleep::capacity::Demand;
+use crate::scheduler::slot::call::Seat;
+use crate::scheduler::slot::thread_slot::OpenWork;
+use crate::shim::atomic::Ordering::Relaxed;
+
+/// Takes the oldest call that has been handed over to `registry` and `is_wanted`. A worker is at
+/// work from then on.
+pub(crate) fn take_call(
+    registry: &Registry,
+    part: Part,
+    is_wanted: impl Fn(&Request<'_>) -> bool,
+) -> Option<Found<'_>> {
+    let is_worker = part == Part::Worker(Seat::Regular);
+    let is_wanted = |request: &Request<'_>| request.wants_worker() && is_wanted(request);
+    let has_room = |request: &Request<'_>| {
+        let demand = if request.is_urgent.load(Relaxed) { Demand::Urgent } else { Demand::Task };
+        !is_worker || registry.capacity().try_begin(demand, registry.num_threads())
+    };
+    let mut requests = registry.entry.lock();
+    // SAFETY: the job is run, and its latch set, by whoever gets the result.
+    let Wish::Worker { slot, call, job, .. } = unsafe { requests.take(is_wanted, has_room) }?
+    else {
+        unreachable!("only a wish for a worker is wanted")
+    };
+    let source = OpenWork { slot, region: None };
+    if is_worker {
+        source.concurrency().join(Seat::Regular);
+    }
+    Some(Found { part, source, call, work: Work::Job(job), ancestry: source.ancestry() })
+}
