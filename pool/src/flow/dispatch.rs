@@ -11,8 +11,8 @@ use tussah_sync::Lock;
 
 use crate::os::clock;
 use crate::scheduler::{
-    AbortOnUnwind, CallersSpan, Entry, FirstPanic, OpenRegion, Participant, Payload, RegionKind,
-    RegionWork, Registry, StackJob, Ticker, catch, count_tasks, throttle,
+    AbortOnUnwind, CallersSpan, Entry, FirstPanic, Leaves, OpenRegion, Participant, Payload,
+    RegionKind, RegionWork, Registry, StackJob, Ticker, catch, count_tasks, throttle,
 };
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::atomic::{AtomicBool, AtomicUsize};
@@ -289,7 +289,7 @@ impl<F: Flow> RegionWork for Dispatcher<'_, F> {
             if participant.has_had_enough() && self.let_go(&mut next) {
                 return;
             } else if ticker.is_due(pool) {
-                if participant.is_preempted(true, || self.let_go(&mut next)) {
+                if participant.is_preempted(Leaves::ToEvenOut, |_| self.let_go(&mut next)) {
                     return;
                 }
                 throttle(pool);

@@ -8,7 +8,7 @@ use super::chunks::{Chunks, Supply};
 use super::plan::{Partitions, Plan};
 use super::share::Share;
 use crate::scheduler::{
-    FirstPanic, Local, OpenRegion, Participant, RegionKind, RegionWork, Registry, catch,
+    FirstPanic, Leaves, Local, OpenRegion, Participant, RegionKind, RegionWork, Registry, catch,
     check_interval, is_before, throttle,
 };
 use crate::tuning::{CHUNK_NANOS, COLD_WAKE_NANOS, GRACE, STATE_PAYBACK, WAKE_NANOS};
@@ -237,8 +237,9 @@ impl<'a> Part<'a> {
         let has_stayed = now >= *self.stays_until.get_or_insert(now.saturating_add(payback));
         // A thread that finds a match quits, and trusts that all before it will be searched.
         let may_leave = has_stayed && !(plan.options.ascending && self.share.has_own_items());
+        let leaves = if has_state { Leaves::ForNoMore } else { Leaves::ToEvenOut };
         self.has_left =
-            may_leave && self.participant.is_some_and(|it| it.is_preempted(!has_state, || true));
+            may_leave && self.participant.is_some_and(|it| it.is_preempted(leaves, |_| true));
         if !self.has_left {
             throttle(registry);
             self.share.pacer.skip_time();

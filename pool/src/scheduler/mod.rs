@@ -48,7 +48,7 @@ pub(crate) use run::inherit::{CallersSpan, with_context};
 pub(crate) use run::open_region::{OpenRegion, RegionWork};
 pub(crate) use run::participant::Participant;
 pub(crate) use run::places::as_waiter;
-pub(crate) use run::preempt::{Ticker, check_interval};
+pub(crate) use run::preempt::{Errand, Leaves, Ticker, check_interval};
 pub(crate) use run::scope_tasks;
 pub(crate) use run::task_wait::{AwaitedTask, wait_for_task};
 pub(crate) use run::team::TeamReservation;

@@ -197,7 +197,7 @@ pub(crate) fn scope_in<'scope, R>(
     if !is_rayons {
         spare_for_scope(registry);
     }
-    let panic = ScopeCore::run(&Entry::new(registry, is_rayons), order, |core| {
+    let panic = ScopeCore::run(&Entry::new(registry, is_rayons), order, is_rayons, |core| {
         result = Some(op(&Scope::at(ptr::from_ref(core).cast())));
     });
     if let Some(payload) = panic {

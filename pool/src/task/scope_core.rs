@@ -11,10 +11,11 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use crate::context::trace::{self, Traced};
 use crate::context::{ContextRef, check_cancelled};
 use crate::scheduler::rayon::broadcast;
-use crate::scheduler::scope_tasks::{self, Stay};
+use crate::scheduler::scope_tasks::{self, Stay, put_left_tasks_first};
 use crate::scheduler::{
-    AbortOnUnwind, Entry, FirstPanic, Nested, OpenRegion, Order, Participant, Payload, RegionKind,
-    RegionWork, Registry, StackJob, Task, Ticker, catch, count_tasks, throttle,
+    AbortOnUnwind, Entry, Errand, FirstPanic, Leaves, Nested, OpenRegion, Order, Participant,
+    Payload, RegionKind, RegionWork, Registry, StackJob, Task, Ticker, catch, count_tasks,
+    throttle,
 };
 
 /// It may share a cache line with the body's frame, so a thief reads it once, and not for each task.
@@ -23,11 +24,14 @@ pub(super) struct ScopeCore<'a> {
     order: Order,
     traced: Option<&'a Traced>,
     panic: FirstPanic,
-    /// Whether the owner may be waiting for tasks that it will not run. The last participant is
-    /// then not preempted, since the other work may be waiting for the owner. Both are
-    /// `Relaxed`: they guard no data.
+    /// Whether the owner may be waiting for tasks that it will not run. Other work may be waiting
+    /// for the owner, so the last participant then stays, unless rayon would begin that work. Both
+    /// are `Relaxed`: they guard no data.
     is_owner_away: AtomicBool,
     participants: AtomicU32,
+    /// Whether the body runs outside the pool, and whether the scope is one of rayon's.
+    is_outside: bool,
+    is_rayons: bool,
     /// If tasks are skipped once a token is cancelled, where to note that one was. `Relaxed`: the
     /// body stores it before it spawns.
     skipped: AtomicPtr<AtomicBool>,
@@ -47,10 +51,11 @@ impl<'a> ScopeCore<'a> {
     pub(super) fn run(
         entry: &'a Entry<'_>,
         order: Order,
+        is_rayons: bool,
         body: impl FnOnce(&ScopeCore<'_>),
     ) -> Option<Payload> {
         // SAFETY: it is a local of this call.
-        let mut core = unsafe { Self::new(entry, order) };
+        let mut core = unsafe { Self::new(entry, order, is_rayons) };
         // SAFETY: this thread is the owner. Both branches below end with the region closed,
         // and catch the panics of user code.
         unsafe { core.open() };
@@ -69,7 +74,7 @@ impl<'a> ScopeCore<'a> {
     ///
     /// As for `OpenRegion::new`.
     #[inline(never)]
-    unsafe fn new(entry: &'a Entry<'_>, order: Order) -> Self {
+    unsafe fn new(entry: &'a Entry<'_>, order: Order, is_rayons: bool) -> Self {
         // A thread that has no slot leaves its tasks in that root, behind its open forks.
         entry.local().publish();
         Self {
@@ -81,6 +86,8 @@ impl<'a> ScopeCore<'a> {
             panic: FirstPanic::default(),
             is_owner_away: AtomicBool::new(true),
             participants: AtomicU32::new(0),
+            is_outside: entry.is_outside(),
+            is_rayons,
             skipped: AtomicPtr::default(),
         }
     }
@@ -244,11 +251,26 @@ impl<'a> ScopeCore<'a> {
         unsafe { self.region.wait_until(may_work, &|| self.region.is_closed()) };
     }
 
-    /// Takes a participant off the count, unless the scope cannot do without it.
-    fn let_go(&self) -> bool {
-        let fewest = u32::from(self.is_owner_away.load(Relaxed));
-        let leave = |participants: u32| (participants > fewest).then(|| participants - 1);
-        self.participants.fetch_update(Relaxed, Relaxed, leave).is_ok()
+    /// Whether the participant in that `stay` must leave for other work. It is then counted off.
+    #[cold]
+    fn is_preempted(&self, participant: &Participant<'_>, stay: &Stay<'_>) -> bool {
+        let is_away = self.is_owner_away.load(Relaxed);
+        // rayon queues the tasks of a body outside the pool with the calls, so those keep no worker
+        // from older work.
+        let is_fed = is_away && self.is_outside;
+        let let_go = |may_be_last: bool| {
+            let leave = |count: u32| (count > 1 || may_be_last).then(|| count - 1);
+            self.participants.fetch_update(Relaxed, Relaxed, leave).ok()
+        };
+        let in_order = |errand: &mut Errand| {
+            let is_due = !errand.date.is_some_and(|date| stay.is_before(date));
+            let count = is_due.then(|| let_go(!is_away || is_fed)).flatten();
+            (is_fed && count == Some(1)).then(|| put_left_tasks_first(&self.region, errand));
+            count.is_some()
+        };
+        let at_once = |_: &mut Errand| let_go(!is_away).is_some();
+        !self.is_rayons && participant.is_preempted(Leaves::ToEvenOut, at_once)
+            || (self.is_rayons || is_fed) && participant.is_preempted(Leaves::InOrder, in_order)
     }
 
     #[inline]
@@ -268,14 +290,19 @@ impl RegionWork for ScopeCore<'_> {
         let ticker = if is_worker { Ticker::kept() } else { Ticker::new() };
         let (mut tally, mut is_let_go) = (Tally { ticker, uncounted: 0 }, false);
         let (registry, skipped) = (self.region.registry(), self.skipped());
+        // A worker that leaves in order cannot while it has tasks, so it checks again after those.
+        let has_tasks =
+            || (self.is_rayons || self.is_outside) && participant.root().tasks.has_scoped();
+        let mut is_owed = false;
         while let Some(task) = stay.next() {
             // SAFETY: it has just been taken from one of this scope's lanes.
             unsafe { self.run_task(task, skipped) };
             let is_due = tally.count_task(registry);
             if participant.has_had_enough() {
                 break;
-            } else if is_due {
-                is_let_go = participant.is_preempted(true, || self.let_go());
+            } else if is_due || is_owed && !has_tasks() {
+                is_owed = has_tasks();
+                is_let_go = self.is_preempted(participant, &stay);
                 if is_let_go {
                     break;
                 }

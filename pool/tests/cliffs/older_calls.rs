@@ -11,7 +11,7 @@ use tussah::prelude::*;
 use tussah::{ThreadPool, ThreadPoolBuilder};
 
 use crate::support::*;
-use crate::{Call, each_shared_pool, hold_a_worker, slow_item};
+use crate::{Call, each_shared_pool, hold_a_worker, noting, slow_item};
 
 /// Ways to have up to that many threads call a closure.
 const SPREADS: [fn(usize, Call<'_>); 3] = [
@@ -194,6 +194,123 @@ fn a_worker_that_goes_on_to_a_team_lets_a_waiting_caller_in() {
                 });
                 slow_item();
                 pool.team(3, |_| (go.store(true, Relaxed), has_run.wait()));
+            });
+        }
+    });
+}
+
+/// Ways for strangers to have that many threads call a closure.
+#[derive(Clone, Copy, PartialEq)]
+enum Arrival {
+    Tasks,
+    Calls,
+    ForksOfATask,
+    ForksOfACall,
+}
+
+impl Arrival {
+    const ALL: [Self; 4] = [Self::Tasks, Self::Calls, Self::ForksOfATask, Self::ForksOfACall];
+
+    fn come(self, pool: &ThreadPool, count: usize, job: Job) {
+        match self {
+            Self::Tasks => iter::repeat_n(job, count).for_each(|job| pool.spawn(move || job())),
+            Self::Calls => on_callers(count, |_| pool.install(|| job())),
+            Self::ForksOfATask => pool.spawn(move || join_leaves(count, &|| job())),
+            Self::ForksOfACall => pool.install(|| join_leaves(count, &|| job())),
+        }
+    }
+}
+
+/// The older call has all its threads when the strangers come, so one may begin beside it. All its
+/// workers then search at once.
+#[test]
+fn workers_take_older_forks_before_queued_work_and_its_forks() {
+    each_builder(|builder, size| {
+        let forms = [false, true].into_iter().flat_map(|works| Arrival::ALL.map(|it| (works, it)));
+        for (caller_works, arrival) in forms.filter(|_| size > 1) {
+            let pool = &warm(builder().caller_works(caller_works));
+            let (all, have_come, has_met) = <(Visitors, Signal, Arc<Signal>)>::default();
+            let (meeting, awaited) = (Barrier::new(size), Arc::clone(&has_met));
+            let (meet, wait) = (|| _ = meeting.wait(), Arc::new(move || awaited.wait()) as Job);
+            thread::scope(|threads| {
+                let release = || {
+                    all.meet(size);
+                    threads.spawn(|| arrival.come(pool, size, Arc::clone(&wait)));
+                    let must_queue = caller_works && arrival == Arrival::Calls;
+                    until(|| !must_queue || tussah::unstable::waiting_callers(pool) > 0);
+                    (0..10).for_each(|_| slow_item());
+                    (have_come.raise(), meet()).1
+                };
+                let (hold, rest) = (
+                    || (all.meet(size), have_come.wait()).1,
+                    || nested_joins(size - 1, &meet, &release),
+                );
+                pool.install(|| nested_joins(size - 1, &hold, &rest));
+                has_met.raise();
+            });
+        }
+    });
+}
+
+/// It may leave a scope whose body is outside the pool.
+#[test]
+fn the_last_worker_runs_the_tasks_that_are_older_than_each_stranger() {
+    watched("a pool of one", || {
+        let pool = warm(ThreadPoolBuilder::new().num_threads(1).caller_works(false));
+        let order = Arc::default();
+        let held = hold_a_worker(&pool);
+        let (has_noticed, has_come) = (Signal::default(), Signal::default());
+        pool.in_place_scope(|scope| {
+            let spawn = |number| {
+                let note = noting(&order, number);
+                let pause = || (has_noticed.raise(), has_come.wait()).1;
+                scope.spawn(move |_| (slow_item(), (number == 50).then(pause), note()).2);
+            };
+            (0..100).for_each(spawn);
+            thread::scope(|other| _ = other.spawn(|| pool.spawn(noting(&order, 1000))));
+            held.raise();
+            has_noticed.wait();
+            (100..200).for_each(spawn);
+            thread::scope(|other| _ = other.spawn(|| pool.spawn(noting(&order, 2000))));
+            has_come.raise();
+        });
+        pool.shutdown();
+        let order = order.lock().unwrap();
+        let place = |number| order.iter().position(|&it| it == number).unwrap();
+        assert!(place(99) < place(1000) && place(1000) < place(150), "{order:?}");
+        assert!(place(199) < place(2000), "{order:?}");
+    });
+}
+
+/// The newer scope is opened first, and has its tasks later.
+#[test]
+fn it_leaves_for_the_tasks_of_another_such_scope_only_in_that_order() {
+    each_builder(|builder, size| {
+        for (works, are_detached) in [(false, false), (false, true), (true, false), (true, true)] {
+            let pool = builder().caller_works(works).build().unwrap();
+            let (ran, count) = (Arc::new(Counter::default()), 30 * size);
+            let (is_open, is_queued, has_come) = <(Signal, Signal, Signal)>::default();
+            let has_ended = || ran.get() >= count;
+            let follow = |scope: &tussah::Scope<'_>| {
+                is_open.raise();
+                is_queued.wait();
+                for ran in iter::repeat_n(Arc::clone(&ran), size) {
+                    let wait = move || until(|| ran.get() >= count);
+                    if are_detached { pool.spawn(wait) } else { scope.spawn(move |_| wait()) }
+                }
+                has_come.raise();
+                until(has_ended);
+            };
+            thread::scope(|threads| {
+                threads.spawn(|| pool.in_place_scope(follow));
+                is_open.wait();
+                pool.in_place_scope(|scope| {
+                    let task =
+                        |_: &tussah::Scope<'_>| _ = (has_come.wait(), slow_item(), ran.bump());
+                    (0..count).for_each(|_| scope.spawn(task));
+                    is_queued.raise();
+                    until(has_ended);
+                });
             });
         }
     });

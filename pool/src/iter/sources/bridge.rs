@@ -112,7 +112,8 @@ impl<I: Iterator> Bridge<I> {
         self.tap.try_lock().unwrap_or_else(|| self.wait_for_lock())
     }
 
-    /// The iterator may be in `blocking`, so this sleeps as a waiter does.
+    /// The iterator may be in `blocking`, so this sleeps as a waiter does. But it lends no index
+    /// and runs no broadcast: the loop's state may be using what the thread keeps for itself.
     #[cold]
     fn wait_for_lock(&self) -> LockGuard<'_, Tap<I>> {
         let mut backoff = Backoff::new(SPIN).exponential(64);

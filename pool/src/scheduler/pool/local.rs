@@ -142,7 +142,17 @@ impl<'a> Local<'a> {
         let root = self.list();
         // SAFETY: this thread is the owner.
         unsafe { self.slot.forks.stamp_new(|| root.tasks.next_stamp()) };
+        (root.tasks.is_empty() && self.registry().has_dates()).then(|| self.date_if_outside());
         root
+    }
+
+    /// The tasks of a body outside the pool are like calls, which begin when they are queued.
+    fn date_if_outside(self) {
+        // SAFETY: the result stays within this call.
+        if unsafe { Self::current() }.is_none() {
+            let date = self.registry().date();
+            [self.slot, self.slot.root()].iter().for_each(|slot| slot.call.set_began(date));
+        }
     }
 
     #[inline]
@@ -193,10 +203,10 @@ impl<'a> Local<'a> {
         // SAFETY: this thread is working in that call.
         let call = unsafe { current_call().as_ref() };
         self.slot.call.begin(owner, call.zip(current.map(|slot| slot.number)), is_detached);
-        self.slot.call.set_began(if owner == Owner::Caller {
-            self.registry().date_caller()
-        } else {
+        self.slot.call.set_began(if owner == Owner::Worker {
             0
+        } else {
+            self.registry().date_caller()
         });
         let context = if is_detached { ContextRef::NONE } else { ContextRef::current() };
         self.slot.ancestry.set(Ancestry::of(

@@ -73,7 +73,7 @@ pub(crate) struct Registry {
     /// When a worker set out to leave its region, so that not all leave for the same work; or zero.
     pub(crate) preempted_at: CachePadded<AtomicU64>,
     /// The `this_thread` of the only thread that has called from outside: zero while there is none,
-    /// and `SEVERAL` once a caller may not have been alone. Models have no clock, and leave dates out.
+    /// and `SEVERAL` once a call may not have been alone. Models have no clock, and so no dates.
     lone_caller: std::sync::atomic::AtomicUsize,
     /// Whether detached tasks are dropped instead of run.
     pub(crate) discards: AtomicBool,
@@ -235,6 +235,10 @@ impl Registry {
         clock::EXISTS && self.lone_caller.load(Relaxed) == SEVERAL
     }
 
+    pub(crate) fn begin_dates(&self) {
+        (!self.has_dates()).then(|| self.lone_caller.store(SEVERAL, Relaxed));
+    }
+
     /// The `date` for a call that this thread begins from outside.
     #[inline]
     pub(crate) fn date_caller(&self) -> u64 {
@@ -245,6 +249,12 @@ impl Registry {
             (next != last).then_some(next)
         });
         self.date()
+    }
+
+    /// The `date` for a task that a worker takes from the pool's queues. It needs none unless
+    /// that passes a fork or a scope's task.
+    pub(crate) fn date_queued(&self) -> u64 {
+        if clock::EXISTS && self.has_forks() { (self.begin_dates(), self.date()).1 } else { 0 }
     }
 
     /// Counts off that many `users`, and returns whether that ended the pool.
@@ -291,7 +301,6 @@ impl Registry {
     }
 
     /// Whether any fork or scope is open.
-    #[cold]
     pub(crate) fn has_forks(&self) -> bool {
         let is_a_fork =
             |work: OpenWork<'_>| !work.is_a(RegionKind::Loop) && !work.is_a(RegionKind::Team);

@@ -6,7 +6,7 @@ use std::mem;
 use super::blocks::{Block, Blocks, Spares};
 use crate::tuning::{SHORT_LANE, TASK_BLOCK};
 
-/// How many tasks a thread's queue had been given before some work was published.
+/// A place among the tasks that a thread's queue is given. It rises with each, and may jump.
 pub(crate) type Stamp = u64;
 
 /// The order in which a thread runs the tasks that it has spawned itself.

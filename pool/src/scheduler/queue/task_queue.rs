@@ -4,8 +4,8 @@
 //! thief that took a batch would hold tasks back that the one which it runs may be waiting for.
 //!
 //! A waiter may take only some scopes' tasks, and must find those without reading the others. So
-//! each scope has a *lane*, and so have the detached tasks. Each task has a *stamp*, which counts
-//! the thread's tasks, and the lanes are sorted by their oldest.
+//! each scope has a *lane*, and so have the detached tasks. Each task has a *stamp*, which is above
+//! those of the thread's earlier ones, and the lanes are sorted by their oldest.
 //!
 //! ```text
 //!    front           lanes
@@ -55,7 +55,7 @@ pub(crate) enum Choice {
     Stop,
 }
 
-/// The atomics are written under the lanes' lock, but for `Filling::lasting`.
+/// The atomics are written under the lanes' lock, but for two of the `Filling`.
 pub(crate) struct TaskQueue<S, T> {
     front: CachePadded<SpinLock<Front<S, T>>>,
     /// With the stamp of the next task.
@@ -66,13 +66,15 @@ pub(crate) struct TaskQueue<S, T> {
     counts: CachePadded<([AtomicUsize; 2], Filling)>,
 }
 
-/// Hints for thieves, about the time since a queue was last empty. Both are `Relaxed`.
+/// Hints for thieves, about the time since a queue was last empty. All are `Relaxed`.
 #[derive(Default)]
 pub(crate) struct Filling {
     /// Changes whenever it gets a first task.
     pub(crate) serial: AtomicU16,
     /// The last of those that a thief has seen outlast its grace.
     pub(crate) lasting: AtomicU16,
+    /// The pool's `date` since which it has always had a scope's task.
+    pub(crate) scoped_since: std::sync::atomic::AtomicU64,
 }
 
 struct Front<S, T> {
@@ -99,6 +101,17 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
         self.lanes.0.load(Acquire)
     }
 
+    /// Has the stamps jump to a `date` that has passed. They rise more slowly than the clock, so
+    /// every task from before that date has a stamp below it, and no further one gets such a stamp.
+    /// So older tasks can be told from newer, though a spawn reads no clock.
+    pub(crate) fn catch_up(&self, date: u64) {
+        if self.next_stamp() < date {
+            let _lanes = self.lanes.1.lock();
+            // Release: as in `push`.
+            self.lanes.0.store(self.next_stamp().max(date), Release);
+        }
+    }
+
     #[inline]
     pub(crate) fn has_detached(&self) -> bool {
         self.counts.0[0].load(Relaxed) > 0
@@ -107,6 +120,10 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
     #[inline]
     pub(crate) fn has_scoped(&self) -> bool {
         self.counts.0[1].load(Relaxed) > 0
+    }
+
+    pub(crate) fn has_lane(&self, scope: S) -> bool {
+        self.has_scoped() && self.lanes.1.lock().find(Some(scope), || true).is_some()
     }
 
     #[inline]

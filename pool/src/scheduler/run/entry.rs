@@ -103,6 +103,11 @@ impl<'a> Entry<'a> {
         self.access.get() == Access::HandsOver
     }
 
+    /// Whether the call comes from outside the pool's work, be it through another pool.
+    pub(crate) fn is_outside(&self) -> bool {
+        self.took_slot
+    }
+
     /// Whether another pool's work waits for the call.
     pub(crate) fn is_nested(&self) -> bool {
         !self.local.slot().call.outer().is_null()
@@ -169,10 +174,12 @@ impl<'a> Entry<'a> {
                 Wish::Turn { grant: &grant, date: self.local.slot().call.began() },
             );
             let mut requests = registry.entry.lock();
+            // For a later one, any room is that of a worker which may be about to take older work.
+            let is_first = !registry.capacity().counts().has_waiting();
             // SAFETY: it is taken back below unless it has been granted, and nothing unwinds.
             unsafe { requests.push(&request) };
             registry.capacity().set_waiting(true);
-            wake::admit_caller(registry, &mut requests);
+            is_first.then(|| wake::admit_caller(registry, &mut requests));
             drop(requests);
             let done = &|| has_turn.load(Relaxed) || done();
             Wait { bed, done, request: Some((registry, &request)) }.run(None);

@@ -6,7 +6,7 @@ use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::job::{Job, StackJob};
 use crate::scheduler::queue::latch::{CallId, Latch};
-use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
+use crate::scheduler::slot::thread_slot::OpenWork;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::fence;
 
@@ -33,7 +33,7 @@ pub(crate) unsafe fn push(local: Local<'_>, job: *const Job) -> usize {
 pub(crate) unsafe fn push_deferred(local: Local<'_>, job: *const Job, due: u64) -> usize {
     let slot = local.slot();
     slot.oldest_fork.due.set(due);
-    date_first_fork(slot, due);
+    slot.oldest_fork.since.store(due, Relaxed);
     // SAFETY: this thread is the owner.
     let place = unsafe { slot.forks.push(job, || ()) };
     // SAFETY: this thread is itself working in the slot's call.
@@ -64,19 +64,12 @@ pub(crate) fn hasten(local: Local<'_>) {
     announce(local);
 }
 
-#[inline]
-fn date_first_fork(slot: &Slot, date: u64) {
-    if !slot.tasks.has_scoped() {
-        slot.oldest_fork.since.store(date, Relaxed);
-    }
-}
-
 /// A push may also announce older forks that it has made public.
 #[cold]
 fn announce_pushed(local: Local<'_>) {
     let forks = &local.slot().forks;
     if local.registry().has_dates() && forks.next_place() <= forks.oldest_place() + 1 {
-        date_first_fork(local.slot(), local.registry().date());
+        local.slot().oldest_fork.since.store(local.registry().date(), Relaxed);
     }
     announce(local);
 }
@@ -149,11 +142,11 @@ mod tests {
     use std::thread;
 
     use super::*;
+    use crate::join;
     use crate::scheduler::{Config, Size, Threads, enter};
-    use crate::{join, scope};
 
     #[test]
-    fn a_slot_keeps_its_date_for_as_long_as_it_has_a_fork_or_a_task() {
+    fn a_slot_keeps_its_date_for_as_long_as_it_has_a_fork() {
         // It starts no worker, and a second caller has it read the clock.
         let config = Config { is_fixed: true, ..Config::default() };
         let pool = Threads::new(Size { threads: 1, is_stated: false }, config);
@@ -167,19 +160,14 @@ mod tests {
                 since.load(Relaxed) == 1
             };
             let fork: fn(Local<'_>) = |_| _ = join(|| (), || ());
-            let task: fn(Local<'_>) = |_| scope(|scope| scope.spawn(|_| ()));
             let defer: fn(Local<'_>) = |local| {
                 let job = StackJob::new(|_| ());
                 // SAFETY: it is reclaimed at once.
                 unsafe { reclaim(local, &job, push_deferred(local, job.as_job(), 2)) };
                 local.slot().oldest_fork.due.clear();
             };
-            [
-                [fork, task, defer].map(keeps),
-                join(|| [fork, task, hasten].map(keeps), || ()).0,
-                scope(|scope| (scope.spawn(|_| ()), [fork, task, defer].map(keeps)).1),
-            ]
+            [[fork, defer].map(keeps), join(|| [fork, hasten].map(keeps), || ()).0]
         });
-        assert_eq!(are_kept, [[false; 3], [true; 3], [true; 3]]);
+        assert_eq!(are_kept, [[false; 2], [true; 2]]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::preempt::{self, Errand};
+use super::preempt::{self, Errand, Leaves};
 use crate::context::ContextRef;
 use crate::context::trace::Inside;
 use crate::os::clock;
@@ -250,14 +250,19 @@ impl<'a> Participant<'a> {
         self.part == Part::Waiter
     }
 
-    /// Looks for a reason to leave, and if there is one, asks `let_go`. Returns whether the thread
-    /// must now end its stay. Unless it `evens_out`, it does not leave merely to even calls out.
+    /// Looks for a reason to leave, and if there is one, asks `let_go`, which may change it. Returns
+    /// whether the thread must now end its stay.
     #[cold]
-    pub(crate) fn is_preempted(&self, evens_out: bool, let_go: impl FnOnce() -> bool) -> bool {
+    pub(crate) fn is_preempted(
+        &self,
+        leaves: Leaves,
+        let_go: impl FnOnce(&mut Errand) -> bool,
+    ) -> bool {
         let (registry, priority) = (self.local.registry(), self.ancestry.context.priority());
-        let reason = || preempt::reason_to_leave(registry, self.concurrency(), priority, evens_out);
-        let Some(errand) = self.is_worker().then(reason).flatten() else { return false };
-        if let_go() {
+        let slots = (self.root(), self.source.slot);
+        let reason = || preempt::reason_to_leave(slots, self.concurrency(), priority, leaves);
+        let Some(mut errand) = self.is_worker().then(reason).flatten() else { return false };
+        if let_go(&mut errand) {
             self.errand.set(Some(errand));
         } else {
             errand.settle(registry);

@@ -7,6 +7,9 @@
 //! 2. work of its own priority that has no thread at all: a detached task, or a call that waits;
 //! 3. a call of its own priority that has at least two threads fewer.
 //!
+//! So it passes its region's older work, for which the newer may be waiting. A scope can instead
+//! have it leave [in rayon's order](Leaves::InOrder).
+//!
 //! It never runs that work on top of its own, which would keep the owner waiting for a stranger.
 //! The region goes on inviting, so it gets a worker back when one is free.
 //!
@@ -16,6 +19,7 @@ use crate::context::Priority;
 use crate::os::clock;
 use crate::scheduler::pool::local;
 use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::queue::queued::{Moment, Queued};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Concurrency;
 use crate::scheduler::slot::nest::Nested;
@@ -27,14 +31,36 @@ use crate::tuning::{UNTIMED_STEPS, WAKE_NANOS};
 
 thread_cells! {
     static CHECKED_AT: u64 = 0;
+    /// The moment and the date at which this worker noticed the oldest queued work.
+    static NOTICED: (Moment, u64) = (Moment { tasks: 0, calls: 0 }, 0);
 }
 
-/// What a worker leaves its region for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Errand {
+/// What a worker leaves its region for, besides a higher priority and work that has no thread.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Leaves {
+    ForNoMore,
+    /// A call that has at least two threads fewer.
+    ToEvenOut,
+    /// That, and any fork or task of another call. But its own tasks go before all normal work, and
+    /// then the forks and scopes' tasks that are older than that.
+    InOrder,
+}
+
+/// Why a worker leaves its region.
+#[derive(Clone, Copy)]
+pub(crate) struct Errand {
+    pub(crate) goal: Goal,
+    /// The forks and scopes' tasks from before this date go first.
+    pub(crate) date: Option<u64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Goal {
     /// To exit, or to leave its turn to the callers.
     StopWorking,
-    Queued,
+    /// A detached task, or a call that is handed over. In the pool's queues, it must have come by
+    /// any such moment.
+    Queued(Option<Moment>),
     Slot(usize),
 }
 
@@ -66,28 +92,35 @@ pub(crate) fn has_caller_to_admit(registry: &Registry, least: Priority) -> bool 
         && registry.capacity().counts().callers() < registry.num_threads()
 }
 
-/// Whether this worker should leave its `own` call, which has that `priority`. An errand must be
-/// settled.
+/// Whether the worker with that `root` should leave its `own` call, which has that `priority`. An
+/// errand must be settled. It looks at the threads after the `host` first, so each has its turn.
 pub(crate) fn reason_to_leave(
-    registry: &Registry,
+    (root, host): (&Slot, &Slot),
     own: Concurrency<'_>,
     priority: Priority,
-    evens_out: bool,
+    leaves: Leaves,
 ) -> Option<Errand> {
+    let registry = Registry::of(root);
     if registry.worker_set.is_surplus(local::worker_index(registry)?) {
-        return Some(Errand::StopWorking);
+        return Some(Errand { goal: Goal::StopWorking, date: None });
     }
     // Others leave the work to a worker that has set out for it. That lapses, since user code runs
     // on the way out.
     let (now, preempted_at) = (clock::now(), registry.preempted_at.load(Relaxed));
-    if !may_be_preempted(registry) || now.abs_diff(preempted_at) < 16 * WAKE_NANOS {
+    let is_in_order = leaves == Leaves::InOrder && priority == Priority::Normal;
+    if !may_be_preempted(registry)
+        || now.abs_diff(preempted_at) < 16 * WAKE_NANOS
+        || is_in_order && root.tasks.has_scoped()
+    {
         return None;
     }
-    let comes_first = |work: OpenWork<'_>| {
+    let comes_first = |work: &OpenWork<'_>| {
         let (other, its_priority) = (work.concurrency(), work.ancestry().context.priority());
-        let is_short = other.threads() <= 0 || evens_out && other.threads() + 1 < own.threads();
         let has_room = other.is_same_call(own) || other.vacancies(registry.num_threads()) > 0;
-        !registry.has_worker_for(registry.demand_of(work))
+        let is_short = other.threads() <= 0
+            || leaves >= Leaves::ToEvenOut && other.threads() + 1 < own.threads()
+            || leaves == Leaves::InOrder && has_room && !work.is_a(RegionKind::Loop);
+        !registry.has_worker_for(registry.demand_of(*work))
             && (its_priority > priority && has_room
                 || its_priority == priority && is_short && !other.is_same_call(own))
     };
@@ -95,15 +128,38 @@ pub(crate) fn reason_to_leave(
         && !registry.has_background.load(Relaxed)
         && registry.capacity().counts().is_crowded(registry.num_threads())
         && !registry.has_forks();
-    let errand = if is_extra || has_caller_to_admit(registry, priority) {
-        Errand::StopWorking
+    let (goal, date) = if is_extra || has_caller_to_admit(registry, priority) {
+        let caller = is_in_order.then(|| registry.entry.next_caller()).flatten();
+        (Goal::StopWorking, caller.map(|(_, date)| date))
     } else if registry.has_queued(priority) && !registry.has_worker_for(Demand::Task) {
-        Errand::Queued
+        let (moment, date) = is_in_order.then(|| notice_queued(registry)).unzip();
+        (Goal::Queued(moment), date.flatten())
     } else {
-        let slot = registry.slots.listed().find(|slot| joinable(slot).any(comes_first))?;
-        Errand::Slot(slot.root().number)
+        let slots = registry.slots.roots_from(host.root().number + 1).flat_map(Slot::and_inner);
+        let work = slots.flat_map(joinable).find(comes_first)?;
+        (Goal::Slot(work.slot.root().number), is_in_order.then(|| work.concurrency().call.began()))
     };
-    registry.preempted_at.compare_exchange(preempted_at, now, Relaxed, Relaxed).ok().map(|_| errand)
+    registry.preempted_at.compare_exchange(preempted_at, now, Relaxed, Relaxed).ok()?;
+    date.inspect(|_| registry.begin_dates());
+    Some(Errand { goal, date })
+}
+
+/// A moment by which the oldest task or call from outside had been queued, and the date of that,
+/// since it has none of its own. If there is no such work, it is this moment and no date.
+fn notice_queued(registry: &Registry) -> (Moment, Option<u64>) {
+    let callers = registry.slots.roots().filter(|it| it.tasks.has_detached() && !it.is_a_workers());
+    let tasks = callers.filter_map(|root| Some(root.tasks.peek_oldest(Queued::moment)?.calls));
+    let oldest = tasks.chain(registry.entry.queued_jobs(Priority::Normal).map(|it| it.0)).min();
+    let had_come = |by: Moment| {
+        registry.injector.has_tasks_from_before(by.tasks) || oldest.is_some_and(|it| it < by.calls)
+    };
+    if !had_come(NOTICED.get().0) {
+        // The number tells a caller's earlier tasks from its later ones.
+        registry.entry.next_number();
+        NOTICED.set((registry.now(), clock::now()));
+    }
+    let (moment, date) = NOTICED.get();
+    (moment, had_come(moment).then_some(date))
 }
 
 /// The work in `slot` that any worker could join now.

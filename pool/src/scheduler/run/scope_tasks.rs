@@ -7,6 +7,7 @@ use std::{mem, ptr};
 
 use super::open_region::OpenRegion;
 use super::participant::{Participant, Theft};
+use super::preempt::{Errand, Goal};
 use super::thief::Thief;
 use super::{on_top, search, wait};
 use crate::scheduler::pool::local::Local;
@@ -25,8 +26,8 @@ pub(crate) fn push(region: &OpenRegion<'_>, order: Order, task: Task) {
     // SAFETY: the slot stays within this call.
     let spawner = unsafe { Local::held_in(region.registry()) };
     let root = spawner.map_or_else(|| region.as_work().slot.root(), Local::publish);
-    if region.registry().has_dates() && !root.tasks.has_scoped() && root.forks.is_empty() {
-        root.oldest_fork.since.store(region.registry().date(), Relaxed);
+    if region.registry().has_dates() && !root.tasks.has_scoped() {
+        root.tasks.filling().scoped_since.store(region.registry().date(), Relaxed);
     }
     if root.tasks.push(Some(region.as_scope()), order, || Queued::Scoped(task)) {
         region.announce_tasks();
@@ -40,6 +41,15 @@ pub(crate) fn push(region: &OpenRegion<'_>, order: Order, task: Task) {
 #[inline(always)]
 pub(crate) fn pop(scope: ScopeRef, root: &Slot) -> Option<Task> {
     root.tasks.take_next_of(scope).map(Queued::into_scoped)
+}
+
+/// Has the `errand` be for any tasks of that scope which a worker has left behind. rayon would run
+/// those before anything from outside.
+pub(crate) fn put_left_tasks_first(region: &OpenRegion<'_>, errand: &mut Errand) {
+    let has_some = |root: &&Slot| root.is_a_workers() && root.tasks.has_lane(region.as_scope());
+    if let Some(root) = region.registry().slots.roots().find(has_some) {
+        *errand = Errand { goal: Goal::Slot(root.number), date: None };
+    }
 }
 
 /// Runs work that descends from that scope, for an owner that may not, until none is open.
@@ -61,6 +71,8 @@ pub(crate) struct Stay<'a> {
     own_since: Option<Stamp>,
     /// It has the task that is running.
     theft: Theft<'a>,
+    /// That of the last task that it has stolen.
+    last: Stamp,
     /// The victim has no fork with an earlier stamp, unless that is older than the theft.
     next_fork: Stamp,
     has_begun: bool,
@@ -71,7 +83,15 @@ impl<'a> Stay<'a> {
         let (own, theft) = (participant.root(), participant.take_theft());
         let own_since = participant.is_worker().then(|| own.tasks.next_stamp());
         participant.begin(|| theft.left);
-        Self { scope: region.as_scope(), own, own_since, theft, next_fork: 0, has_begun: false }
+        let (scope, last) = (region.as_scope(), theft.stamp);
+        Self { scope, own, own_since, theft, last, next_fork: 0, has_begun: false }
+    }
+
+    /// Whether the tasks that it steals are still from before that `date`. It has the victim's
+    /// stamps catch up with that.
+    pub(crate) fn is_before(&self, date: u64) -> bool {
+        let victim = &self.theft.victim.tasks;
+        victim.has_scoped() && (victim.catch_up(date), self.last < date).1
     }
 
     /// The caller must run the task, since the next call overwrites it.
@@ -121,6 +141,7 @@ impl<'a> Stay<'a> {
                 victim.age.overtaken().is_some_and(|it| Some(it) != self.own.age.overtaken());
             self.choose(&head, is_other || is_marked || head.stamp >= self.next_fork)
         })?;
+        self.last = stamp;
         // A fork that has been passed over hides those behind it.
         if let Some(overtaken) = self.theft.overtaken_by(stamp) {
             self.own.age.set_overtaken(Some(overtaken));

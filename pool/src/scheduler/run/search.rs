@@ -52,6 +52,11 @@ pub(crate) fn find_before(thief: Thief, root: &Slot, stamp: Stamp) -> Option<Sto
     Search { until, ..Search::new(thief) }.steal(root, Effort::Thorough)
 }
 
+/// As `find`, for the forks and scopes' tasks from before `date`.
+pub(crate) fn find_older(thief: Thief, registry: &Registry, date: u64) -> Option<Stolen<'_>> {
+    Search::new(thief).steal_older(registry, date, Effort::Patient)
+}
+
 /// One pass over some victims.
 struct Search {
     thief: Thief,
@@ -61,7 +66,7 @@ struct Search {
     has_left_work: bool,
     /// Whether it has let some wait for a task or a call from elsewhere, since the last victim.
     has_let_wait: bool,
-    /// While it looks for work that has been passed over, the stamp before which that is.
+    /// While it looks for work that is older or has been passed over, the stamp at its end.
     until: Option<Stamp>,
     /// What the present victim has passed over, as far as this search has seen to it.
     overtaken: Option<Overtaken>,
@@ -80,21 +85,26 @@ impl Search {
     fn steal<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
         self.thief.is_drawn_to(victim).then_some(())?;
         let began = self.thief.must_try_work_before(victim).filter(|&it| it > self.tried_until);
-        let older = began.and_then(|began| self.steal_from_before(began, victim, effort));
+        let older = began.and_then(|began| self.steal_older(Registry::of(victim), began, effort));
         older.or_else(|| self.steal_from(victim, effort))
     }
 
-    /// Takes work that has been open since before the call of `victim` `began`.
+    /// Takes a fork or a scope's task from before `date`, or what its thread published before that.
     #[cold]
-    fn steal_from_before<'a>(
+    fn steal_older<'a>(
         &mut self,
-        began: u64,
-        victim: &'a Slot,
+        registry: &'a Registry,
+        date: u64,
         effort: Effort,
     ) -> Option<Stolen<'a>> {
-        let dates = mem::replace(&mut self.tried_until, began)..began;
-        let slots = self.thief.slots_open_since(Registry::of(victim), dates);
-        slots.into_iter().find_map(|(_, slot)| self.steal_from(slot, effort.max(Effort::Patient)))
+        let until = self.until;
+        let stolen = self.thief.slots_open_before(registry, date).into_iter().find_map(|open| {
+            let (_, slot, is_for_forks) = open;
+            self.until = (!is_for_forks).then(|| (slot.tasks.catch_up(date), date + 1).1);
+            self.steal_from(slot, effort.max(Effort::Patient))
+        });
+        (self.until, self.tried_until) = (until, date);
+        stolen
     }
 
     #[inline]
@@ -322,7 +332,7 @@ fn outlasts(grace: Duration, serial: &AtomicU16) -> bool {
 /// Whether the queue of `root` has had tasks for all of the grace. If not, it was empty at some
 /// time in this search, so the thief passes over nothing that it could not have missed.
 fn have_tasks_lasted(root: &Slot) -> bool {
-    let Filling { serial, lasting } = root.tasks.filling();
+    let Filling { serial, lasting, .. } = root.tasks.filling();
     let seen = serial.load(Relaxed);
     seen == lasting.load(Relaxed)
         || (outlasts(GRACE, serial) && !root.tasks.is_empty())

@@ -17,7 +17,7 @@ use std::{iter, mem, ptr};
 use super::detached::{self, Next};
 use super::oldest::Oldest;
 use super::participant::{Found, Part, Stolen};
-use super::preempt::{Errand, Ticker, check_interval, has_caller_to_admit};
+use super::preempt::{Errand, Goal, Ticker, check_interval, has_caller_to_admit};
 use super::streak::Streak;
 use super::thief::{Thief, Wishes};
 use super::{handed_over, search, taker};
@@ -109,8 +109,8 @@ impl<'a> Searcher<'a> {
     /// Returns whether it has run anything.
     pub(super) fn run_one(&mut self, effort: Effort) -> bool {
         let errand = self.errand.take().map(|(errand, until)| {
-            self.errand =
-                (errand == Errand::Queued && clock::now() < until).then_some((errand, until));
+            let lasts = matches!(errand.goal, Goal::Queued(_)) && clock::now() < until;
+            self.errand = lasts.then_some((errand, until));
             errand
         });
         let ran = self.run_urgent()
@@ -131,8 +131,9 @@ impl<'a> Searcher<'a> {
     fn pass_turn_on(&mut self) {
         let registry = self.registry;
         while registry.capacity().counts().has_waiting() {
-            let may_go_on =
-                !matches!(self.errand, Some((Errand::StopWorking, _))) && !self.is_surplus();
+            let must_stop =
+                matches!(self.errand, Some((Errand { goal: Goal::StopWorking, date: None }, _)));
+            let may_go_on = !must_stop && !self.is_surplus();
             if !(may_go_on && (self.run_urgent() || self.run_before_next_caller())) {
                 wake::admit_caller(registry, &mut registry.entry.lock());
                 return;
@@ -152,11 +153,11 @@ impl<'a> Searcher<'a> {
         let thief =
             Thief::Worker(Wishes { least: Priority::Normal, loops: None, oldest: Some(oldest) });
         let is_older = |task: &Queued| task.moment().is_some_and(|it| !came.is_before(it));
-        let open = thief.slots_open_since(registry, 0..date);
-        let victims = || open.iter().map(|&(_, slot)| slot).chain(oldest.holder_by(registry, came));
+        let holder = || oldest.holder_by(registry, came).into_iter();
         self.next_caller = Some(came);
         let ran = self.run(taker::take_own(thief, own, |head| is_older(head.task)))
-            || self.run(search::find(thief, victims, Effort::Patient))
+            || self.run(search::find_older(thief, registry, date))
+            || self.run(search::find(thief, holder, Effort::Patient))
             || registry.injector.has_tasks_from_before(came.tasks)
                 && self.run_injected(Priority::Normal, came);
         self.next_caller = None;
@@ -198,12 +199,13 @@ impl<'a> Searcher<'a> {
         effort: Effort,
     ) -> bool {
         let (registry, own) = (self.registry, self.root());
-        let chosen = if let Some(Errand::Slot(number)) = errand { Some(number) } else { None };
+        let (goal, date) = (errand.map(|it| it.goal), errand.and_then(|it| it.date));
+        let chosen = if let Some(Goal::Slot(number)) = goal { Some(number) } else { None };
         // One that has left its work for a call that is short of threads keeps its place.
         let loops = Some(if chosen.is_some() { Demand::Task } else { Demand::Loop });
         let wishes = Wishes { least, loops, oldest: None };
         let take_own = || taker::take_own(Thief::Worker(wishes), own, |_| true);
-        let is_own_first = !self.gives_way && matches!(errand, None | Some(Errand::StopWorking));
+        let is_own_first = !self.gives_way && matches!(goal, None | Some(Goal::StopWorking));
         if is_own_first && self.run(take_own()) {
             return true;
         }
@@ -212,15 +214,23 @@ impl<'a> Searcher<'a> {
         let oldest = Oldest::look(own, call);
         let wishes = Wishes { oldest: chosen.is_none().then_some(oldest), ..wishes };
         let round = Round { priority, wishes, arrivals };
-        if errand == Some(Errand::Queued) && self.run_errand(round, oldest) {
+        let older =
+            |date| search::find_older(Thief::Worker(wishes).without_loops(), registry, date);
+        if self.run(date.filter(|_| priority == Priority::Normal).and_then(older))
+            || matches!(goal, Some(Goal::Queued(by)) if self.run_errand(round, oldest, by))
+        {
             return true;
         }
         let (has_tasks, start) = (registry.injector.has(priority), chosen.unwrap_or(self.cursor));
         race_point();
-        // A glance might give up on older work, and leave this worker to take a newer task, or a
-        // call that has come back through another pool.
-        let may_be_newer = has_tasks || arrivals.is_some() && registry.entry.has_nested_jobs();
-        let effort = if may_be_newer { Effort::Thorough } else { effort };
+        // A glance might give up on older work, and leave this worker to take a newer task or call.
+        // A call that has come back through another pool may wait even for work that looks brief.
+        let effort = match arrivals {
+            _ if has_tasks => Effort::Thorough,
+            Some(_) if registry.entry.has_nested_jobs() => Effort::Thorough,
+            Some(_) => effort.max(Effort::Patient),
+            None => effort,
+        };
         let others = || {
             let roots = registry.slots.roots_from(start);
             roots.filter(|&root| !ptr::eq(root, own)).flat_map(Slot::and_inner)
@@ -231,8 +241,9 @@ impl<'a> Searcher<'a> {
     }
 
     /// Runs the oldest of the calls and the detached tasks, or first what its thread had published
-    /// before that, since it may wait for it. A task that is behind a scope's comes last.
-    fn run_errand(&mut self, round: Round, oldest: Oldest) -> bool {
+    /// before that, since it may wait for it. A task that is behind a scope's comes last. In the
+    /// pool's queues it takes only what had come `by` any such moment.
+    fn run_errand(&mut self, round: Round, oldest: Oldest, by: Option<Moment>) -> bool {
         let (registry, own) = (self.registry, self.root());
         let thief = Thief::Worker(Wishes { loops: None, ..round.wishes });
         let is_oldest = |root: &Slot, task: &Queued| {
@@ -244,6 +255,7 @@ impl<'a> Searcher<'a> {
         let has_oldest =
             |slot: &&Slot| slot.tasks.peek_oldest(|task| Some(is_oldest(slot, task))) == Some(true);
         let (limit, spawned) = oldest_call(registry, round).unwrap_or((registry.now(), None));
+        let limit = by.filter(|by| by.is_before(limit)).unwrap_or(limit);
         let abroad = slots_abroad(registry);
         let abroad = || abroad.iter().flat_map(|&slot| iter::once(slot).chain(slot.outer_slots()));
         let first = || abroad().chain(others().filter(has_oldest));
@@ -298,6 +310,8 @@ impl<'a> Searcher<'a> {
             Some(Stolen::Work(found)) => self.run_found(found),
             Some(Stolen::Detached(task, victim, overtaken)) => {
                 self.root().age.set_overtaken(overtaken);
+                let began = victim.map_or_else(|| self.registry.date_queued(), |_| 0);
+                self.root().call.set_began(began);
                 victim.inspect(|victim| self.move_on_from(victim));
                 self.run_detached(task, Streak::new(self.root(), victim, self.next_caller));
             }

@@ -1,7 +1,5 @@
 //! Who is searching, and so what it may take and what it leaves for later.
 
-use std::ops::Range;
-
 use super::oldest::Oldest;
 use super::participant::Part;
 use crate::context::Priority;
@@ -139,7 +137,7 @@ impl Thief {
         oldest.precedes_call(root, slot.age.began()) && self.wants_detached(Registry::of(root))
     }
 
-    /// It must try work from before this date first, if the work in `slot` is a caller's.
+    /// It must try work from before this date first, if the work in `slot` has come from outside.
     #[inline]
     pub(crate) fn must_try_work_before(self, slot: &Slot) -> Option<u64> {
         let Self::Worker(Wishes { oldest: Some(_), .. }) = self else { return None };
@@ -148,22 +146,26 @@ impl Thief {
         Some(Registry::of(slot).has_dates().then(call)??.began())
     }
 
-    /// The slots that have had forks or scopes' tasks for it since one of those `dates`, oldest
-    /// first. A loop's owner needs no help.
-    pub(crate) fn slots_open_since(
+    /// The slots that have had forks for it, or scopes' tasks, since before `date`, oldest first.
+    /// Each comes with whether that is for its forks. A loop's owner needs no help.
+    pub(crate) fn slots_open_before(
         self,
         registry: &Registry,
-        dates: Range<u64>,
-    ) -> Vec<(u64, &Slot)> {
-        let has_work = |slot: &Slot| {
-            slot.tasks.has_scoped() || slot.open_work().any(|it| self.without_loops().wants(it))
-        };
-        let dated =
-            registry.slots.listed().map(|slot| (slot.oldest_fork.since.load(Relaxed), slot));
-        let mut slots =
-            Vec::from_iter(dated.filter(|(at, slot)| dates.contains(at) && has_work(slot)));
-        slots.sort_by_key(|&(since, _)| since);
-        slots
+        date: u64,
+    ) -> Vec<(u64, &Slot, bool)> {
+        let mut open = Vec::new();
+        for slot in registry.slots.listed() {
+            let [forks, tasks] = [&slot.oldest_fork.since, &slot.tasks.filling().scoped_since]
+                .map(|since| since.load(Relaxed));
+            if forks < date && slot.forks.is_open() && self.wants(OpenWork { slot, region: None }) {
+                open.push((forks, slot, true));
+            }
+            if tasks < date && slot.tasks.has_scoped() {
+                open.push((tasks, slot, false));
+            }
+        }
+        open.sort_by_key(|&(since, ..)| since);
+        open
     }
 
     /// Whether `root` has the task that comes before all other tasks and calls.

@@ -9,7 +9,7 @@
 //! publishes, or that its own thieves do.
 //!
 //! All accesses are `Relaxed`. The count guards no data, and the fences of `idle` order it. The
-//! other fields are written before the call publishes anything.
+//! date is a hint, and the other fields are written before the call publishes anything.
 
 use std::ptr;
 use std::sync::Arc;
@@ -54,7 +54,7 @@ pub(crate) struct Call {
     /// The registry that holds this.
     pub(crate) pool: *const (),
     owner: AtomicU8,
-    /// The pool's `date` when it began, if its owner is a caller that works, and otherwise zero.
+    /// The pool's `date` when it began, if it has come from outside, and otherwise zero.
     began: AtomicU64,
     /// The call in which the owner was working, or null.
     outer: AtomicPtr<Call>,

@@ -19,7 +19,7 @@ use std::{iter, ptr};
 use crossbeam_utils::CachePadded;
 
 use super::ancestry::{Ancestry, SharedAncestry};
-use super::call::{Call, Concurrency};
+use super::call::{Call, Concurrency, Owner};
 use super::deferral::Due;
 use super::nest::{Nest, Nested};
 use super::region::{Body, PartitionTable, Region, RegionKind};
@@ -72,8 +72,8 @@ pub(crate) struct OldestFork {
     /// Changes whenever it is a new one that is not deferred.
     pub(crate) serial: AtomicU16,
     pub(crate) due: Due,
-    /// The pool's `date` since which the slot has always had a fork or a scope's task. A deferred
-    /// fork counts from when it is due.
+    /// The pool's `date` since which the slot has always had a fork. A deferred one counts from
+    /// when it is due.
     pub(crate) since: std::sync::atomic::AtomicU64,
     /// Whether the last thief of a call's first fork found it too short to repay the steal.
     pub(crate) was_brief: AtomicBool,
@@ -318,6 +318,11 @@ impl Slot {
     #[inline]
     pub(crate) unsafe fn private(&self) -> &Private {
         &self.ownership.1
+    }
+
+    /// Whether a root is that of one of the pool's workers. It is a hint.
+    pub(crate) fn is_a_workers(&self) -> bool {
+        self.call.is_owned_by(Owner::Worker)
     }
 
     /// To any thread but the owner it is a hint.
