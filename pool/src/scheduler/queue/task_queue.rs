@@ -74,7 +74,7 @@ pub(crate) struct Filling {
     /// The last of those that a thief has seen outlast its grace.
     pub(crate) lasting: AtomicU16,
     /// The pool's `date` since which it has always had a scope's task.
-    pub(crate) scoped_since: std::sync::atomic::AtomicU64,
+    scoped_since: std::sync::atomic::AtomicU64,
 }
 
 struct Front<S, T> {
@@ -107,7 +107,7 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
     pub(crate) fn catch_up(&self, date: u64) {
         if self.next_stamp() < date {
             let _lanes = self.lanes.1.lock();
-            // Release: as in `push`.
+            // Release: as in `push`. Loom cannot see it, since a model has no dates.
             self.lanes.0.store(self.next_stamp().max(date), Release);
         }
     }
@@ -120,6 +120,18 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
     #[inline]
     pub(crate) fn has_scoped(&self) -> bool {
         self.counts.0[1].load(Relaxed) > 0
+    }
+
+    /// The date since which it has always had a scope's task, if it has one.
+    pub(crate) fn scoped_since(&self) -> Option<u64> {
+        // Acquire: pairs with the Release in `count`, or new tasks could show an old date.
+        // Loom cannot see it, since a model has no dates.
+        (self.counts.0[1].load(Acquire) > 0).then(|| self.filling().scoped_since.load(Relaxed))
+    }
+
+    /// It must come before the push of a first scope's task.
+    pub(crate) fn set_scoped_since(&self, date: u64) {
+        self.filling().scoped_since.store(date, Relaxed);
     }
 
     pub(crate) fn has_lane(&self, scope: S) -> bool {

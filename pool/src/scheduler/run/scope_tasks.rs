@@ -18,7 +18,6 @@ use crate::scheduler::queue::task::Task;
 use crate::scheduler::queue::task_queue::Choice;
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::{QueuedHead, ScopeRef, Slot};
-use crate::shim::atomic::Ordering::Relaxed;
 
 /// Queues a task of the scope that has that `region`. This thread must be working for the scope.
 #[inline(always)]
@@ -27,7 +26,7 @@ pub(crate) fn push(region: &OpenRegion<'_>, order: Order, task: Task) {
     let spawner = unsafe { Local::held_in(region.registry()) };
     let root = spawner.map_or_else(|| region.as_work().slot.root(), Local::publish);
     if region.registry().has_dates() && !root.tasks.has_scoped() {
-        root.tasks.filling().scoped_since.store(region.registry().date(), Relaxed);
+        root.tasks.set_scoped_since(region.registry().date());
     }
     if root.tasks.push(Some(region.as_scope()), order, || Queued::Scoped(task)) {
         region.announce_tasks();

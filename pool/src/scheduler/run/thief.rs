@@ -155,14 +155,10 @@ impl Thief {
     ) -> Vec<(u64, &Slot, bool)> {
         let mut open = Vec::new();
         for slot in registry.slots.listed() {
-            let [forks, tasks] = [&slot.oldest_fork.since, &slot.tasks.filling().scoped_since]
-                .map(|since| since.load(Relaxed));
-            if forks < date && slot.forks.is_open() && self.wants(OpenWork { slot, region: None }) {
-                open.push((forks, slot, true));
-            }
-            if tasks < date && slot.tasks.has_scoped() {
-                open.push((tasks, slot, false));
-            }
+            let has_forks = slot.forks.is_open() && self.wants(OpenWork { slot, region: None });
+            let tasks = slot.tasks.scoped_since().map(|since| (since, slot, false));
+            let forks = has_forks.then(|| (slot.oldest_fork.since.load(Relaxed), slot, true));
+            open.extend(forks.into_iter().chain(tasks).filter(|&(since, ..)| since < date));
         }
         open.sort_by_key(|&(since, ..)| since);
         open
