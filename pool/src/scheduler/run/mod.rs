@@ -20,5 +20,6 @@ pub(super) mod taker;
 pub(super) mod task_wait;
 pub(super) mod team;
 pub(super) mod thief;
+pub(super) mod ticker;
 pub(super) mod wait;
 pub(super) mod worker;

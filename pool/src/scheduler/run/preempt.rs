@@ -27,10 +27,9 @@ use crate::scheduler::slot::region::RegionKind;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::thread_cells;
-use crate::tuning::{UNTIMED_STEPS, WAKE_NANOS};
+use crate::tuning::WAKE_NANOS;
 
 thread_cells! {
-    static CHECKED_AT: u64 = 0;
     /// The moment and the date at which this worker noticed the oldest queued work.
     static NOTICED: (Moment, u64) = (Moment { tasks: 0, calls: 0 }, 0);
 }
@@ -69,12 +68,6 @@ impl Errand {
     pub(crate) fn settle(self, registry: &Registry) {
         registry.preempted_at.store(0, Relaxed);
     }
-}
-
-/// The time between one thread's checks, so that it comes as soon as a woken worker would. It grows
-/// with the slots that a check reads, which keeps the cost under 1%.
-pub(crate) fn check_interval(registry: &Registry) -> u64 {
-    WAKE_NANOS + WAKE_NANOS / 16 * registry.slots.listed().count() as u64
 }
 
 /// Whether a check could find a reason for this thread to leave its region.
@@ -165,52 +158,4 @@ fn notice_queued(registry: &Registry) -> (Moment, Option<u64>) {
 /// The work in `slot` that any worker could join now.
 pub(crate) fn joinable(slot: &Slot) -> impl Iterator<Item = OpenWork<'_>> {
     slot.open_work().filter(|work| !work.is_a(RegionKind::Team) && !work.due().is_pending())
-}
-
-/// Says when it is time for a check, between tasks that may be too short to read the clock for
-/// each.
-pub(crate) struct Ticker {
-    /// The tasks until the clock is read, and between the last two readings.
-    left: u32,
-    stride: u32,
-    /// The clock at the last check, or zero before the first reading.
-    checked_at: u64,
-}
-
-impl Ticker {
-    #[inline]
-    pub(crate) fn new() -> Self {
-        Self { left: 1, stride: 1, checked_at: 0 }
-    }
-
-    /// Has this worker's next stay count from the last check, since each may be too short for one.
-    #[inline]
-    pub(crate) fn keep(self) {
-        CHECKED_AT.set(self.checked_at);
-    }
-
-    #[inline]
-    pub(crate) fn kept() -> Self {
-        Self { checked_at: CHECKED_AT.get(), ..Self::new() }
-    }
-
-    /// Counts a finished task.
-    #[inline]
-    pub(crate) fn is_due(&mut self, registry: &Registry) -> bool {
-        self.left -= 1;
-        self.left == 0 && self.read_clock(registry)
-    }
-
-    fn read_clock(&mut self, registry: &Registry) -> bool {
-        let (now, is_first) = (clock::now(), self.checked_at == 0);
-        let passed = now.abs_diff(self.checked_at);
-        let is_due = !is_first && passed > WAKE_NANOS && passed > check_interval(registry);
-        if is_first || is_due {
-            (self.checked_at, self.stride) = (now, self.stride.div_ceil(4));
-        } else {
-            self.stride = (2 * self.stride).min(UNTIMED_STEPS);
-        }
-        self.left = self.stride;
-        is_due
-    }
 }
