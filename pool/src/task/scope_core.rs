@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use crate::context::trace::{self, Traced};
 use crate::context::{ContextRef, check_cancelled};
 use crate::scheduler::rayon::broadcast;
-use crate::scheduler::scope_tasks::{self, Stay, put_left_tasks_first};
+use crate::scheduler::scope_tasks::{self, Stay, has_rival, put_left_tasks_first};
 use crate::scheduler::{
     AbortOnUnwind, Entry, Errand, FirstPanic, Leaves, Nested, OpenRegion, Order, Participant,
     Payload, RegionKind, RegionWork, Registry, StackJob, Task, Ticker, catch, count_tasks,
@@ -86,7 +86,7 @@ impl<'a> ScopeCore<'a> {
             panic: FirstPanic::default(),
             is_owner_away: AtomicBool::new(true),
             participants: AtomicU32::new(0),
-            is_outside: entry.is_outside(),
+            is_outside: entry.begin_scope(),
             is_rayons,
             skipped: AtomicPtr::default(),
         }
@@ -262,9 +262,10 @@ impl<'a> ScopeCore<'a> {
             let leave = |count: u32| (count > 1 || may_be_last).then(|| count - 1);
             self.participants.fetch_update(Relaxed, Relaxed, leave).ok()
         };
+        let may_be_last = || !is_away || is_fed && !has_rival(&self.region);
         let in_order = |errand: &mut Errand| {
             let is_due = !errand.date.is_some_and(|date| stay.is_before(date));
-            let count = is_due.then(|| let_go(!is_away || is_fed)).flatten();
+            let count = is_due.then(|| let_go(may_be_last())).flatten();
             (is_fed && count == Some(1)).then(|| put_left_tasks_first(&self.region, errand));
             count.is_some()
         };

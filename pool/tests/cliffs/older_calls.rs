@@ -282,36 +282,54 @@ fn the_last_worker_runs_the_tasks_that_are_older_than_each_stranger() {
     });
 }
 
-/// The newer scope is opened first, and has its tasks later.
+/// The second scope is opened first. It has a harmless task, if it `is_early`, and later some that
+/// wait for all of the first scope's.
+fn feed_two_scopes(pool: &ThreadPool, size: usize, are_detached: bool, is_early: bool) {
+    let (ran, count) = (Arc::new(Counter::default()), 60 * size);
+    let [is_open, is_half_queued, has_begun, is_queued, has_come] = <[Signal; 5]>::default();
+    let has_ended = || ran.get() >= count;
+    let follow = |scope: &tussah::Scope<'_>| {
+        let spawn = |until_count| {
+            let ran = Arc::clone(&ran);
+            let wait = move || until(|| ran.get() >= until_count);
+            if are_detached { pool.spawn(wait) } else { scope.spawn(move |_| wait()) }
+        };
+        is_open.raise();
+        is_half_queued.wait();
+        is_early.then(|| spawn(0));
+        has_begun.raise();
+        is_queued.wait();
+        (0..size).for_each(|_| spawn(count));
+        has_come.raise();
+        until(has_ended);
+    };
+    let task = |_: &tussah::Scope<'_>| {
+        has_begun.wait();
+        (ran.get() >= 10).then(|| has_come.wait());
+        slow_item();
+        ran.bump();
+    };
+    thread::scope(|threads| {
+        threads.spawn(|| pool.in_place_scope(follow));
+        is_open.wait();
+        pool.in_place_scope(|scope| {
+            (0..count / 2).for_each(|_| scope.spawn(task));
+            is_half_queued.raise();
+            until(|| ran.get() >= 10);
+            (0..count / 2).for_each(|_| scope.spawn(task));
+            is_queued.raise();
+            until(has_ended);
+        });
+    });
+}
+
 #[test]
-fn it_leaves_for_the_tasks_of_another_such_scope_only_in_that_order() {
+fn it_does_not_leave_for_the_newer_tasks_of_another_such_scope() {
     each_builder(|builder, size| {
-        for (works, are_detached) in [(false, false), (false, true), (true, false), (true, true)] {
+        for form in 0..8 {
+            let [works, are_detached, is_early] = [1, 2, 4].map(|bit| form & bit > 0);
             let pool = builder().caller_works(works).build().unwrap();
-            let (ran, count) = (Arc::new(Counter::default()), 30 * size);
-            let (is_open, is_queued, has_come) = <(Signal, Signal, Signal)>::default();
-            let has_ended = || ran.get() >= count;
-            let follow = |scope: &tussah::Scope<'_>| {
-                is_open.raise();
-                is_queued.wait();
-                for ran in iter::repeat_n(Arc::clone(&ran), size) {
-                    let wait = move || until(|| ran.get() >= count);
-                    if are_detached { pool.spawn(wait) } else { scope.spawn(move |_| wait()) }
-                }
-                has_come.raise();
-                until(has_ended);
-            };
-            thread::scope(|threads| {
-                threads.spawn(|| pool.in_place_scope(follow));
-                is_open.wait();
-                pool.in_place_scope(|scope| {
-                    let task =
-                        |_: &tussah::Scope<'_>| _ = (has_come.wait(), slow_item(), ran.bump());
-                    (0..count).for_each(|_| scope.spawn(task));
-                    is_queued.raise();
-                    until(has_ended);
-                });
-            });
+            feed_two_scopes(&pool, size, are_detached, is_early);
         }
     });
 }

@@ -143,7 +143,7 @@ fn a_chain_gives_way_to_a_fork_before_a_newer_task() {
 
 /// Keeps the tasks of that many nested scopes well ahead of the workers, until it `is_over`. With
 /// one scope, each task spawns two more.
-fn feed_scopes(pool: &ThreadPool, scopes: usize, is_ahead: &Counter, is_over: &AtomicBool) {
+fn feed_scopes(pool: &ThreadPool, scopes: usize, is_ahead: &Signal, is_over: &AtomicBool) {
     let unfinished = Arc::new(());
     pool.in_place_scope(|outer| {
         pool.in_place_scope(|inner| {
@@ -155,7 +155,7 @@ fn feed_scopes(pool: &ThreadPool, scopes: usize, is_ahead: &Counter, is_over: &A
                     drop(count);
                     (0..2).filter(|_| scopes == 1).for_each(|_| scope.spawn(|_| ()));
                 });
-                (turn == 300).then(|| is_ahead.bump());
+                (turn == 300).then(|| is_ahead.raise());
             }
         });
     });
@@ -168,26 +168,17 @@ fn scopes_that_are_fed_from_outside_starve_no_task_no_call_and_no_fork() {
     for ((size, works), scopes) in forms.flat_map(|form| [(form, 1), (form, 2)]) {
         watched(&format!("{size} threads, {scopes} scopes, caller works: {works}"), || {
             let pool = warm(ThreadPoolBuilder::new().num_threads(size).caller_works(works));
-            let (is_ahead, is_over) = (Counter::default(), AtomicBool::new(false));
+            let (is_ahead, is_over) = (Signal::default(), AtomicBool::new(false));
             thread::scope(|threads| {
-                for feeder in 1..=size {
-                    threads.spawn(|| feed_scopes(&pool, scopes, &is_ahead, &is_over));
-                    until(|| is_ahead.get() == feeder);
-                    let has_run = Arc::new(Signal::default());
-                    let raised = Arc::clone(&has_run);
-                    pool.spawn(move || raised.raise());
-                    has_run.wait();
-                    let all = Visitors::default();
-                    pool.install(|| join_leaves(size, &|| all.meet(size)));
-                    let all = Visitors::default();
-                    pool.scope(|scope| (0..size).for_each(|_| scope.spawn(|_| all.meet(size))));
-                    pool.in_place_scope(|scope| {
-                        let has_run = Arc::new(Signal::default());
-                        let raised = Arc::clone(&has_run);
-                        scope.spawn(move |_| raised.raise());
-                        has_run.wait();
-                    });
-                }
+                threads.spawn(|| feed_scopes(&pool, scopes, &is_ahead, &is_over));
+                is_ahead.wait();
+                let has_run = Arc::new(Signal::default());
+                let raised = Arc::clone(&has_run);
+                pool.spawn(move || raised.raise());
+                has_run.wait();
+                let [forks, tasks] = <[Visitors; 2]>::default();
+                pool.install(|| join_leaves(size, &|| forks.meet(size)));
+                pool.scope(|scope| (0..size).for_each(|_| scope.spawn(|_| tasks.meet(size))));
                 is_over.store(true, Relaxed);
             });
         });

@@ -142,17 +142,12 @@ impl<'a> Local<'a> {
         let root = self.list();
         // SAFETY: this thread is the owner.
         unsafe { self.slot.forks.stamp_new(|| root.tasks.next_stamp()) };
-        (root.tasks.is_empty() && self.registry().has_dates()).then(|| self.date_if_outside());
-        root
-    }
-
-    /// The tasks of a body outside the pool are like calls, which begin when they are queued.
-    fn date_if_outside(self) {
-        // SAFETY: the result stays within this call.
-        if unsafe { Self::current() }.is_none() {
+        if root.tasks.is_empty() && self.registry().has_dates() && root.call.is_fed() {
+            // Such tasks are like calls, which begin when they are queued.
             let date = self.registry().date();
-            [self.slot, self.slot.root()].iter().for_each(|slot| slot.call.set_began(date));
+            [self.slot, root].iter().for_each(|slot| slot.call.set_began(date));
         }
+        root
     }
 
     #[inline]

@@ -103,9 +103,12 @@ impl<'a> Entry<'a> {
         self.access.get() == Access::HandsOver
     }
 
-    /// Whether the call comes from outside the pool's work, be it through another pool.
-    pub(crate) fn is_outside(&self) -> bool {
-        self.took_slot
+    /// Notes that the call is a scope, and returns whether its body is outside the pool.
+    pub(crate) fn begin_scope(&self) -> bool {
+        let root = self.local.slot().root();
+        let is_outside = self.took_slot && !root.is_a_workers();
+        is_outside.then(|| root.call.set_fed(true));
+        is_outside
     }
 
     /// Whether another pool's work waits for the call.

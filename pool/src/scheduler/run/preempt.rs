@@ -40,8 +40,8 @@ pub(crate) enum Leaves {
     ForNoMore,
     /// A call that has at least two threads fewer.
     ToEvenOut,
-    /// That, and any fork or task of another call. But its own tasks go before all normal work, and
-    /// then the forks and scopes' tasks that are older than that.
+    /// That, and any fork or task of a call inside the pool. But its own tasks go before all normal
+    /// work, and then the forks and scopes' tasks that are older than that.
     InOrder,
 }
 
@@ -107,12 +107,14 @@ pub(crate) fn reason_to_leave(
     {
         return None;
     }
+    let is_from_inside =
+        |work: &OpenWork<'_>| !work.is_a(RegionKind::Loop) && !work.slot.root().call.is_fed();
     let comes_first = |work: &OpenWork<'_>| {
         let (other, its_priority) = (work.concurrency(), work.ancestry().context.priority());
         let has_room = other.is_same_call(own) || other.vacancies(registry.num_threads()) > 0;
         let is_short = other.threads() <= 0
             || leaves >= Leaves::ToEvenOut && other.threads() + 1 < own.threads()
-            || leaves == Leaves::InOrder && has_room && !work.is_a(RegionKind::Loop);
+            || leaves == Leaves::InOrder && has_room && is_from_inside(work);
         !registry.has_worker_for(registry.demand_of(*work))
             && (its_priority > priority && has_room
                 || its_priority == priority && is_short && !other.is_same_call(own))

@@ -42,6 +42,13 @@ pub(crate) fn pop(scope: ScopeRef, root: &Slot) -> Option<Task> {
     root.tasks.take_next_of(scope).map(Queued::into_scoped)
 }
 
+/// Whether another thread that feeds the pool from outside has tasks queued. Their dates are too
+/// rough to tell in which order rayon would begin those and the tasks of that scope.
+pub(crate) fn has_rival(region: &OpenRegion<'_>) -> bool {
+    let (own, mut roots) = (region.as_work().slot.root(), region.registry().slots.roots());
+    roots.any(|root| !ptr::eq(root, own) && root.call.is_fed() && !root.tasks.is_empty())
+}
+
 /// Has the `errand` be for any tasks of that scope which a worker has left behind. rayon would run
 /// those before anything from outside.
 pub(crate) fn put_left_tasks_first(region: &OpenRegion<'_>, errand: &mut Errand) {

@@ -8,8 +8,8 @@
 //! some. For the same reason, thieves take the work that it has passed over before any that it
 //! publishes, or that its own thieves do.
 //!
-//! All accesses are `Relaxed`. The count guards no data, and the fences of `idle` order it. The
-//! date is a hint, and the other fields are written before the call publishes anything.
+//! All accesses are `Relaxed`. The count guards no data, and the fences of `idle` order it. `began`
+//! and `is_fed` are hints, and the other fields are written before the call publishes anything.
 
 use std::ptr;
 use std::sync::Arc;
@@ -56,6 +56,9 @@ pub(crate) struct Call {
     owner: AtomicU8,
     /// The pool's `date` when it began, if it has come from outside, and otherwise zero.
     began: AtomicU64,
+    /// Whether its owner has spawned from a scope's body outside the pool. rayon queues such tasks
+    /// with the calls.
+    is_fed: std::sync::atomic::AtomicBool,
     /// The call in which the owner was working, or null.
     outer: AtomicPtr<Call>,
     /// The number of the slot in which it was.
@@ -70,15 +73,28 @@ pub(crate) struct Call {
 
 impl Call {
     pub(crate) fn new(pool: *const ()) -> Self {
-        let (joined, blocked, owner, began, outer, outer_slot, depth, is_detached, thread) =
-            Default::default();
-        Self { joined, blocked, pool, owner, began, outer, outer_slot, depth, is_detached, thread }
+        let (joined, blocked, owner, began, is_fed) = Default::default();
+        let (outer, outer_slot, depth, is_detached, thread) = Default::default();
+        Self {
+            joined,
+            blocked,
+            pool,
+            owner,
+            began,
+            is_fed,
+            outer,
+            outer_slot,
+            depth,
+            is_detached,
+            thread,
+        }
     }
 
     /// Only the owner may call this, when no thread of the last call is left.
     #[inline]
     pub(crate) fn begin(&self, owner: Owner, outer: Option<(&Self, usize)>, is_detached: bool) {
         let (outer, outer_slot) = outer.unzip();
+        self.set_fed(false);
         // Searchers keep this line cached for as long as it is not written. An outer call is always
         // stored: one at the old address may still be another object.
         let is_same = self.is_owned_by(owner) && self.outer().is_null() && outer.is_none();
@@ -103,6 +119,17 @@ impl Call {
         if self.began() != clock {
             self.began.store(clock, Relaxed);
         }
+    }
+
+    #[inline]
+    pub(crate) fn is_fed(&self) -> bool {
+        self.is_fed.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn set_fed(&self, is_fed: bool) {
+        // As in `begin`.
+        (self.is_fed() != is_fed).then(|| self.is_fed.store(is_fed, Relaxed));
     }
 
     #[inline]
