@@ -103,7 +103,7 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
 
     /// Has the stamps jump to a `date` that has passed. They rise more slowly than the clock, so
     /// every task from before that date has a stamp below it, and no further one gets such a stamp.
-    /// So older tasks can be told from newer, though a spawn reads no clock.
+    /// So older tasks can be told from newer, though only a first task reads the clock.
     pub(crate) fn catch_up(&self, date: u64) {
         if self.next_stamp() < date {
             let _lanes = self.lanes.1.lock();

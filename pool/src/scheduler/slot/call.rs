@@ -56,7 +56,7 @@ pub(crate) struct Call {
     owner: AtomicU8,
     /// The pool's `date` when it began, if it has come from outside, and otherwise zero.
     began: AtomicU64,
-    /// Whether its owner has spawned from a scope's body outside the pool. rayon queues such tasks
+    /// Whether its owner has opened a scope outside the pool. rayon queues the tasks of such a body
     /// with the calls.
     is_fed: std::sync::atomic::AtomicBool,
     /// The call in which the owner was working, or null.
