@@ -497,7 +497,7 @@ pub trait IndexedParallelIterator: ParallelIterator {
     {
         left.clear();
         right.clear();
-        collect::unzip(self, left, right);
+        collect::pair::extend(left, right, self);
     }
 
     /// Has threads claim at least `min` items at a time. A loop of fewer than twice that stays on

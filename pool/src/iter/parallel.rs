@@ -926,7 +926,9 @@ pub trait ParallelIterator: Sized + Send {
         A: Send,
         B: Send,
     {
-        collect::extended(collect::halves(self))
+        let mut both = <(FromA, FromB)>::default();
+        both.par_extend(self);
+        both
     }
 
     /// Gathers the items that satisfy `predicate`, and the others, in order.
@@ -968,7 +970,9 @@ pub trait ParallelIterator: Sized + Send {
         L: Send,
         R: Send,
     {
-        collect::extended(collect::partition(self, predicate))
+        let mut both = <(A, B)>::default();
+        both.par_extend(self.map(predicate));
+        both
     }
 
     /// Gathers the items, in order, in any number of vectors. That saves moving them into one.

@@ -22,27 +22,6 @@ pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
     unsafe { filled.commit(vec, len) };
 }
 
-/// Appends the two halves of each item of `iter`.
-#[track_caller]
-pub(crate) fn unzip<A: Send, B: Send>(
-    iter: impl ParallelIterator<Item = (A, B)>,
-    left: &mut Vec<A>,
-    right: &mut Vec<B>,
-) {
-    let Some(len) = iter.opt_len() else {
-        return pieces::sort_out(iter, (left, right), |left, right, (a, b)| {
-            left.push(a);
-            right.push(b);
-        });
-    };
-    let filled = protocol::run(iter, (Buffer::after(left, len), Buffer::after(right, len)));
-    // SAFETY: each buffer was that vector's, which has not been touched since.
-    unsafe {
-        filled.0.commit(left, len);
-        filled.1.commit(right, len);
-    }
-}
-
 /// A place in an allocation.
 struct Place<T>(*mut T);
 
@@ -164,44 +143,5 @@ impl<T: Send> Sink<T> for Buffer<T> {
     #[inline]
     fn room(&self) -> Option<usize> {
         Some(self.room)
-    }
-}
-
-/// Both have the same room.
-impl<A: Send, B: Send> Sink<(A, B)> for (Buffer<A>, Buffer<B>) {
-    type Local = ();
-    type Output = (Filled<A>, Filled<B>);
-
-    #[inline]
-    fn consume(
-        &self,
-        (): &mut (),
-        _: &Cut<'_>,
-        onto: Onto<Self::Output>,
-        items: impl Iterator<Item = (A, B)>,
-    ) -> Self::Output {
-        let (mut left, mut right) = match onto {
-            Onto::Start(start) => (self.0.filled_from(start), self.1.filled_from(start)),
-            Onto::Earlier(both) => both,
-        };
-        let Written(len) = items.fold(Written(left.len), |Written(len), (a, b)| {
-            // SAFETY: by the contract of `room`.
-            unsafe {
-                left.put(len, a);
-                right.put(len, b);
-            }
-            Written(len + 1)
-        });
-        (left.len, right.len) = (len, len);
-        (left, right)
-    }
-
-    fn combine(&self, left: Self::Output, right: Self::Output) -> Self::Output {
-        (left.0.join(right.0), left.1.join(right.1))
-    }
-
-    #[inline]
-    fn room(&self) -> Option<usize> {
-        Some(self.0.room)
     }
 }

@@ -197,41 +197,6 @@ impl FromParallelIterator<()> for () {
     }
 }
 
-/// A pair of collections takes the two vectors that `$sort` makes of the items.
-macro_rules! pairs {
-    ($($item:ty, |$iter:ident| $sort:expr;)*) => {$(
-        impl<L: Send, R: Send, A, B> ParallelExtend<$item> for (A, B)
-        where
-            A: ParallelExtend<L>,
-            B: ParallelExtend<R>,
-        {
-            fn par_extend<I: IntoParallelIterator<Item = $item>>(&mut self, par_iter: I) {
-                let $iter = par_iter.into_par_iter();
-                let (lefts, rights) = $sort;
-                self.0.par_extend(lefts);
-                self.1.par_extend(rights);
-            }
-        }
-
-        impl<L: Send, R: Send, A, B> FromParallelIterator<$item> for (A, B)
-        where
-            A: FromParallelIterator<L>,
-            B: FromParallelIterator<R>,
-        {
-            fn from_par_iter<I: IntoParallelIterator<Item = $item>>(par_iter: I) -> Self {
-                let $iter = par_iter.into_par_iter();
-                let (lefts, rights) = $sort;
-                (A::from_par_iter(lefts), B::from_par_iter(rights))
-            }
-        }
-    )*};
-}
-
-pairs! {
-    (L, R), |iter| super::halves(iter);
-    Either<L, R>, |iter| super::partition(iter, |item| item);
-}
-
 impl<T: Send, L: ParallelExtend<T>, R: ParallelExtend<T>> ParallelExtend<T> for Either<L, R> {
     fn par_extend<I: IntoParallelIterator<Item = T>>(&mut self, par_iter: I) {
         either::for_both!(self, collection => collection.par_extend(par_iter));

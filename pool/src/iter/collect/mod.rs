@@ -2,12 +2,12 @@
 
 mod gather;
 mod impls;
+pub(super) mod pair;
 mod pieces;
 
-pub(super) use self::gather::unzip;
 pub(crate) use self::pieces::Pieces;
 pub(super) use self::pieces::vec_list;
-use super::{Either, IntoParallelIterator, ParallelIterator};
+use super::IntoParallelIterator;
 
 /// Lets [`collect`](ParallelIterator::collect) make a type.
 ///
@@ -66,40 +66,4 @@ pub trait ParallelExtend<T: Send> {
     fn par_extend<I>(&mut self, par_iter: I)
     where
         I: IntoParallelIterator<Item = T>;
-}
-
-/// The values that `choose` puts on the left, and those that it puts on the right.
-#[track_caller]
-pub(super) fn partition<I: ParallelIterator, L: Send, R: Send>(
-    iter: I,
-    choose: impl Fn(I::Item) -> Either<L, R> + Send + Sync,
-) -> (Vec<L>, Vec<R>) {
-    let (mut lefts, mut rights) = (Vec::new(), Vec::new());
-    pieces::sort_out(iter, (&mut lefts, &mut rights), |lefts, rights, item| {
-        choose(item).either(|left| lefts.push(left), |right| rights.push(right));
-    });
-    (lefts, rights)
-}
-
-/// Two collections, each extended by one of the vectors.
-#[track_caller]
-pub(super) fn extended<L: Send, R: Send, A, B>((lefts, rights): (Vec<L>, Vec<R>)) -> (A, B)
-where
-    A: Default + ParallelExtend<L>,
-    B: Default + ParallelExtend<R>,
-{
-    let mut both = (A::default(), B::default());
-    both.0.par_extend(lefts);
-    both.1.par_extend(rights);
-    both
-}
-
-/// The two halves of each item of `iter`.
-#[track_caller]
-pub(super) fn halves<A: Send, B: Send>(
-    iter: impl ParallelIterator<Item = (A, B)>,
-) -> (Vec<A>, Vec<B>) {
-    let mut both = (Vec::new(), Vec::new());
-    unzip(iter, &mut both.0, &mut both.1);
-    both
 }

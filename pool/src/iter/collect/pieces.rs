@@ -1,7 +1,6 @@
 //! Gathering items whose number is not known: in pieces first, which threads then copy into place.
 
 use std::collections::LinkedList;
-use std::marker::PhantomData;
 use std::mem::{self, MaybeUninit};
 use std::panic::Location;
 
@@ -181,19 +180,6 @@ pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
     protocol::run(iter, Gather).move_into(vec, &options);
 }
 
-/// Has `place` put each item of `iter` in two lists, and appends those to `both`.
-#[track_caller]
-pub(super) fn sort_out<I: ParallelIterator, A: Send, B: Send>(
-    iter: I,
-    both: (&mut Vec<A>, &mut Vec<B>),
-    place: impl Fn(&mut End<'_, A>, &mut End<'_, B>, I::Item) + Send + Sync,
-) {
-    let options = iter.loop_options().and(Options::at_caller());
-    let (left, right) = protocol::run(iter, SortOut(place, PhantomData));
-    left.move_into(both.0, &options);
-    right.move_into(both.1, &options);
-}
-
 /// The items of `iter`, in order, in vectors that are not empty.
 #[track_caller]
 pub(crate) fn vec_list<I: ParallelIterator>(iter: I) -> LinkedList<Vec<I::Item>> {
@@ -226,36 +212,5 @@ impl<T: Send> Sink<T> for Gather {
 
     fn combine(&self, left: Pieces<T>, right: Pieces<T>) -> Pieces<T> {
         left.then(right)
-    }
-}
-
-/// The same for two lists, with a function that puts an item on either or both.
-struct SortOut<P, A, B>(P, PhantomData<fn(A, B)>);
-
-impl<T, A: Send, B: Send, P> Sink<T> for SortOut<P, A, B>
-where
-    P: Fn(&mut End<'_, A>, &mut End<'_, B>, T) + Sync,
-{
-    type Local = ();
-    type Output = (Pieces<A>, Pieces<B>);
-    const NATURE: Nature = Nature { appends: true, ..Nature::PLAIN };
-
-    #[inline]
-    fn consume(
-        &self,
-        (): &mut (),
-        _: &Cut<'_>,
-        onto: Onto<Self::Output>,
-        items: impl Iterator<Item = T>,
-    ) -> Self::Output {
-        let mut both = onto.earlier().unwrap_or_default();
-        let (mut left, mut right) = (both.0.end(), both.1.end());
-        items.for_each(|item| self.0(&mut left, &mut right, item));
-        drop((left, right));
-        both
-    }
-
-    fn combine(&self, left: Self::Output, right: Self::Output) -> Self::Output {
-        (left.0.then(right.0), left.1.then(right.1))
     }
 }

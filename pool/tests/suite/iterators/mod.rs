@@ -4,6 +4,7 @@ mod basics;
 mod early_exit;
 mod foreign;
 mod ownership;
+mod pairs;
 mod plumbing;
 mod rarer;
 mod sharing;
