@@ -1,6 +1,6 @@
 //! Iterating over the nodes of a tree, without recursion.
 
-use std::fmt;
+use std::{fmt, iter};
 
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::{Folder, UnindexedConsumer, UnindexedProducer, bridge_unindexed};
@@ -149,32 +149,45 @@ where
     fn fold_with<F: Folder<S>>(self, folder: F) -> F {
         let Self { parents, roots, children_of } = self;
         let (before, after) = if POSTFIX { (Vec::new(), parents) } else { (parents, Vec::new()) };
-        // For each open node, its further children, and the node itself if it comes after those.
-        let (mut roots, mut path) = (roots.into_iter(), Vec::<(I::IntoIter, Option<S>)>::new());
-        let subtrees = std::iter::from_fn(|| {
-            loop {
-                let next = match path.last_mut() {
-                    Some((children, _)) => children.next(),
-                    None => Some(roots.next()?),
-                };
-                let ready = if let Some(node) = next {
-                    let children = children_of(&node).into_iter();
-                    // A node that has nothing more to give is closed, so a chain takes no room.
-                    if !POSTFIX && path.last().is_some_and(|it| it.0.size_hint().1 == Some(0)) {
-                        path.pop();
-                    }
-                    let (now, later) =
-                        if POSTFIX { (None, Some(node)) } else { (Some(node), None) };
-                    path.push((children, later));
-                    now
-                } else {
-                    path.pop().and_then(|(_, node)| node)
-                };
-                if ready.is_some() {
-                    return ready;
-                }
-            }
-        });
+        let subtrees = subtrees::<_, _, POSTFIX>(roots, children_of);
         folder.consume_iter(before.into_iter().chain(subtrees).chain(after.into_iter().rev()))
     }
+}
+
+/// The nodes of the trees that have these `roots`.
+fn subtrees<S, I: IntoIterator<Item = S>, const POSTFIX: bool>(
+    roots: Vec<S>,
+    children_of: &impl Fn(&S) -> I,
+) -> impl Iterator<Item = S> {
+    let has_ended = |children: &I::IntoIter| children.size_hint().1 == Some(0);
+    // The further children of the node at that depth, and of those above that have any. So a chain
+    // keeps no iterator for each of its nodes.
+    let (mut siblings, mut depth, mut above) = (None::<I::IntoIter>, 0, Vec::new());
+    // In postfix order, the nodes whose subtrees have begun. Those beyond the depth are complete.
+    let (mut roots, mut open) = (roots.into_iter(), Vec::new());
+    iter::from_fn(move || {
+        loop {
+            if POSTFIX && open.len() > depth {
+                return open.pop();
+            }
+            let next =
+                if let Some(them) = &mut siblings { them.next() } else { Some(roots.next()?) };
+            let Some(node) = next else {
+                (siblings, depth) = above.pop().map_or((None, 0), |(them, at)| (Some(them), at));
+                continue;
+            };
+            let children = children_of(&node).into_iter();
+            if has_ended(&children) {
+                return Some(node);
+            }
+            if let Some(them) = siblings.replace(children).filter(|them| !has_ended(them)) {
+                above.push((them, depth));
+            }
+            if !POSTFIX {
+                return Some(node);
+            }
+            open.push(node);
+            depth = open.len();
+        }
+    })
 }
