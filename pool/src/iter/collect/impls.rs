@@ -1,7 +1,7 @@
 //! The std types that can be collected into and extended.
 //!
-//! All but `Vec` and `String` take their items in order, on the calling thread, from a vector that
-//! was gathered in parallel.
+//! Most take their items in order, on the calling thread, from a vector that was gathered in
+//! parallel. Pairs are in `pair`, and new B-trees in `trees`.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
@@ -12,7 +12,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{FromParallelIterator, ParallelExtend, gather};
 use crate::iter::{Either, IntoParallelIterator, ParallelIterator};
-use crate::sort::{self, By, Natural};
 
 impl<T: Send> ParallelExtend<T> for Vec<T> {
     #[inline]
@@ -118,23 +117,6 @@ as_std! {
     ['a, T: Copy + Ord + Sync] &'a T => BinaryHeap<T>,
     [T: Send] T => VecDeque<T>,
     ['a, T: Copy + Sync] &'a T => VecDeque<T>,
-}
-
-/// std sorts what it builds a tree from, which takes one pass if that has been done.
-impl<K: Ord + Send, V: Send> FromParallelIterator<(K, V)> for BTreeMap<K, V> {
-    fn from_par_iter<I: IntoParallelIterator<Item = (K, V)>>(par_iter: I) -> Self {
-        let mut entries = Vec::from_par_iter(par_iter);
-        sort::stable(&mut entries, &By(|a: &(K, V), b: &(K, V)| a.0.cmp(&b.0)));
-        entries.into_iter().collect()
-    }
-}
-
-impl<T: Ord + Send> FromParallelIterator<T> for BTreeSet<T> {
-    fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
-        let mut values = Vec::from_par_iter(par_iter);
-        sort::stable(&mut values, &Natural);
-        values.into_iter().collect()
-    }
 }
 
 #[track_caller]

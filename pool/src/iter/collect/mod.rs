@@ -4,6 +4,7 @@ mod gather;
 mod impls;
 pub(super) mod pair;
 mod pieces;
+mod trees;
 
 pub(crate) use self::pieces::Pieces;
 pub(super) use self::pieces::vec_list;

@@ -1,6 +1,8 @@
 //! The less common sources and adaptors, against their sequential twins.
 
+use std::cmp::Ordering;
 use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tussah::iter::{self, Either};
 use tussah::prelude::*;
@@ -233,5 +235,47 @@ fn an_endless_source_ends_where_each_fold_gives_up() {
             assert!(Vec::from_par_iter(Veiled(sums())).iter().all(Option::is_none));
             assert_eq!(iter::repeat(None::<u8>).sum::<Option<u8>>(), None);
         });
+    });
+}
+
+#[test]
+fn a_walk_keeps_no_iterator_that_has_ended() {
+    each_pool(|pool, size| {
+        let census = Census::default();
+        let next = |&node: &u32| {
+            let alive = census.make();
+            (node < 1000).then_some(node + 1).into_iter().inspect(move |_| _ = &alive)
+        };
+        pool.install(|| same!(iter::walk_tree_postfix(0, next), (0..=1000).rev()));
+        pool.install(|| same!(iter::walk_tree_prefix(0, next), 0..=1000));
+        assert!(census.peak() <= 2 * size, "{} were alive at once", census.peak());
+    });
+}
+
+#[test]
+fn a_tree_keeps_of_equal_keys_what_inserting_them_would() {
+    /// It is ordered by its first field, though `==` reads both.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    struct Key(u64, usize);
+    impl Ord for Key {
+        fn cmp(&self, other: &Self) -> Ordering {
+            self.0.cmp(&other.0)
+        }
+    }
+    impl PartialOrd for Key {
+        fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+            Some(self.cmp(other))
+        }
+    }
+    each_pool(|pool, _| {
+        for (len, kinds) in [(0, 1), (9, 4), (10_000, 7), (10_000, 9000), (10_000, 10_000)] {
+            let keys = Vec::from_iter((0..len).map(|at| Key(at as u64 * 7919 % kinds, at)));
+            let (mut set, mut map) = (BTreeSet::new(), BTreeMap::new());
+            keys.iter().for_each(|&key| _ = (set.insert(key), map.insert(key, key.1)));
+            let keys = || keys.par_iter().copied();
+            assert_eq!(pool.install(|| keys().collect::<BTreeSet<_>>()), set);
+            let entries = keys().map(|key| (key, key.1));
+            assert_eq!(pool.install(|| entries.collect::<BTreeMap<_, _>>()), map);
+        }
     });
 }
