@@ -113,6 +113,10 @@ pub(crate) const LEAVES: usize = 4;
 /// tree saves.
 pub(crate) const LEAST_LEAF: usize = 4;
 
+/// The most items that a lone thread reduces without subtotals. An `f32` has 24 bits, so a sum of
+/// this many still counts each to a few percent at worst.
+pub(crate) const LONGEST_TOTAL: usize = 1 << 19;
+
 /// A `fold` starts again after this many leaves in a row whose items took `SLOWING` times as long
 /// as the first's. One such leaf is more likely a reallocation, or an interrupt.
 pub(crate) const SLOW_LEAVES: usize = 2;

@@ -2,7 +2,6 @@
 
 use std::iter::{Product, Sum};
 use std::marker::PhantomData;
-use std::mem::needs_drop;
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::fallible::Try;
@@ -31,7 +30,7 @@ pub(crate) struct Reduce<ID, OP> {
 impl<T: Send, ID: Fn() -> T + Sync, OP: Fn(T, T) -> T + Sync> Sink<T> for Reduce<ID, OP> {
     type Local = ();
     type Output = T;
-    const NATURE: Nature = Nature { grows: needs_drop::<T>(), ..Nature::PLAIN };
+    const NATURE: Nature = Nature::reducing::<T>();
 
     #[inline]
     fn consume(
@@ -54,7 +53,7 @@ pub(crate) struct ReduceWith<OP>(pub(crate) OP);
 impl<T: Send, OP: Fn(T, T) -> T + Sync> Sink<T> for ReduceWith<OP> {
     type Local = ();
     type Output = Option<T>;
-    const NATURE: Nature = Nature { grows: needs_drop::<T>(), ..Nature::PLAIN };
+    const NATURE: Nature = Nature::reducing::<T>();
 
     #[inline]
     fn consume(
@@ -98,8 +97,7 @@ impl<OP> TryReduceWith<OP> {
 impl<R: Try + Send, OP: Fn(R::Output, R::Output) -> R + Sync> Sink<R> for TryReduceWith<OP> {
     type Local = ();
     type Output = Option<R>;
-    const NATURE: Nature =
-        Nature { grows: needs_drop::<R::Output>(), halting: Halting::Anywhere, ..Nature::PLAIN };
+    const NATURE: Nature = Nature { halting: Halting::Anywhere, ..Nature::reducing::<R::Output>() };
 
     #[inline]
     fn consume(
@@ -173,7 +171,7 @@ macro_rules! arithmetic {
         impl<T, S: Send + $trait<T> + $trait<S>> Sink<T> for $sink<S> {
             type Local = ();
             type Output = S;
-            const NATURE: Nature = Nature { grows: needs_drop::<S>(), ..Nature::PLAIN };
+            const NATURE: Nature = Nature::reducing::<S>();
 
             #[inline]
             fn consume(&self, (): &mut (), _: &Cut<'_>, onto: Onto<S>, items: impl Iterator<Item = T>) -> S {

@@ -1,13 +1,12 @@
 //! The methods of parallel iterators that know each item's position.
 
 use std::cmp::Ordering;
-use std::sync::Mutex;
 
 use super::adaptors::groups::{Folded, Groups, Listed};
+use super::adaptors::seed::Prototype;
 use super::adaptors::select::{After, First, Reversed, Select};
 use super::adaptors::stages::Locating;
 use super::adaptors::step_by::Every;
-use super::adaptors::transforms::Prototype;
 use super::adaptors::*;
 use super::plumbing::from_producer::ToSource;
 use super::plumbing::{Consumer, ProducerCallback};
@@ -234,7 +233,7 @@ pub trait IndexedParallelIterator: ParallelIterator {
         T: Send + Clone,
         F: Fn(T, Self::Item) -> T + Send + Sync,
     {
-        Select::new(self, Groups::new(chunk_size, Folded(Prototype(Mutex::new(init)), fold_op)))
+        Select::new(self, Groups::new(chunk_size, Folded(Prototype::new(init), fold_op)))
     }
 
     /// Runs the items in blocks, one after another, each twice as long as the one before. A search

@@ -4,12 +4,13 @@ use std::cmp::{self, Ordering};
 use std::collections::LinkedList;
 use std::iter::{Product, Sum};
 use std::marker::PhantomData;
-use std::sync::Mutex;
+use std::ops::ControlFlow::{Break, Continue};
 
 use super::adaptors::folds::{Folding, TryFolding};
 use super::adaptors::halts::{Flag, Gated, Halt, Quota};
+use super::adaptors::seed::Prototype;
 use super::adaptors::stages::{Expanding, FilterMapping, Filtering, Unpacking};
-use super::adaptors::transforms::{Cloning, Copying, Inspecting, Prototype, Updating, WithState};
+use super::adaptors::transforms::{Cloning, Copying, Inspecting, Updating, WithState};
 use super::adaptors::*;
 use super::collect::{self, FromParallelIterator, ParallelExtend};
 use super::ends::{self, ForEach, Multiplying, Pick, Reduce, ReduceWith, Summing, TryReduceWith};
@@ -105,7 +106,7 @@ pub trait ParallelIterator: Sized + Send {
         T: Send + Clone,
         R: Send,
     {
-        Map::new(self, WithState(Prototype(Mutex::new(init)), map_op))
+        Map::new(self, WithState(Prototype::new(init), map_op))
     }
 
     /// Clones what each item refers to.
@@ -390,7 +391,7 @@ pub trait ParallelIterator: Sized + Send {
         F: Fn(T, Self::Item) -> T + Sync + Send,
         T: Send + Clone,
     {
-        Pipe::new(self, Folding(Prototype(Mutex::new(init)), fold_op))
+        Pipe::new(self, Folding(Prototype::new(init), fold_op))
     }
 
     /// As [`fold`](Self::fold), but a run ends at its first `None`, `Err` or `Break`, and yields
@@ -423,7 +424,7 @@ pub trait ParallelIterator: Sized + Send {
         R: Try<Output = T> + Send,
         T: Clone + Send,
     {
-        Pipe::new(self, TryFolding(Prototype(Mutex::new(init)), fold_op, PhantomData))
+        Pipe::new(self, TryFolding(Prototype::new(init), fold_op, PhantomData))
     }
 
     /// Calls `op` on each item.
@@ -589,8 +590,13 @@ pub trait ParallelIterator: Sized + Send {
         ID: Fn() -> T + Sync + Send,
         Self::Item: Try<Output = T>,
     {
-        let total = self.try_reduce_with(op).unwrap_or_else(|| Try::from_output(identity()));
-        drop(identity);
+        #[expect(clippy::redundant_closure, reason = "`protocol` says why")]
+        let total = match self.try_reduce_with(|a, b| op(a, b)).map(Try::branch) {
+            None => Try::from_output(identity()),
+            Some(Continue(total)) => op(identity(), total),
+            Some(Break(failure)) => failure,
+        };
+        drop((identity, op));
         total
     }
 
@@ -1019,13 +1025,6 @@ pub trait ParallelIterator: Sized + Send {
     #[inline]
     fn loop_options(&self) -> Options {
         Options::DEFAULT
-    }
-
-    /// The items, if they are in a vector already.
-    #[doc(hidden)]
-    #[inline]
-    fn try_into_vec(self) -> Result<Vec<Self::Item>, Self> {
-        Err(self)
     }
 
     /// The positions of its feed, if it has one that can share a loop with another's.

@@ -6,6 +6,7 @@
 mod between_calls;
 mod growth;
 mod indices;
+mod items;
 mod loans;
 mod older_calls;
 mod oldest_first;

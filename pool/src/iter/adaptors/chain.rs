@@ -1,7 +1,8 @@
 //! One iterator after another.
 //!
 //! The two sides are one loop if both have a feed. They do not if one may halt, folds, flattens or
-//! is another crate's. They are then loops of their own, in a `join`.
+//! is another crate's. They are then loops of their own, in a `join`, as they are for a search
+//! that any item may end, unless that would make its state twice.
 
 use std::ops::Range;
 
@@ -10,11 +11,12 @@ use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::with_source;
 use crate::iter::plumbing::{Reducer, UnindexedConsumer, crossing};
 use crate::iter::protocol::{
-    Exact, FeedCallback, IsCut, Items, Origin, PairCallback, Part, Sink, Source, SourceCallback,
-    ToLoop, with_both,
+    Exact, FeedCallback, Halting, IsCut, Items, Origin, PairCallback, Part, Sink, Source,
+    SourceCallback, ToLoop, with_both,
 };
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::{self, Options};
+use crate::scheduler::with_registry;
 use crate::task::join;
 
 /// The iterator of [`ParallelIterator::chain`].
@@ -55,7 +57,12 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator 
     }
 
     fn drive_into<K: Sink<A::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
-        if self.feed_len().is_some() {
+        // The answer may be first in the second side, where rayon has a thread at once.
+        let is_split = matches!(K::NATURE.halting, Halting::Anywhere)
+            && !options.has_state
+            && options.max_threads == usize::MAX
+            && with_registry(|pool| pool.num_threads()) > 1;
+        if self.feed_len().is_some() && !is_split {
             self.with_feed(ToLoop(options, sink))
         } else {
             self.drive_apart(options, sink)

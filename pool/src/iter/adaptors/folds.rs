@@ -5,7 +5,7 @@ use std::mem::{self, needs_drop};
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::pipe::{Pipe, Stage};
-use super::transforms::{Prototype, Seed};
+use super::seed::{Prototype, Seed};
 use crate::iter::fallible::Try;
 use crate::iter::protocol::{Cut, Onto, Sink};
 use crate::loops::Builds;

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use either::Either;
 
+use super::seed::{Prototype, Seed};
 use super::select::{Select, Selection};
-use super::transforms::{Prototype, Seed};
 use crate::iter::protocol::{Items, Source};
 
 alias! {
@@ -33,7 +33,13 @@ pub trait Grouping<T>: Send + Sync {
     /// Whether it runs code of the user's.
     const HAS_EFFECTS: bool;
 
-    fn make(&self, items: impl Iterator<Item = T>) -> Self::Out;
+    /// What a group starts from.
+    type Start;
+
+    /// The starts of `count` groups.
+    fn starts(&self, count: usize) -> impl FnMut() -> Self::Start;
+
+    fn make(&self, start: Self::Start, items: impl Iterator<Item = T>) -> Self::Out;
 }
 
 #[derive(Clone, Debug)]
@@ -43,8 +49,15 @@ impl<T> Grouping<T> for Listed {
     type Out = Vec<T>;
     const HAS_EFFECTS: bool = false;
 
+    type Start = ();
+
     #[inline]
-    fn make(&self, items: impl Iterator<Item = T>) -> Vec<T> {
+    fn starts(&self, _: usize) -> impl FnMut() {
+        || ()
+    }
+
+    #[inline]
+    fn make(&self, (): (), items: impl Iterator<Item = T>) -> Vec<T> {
         items.collect()
     }
 }
@@ -56,9 +69,16 @@ impl<T, S: Seed, F: Fn(S::Value, T) -> S::Value + Send + Sync> Grouping<T> for F
     type Out = S::Value;
     const HAS_EFFECTS: bool = true;
 
+    type Start = S::Value;
+
     #[inline]
-    fn make(&self, items: impl Iterator<Item = T>) -> S::Value {
-        items.fold(self.0.make(), |a, b| self.1(a, b))
+    fn starts(&self, count: usize) -> impl FnMut() -> S::Value {
+        self.0.maker(count)
+    }
+
+    #[inline]
+    fn make(&self, start: S::Value, items: impl Iterator<Item = T>) -> S::Value {
+        items.fold(start, |a, b| self.1(a, b))
     }
 }
 
@@ -94,14 +114,22 @@ unsafe impl<T, G: Grouping<T>> Selection<T> for Groups<G> {
         range: Range<usize>,
     ) -> impl Items<Item = G::Out> {
         let start = |index: usize| index.saturating_mul(self.size).min(source.len());
+        let mut starts = self.grouping.starts(range.len());
         if const { S::IS_FOREIGN } {
             // SAFETY: scaling stays within the source, and keeps disjoint ranges so.
             let items = unsafe { source.items(local, start(range.start)..start(range.end)) };
-            return Either::Left(Regrouped { range, items, groups: self, total: source.len() });
+            return Either::Left(Regrouped {
+                range,
+                items,
+                starts,
+                groups: self,
+                total: source.len(),
+            });
         }
         Either::Right(range.map(move |index| {
             // SAFETY: scaling stays within the source, and `range` yields each index once.
-            self.grouping.make(unsafe { source.items(local, start(index)..start(index + 1)) })
+            self.grouping
+                .make(starts(), unsafe { source.items(local, start(index)..start(index + 1)) })
         }))
     }
 
@@ -112,21 +140,22 @@ unsafe impl<T, G: Grouping<T>> Selection<T> for Groups<G> {
 
 /// A group for each index of `range`, from the `items` of them all. It is for a source whose every
 /// range costs a split.
-struct Regrouped<'a, I, G> {
+struct Regrouped<'a, I, G, F> {
     range: Range<usize>,
     items: I,
+    starts: F,
     groups: &'a Groups<G>,
     /// The items of the whole source.
     total: usize,
 }
 
-impl<I: Items, G: Grouping<I::Item>> Iterator for Regrouped<'_, I, G> {
+impl<I: Items, G: Grouping<I::Item>, F: FnMut() -> G::Start> Iterator for Regrouped<'_, I, G, F> {
     type Item = G::Out;
 
     #[inline]
     fn next(&mut self) -> Option<G::Out> {
-        let Self { range, items, groups, .. } = self;
-        range.next().map(|_| groups.grouping.make(items.take(groups.size)))
+        let Self { range, items, starts, groups, .. } = self;
+        range.next().map(|_| groups.grouping.make(starts(), items.take(groups.size)))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -134,13 +163,18 @@ impl<I: Items, G: Grouping<I::Item>> Iterator for Regrouped<'_, I, G> {
     }
 }
 
-impl<I: Items, G: Grouping<I::Item>> DoubleEndedIterator for Regrouped<'_, I, G> {
+impl<I: Items, G: Grouping<I::Item>, F: FnMut() -> G::Start> DoubleEndedIterator
+    for Regrouped<'_, I, G, F>
+{
     fn next_back(&mut self) -> Option<G::Out> {
         let Groups { size, ref grouping } = *self.groups;
         let len = size.min(self.total - self.range.next_back()? * size);
         let backwards = Vec::from_iter(self.items.by_ref().rev().take(len));
-        Some(grouping.make(backwards.into_iter().rev()))
+        Some(grouping.make((self.starts)(), backwards.into_iter().rev()))
     }
 }
 
-impl<I: Items, G: Grouping<I::Item>> ExactSizeIterator for Regrouped<'_, I, G> {}
+impl<I: Items, G: Grouping<I::Item>, F: FnMut() -> G::Start> ExactSizeIterator
+    for Regrouped<'_, I, G, F>
+{
+}

@@ -3,11 +3,10 @@
 use std::cell::Cell;
 use std::iter;
 use std::ops::Range;
-use std::sync::Mutex;
 
 use super::interleave::Woven;
+use super::seed::{Prototype, Seed};
 use super::select::{Select, Selection};
-use super::transforms::{Prototype, Seed};
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::with_source;
 use crate::iter::plumbing::{Consumer, Folder, Reducer, UnindexedConsumer};
@@ -41,7 +40,7 @@ impl<I: ParallelIterator<Item: Clone>> ParallelIterator for Intersperse<I> {
     }
 
     fn drive_into<K: Sink<I::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
-        let spacing = Spacing { element: Prototype(Mutex::new(self.element)), sink };
+        let spacing = Spacing { element: Prototype::new(self.element), sink };
         let (output, _) = self.base.drive_into(options, &spacing);
         // Rust leaks a value that is being returned if a local's drop panics.
         drop(spacing);
@@ -60,7 +59,7 @@ impl<I: IndexedParallelIterator<Item: Clone>> IndexedParallelIterator for Inters
     }
 
     with_source!(|this, callback| {
-        Select::new(this.base, Between(Prototype(Mutex::new(this.element)))).with_source(callback)
+        Select::new(this.base, Between(Prototype::new(this.element))).with_source(callback)
     });
 }
 
@@ -90,7 +89,9 @@ unsafe impl<T: Clone + Send> Selection<T> for Between<T> {
         range: Range<usize>,
     ) -> impl Items<Item = T> {
         let halves = range.start.div_ceil(2)..range.end.div_ceil(2);
-        let second = iter::repeat_n(self.0.make(), range.len() - halves.len());
+        let spaces = range.len() - halves.len();
+        let mut make = self.0.maker(spaces);
+        let second = (0..spaces).map(move |_| make());
         // SAFETY: halving stays within the source and never decreases.
         let first = unsafe { source.items(local, halves) };
         Woven { range, is_first: |at| at % 2 == 0, first, second }

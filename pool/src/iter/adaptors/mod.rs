@@ -25,6 +25,7 @@ mod map;
 mod pipe;
 mod progress;
 mod resumed;
+pub(super) mod seed;
 pub(super) mod select;
 mod sides;
 pub(super) mod stages;

@@ -141,6 +141,7 @@ impl<T, S: Stage<T>, K: Sink<S::Out>> Sink<T> for Staged<'_, S, K> {
             halting: if halts_first { Halting::Anywhere } else { next.halting },
             cancels: next.cancels || S::CANCELS,
             grows: next.grows && !folds,
+            rounds: next.rounds && !folds,
             folds: next.folds || folds,
             ..next
         }

@@ -256,7 +256,12 @@ unsafe impl<T> Selection<T> for After {
                     // SAFETY: these are within the source, the flag gives them to one loop, and
                     // that hands each out once. The local is this call's.
                     let mut items = unsafe { source.items(&local, chunk) };
-                    while !is_cut() && items.next().is_some() {}
+                    if options.may_halt {
+                        while !is_cut() && items.next().is_some() {}
+                    } else {
+                        // The compiler can leave this out if the closures are pure.
+                        items.for_each(drop);
+                    }
                 }
             });
         }

@@ -1,9 +1,9 @@
 //! What the adaptors of the `map` family do to each item.
 
 use std::cell::RefCell;
-use std::sync::{Mutex, PoisonError};
 
 use super::Map;
+use super::seed::{Prototype, Seed};
 
 pub trait Transform<T>: Send + Sync {
     type Out;
@@ -38,40 +38,6 @@ impl<T, R, F: Fn(T) -> R + Send + Sync> Transform<T> for Pure<F> {
     #[inline]
     fn bind(&self, (): &()) -> impl FnMut(T) -> R {
         |item| self.0(item)
-    }
-}
-
-/// Makes values for the threads to start from.
-pub trait Seed: Send + Sync {
-    type Value;
-
-    fn make(&self) -> Self::Value;
-}
-
-impl<T, F: Fn() -> T + Send + Sync> Seed for F {
-    type Value = T;
-
-    #[inline]
-    fn make(&self) -> T {
-        self()
-    }
-}
-
-/// A value to clone. It need not be `Sync`, so the threads take turns.
-#[derive(Debug)]
-pub struct Prototype<T>(pub(crate) Mutex<T>);
-
-impl<T: Clone + Send> Seed for Prototype<T> {
-    type Value = T;
-
-    fn make(&self) -> T {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-}
-
-impl<T: Clone + Send> Clone for Prototype<T> {
-    fn clone(&self) -> Self {
-        Self(Mutex::new(self.make()))
     }
 }
 

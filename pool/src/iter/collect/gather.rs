@@ -11,12 +11,16 @@ use crate::iter::protocol::{self, Cut, Onto, Sink};
 #[inline]
 #[track_caller]
 pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
-    let iter = match iter.try_into_vec() {
-        Ok(items) if vec.capacity() == 0 => return *vec = items,
-        Ok(mut items) => return vec.append(&mut items),
-        Err(iter) => iter,
-    };
-    let Some(len) = iter.opt_len() else { return pieces::append(vec, iter) };
+    match iter.opt_len() {
+        Some(len) => append_counted(vec, iter, len),
+        None => pieces::append(vec, iter),
+    }
+}
+
+/// The same for an iterator whose `opt_len` is `len`.
+#[inline]
+#[track_caller]
+pub(super) fn append_counted<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I, len: usize) {
     let filled = protocol::run(iter, Buffer::after(vec, len));
     // SAFETY: the buffer was this vector's, which has not been touched since.
     unsafe { filled.commit(vec, len) };

@@ -1,16 +1,15 @@
 //! The std types that can be collected into and extended.
 //!
 //! Most take their items in order, on the calling thread, from a vector that was gathered in
-//! parallel. Pairs are in `pair`, and new B-trees in `trees`.
+//! parallel. Pairs, texts and new B-trees have files of their own.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
-use std::ffi::{OsStr, OsString};
 use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{FromParallelIterator, ParallelExtend, gather};
+use super::{FromParallelIterator, ParallelExtend, gather, vec_list};
 use crate::iter::{Either, IntoParallelIterator, ParallelIterator};
 
 impl<T: Send> ParallelExtend<T> for Vec<T> {
@@ -68,96 +67,57 @@ macro_rules! from_a_vec {
 
 from_a_vec!(Box<[T]>, Rc<[T]>, Arc<[T]>, VecDeque<T>);
 
-/// The items that each collection takes. Another crate may add its own.
-macro_rules! as_std {
-    (collects: $([$($bounds:tt)*] $item:ty => $collection:ty),* $(,)?) => {$(
-        impl<$($bounds)*> FromParallelIterator<$item> for $collection {
-            fn from_par_iter<I: IntoParallelIterator<Item = $item>>(par_iter: I) -> Self {
-                Vec::from_par_iter(par_iter).into_iter().collect()
-            }
-        }
-    )*};
-    (extends: $([$($bounds:tt)*] $item:ty => $collection:ty),* $(,)?) => {$(
+impl<T: Ord + Send> FromParallelIterator<T> for BinaryHeap<T> {
+    fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
+        Vec::from_par_iter(par_iter).into()
+    }
+}
+
+/// The items that each collection takes, and its way to make room for all at once. Another crate
+/// may add its own.
+macro_rules! extends {
+    ($([$($bounds:tt)*] $item:ty => $collection:ty $(: $reserve:ident)?),* $(,)?) => {$(
         impl<$($bounds)*> ParallelExtend<$item> for $collection {
             fn par_extend<I: IntoParallelIterator<Item = $item>>(&mut self, par_iter: I) {
-                self.extend(Vec::from_par_iter(par_iter));
+                let pieces = vec_list(par_iter.into_par_iter());
+                $(self.$reserve(pieces.iter().map(Vec::len).sum());)?
+                pieces.into_iter().for_each(|piece| self.extend(piece));
             }
         }
     )*};
-    (both: $($all:tt)*) => {
-        as_std!(collects: $($all)*);
-        as_std!(extends: $($all)*);
-    };
 }
 
-as_std! {
-    both:
-    [T: Ord + Send] T => BinaryHeap<T>,
-    [] OsString => OsString,
-    ['a] &'a OsStr => OsString,
-    ['a] Cow<'a, OsStr> => OsString,
+extends! {
+    [K: Ord + Send, V: Send] (K, V) => BTreeMap<K, V>,
+    ['a, K: Copy + Ord + Sync, V: Copy + Sync] (&'a K, &'a V) => BTreeMap<K, V>,
+    [T: Ord + Send] T => BTreeSet<T>,
+    ['a, T: Copy + Ord + Sync] &'a T => BTreeSet<T>,
+    [K: Eq + Hash + Send, V: Send, S: BuildHasher] (K, V) => HashMap<K, V, S>: reserve,
+    ['a, K: Copy + Eq + Hash + Sync, V: Copy + Sync, S: BuildHasher] (&'a K, &'a V) => HashMap<K, V, S>: reserve,
+    [T: Eq + Hash + Send, S: BuildHasher] T => HashSet<T, S>: reserve,
+    ['a, T: Copy + Eq + Hash + Sync, S: BuildHasher] &'a T => HashSet<T, S>: reserve,
+    [T: Ord + Send] T => BinaryHeap<T>: reserve,
+    ['a, T: Copy + Ord + Sync] &'a T => BinaryHeap<T>: reserve,
+    [T: Send] T => VecDeque<T>: reserve,
+    ['a, T: Copy + Sync] &'a T => VecDeque<T>: reserve,
 }
 
-as_std! {
-    collects:
+macro_rules! by_extending {
+    ($([$($bounds:tt)*] $item:ty => $collection:ty),* $(,)?) => {$(
+        impl<$($bounds)*> FromParallelIterator<$item> for $collection {
+            fn from_par_iter<I: IntoParallelIterator<Item = $item>>(par_iter: I) -> Self {
+                let mut collection = Self::default();
+                collection.par_extend(par_iter);
+                collection
+            }
+        }
+    )*};
+}
+
+by_extending! {
     [K: Eq + Hash + Send, V: Send, S: BuildHasher + Default] (K, V) => HashMap<K, V, S>,
     [T: Eq + Hash + Send, S: BuildHasher + Default] T => HashSet<T, S>,
 }
-
-as_std! {
-    extends:
-    [K: Ord + Send, V: Send] (K, V) => BTreeMap<K, V>,
-    [T: Ord + Send] T => BTreeSet<T>,
-    [K: Eq + Hash + Send, V: Send, S: BuildHasher] (K, V) => HashMap<K, V, S>,
-    ['a, K: Copy + Eq + Hash + Sync, V: Copy + Sync, S: BuildHasher] (&'a K, &'a V) => HashMap<K, V, S>,
-    [T: Eq + Hash + Send, S: BuildHasher] T => HashSet<T, S>,
-    ['a, T: Copy + Eq + Hash + Sync, S: BuildHasher] &'a T => HashSet<T, S>,
-    ['a, K: Copy + Ord + Sync, V: Copy + Sync] (&'a K, &'a V) => BTreeMap<K, V>,
-    ['a, T: Copy + Ord + Sync] &'a T => BTreeSet<T>,
-    ['a, T: Copy + Ord + Sync] &'a T => BinaryHeap<T>,
-    [T: Send] T => VecDeque<T>,
-    ['a, T: Copy + Sync] &'a T => VecDeque<T>,
-}
-
-#[track_caller]
-fn extend_text<T>(text: &mut String, items: impl ParallelIterator<Item = T>)
-where
-    String: Extend<T>,
-{
-    let runs = items.fold(String::new, |mut run, item| {
-        run.extend([item]);
-        run
-    });
-    let runs = Vec::from_par_iter(runs);
-    text.reserve(runs.iter().map(String::len).sum());
-    runs.iter().for_each(|run| text.push_str(run));
-}
-
-macro_rules! texts {
-    ($([$($life:lifetime)?] $item:ty),*) => {$(
-        impl<$($life)?> ParallelExtend<$item> for String {
-            fn par_extend<I: IntoParallelIterator<Item = $item>>(&mut self, par_iter: I) {
-                extend_text(self, par_iter.into_par_iter());
-            }
-        }
-
-        impl<$($life)?> FromParallelIterator<$item> for String {
-            fn from_par_iter<I: IntoParallelIterator<Item = $item>>(par_iter: I) -> Self {
-                let mut text = String::new();
-                extend_text(&mut text, par_iter.into_par_iter());
-                text
-            }
-        }
-
-        impl<$($life)?> FromParallelIterator<$item> for Box<str> {
-            fn from_par_iter<I: IntoParallelIterator<Item = $item>>(par_iter: I) -> Self {
-                String::from_par_iter(par_iter).into()
-            }
-        }
-    )*};
-}
-
-texts!([] char, ['a] &'a char, ['a] &'a str, [] String, [] Box<str>, ['a] Cow<'a, str>);
 
 impl<T: Send, C: ToOwned<Owned: FromParallelIterator<T>> + ?Sized> FromParallelIterator<T>
     for Cow<'_, C>

@@ -4,11 +4,13 @@ mod gather;
 mod impls;
 pub(super) mod pair;
 mod pieces;
+mod text;
 mod trees;
 
+use std::collections::LinkedList;
+
 pub(crate) use self::pieces::Pieces;
-pub(super) use self::pieces::vec_list;
-use super::IntoParallelIterator;
+use super::{IntoParallelIterator, ParallelIterator};
 
 /// Lets [`collect`](ParallelIterator::collect) make a type.
 ///
@@ -67,4 +69,13 @@ pub trait ParallelExtend<T: Send> {
     fn par_extend<I>(&mut self, par_iter: I)
     where
         I: IntoParallelIterator<Item = T>;
+}
+
+/// The items of `iter`, in order, in vectors that are not empty.
+#[track_caller]
+pub(super) fn vec_list<I: ParallelIterator>(iter: I) -> LinkedList<Vec<I::Item>> {
+    let Some(len) = iter.opt_len() else { return pieces::list(iter) };
+    let mut all = Vec::new();
+    gather::append_counted(&mut all, iter, len);
+    (len > 0).then_some(all).into_iter().collect()
 }

@@ -228,6 +228,7 @@ impl<T: Halves, A: Sink<T::Left>, B: Sink<T::Right>> Sink<T> for (Side<'_, A>, S
         Nature {
             halting: if may_halt { Halting::Anywhere } else { Halting::Never },
             grows: a.grows || b.grows,
+            rounds: (a.rounds || b.rounds) && !a.folds && !b.folds,
             appends: a.appends && b.appends,
             folds: a.folds || b.folds,
             ..Nature::PLAIN

@@ -152,6 +152,8 @@ impl<T: Send> Pieces<T> {
     ) {
         let Some(mut list) = self.0 else { return };
         if list.full.is_empty() {
+            // A program may keep many results, and rayon's have no room to spare.
+            (list.last.capacity() > 4 + list.last.len() * 3 / 2).then(|| list.last.shrink_to_fit());
             return if vec.capacity() == 0 { *vec = list.last } else { vec.append(&mut list.last) };
         }
         let full = list.into_pieces();
@@ -182,7 +184,7 @@ pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
 
 /// The items of `iter`, in order, in vectors that are not empty.
 #[track_caller]
-pub(crate) fn vec_list<I: ParallelIterator>(iter: I) -> LinkedList<Vec<I::Item>> {
+pub(super) fn list<I: ParallelIterator>(iter: I) -> LinkedList<Vec<I::Item>> {
     let Pieces(list) = protocol::run(iter, Gather);
     list.map_or_else(LinkedList::new, |list| list.into_pieces())
 }

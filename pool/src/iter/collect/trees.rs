@@ -14,41 +14,50 @@ use crate::tuning::SORT_LEAF;
 /// Of equal keys it keeps the first, with the last one's value, as `insert` does.
 impl<K: Ord + Send, V: Send> FromParallelIterator<(K, V)> for BTreeMap<K, V> {
     fn from_par_iter<I: IntoParallelIterator<Item = (K, V)>>(par_iter: I) -> Self {
-        let mut entries = Vec::from_par_iter(par_iter);
-        sort_distinct(&mut entries, |a, b| a.0.cmp(&b.0), |a, b| mem::swap(&mut a.1, &mut b.1));
-        entries.into_iter().collect()
+        let entries = Vec::from_par_iter(par_iter);
+        build(entries, |a, b| a.0.cmp(&b.0), |a, b| mem::swap(&mut a.1, &mut b.1))
     }
 }
 
 /// Of equal values it keeps the first, as `insert` does.
 impl<T: Ord + Send> FromParallelIterator<T> for BTreeSet<T> {
     fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
-        let mut values = Vec::from_par_iter(par_iter);
-        sort_distinct(&mut values, T::cmp, |_, _| {});
-        values.into_iter().collect()
+        build(Vec::from_par_iter(par_iter), T::cmp, |_, _| {})
     }
 }
 
-/// Sorts `items`, and keeps the first of any that are equal, which `absorb`s each later one.
+/// Of `items` that are equal it keeps the first, which `absorb`s each later one.
 ///
 /// A sort's buffer is as large as its input, and the tree may be far smaller. So each quarter of a
 /// long list is rid of its repeats first.
 #[track_caller]
-fn sort_distinct<T: Send>(
-    items: &mut Vec<T>,
+fn build<T: Send, Tree: Default + Extend<T> + FromIterator<T>>(
+    mut items: Vec<T>,
     order: impl Fn(&T, &T) -> Ordering + Sync,
     absorb: impl Fn(&mut T, &mut T),
-) {
-    let is_same = |a: &T, b: &T| order(a, b).is_eq();
+) -> Tree {
     let is_long = items.len() >= 4 * SORT_LEAF;
+    let any_two = |items: &mut [T], are: fn(Ordering) -> bool| {
+        let are = |a: &T, b: &T| are(order(a, b));
+        if is_long {
+            items.par_chunk_by_mut(are).any(|group| group.len() > 1)
+        } else {
+            items.windows(2).any(|two| are(&two[0], &two[1]))
+        }
+    };
     for parts in is_long.then_some(4).into_iter().chain([1]) {
         let len = items.len().div_ceil(parts).max(1);
         items.chunks_mut(len).for_each(|part| sort::stable(part, &By(|a: &T, b: &T| order(a, b))));
-        if !is_long || items.par_chunk_by_mut(is_same).any(|equal| equal.len() > 1) {
-            items.dedup_by(|later, kept| {
-                is_same(kept, later).then(|| absorb(kept, later)).is_some()
-            });
+        if any_two(&mut items, Ordering::is_eq) {
+            items.dedup_by(|b, a| order(a, b).is_eq().then(|| absorb(a, b)).is_some());
             items.shrink_to_fit();
         }
     }
+    // The order is then not total, as of floats with NaNs, and std's own sort might panic.
+    if any_two(&mut items, Ordering::is_gt) {
+        let mut tree = Tree::default();
+        tree.extend(items);
+        return tree;
+    }
+    items.into_iter().collect()
 }

@@ -11,6 +11,7 @@ use crate::iter::ParallelIterator;
 use crate::iter::plumbing::crossing;
 use crate::loops::{self, Body, Builds, Chunks, Options};
 use crate::task::join;
+use crate::tuning::LONGEST_TOTAL;
 
 /// Runs `iter` into `sink`, as a loop that the user's calling line started.
 #[inline]
@@ -64,7 +65,8 @@ pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
     options.keeps_runs |= K::CONSTANT.is_none();
     options.may_halt |= K::NATURE.halting.is_possible() || F::MAY_BE_SPENT;
     options.ascending |= K::NATURE.halting.is_ordered();
-    options.paced |= K::NATURE.halting.is_reverse();
+    options.paced |=
+        K::NATURE.halting.is_reverse() || has_subtotals::<F, K>() && len > LONGEST_TOTAL;
     if K::NATURE.grows {
         options.builds = options.builds.max(Builds::Operand);
     }
@@ -76,7 +78,10 @@ pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
     if const { F::SKIPS } {
         let cut = Cut { rank: 0, from: &job.cut_from, outer: sink.outer_cut() };
         run_with_skipped(options, (len, &job), cut, &|cut| {
-            feed.pass_over_skipped(options, &|| {
+            // This loop's own match does not stop the items that come before it.
+            let is_shared = K::NATURE.is_inner || K::NATURE.is_part;
+            let may_halt = K::NATURE.cancels || is_shared && K::NATURE.halting.is_possible();
+            feed.pass_over_skipped(&Options { may_halt, ..*options }, &|| {
                 cut.is_cut_apart_from(&job.cut_from) || K::NATURE.cancels && sink.has_halted()
             });
         });
@@ -85,6 +90,11 @@ pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
     }
     let merged = || job.outputs.take_merged(&|left, right| in_order(sink, left, right));
     K::CONSTANT.or_else(merged).expect("a loop has at least one run")
+}
+
+/// Whether each chunk is reduced by itself. A bridge's would each take its lock once more.
+const fn has_subtotals<F: Feed, K: Sink<F::Item>>() -> bool {
+    K::NATURE.rounds && !F::MAY_BE_SPENT
 }
 
 /// Gives all of `feed` to `sink` as one run, without a loop.
@@ -130,6 +140,24 @@ unsafe fn take_run<F: Feed, K: Sink<F::Item>>(
         run.start = feed.len() - end;
         // SAFETY: the mirrors of disjoint ranges are disjoint. The rest is passed on to the caller.
         unsafe { feed.feed(locals, run, iter::once(run.start..feed.len() - start), sink) }
+    } else if const { has_subtotals::<F, K>() } {
+        let mut total = None;
+        while let Some(chunk) = chunks.next() {
+            run.start = chunk.start;
+            // With one chunk, a loop that may halt is compiled to code that takes twice as long.
+            let further = chunks.take(usize::from(K::NATURE.halting.is_possible()));
+            // SAFETY: passed on to the caller.
+            let own = unsafe { feed.feed(locals, run, iter::once(chunk).chain(further), sink) };
+            let both = if let Some(earlier) = total { sink.combine(earlier, own) } else { own };
+            let is_over = sink.is_decisive(&both)
+                || sink.is_cut(&run.cut)
+                || (F::SKIPS || K::NATURE.is_part) && run.cut.is_cut();
+            total = Some(both);
+            if is_over {
+                break;
+            }
+        }
+        total.expect("a run has a chunk")
     } else if const { F::SKIPS || K::NATURE.is_part } {
         // SAFETY: passed on to the caller.
         unsafe { feed.feed(locals, run, chunks.take_while(|_| !run.cut.is_cut()), sink) }

@@ -1,5 +1,7 @@
 //! What becomes of a loop's items.
 
+use std::mem::needs_drop;
+
 use super::Cut;
 
 /// Whether a sink may end its loop early, once one of its outputs is *decisive*.
@@ -36,6 +38,9 @@ pub struct Nature {
     pub(crate) cancels: bool,
     /// Whether `combine` runs an operator of the user's on values that may grow.
     pub(crate) grows: bool,
+    /// Whether it runs one on values of a fixed size, which may be rounded. A float that is added to
+    /// a far larger one is lost, so each chunk then has a subtotal.
+    pub(crate) rounds: bool,
     /// Whether adding to an earlier run's output is cheaper than `combine`, and gives the same.
     pub(crate) appends: bool,
     /// Whether it holds something back until `flush`.
@@ -51,11 +56,17 @@ impl Nature {
         halting: Halting::Never,
         cancels: false,
         grows: false,
+        rounds: false,
         appends: false,
         folds: false,
         is_inner: false,
         is_part: false,
     };
+
+    /// That of a reduction to a `T`.
+    pub(crate) const fn reducing<T>() -> Self {
+        Self { grows: needs_drop::<T>(), rounds: !needs_drop::<T>(), ..Self::PLAIN }
+    }
 }
 
 /// What items are added to.

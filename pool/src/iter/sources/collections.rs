@@ -1,32 +1,36 @@
 //! The parallel iterators over std's collections.
 //!
-//! Maps, sets, heaps and lists cannot be split through their public methods. So the calling thread
+//! Maps, sets and lists cannot be split through their public methods. So the calling thread
 //! first gathers their items, or references to them, in the order of their sequential iterators.
 
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 
 use super::drain::ParallelDrainFull;
-use super::{deque, slice, vec};
+use super::{deque, heap, slice, vec};
 use crate::iter::IntoParallelIterator;
 
 macro_rules! through_a_vec {
-    ($([$($bounds:tt)*] $collection:ty => $item:ty),* $(,)?) => {$(
+    ($convert:ident: $([$($bounds:tt)*] $collection:ty => $item:ty),* $(,)?) => {$(
         impl<$($bounds)*> IntoParallelIterator for $collection {
             type Iter = vec::IntoIter<$item>;
             type Item = $item;
 
             fn into_par_iter(self) -> Self::Iter {
-                Vec::from_iter(self).into_par_iter()
+                Vec::$convert(self).into_par_iter()
             }
         }
     )*};
 }
 
 through_a_vec! {
+    from:
     [T: Send] Box<[T]> => T,
     [T: Send] VecDeque<T> => T,
     [T: Send] BinaryHeap<T> => T,
-    ['a, T: Sync] &'a BinaryHeap<T> => &'a T,
+}
+
+through_a_vec! {
+    from_iter:
     [T: Send] LinkedList<T> => T,
     ['a, T: Sync] &'a LinkedList<T> => &'a T,
     ['a, T: Send] &'a mut LinkedList<T> => &'a mut T,
@@ -56,7 +60,6 @@ macro_rules! drained_into_a_vec {
 }
 
 drained_into_a_vec! {
-    [T: Send] BinaryHeap<T> => T,
     [T: Send, S] HashSet<T, S> => T,
     [K: Send, V: Send, S] HashMap<K, V, S> => (K, V),
 }
@@ -90,8 +93,8 @@ macro_rules! names {
 names! {
     binary_heap BinaryHeap "[1]" {
         IntoIter<T> = vec::IntoIter<T>, "into_par_iter()";
-        Iter<'a, T> = vec::IntoIter<&'a T>, "par_iter()";
-        Drain<'a, T> = vec::IntoIter<T>, "par_drain()";
+        Iter<'a, T> = slice::Iter<'a, T>, "par_iter()";
+        Drain<'a, T> = heap::Drain<'a, T>, "par_drain()";
     }
     btree_map BTreeMap "[(1, 2)]" {
         IntoIter<K, V> = vec::IntoIter<(K, V)>, "into_par_iter()";

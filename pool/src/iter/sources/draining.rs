@@ -4,9 +4,13 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::needs_drop;
 use std::ops::Range;
+use std::panic::resume_unwind;
 use std::ptr::{self, NonNull};
+use std::thread;
 
 use crate::iter::protocol::{Items, Merging, Own, Runs, Source};
+use crate::loops::{self, Chunks, Options};
+use crate::scheduler::{FirstPanic, catch};
 
 /// Memory that holds elements, and does not drop them.
 ///
@@ -19,7 +23,7 @@ pub(super) unsafe trait Storage<T> {
 
 /// Elements that are being moved out. It notes which ranges were taken, and drops the rest itself,
 /// whether a panic or a shorter `zip` left them.
-pub(super) struct Draining<T, S: Storage<T>> {
+pub(super) struct Draining<T: Send, S: Storage<T>> {
     storage: S,
     len: usize,
     /// Stays empty if `T` needs no drop.
@@ -27,7 +31,7 @@ pub(super) struct Draining<T, S: Storage<T>> {
     owns: PhantomData<T>,
 }
 
-impl<T, S: Storage<T>> Draining<T, S> {
+impl<T: Send, S: Storage<T>> Draining<T, S> {
     /// # Safety
     ///
     /// `storage` must hold `len` elements that nothing else owns.
@@ -60,12 +64,11 @@ unsafe impl<T: Send, S: Storage<T>> Source for Draining<T, S> {
     }
 }
 
-impl<T, S: Storage<T>> Drop for Draining<T, S> {
+impl<T: Send, S: Storage<T>> Drop for Draining<T, S> {
     fn drop(&mut self) {
         if !needs_drop::<T>() {
             return;
         }
-        // Gather what is left at the front, since a slice's drop goes on if an element's panics.
         let (first, mut kept) = (self.storage.first(), 0);
         for gap in self.taken.gaps() {
             // SAFETY: both ranges lie in the storage, and nothing live is at `kept` any more.
@@ -73,7 +76,39 @@ impl<T, S: Storage<T>> Drop for Draining<T, S> {
             kept += gap.len();
         }
         // SAFETY: the first `kept` elements are now exactly those that nobody took.
-        unsafe { ptr::slice_from_raw_parts_mut(first, kept).drop_in_place() };
+        (kept > 0).then(|| unsafe { drop_all(Left(first), kept) });
+    }
+}
+
+/// The first of the elements that nobody took.
+struct Left<T>(*mut T);
+
+// SAFETY: threads use it only to drop disjoint elements, which is as if those were sent there.
+unsafe impl<T: Send> Sync for Left<T> {}
+
+/// Drops `len` elements, in parallel as rayon does after an early exit. Like the drop of a slice, it
+/// goes on if an element's panics.
+///
+/// # Safety
+///
+/// The caller must own them, and not use them again.
+#[cold]
+#[inline(never)]
+unsafe fn drop_all<T: Send>(left: Left<T>, len: usize) {
+    if len == 1 || thread::panicking() {
+        // SAFETY: passed on to the caller.
+        return unsafe { ptr::slice_from_raw_parts_mut(left.0, len).drop_in_place() };
+    }
+    let (left, mut panic) = (&left, FirstPanic::default());
+    loops::run(len, &Options::DEFAULT, &|chunks: &mut Chunks<'_>| {
+        while let Some(chunk) = chunks.next_of_any_run() {
+            let part = ptr::slice_from_raw_parts_mut(left.0.wrapping_add(chunk.start), chunk.len());
+            // SAFETY: the loop hands out each of the caller's elements once.
+            _ = catch(|| unsafe { part.drop_in_place() }).map_err(|payload| panic.record(payload));
+        }
+    });
+    if let Some(payload) = panic.take() {
+        resume_unwind(payload);
     }
 }
 

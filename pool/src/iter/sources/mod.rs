@@ -7,6 +7,7 @@ pub(super) mod custom;
 mod deque;
 pub(super) mod drain;
 mod draining;
+mod heap;
 pub mod option;
 mod pieces;
 pub mod range;

@@ -1,11 +1,10 @@
 //! Iterators that are made of one value, or of none.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
-use std::sync::Mutex;
 
 use super::option;
-use crate::iter::adaptors::transforms::{Prototype, Seed};
+use crate::iter::adaptors::seed::{Prototype, Seed};
 use crate::iter::plumbing::from_source::{driven_by_source, with_source};
 use crate::iter::plumbing::{
     Folder, UnindexedConsumer, UnindexedProducer, bridge_unindexed, in_blocks,
@@ -158,7 +157,7 @@ impl<T: Clone + Send> IndexedParallelIterator for RepeatN<T> {
         self.count
     }
 
-    with_source!(|this| Clones(Prototype(Mutex::new(this.element)), this.count));
+    with_source!(|this| Clones(Prototype::new(this.element), this.count));
 }
 
 struct Clones<T>(Prototype<T>, usize);
@@ -166,8 +165,8 @@ struct Clones<T>(Prototype<T>, usize);
 // SAFETY: it maps each index to one item.
 unsafe impl<T: Clone + Send> Source for Clones<T> {
     type Item = T;
-    /// A clone to clone from, which needs no lock.
-    type Local = OnceCell<T>;
+    /// Whether the thread has had items, and a clone to clone from, which needs no lock.
+    type Local = (Cell<bool>, OnceCell<T>);
     type Origin = Own;
 
     fn len(&self) -> usize {
@@ -175,9 +174,11 @@ unsafe impl<T: Clone + Send> Source for Clones<T> {
     }
 
     #[inline]
-    unsafe fn items(&self, own: &OnceCell<T>, range: Range<usize>) -> impl Items<Item = T> {
+    unsafe fn items(&self, local: &Self::Local, range: Range<usize>) -> impl Items<Item = T> {
+        // A value may be large, and a thread's first item its only one.
+        let wants_own = !range.is_empty() && (local.0.replace(true) || range.len() > 1);
         // With the cell out of the loop, the compiler can see through it.
-        let own = if range.is_empty() { None } else { Some(own.get_or_init(|| self.0.make())) };
-        range.map(move |_| own.expect("the range has an item").clone())
+        let own = wants_own.then(|| local.1.get_or_init(|| self.0.make()));
+        range.map(move |_| own.map_or_else(|| self.0.make(), T::clone))
     }
 }

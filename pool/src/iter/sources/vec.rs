@@ -41,10 +41,6 @@ impl<T: Send> ParallelIterator for IntoIter<T> {
     fn loop_options(&self) -> Options {
         Options { keeps_runs: needs_drop::<T>(), ..Options::DEFAULT }
     }
-
-    fn try_into_vec(self) -> Result<Vec<T>, Self> {
-        Ok(self.vec)
-    }
 }
 
 impl<T: Send> IndexedParallelIterator for IntoIter<T> {

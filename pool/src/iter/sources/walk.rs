@@ -10,7 +10,7 @@ use crate::iter::plumbing::{Folder, UnindexedConsumer, UnindexedProducer, bridge
 /// ```
 /// let root: tussah::iter::WalkTree<_, _> = tussah::iter::walk_tree(1, |_| None);
 /// ```
-pub type WalkTree<S, B> = Walk<S, B, false>;
+pub type WalkTree<S, B> = Walk<S, B, true>;
 
 /// Iterates over `root` and all that descends from it by `children_of`, in no promised order.
 ///
