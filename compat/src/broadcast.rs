@@ -22,7 +22,7 @@ where
     OP: Fn(BroadcastContext<'_>) -> R + Sync,
     R: Send,
 {
-    with_pool(|_| tussah::broadcast(op))
+    with_pool(|pool| pool.broadcast(op))
 }
 
 /// As [`broadcast`], but it returns at once. Panics are treated as those of
@@ -35,5 +35,5 @@ pub fn spawn_broadcast<OP>(op: OP)
 where
     OP: Fn(BroadcastContext<'_>) + Send + Sync + 'static,
 {
-    with_pool(|_| tussah::spawn_broadcast(move |context| unobserved(|| op(context))));
+    with_pool(|pool| pool.spawn_broadcast(move |context| unobserved(|| op(context))));
 }

@@ -21,6 +21,18 @@ pub fn current_num_threads() -> usize {
     with_pool(|pool| pool.num_indices())
 }
 
+/// A number below [`current_num_threads`] that no other running thread has, or `None` outside any
+/// pool's work.
+///
+/// ```
+/// assert_eq!(rayon_core::current_thread_index(), None);
+/// assert!(rayon_core::scope(|_| rayon_core::current_thread_index()).is_some());
+/// ```
+#[inline]
+pub fn current_thread_index() -> Option<usize> {
+    Pool::if_current(|pool| pool.index())
+}
+
 /// Whether this thread has queued work that nobody has started. It is `None` outside rayon's work.
 ///
 /// ```

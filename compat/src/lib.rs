@@ -25,14 +25,11 @@ pub use broadcast::{broadcast, spawn_broadcast};
 pub use builder::ThreadPoolBuilder;
 #[expect(deprecated)]
 pub use configuration::{Configuration, initialize};
-pub use current::{current_num_threads, current_thread_has_pending_tasks};
+pub use current::{current_num_threads, current_thread_has_pending_tasks, current_thread_index};
 pub use error::ThreadPoolBuildError;
 pub use join::{join, join_context};
 pub use scope::{Scope, ScopeFifo, in_place_scope, in_place_scope_fifo, scope, scope_fifo};
 pub use spawn::{spawn, spawn_fifo};
 pub use thread_builder::ThreadBuilder;
 pub use thread_pool::ThreadPool;
-pub use tussah::{
-    BroadcastContext, FnContext, Yield, current_thread_index, max_num_threads, yield_local,
-    yield_now,
-};
+pub use tussah::{BroadcastContext, FnContext, Yield, max_num_threads, yield_local, yield_now};

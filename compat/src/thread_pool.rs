@@ -157,7 +157,7 @@ impl ThreadPool {
         OP: Fn(BroadcastContext<'_>) -> R + Sync,
         R: Send,
     {
-        self.0.broadcast(op)
+        self.view().broadcast(op)
     }
 
     /// [`spawn_broadcast`](crate::spawn_broadcast()) in this pool.
@@ -170,7 +170,7 @@ impl ThreadPool {
     where
         OP: Fn(BroadcastContext<'_>) + Send + Sync + 'static,
     {
-        self.0.spawn_broadcast(move |context| unobserved(|| op(context)));
+        self.view().spawn_broadcast(move |context| unobserved(|| op(context)));
     }
 
     /// The number of threads.
@@ -191,7 +191,7 @@ impl ThreadPool {
     /// assert_eq!(pool.current_thread_index(), None);
     /// ```
     pub fn current_thread_index(&self) -> Option<usize> {
-        self.0.current_thread_index()
+        self.view().index()
     }
 
     /// [`current_thread_has_pending_tasks`](crate::current_thread_has_pending_tasks), or `None` on

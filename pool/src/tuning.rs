@@ -85,6 +85,10 @@ pub(crate) const STREAK_NANOS: u64 = if cfg!(debug_assertions) { 40 } else { 1 }
 /// the next, and a chain of steals has a summary after each so many.
 pub(crate) const BALANCED_DEPTH: u32 = usize::BITS;
 
+/// Yields nest this deep before a task has to ask twice. At `k` times the depth it asks `k³` times,
+/// so tasks that each yield a thousand times take about a third of a megabyte of stack.
+pub(crate) const FREE_YIELDS: u64 = 16;
+
 /// Deep regions are made this many at a time, and hidden from searchers once this many are idle.
 /// Reading fewer costs a searcher less than hiding them would. Checks want to see that often.
 pub(crate) const REGION_PAGE: usize = if cfg!(any(loom, tussah_races)) { 1 } else { 16 };

@@ -6,10 +6,13 @@ use std::fmt;
 use std::time::Duration;
 
 pub use crate::scheduler::Order;
-use crate::scheduler::rayon::yielding;
+use crate::scheduler::rayon::{index, yielding};
 use crate::scheduler::{self, Cause, Local, Registry, has_global, with_registry};
-use crate::task::{join_moved, scope_in, spawn_in};
-use crate::{FnContext, Scope, ThreadBuilder, ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use crate::task::{broadcast_in, join_moved, scope_in, spawn_broadcast_in, spawn_in};
+use crate::{
+    BroadcastContext, FnContext, Scope, ThreadBuilder, ThreadPool, ThreadPoolBuildError,
+    ThreadPoolBuilder,
+};
 
 /// A pool, as rayon sees it.
 #[derive(Clone, Copy)]
@@ -43,6 +46,23 @@ impl<'a> Pool<'a> {
     #[inline]
     pub fn num_indices(self) -> usize {
         self.0.indices().len()
+    }
+
+    /// This thread's index. Unlike tussah's own function, it has only later loops hand over, so that
+    /// a dependency's use of rayon leaves tussah's other calls on their callers.
+    #[inline]
+    pub fn index(self) -> Option<usize> {
+        index::current(self.0)
+    }
+
+    /// The same for `broadcast`.
+    pub fn broadcast<R: Send>(self, op: impl Fn(BroadcastContext<'_>) -> R + Sync) -> Vec<R> {
+        broadcast_in(self.0, op)
+    }
+
+    /// The same for `spawn_broadcast`.
+    pub fn spawn_broadcast(self, op: impl Fn(BroadcastContext<'_>) + Send + Sync + 'static) {
+        spawn_broadcast_in(self.0, op);
     }
 
     /// Whether this thread has queued work that nobody has started. `None` outside the pool.

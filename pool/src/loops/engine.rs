@@ -70,12 +70,11 @@ fn tiny_nanos(pause: u64, registry: &Registry) -> u64 {
     if are_polling { CHUNK_NANOS } else { (pause / 20).clamp(WAKE_NANOS, COLD_WAKE_NANOS) }
 }
 
-/// The caller's span has been carried already.
+/// The caller's span has been carried already. A program that has asked rayon for a thread index, or
+/// has broadcast, may keep things for each worker, so its loops hand over.
 #[inline(never)]
 fn enter_and_run(len: usize, options: &Options, body: &dyn Body) -> Way {
-    with_registry(|pool| {
-        Entry::new(pool, hands_loops_over(pool)).run(|_, _| run(len, options, body))
-    })
+    with_registry(|pool| Entry::new(pool, pool.knows_threads()).run(|_, _| run(len, options, body)))
 }
 
 /// Calls `body` where a loop that this thread starts would run, and tells it the pool's size.
@@ -91,14 +90,7 @@ pub(crate) fn in_a_pool<R: Send>(body: impl FnOnce(usize) -> R + Send) -> R {
 }
 
 fn enter_for_loop(body: &mut (dyn FnMut(usize) + Send)) {
-    with_registry(|pool| enter(pool, hands_loops_over(pool), |_, _| body(pool.num_threads())));
-}
-
-/// Whether a loop from outside the pool runs on its workers only. A program that has asked for a
-/// thread index, or has broadcast, may keep things for each of those.
-#[inline]
-fn hands_loops_over(pool: &Registry) -> bool {
-    pool.config.hands_over || pool.knows_threads()
+    with_registry(|pool| enter(pool, pool.knows_threads(), |_, _| body(pool.num_threads())));
 }
 
 #[cfg(all(test, not(loom)))]

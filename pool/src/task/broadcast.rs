@@ -14,8 +14,9 @@ use crate::scheduler::{Order, Registry, TaskBody, with_registry};
 ///
 /// A worker makes its call when it is idle, yields or waits, and takes broadcasts in order. That is
 /// a way out of isolation, so `op` must not take a lock that is held across a parallel call. From
-/// the first broadcast on, a loop that starts outside any pool runs on the workers only, and so
-/// finds what `op` has left in their thread-locals.
+/// the first broadcast on, calls from outside the pool run on the workers only, and so find what
+/// `op` has left in their thread-locals. A caller that is at work already, as in `install`, makes
+/// the call of a busy worker itself.
 ///
 /// # Panics
 ///
@@ -30,7 +31,7 @@ where
     OP: Fn(BroadcastContext<'_>) -> R + Sync,
     R: Send,
 {
-    with_registry(|registry| broadcast_in(registry, op))
+    with_registry(|registry| broadcast_in(registry.keep_to_workers(), op))
 }
 
 /// As [`broadcast`], but it returns at once. Panics are treated as those of
@@ -43,7 +44,7 @@ pub fn spawn_broadcast<OP>(op: OP)
 where
     OP: Fn(BroadcastContext<'_>) + Send + Sync + 'static,
 {
-    with_registry(|registry| spawn_broadcast_in(registry, op));
+    with_registry(|registry| spawn_broadcast_in(registry.keep_to_workers(), op));
 }
 
 pub(crate) fn broadcast_in<R: Send>(

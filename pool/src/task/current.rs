@@ -13,10 +13,15 @@ fn if_in_a_pool<R>(body: impl FnOnce(&Registry) -> Option<R>) -> Option<R> {
 
 /// A number that no other thread has while this one runs the pool's work, or `None` outside that.
 ///
-/// It is below the size that the pool had at the first such request. A worker has its own number.
-/// A caller that works borrows one, and a worker whose number is borrowed takes another. So from
-/// the first request on, a loop that starts outside any pool runs on the workers only.
+/// It is below the size that the pool had at the first such request. There are only that many, so
+/// from then on the pool runs as rayon's does: calls from outside hand over to the workers, each of
+/// which has its own number, and a scope's body counts as one of those.
 /// [`Scratch`](crate::sync::Scratch) gives each thread a value without that cost.
+///
+/// A caller that is at work already borrows a number. If more threads are than the pool's size, the
+/// last to ask waits for one. So until that caller's call has ended, do not ask under a lock that
+/// the others take, or build the pool with
+/// [`caller_works(false)`](crate::ThreadPoolBuilder::caller_works).
 ///
 /// ```
 /// use tussah::prelude::*;
@@ -27,7 +32,7 @@ fn if_in_a_pool<R>(body: impl FnOnce(&Registry) -> Option<R>) -> Option<R> {
 /// ```
 #[inline]
 pub fn current_thread_index() -> Option<usize> {
-    if_in_a_pool(index::current)
+    if_in_a_pool(|registry| index::current(registry.keep_to_size()))
 }
 
 /// What came of a yield.
@@ -37,7 +42,7 @@ pub fn current_thread_index() -> Option<usize> {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Yield {
-    /// A piece of work was run.
+    /// There was work. A piece of it was run, unless the thread is deep in [yields](yield_now).
     Executed,
     /// There was none.
     Idle,
@@ -53,6 +58,9 @@ pub(crate) fn yield_in(registry: &Registry, is_local: bool) -> Option<Yield> {
 ///
 /// This is a way out of isolation: that work may be anyone's, and may want a lock that this thread
 /// holds.
+///
+/// It runs on this thread's stack. So once 16 yields are on that, a task has to yield several times
+/// for anything but the tasks that it has spawned, and more often the deeper it is.
 ///
 /// ```
 /// assert_eq!(tussah::yield_now(), None);

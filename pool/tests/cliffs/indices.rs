@@ -8,8 +8,9 @@ use tussah::{ThreadPool, ThreadPoolBuilder};
 
 use crate::support::*;
 
+/// That of the patches, with which callers go on working.
 fn index() -> usize {
-    tussah::current_thread_index().unwrap()
+    tussah::unstable::Pool::if_current(|pool| pool.index()).unwrap()
 }
 
 /// Runs `body` on a pool in which other callers keep every index but one.

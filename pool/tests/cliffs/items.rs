@@ -24,8 +24,8 @@ fn a_long_sum_of_floats_loses_no_item() {
             terms().reduce(|| 0.0, |a, b| a + b),
             terms().map(Some).try_reduce_with(|a, b| Some(a + b)).flatten().unwrap(),
         ];
-        for lost in sums.map(|sum| (1 << 24) + LEN - sum as usize) {
-            assert!(lost < LEN / 8, "{lost} items were lost");
+        for lost in sums.map(|sum| (sum as usize).abs_diff((1 << 24) + LEN)) {
+            assert!(lost < LEN / 20, "{lost} items were lost");
         }
     };
     each_pool(|pool, _| {

@@ -11,6 +11,7 @@ mod loans;
 mod older_calls;
 mod oldest_first;
 mod overtaking;
+mod rayons_threads;
 mod stopping;
 mod streams;
 #[path = "../support/mod.rs"]

@@ -110,10 +110,12 @@ impl Threads {
     pub(crate) fn shutdown(mut self, timeout: Option<Duration>) -> bool {
         let deadline = timeout.map_or(Deadline::NEVER, Deadline::after);
         self.release();
-        self.join(deadline)
+        self.join(deadline, true)
     }
 
-    fn join(&self, deadline: Deadline) -> bool {
+    /// If that `runs_user_code`, which may need this thread's own pool, it waits in `blocking`.
+    /// Otherwise it keeps its index, as in rayon's drop, and no spare starts for it.
+    fn join(&self, deadline: Deadline, runs_user_code: bool) -> bool {
         let registry = self.registry();
         // The pool's own work would wait for itself.
         let is_own =
@@ -122,14 +124,16 @@ impl Threads {
             let have_ended = registry.workers().join(deadline);
             have_ended && barrier::await_registration(deadline)
         };
-        !is_own && !thread::is_holding_others_up() && blocking(join)
+        !is_own
+            && !thread::is_holding_others_up()
+            && if runs_user_code { blocking(join) } else { join() }
     }
 }
 
 impl Drop for Threads {
     fn drop(&mut self) {
         if self.release() && !self.registry().config.never_joins {
-            self.join(Deadline::NEVER);
+            self.join(Deadline::NEVER, self.registry().config.exit_handler.is_some());
         }
         // SAFETY: the pointer came from `into_raw`, and this is the handle's last use of it.
         drop(unsafe { Arc::from_raw(*self.registry.get_mut()) });

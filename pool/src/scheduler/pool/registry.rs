@@ -18,7 +18,7 @@ use crate::scheduler::sleep::capacity::{Capacity, Demand};
 use crate::scheduler::sleep::idle::{Idle, Pool};
 use crate::scheduler::sleep::spin::Spin;
 use crate::scheduler::sleep::timer::Timer;
-use crate::scheduler::slot::call::Call;
+use crate::scheduler::slot::call::{Call, Concurrency};
 use crate::scheduler::slot::region::RegionKind;
 use crate::scheduler::slot::slots::Slots;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
@@ -56,6 +56,9 @@ pub(crate) struct Registry {
     pub(crate) worker_set: WorkerSet,
     /// Only a pool that rayon has used has them.
     pub(crate) indices: OnceLock<Indices>,
+    /// See `keep_to_workers` and `keep_to_size`.
+    keeps_to_workers: AtomicBool,
+    keeps_to_size: AtomicBool,
     /// See `lending`. It may come before the first index does.
     pub(crate) blocked: Mutex<Vec<BlockedWork>>,
     /// Threads that sleep on a call and would help its descendants here.
@@ -111,6 +114,8 @@ impl Registry {
             timer: CachePadded::default(),
             worker_set: WorkerSet::new(size.threads),
             indices: OnceLock::new(),
+            keeps_to_workers: AtomicBool::new(false),
+            keeps_to_size: AtomicBool::new(false),
             blocked: Mutex::default(),
             sleeping_waiters: CachePadded::default(),
             buried_waiters: AtomicUsize::new(0),
@@ -203,6 +208,38 @@ impl Registry {
         self.indices.get().is_some_and(Indices::are_used)
     }
 
+    /// Has all later callers hand over, since the program may keep things for each worker.
+    pub(crate) fn keep_to_workers(&self) -> &Self {
+        (!self.keeps_to_workers.load(Relaxed)).then(|| self.keeps_to_workers.store(true, Relaxed));
+        self
+    }
+
+    /// That, and a scope's body lends its tasks no place. A thread beyond `n` would wait for an
+    /// index, perhaps under a lock that the others need.
+    #[inline]
+    pub(crate) fn keep_to_size(&self) -> &Self {
+        (!self.keeps_to_size()).then(|| self.keep_to_workers().keeps_to_size.store(true, Relaxed));
+        self
+    }
+
+    #[inline]
+    pub(crate) fn hands_over(&self) -> bool {
+        self.config.hands_over || self.keeps_to_workers.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn keeps_to_size(&self) -> bool {
+        self.keeps_to_size.load(Relaxed)
+    }
+
+    /// What is left of a call's `concurrency` if the pool keeps to its size. A body outside the pool
+    /// has no index, and so still lends.
+    #[inline]
+    pub(crate) fn allowed<'a>(&self, concurrency: Concurrency<'a>) -> Concurrency<'a> {
+        let may_lend = |_: &&_| !self.keeps_to_size() || concurrency.call.is_fed();
+        Concurrency { lender: concurrency.lender.filter(may_lend), ..concurrency }
+    }
+
     /// Keeps the pool from ending until `release`, unless it has ended.
     pub(crate) fn try_keep(&self) -> bool {
         // Relaxed: the queue carries this to the thread that releases.
@@ -290,7 +327,7 @@ impl Registry {
             self.has_background.load(Relaxed)
                 && work.ancestry().context.priority() == Priority::Normal
         };
-        let is_lent = work.concurrency().is_lent();
+        let is_lent = self.allowed(work.concurrency()).is_lent();
         if is_lent && self.num_threads() == 1 {
             Demand::Spare
         } else if work.is_a(RegionKind::Loop) && !is_lent && !comes_first() {
@@ -316,7 +353,7 @@ impl Registry {
     /// The same, if it had that `demand`.
     #[inline]
     pub(crate) fn vacancies_at(&self, work: OpenWork<'_>, demand: impl Fn() -> Demand) -> usize {
-        let in_call = work.concurrency().vacancies(self.num_threads());
+        let in_call = self.allowed(work.concurrency()).vacancies(self.num_threads());
         if in_call > 0 && self.has_worker_for(demand()) { in_call } else { 0 }
     }
 

@@ -9,19 +9,17 @@ use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::run::wait;
 use crate::shim::this_thread;
 
-/// This thread's index in `registry`, if it is doing that pool's work.
+/// This thread's index in `registry`, if its present work is that pool's.
 #[inline]
 pub(crate) fn current(registry: &Registry) -> Option<usize> {
     // SAFETY: the result stays within this call.
-    let current = unsafe { Local::current() }?;
-    let own = current.private().index.get().filter(|_| current.is_in(registry));
-    own.or_else(|| find_or_take(current, registry))
+    let current = unsafe { Local::current() }.filter(|current| current.is_in(registry))?;
+    Some(current.private().index.get().unwrap_or_else(|| find_or_take(current)))
 }
 
-fn find_or_take(current: Local<'_>, registry: &Registry) -> Option<usize> {
-    let held = current.indices().find(|(local, _)| local.is_in(registry));
-    held.map(|(_, index)| index)
-        .or_else(|| current.and_previous().find(|it| it.is_in(registry)).map(take))
+fn find_or_take(current: Local<'_>) -> usize {
+    let held = current.indices().find(|(local, _)| local.is_in(current.registry()));
+    held.map_or_else(|| take(current), |(_, index)| index)
 }
 
 #[cold]

@@ -1,34 +1,72 @@
 //! Running other work in the middle of one's own, which is the explicit way out of isolation.
 
+use crate::context::Priority;
 use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::fork_deque::Effort;
+use crate::scheduler::queue::lanes::Stamp;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::run::participant::{Part, Stolen};
 use crate::scheduler::run::thief::Thief;
 use crate::scheduler::run::{detached, handed_over, on_top, search, taker, wait};
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::Slot;
+use crate::shim::thread_cells;
+use crate::tuning::FREE_YIELDS;
 
-/// This thread's slots in `registry`, innermost first.
+thread_cells! {
+    static NESTING: Nesting = Nesting { depth: 0, since: 0, declined: 0 };
+}
+
+/// The yields that are beneath this thread's present work.
+///
+/// If each of many tasks yields, each runs the next on top of itself, at over a kilobyte of stack a
+/// level. But one may be polling for what another does. So the deeper a task is, the more often it
+/// must ask before it gets any work but its own tasks.
+#[derive(Clone, Copy)]
+struct Nesting {
+    depth: u64,
+    /// The stamp of the first task that the present work has spawned.
+    since: Stamp,
+    /// Its yields that have run nothing for that reason.
+    declined: u64,
+}
+
+impl Nesting {
+    fn is_too_deep(self) -> bool {
+        self.declined < (self.depth / FREE_YIELDS).saturating_pow(3)
+    }
+
+    /// Calls `run`, which must not unwind, a level further up.
+    fn around<R>(self, root: &Slot, run: impl FnOnce() -> R) -> R {
+        NESTING.set(Self { depth: self.depth + 1, since: root.tasks.next_stamp(), declined: 0 });
+        (run(), NESTING.set(self)).0
+    }
+}
+
+/// This thread's slots in `registry`, innermost first, if its present work is that pool's.
 ///
 /// # Safety
 ///
 /// They must not be used after the calling function returns.
 unsafe fn own_slots(registry: &Registry) -> impl Iterator<Item = &Slot> {
     // SAFETY: passed on to the caller.
-    let all = unsafe { Local::current() }.into_iter().flat_map(Local::and_previous);
-    all.filter(|local| local.is_in(registry)).map(Local::slot)
+    let current = unsafe { Local::current() }.filter(|local| local.is_in(registry));
+    current
+        .into_iter()
+        .flat_map(Local::and_previous)
+        .filter(|local| local.is_in(registry))
+        .map(Local::slot)
 }
 
-/// Runs one piece of work, and says whether there was any. If it `is_local`, that is one which this
+/// Runs one piece of work, unless it is too deep, and says whether there was any. If it `is_local`, that is one which this
 /// thread has spawned or forked, or a broadcast.
 /// `None` means that the thread is not doing the work of `registry`.
 pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     // SAFETY: the slots stay within this call.
     let own = || unsafe { own_slots(registry) };
-    let (root, thief) = (own().next()?.root(), Thief::Yielder);
+    let (root, thief, nesting) = (own().next()?.root(), Thief::Yielder, NESTING.get());
     let run = |stolen| on_top::run_stolen(registry, stolen);
     let run_own = || {
         let work = taker::take_own(thief, root, |_| true)
@@ -50,7 +88,19 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
             .map(run)
     };
     let _indices = wait::lend_indices(Some((registry, CallId::of(&root))));
-    let run_one = || run_own().or_else(|| (!is_local).then(run_any)?).is_some();
+    let run_one = || {
+        if nesting.is_too_deep() {
+            let own = taker::take_own(thief, root, |head| head.stamp >= nesting.since);
+            let has_other = || registry.has_queued(Priority::Background) || registry.has_forks();
+            if own.is_some() {
+                return nesting.around(root, || own.map(run)).is_some();
+            } else if has_pending(registry) == Some(true) || !is_local && has_other() {
+                NESTING.set(Nesting { declined: nesting.declined + 1, ..nesting });
+                return true;
+            }
+        }
+        nesting.around(root, || run_own().or_else(|| (!is_local).then(run_any)?)).is_some()
+    };
     Some(AbortOnUnwind::around(run_one))
 }
 

@@ -69,7 +69,7 @@ impl<'a> Entry<'a> {
     pub(super) fn in_new_slot(registry: &'a Registry, hands_over: bool, is_detached: bool) -> Self {
         let (owner, access) = if local::worker_index(registry).is_some() {
             (Owner::Worker, Access::Works)
-        } else if (hands_over || registry.config.hands_over) && registry.has_a_worker() {
+        } else if (hands_over || registry.hands_over()) && registry.has_a_worker() {
             (Owner::Waiting, Access::HandsOver)
         } else if registry.limits_callers() && !local::is_within(registry) {
             (Owner::Caller, Access::NeedsTurn)

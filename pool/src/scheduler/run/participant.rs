@@ -217,7 +217,7 @@ impl<'a> Participant<'a> {
     #[inline]
     fn concurrency(&self) -> Concurrency<'_> {
         // SAFETY: it is the ancestry of work in the slot's pool.
-        unsafe { self.ancestry.concurrency() }
+        self.local.registry().allowed(unsafe { self.ancestry.concurrency() })
     }
 
     /// Whether this thread should take no further task: it has yielded, or is one too many.

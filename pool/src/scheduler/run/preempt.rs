@@ -110,7 +110,8 @@ pub(crate) fn reason_to_leave(
     let is_from_inside =
         |work: &OpenWork<'_>| !work.is_a(RegionKind::Loop) && !work.slot.root().call.is_fed();
     let comes_first = |work: &OpenWork<'_>| {
-        let (other, its_priority) = (work.concurrency(), work.ancestry().context.priority());
+        let other = registry.allowed(work.concurrency());
+        let its_priority = work.ancestry().context.priority();
         let has_room = other.is_same_call(own) || other.vacancies(registry.num_threads()) > 0;
         let is_short = other.threads() <= 0
             || leaves >= Leaves::ToEvenOut && other.threads() + 1 < own.threads()

@@ -200,7 +200,8 @@ impl Thief {
 }
 
 fn take_seat(work: OpenWork<'_>, wishes: Wishes, overtakes: bool) -> Option<Seat> {
-    let (registry, call) = (Registry::of(work.slot), work.concurrency());
+    let registry = Registry::of(work.slot);
+    let call = registry.allowed(work.concurrency());
     let seat = call.try_join(registry.num_threads(), overtakes)?;
     race_point();
     if registry.capacity().try_begin(wishes.demand_of(work), registry.num_threads()) {

@@ -1,0 +1,157 @@
+//! Programs that ask for thread indices, broadcast or yield, and so count on rayon's `n` threads.
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Mutex, mpsc};
+use std::thread;
+
+use tussah::prelude::*;
+use tussah::{ThreadPoolBuilder, Yield, current_thread_index, yield_local, yield_now};
+
+use crate::slow_item;
+use crate::support::*;
+
+/// Asks for its thread's index under a lock.
+fn say(log: &Mutex<Vec<usize>>) {
+    log.lock().unwrap().push(current_thread_index().unwrap());
+}
+
+fn log_an_item(log: &Mutex<Vec<usize>>) {
+    say(log);
+    slow_item();
+    say(log);
+}
+
+#[test]
+fn the_owner_of_a_first_scope_does_not_join_in_beside_all_workers() {
+    each_builder(|builder, size| {
+        let (pool, log) = (builder().build().unwrap(), Mutex::default());
+        let ([workers, asked], owner) = (<[Visitors; 2]>::default(), thread::current().id());
+        let task = || {
+            (thread::current().id() != owner).then(|| workers.meet(size));
+            say(&log);
+            asked.note();
+            (0..10).for_each(|_| log_an_item(&log));
+        };
+        pool.scope(|scope| {
+            (0..2 * size).for_each(|_| scope.spawn(|_| task()));
+            until(|| asked.count() == size);
+        });
+        assert_eq!(log.into_inner().unwrap().len(), 42 * size);
+    });
+}
+
+#[test]
+fn from_then_on_a_scope_has_no_more_threads_than_indices() {
+    each_builder(|builder, size| {
+        let log = Mutex::default();
+        let scope = || {
+            tussah::scope(|scope| {
+                log_an_item(&log);
+                (0..2 * size).for_each(|_| scope.spawn(|_| log_an_item(&log)));
+                (0..10).for_each(|_| log_an_item(&log));
+            });
+        };
+        // In the call that first asks, and in one that is handed over.
+        let pool = warm(builder());
+        (0..2).for_each(|_| pool.install(scope));
+        assert_eq!(log.into_inner().unwrap().len(), 4 * (2 * size + 11));
+    });
+}
+
+#[test]
+fn nor_have_later_callers() {
+    each_builder(|builder, size| {
+        let (pool, log) = (builder().limit_callers(false).build().unwrap(), Mutex::default());
+        pool.install(current_thread_index);
+        let call = || (0..10).into_par_iter().for_each(|_| log_an_item(&log));
+        on_callers(size + 3, |_| pool.install(call));
+        assert_eq!(log.into_inner().unwrap().len(), 20 * (size + 3));
+    });
+}
+
+#[test]
+fn every_call_after_a_broadcast_finds_its_thread_locals() {
+    thread_local!(static IS_SET: Cell<bool> = const { Cell::new(false) });
+    each_pool(|pool, _| {
+        pool.broadcast(|_| IS_SET.set(true));
+        let check = || assert!(IS_SET.get());
+        pool.install(check);
+        pool.join(check, check);
+        pool.in_place_scope(|scope| (0..20).for_each(|_| scope.spawn(|_| check())));
+    });
+}
+
+#[test]
+fn work_in_another_pool_is_not_in_this_one() {
+    each_pool(|outer, _| {
+        let inner = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let ask = || {
+            (
+                outer.current_thread_index(),
+                outer.current_thread_has_pending_tasks(),
+                outer.yield_now(),
+            )
+        };
+        assert_eq!(outer.install(|| inner.install(ask)), (None, None, None));
+    });
+}
+
+#[test]
+fn a_task_keeps_its_index_while_it_drops_a_pool() {
+    each_pool(|pool, size| {
+        let arenas = Vec::from_iter((0..size).map(|_| Mutex::new(())));
+        let (_, threads) = (pool.install(current_thread_index), Visitors::default());
+        let task = || {
+            let _arena = arenas[current_thread_index().unwrap()].try_lock().expect("it is in use");
+            threads.note();
+            drop(warm(ThreadPoolBuilder::new().num_threads(2)));
+        };
+        pool.scope(|scope| (0..100 + size).for_each(|_| scope.spawn(|_| task())));
+        assert!(threads.count() <= size);
+    });
+}
+
+#[test]
+fn tasks_that_each_yield_do_not_pile_up_on_the_stack() {
+    thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
+    each_pool(|pool, _| {
+        for (yields, most) in [(1, 17), (20, 49)] {
+            let deepest = AtomicUsize::new(0);
+            let task = || {
+                deepest.fetch_max(DEPTH.replace(DEPTH.get() + 1) + 1, SeqCst);
+                (0..yields).for_each(|_| _ = yield_now());
+                DEPTH.set(DEPTH.get() - 1);
+            };
+            pool.scope(|scope| (0..200).for_each(|_| scope.spawn(|_| task())));
+            assert!(deepest.load(SeqCst) <= most, "{deepest:?} were on one stack");
+        }
+    });
+}
+
+#[test]
+fn a_deep_yield_still_gets_other_work_if_it_goes_on_asking() {
+    each_pool(|pool, _| {
+        let begun = Counter::default();
+        let task = || {
+            begun.bump();
+            while yield_now() == Some(Yield::Executed) {}
+            assert_eq!(begun.get(), 70);
+        };
+        with_workers_blocked(pool, || {
+            pool.scope(|scope| (0..70).for_each(|_| scope.spawn(|_| task())))
+        });
+    });
+}
+
+#[test]
+fn and_its_own_task_at_once() {
+    fn descend(levels: usize) {
+        let (sender, receiver) = mpsc::channel();
+        tussah::spawn(move || sender.send((levels > 0).then(|| descend(levels - 1))).unwrap());
+        yield_local();
+        receiver.try_recv().unwrap();
+    }
+    each_pool(|pool, _| with_workers_blocked(pool, || pool.install(|| descend(50))));
+}
