@@ -86,8 +86,8 @@ pub(crate) const STREAK_NANOS: u64 = if cfg!(debug_assertions) { 40 } else { 1 }
 pub(crate) const BALANCED_DEPTH: u32 = usize::BITS;
 
 /// Yields nest this deep before a task has to ask twice. At `k` times the depth it asks `k³` times,
-/// so tasks that each yield a thousand times take about a third of a megabyte of stack.
-pub(crate) const FREE_YIELDS: u64 = 16;
+/// so tasks that each yield a thousand times take under a megabyte of stack.
+pub(crate) const FREE_YIELDS: u64 = 32;
 
 /// Deep regions are made this many at a time, and hidden from searchers once this many are idle.
 /// Reading fewer costs a searcher less than hiding them would. Checks want to see that often.
@@ -116,6 +116,10 @@ pub(crate) const LEAVES: usize = 4;
 /// The fewest items in a leaf of a long loop. With fewer, a run's overhead would exceed what the
 /// tree saves.
 pub(crate) const LEAST_LEAF: usize = 4;
+
+/// The chunks in a subtotal of a reduction. It is more than a tiny loop has, and for cheap items about
+/// `LONGEST_TOTAL` of them.
+pub(crate) const SUBTOTAL_CHUNKS: u8 = (5 * SHORT_SHARES / 2) as u8;
 
 /// The most items that a lone thread reduces without subtotals. An `f32` has 24 bits, so a sum of
 /// this many still counts each to a few percent at worst.

@@ -147,7 +147,10 @@ impl<T: Send, const WHICH: u8> Sink<T> for Pick<WHICH> {
         if const { WHICH == LAST } {
             self.combine(earlier, items.last())
         } else {
-            earlier.or_else(|| items.next())
+            let picked = earlier.or_else(|| items.next());
+            // Rust leaks a value that is being returned if a local's drop panics.
+            drop(items);
+            picked
         }
     }
 
@@ -164,6 +167,37 @@ impl<T: Send, const WHICH: u8> Sink<T> for Pick<WHICH> {
     }
 }
 
+/// Stops its loop if it is dropped before its end. A sum of `Result`s or `Option`s that leaves
+/// items has failed, and needs no later ones.
+struct Watched<'a, I> {
+    items: I,
+    stop: Stop<'a>,
+}
+
+struct Stop<'a>(Option<&'a Cut<'a>>);
+
+impl Drop for Stop<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.inspect(|cut| cut.stop_here());
+    }
+}
+
+impl<I: Iterator> Iterator for Watched<'_, I> {
+    type Item = I::Item;
+
+    #[inline]
+    fn next(&mut self) -> Option<I::Item> {
+        self.items.next().or_else(|| self.stop.0.take().and(None))
+    }
+
+    #[inline]
+    fn fold<B, F: FnMut(B, I::Item) -> B>(self, state: B, step: F) -> B {
+        std::mem::forget(self.stop);
+        self.items.fold(state, step)
+    }
+}
+
 macro_rules! arithmetic {
     ($($sink:ident: $trait:ident::$method:ident,)*) => {$(
         pub(super) struct $sink<S>(pub(super) PhantomData<fn() -> S>);
@@ -174,10 +208,11 @@ macro_rules! arithmetic {
             const NATURE: Nature = Nature::reducing::<S>();
 
             #[inline]
-            fn consume(&self, (): &mut (), _: &Cut<'_>, onto: Onto<S>, items: impl Iterator<Item = T>) -> S {
-                match (onto, items.$method()) {
-                    (Onto::Start(_), own) => own,
-                    (Onto::Earlier(earlier), own) => Sink::<T>::combine(self, earlier, own),
+            fn consume(&self, (): &mut (), cut: &Cut<'_>, onto: Onto<S>, items: impl Iterator<Item = T>) -> S {
+                let own = Watched { items, stop: Stop(Some(cut)) }.$method();
+                match onto {
+                    Onto::Start(_) => own,
+                    Onto::Earlier(earlier) => Sink::<T>::combine(self, earlier, own),
                 }
             }
 

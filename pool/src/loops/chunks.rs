@@ -24,6 +24,9 @@ pub(crate) struct Chunks<'a> {
     cutter: Option<Box<Cutter>>,
     /// Whether the last chunk begins a run, even if it touches the one before.
     begins_run: bool,
+    /// How many chunks the current run has had after its first, and the most that it may. The
+    /// count wraps, so `u8::MAX` is no limit.
+    further: (u8, u8),
 }
 
 /// Chunks, none of which is empty.
@@ -48,6 +51,7 @@ impl<'a> Chunks<'a> {
         supply: None,
         cutter: None,
         begins_run: false,
+        further: (0, u8::MAX),
     };
 
     /// All of `0..len` as one chunk, even if that is empty.
@@ -78,6 +82,12 @@ impl<'a> Chunks<'a> {
         Self { begins_run: true, ..self }
     }
 
+    /// Has no run go on for more than so many `further` chunks.
+    #[inline]
+    pub(crate) fn limit_runs(&mut self, further: u8) {
+        self.further.1 = further;
+    }
+
     /// Has runs end where the leaves of a loop over `len` do. None may have begun.
     #[inline(never)]
     pub(super) fn cut_into_leaves(&mut self, len: usize, options: &Options) {
@@ -95,7 +105,7 @@ impl<'a> Chunks<'a> {
     pub(crate) fn start_run(&mut self) -> Option<usize> {
         let is_holding = mem::take(&mut self.is_holding);
         self.run = if is_holding { self.held.clone() } else { self.fetch()? };
-        self.fresh = true;
+        (self.fresh, self.further.0) = (true, 0);
         Some(self.run.start)
     }
 
@@ -150,7 +160,8 @@ impl Iterator for Chunks<'_> {
             return None;
         }
         let chunk = self.fetch()?;
-        if chunk.start == self.run.end && !self.begins_run {
+        self.further.0 = self.further.0.wrapping_add(1);
+        if chunk.start == self.run.end && !self.begins_run && self.further.0 <= self.further.1 {
             self.run.end = chunk.end;
             return Some(chunk);
         }

@@ -59,8 +59,8 @@ pub(crate) fn yield_in(registry: &Registry, is_local: bool) -> Option<Yield> {
 /// This is a way out of isolation: that work may be anyone's, and may want a lock that this thread
 /// holds.
 ///
-/// It runs on this thread's stack. So once 16 yields are on that, a task has to yield several times
-/// for anything but the tasks that it has spawned, and more often the deeper it is.
+/// It runs on this thread's stack. So a task that is on top of `32 * k` yields has to yield `k³`
+/// times before it gets anything but the tasks that it has spawned.
 ///
 /// ```
 /// assert_eq!(tussah::yield_now(), None);

@@ -5,12 +5,12 @@
 //! the region closed, the scope is complete.
 
 use std::ptr;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
 use crate::context::trace::{self, Traced};
 use crate::context::{ContextRef, check_cancelled};
-use crate::scheduler::rayon::broadcast;
+use crate::scheduler::rayon::{broadcast, index};
 use crate::scheduler::scope_tasks::{self, Stay, has_rival, put_left_tasks_first};
 use crate::scheduler::{
     AbortOnUnwind, Entry, Errand, FirstPanic, Leaves, Nested, OpenRegion, Order, Participant,
@@ -25,13 +25,10 @@ pub(super) struct ScopeCore<'a> {
     traced: Option<&'a Traced>,
     panic: FirstPanic,
     /// Whether the owner may be waiting for tasks that it will not run. Other work may be waiting
-    /// for the owner, so the last participant then stays, unless rayon would begin that work.
-    /// `Relaxed`: it guards no data.
+    /// for the owner, so the last participant then stays, unless rayon would begin that work. Both
+    /// are `Relaxed`: they guard no data.
     is_owner_away: AtomicBool,
-    /// `SeqCst`: a participant that counts itself off sees that the owner `awaits_extra`, or else
-    /// the owner sees the count.
     participants: AtomicU32,
-    awaits_extra: AtomicBool,
     /// Whether the body runs outside the pool, and whether the scope is one of rayon's.
     is_outside: bool,
     is_rayons: bool,
@@ -89,7 +86,6 @@ impl<'a> ScopeCore<'a> {
             panic: FirstPanic::default(),
             is_owner_away: AtomicBool::new(true),
             participants: AtomicU32::new(0),
-            awaits_extra: AtomicBool::new(false),
             is_outside: entry.begin_scope(),
             is_rayons,
             skipped: AtomicPtr::default(),
@@ -111,24 +107,14 @@ impl<'a> ScopeCore<'a> {
         let may_work = entry.may_work() || self.wait_outside(entry);
         if may_work {
             self.region.set_lends(false);
-            self.region.registry().keeps_to_size().then(|| self.wait_for_extra());
+            if self.region.registry().keeps_to_size() && self.region.is_inviting() {
+                // All workers may have come before that. It is safe to wait for one's index here,
+                // where a task might ask under a lock.
+                entry.local().work(|local| index::current(local.registry()));
+            }
             self.is_owner_away.store(false, Relaxed);
         }
         may_work
-    }
-
-    /// Waits while every worker is in the scope, as they may be if they came before the pool kept to
-    /// its size. The last to have come leaves after its task.
-    #[cold]
-    fn wait_for_extra(&self) {
-        let size = self.region.registry().num_threads();
-        let has_room = || (self.participants.load(SeqCst) as usize) < size;
-        if !has_room() {
-            self.awaits_extra.store(true, SeqCst);
-            // SAFETY: only the owner ends the body.
-            unsafe { self.region.wait_until(false, &has_room) };
-            self.awaits_extra.store(false, SeqCst);
-        }
     }
 
     /// The wait of an owner that may not run the tasks. Returns `true` if it has got its turn to do
@@ -161,7 +147,9 @@ impl<'a> ScopeCore<'a> {
     ///
     /// As for `spawn`.
     pub(super) unsafe fn broadcast(&self, make: &dyn Fn() -> Task) {
-        (!self.is_rayons).then(|| self.region.registry().keep_to_workers());
+        if !self.is_rayons {
+            self.region.registry().keep_to_workers();
+        }
         let make = || {
             let task = make();
             // SAFETY: the scope is not complete, and this is the context that `spawn` promises.
@@ -280,7 +268,7 @@ impl<'a> ScopeCore<'a> {
         let is_fed = is_away && self.is_outside;
         let let_go = |may_be_last: bool| {
             let leave = |count: u32| (count > 1 || may_be_last).then(|| count - 1);
-            self.participants.fetch_update(SeqCst, SeqCst, leave).ok()
+            self.participants.fetch_update(Relaxed, Relaxed, leave).ok()
         };
         let may_be_last = || !is_away || is_fed && !has_rival(&self.region);
         let in_order = |errand: &mut Errand| {
@@ -306,7 +294,7 @@ impl RegionWork for ScopeCore<'_> {
     const KIND: RegionKind = RegionKind::Scope;
 
     fn work(&self, participant: &mut Participant<'_>) {
-        self.participants.fetch_add(1, SeqCst);
+        self.participants.fetch_add(1, Relaxed);
         let (mut stay, is_worker) = (Stay::new(&self.region, participant), participant.is_worker());
         let ticker = if is_worker { Ticker::kept() } else { Ticker::new() };
         let (mut tally, mut is_let_go) = (Tally { ticker, uncounted: 0 }, false);
@@ -332,8 +320,7 @@ impl RegionWork for ScopeCore<'_> {
         }
         count_tasks(tally.uncounted);
         is_worker.then(|| tally.ticker.keep());
-        (!is_let_go).then(|| self.participants.fetch_sub(1, SeqCst));
-        self.awaits_extra.load(SeqCst).then(|| self.region.wake_owner());
+        (!is_let_go).then(|| self.participants.fetch_sub(1, Relaxed));
     }
 }
 

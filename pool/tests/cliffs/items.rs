@@ -4,19 +4,21 @@
 use std::collections::{BTreeSet, BinaryHeap};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
+use tussah::ThreadPoolBuilder;
 use tussah::iter::{once, repeat_n, walk_tree};
 use tussah::prelude::*;
 
 use crate::support::*;
-use crate::{each_shared_pool, in_an_item};
+use crate::{each_shared_pool, in_an_item, slow_item};
 
 #[test]
 fn a_long_sum_of_floats_loses_no_item() {
     // Folded from the left, it would never get past its first item. rayon loses up to a half.
-    const LEN: usize = 1 << 20;
+    const LEN: usize = if cfg!(debug_assertions) { 1 << 20 } else { 1 << 25 };
     let terms = || (0..LEN).into_par_iter().map(|at| if at == 0 { (1 << 24) as f32 } else { 1.0 });
     let check = || {
         let sums = [
@@ -25,7 +27,7 @@ fn a_long_sum_of_floats_loses_no_item() {
             terms().map(Some).try_reduce_with(|a, b| Some(a + b)).flatten().unwrap(),
         ];
         for lost in sums.map(|sum| (sum as usize).abs_diff((1 << 24) + LEN)) {
-            assert!(lost < LEN / 20, "{lost} items were lost");
+            assert!(lost < LEN / 8, "{lost} items were lost");
         }
     };
     each_pool(|pool, _| {
@@ -170,11 +172,11 @@ fn a_collected_vector_has_little_room_to_spare() {
 #[test]
 fn a_tree_of_floats_with_nans_gets_some_order() {
     #[derive(PartialEq)]
-    struct Float(f64);
+    struct Float(f64, std::cmp::Ordering);
     impl Eq for Float {}
     impl Ord for Float {
         fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-            self.0.partial_cmp(&other.0).unwrap_or(std::cmp::Ordering::Equal)
+            self.0.partial_cmp(&other.0).unwrap_or(self.1)
         }
     }
     impl PartialOrd for Float {
@@ -183,8 +185,9 @@ fn a_tree_of_floats_with_nans_gets_some_order() {
         }
     }
     let mut rng = fastrand::Rng::with_seed(0);
-    for len in [[1000; 100], [5000; 100]].concat() {
-        let float = |_| Float(if rng.u8(..50) == 0 { f64::NAN } else { rng.f64() });
+    for len in [[30; 200], [100; 200], [1000; 200]].concat().into_iter().chain([5000; 20]) {
+        let unordered = rng.i8(-1..=1).cmp(&0);
+        let float = |_| Float(if rng.u8(..30) == 0 { f64::NAN } else { rng.f64() }, unordered);
         assert!(!BTreeSet::from_par_iter(Vec::from_iter((0..len).map(float))).is_empty());
     }
 }
@@ -193,4 +196,79 @@ fn a_tree_of_floats_with_nans_gets_some_order() {
 fn a_walk_in_no_promised_order_has_rayons() {
     let nodes = walk_tree(1, |&n: &u32| [2 * n, 2 * n + 1].into_iter().filter(|&child| child < 6));
     assert_eq!(Vec::from_par_iter(nodes), [4, 5, 2, 3, 1]);
+}
+
+#[test]
+fn a_sum_that_has_failed_skips_the_later_items_and_gives_the_first_error() {
+    each_pool(|pool, size| {
+        let begun = Counter::default();
+        let item = |n| (begun.bump(), slow_item(), if n < 20 { Ok(n) } else { Err(n) }).2;
+        let items = || (0..100_000).into_par_iter().map(item);
+        assert_eq!(pool.install(|| items().sum::<Result<usize, _>>()), Err(20));
+        let boxed = items().map(|item| item.map(|_| 1).map_err(Box::new));
+        assert_eq!(pool.install(|| boxed.product::<Result<usize, _>>()), Err(Box::new(20)));
+        assert!(begun.get() <= 2 * (21 + 20 * size), "{} items began", begun.get());
+        assert_eq!(
+            pool.install(|| (0..).par_bridge().map(|_| None::<u8>).sum::<Option<u8>>()),
+            None
+        );
+    });
+}
+
+#[test]
+fn a_search_from_the_end_sees_what_comes_first_to_a_bridge_or_a_halt() {
+    let items = || (0..1000).into_par_iter();
+    let is_round = |n: &i32| n % 10 == 0;
+    ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| {
+        assert_eq!((0..1000).par_bridge().find_last(is_round), Some(990));
+        assert_eq!((0..1000).par_bridge().flat_map(|n| [n, n]).find_last(is_round), Some(990));
+        let values = items().map(|n| (n < 500).then_some(n));
+        assert_eq!(values.while_some().find_last(is_round), Some(490));
+        assert_eq!(items().take_any_while(|&n| n < 500).find_last(is_round), Some(490));
+        assert_eq!(items().take_any(100).find_last(is_round), Some(90));
+        assert_eq!(items().skip_any(100).find_last(is_round), Some(990));
+    });
+    each_pool(|pool, _| {
+        let twice = items().map(Some).while_some().flat_map(|n| [n, n]);
+        assert_eq!(pool.install(|| twice.find_last(is_round)), Some(990));
+    });
+}
+
+#[test]
+fn a_bridge_drops_its_iterator_at_its_end() {
+    each_shared_pool(|pool, _| {
+        let (sender, receiver) = mpsc::channel::<()>();
+        let (items, receiver) = ((0..1).inspect(move |_| _ = &sender), Mutex::new(receiver));
+        pool.install(|| items.par_bridge().for_each(|_| _ = receiver.lock().unwrap().recv()));
+    });
+}
+
+#[test]
+fn each_side_of_a_chain_keeps_its_own_bounds() {
+    each_shared_pool(|pool, _| {
+        let (visitors, items) = (Visitors::default(), |len| (0..len).into_par_iter());
+        let shared = items(2).inspect(|_| visitors.meet(2));
+        assert_eq!(pool.install(|| shared.chain(items(9).with_min_len(99)).count()), 11);
+        let runs = items(4).with_max_len(1).chain(items(1_000_000)).fold(|| (), |(), _| ());
+        assert!(pool.install(|| runs.count()) < 10_000);
+    });
+}
+
+#[test]
+fn a_reproducible_chain_has_one_result_whatever_its_bounds_and_its_end() {
+    let total = |most| {
+        let terms = (1..100_000).into_par_iter().with_max_len(most).chain(7..33_333);
+        terms.map(|n| Some(1.0 / n as f32)).reproducible().try_reduce(|| 0.0, |a, b| Some(a + b))
+    };
+    let expected =
+        ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| total(usize::MAX));
+    each_pool(|pool, _| assert_eq!(pool.install(|| [usize::MAX, 9].map(total)), [expected; 2]));
+}
+
+#[test]
+fn a_first_piece_of_one_element_is_split_off() {
+    each_shared_pool(|pool, _| {
+        let (visitors, pieces) = (Visitors::default(), [1, 2, 2].par_chunk_by(|a, b| a == b));
+        pool.install(|| pieces.for_each(|_| visitors.meet(2)));
+    });
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Mutex, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
 use tussah::prelude::*;
@@ -39,6 +39,23 @@ fn the_owner_of_a_first_scope_does_not_join_in_beside_all_workers() {
             until(|| asked.count() == size);
         });
         assert_eq!(log.into_inner().unwrap().len(), 42 * size);
+    });
+}
+
+#[test]
+fn but_it_does_beside_one_that_blocks() {
+    watched("one worker", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let [has_asked, has_run] = <[Signal; 2]>::default();
+        pool.scope(|scope| {
+            scope.spawn(|_| {
+                current_thread_index();
+                has_asked.raise();
+                tussah::blocking(|| has_run.wait());
+            });
+            has_asked.wait();
+            scope.spawn(|_| has_run.raise());
+        });
     });
 }
 
@@ -114,10 +131,25 @@ fn a_task_keeps_its_index_while_it_drops_a_pool() {
 }
 
 #[test]
+fn unless_that_pools_handlers_may_need_its_own() {
+    watched("one worker", || {
+        let outer = Arc::new(warm(ThreadPoolBuilder::new().num_threads(1).caller_works(false)));
+        let (shared, has_begun) = (Arc::clone(&outer), Arc::new(Signal::default()));
+        let begins = Arc::clone(&has_begun);
+        let handler = move |_| (begins.raise(), shared.install(|| ())).1;
+        outer.install(|| {
+            let inner = ThreadPoolBuilder::new().num_threads(2).start_handler(handler);
+            let inner = inner.caller_works(true).build().unwrap();
+            inner.join(|| has_begun.wait(), || ());
+        });
+    });
+}
+
+#[test]
 fn tasks_that_each_yield_do_not_pile_up_on_the_stack() {
     thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
     each_pool(|pool, _| {
-        for (yields, most) in [(1, 17), (20, 49)] {
+        for (yields, most) in [(1, 33), (20, 97)] {
             let deepest = AtomicUsize::new(0);
             let task = || {
                 deepest.fetch_max(DEPTH.replace(DEPTH.get() + 1) + 1, SeqCst);
@@ -153,5 +185,5 @@ fn and_its_own_task_at_once() {
         yield_local();
         receiver.try_recv().unwrap();
     }
-    each_pool(|pool, _| with_workers_blocked(pool, || pool.install(|| descend(50))));
+    each_pool(|pool, _| with_workers_blocked(pool, || pool.install(|| descend(70))));
 }

@@ -1,8 +1,8 @@
 //! One iterator after another.
 //!
 //! The two sides are one loop if both have a feed. They do not if one may halt, folds, flattens or
-//! is another crate's. They are then loops of their own, in a `join`, as they are for a search
-//! that any item may end, unless that would make its state twice.
+//! is another crate's. They are then loops of their own, in a `join`, as they are if their bounds
+//! differ, and for a search that any item may end.
 
 use std::ops::Range;
 
@@ -57,12 +57,7 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator 
     }
 
     fn drive_into<K: Sink<A::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
-        // The answer may be first in the second side, where rayon has a thread at once.
-        let is_split = matches!(K::NATURE.halting, Halting::Anywhere)
-            && !options.has_state
-            && options.max_threads == usize::MAX
-            && with_registry(|pool| pool.num_threads()) > 1;
-        if self.feed_len().is_some() && !is_split {
+        if self.feed_len().is_some() && !self.is_better_apart(options, K::NATURE.halting) {
             self.with_feed(ToLoop(options, sink))
         } else {
             self.drive_apart(options, sink)
@@ -82,14 +77,41 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator 
 }
 
 impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> Chain<A, B> {
+    /// Whether sides that could be one loop would then be slower than on rayon.
+    #[inline]
+    fn is_better_apart(&self, options: &Options, halting: Halting) -> bool {
+        // The answer may be first in the second side, where rayon has a thread at once.
+        let is_a_search = || {
+            matches!(halting, Halting::Anywhere)
+                && !options.has_state
+                && options.max_threads == usize::MAX
+                && with_registry(|pool| pool.num_threads()) > 1
+        };
+        let [first, second] = self.options_of_sides(options);
+        !options.reproducible && (first != second || is_a_search())
+    }
+
+    /// Each side keeps its own bounds, unless a later adaptor has set some for both.
+    #[inline]
+    fn options_of_sides(&self, options: &Options) -> [Options; 2] {
+        let bounds = |it: Options| (it.min_len, it.max_len);
+        let sides = [self.first.loop_options(), self.second.loop_options()];
+        let are_own = bounds(*options) == bounds(sides[0].and(sides[1]));
+        sides.map(|side| {
+            let (min_len, max_len) = bounds(if are_own { side } else { *options });
+            Options { min_len, max_len, ..*options }
+        })
+    }
+
     #[inline(never)]
     fn drive_apart<K: Sink<A::Item>>(self, options: &Options, sink: &K) -> K::Output {
+        let [mut of_first, mut of_second] = self.options_of_sides(options);
         let Self { first, second } = self;
         let index = first.opt_len();
         Part::of(sink, |whole| {
             let parts = whole.split(index);
-            let first = move || parts.0.run(|| first.drive_into(&mut { *options }, &parts.0));
-            let second = move || parts.1.run(|| second.drive_into(&mut { *options }, &parts.1));
+            let first = move || parts.0.run(|| first.drive_into(&mut of_first, &parts.0));
+            let second = move || parts.1.run(|| second.drive_into(&mut of_second, &parts.1));
             if const { K::NATURE.halting.is_reverse() } {
                 let (right, left) = both(options, second, first);
                 sink.combine(left, right)
@@ -108,8 +130,9 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> Chain<A, B> {
             (left, consumer, reducer)
         };
         let options = crossing::take().and(self.loop_options());
-        let first = || crossing::with_only(options, || self.first.drive_unindexed(left));
-        let second = || crossing::with_only(options, || self.second.drive_unindexed(right));
+        let [of_first, of_second] = self.options_of_sides(&options);
+        let first = || crossing::with_only(of_first, || self.first.drive_unindexed(left));
+        let second = || crossing::with_only(of_second, || self.second.drive_unindexed(right));
         let (left, right) = both(&options, first, second);
         reducer.reduce(left, right)
     }

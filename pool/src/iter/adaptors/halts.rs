@@ -4,7 +4,24 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::pipe::{Pipe, Stage};
+use super::pipe::{Pipe, Stage, Staged};
+use crate::iter::ParallelIterator;
+use crate::iter::protocol::{Forward, Sink};
+use crate::loops::Options;
+
+/// The `drive` of a stage whose result depends on which of its `$item`s it sees first.
+macro_rules! drive_forward {
+    ($item:ty) => {
+        #[inline]
+        fn drive<I, K>(&self, base: I, options: &mut Options, sink: &K) -> K::Output
+        where
+            I: ParallelIterator<Item = $item>,
+            K: Sink<T>,
+        {
+            base.drive_into(options, &Staged { stage: self, sink: &Forward(sink) })
+        }
+    };
+}
 
 /// It is raised only while its iterator is consumed, so a clone has it lowered.
 #[derive(Debug, Default)]
@@ -46,6 +63,8 @@ impl<T> Stage<Option<T>> for Halt {
     type Local = ();
     const HALTS: bool = true;
 
+    drive_forward!(Option<T>);
+
     #[inline]
     fn apply(
         &self,
@@ -82,6 +101,8 @@ impl<T, P: Fn(&T) -> bool + Send + Sync, const TAKES: bool> Stage<T> for Gated<P
     type Out = T;
     type Local = ();
     const HALTS: bool = TAKES;
+
+    drive_forward!(T);
 
     #[inline]
     fn apply(&self, (): &mut (), items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
@@ -123,6 +144,8 @@ impl<T, const TAKES: bool> Stage<T> for Quota<TAKES> {
     type Out = T;
     type Local = ();
     const HALTS: bool = TAKES;
+
+    drive_forward!(T);
 
     #[inline]
     fn apply(&self, (): &mut (), items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {

@@ -36,6 +36,17 @@ pub trait Stage<T>: Send + Sync {
         items: impl Iterator<Item = T>,
     ) -> impl Iterator<Item = Self::Out>;
 
+    /// Runs `base` through this into `sink`.
+    #[inline]
+    fn drive<I, K>(&self, base: I, options: &mut Options, sink: &K) -> K::Output
+    where
+        Self: Sized,
+        I: ParallelIterator<Item = T>,
+        K: Sink<Self::Out>,
+    {
+        base.drive_into(options, &Staged { stage: self, sink })
+    }
+
     /// The item that the end of a run gives.
     #[inline]
     fn finish(&self, _local: &mut Self::Local) -> Option<Self::Out> {
@@ -106,7 +117,7 @@ impl<I: ParallelIterator, S: Stage<I::Item, Out: Send>> ParallelIterator for Pip
     #[inline]
     fn drive_into<K: Sink<S::Out>>(self, options: &mut Options, sink: &K) -> K::Output {
         let Self { base, stage } = self;
-        let output = base.drive_into(options, &Staged { stage: &stage, sink });
+        let output = stage.drive(base, options, sink);
         // Rust leaks a value that is being returned if a local's drop panics.
         drop(stage);
         output

@@ -1,5 +1,6 @@
 //! The values that threads start from: what a function makes, or clones of a prototype.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::mpsc::{self, SyncSender};
 use std::time::Duration;
 use std::{fmt, iter};
@@ -106,11 +107,15 @@ impl<T: Clone + Send> Seed for Prototype<T> {
     }
 }
 
-impl<T: Clone + Send> Clone for Prototype<T> {
+impl<T: Clone> Clone for Prototype<T> {
     fn clone(&self) -> Self {
-        Self::new(self.make())
+        Self::new(self.original.lock().clone())
     }
 }
+
+/// A panic leaves the original as it was.
+impl<T> RefUnwindSafe for Prototype<T> {}
+impl<T> UnwindSafe for Prototype<T> {}
 
 impl<T> fmt::Debug for Prototype<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

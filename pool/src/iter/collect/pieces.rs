@@ -153,7 +153,9 @@ impl<T: Send> Pieces<T> {
         let Some(mut list) = self.0 else { return };
         if list.full.is_empty() {
             // A program may keep many results, and rayon's have no room to spare.
-            (list.last.capacity() > 4 + list.last.len() * 3 / 2).then(|| list.last.shrink_to_fit());
+            if list.last.capacity() > 4 + list.last.len() * 3 / 2 {
+                list.last.shrink_to_fit();
+            }
             return if vec.capacity() == 0 { *vec = list.last } else { vec.append(&mut list.last) };
         }
         let full = list.into_pieces();

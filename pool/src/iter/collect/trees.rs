@@ -37,8 +37,9 @@ fn build<T: Send, Tree: Default + Extend<T> + FromIterator<T>>(
     absorb: impl Fn(&mut T, &mut T),
 ) -> Tree {
     let is_long = items.len() >= 4 * SORT_LEAF;
+    // As std's sort does, it compares the later of two neighbours with the earlier.
     let any_two = |items: &mut [T], are: fn(Ordering) -> bool| {
-        let are = |a: &T, b: &T| are(order(a, b));
+        let are = |a: &T, b: &T| are(order(b, a));
         if is_long {
             items.par_chunk_by_mut(are).any(|group| group.len() > 1)
         } else {
@@ -54,7 +55,7 @@ fn build<T: Send, Tree: Default + Extend<T> + FromIterator<T>>(
         }
     }
     // The order is then not total, as of floats with NaNs, and std's own sort might panic.
-    if any_two(&mut items, Ordering::is_gt) {
+    if any_two(&mut items, Ordering::is_lt) {
         let mut tree = Tree::default();
         tree.extend(items);
         return tree;

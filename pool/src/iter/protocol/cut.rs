@@ -30,6 +30,12 @@ impl Cut<'_> {
         Cut { outer: None, ..*self }.is_cut() || self.is_cut() && is_other_open()
     }
 
+    /// Cuts this run and the later ones of its loop, for a reduction that has its answer.
+    #[cold]
+    pub(crate) fn stop_here(&self) {
+        self.from.fetch_min(self.rank, Relaxed);
+    }
+
     /// Cuts what a decisive output has made pointless, which if the search `is_ordered` is the
     /// ranks `from` that one on. That goes for the outer loops too, which get the output only when
     /// this one's slowest item has ended.

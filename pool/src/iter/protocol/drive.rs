@@ -3,6 +3,7 @@
 use std::iter;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::cut::CutAll;
 use super::runs::Held;
@@ -11,7 +12,7 @@ use crate::iter::ParallelIterator;
 use crate::iter::plumbing::crossing;
 use crate::loops::{self, Body, Builds, Chunks, Options};
 use crate::task::join;
-use crate::tuning::LONGEST_TOTAL;
+use crate::tuning::{LONGEST_TOTAL, SUBTOTAL_CHUNKS};
 
 /// Runs `iter` into `sink`, as a loop that the user's calling line started.
 #[inline]
@@ -65,8 +66,9 @@ pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
     options.keeps_runs |= K::CONSTANT.is_none();
     options.may_halt |= K::NATURE.halting.is_possible() || F::MAY_BE_SPENT;
     options.ascending |= K::NATURE.halting.is_ordered();
-    options.paced |=
-        K::NATURE.halting.is_reverse() || has_subtotals::<F, K>() && len > LONGEST_TOTAL;
+    // A lone thread would take all as one chunk, which has no subtotals.
+    let is_long_total = K::NATURE.rounds && !F::MAY_BE_SPENT && len > LONGEST_TOTAL;
+    options.paced |= K::NATURE.halting.is_reverse() || is_long_total;
     if K::NATURE.grows {
         options.builds = options.builds.max(Builds::Operand);
     }
@@ -90,11 +92,6 @@ pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
     }
     let merged = || job.outputs.take_merged(&|left, right| in_order(sink, left, right));
     K::CONSTANT.or_else(merged).expect("a loop has at least one run")
-}
-
-/// Whether each chunk is reduced by itself. A bridge's would each take its lock once more.
-const fn has_subtotals<F: Feed, K: Sink<F::Item>>() -> bool {
-    K::NATURE.rounds && !F::MAY_BE_SPENT
 }
 
 /// Gives all of `feed` to `sink` as one run, without a loop.
@@ -140,24 +137,6 @@ unsafe fn take_run<F: Feed, K: Sink<F::Item>>(
         run.start = feed.len() - end;
         // SAFETY: the mirrors of disjoint ranges are disjoint. The rest is passed on to the caller.
         unsafe { feed.feed(locals, run, iter::once(run.start..feed.len() - start), sink) }
-    } else if const { has_subtotals::<F, K>() } {
-        let mut total = None;
-        while let Some(chunk) = chunks.next() {
-            run.start = chunk.start;
-            // With one chunk, a loop that may halt is compiled to code that takes twice as long.
-            let further = chunks.take(usize::from(K::NATURE.halting.is_possible()));
-            // SAFETY: passed on to the caller.
-            let own = unsafe { feed.feed(locals, run, iter::once(chunk).chain(further), sink) };
-            let both = if let Some(earlier) = total { sink.combine(earlier, own) } else { own };
-            let is_over = sink.is_decisive(&both)
-                || sink.is_cut(&run.cut)
-                || (F::SKIPS || K::NATURE.is_part) && run.cut.is_cut();
-            total = Some(both);
-            if is_over {
-                break;
-            }
-        }
-        total.expect("a run has a chunk")
     } else if const { F::SKIPS || K::NATURE.is_part } {
         // SAFETY: passed on to the caller.
         unsafe { feed.feed(locals, run, chunks.take_while(|_| !run.cut.is_cut()), sink) }
@@ -242,7 +221,20 @@ impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
         let halting = K::NATURE.halting;
         let may_be_cut = halting.is_possible() || F::MAY_BE_SPENT || F::SKIPS || K::NATURE.is_part;
         let on_unwind = CutAll(may_be_cut.then_some(cut_from));
+        let may_stop = (K::NATURE.rounds || K::NATURE.grows) && !F::MAY_BE_SPENT;
+        if K::NATURE.rounds {
+            chunks.limit_runs(SUBTOTAL_CHUNKS);
+        }
         while let Some(start) = chunks.start_run() {
+            // When a reduction stops, earlier items may be unclaimed. So the thread stays for those.
+            match may_stop.then(|| cut_from.load(Relaxed)) {
+                Some(0) => break,
+                Some(from) if from <= start => {
+                    chunks.for_each(drop);
+                    continue;
+                }
+                _ => {}
+            }
             let mut run =
                 Run { start, cut: Cut { rank: start, from: cut_from, outer: sink.outer_cut() } };
             // SAFETY: the engine hands out each position of `0..len` once. The locals are this
@@ -255,7 +247,8 @@ impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
                 // SAFETY: the engine hands out each position once, and an empty loop has one run.
                 unsafe { self.keep(&mut held, chunks.run(), output) };
             }
-            if may_be_cut && (run.cut.is_cut() || sink.has_halted()) || feed.is_spent() {
+            let cut = Cut { rank: if may_stop { 0 } else { start }, ..run.cut };
+            if may_be_cut && (cut.is_cut() || sink.has_halted()) || feed.is_spent() {
                 break;
             }
         }

@@ -87,7 +87,7 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
         let until_cut = std::iter::from_fn(|| {
             while !sink.is_cut(&own) {
                 match items.next() {
-                    None => items = items_of(chunks.next()?),
+                    None => items = items_of(next_chunk(&mut chunks)?),
                     item => return item,
                 }
             }
@@ -100,6 +100,12 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
     } else {
         sink.consume(local, cut, Onto::Start(start), RunItems { chunks, items_of, current: None })
     }
+}
+
+/// Out of line, so that the step from one item to the next is small enough to be inlined itself.
+#[inline(never)]
+fn next_chunk(chunks: &mut impl Iterator<Item = Range<usize>>) -> Option<Range<usize>> {
+    chunks.next()
 }
 
 /// `chunks.flat_map(items_of)`, with a `fold` that is one loop around the items' own, and is

@@ -20,6 +20,7 @@
 mod cut;
 mod drive;
 mod feed;
+mod forward;
 mod origin;
 mod part;
 mod runs;
@@ -29,6 +30,7 @@ mod source;
 pub(crate) use cut::Cut;
 pub(crate) use drive::{ToLoop, drive, in_order, run};
 pub(crate) use feed::{Feed, FeedCallback, IsCut, Run, consume_chunks};
+pub(crate) use forward::Forward;
 pub(crate) use origin::{Foreign, Origin, Own};
 pub(crate) use part::Part;
 pub(crate) use runs::{Merging, Runs};

@@ -39,7 +39,7 @@ pub struct Nature {
     /// Whether `combine` runs an operator of the user's on values that may grow.
     pub(crate) grows: bool,
     /// Whether it runs one on values of a fixed size, which may be rounded. A float that is added to
-    /// a far larger one is lost, so each chunk then has a subtotal.
+    /// a far larger one is lost, so its runs are then kept short.
     pub(crate) rounds: bool,
     /// Whether adding to an earlier run's output is cheaper than `combine`, and gives the same.
     pub(crate) appends: bool,

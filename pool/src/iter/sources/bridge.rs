@@ -8,7 +8,7 @@ use tussah_sync::{Backoff, Lock, LockGuard};
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::from_feed::bridge_feed;
 use crate::iter::plumbing::from_sink::drive_unindexed;
-use crate::iter::protocol::{Feed, Onto, Run, Sink, drive};
+use crate::iter::protocol::{Feed, Forward, Onto, Run, Sink, drive};
 use crate::loops::Options;
 use crate::scheduler::{TaskSpare, as_waiter, with_registry};
 use crate::tuning::SPIN;
@@ -64,7 +64,7 @@ impl<I: Iterator<Item: Send> + Send> ParallelIterator for IterBridge<I> {
 
     #[inline]
     fn drive_into<K: Sink<I::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
-        let feed = Bridge::new(self.iter);
+        let (feed, sink) = (Bridge::new(self.iter), &Forward(sink));
         let mut output = drive(&feed, options, sink);
         // No program lives to take 2^64 items.
         if const { usize::BITS < 64 } {
@@ -93,7 +93,8 @@ struct Bridge<I> {
 }
 
 struct Tap<I> {
-    iter: I,
+    /// It is dropped at its end, since the last items may wait for what it holds.
+    iter: Option<I>,
     /// False once the iterator has ended or panicked, or a thread that took its items has.
     is_open: bool,
     /// The iterator may wait for a detached task, while all other workers wait for its lock.
@@ -103,7 +104,7 @@ struct Tap<I> {
 impl<I: Iterator> Bridge<I> {
     fn new(iter: I) -> Self {
         let _spare = with_registry(TaskSpare::ask);
-        let tap = Lock::new(Tap { iter, is_open: true, _spare });
+        let tap = Lock::new(Tap { iter: Some(iter), is_open: true, _spare });
         Self { tap: Box::new(tap.with_backoff(Backoff::new(Duration::ZERO))) }
     }
 
@@ -125,9 +126,10 @@ impl<I: Iterator> Bridge<I> {
     #[inline(never)]
     fn next(&self) -> Option<I::Item> {
         let Tap { iter, is_open, .. } = &mut *self.lock();
-        let item = std::mem::take(is_open).then(|| iter.next())??;
-        *is_open = true;
-        Some(item)
+        let item = std::mem::take(is_open).then_some(iter.as_mut()?)?.next();
+        *is_open = item.is_some();
+        iter.take_if(|_| item.is_none());
+        item
     }
 }
 

@@ -75,8 +75,11 @@ impl<T: Send, S: Storage<T>> Drop for Draining<T, S> {
             unsafe { ptr::copy(first.add(gap.start), first.add(kept), gap.len()) };
             kept += gap.len();
         }
+        if kept == 0 {
+            return;
+        }
         // SAFETY: the first `kept` elements are now exactly those that nobody took.
-        (kept > 0).then(|| unsafe { drop_all(Left(first), kept) });
+        unsafe { drop_all(Left(first), kept) };
     }
 }
 

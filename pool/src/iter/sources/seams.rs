@@ -97,7 +97,7 @@ impl<T, S: Slice<T, Target = [T]>, R: Rule<T>> UnindexedProducer for Uncut<'_, S
     type Item = S;
 
     fn split(mut self) -> (Self, Option<Self>) {
-        while self.unseen > 1 {
+        while self.unseen > 0 {
             let (unseen, middle, rule) = (self.unseen, self.unseen / 2, self.rule);
             if let Some(end) = (middle..unseen).find(|&index| rule.ends_at(&self.slice, index)) {
                 let (left, right) = cut(self.slice, end, rule);

@@ -133,7 +133,8 @@ impl Threads {
 impl Drop for Threads {
     fn drop(&mut self) {
         if self.release() && !self.registry().config.never_joins {
-            self.join(Deadline::NEVER, self.registry().config.exit_handler.is_some());
+            let Config { start_handler, exit_handler, .. } = &self.registry().config;
+            self.join(Deadline::NEVER, start_handler.is_some() || exit_handler.is_some());
         }
         // SAFETY: the pointer came from `into_raw`, and this is the handle's last use of it.
         drop(unsafe { Arc::from_raw(*self.registry.get_mut()) });

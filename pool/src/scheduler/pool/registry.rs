@@ -210,7 +210,9 @@ impl Registry {
 
     /// Has all later callers hand over, since the program may keep things for each worker.
     pub(crate) fn keep_to_workers(&self) -> &Self {
-        (!self.keeps_to_workers.load(Relaxed)).then(|| self.keeps_to_workers.store(true, Relaxed));
+        if !self.hands_over() {
+            self.keeps_to_workers.store(true, Relaxed);
+        }
         self
     }
 
@@ -218,7 +220,9 @@ impl Registry {
     /// index, perhaps under a lock that the others need.
     #[inline]
     pub(crate) fn keep_to_size(&self) -> &Self {
-        (!self.keeps_to_size()).then(|| self.keep_to_workers().keeps_to_size.store(true, Relaxed));
+        if !self.keeps_to_size() {
+            self.keep_to_workers().keeps_to_size.store(true, Relaxed);
+        }
         self
     }
 

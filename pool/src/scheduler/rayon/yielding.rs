@@ -34,7 +34,7 @@ struct Nesting {
 }
 
 impl Nesting {
-    fn is_too_deep(self) -> bool {
+    fn must_ask_again(self) -> bool {
         self.declined < (self.depth / FREE_YIELDS).saturating_pow(3)
     }
 
@@ -60,13 +60,23 @@ unsafe fn own_slots(registry: &Registry) -> impl Iterator<Item = &Slot> {
         .map(Local::slot)
 }
 
-/// Runs one piece of work, unless it is too deep, and says whether there was any. If it `is_local`, that is one which this
-/// thread has spawned or forked, or a broadcast.
-/// `None` means that the thread is not doing the work of `registry`.
+/// Says whether there is work, and runs one piece unless it must ask again. If it `is_local`, that is
+/// one which this thread has spawned or forked, or a broadcast. `None` means that the thread is not
+/// doing the work of `registry`.
 pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     // SAFETY: the slots stay within this call.
     let own = || unsafe { own_slots(registry) };
     let (root, thief, nesting) = (own().next()?.root(), Thief::Yielder, NESTING.get());
+    let must_ask_again = nesting.must_ask_again()
+        && (has_pending(registry) == Some(true)
+            || !is_local && (registry.has_queued(Priority::Background) || registry.has_forks()));
+    let has_spawned = || root.tasks.next_stamp() > nesting.since;
+    let take_spawned = || taker::take_own(thief, root, |head| head.stamp >= nesting.since);
+    let spawned = (must_ask_again && has_spawned()).then(take_spawned).flatten();
+    if must_ask_again && spawned.is_none() {
+        NESTING.set(Nesting { declined: nesting.declined + 1, ..nesting });
+        return Some(true);
+    }
     let run = |stolen| on_top::run_stolen(registry, stolen);
     let run_own = || {
         let work = taker::take_own(thief, root, |_| true)
@@ -88,20 +98,8 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
             .map(run)
     };
     let _indices = wait::lend_indices(Some((registry, CallId::of(&root))));
-    let run_one = || {
-        if nesting.is_too_deep() {
-            let own = taker::take_own(thief, root, |head| head.stamp >= nesting.since);
-            let has_other = || registry.has_queued(Priority::Background) || registry.has_forks();
-            if own.is_some() {
-                return nesting.around(root, || own.map(run)).is_some();
-            } else if has_pending(registry) == Some(true) || !is_local && has_other() {
-                NESTING.set(Nesting { declined: nesting.declined + 1, ..nesting });
-                return true;
-            }
-        }
-        nesting.around(root, || run_own().or_else(|| (!is_local).then(run_any)?)).is_some()
-    };
-    Some(AbortOnUnwind::around(run_one))
+    let run_one = || spawned.map(run).or_else(run_own).or_else(|| (!is_local).then(run_any)?);
+    Some(AbortOnUnwind::around(|| nesting.around(root, run_one)).is_some())
 }
 
 /// Whether this thread has published work that nobody has started. `None` as for `yield_now`.

@@ -127,16 +127,14 @@ fn a_panic_stops_both_skipped_items_and_the_others() {
 }
 
 #[test]
-fn an_early_end_leaves_no_skipped_item_out_and_a_short_sum_drains_a_bridge() {
+fn an_early_end_leaves_no_skipped_item_out() {
     each_schedule(|schedule, _| {
         let seen = Counter::default();
         let see = |_: &u32| _ = (seen.bump(), std::thread::yield_now());
         let items = || (0..301).into_par_iter().with_schedule(schedule).inspect(see).skip(300);
         assert_eq!(items().map(|_| None::<()>).while_some().count(), 0);
         assert!(items().any(|_| true));
-        let bridge = (0..100).par_bridge().with_schedule(schedule).inspect(see);
-        assert_eq!(bridge.map(|_| None::<u32>).sum::<Option<u32>>(), None);
-        assert_eq!(seen.get(), 702);
+        assert_eq!(seen.get(), 602);
     });
 }
 

@@ -140,3 +140,19 @@ fn a_second_side_that_ignores_its_items_is_named() {
     let message = panic_of(|| owned(vec![(1, 2)]).unzip::<_, _, Total, Idle>());
     assert_eq!(message, "a collection in a pair has not consumed its iterator");
 }
+
+#[test]
+fn a_match_is_dropped_if_a_later_item_panics_in_its_drop() {
+    struct Item<'a>(#[expect(dead_code)] Counted<'a>, bool);
+    impl Drop for Item<'_> {
+        fn drop(&mut self) {
+            self.1.then(|| fail("drop"));
+        }
+    }
+    collection!(Found(bool): Item<'a>, |items| items.find_first(|_| true).is_some());
+    let census = Census::default();
+    let pairs =
+        [false, true].into_par_iter().with_min_len(2).map(|it| (Item(census.make(), it), 0));
+    assert_eq!(panic_of(|| pairs.unzip::<_, _, Found, Total>()), "drop");
+    assert_eq!(census.live(), 0);
+}
