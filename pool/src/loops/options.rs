@@ -13,6 +13,8 @@ pub struct Options {
     pub(crate) min_len: usize,
     /// The most items in a chunk; never zero.
     pub(crate) max_len: usize,
+    /// Whether either bound comes from further down the chain, and so is for all parts of a `chain`.
+    pub(crate) has_later_bounds: bool,
     pub(crate) max_threads: usize,
     /// Whether something is kept for each finished run until its neighbours finish, so that the
     /// number of separate runs has to stay bounded.
@@ -56,6 +58,7 @@ impl Options {
         schedule: None,
         min_len: 1,
         max_len: usize::MAX,
+        has_later_bounds: false,
         max_threads: usize::MAX,
         keeps_runs: false,
         may_halt: false,
@@ -84,6 +87,7 @@ impl Options {
             schedule: self.schedule.or(other.schedule),
             min_len: self.min_len.max(other.min_len),
             max_len: self.max_len.min(other.max_len),
+            has_later_bounds: self.has_later_bounds || other.has_later_bounds,
             max_threads: self.max_threads.min(other.max_threads),
             keeps_runs: self.keeps_runs || other.keeps_runs,
             may_halt: self.may_halt || other.may_halt,
@@ -97,6 +101,12 @@ impl Options {
             paced: self.paced || other.paced,
             location: self.location.or(other.location),
         }
+    }
+
+    /// Whether they set either bound on chunks.
+    #[inline]
+    pub(crate) fn has_bounds(&self) -> bool {
+        self.min_len > 1 || self.max_len < usize::MAX
     }
 
     /// These settings, for a loop in which each thread also has a `Local`.

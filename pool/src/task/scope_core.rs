@@ -107,14 +107,23 @@ impl<'a> ScopeCore<'a> {
         let may_work = entry.may_work() || self.wait_outside(entry);
         if may_work {
             self.region.set_lends(false);
-            if self.region.registry().keeps_to_size() && self.region.is_inviting() {
-                // All workers may have come before that. It is safe to wait for one's index here,
-                // where a task might ask under a lock.
-                entry.local().work(|local| index::current(local.registry()));
+            if self.region.registry().keeps_to_size() {
+                self.await_index(entry);
             }
             self.is_owner_away.store(false, Relaxed);
         }
         may_work
+    }
+
+    /// All workers may have come before the pool kept to its size. The owner then waits for the index
+    /// of the first to leave. That is safe here, where a task might ask under a lock.
+    #[cold]
+    fn await_index(&self, entry: &Entry<'_>) {
+        let size = self.region.registry().num_threads();
+        let has_all = || self.participants.load(Relaxed) as usize >= size;
+        if has_all() {
+            entry.local().work(|local| index::find_or_take_while(local, &has_all));
+        }
     }
 
     /// The wait of an owner that may not run the tasks. Returns `true` if it has got its turn to do

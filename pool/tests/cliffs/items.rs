@@ -8,9 +8,9 @@ use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use tussah::ThreadPoolBuilder;
 use tussah::iter::{once, repeat_n, walk_tree};
 use tussah::prelude::*;
+use tussah::{Schedule, ThreadPoolBuilder};
 
 use crate::support::*;
 use crate::{each_shared_pool, in_an_item, slow_item};
@@ -251,6 +251,8 @@ fn each_side_of_a_chain_keeps_its_own_bounds() {
         assert_eq!(pool.install(|| shared.chain(items(9).with_min_len(99)).count()), 11);
         let runs = items(4).with_max_len(1).chain(items(1_000_000)).fold(|| (), |(), _| ());
         assert!(pool.install(|| runs.count()) < 10_000);
+        let both = items(4).with_max_len(1).chain(items(999)).with_max_len(1);
+        assert_eq!(pool.install(|| both.fold(|| (), |(), _| ()).count()), 1003);
     });
 }
 
@@ -271,4 +273,30 @@ fn a_first_piece_of_one_element_is_split_off() {
         let (visitors, pieces) = (Visitors::default(), [1, 2, 2].par_chunk_by(|a, b| a == b));
         pool.install(|| pieces.for_each(|_| visitors.meet(2)));
     });
+}
+
+#[test]
+fn a_failed_sum_of_folds_or_of_a_very_long_range_gives_the_first_error() {
+    each_pool(|pool, _| {
+        for first in (0..2000).step_by(130) {
+            let items = (0..2000).into_par_iter().with_schedule(Schedule::Interleaved);
+            let counts =
+                items.try_fold(|| 0, |count, n| if n < first { Ok(count + 1) } else { Err(n) });
+            assert_eq!(
+                pool.install(|| counts.chain(once(Ok(1))).sum::<Result<u32, _>>()),
+                Err(first)
+            );
+        }
+        let items = (0..u128::MAX).into_par_iter().map(|n| if n < 5 { Ok(1) } else { Err(n) });
+        assert_eq!(pool.install(|| items.sum::<Result<u8, _>>()), Err(5));
+    });
+}
+
+#[test]
+fn an_element_is_interspersed_before_a_later_stage_halts() {
+    let items = (0..20).into_par_iter().intersperse(99).take_any_while(|&n| n != 15);
+    let lists = items.map(|n| vec![n]);
+    let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let all = pool.install(|| lists.reduce(Vec::new, |a, b| [a, b].concat()));
+    assert_eq!(all, Vec::from_iter((0..15).flat_map(|n| [n, 99])));
 }

@@ -60,6 +60,24 @@ fn but_it_does_beside_one_that_blocks() {
 }
 
 #[test]
+fn and_it_wants_no_index_once_the_tasks_have_gone() {
+    for _ in 0..20 {
+        watched("one worker", || {
+            let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+            let (has_asked, has_ended) = (Signal::default(), Arc::new(Signal::default()));
+            let end = Arc::clone(&has_ended);
+            pool.in_place_scope(|scope| {
+                scope.spawn(|_| (current_thread_index(), has_asked.raise(), slow_item()).2);
+                has_asked.wait();
+                scope.spawn(|_| ());
+                pool.spawn(move || (current_thread_index(), end.wait()).1);
+            });
+            has_ended.raise();
+        });
+    }
+}
+
+#[test]
 fn from_then_on_a_scope_has_no_more_threads_than_indices() {
     each_builder(|builder, size| {
         let log = Mutex::default();

@@ -94,11 +94,9 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> Chain<A, B> {
     /// Each side keeps its own bounds, unless a later adaptor has set some for both.
     #[inline]
     fn options_of_sides(&self, options: &Options) -> [Options; 2] {
-        let bounds = |it: Options| (it.min_len, it.max_len);
-        let sides = [self.first.loop_options(), self.second.loop_options()];
-        let are_own = bounds(*options) == bounds(sides[0].and(sides[1]));
-        sides.map(|side| {
-            let (min_len, max_len) = bounds(if are_own { side } else { *options });
+        [self.first.loop_options(), self.second.loop_options()].map(|side| {
+            let Options { min_len, max_len, .. } =
+                if options.has_later_bounds { *options } else { side };
             Options { min_len, max_len, ..*options }
         })
     }

@@ -40,7 +40,8 @@ impl<I: ParallelIterator<Item: Clone>> ParallelIterator for Intersperse<I> {
     }
 
     fn drive_into<K: Sink<I::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
-        let spacing = Spacing { element: Prototype::new(self.element), sink };
+        let is_counted = self.opt_len().is_some();
+        let spacing = Spacing { element: Prototype::new(self.element), is_counted, sink };
         let (output, _) = self.base.drive_into(options, &spacing);
         // Rust leaks a value that is being returned if a local's drop panics.
         drop(spacing);
@@ -99,10 +100,11 @@ unsafe impl<T: Clone + Send> Selection<T> for Between<T> {
 }
 
 /// An output says whether it has items. Only `combine` knows that of both sides of a seam, unless
-/// the sink has `room`. A run then starts at its first item's index, so it begins with the element
+/// the items are counted, as they are if the sink has `room`. A run then starts at its first item's index, so it begins with the element
 /// if that is not zero. Items `a..b` fill the places `spaced_len(a)..spaced_len(b)`.
 struct Spacing<'a, T, K> {
     element: Prototype<T>,
+    is_counted: bool,
     sink: &'a K,
 }
 
@@ -120,9 +122,7 @@ impl<T: Clone + Send, K: Sink<T>> Sink<T> for Spacing<'_, T, K> {
         items: impl Iterator<Item = T>,
     ) -> Self::Output {
         let (onto, mut has_items) = match onto {
-            Onto::Start(start) if self.sink.room().is_some() => {
-                (Onto::Start(spaced_len(start)), start > 0)
-            }
+            Onto::Start(start) if self.is_counted => (Onto::Start(spaced_len(start)), start > 0),
             Onto::Start(start) => (Onto::Start(start), false),
             Onto::Earlier((output, has_items)) => (Onto::Earlier(output), has_items),
         };
@@ -142,7 +142,7 @@ impl<T: Clone + Send, K: Sink<T>> Sink<T> for Spacing<'_, T, K> {
         (mut left, before): Self::Output,
         (right, after): Self::Output,
     ) -> Self::Output {
-        if before && after && self.sink.room().is_none() && !self.sink.has_halted() {
+        if before && after && !self.is_counted && !self.sink.has_halted() {
             let (local, from) = (&mut K::Local::default(), &usize::MAX.into());
             let cut = &Cut { rank: 0, from, outer: self.sink.outer_cut() };
             let seam =

@@ -53,6 +53,7 @@ impl<I: ParallelIterator> ParallelIterator for Tuned<I> {
 
     #[inline]
     fn drive_into<K: Sink<I::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
+        options.has_later_bounds |= self.options.has_bounds();
         self.base.drive_into(options, sink)
     }
 
@@ -66,7 +67,8 @@ impl<I: ParallelIterator> ParallelIterator for Tuned<I> {
     }
 
     drive_unindexed!(|this, consumer| {
-        crossing::with(this.options, || this.base.drive_unindexed(consumer))
+        let options = Options { has_later_bounds: this.options.has_bounds(), ..this.options };
+        crossing::with(options, || this.base.drive_unindexed(consumer))
     });
 }
 

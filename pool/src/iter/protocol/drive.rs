@@ -221,7 +221,7 @@ impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
         let halting = K::NATURE.halting;
         let may_be_cut = halting.is_possible() || F::MAY_BE_SPENT || F::SKIPS || K::NATURE.is_part;
         let on_unwind = CutAll(may_be_cut.then_some(cut_from));
-        let may_stop = (K::NATURE.rounds || K::NATURE.grows) && !F::MAY_BE_SPENT;
+        let may_stop = K::NATURE.may_stop() && !F::MAY_BE_SPENT;
         if K::NATURE.rounds {
             chunks.limit_runs(SUBTOTAL_CHUNKS);
         }

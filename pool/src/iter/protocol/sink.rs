@@ -63,6 +63,11 @@ impl Nature {
         is_part: false,
     };
 
+    /// Whether it may be a sum that fails, and so calls `Cut::stop_here`.
+    pub(crate) const fn may_stop(self) -> bool {
+        (self.grows || self.rounds || self.folds) && !self.halting.is_ordered()
+    }
+
     /// That of a reduction to a `T`.
     pub(crate) const fn reducing<T>() -> Self {
         Self { grows: needs_drop::<T>(), rounds: !needs_drop::<T>(), ..Self::PLAIN }

@@ -96,9 +96,10 @@ impl<T: Integer> ParallelIterator for Iter<T> {
 }
 
 impl<T: Integer> Iter<T> {
-    /// A search for any match would never get past the first of many laps, and so is a tree.
+    /// A search for any match would never get past the first of many laps, and a sum that fails would
+    /// go on to the next. So those are trees.
     fn drive_wide<K: Sink<T>>(self, options: &mut Options, sink: &K) -> K::Output {
-        if const { matches!(K::NATURE.halting, Halting::Anywhere) } {
+        if const { matches!(K::NATURE.halting, Halting::Anywhere) || K::NATURE.may_stop() } {
             with_consumer(options, sink, |consumer| bridge_unindexed(Long(self), consumer))
         } else {
             self.drive_in_laps(options, sink)

@@ -18,12 +18,21 @@ pub(crate) fn current(registry: &Registry) -> Option<usize> {
 }
 
 fn find_or_take(current: Local<'_>) -> usize {
+    find_or_take_while(current, &|| true).expect("it has not given up")
+}
+
+/// As `current`, for the `current` slot. It gives up if it finds that an index `is_wanted` no more,
+/// which it asks whenever one has come free.
+pub(crate) fn find_or_take_while(
+    current: Local<'_>,
+    is_wanted: &dyn Fn() -> bool,
+) -> Option<usize> {
     let held = current.indices().find(|(local, _)| local.is_in(current.registry()));
-    held.map_or_else(|| take(current), |(_, index)| index)
+    held.map(|(_, index)| index).or_else(|| take(current, is_wanted))
 }
 
 #[cold]
-fn take(local: Local<'_>) -> usize {
+fn take(local: Local<'_>, is_wanted: &dyn Fn() -> bool) -> Option<usize> {
     let (registry, indices) = (local.registry(), local.registry().indices());
     let own = local::worker_index(registry).filter(|&own| own < indices.len());
     let is_free = |top: Option<Holder>| top.is_none_or(|top| top.thread == this_thread());
@@ -34,9 +43,7 @@ fn take(local: Local<'_>) -> usize {
     wait::for_index(registry, true, &|takes| {
         let free = own.into_iter().chain(all()).find(|&at| indices.offer(at, is_free, takes));
         found.set(free.or_else(|| all().find(|&at| indices.offer(at, is_lent, takes))));
-        found.get().is_some()
+        found.get().is_some() || !is_wanted()
     });
-    let index = found.get().expect("the wait has ended");
-    local.set_index(index);
-    index
+    found.get().inspect(|&index| local.set_index(index))
 }
