@@ -1,5 +1,6 @@
 //! The sinks that the ends of a chain come down to.
 
+use std::cell::Cell;
 use std::iter::{Product, Sum};
 use std::marker::PhantomData;
 use std::ops::ControlFlow::{Break, Continue};
@@ -167,19 +168,19 @@ impl<T: Send, const WHICH: u8> Sink<T> for Pick<WHICH> {
     }
 }
 
-/// Stops its loop if it is dropped before its end. A sum of `Result`s or `Option`s that leaves
+/// Notes if it is dropped before its end. A sum of `Result`s or `Option`s that leaves
 /// items has failed, and needs no later ones.
 struct Watched<'a, I> {
     items: I,
     stop: Stop<'a>,
 }
 
-struct Stop<'a>(Option<&'a Cut<'a>>);
+struct Stop<'a>(Option<&'a Cell<bool>>);
 
 impl Drop for Stop<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.0.inspect(|cut| cut.stop_here());
+        self.0.inspect(|has_stopped| has_stopped.set(true));
     }
 }
 
@@ -209,7 +210,11 @@ macro_rules! arithmetic {
 
             #[inline]
             fn consume(&self, (): &mut (), cut: &Cut<'_>, onto: Onto<S>, items: impl Iterator<Item = T>) -> S {
-                let own = Watched { items, stop: Stop(Some(cut)) }.$method();
+                let has_stopped = Cell::new(false);
+                let own = Watched { items, stop: Stop(Some(&has_stopped)) }.$method();
+                if has_stopped.get() {
+                    cut.stop_here();
+                }
                 match onto {
                     Onto::Start(_) => own,
                     Onto::Earlier(earlier) => Sink::<T>::combine(self, earlier, own),

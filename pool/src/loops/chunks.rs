@@ -115,6 +115,13 @@ impl<'a> Chunks<'a> {
         self.run()
     }
 
+    /// Draws the rest of the current run, for nobody to run.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn skip_run(&mut self) {
+        self.for_each(drop);
+    }
+
     /// What the current run has covered so far.
     #[inline]
     pub(crate) fn run(&self) -> Range<usize> {

@@ -31,7 +31,7 @@ impl Cut<'_> {
     }
 
     /// Cuts this run and the later ones of its loop, for a reduction that has its answer.
-    #[cold]
+    #[inline]
     pub(crate) fn stop_here(&self) {
         self.from.fetch_min(self.rank, Relaxed);
     }

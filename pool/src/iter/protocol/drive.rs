@@ -230,7 +230,7 @@ impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
             match may_stop.then(|| cut_from.load(Relaxed)) {
                 Some(0) => break,
                 Some(from) if from <= start => {
-                    chunks.for_each(drop);
+                    chunks.skip_run();
                     continue;
                 }
                 _ => {}
