@@ -35,15 +35,16 @@ fn time(program: impl FnOnce()) -> f64 {
 }
 
 fn main() {
-    let pools = THREADS.map(|threads| {
+    // Each program has new pools, since a broadcast has all later callers hand over.
+    let pools = |threads| {
         let rayon = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let tussah = tussah::ThreadPoolBuilder::new().num_threads(threads).build();
         (rayon.expect("rayon starts"), tussah.expect("tussah starts"))
-    });
+    };
     let programs = theirs::programs::PROGRAMS.iter().zip(ours::programs::PROGRAMS);
     let lines = programs.map(|(&(name, theirs), &(_, ours))| {
-        let cells = pools.iter().map(|(rayon, tussah)| {
-            let mut leads = [(); ROUNDS].map(|()| time(|| theirs(rayon)) / time(|| ours(tussah)));
+        let cells = THREADS.into_iter().map(pools).map(|(rayon, tussah)| {
+            let mut leads = [(); ROUNDS].map(|()| time(|| theirs(&rayon)) / time(|| ours(&tussah)));
             leads.sort_by(f64::total_cmp);
             format!("{:.2}", leads[ROUNDS / 2])
         });
