@@ -100,8 +100,9 @@ unsafe impl<T: Clone + Send> Selection<T> for Between<T> {
 }
 
 /// An output says whether it has items. Only `combine` knows that of both sides of a seam, unless
-/// the items are counted, as they are if the sink has `room`. A run then starts at its first item's index, so it begins with the element
-/// if that is not zero. Items `a..b` fill the places `spaced_len(a)..spaced_len(b)`.
+/// the items are counted, as they are if the sink has `room`. A run then starts at its first item's
+/// index, so it begins with the element if that is not zero. Items `a..b` fill the places
+/// `spaced_len(a)..spaced_len(b)`.
 struct Spacing<'a, T, K> {
     element: Prototype<T>,
     is_counted: bool,

@@ -56,8 +56,8 @@ impl<'a, T: Copy + Send + Sync> ParallelExtend<&'a T> for LinkedList<T> {
 }
 
 macro_rules! from_a_vec {
-    ($($collection:ty),*) => {$(
-        impl<T: Send> FromParallelIterator<T> for $collection {
+    ($($collection:ty $(: $bound:ident)?),*) => {$(
+        impl<T: $($bound +)? Send> FromParallelIterator<T> for $collection {
             fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
                 Vec::from_par_iter(par_iter).into()
             }
@@ -65,13 +65,7 @@ macro_rules! from_a_vec {
     )*};
 }
 
-from_a_vec!(Box<[T]>, Rc<[T]>, Arc<[T]>, VecDeque<T>);
-
-impl<T: Ord + Send> FromParallelIterator<T> for BinaryHeap<T> {
-    fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
-        Vec::from_par_iter(par_iter).into()
-    }
-}
+from_a_vec!(Box<[T]>, Rc<[T]>, Arc<[T]>, VecDeque<T>, BinaryHeap<T>: Ord);
 
 /// The items that each collection takes, and its way to make room for all at once. Another crate
 /// may add its own.
@@ -113,6 +107,8 @@ macro_rules! by_extending {
         }
     )*};
 }
+
+pub(super) use by_extending;
 
 by_extending! {
     [K: Eq + Hash + Send, V: Send, S: BuildHasher + Default] (K, V) => HashMap<K, V, S>,

@@ -152,11 +152,15 @@ impl<T: Send> Pieces<T> {
     ) {
         let Some(mut list) = self.0 else { return };
         if list.full.is_empty() {
+            if vec.capacity() != 0 {
+                return vec.append(&mut list.last);
+            }
             // A program may keep many results, and rayon's have no room to spare.
             if list.last.capacity() > 4 + list.last.len() * 3 / 2 {
                 list.last.shrink_to_fit();
             }
-            return if vec.capacity() == 0 { *vec = list.last } else { vec.append(&mut list.last) };
+            *vec = list.last;
+            return;
         }
         let full = list.into_pieces();
         let len = full.iter().map(Vec::len).sum();

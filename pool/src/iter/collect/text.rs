@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 
+use super::impls::by_extending;
 use super::{FromParallelIterator, ParallelExtend, vec_list};
 use crate::iter::{IntoParallelIterator, ParallelIterator};
 
@@ -19,13 +20,7 @@ macro_rules! texts {
             }
         }
 
-        impl<$($life)?> FromParallelIterator<$item> for $text {
-            fn from_par_iter<I: IntoParallelIterator<Item = $item>>(par_iter: I) -> Self {
-                let mut text = Self::new();
-                text.par_extend(par_iter);
-                text
-            }
-        }
+        by_extending!([$($life)?] $item => $text);
     )*};
 }
 

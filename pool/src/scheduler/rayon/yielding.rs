@@ -34,7 +34,7 @@ struct Nesting {
 }
 
 impl Nesting {
-    fn must_ask_again(self) -> bool {
+    fn has_asked_too_seldom(self) -> bool {
         self.declined < (self.depth / FREE_YIELDS).saturating_pow(3)
     }
 
@@ -67,7 +67,7 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     // SAFETY: the slots stay within this call.
     let own = || unsafe { own_slots(registry) };
     let (root, thief, nesting) = (own().next()?.root(), Thief::Yielder, NESTING.get());
-    let must_ask_again = nesting.must_ask_again()
+    let must_ask_again = nesting.has_asked_too_seldom()
         && (has_pending(registry) == Some(true)
             || !is_local && (registry.has_queued(Priority::Background) || registry.has_forks()));
     let has_spawned = || root.tasks.next_stamp() > nesting.since;
