@@ -232,6 +232,17 @@ fn a_subscriber_that_panics_loses_no_work() {
 }
 
 #[test]
+fn no_event_comes_between_the_drops_of_leftover_items() {
+    each_pool(|pool, _| {
+        Log::scoped(|log| {
+            let items = vec![String::new(); 100].into_par_iter();
+            assert_eq!(pool.install(|| items.take(3).count()), 3);
+            assert_eq!(log.named("loop").len(), 1);
+        });
+    });
+}
+
+#[test]
 fn a_subscriber_that_blocks_a_worker_keeps_no_work_from_the_others() {
     LazyLock::force(&GLOBAL);
     let name = |index| if index == 0 { "held" } else { "free" }.to_owned();

@@ -1,7 +1,7 @@
 //! The sinks that the ends of a chain come down to.
 
 use std::cell::Cell;
-use std::iter::{Product, Sum};
+use std::iter::{self, Product, Sum};
 use std::marker::PhantomData;
 use std::ops::ControlFlow::{Break, Continue};
 
@@ -81,7 +81,14 @@ impl<OP> TryReduceWith<OP> {
     where
         OP: Fn(R::Output, R::Output) -> R,
     {
-        let first = earlier.or_else(|| items.next())?;
+        Some(self.fold(earlier.or_else(|| items.next())?, items))
+    }
+
+    #[inline]
+    fn fold<R: Try>(&self, first: R, mut items: impl Iterator<Item = R>) -> R
+    where
+        OP: Fn(R::Output, R::Output) -> R,
+    {
         let total = || {
             items.try_fold(first.branch()?, |total, item| self.0(total, item.branch()?).branch())
         };
@@ -91,7 +98,7 @@ impl<OP> TryReduceWith<OP> {
         };
         // Rust leaks a value that is being returned if a local's drop panics.
         drop(items);
-        Some(total)
+        total
     }
 }
 
@@ -118,6 +125,39 @@ impl<R: Try + Send, OP: Fn(R::Output, R::Output) -> R + Sync> Sink<R> for TryRed
     #[inline]
     fn is_decisive(&self, output: &Option<R>) -> bool {
         output.as_ref().is_some_and(R::is_failure)
+    }
+}
+
+pub(super) struct TryReduce<ID, OP>(pub(super) ID, pub(super) TryReduceWith<OP>);
+
+impl<R, ID, OP> Sink<R> for TryReduce<ID, OP>
+where
+    R: Try + Send,
+    ID: Fn() -> R::Output + Sync,
+    OP: Fn(R::Output, R::Output) -> R + Sync,
+{
+    type Local = ();
+    type Output = R;
+    const NATURE: Nature = <TryReduceWith<OP> as Sink<R>>::NATURE;
+
+    #[inline]
+    fn consume(
+        &self,
+        (): &mut (),
+        _: &Cut<'_>,
+        onto: Onto<R>,
+        items: impl Iterator<Item = R>,
+    ) -> R {
+        self.1.fold(onto.earlier().unwrap_or_else(|| R::from_output(self.0())), items)
+    }
+
+    fn combine(&self, left: R, right: R) -> R {
+        self.1.fold(left, iter::once(right))
+    }
+
+    #[inline]
+    fn is_decisive(&self, output: &R) -> bool {
+        output.is_failure()
     }
 }
 

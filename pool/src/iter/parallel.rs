@@ -4,7 +4,6 @@ use std::cmp::{self, Ordering};
 use std::collections::LinkedList;
 use std::iter::{Product, Sum};
 use std::marker::PhantomData;
-use std::ops::ControlFlow::{Break, Continue};
 
 use super::adaptors::folds::{Folding, TryFolding};
 use super::adaptors::halts::{Flag, Gated, Halt, Quota};
@@ -13,7 +12,9 @@ use super::adaptors::stages::{Expanding, FilterMapping, Filtering, Unpacking};
 use super::adaptors::transforms::{Cloning, Copying, Inspecting, Updating, WithState};
 use super::adaptors::*;
 use super::collect::{self, FromParallelIterator, ParallelExtend};
-use super::ends::{self, ForEach, Multiplying, Pick, Reduce, ReduceWith, Summing, TryReduceWith};
+use super::ends::{
+    self, ForEach, Multiplying, Pick, Reduce, ReduceWith, Summing, TryReduce, TryReduceWith,
+};
 use super::fallible::Try;
 use super::plumbing::UnindexedConsumer;
 use super::plumbing::from_sink::with_consumer;
@@ -106,7 +107,8 @@ pub trait ParallelIterator: Sized + Send {
         T: Send + Clone,
         R: Send,
     {
-        Map::new(self, WithState(Prototype::new(init), map_op))
+        let init = Prototype::for_items(init, self.opt_len());
+        Map::new(self, WithState(init, map_op))
     }
 
     /// Clones what each item refers to.
@@ -590,14 +592,7 @@ pub trait ParallelIterator: Sized + Send {
         ID: Fn() -> T + Sync + Send,
         Self::Item: Try<Output = T>,
     {
-        #[expect(clippy::redundant_closure, reason = "`protocol` says why")]
-        let total = match self.try_reduce_with(|a, b| op(a, b)).map(Try::branch) {
-            None => Try::from_output(identity()),
-            Some(Continue(total)) => op(identity(), total),
-            Some(Break(failure)) => failure,
-        };
-        drop((identity, op));
-        total
+        protocol::run(self, TryReduce(identity, TryReduceWith(op)))
     }
 
     /// As [`try_reduce`](Self::try_reduce), with `None` for no items in the place of an identity.

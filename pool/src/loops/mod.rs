@@ -38,4 +38,4 @@ pub(crate) use options::Builds;
 pub use options::Options;
 pub(crate) use ranked::{RankedLoop, block_of, bound_ranks, static_chunks};
 pub use schedule::{ParseScheduleError, Schedule};
-pub(crate) use start::{may_skip, run};
+pub(crate) use start::{may_skip, run, run_untraced};

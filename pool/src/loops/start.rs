@@ -25,3 +25,8 @@ pub(crate) fn run(len: usize, options: &Options, body: &dyn Body) {
         traced::run(len, options, body);
     }
 }
+
+/// As `run`, for a plain loop that no subscriber hears of.
+pub(crate) fn run_untraced(len: usize, options: &Options, body: &dyn Body) {
+    engine::run(len, options, body);
+}

@@ -8,6 +8,7 @@ use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
+use tussah::iter::plumbing::{Folder, Reducer, UnindexedConsumer};
 use tussah::iter::{once, repeat_n, walk_tree};
 use tussah::prelude::*;
 use tussah::{Schedule, ThreadPoolBuilder};
@@ -43,6 +44,17 @@ fn try_reduce_applies_its_identity() {
 }
 
 #[test]
+fn try_reduce_calls_its_closures_where_the_items_run() {
+    let caller = thread::current().id();
+    let elsewhere = |value| (assert_ne!(thread::current().id(), caller), value).1;
+    let report = in_child(&[("TUSSAH_CALLER_WORKS", "0")], &|| {
+        let items = (0..100).into_par_iter().map(Some);
+        format!("{:?}", items.try_reduce(|| elsewhere(0), |a, b| Some(elsewhere(a + b))))
+    });
+    assert_eq!(report, "Some(4950)");
+}
+
+#[test]
 #[cfg_attr(debug_assertions, ignore = "it needs the optimiser, as on rayon")]
 fn skipped_items_of_a_pure_closure_cost_nothing() {
     let items = || (0..usize::MAX / 2).into_par_iter().map(|n| n % 10).skip(usize::MAX / 2 - 10);
@@ -69,6 +81,16 @@ fn items_that_an_early_exit_leaves_are_dropped_in_parallel() {
         let items = Vec::from_iter((0..100).map(|_| OnDrop(|| visitors.meet(2))));
         assert_eq!(pool.install(|| items.into_par_iter().skip(100).count()), 0);
         assert!(visitors.count() > 1);
+    });
+}
+
+#[test]
+fn no_more_threads_drop_them_than_the_chain_may_have() {
+    each_shared_pool(|pool, _| {
+        let visitors = Visitors::default();
+        let items = Vec::from_iter((0..100).map(|_| OnDrop(|| (visitors.note(), slow_item()).1)));
+        assert_eq!(pool.install(|| items.into_par_iter().take(3).with_max_threads(1).count()), 3);
+        assert_eq!(visitors.count(), 1);
     });
 }
 
@@ -123,7 +145,7 @@ fn a_clone_that_panics_leaves_nobody_waiting() {
 }
 
 #[test]
-fn each_group_and_each_space_is_one_clone() {
+fn each_group_and_each_space_is_one_clone_and_a_lone_item_is_none() {
     struct Cloned<'a>(&'a AtomicUsize);
     impl Clone for Cloned<'_> {
         fn clone(&self) -> Self {
@@ -139,7 +161,8 @@ fn each_group_and_each_space_is_one_clone() {
         pool.install(|| items().map(|_| seed()).intersperse(seed()).enumerate().count());
         assert_eq!(clones.swap(0, SeqCst), 99);
         pool.install(|| repeat_n(seed(), 1).count());
-        assert_eq!(clones.swap(0, SeqCst), 1);
+        pool.install(|| once(()).for_each_with(seed(), |_, ()| ()));
+        assert_eq!(clones.swap(0, SeqCst), 0);
     });
 }
 
@@ -299,4 +322,26 @@ fn an_element_is_interspersed_before_a_later_stage_halts() {
     let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     let all = pool.install(|| lists.reduce(Vec::new, |a, b| [a, b].concat()));
     assert_eq!(all, Vec::from_iter((0..15).flat_map(|n| [n, 99])));
+}
+
+#[test]
+fn a_failed_sum_gives_the_first_error_however_often_its_items_were_split() {
+    /// Two errors, in the halves of a part that is that deep. The later one comes first.
+    struct Deep(usize);
+    impl ParallelIterator for Deep {
+        type Item = Result<u8, u8>;
+
+        fn drive_unindexed<C: UnindexedConsumer<Self::Item>>(self, right: C) -> C::Result {
+            let leaf = |part: C, item| part.into_folder().consume_iter([item]).complete();
+            let (left, reducer) = (right.split_off_left(), right.to_reducer());
+            let later = if self.0 == 0 {
+                leaf(right, Err(2))
+            } else {
+                Self(self.0 - 1).drive_unindexed(right)
+            };
+            let item = if self.0 == 0 && !left.full() { Err(1) } else { Ok(0) };
+            reducer.reduce(leaf(left, item), later)
+        }
+    }
+    (0..100).for_each(|depth| assert_eq!(Deep(depth).sum::<Result<u8, _>>(), Err(1), "at {depth}"));
 }

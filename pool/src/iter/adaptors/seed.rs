@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, SyncSender};
 use std::time::Duration;
 use std::{fmt, iter};
 
-use tussah_sync::{Backoff, Lock};
+use tussah_sync::{Backoff, Lock, LockGuard};
 
 use crate::scheduler::as_waiter;
 use crate::tuning::WAKE_NANOS;
@@ -37,14 +37,22 @@ impl<T, F: Fn() -> T + Send + Sync> Seed for F {
 /// wait for that one. Each that gets a clone then clones it for those who still wait, and `n`
 /// threads have theirs in the time of about `log n`.
 pub struct Prototype<T> {
-    original: Lock<T>,
+    /// `None` once a lone item has it.
+    original: Lock<Option<T>>,
+    is_for_one: bool,
     /// Those who wait, while there is a thread that answers for them.
     waiting: Lock<Option<Vec<SyncSender<T>>>>,
 }
 
 impl<T> Prototype<T> {
     pub(crate) fn new(original: T) -> Self {
-        Self { original: Lock::new(original), waiting: Lock::new(None) }
+        Self::for_items(original, None)
+    }
+
+    /// For at most one value for each of `count` items. A lone one gets the original, as in rayon.
+    pub(crate) fn for_items(original: T, count: Option<usize>) -> Self {
+        let original = Lock::new(Some(original));
+        Self { original, is_for_one: count == Some(1), waiting: Lock::new(None) }
     }
 }
 
@@ -58,12 +66,18 @@ impl<T> Drop for Answering<'_, T> {
 }
 
 impl<T: Clone> Prototype<T> {
+    #[inline]
+    fn value_of(&self, mut original: LockGuard<'_, Option<T>>) -> T {
+        let value = if self.is_for_one { original.take() } else { original.clone() };
+        value.expect("an iterator has more items than its length")
+    }
+
     #[cold]
     fn wait_for_clone(&self) -> T {
         let mut backoff = Backoff::new(Duration::from_nanos(WAKE_NANOS)).exponential(16);
         while backoff.snooze() {
             if let Some(original) = self.original.try_lock() {
-                return original.clone();
+                return self.value_of(original);
             }
         }
         loop {
@@ -73,7 +87,7 @@ impl<T: Clone> Prototype<T> {
                 *waiting = Some(Vec::new());
                 drop(waiting);
                 let _answering = Answering(self);
-                let own = as_waiter(|| self.original.lock()).clone();
+                let own = self.value_of(as_waiter(|| self.original.lock()));
                 return self.pass_on(own);
             };
             others.push(sender);
@@ -96,7 +110,7 @@ impl<T: Clone + Send> Seed for Prototype<T> {
 
     #[inline]
     fn make(&self) -> T {
-        self.original.try_lock().map_or_else(|| self.wait_for_clone(), |original| original.clone())
+        self.original.try_lock().map_or_else(|| self.wait_for_clone(), |it| self.value_of(it))
     }
 
     /// Only the first needs the original.
@@ -109,7 +123,11 @@ impl<T: Clone + Send> Seed for Prototype<T> {
 
 impl<T: Clone> Clone for Prototype<T> {
     fn clone(&self) -> Self {
-        Self::new(self.original.lock().clone())
+        Self {
+            original: Lock::new(self.original.lock().clone()),
+            waiting: Lock::new(None),
+            ..*self
+        }
     }
 }
 

@@ -159,12 +159,12 @@ impl<K, Local, Output> SinkFolder<'_, K, Local, Output> {
                 room = room.checked_sub(1).expect("an iterator has more items than its length");
             }
         };
-        let output = part.run(|| {
+        let output = part.run_leaf(|cut| {
             if const { K::NATURE.halting.is_possible() } {
                 let until_cut = iter::from_fn(|| if part.is_over() { None } else { items.next() });
-                part.consume(&mut local, &part.cut, onto, until_cut.inspect(count))
+                part.consume(&mut local, cut, onto, until_cut.inspect(count))
             } else {
-                part.consume(&mut local, &part.cut, onto, items.inspect(count))
+                part.consume(&mut local, cut, onto, items.inspect(count))
             }
         });
         Self { part, local, onto: Onto::Earlier(output), room, has_refused }
@@ -193,16 +193,12 @@ impl<T, K: Sink<T>> Folder<T> for SinkFolder<'_, K, K::Local, K::Output> {
 
     fn complete(self) -> K::Output {
         let Self { part, mut local, onto, .. } = self;
-        let output = part.run(|| {
+        let output = part.run_leaf(|cut| {
             let output = match onto {
                 Onto::Earlier(output) => output,
-                start => part.consume(&mut local, &part.cut, start, None.into_iter()),
+                start => part.consume(&mut local, cut, start, None.into_iter()),
             };
-            if const { K::NATURE.folds } {
-                part.flush(&mut local, &part.cut, output)
-            } else {
-                output
-            }
+            if const { K::NATURE.folds } { part.flush(&mut local, cut, output) } else { output }
         });
         // Rust leaks a value that is being returned if a local's drop panics.
         drop(local);

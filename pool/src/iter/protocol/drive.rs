@@ -1,6 +1,7 @@
 //! Running a feed into a sink, as one loop.
 
 use std::iter;
+use std::mem::needs_drop;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -38,9 +39,20 @@ impl<T, K: Sink<T>> FeedCallback<T> for ToLoop<'_, K> {
         }
         let output = drive(&feed, self.0, self.1);
         // Rust leaks a value that is being returned if a local's drop panics.
-        drop(feed);
+        if const { needs_drop::<F>() } && self.0.max_threads != usize::MAX {
+            drop_within(self.0, feed);
+        } else {
+            drop(feed);
+        }
         output
     }
+}
+
+/// Has the loop that drops a vector's leftover items keep to the threads that its chain may have.
+#[cold]
+#[inline(never)]
+fn drop_within<F>(options: &Options, feed: F) {
+    crossing::with_only(options.for_follow_up(), || drop(feed));
 }
 
 /// Gives all of `feed` to `sink`, on the loop engine. If that has `room`, the feed must have one

@@ -8,8 +8,9 @@ use std::panic::resume_unwind;
 use std::ptr::{self, NonNull};
 use std::thread;
 
+use crate::iter::plumbing::crossing;
 use crate::iter::protocol::{Items, Merging, Own, Runs, Source};
-use crate::loops::{self, Chunks, Options};
+use crate::loops::{self, Chunks};
 use crate::scheduler::{FirstPanic, catch};
 
 /// Memory that holds elements, and does not drop them.
@@ -103,13 +104,15 @@ unsafe fn drop_all<T: Send>(left: Left<T>, len: usize) {
         return unsafe { ptr::slice_from_raw_parts_mut(left.0, len).drop_in_place() };
     }
     let (left, mut panic) = (&left, FirstPanic::default());
-    loops::run(len, &Options::DEFAULT, &|chunks: &mut Chunks<'_>| {
+    let drop_chunks = |chunks: &mut Chunks<'_>| {
         while let Some(chunk) = chunks.next_of_any_run() {
             let part = ptr::slice_from_raw_parts_mut(left.0.wrapping_add(chunk.start), chunk.len());
             // SAFETY: the loop hands out each of the caller's elements once.
             _ = catch(|| unsafe { part.drop_in_place() }).map_err(|payload| panic.record(payload));
         }
-    });
+    };
+    // A subscriber could panic between two chunks.
+    crossing::borrow(|chain| loops::run_untraced(len, &chain.for_follow_up(), &drop_chunks));
     if let Some(payload) = panic.take() {
         resume_unwind(payload);
     }

@@ -235,16 +235,19 @@ mod integer {
     const SURROGATES: std::ops::Range<u32> = 0xD800..0xE000;
 
     /// The number of characters before `char`.
+    #[inline]
     fn ordinal(char: char) -> u32 {
         let code = u32::from(char);
         if code < SURROGATES.start { code } else { code - SURROGATES.len() as u32 }
     }
 
     impl Integer for char {
+        #[inline]
         fn distance_to(self, end: Self) -> u128 {
             (ordinal(end) - ordinal(self)).into()
         }
 
+        #[inline]
         fn plus_many(self, steps: u128) -> Self {
             let ordinal = ordinal(self) + steps as u32;
             let gap = if ordinal < SURROGATES.start { 0 } else { SURROGATES.len() as u32 };

@@ -157,7 +157,7 @@ impl<T: Clone + Send> IndexedParallelIterator for RepeatN<T> {
         self.count
     }
 
-    with_source!(|this| Clones(Prototype::new(this.element), this.count));
+    with_source!(|this| Clones(Prototype::for_items(this.element, Some(this.count)), this.count));
 }
 
 struct Clones<T>(Prototype<T>, usize);
