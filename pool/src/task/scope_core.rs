@@ -115,8 +115,8 @@ impl<'a> ScopeCore<'a> {
         may_work
     }
 
-    /// All workers may have come before the pool kept to its size. The owner then waits for the index
-    /// of the first to leave. That is safe here, where a task might ask under a lock.
+    /// All workers may have come before the pool kept to its size. The owner then waits until one
+    /// leaves, or an index is free. That is safe here, where a task might ask under a lock.
     #[cold]
     fn await_index(&self, entry: &Entry<'_>) {
         let size = self.region.registry().num_threads();
@@ -275,20 +275,26 @@ impl<'a> ScopeCore<'a> {
         // rayon queues the tasks of a body outside the pool with the calls, so those keep no worker
         // from older work.
         let is_fed = is_away && self.is_outside;
-        let let_go = |may_be_last: bool| {
-            let leave = |count: u32| (count > 1 || may_be_last).then(|| count - 1);
-            self.participants.fetch_update(Relaxed, Relaxed, leave).ok()
-        };
         let may_be_last = || !is_away || is_fed && !has_rival(&self.region);
         let in_order = |errand: &mut Errand| {
             let is_due = !errand.date.is_some_and(|date| stay.is_before(date));
-            let count = is_due.then(|| let_go(may_be_last())).flatten();
+            let count = is_due.then(|| self.count_off(may_be_last())).flatten();
             (is_fed && count == Some(1)).then(|| put_left_tasks_first(&self.region, errand));
             count.is_some()
         };
-        let at_once = |_: &mut Errand| let_go(!is_away).is_some();
+        let at_once = |_: &mut Errand| self.count_off(!is_away).is_some();
         !self.is_rayons && participant.is_preempted(Leaves::ToEvenOut, at_once)
             || (self.is_rayons || is_fed) && participant.is_preempted(Leaves::InOrder, in_order)
+    }
+
+    /// Counts a participant off, unless it is the last and not one that `may_be_last`. Returns how
+    /// many there were.
+    fn count_off(&self, may_be_last: bool) -> Option<u32> {
+        let leave = |count: u32| (count > 1 || may_be_last).then(|| count - 1);
+        let count = self.participants.fetch_update(Relaxed, Relaxed, leave).ok()?;
+        let registry = self.region.registry();
+        (count as usize >= registry.num_threads()).then(|| index::tell_waiters(registry));
+        Some(count)
     }
 
     #[inline]
@@ -329,7 +335,7 @@ impl RegionWork for ScopeCore<'_> {
         }
         count_tasks(tally.uncounted);
         is_worker.then(|| tally.ticker.keep());
-        (!is_let_go).then(|| self.participants.fetch_sub(1, Relaxed));
+        (!is_let_go).then(|| self.count_off(true));
     }
 }
 

@@ -205,3 +205,23 @@ fn and_its_own_task_at_once() {
     }
     each_pool(|pool, _| with_workers_blocked(pool, || pool.install(|| descend(70))));
 }
+
+#[test]
+fn a_scope_that_waits_for_an_index_ends_with_its_last_task() {
+    watched("one thread", || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).limit_callers(false).build().unwrap();
+        let [has_begun, has_index, is_over] = &<[Signal; 3]>::default();
+        let keep_index = || (current_thread_index(), has_index.raise(), is_over.wait());
+        thread::scope(|callers| {
+            callers.spawn(|| (has_begun.wait(), pool.install(keep_index)));
+            pool.in_place_scope(|scope| {
+                // It outlasts the body, and never asks.
+                scope.spawn(|_| {
+                    _ = (has_begun.raise(), has_index.wait(), (0..50).for_each(|_| slow_item()))
+                });
+                has_index.wait();
+            });
+            is_over.raise();
+        });
+    });
+}

@@ -7,6 +7,8 @@ use crate::scheduler::pool::lending::lends_to;
 use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::run::wait;
+use crate::shim::atomic::Ordering::SeqCst;
+use crate::shim::atomic::fence;
 use crate::shim::this_thread;
 
 /// This thread's index in `registry`, if its present work is that pool's.
@@ -22,13 +24,21 @@ fn find_or_take(current: Local<'_>) -> usize {
 }
 
 /// As `current`, for the `current` slot. It gives up if it finds that an index `is_wanted` no more,
-/// which it asks whenever one has come free.
+/// which it asks whenever one has come free, and after `tell_waiters`.
 pub(crate) fn find_or_take_while(
     current: Local<'_>,
     is_wanted: &dyn Fn() -> bool,
 ) -> Option<usize> {
     let held = current.indices().find(|(local, _)| local.is_in(current.registry()));
     held.map(|(_, index)| index).or_else(|| take(current, is_wanted))
+}
+
+/// Has the threads that wait for an index ask again whether they want one.
+pub(crate) fn tell_waiters(registry: &Registry) {
+    // Pairs with the fence of a waiter's last look, before which the indices were made. Loom cannot
+    // see it, since they are in a cell of std's.
+    fence(SeqCst);
+    registry.indices.get().inspect(|indices| indices.waiters.notify_all());
 }
 
 #[cold]
