@@ -40,7 +40,8 @@ impl<I: ParallelIterator<Item: Clone>> ParallelIterator for Intersperse<I> {
     }
 
     fn drive_into<K: Sink<I::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
-        let is_counted = self.opt_len().is_some();
+        // Another crate's `opt_len` may give another answer each time.
+        let is_counted = sink.room().is_some() || self.opt_len().is_some();
         let spacing = Spacing { element: Prototype::new(self.element), is_counted, sink };
         let (output, _) = self.base.drive_into(options, &spacing);
         // Rust leaks a value that is being returned if a local's drop panics.

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
 use std::time::Duration;
 
-use tussah::iter::plumbing::{Producer, ProducerCallback};
+use tussah::iter::plumbing::{Folder, Producer, ProducerCallback, Reducer, UnindexedConsumer};
 use tussah::prelude::*;
 use tussah::{CancelToken, Cancelled, Schedule};
 
@@ -216,6 +218,25 @@ fn a_wrong_length_panics_and_drops_each_value_once() {
         let pairs = pool.install(|| Vec::from_par_iter(claiming(10, census.many(30)).enumerate()));
         assert_eq!((pairs.len(), census.live()), (10, 10));
     });
+}
+
+#[test]
+fn a_length_that_is_given_only_once_puts_no_two_items_in_one_place() {
+    struct Fickle(AtomicBool);
+    impl ParallelIterator for Fickle {
+        type Item = u8;
+
+        fn drive_unindexed<C: UnindexedConsumer<u8>>(self, consumer: C) -> C::Result {
+            let (left, right, reducer) = consumer.split_at(1);
+            let leaf = |half: C, item| half.into_folder().consume(item).complete();
+            reducer.reduce(leaf(left, 1), leaf(right, 2))
+        }
+
+        fn opt_len(&self) -> Option<usize> {
+            self.0.swap(false, SeqCst).then_some(2)
+        }
+    }
+    assert_eq!(Vec::from_par_iter(Fickle(true.into()).intersperse(0)), [1, 0, 2]);
 }
 
 #[test]
