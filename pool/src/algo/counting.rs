@@ -8,11 +8,9 @@ use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
 use crate::loops::Options;
 use crate::tuning::CACHE_BYTES;
 
-#[track_caller]
 pub(super) fn histogram(indices: impl ParallelIterator<Item = usize>, bins: usize) -> Vec<usize> {
     // Counts are exact in any order.
-    let options =
-        Options { reproducible: false, ..indices.loop_options().and(Options::at_caller()) };
+    let options = Options { reproducible: false, ..indices.loop_options() };
     let words_fit = bins <= CACHE_BYTES / size_of::<usize>();
     if !words_fit && tables_pay_for(&indices, bins, size_of::<u8>(), options.max_threads) {
         return in_bytes(indices, bins, options);

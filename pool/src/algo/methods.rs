@@ -2,9 +2,11 @@
 
 use std::mem;
 
+use tussah_sync::Bins;
+
 use super::scan::scan;
 use super::{Segments, commutative, counting, segmented};
-use crate::iter::{IndexedParallelIterator, ParallelIterator};
+use crate::iter::{IndexedParallelIterator, ParallelIterator, Tuned};
 use crate::loops::Options;
 use crate::slice::ParallelSliceMut;
 
@@ -126,7 +128,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
         ID: Fn() -> Self::Item + Sync + Send,
         OP: Fn(Self::Item, Self::Item) -> Self::Item + Sync + Send,
     {
-        segmented::fold(self, segments, identity, &op, &op)
+        Tuned::in_a_pool(self, |iter| segmented::fold(iter, segments, identity, &op, &op))
     }
 
     /// Folds the items into one accumulator for each thread, under every schedule, and then
@@ -181,7 +183,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
     where
         Self: ParallelIterator<Item = usize>,
     {
-        counting::histogram(self, bins)
+        Tuned::in_a_pool(self, |indices| counting::histogram(indices, bins))
     }
 
     /// Reduces by index: each item is an index and a value, and each of the `bins` results is the
@@ -211,11 +213,14 @@ pub trait ParallelAlgorithms: ParallelIterator {
         ID: Fn() -> T + Sync + Send,
         OP: Fn(T, T) -> T + Sync + Send,
     {
-        let options = self.loop_options().and(Options::at_caller());
-        commutative::histogram(self, options, bins, &identity, &op, |shared, index, value: T| {
+        let update = |shared: &Bins<T>, index, value: T| {
             // Under compare-and-swap, this may run more than once.
             shared
                 .update_with(index, |bin| *bin = op(mem::replace(bin, identity()), value.clone()));
+        };
+        Tuned::in_a_pool(self, |iter| {
+            let options = iter.loop_options();
+            commutative::histogram(iter, options, bins, &identity, &op, update)
         })
     }
 
@@ -248,7 +253,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
         ID: Fn() -> T + Sync + Send,
         OP: Fn(T, T) -> T + Sync + Send,
     {
-        segmented::histogram(self, segments, bins, identity, op)
+        Tuned::in_a_pool(self, |iter| segmented::histogram(iter, segments, bins, identity, op))
     }
 }
 
@@ -261,10 +266,12 @@ fn collect_and_scan<I: ParallelIterator<Item: Clone>>(
     identity: Option<impl Fn() -> I::Item + Sync>,
     op: impl Fn(I::Item, I::Item) -> I::Item + Sync,
 ) -> Vec<I::Item> {
-    let options = iter.loop_options();
-    let mut items: Vec<_> = iter.collect();
-    scan(&mut items, segments, options, identity, op);
-    items
+    Tuned::in_a_pool(iter, |iter| {
+        let options = iter.loop_options();
+        let mut items: Vec<_> = iter.collect();
+        scan(&mut items, segments, options, identity.as_ref(), &op);
+        items
+    })
 }
 
 /// Scans of a slice in place. The operator must be associative, and is called about twice for each

@@ -14,9 +14,9 @@ use tussah_sync::{Lock, Scratch};
 
 use super::Segments;
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Tuned};
-use crate::loops::{Options, Schedule};
+use crate::loops::{self, Options, Schedule};
 use crate::os::clock;
-use crate::scheduler::{with_registry, with_slot};
+use crate::scheduler::with_registry;
 use crate::slice::ParallelSliceMut;
 use crate::tuning::{CACHE_BYTES, COLD_WAKE_NANOS, GRACE, LAZY_CHUNK};
 
@@ -31,18 +31,19 @@ pub(super) fn scan<T: Clone + Send>(
     op: impl Fn(T, T) -> T + Sync,
 ) -> Option<T> {
     segments.count(items.len());
-    let (kernel, mut lead, mut carry) = (Kernel { segments, identity, op }, 0, None);
-    if options.schedule.unwrap_or_default() == Schedule::Auto && !options.reproducible {
-        (lead, carry) = with_slot(|slot| {
-            kernel.begin_alone(items, options.max_threads.min(slot.registry().num_threads()))
-        });
-    }
-    if lead == items.len() { carry } else { share(kernel, items, (lead, carry), options) }
+    let kernel = Kernel { segments, identity: identity.as_ref(), op: &op };
+    let options = options.and(Options::at_caller());
+    loops::in_a_pool(|threads| {
+        let (mut lead, mut carry) = (0, None);
+        if options.schedule.unwrap_or_default() == Schedule::Auto && !options.reproducible {
+            (lead, carry) = kernel.begin_alone(items, options.max_threads.min(threads));
+        }
+        if lead == items.len() { carry } else { share(kernel, items, (lead, carry), options) }
+    })
 }
 
 /// Scans the `items` after the first `lead`, whose total is `carry`.
 #[inline(never)]
-#[track_caller]
 fn share<T: Clone + Send>(
     kernel: Kernel<'_, impl Fn() -> T + Sync, impl Fn(T, T) -> T + Sync>,
     items: &mut [T],
@@ -62,8 +63,8 @@ fn share<T: Clone + Send>(
     let totals = (0..first + items.len().div_ceil(block_len)).map(|_| None).collect();
     let scan = Scan { kernel, carries: Lock::new(Carries { after, totals }) };
 
-    let Options { schedule, max_threads, reproducible, .. } = options;
-    let in_blocks = Options { schedule, max_threads, ..Options::at_caller() };
+    let Options { schedule, reproducible, .. } = options;
+    let in_blocks = Options { schedule, ..options.for_follow_up() };
     let mut waiting = Scratch::new(Vec::new);
     let blocks = items.par_chunks_mut(block_len).enumerate();
     Tuned::new(blocks, Options { ascending: true, ..in_blocks }).for_each(|(index, block)| {

@@ -18,7 +18,6 @@ use crate::slice::ParallelSliceMut;
 
 /// One value for each segment: its items folded in order from `identity`, with `combine` between
 /// the parts that different runs had.
-#[track_caller]
 pub(super) fn fold<I: IndexedParallelIterator, T: Send>(
     iter: I,
     segments: Segments<'_>,
@@ -28,7 +27,7 @@ pub(super) fn fold<I: IndexedParallelIterator, T: Send>(
 ) -> Vec<T> {
     let count = segments.count(iter.len());
     let options =
-        iter.loop_options().and(Options { builds: Builds::Accumulator, ..Options::at_caller() });
+        iter.loop_options().and(Options { builds: Builds::Accumulator, ..Options::DEFAULT });
     let folding = Folding { source: (), segments, identity: &identity, fold_op };
     let join = |left: Part<T>, mut right: Part<T>| {
         let Some(first) = right.closed.first_mut() else {
@@ -48,7 +47,6 @@ pub(super) fn fold<I: IndexedParallelIterator, T: Send>(
 }
 
 /// A table of `bins` for each segment, one after another.
-#[track_caller]
 pub(super) fn histogram<T: Send>(
     iter: impl IndexedParallelIterator<Item = (usize, T)>,
     segments: Segments<'_>,
@@ -58,8 +56,7 @@ pub(super) fn histogram<T: Send>(
 ) -> Vec<T> {
     let len = segments.count(iter.len()).checked_mul(bins);
     let len = len.expect("the histograms have more than usize::MAX bins");
-    let (tables, options) =
-        (Tables { bins, identity, op }, iter.loop_options().and(Options::at_caller()));
+    let (tables, options) = (Tables { bins, identity, op }, iter.loop_options());
     let (add, merge) =
         (|tally, item| tables.add(tally, item), |left, right| tables.merge(left, right));
     let tallies = fold(iter, segments, || Tally::Items(Vec::new()), add, merge);

@@ -78,15 +78,24 @@ fn enter_and_run(len: usize, options: &Options, body: &dyn Body) -> Way {
 }
 
 /// Calls `body` where a loop that this thread starts would run, and tells it the pool's size.
-#[inline]
+///
+/// A method that has several loops runs them all in one such call. Between two calls it would queue
+/// behind later callers, who may be waiting for its result.
+#[inline(always)]
 pub(crate) fn in_a_pool<R: Send>(body: impl FnOnce(usize) -> R + Send) -> R {
     // SAFETY: the result stays within this call.
-    let Some(local) = (unsafe { Local::current() }) else {
-        let (mut body, mut result) = (Some(body), None);
-        enter_for_loop(&mut |size| result = body.take().map(|body| body(size)));
-        return result.expect("it has been called");
-    };
-    body(local.registry().num_threads())
+    match unsafe { Local::current() } {
+        Some(local) => body(local.registry().num_threads()),
+        None => from_outside(body),
+    }
+}
+
+/// As `in_a_pool`, for a thread that is in none. Its locals stay out of a recursion's frames.
+#[inline(never)]
+pub(crate) fn from_outside<R: Send>(body: impl FnOnce(usize) -> R + Send) -> R {
+    let (mut body, mut result) = (Some(body), None);
+    enter_for_loop(&mut |size| result = body.take().map(|body| body(size)));
+    result.expect("it has been called")
 }
 
 fn enter_for_loop(body: &mut (dyn FnMut(usize) + Send)) {

@@ -10,6 +10,7 @@ mod items;
 mod loans;
 mod older_calls;
 mod oldest_first;
+mod one_turn;
 mod overtaking;
 mod rayons_threads;
 mod stopping;

@@ -5,7 +5,7 @@ use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::with_source;
 use crate::iter::protocol::{FeedCallback, Sink};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
-use crate::loops::Options;
+use crate::loops::{self, Options};
 
 /// The iterator of `with_schedule`, `reproducible`, and the bounds on threads and chunks.
 ///
@@ -37,6 +37,17 @@ alias! {
 impl<I> Tuned<I> {
     pub(crate) fn new(base: I, options: Options) -> Self {
         Self { base, options }
+    }
+}
+
+impl<I: Send> Tuned<I> {
+    /// Gives `base` to a `body` that runs several loops, in one call of the pool. Its own loop is
+    /// still the calling line's.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn in_a_pool<R: Send>(base: I, body: impl FnOnce(Self) -> R + Send) -> R {
+        let iter = Self::new(base, Options::at_caller());
+        loops::in_a_pool(|_| body(iter))
     }
 }
 

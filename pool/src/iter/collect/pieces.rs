@@ -6,7 +6,7 @@ use std::panic::Location;
 
 use crate::iter::protocol::{self, Cut, Nature, Onto, Sink};
 use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
-use crate::loops::Options;
+use crate::loops::{self, Options};
 use crate::tuning::PIECE_BYTES;
 
 /// A list that grows without moving its items more than a few times. It is one word, since a
@@ -184,8 +184,11 @@ impl<T: Send> Pieces<T> {
 #[inline]
 #[track_caller]
 pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
-    let options = iter.loop_options().and(Options::at_caller());
-    protocol::run(iter, Gather).move_into(vec, &options);
+    let location = Some(Location::caller());
+    loops::in_a_pool(move |_| {
+        let mut options = iter.loop_options().and(Options { location, ..Options::DEFAULT });
+        iter.drive_into(&mut options, &Gather).move_into(vec, &options);
+    });
 }
 
 /// The items of `iter`, in order, in vectors that are not empty.

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use super::FromParallelIterator;
-use crate::iter::{IntoParallelIterator, ParallelIterator};
+use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
 use crate::slice::ParallelSliceMut;
 use crate::sort::{self, By};
 use crate::tuning::SORT_LEAF;
@@ -14,15 +14,18 @@ use crate::tuning::SORT_LEAF;
 /// Of equal keys it keeps the first, with the last one's value, as `insert` does.
 impl<K: Ord + Send, V: Send> FromParallelIterator<(K, V)> for BTreeMap<K, V> {
     fn from_par_iter<I: IntoParallelIterator<Item = (K, V)>>(par_iter: I) -> Self {
-        let entries = Vec::from_par_iter(par_iter);
-        build(entries, |a, b| a.0.cmp(&b.0), |a, b| mem::swap(&mut a.1, &mut b.1))
+        Tuned::in_a_pool(par_iter.into_par_iter(), |entries| {
+            build(entries.collect(), |a, b| a.0.cmp(&b.0), |a, b| mem::swap(&mut a.1, &mut b.1))
+        })
     }
 }
 
 /// Of equal values it keeps the first, as `insert` does.
 impl<T: Ord + Send> FromParallelIterator<T> for BTreeSet<T> {
     fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
-        build(Vec::from_par_iter(par_iter), T::cmp, |_, _| {})
+        Tuned::in_a_pool(par_iter.into_par_iter(), |items| {
+            build(items.collect(), T::cmp, |_, _| {})
+        })
     }
 }
 
@@ -30,7 +33,6 @@ impl<T: Ord + Send> FromParallelIterator<T> for BTreeSet<T> {
 ///
 /// A sort's buffer is as large as its input, and the tree may be far smaller. So each quarter of a
 /// long list is rid of its repeats first.
-#[track_caller]
 fn build<T: Send, Tree: Default + Extend<T> + FromIterator<T>>(
     mut items: Vec<T>,
     order: impl Fn(&T, &T) -> Ordering + Sync,

@@ -12,6 +12,7 @@ use super::{Cut, Feed, FeedCallback, Halting, Merging, Onto, Run, Runs, Sink};
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::crossing;
 use crate::loops::{self, Body, Builds, Chunks, Options};
+use crate::scheduler::is_in_a_pool;
 use crate::task::join;
 use crate::tuning::{LONGEST_TOTAL, SUBTOTAL_CHUNKS};
 
@@ -20,7 +21,12 @@ use crate::tuning::{LONGEST_TOTAL, SUBTOTAL_CHUNKS};
 #[track_caller]
 pub(crate) fn run<I: ParallelIterator, K: Sink<I::Item>>(iter: I, sink: K) -> K::Output {
     let mut options = iter.loop_options().and(Options::at_caller());
-    let output = iter.drive_into(&mut options, &sink);
+    // A vector's leftover items are dropped by a further loop.
+    let output = if const { needs_drop::<I>() } && options.keeps_runs && !is_in_a_pool() {
+        loops::from_outside(|_| iter.drive_into(&mut options, &sink))
+    } else {
+        iter.drive_into(&mut options, &sink)
+    };
     // Rust leaks a value that is being returned if a local's drop panics.
     drop(sink);
     output

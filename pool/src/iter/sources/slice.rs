@@ -12,8 +12,9 @@ use super::split::ChunkSize;
 pub use super::windows::{ArrayWindows, Split, Windows};
 use super::windows::{AsArrays, Overlapping, Separated};
 use crate::iter::{
-    Indexed, IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Unindexed,
+    Indexed, IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Tuned, Unindexed,
 };
+use crate::loops::{self, Options};
 use crate::sort::{self, By, ByKey, Natural};
 
 /// Parallel methods of shared slices.
@@ -387,9 +388,12 @@ pub trait ParallelSliceMut<T: Send> {
             slice: &mut [T],
             f: impl Fn(&T) -> K + Sync,
         ) {
-            let keys = slice.into_par_iter().enumerate().map(|(at, item)| (f(item), I::new(at)));
-            let keys = keys.collect();
-            sort::by_keys(slice, keys);
+            let (f, options) = (&f, Options::at_caller());
+            loops::in_a_pool(|_| {
+                let items = Tuned::new(slice.into_par_iter().enumerate(), options);
+                let keys = items.map(|(at, item)| (f(item), I::new(at))).collect();
+                sort::by_keys(slice, keys);
+            });
         }
         match self.as_parallel_slice_mut() {
             slice if u32::try_from(slice.len()).is_ok() => sort::<_, _, u32>(slice, f),

@@ -1,0 +1,86 @@
+//! A method that runs several loops enters the pool once. Later callers could otherwise take every
+//! place between two of them, and may be waiting for its result.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Mutex, Once};
+use std::thread;
+use std::time::Duration;
+
+use tussah::algo::Segments;
+use tussah::prelude::*;
+
+use crate::support::*;
+
+const LEN: usize = 1 << 17;
+
+/// It gives its argument back.
+type Item<'a> = &'a (dyn Fn(usize) -> usize + Sync);
+
+fn items(item: Item<'_>) -> impl IndexedParallelIterator<Item = usize> {
+    (0..LEN).into_par_iter().map(item)
+}
+
+type Method = fn(Item<'_>);
+
+const METHODS: [(&str, Method); 13] = [
+    ("filtered", |item| drop(Vec::from_par_iter(items(item).filter(|_| true)))),
+    ("results", |item| drop(items(item).map(Some).collect::<Option<Vec<_>>>())),
+    ("partition", |item| drop::<(Vec<_>, Vec<_>)>(items(item).partition(|at| at % 2 == 0))),
+    ("set", |item| drop(BTreeSet::from_par_iter(items(item)))),
+    ("map", |item| drop(BTreeMap::from_par_iter(items(item).enumerate()))),
+    ("leftovers", |item| _ = vec![String::new(); 2 * LEN].into_par_iter().zip(items(item)).count()),
+    ("cached keys", |item| Vec::from_iter(0..LEN).par_sort_by_cached_key(|&at| item(at))),
+    ("scan", |item| drop(items(item).scan_inclusive(usize::max))),
+    ("scan in place", |item| Vec::from_iter(0..LEN).par_scan_inclusive(|_, at| item(at))),
+    ("bytes", |item| drop(items(item).histogram(LEN))),
+    ("tables", |item| {
+        drop(items(item).map(|at| (at % 9, at)).histogram_commutative(9, || 0, usize::max))
+    }),
+    ("segments", |item| drop(items(item).reduce_segments(Segments::equal(1), || 0, usize::max))),
+    ("segments' tables", |item| {
+        drop(items(item).map(|at| (0, at)).histogram_segments(
+            Segments::equal(8),
+            1,
+            || 0,
+            usize::max,
+        ))
+    }),
+];
+
+/// Whether `method` ends, though two callers come while it runs and keep the pool of two until then.
+fn ends_before_later_callers(method: Method) -> bool {
+    let ((end, has_ended), first) = (channel::<()>(), Once::new());
+    let (has_ended, timeouts) = (Mutex::new(has_ended), Counter::default());
+    let wait = || {
+        let outcome = has_ended.lock().unwrap().recv_timeout(Duration::from_secs(20));
+        (outcome == Err(RecvTimeoutError::Timeout)).then(|| timeouts.bump());
+    };
+    thread::scope(|callers| {
+        let call_twice = || {
+            (0..2).for_each(|_| _ = callers.spawn(|| tussah::global_pool().install(wait)));
+            thread::sleep(Duration::from_millis(10));
+        };
+        let item = |at| {
+            // A second thread has time to take part first.
+            (at == 1).then(|| thread::sleep(Duration::from_millis(5)));
+            (at == 2).then(|| first.call_once(call_twice));
+            at
+        };
+        method(&item);
+        drop(end);
+    });
+    first.is_completed() && timeouts.get() == 0
+}
+
+#[test]
+fn later_callers_do_not_get_between_the_loops_of_one_method() {
+    for caller_works in ["1", "0"] {
+        let variables = [("TUSSAH_NUM_THREADS", "2"), ("TUSSAH_CALLER_WORKS", caller_works)];
+        let held_up = in_child(&variables, &|| {
+            let held_up = METHODS.iter().filter(|(_, method)| !ends_before_later_callers(*method));
+            format!("{:?}", Vec::from_iter(held_up.map(|(name, _)| name)))
+        });
+        assert_eq!(held_up, "[]", "with TUSSAH_CALLER_WORKS={caller_works}");
+    }
+}
