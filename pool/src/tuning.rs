@@ -30,7 +30,7 @@ pub(crate) const UNTIMED_POLLS: u32 = 8;
 
 /// How long a thread with nothing to do polls before it parks, by default. Parking and being woken
 /// costs about as much, so polling at most doubles the price of a wrong guess.
-pub(crate) const SPIN: Duration = Duration::from_micros(50);
+pub(crate) const SPIN: Duration = Duration::from_nanos(2 * WAKE_NANOS);
 
 /// How long a worker polls inside `keep_warm`. Past this, a wake-up is under 1% of the gap.
 pub(crate) const WARM_SPIN: Duration = Duration::from_millis(10);
@@ -89,12 +89,10 @@ pub(crate) const BALANCED_DEPTH: u32 = usize::BITS;
 /// so tasks that each yield a thousand times take under a megabyte of stack.
 pub(crate) const FREE_YIELDS: u64 = 32;
 
-/// Deep regions are made this many at a time, and hidden from searchers once this many are idle.
-/// Reading fewer costs a searcher less than hiding them would. Checks want to see that often.
+/// Deep regions are made this many at a time. They, and a thread's nested slots, are hidden from
+/// searchers once this many are idle. Reading fewer costs a searcher less than hiding them would.
+/// Checks want to see that often.
 pub(crate) const REGION_PAGE: usize = if cfg!(any(loom, tussah_races)) { 1 } else { 16 };
-
-/// The same for a thread's nested slots.
-pub(crate) const IDLE_LEVELS: usize = REGION_PAGE;
 
 /// A thread that has made state stays in its loop this many times as long as that took, so that
 /// coming and going for other work costs it little.

@@ -12,7 +12,7 @@ use tussah_sync::Lock;
 use crate::os::clock;
 use crate::scheduler::{
     AbortOnUnwind, CallersSpan, Entry, FirstPanic, Leaves, OpenRegion, Participant, Payload,
-    RegionKind, RegionWork, Registry, StackJob, Ticker, catch, count_tasks, throttle,
+    RegionKind, RegionWork, Registry, StackJob, Ticker, catch, count_task, throttle,
 };
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::atomic::{AtomicBool, AtomicUsize};
@@ -285,7 +285,7 @@ impl<F: Flow> RegionWork for Dispatcher<'_, F> {
         let (pool, mut ticker) = (self.region.registry(), Ticker::new());
         loop {
             let mut next = self.run_step(|| self.flow.run(step));
-            count_tasks(1);
+            count_task();
             if participant.has_had_enough() && self.let_go(&mut next) {
                 return;
             } else if ticker.is_due(pool) {

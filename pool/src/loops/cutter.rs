@@ -76,7 +76,7 @@ struct Pace {
     since: u64,
     /// The nanoseconds for each position of the first leaf, once that has ended.
     first: Option<f32>,
-    slow_leaves: u8,
+    slow_leaves: usize,
 }
 
 impl Pace {
@@ -90,7 +90,7 @@ impl Pace {
         let cost = now.saturating_sub(self.since) as f32 / (end - self.start) as f32;
         (self.start, self.since) = (end, now);
         let is_slow = cost > SLOWING * *self.first.get_or_insert(cost);
-        self.slow_leaves = if is_slow { self.slow_leaves.saturating_add(1) } else { 0 };
-        usize::from(self.slow_leaves) >= SLOW_LEAVES
+        self.slow_leaves = if is_slow { self.slow_leaves + 1 } else { 0 };
+        self.slow_leaves >= SLOW_LEAVES
     }
 }

@@ -21,7 +21,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::body::{Body, InALoop, Loop};
 use super::chunks::{Chunks, Supply};
 use super::pacer::{aligned, items_in, least_shares};
-use super::plan::{Partitions, Plan};
+use super::plan::Plan;
 use super::share::Share;
 use super::{Options, shared};
 use crate::scheduler::{
@@ -120,15 +120,7 @@ impl LazyLoop<'_> {
             // The origin has a chunk already.
             let items = rest.len().saturating_add(options.min_len);
             let threads = options.threads_for(items, Registry::of(self.slot).num_threads()).max(2);
-            let plan = Plan::new(
-                rest,
-                options.once_shared(),
-                (threads, threads),
-                None,
-                Partitions::new(threads),
-            );
-            plan.prepare_partitions();
-            *kept = Some(Arc::new(plan));
+            *kept = Some(Arc::new(Plan::with_own_partitions(rest, options.once_shared(), threads)));
         }
         kept.clone()
     }

@@ -103,6 +103,17 @@ impl<'a> Plan<'a> {
         Self { options, grid, threads, first_partitions, outlook, partitions, stopped, counters }
     }
 
+    /// A plan that is ready, with a partition of its own for each of `threads`.
+    pub(super) fn with_own_partitions(
+        items: Range<usize>,
+        options: Options,
+        threads: usize,
+    ) -> Self {
+        let plan = Self::new(items, options, (threads, threads), None, Partitions::new(threads));
+        plan.prepare_partitions();
+        plan
+    }
+
     pub(super) fn stop(&self) {
         self.stopped.store(true, Relaxed);
     }

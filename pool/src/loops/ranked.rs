@@ -8,7 +8,7 @@ use super::chunks::Supply;
 use super::grid::Grid;
 use super::pacer::{Outlook, Pacer};
 use super::partition::TAKEN;
-use super::plan::{Partitions, Plan};
+use super::plan::Plan;
 use super::share::Share;
 use super::{Options, Schedule};
 use crate::shim::atomic::AtomicBool;
@@ -19,9 +19,7 @@ impl RankedLoop {
     /// Lays `items` out over `ranks` members.
     pub(crate) fn new(items: Range<usize>, options: Options, ranks: usize) -> Self {
         let threads = partitions_for(&items, &options, ranks);
-        let plan = Plan::new(items, options, (threads, threads), None, Partitions::new(threads));
-        plan.prepare_partitions();
-        Self(plan)
+        Self(Plan::with_own_partitions(items, options, threads))
     }
 
     /// The chunks of `rank` that nobody has claimed, until the loop is `stopped`.

@@ -14,7 +14,6 @@ pub(super) struct Share<'a> {
     plan: &'a Plan<'a>,
     /// Ends the share early. `Relaxed`: seeing it late costs a chunk.
     stopped: &'a AtomicBool,
-    first_partition: usize,
     cursor: Cursor,
     pub(super) pacer: Pacer,
     /// Items that are claimed but not yet handed out. A long claim is run as many chunks, so that a
@@ -25,20 +24,13 @@ pub(super) struct Share<'a> {
 impl<'a> Share<'a> {
     pub(super) fn new(plan: &'a Plan<'a>, stopped: &'a AtomicBool, partition: usize) -> Self {
         let pacer = Pacer::new(plan.outlook);
-        Self {
-            plan,
-            stopped,
-            first_partition: partition,
-            cursor: Cursor::at(partition),
-            pacer,
-            claimed: 0..0,
-        }
+        Self { plan, stopped, cursor: Cursor::at(partition), pacer, claimed: 0..0 }
     }
 
     /// Ends the share while it may still have chunks.
     pub(super) fn quit(&mut self) {
         self.pacer.end_chunk();
-        self.plan.add_busy(self.first_partition, self.pacer.take_busy());
+        self.plan.add_busy(self.cursor.partition, self.pacer.take_busy());
     }
 
     /// Whether it has items that no other thread would get to unless it took the partition.

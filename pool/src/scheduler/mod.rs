@@ -34,8 +34,8 @@ pub(crate) use life::global::{
 };
 pub(crate) use life::handle::Threads;
 pub use life::thread_builder::ThreadBuilder;
-pub(crate) use pool::local::{Local, count_tasks, is_in_a_pool, slot_number};
-pub(crate) use pool::registry::{PoolLink, Registry};
+pub(crate) use pool::local::{Local, count_task, is_in_a_pool, slot_number};
+pub(crate) use pool::registry::{PoolLink, Registry, Restriction};
 pub(crate) use queue::injector::{SharedTask, TaskBody};
 pub(crate) use queue::job::StackJob;
 pub use queue::lanes::Order;

@@ -7,7 +7,7 @@ use tussah_sync::Lock;
 use super::current::BroadcastContext;
 use super::scope::{Scope, scope_in};
 use crate::scheduler::rayon::broadcast;
-use crate::scheduler::{Order, Registry, TaskBody, with_registry};
+use crate::scheduler::{Order, Registry, Restriction, TaskBody, with_registry};
 
 /// Calls `op` on each worker of the current pool, and returns the results by
 /// [index](crate::current_thread_index).
@@ -31,7 +31,7 @@ where
     OP: Fn(BroadcastContext<'_>) -> R + Sync,
     R: Send,
 {
-    with_registry(|registry| broadcast_in(registry.keep_to_workers(), op))
+    with_registry(|registry| broadcast_in(registry.restrict(Restriction::ToWorkers), op))
 }
 
 /// As [`broadcast`], but it returns at once. Panics are treated as those of
@@ -44,7 +44,7 @@ pub fn spawn_broadcast<OP>(op: OP)
 where
     OP: Fn(BroadcastContext<'_>) + Send + Sync + 'static,
 {
-    with_registry(|registry| spawn_broadcast_in(registry.keep_to_workers(), op));
+    with_registry(|registry| spawn_broadcast_in(registry.restrict(Restriction::ToWorkers), op));
 }
 
 pub(crate) fn broadcast_in<R: Send>(

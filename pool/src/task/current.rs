@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::scheduler::rayon::{index, yielding};
-use crate::scheduler::{Local, Registry, with_registry};
+use crate::scheduler::{Local, Registry, Restriction, with_registry};
 
 #[inline]
 fn if_in_a_pool<R>(body: impl FnOnce(&Registry) -> Option<R>) -> Option<R> {
@@ -32,7 +32,7 @@ fn if_in_a_pool<R>(body: impl FnOnce(&Registry) -> Option<R>) -> Option<R> {
 /// ```
 #[inline]
 pub fn current_thread_index() -> Option<usize> {
-    if_in_a_pool(|registry| index::current(registry.keep_to_size()))
+    if_in_a_pool(|registry| index::current(registry.restrict(Restriction::ToSize)))
 }
 
 /// What came of a yield.

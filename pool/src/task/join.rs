@@ -147,7 +147,7 @@ fn join_from_outside<RA: Send, RB: Send>(
 
 /// # Safety
 ///
-/// As for `StackJob::reclaim`.
+/// As for `fork::reclaim`.
 #[cold]
 #[inline(never)]
 unsafe fn reclaim_and_resume<R: Send>(

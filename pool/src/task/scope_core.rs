@@ -14,7 +14,7 @@ use crate::scheduler::rayon::{broadcast, index};
 use crate::scheduler::scope_tasks::{self, Stay, has_rival, put_left_tasks_first};
 use crate::scheduler::{
     AbortOnUnwind, Entry, Errand, FirstPanic, Leaves, Nested, OpenRegion, Order, Participant,
-    Payload, RegionKind, RegionWork, Registry, StackJob, Task, Ticker, catch, count_tasks,
+    Payload, RegionKind, RegionWork, Restriction, StackJob, Task, Ticker, catch, count_task,
     throttle,
 };
 
@@ -35,13 +35,6 @@ pub(super) struct ScopeCore<'a> {
     /// If tasks are skipped once a token is cancelled, where to note that one was. `Relaxed`: the
     /// body stores it before it spawns.
     skipped: AtomicPtr<AtomicBool>,
-}
-
-/// The tasks that a thread has run, between two readings of the clock.
-struct Tally {
-    ticker: Ticker,
-    /// Those that are not in the worker's counters yet.
-    uncounted: u32,
 }
 
 impl<'a> ScopeCore<'a> {
@@ -107,7 +100,7 @@ impl<'a> ScopeCore<'a> {
         let may_work = entry.may_work() || self.wait_outside(entry);
         if may_work {
             self.region.set_lends(false);
-            if self.region.registry().keeps_to_size() {
+            if self.region.registry().is_restricted(Restriction::ToSize) {
                 self.await_index(entry);
             }
             self.is_owner_away.store(false, Relaxed);
@@ -131,7 +124,7 @@ impl<'a> ScopeCore<'a> {
     #[inline(never)]
     fn wait_outside(&self, entry: &Entry<'_>) -> bool {
         let (region, is_closed) = (&self.region, || self.region.is_closed());
-        let has_turn = !entry.hands_over() && entry.wait_for_turn(region.call(), &is_closed);
+        let has_turn = entry.wait_for_turn(region.call(), &is_closed);
         region.set_lends(false);
         if entry.hands_over() && entry.is_nested() {
             // Only a request in the entry queue can show that two pools wait for each other.
@@ -157,7 +150,7 @@ impl<'a> ScopeCore<'a> {
     /// As for `spawn`.
     pub(super) unsafe fn broadcast(&self, make: &dyn Fn() -> Task) {
         if !self.is_rayons {
-            self.region.registry().keep_to_workers();
+            self.region.registry().restrict(Restriction::ToWorkers);
         }
         let make = || {
             let task = make();
@@ -230,22 +223,25 @@ impl<'a> ScopeCore<'a> {
     /// Runs the tasks in the owner's queue. A recursion has this frame at each level, so it has one
     /// copy of a task, and leaves all else to other frames.
     fn run_own_tasks(&self) {
-        let (mut tally, mut next) = (Tally { ticker: Ticker::new(), uncounted: 0 }, None);
-        while let Some(task) = self.next_own_task(&mut tally, &mut next) {
+        let (mut ticker, mut next) = (Ticker::new(), None);
+        while let Some(task) = self.next_own_task(&mut ticker, &mut next) {
             // SAFETY: `next_own_task` overwrites the task, which has no `Drop`.
             unsafe { self.run_task(task, self.skipped()) };
         }
-        count_tasks(tally.uncounted);
     }
 
     #[inline(never)]
-    fn next_own_task<'t>(&self, tally: &mut Tally, next: &'t mut Option<Task>) -> Option<&'t Task> {
-        if next.is_some() && tally.count_task(self.region.registry()) {
+    fn next_own_task<'t>(
+        &self,
+        ticker: &mut Ticker,
+        next: &'t mut Option<Task>,
+    ) -> Option<&'t Task> {
+        if next.is_some() && ticker.is_due(self.region.registry()) {
             throttle(self.region.registry());
         }
         self.region.is_inviting().then_some(())?;
         *next = scope_tasks::pop(self.region.as_scope(), self.region.as_work().slot.root());
-        next.as_ref()
+        next.as_ref().inspect(|_| count_task())
     }
 
     /// # Safety
@@ -311,17 +307,17 @@ impl RegionWork for ScopeCore<'_> {
     fn work(&self, participant: &mut Participant<'_>) {
         self.participants.fetch_add(1, Relaxed);
         let (mut stay, is_worker) = (Stay::new(&self.region, participant), participant.is_worker());
-        let ticker = if is_worker { Ticker::kept() } else { Ticker::new() };
-        let (mut tally, mut is_let_go) = (Tally { ticker, uncounted: 0 }, false);
+        let mut ticker = if is_worker { Ticker::kept() } else { Ticker::new() };
         let (registry, skipped) = (self.region.registry(), self.skipped());
         // A worker that leaves in order cannot while it has tasks, so it checks again after those.
         let has_tasks =
             || (self.is_rayons || self.is_outside) && participant.root().tasks.has_scoped();
-        let mut is_owed = false;
+        let (mut is_owed, mut is_let_go) = (false, false);
         while let Some(task) = stay.next() {
             // SAFETY: it has just been taken from one of this scope's lanes.
             unsafe { self.run_task(task, skipped) };
-            let is_due = tally.count_task(registry);
+            count_task();
+            let is_due = ticker.is_due(registry);
             if participant.has_had_enough() {
                 break;
             } else if is_due || is_owed && !has_tasks() {
@@ -333,19 +329,7 @@ impl RegionWork for ScopeCore<'_> {
                 throttle(registry);
             }
         }
-        count_tasks(tally.uncounted);
-        is_worker.then(|| tally.ticker.keep());
+        is_worker.then(|| ticker.keep());
         (!is_let_go).then(|| self.count_off(true));
-    }
-}
-
-impl Tally {
-    /// Returns whether it is time for a check.
-    #[inline]
-    fn count_task(&mut self, registry: &Registry) -> bool {
-        self.uncounted += 1;
-        let is_due = self.ticker.is_due(registry);
-        is_due.then(|| count_tasks(std::mem::take(&mut self.uncounted)));
-        is_due
     }
 }

@@ -26,8 +26,8 @@ impl<'scope> ScopeFifo<'scope> {
         unsafe { &*std::ptr::from_ref(scope).cast() }
     }
 
-    /// Queues `body` behind the scope's other tasks, whichever thread spawned them. Threads take
-    /// them from the front, one at a time.
+    /// Queues `body` behind the tasks that this thread has spawned on the scope. Threads take them
+    /// from the front, one at a time.
     ///
     /// ```
     /// let mut done = false;

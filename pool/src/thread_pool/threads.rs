@@ -1,6 +1,7 @@
 //! The methods of a pool that are about its threads one by one.
 
 use super::ThreadPool;
+use crate::scheduler::Restriction;
 use crate::scheduler::rayon::{index, yielding};
 use crate::task::{self, BroadcastContext, Yield};
 
@@ -16,7 +17,7 @@ impl ThreadPool {
         OP: Fn(BroadcastContext<'_>) -> R + Sync,
         R: Send,
     {
-        task::broadcast_in(self.registry().keep_to_workers(), op)
+        task::broadcast_in(self.registry().restrict(Restriction::ToWorkers), op)
     }
 
     /// As [`spawn_broadcast`](crate::spawn_broadcast), in this pool.
@@ -29,7 +30,7 @@ impl ThreadPool {
     where
         OP: Fn(BroadcastContext<'_>) + Send + Sync + 'static,
     {
-        task::spawn_broadcast_in(self.registry().keep_to_workers(), op);
+        task::spawn_broadcast_in(self.registry().restrict(Restriction::ToWorkers), op);
     }
 
     /// As [`current_thread_index`](crate::current_thread_index), but `None` outside this pool's work.
@@ -40,7 +41,8 @@ impl ThreadPool {
     /// assert!(pool.install(|| pool.current_thread_index()).is_some());
     /// ```
     pub fn current_thread_index(&self) -> Option<usize> {
-        index::current(self.registry()).inspect(|_| _ = self.registry().keep_to_size())
+        index::current(self.registry())
+            .inspect(|_| _ = self.registry().restrict(Restriction::ToSize))
     }
 
     /// Whether this thread has forked or spawned work that nobody has started. It is `None` outside

@@ -24,10 +24,6 @@ use crate::shim::this_thread;
 /// would hang a child that was forked while another thread filled it.
 static GLOBAL: AtomicPtr<Threads> = AtomicPtr::new(ptr::null_mut());
 
-/// Null, or the global pool's registry in this process, which is never dropped. It saves each call
-/// two loads.
-static REGISTRY: AtomicPtr<Registry> = AtomicPtr::new(ptr::null_mut());
-
 /// Null, or a box that is never dropped. The child of a `fork` forgets it, since it may be locked.
 static BUILD: AtomicPtr<Build> = AtomicPtr::new(ptr::null_mut());
 
@@ -91,23 +87,13 @@ pub(crate) fn global_threads() -> &'static Threads {
 
 #[inline]
 fn global() -> &'static Registry {
-    // SAFETY: see `REGISTRY`. Acquire: pairs with the Release in `remember_registry`.
-    unsafe { REGISTRY.load(Acquire).as_ref() }.unwrap_or_else(remember_registry)
-}
-
-#[cold]
-fn remember_registry() -> &'static Registry {
-    let registry = global_threads().registry();
-    // Release: pairs with the Acquire in `global`.
-    REGISTRY.store(ptr::from_ref(registry).cast_mut(), Release);
-    registry
+    global_threads().registry()
 }
 
 /// Must be called before any pool is made.
 pub(crate) fn watch_for_forks() {
     extern "C" fn in_child() {
         handle::leave_parents_pools();
-        REGISTRY.store(ptr::null_mut(), Relaxed);
         BUILD.store(ptr::null_mut(), Relaxed);
     }
     fork::watch(in_child);

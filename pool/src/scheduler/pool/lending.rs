@@ -9,7 +9,7 @@ use std::ptr;
 
 use super::indices::{BlockedWork, Holder, Loan};
 use super::local::Local;
-use super::registry::Registry;
+use super::registry::{Registry, Undo};
 use crate::scheduler::slot::ancestry::Ancestry;
 use crate::shim::lock;
 
@@ -23,13 +23,10 @@ pub(crate) fn lends_to(top: Holder, local: Local<'_>) -> bool {
         || lock(&local.registry().blocked).iter().any(|it| unsafe { it.0.descends_from(call) })
 }
 
-/// Lists a slot's work as blocked, until it is dropped.
-pub(crate) struct Blocked<'a>(&'a Registry, Ancestry);
-
-/// Lists this thread's stolen work as blocked, but for that which the wait is part of. `is_within`
-/// says whether the wait is for a call or for any index of that pool. The result must not leave the
-/// calling function.
-pub(crate) fn block<'a>(is_within: impl Fn(&Registry) -> bool) -> Vec<Blocked<'a>> {
+/// Lists this thread's stolen work as blocked, but for that which the wait is part of, until the
+/// result is dropped. `is_within` says whether the wait is for a call or for any index of that pool.
+/// The result must not leave the calling function.
+pub(crate) fn block<'a>(is_within: &dyn Fn(&Registry) -> bool) -> Vec<impl Drop + use<'a>> {
     // SAFETY: the caller does not let the result leave.
     let Some(current) = (unsafe { Local::current() }) else { return Vec::new() };
     // SAFETY: this thread is running work of that ancestry.
@@ -55,24 +52,17 @@ pub(crate) fn block<'a>(is_within: impl Fn(&Registry) -> bool) -> Vec<Blocked<'a
         (is_blocked && !is_covered(registry, ancestry)).then(|| {
             lock(&registry.blocked).push(BlockedWork(ancestry));
             registry.indices.get().inspect(|indices| indices.waiters.notify_all());
-            Blocked(registry, ancestry)
+            Undo(registry, move || {
+                let mut blocked = lock(&registry.blocked);
+                let at = blocked.iter().rposition(|it| it.0 == ancestry);
+                blocked.swap_remove(at.expect("it has been listed"));
+            })
         })
     };
     let mut blocked = Vec::from_iter(current.and_previous().filter_map(block));
     // Each is then the last in its list when it is dropped.
     blocked.reverse();
     blocked
-}
-
-impl Drop for Blocked<'_> {
-    fn drop(&mut self) {
-        let Self(registry, ancestry) = *self;
-        if !registry.is_inherited() {
-            let mut blocked = lock(&registry.blocked);
-            let at = blocked.iter().rposition(|it| it.0 == ancestry);
-            blocked.swap_remove(at.expect("it has been listed"));
-        }
-    }
 }
 
 #[cfg(all(test, not(loom)))]
@@ -107,7 +97,7 @@ mod tests {
         let pools = pools.map(|size| Threads::new(size, Config::default()));
         let pools = pools.each_ref().map(Threads::registry);
         let listed = || {
-            let _blocked = block(|_| false);
+            let _blocked = block(&|_| false);
             pools.map(|pool| lock(&pool.blocked).len())
         };
         descend(pools, 9, &|| {

@@ -45,11 +45,11 @@ pub(crate) fn slot_number() -> Option<usize> {
     unsafe { Local::current() }.map(|local| local.slot.number)
 }
 
-/// Counts `tasks` that this thread has run, if it is a worker.
+/// Counts a task that this thread has run, if it is a worker.
 #[inline]
-pub(crate) fn count_tasks(tasks: u32) {
+pub(crate) fn count_task() {
     // SAFETY: the reference stays within this call.
-    unsafe { Home::current() }.inspect(|home| home.state.tasks.add(tasks.into()));
+    unsafe { Home::current() }.inspect(|home| home.state.tasks.bump());
 }
 
 /// The index of the worker of `registry` that this thread is.

@@ -28,7 +28,7 @@ use crate::scheduler::threads::home::Home;
 use crate::scheduler::threads::size::Size;
 use crate::scheduler::threads::worker_set::{Locked, MAX_WORKERS, WorkerPool, WorkerSet};
 use crate::shim::atomic::Ordering::{AcqRel, Relaxed};
-use crate::shim::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
 use crate::shim::{Mutex, this_thread};
 
 /// No thread has that address.
@@ -36,6 +36,16 @@ const SEVERAL: usize = 1;
 
 /// Starts a thread that runs the worker with that index.
 pub(crate) type StartWorker = fn(&Registry, usize, SharedState) -> io::Result<JoinHandle<()>>;
+
+/// Which threads may work, in a program that counts on rayon's.
+#[derive(Clone, Copy)]
+pub(crate) enum Restriction {
+    /// Callers hand over, since the program may keep things for each worker.
+    ToWorkers = 1,
+    /// That, and a scope's body lends its tasks no place. A thread beyond `n` would wait for an
+    /// index, perhaps under a lock that the others need.
+    ToSize,
+}
 
 /// The atomics are `Relaxed` unless they say otherwise: each is a hint, or a fence follows its
 /// rise.
@@ -56,9 +66,8 @@ pub(crate) struct Registry {
     pub(crate) worker_set: WorkerSet,
     /// Only a pool that rayon has used has them.
     pub(crate) indices: OnceLock<Indices>,
-    /// See `keep_to_workers` and `keep_to_size`.
-    keeps_to_workers: AtomicBool,
-    keeps_to_size: AtomicBool,
+    /// The most `Restriction` that has been asked for.
+    restriction: AtomicU8,
     /// See `lending`. It may come before the first index does.
     pub(crate) blocked: Mutex<Vec<BlockedWork>>,
     /// Threads that sleep on a call and would help its descendants here.
@@ -93,6 +102,17 @@ pub(crate) struct PoolLink {
     pub(crate) panics: PanicSink,
 }
 
+/// Undoes a step in a pool when it is dropped, unless that is in the child of a `fork`.
+pub(crate) struct Undo<'a, F: FnMut()>(pub(crate) &'a Registry, pub(crate) F);
+
+impl<F: FnMut()> Drop for Undo<'_, F> {
+    fn drop(&mut self) {
+        if !self.0.is_inherited() {
+            self.1();
+        }
+    }
+}
+
 impl Registry {
     /// Makes a pool, and starts no worker.
     pub(crate) fn new(size: Size, config: Config, start_worker: StartWorker) -> Arc<Self> {
@@ -102,6 +122,11 @@ impl Registry {
             link: Arc::new(PoolLink {
                 registry: this.clone(),
                 panics: PanicSink(config.panic_handler.clone()),
+            }),
+            restriction: AtomicU8::new(if config.hands_over {
+                Restriction::ToWorkers as u8
+            } else {
+                0
             }),
             config,
             is_size_stated: AtomicBool::new(size.is_stated),
@@ -114,8 +139,6 @@ impl Registry {
             timer: CachePadded::default(),
             worker_set: WorkerSet::new(size.threads),
             indices: OnceLock::new(),
-            keeps_to_workers: AtomicBool::new(false),
-            keeps_to_size: AtomicBool::new(false),
             blocked: Mutex::default(),
             sleeping_waiters: CachePadded::default(),
             buried_waiters: AtomicUsize::new(0),
@@ -208,39 +231,26 @@ impl Registry {
         self.indices.get().is_some_and(Indices::are_used)
     }
 
-    /// Has all later callers hand over, since the program may keep things for each worker.
-    pub(crate) fn keep_to_workers(&self) -> &Self {
-        if !self.hands_over() {
-            self.keeps_to_workers.store(true, Relaxed);
-        }
-        self
-    }
-
-    /// That, and a scope's body lends its tasks no place. A thread beyond `n` would wait for an
-    /// index, perhaps under a lock that the others need.
+    /// It holds for all later calls.
     #[inline]
-    pub(crate) fn keep_to_size(&self) -> &Self {
-        if !self.keeps_to_size() {
-            self.keep_to_workers().keeps_to_size.store(true, Relaxed);
+    pub(crate) fn restrict(&self, restriction: Restriction) -> &Self {
+        if !self.is_restricted(restriction) {
+            self.restriction.fetch_max(restriction as u8, Relaxed);
         }
         self
     }
 
     #[inline]
-    pub(crate) fn hands_over(&self) -> bool {
-        self.config.hands_over || self.keeps_to_workers.load(Relaxed)
-    }
-
-    #[inline]
-    pub(crate) fn keeps_to_size(&self) -> bool {
-        self.keeps_to_size.load(Relaxed)
+    pub(crate) fn is_restricted(&self, restriction: Restriction) -> bool {
+        self.restriction.load(Relaxed) >= restriction as u8
     }
 
     /// What is left of a call's `concurrency` if the pool keeps to its size. A body outside the pool
     /// has no index, and so still lends.
     #[inline]
     pub(crate) fn allowed<'a>(&self, concurrency: Concurrency<'a>) -> Concurrency<'a> {
-        let may_lend = |_: &&_| !self.keeps_to_size() || concurrency.call.is_fed();
+        let may_lend =
+            |_: &&_| !self.is_restricted(Restriction::ToSize) || concurrency.call.is_fed();
         Concurrency { lender: concurrency.lender.filter(may_lend), ..concurrency }
     }
 
@@ -427,7 +437,7 @@ impl Pool for Registry {
     }
 
     fn start_worker(&self) -> bool {
-        self.workers().start_for_wake()
+        self.workers().start().unwrap_or(false)
     }
 
     fn count_wake(&self) {

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::{ptr, thread};
 
-use super::places::{self, Undo};
+use super::places;
 use super::preempt::{has_caller_to_admit, joinable};
 use super::wait;
 use crate::context::{ContextRef, Priority};
 use crate::os::clock;
 use crate::scheduler::pool::lending;
 use crate::scheduler::pool::local::{self, Local};
-use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::pool::registry::{Registry, Undo};
 use crate::scheduler::pool::wake;
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Owner;
@@ -34,7 +34,7 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
         return body();
     };
     let _indices = wait::lend_indices(None);
-    let _blocked = lending::block(|_| false);
+    let _blocked = lending::block(&|_| false);
     let _places = places::block(current);
     home.inspect(|home| wake::announce_broadcasts(Registry::of(home.slot)));
     body()

@@ -9,7 +9,7 @@ use crate::context::ContextRef;
 use crate::scheduler::pool::deadlock;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::local::{self, Local, SlotGuard};
-use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::pool::registry::{Registry, Restriction};
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::job::{Job, StackJob};
 use crate::scheduler::queue::latch::CallId;
@@ -69,7 +69,9 @@ impl<'a> Entry<'a> {
     pub(super) fn in_new_slot(registry: &'a Registry, hands_over: bool, is_detached: bool) -> Self {
         let (owner, access) = if local::worker_index(registry).is_some() {
             (Owner::Worker, Access::Works)
-        } else if (hands_over || registry.hands_over()) && registry.has_a_worker() {
+        } else if (hands_over || registry.is_restricted(Restriction::ToWorkers))
+            && registry.has_a_worker()
+        {
             (Owner::Waiting, Access::HandsOver)
         } else if registry.limits_callers() && !local::is_within(registry) {
             (Owner::Caller, Access::NeedsTurn)

@@ -8,7 +8,7 @@ use crate::context::trace::Inside;
 use crate::os::clock;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::base::unwind::{catch, discard};
-use crate::scheduler::pool::local::{Local, count_tasks};
+use crate::scheduler::pool::local::{Local, count_task};
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::job::Job;
@@ -182,7 +182,7 @@ impl<'a> Participant<'a> {
     #[inline]
     pub(crate) fn begin_task(&mut self, more: impl FnOnce() -> usize) {
         self.begin(more);
-        count_tasks(1);
+        count_task();
     }
 
     fn set_out(&mut self, more: usize) {

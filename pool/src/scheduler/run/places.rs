@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::pool::local::Local;
-use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::pool::registry::{Registry, Undo};
 use crate::scheduler::pool::wake;
 use crate::scheduler::sleep::capacity::Role;
 use crate::scheduler::slot::call::{Call, Concurrency, Seat};
@@ -18,17 +18,6 @@ use crate::scheduler::slot::thread_slot::OpenWork;
 use crate::scheduler::threads::home::Home;
 use crate::scheduler::threads::worker_set::Pause;
 use crate::shim::atomic::Ordering::Relaxed;
-
-/// Undoes a step in a pool when it is dropped, unless that is in the child of a `fork`.
-pub(super) struct Undo<'a, F: FnMut()>(pub(super) &'a Registry, pub(super) F);
-
-impl<F: FnMut()> Drop for Undo<'_, F> {
-    fn drop(&mut self) {
-        if !self.0.is_inherited() {
-            self.1();
-        }
-    }
-}
 
 /// Counts a worker off, and lets a spare start for it.
 fn stand_down<'a>(home: &'a Home<'a>, role: Role, pause: Pause) -> Option<impl Drop + 'a> {

@@ -70,15 +70,6 @@ impl Errand {
     }
 }
 
-/// Whether a check could find a reason for this thread to leave its region.
-fn may_be_preempted(registry: &Registry) -> bool {
-    local::worker_index(registry).is_some_and(|index| {
-        !registry.has_worker_for(Demand::Loop)
-            || registry.capacity().counts().has_waiting()
-            || registry.worker_set.is_surplus(index)
-    })
-}
-
 /// Whether a caller of at `least` that priority would get its turn if a thread stopped working.
 pub(crate) fn has_caller_to_admit(registry: &Registry, least: Priority) -> bool {
     registry.entry.has_callers(least)
@@ -101,7 +92,7 @@ pub(crate) fn reason_to_leave(
     // on the way out.
     let (now, preempted_at) = (clock::now(), registry.preempted_at.load(Relaxed));
     let is_in_order = leaves == Leaves::InOrder && priority == Priority::Normal;
-    if !may_be_preempted(registry)
+    if registry.has_worker_for(Demand::Loop) && !registry.capacity().counts().has_waiting()
         || now.abs_diff(preempted_at) < 16 * WAKE_NANOS
         || is_in_order && root.tasks.has_scoped()
     {

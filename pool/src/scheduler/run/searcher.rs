@@ -255,7 +255,8 @@ impl<'a> Searcher<'a> {
         };
         let has_oldest =
             |slot: &&Slot| slot.tasks.peek_oldest(|task| Some(is_oldest(slot, task))) == Some(true);
-        let (limit, spawned) = oldest_call(registry, round).unwrap_or((registry.now(), None));
+        let (limit, spawned) = oldest_call(registry, round).unzip();
+        let limit = limit.unwrap_or(registry.now());
         let limit = by.filter(|by| by.is_before(limit)).unwrap_or(limit);
         let abroad = slots_abroad(registry);
         let abroad = || abroad.iter().flat_map(|&slot| iter::once(slot).chain(slot.outer_slots()));
@@ -430,11 +431,11 @@ fn slots_abroad(registry: &Registry) -> Vec<&Slot> {
 
 /// The moment just after the oldest call that is handed over. With it comes its thread's root, and
 /// the stamp that that had reached, for the tasks of any in-place scope.
-fn oldest_call(registry: &Registry, round: Round) -> Option<(Moment, Option<(&Slot, Stamp)>)> {
+fn oldest_call(registry: &Registry, round: Round) -> Option<(Moment, (&Slot, Stamp))> {
     let requests = round.arrivals.map(|_| registry.entry.lock())?;
     requests.iter().filter(|it| it.priority >= round.wishes.least).find_map(|request| {
         let Wish::Worker { slot, stamp, .. } = request.wish else { return None };
         let moment = Moment { tasks: request.moment, calls: request.number.load(Relaxed) + 1 };
-        Some((moment, registry.slots.get(slot.root().number).map(|root| (root, stamp))))
+        Some((moment, (registry.slots.get(slot.root().number)?, stamp)))
     })
 }

@@ -25,7 +25,7 @@ use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::indices::Loan;
 use crate::scheduler::pool::lending::{self, lends_to};
 use crate::scheduler::pool::local::Local;
-use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::pool::registry::{Registry, Undo};
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::latch::CallId;
@@ -191,7 +191,7 @@ impl<'a> Wait<'a> {
             buried_in.filter(|_| news.is_none()).map(bury);
             news
         };
-        let _blocked = lending::block(|pool| match self.bed {
+        let _blocked = lending::block(&|pool| match self.bed {
             Bed::Slot { local, .. } => local.is_in(pool),
             Bed::Set(set, _) => pool.indices.get().is_some_and(|it| ptr::eq(set, &it.waiters)),
         });
@@ -268,34 +268,27 @@ fn victims<'a>(pool: &'a Registry, local: Local<'_>) -> impl Iterator<Item = &'a
     pool.slots.roots_from(own.unwrap_or(0)).flat_map(move |root| root.and_inner().take(most(root)))
 }
 
-/// A thread's index. Its drop waits to have the index back.
-pub(crate) struct Lent<'a>(Local<'a>, usize);
-
 /// Lends this thread's indices out: that of the pool of an `awaited` call as `lending` says, and
-/// any other to anyone. The result must not leave the calling function.
+/// any other to anyone, until the result is dropped. That must not leave the calling function.
 #[inline]
-pub(crate) fn lend_indices<'a>(awaited: Option<(&Registry, CallId)>) -> Vec<Lent<'a>> {
+pub(crate) fn lend_indices<'a>(awaited: Option<(&Registry, CallId)>) -> Vec<impl Drop + use<'a>> {
     let lend = |(local, index): (Local<'a>, usize)| {
         let call = awaited.filter(|(registry, _)| local.is_in(registry)).map(|(_, call)| call);
         local.lend_index(index, call.map_or(Loan::ToAnyone, Loan::ToDescendants));
-        Lent(local, index)
+        Undo(local.registry(), move || recall_index(local, index))
     };
     // SAFETY: the caller does not let the result leave.
     unsafe { Local::current() }.map_or(Vec::new(), |local| local.indices().map(lend).collect())
 }
 
-impl Drop for Lent<'_> {
-    #[cold]
-    fn drop(&mut self) {
-        let (Self(local, index), registry) = (&*self, self.0.registry());
-        if !registry.is_inherited() {
-            // Code in `blocking` may have taken another.
-            local.release_index();
-            let lends = |top| lends_to(top, *local);
-            for_index(registry, false, &|takes| registry.indices().recall(*index, lends, takes));
-            local.set_index(*index);
-        }
-    }
+/// Waits to have the `index` back that this thread has lent from `local`.
+#[cold]
+fn recall_index(local: Local<'_>, index: usize) {
+    // Code in `blocking` may have taken another.
+    local.release_index();
+    let (registry, lends) = (local.registry(), |top| lends_to(top, local));
+    for_index(registry, false, &|takes| registry.indices().recall(index, lends, takes));
+    local.set_index(index);
 }
 
 /// Waits until this thread has an index of `registry`. `offer` says whether it can have one, and is
@@ -303,7 +296,7 @@ impl Drop for Lent<'_> {
 pub(crate) fn for_index(registry: &Registry, any: bool, offer: &dyn Fn(bool) -> bool) {
     if !offer(true) {
         // Work beneath this thread's may be the reason for a loan, so it stays listed for the take.
-        let _blocked = lending::block(|pool| any && ptr::eq(pool, registry));
+        let _blocked = lending::block(&|pool| any && ptr::eq(pool, registry));
         while !offer(true) {
             wait_on(&registry.indices().waiters, &registry.spin().backoff(), &|| offer(false));
         }

@@ -14,7 +14,7 @@ use crate::scheduler::base::races::race_point;
 use crate::scheduler::base::spin_lock::SpinLock;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::shim::atomic::{AtomicBool, AtomicPtr, AtomicUsize, fence};
-use crate::tuning::IDLE_LEVELS;
+use crate::tuning::REGION_PAGE;
 
 /// A slot's place in its nest. In a root, all but `inner` is null or zero.
 pub(crate) struct Nest<T> {
@@ -85,7 +85,7 @@ pub(crate) trait Nested: Sized {
         point(&nest.root, Some(root));
         point(&nest.parent, Some(parent));
         insert(self, parent);
-        if level % IDLE_LEVELS == 0 {
+        if level % REGION_PAGE == 0 {
             // Thieves may be slow to empty a slot, so each is looked at again at longer intervals.
             let recent = self.outer_slots().take(2 << level.trailing_zeros());
             recent.filter(|&slot| !ptr::eq(slot, root) && slot.is_idle()).for_each(hide);

@@ -28,7 +28,7 @@ pub struct WorkerStats {
     /// Whether that thread is kept to one CPU.
     pub pin: Pin,
     /// The pieces of work that it has had: detached and scoped tasks, stolen halves of joins,
-    /// shares of loops, and ranks of teams. Short tasks of a scope are counted in batches.
+    /// shares of loops, and ranks of teams.
     pub tasks: u64,
     /// The times that it has taken part in another thread's call.
     pub steals: u64,
@@ -70,12 +70,7 @@ pub(crate) struct Count(AtomicU64);
 impl Count {
     #[inline]
     pub(crate) fn bump(&self) {
-        self.add(1);
-    }
-
-    #[inline]
-    pub(crate) fn add(&self, count: u64) {
-        self.0.store(self.0.load(Relaxed) + count, Relaxed);
+        self.0.store(self.0.load(Relaxed) + 1, Relaxed);
     }
 
     fn get(&self) -> u64 {

@@ -233,7 +233,7 @@ impl Locked<'_> {
 
     /// Starts the lowest vacant worker, if any may be started. Before it unlocks, the caller must
     /// count the worker as a searcher.
-    fn start(&mut self) -> Result<bool, ThreadPoolBuildError> {
+    pub(crate) fn start(&mut self) -> Result<bool, ThreadPoolBuildError> {
         let vacant = self.book.lines.iter().position(|line| line.state == State::Vacant);
         let Some(index) = vacant.filter(|_| self.pool.idle().startable() > 0) else {
             return Ok(false);
@@ -259,11 +259,6 @@ impl Locked<'_> {
         while self.book.lines.iter().take(self.set.size()).any(is_vacant) && self.start_counted()? {
         }
         Ok(())
-    }
-
-    /// Starts a worker for a wake, which has counted it.
-    pub(crate) fn start_for_wake(mut self) -> bool {
-        self.start().unwrap_or(false)
     }
 
     fn start_counted(&mut self) -> Result<bool, ThreadPoolBuildError> {
