@@ -344,8 +344,8 @@ pub trait ParallelIterator: Sized + Send {
         Intersperse { base: self, element }
     }
 
-    /// After a panic, stops each thread before its next item. Without this, or if an indexed
-    /// adaptor follows, a thread finishes its chunk first.
+    /// After a panic, stops each thread before its next item. Without this, a thread finishes its
+    /// chunk first.
     ///
     /// ```
     /// # use tussah::prelude::*;

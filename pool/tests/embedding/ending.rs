@@ -219,3 +219,21 @@ fn a_thread_locals_destructor_may_start_the_workers() {
         unsafe { libc::pthread_join(thread.assume_init(), ptr::null_mut()) }.to_string()
     });
 }
+
+#[test]
+fn a_process_may_exit_in_a_scope_of_a_pool_that_is_a_thread_local() {
+    thread_local! {
+        static POOL: ThreadPool = ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    }
+    // The exit drops the pool, whose task never ends.
+    let exit = |pool: &ThreadPool| {
+        let has_begun = Signal::default();
+        pool.in_place_scope(|scope| {
+            scope.spawn(|_| (has_begun.raise(), Signal::default().wait()).1);
+            has_begun.wait();
+            println!("\nreport: leaving");
+            std::process::exit(0)
+        })
+    };
+    assert_eq!(in_child(&[], &|| POOL.with(exit)), "leaving");
+}

@@ -1,5 +1,6 @@
 //! Stopping at the next item after a panic, rather than at the next chunk.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -7,7 +8,7 @@ use super::before::drive_staged;
 use super::pipe::{Stage, Staged};
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::with_source;
-use crate::iter::protocol::Sink;
+use crate::iter::protocol::{IsCut, Items, Origin, Sink, Source, SourceCallback};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
@@ -45,7 +46,53 @@ impl<I: IndexedParallelIterator> IndexedParallelIterator for PanicFuse<I> {
         self.0.len()
     }
 
-    with_source!(|this, callback| this.0.with_source(callback));
+    with_source!(|this, callback| this.0.with_source(Fusing(callback)));
+}
+
+/// Gives a callback a source that is `Fused`.
+struct Fusing<CB>(CB);
+
+impl<T, CB: SourceCallback<T>> SourceCallback<T> for Fusing<CB> {
+    type Output = CB::Output;
+
+    fn call<S: Source<Item = T>>(self, source: S) -> CB::Output {
+        self.0.call(Fused(source))
+    }
+}
+
+/// A source, or its origin, whose loop gets a `Fuse` whichever indexed adaptors follow.
+struct Fused<S>(S);
+
+// SAFETY: it has the items of the inner source.
+unsafe impl<S: Source> Source for Fused<S> {
+    type Item = S::Item;
+    type Local = S::Local;
+    type Origin = Fused<S::Origin>;
+    const HAS_EFFECTS: bool = S::HAS_EFFECTS;
+    const SKIPS: bool = S::SKIPS;
+
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn pass_over_skipped(&self, options: &Options, is_cut: IsCut<'_>) {
+        self.0.pass_over_skipped(options, is_cut);
+    }
+
+    #[inline]
+    unsafe fn items(&self, local: &S::Local, range: Range<usize>) -> impl Items<Item = S::Item> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.0.items(local, range) }
+    }
+}
+
+impl<O: Origin> Origin for Fused<O> {
+    type With<Other: Origin> = Fused<O::With<Other>>;
+    const IS_FOREIGN: bool = O::IS_FOREIGN;
+
+    fn drive<S: Source, K: Sink<S::Item>>(source: S, options: &mut Options, sink: &K) -> K::Output {
+        O::drive(source, options, &Staged { stage: &Fuse::default(), sink })
+    }
 }
 
 /// Halts once a panic has unwound a run. `Relaxed`: seeing it late costs an item.

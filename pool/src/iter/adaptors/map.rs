@@ -52,10 +52,12 @@ impl<I: ParallelIterator, F: Transform<I::Item, Out: Send>> ParallelIterator for
 
     #[inline]
     fn drive_into<K: Sink<F::Out>>(self, options: &mut Options, sink: &K) -> K::Output {
-        let (base, stage) = (self.base, Each(self.transform));
-        let output = base.drive_into(options, &Staged { stage: &stage, sink });
-        // Rust leaks a value that is being returned if a local's drop panics.
-        drop(stage);
+        let output;
+        // As in `Pipe`.
+        {
+            let stage = Each(self.transform);
+            output = self.base.drive_into(options, &Staged { stage: &stage, sink });
+        }
         output
     }
 

@@ -116,10 +116,13 @@ impl<I: ParallelIterator, S: Stage<I::Item, Out: Send>> ParallelIterator for Pip
 
     #[inline]
     fn drive_into<K: Sink<S::Out>>(self, options: &mut Options, sink: &K) -> K::Output {
-        let Self { base, stage } = self;
-        let output = stage.drive(base, options, sink);
-        // Rust leaks a value that is being returned if a local's drop panics.
-        drop(stage);
+        let output;
+        // Rust leaks a value that is being returned if a local's drop panics. Unoptimised, each move
+        // of a closure is a further copy on the stack.
+        {
+            let stage = self.stage;
+            output = stage.drive(self.base, options, sink);
+        }
         output
     }
 

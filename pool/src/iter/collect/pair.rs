@@ -4,7 +4,7 @@
 //! [`Lefts`], which on seeing that sink gives [`Rights`] to the second. That then has both sinks,
 //! and runs the loop.
 
-use std::iter;
+use std::iter::{self, Once};
 use std::sync::atomic::AtomicUsize;
 
 use super::{FromParallelIterator, ParallelExtend};
@@ -19,7 +19,13 @@ pub(crate) trait Halves {
     type Right: Send;
     const HAS_BOTH: bool;
 
-    fn split(self) -> (Option<Self::Left>, Option<Self::Right>);
+    /// Has `left` and `right` add their halves to the `outputs`.
+    fn add_to<A, B>(
+        self,
+        outputs: (A, B),
+        left: impl FnOnce(A, Once<Self::Left>) -> A,
+        right: impl FnOnce(B, Once<Self::Right>) -> B,
+    ) -> (A, B);
 }
 
 impl<L: Send, R: Send> Halves for (L, R) {
@@ -28,8 +34,13 @@ impl<L: Send, R: Send> Halves for (L, R) {
     const HAS_BOTH: bool = true;
 
     #[inline]
-    fn split(self) -> (Option<L>, Option<R>) {
-        (Some(self.0), Some(self.1))
+    fn add_to<A, B>(
+        self,
+        (a, b): (A, B),
+        left: impl FnOnce(A, Once<L>) -> A,
+        right: impl FnOnce(B, Once<R>) -> B,
+    ) -> (A, B) {
+        (left(a, iter::once(self.0)), right(b, iter::once(self.1)))
     }
 }
 
@@ -39,8 +50,16 @@ impl<L: Send, R: Send> Halves for Either<L, R> {
     const HAS_BOTH: bool = false;
 
     #[inline]
-    fn split(self) -> (Option<L>, Option<R>) {
-        self.either(|left| (Some(left), None), |right| (None, Some(right)))
+    fn add_to<A, B>(
+        self,
+        (a, b): (A, B),
+        left: impl FnOnce(A, Once<L>) -> A,
+        right: impl FnOnce(B, Once<R>) -> B,
+    ) -> (A, B) {
+        match self {
+            Self::Left(item) => (left(a, iter::once(item)), b),
+            Self::Right(item) => (a, right(b, iter::once(item))),
+        }
     }
 }
 
@@ -204,13 +223,15 @@ impl<'a, K> Side<'a, K> {
     }
 
     #[inline]
-    fn add<T>(&self, local: &mut K::Local, earlier: K::Output, item: Option<T>) -> K::Output
+    fn add<T>(&self, local: &mut K::Local, earlier: K::Output, item: Once<T>) -> K::Output
     where
         K: Sink<T>,
     {
-        let Some(item) = item.filter(|_| !self.has_halted()) else { return earlier };
-        let output =
-            self.sink.consume(local, &self.cut(), Onto::Earlier(earlier), iter::once(item));
+        if self.has_halted() {
+            drop(item);
+            return earlier;
+        }
+        let output = self.sink.consume(local, &self.cut(), Onto::Earlier(earlier), item);
         if matches!(K::NATURE.halting, Halting::Anywhere) && self.sink.is_decisive(&output) {
             self.cut().decide(false, 0);
         }
@@ -247,9 +268,12 @@ impl<T: Halves, A: Sink<T::Left>, B: Sink<T::Right>> Sink<T> for (Side<'_, A>, S
             Onto::Start(start) => (self.0.start(a, start), self.1.start(b, start)),
             Onto::Earlier(outputs) => outputs,
         };
-        items.fold(outputs, |(lefts, rights), item| {
-            let (left, right) = item.split();
-            (self.0.add(a, lefts, left), self.1.add(b, rights, right))
+        items.fold(outputs, |outputs, item| {
+            item.add_to(
+                outputs,
+                |all, item| self.0.add(a, all, item),
+                |all, item| self.1.add(b, all, item),
+            )
         })
     }
 

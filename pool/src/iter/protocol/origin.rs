@@ -1,4 +1,5 @@
-//! Whether a source has another crate's producer in it, as a type.
+//! What a source has in it that changes how its loop runs, such as another crate's producer, as a
+//! type.
 //!
 //! The compiler walks through both sides of a branch on a constant, for every loop in a program. It
 //! does not walk through a trait's other implementation.

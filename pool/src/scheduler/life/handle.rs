@@ -20,7 +20,7 @@ use std::time::Duration;
 use super::thread_builder;
 use crate::os::barrier;
 use crate::os::thread::{self, Deadline};
-use crate::scheduler::pool::local;
+use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::run::blocking::blocking;
@@ -118,8 +118,10 @@ impl Threads {
     fn join(&self, deadline: Deadline, runs_user_code: bool) -> bool {
         let registry = self.registry();
         // The pool's own work would wait for itself.
-        let is_own =
-            local::is_within(registry) || thread_builder::has_started_this_thread(registry);
+        // SAFETY: the slot is not kept. A thread that has one gets here by `process::exit`.
+        let is_own = unsafe { Local::held_in(registry) }.is_some()
+            || local::is_within(registry)
+            || thread_builder::has_started_this_thread(registry);
         let join = || {
             let have_ended = registry.workers().join(deadline);
             have_ended && barrier::await_registration(deadline)

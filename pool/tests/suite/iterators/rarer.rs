@@ -189,11 +189,23 @@ fn a_drain_removes_its_range_however_it_ends() {
 
 #[test]
 fn after_a_panic_a_fuse_lets_each_thread_finish_only_its_item() {
+    fn items() -> impl IndexedParallelIterator<Item = usize> {
+        (0..1_000_000).into_par_iter().panic_fuse()
+    }
+    few_items_begin_after_a_panic(|item| items().for_each(item));
+    few_items_begin_after_a_panic(|item| items().enumerate().for_each(|(at, _)| item(at)));
+    few_items_begin_after_a_panic(|item| _ = items().map(item).rev().zip(0..usize::MAX).count());
+}
+
+fn few_items_begin_after_a_panic(program: fn(&(dyn Fn(usize) + Sync))) {
     each_pool(|pool, size| {
         let (calls, late, unwound) = (Counter::default(), Counter::default(), Counter::default());
-        let items = (0..1_000_000).into_par_iter().panic_fuse();
         let item = |_| {
-            if calls.bump() == 5000 {
+            let call = calls.bump();
+            if call == 5000 && size > 1 {
+                // This thread is in the middle of a chunk when another panics.
+                until(|| unwound.get() > 0);
+            } else if call == 10_000 {
                 let _on_unwind = OnDrop(|| _ = unwound.bump());
                 fail("item");
             } else if unwound.get() > 0 {
@@ -202,7 +214,7 @@ fn after_a_panic_a_fuse_lets_each_thread_finish_only_its_item() {
                 std::thread::sleep(std::time::Duration::from_millis(100));
             }
         };
-        assert_eq!(panic_of(|| pool.install(|| items.for_each(item))), "item");
+        assert_eq!(panic_of(|| pool.install(|| program(&item))), "item");
         assert!(late.get() <= 4 * size, "{} items began after the panic", late.get());
     });
 }
