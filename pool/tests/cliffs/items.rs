@@ -345,3 +345,15 @@ fn a_failed_sum_gives_the_first_error_however_often_its_items_were_split() {
     }
     (0..100).for_each(|depth| assert_eq!(Deep(depth).sum::<Result<u8, _>>(), Err(1), "at {depth}"));
 }
+
+#[test]
+fn the_closures_before_a_step_see_the_items_after_the_last_one() {
+    each_pool(|pool, _| {
+        for (len, step) in [(100, 10), (101, 10), (5, usize::MAX), (0, 3)] {
+            let seen = Counter::default();
+            let steps = || (0..len).into_par_iter().inspect(|_| _ = seen.bump()).step_by(step);
+            let sums: [usize; 2] = pool.install(|| [steps().sum(), steps().rev().sum()]);
+            assert_eq!((sums, seen.get()), ([(0..len).step_by(step).sum(); 2], 2 * len));
+        }
+    });
+}

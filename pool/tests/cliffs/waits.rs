@@ -157,6 +157,41 @@ fn a_bridges_source_may_wait_for_a_detached_task() {
     });
 }
 
+#[test]
+fn so_may_that_of_a_tasks_bridge_for_which_all_other_workers_wait() {
+    for size in [2, 3, 8] {
+        watched(&format!("{size} threads"), || {
+            let pool = warm(ThreadPoolBuilder::new().num_threads(size));
+            let (done, is_done) = mpsc::channel();
+            pool.spawn(move || {
+                let (takers, has_run) = (Visitors::default(), Arc::new(Signal::default()));
+                let source = (0..=size).inspect(|&number| {
+                    if number == size {
+                        let has_run_too = Arc::clone(&has_run);
+                        tussah::spawn(move || has_run_too.raise());
+                        has_run.wait();
+                    }
+                });
+                source.par_bridge().for_each(|_| takers.meet(size));
+                done.send(()).unwrap();
+            });
+            is_done.recv().unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_bridge_in_a_task_leaves_a_pool_of_one_serial() {
+    let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let peak = peak_at_work(|item| {
+        for item in std::iter::repeat_n(Arc::clone(item), 3) {
+            pool.spawn(move || (0..20).par_bridge().for_each(|_| item()));
+        }
+        watched("the tasks", || pool.shutdown());
+    });
+    assert_eq!(peak, 1);
+}
+
 fn block_on_a_task() {
     let ran = Signal::default();
     tussah::scope(|scope| (scope.spawn(|_| ran.raise()), ran.wait()));

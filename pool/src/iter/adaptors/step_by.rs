@@ -17,7 +17,8 @@ alias! {
 #[derive(Clone, Debug)]
 pub struct Every(pub(crate) usize);
 
-// SAFETY: it maps each index to one item, and takes with it those since the one before.
+// SAFETY: it maps each index to one item, and takes with it those since the one before. The last
+// also takes those after it.
 unsafe impl<T> Selection<T> for Every {
     type Out = T;
 
@@ -34,21 +35,30 @@ unsafe impl<T> Selection<T> for Every {
     ) -> impl Items<Item = T> {
         const SHORT: &str = "a producer has fewer items than its iterator's length";
         let first_of = move |index: usize| (index * self.0).saturating_sub(self.0 - 1);
+        let count = Selection::<T>::len(self, source.len());
+        // As in std and rayon, the closures before it see the items after the last step.
+        let and_tail = move |index: usize, item: Option<T>| {
+            if S::HAS_EFFECTS && index + 1 == count {
+                // SAFETY: no index has these, and the last one comes once.
+                unsafe { source.items(local, index * self.0 + 1..source.len()) }.for_each(drop);
+            }
+            item.expect(SHORT)
+        };
         if const { S::IS_FOREIGN } {
             // Each range of such a source costs a split, so all the steps share one.
             let last = range.clone().next_back().map(|index| index * self.0);
             let all = last.map_or(0..0, |last| first_of(range.start)..last + 1);
             // SAFETY: these are the ranges below, put together.
             let items = unsafe { source.items(local, all) };
-            return Either::Left(Stepped { range, items, step: self.0 }.map(|it| it.expect(SHORT)));
+            let steps = Stepped { range, items, step: self.0 };
+            return Either::Left(steps.map(move |(index, item)| and_tail(index, item)));
         }
         Either::Right(range.map(move |index| {
             // SAFETY: the last is within the source, and `range` yields each index once.
             let mut step = unsafe { source.items(local, first_of(index)..index * self.0 + 1) };
             let item = if S::HAS_EFFECTS { step.nth(step.len() - 1) } else { step.next_back() };
-            let item = item.expect(SHORT);
             drop(step);
-            item
+            and_tail(index, item)
         }))
     }
 
@@ -57,7 +67,7 @@ unsafe impl<T> Selection<T> for Every {
     }
 }
 
-/// For each index of `range`, the last of its `items`. Index 0 has one, and any other a whole `step`.
+/// Each index of `range`, with the last of its `items`. Index 0 has one, and any other a whole `step`.
 struct Stepped<I> {
     range: Range<usize>,
     items: I,
@@ -65,11 +75,12 @@ struct Stepped<I> {
 }
 
 impl<I: Items> Iterator for Stepped<I> {
-    type Item = Option<I::Item>;
+    type Item = (usize, Option<I::Item>);
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        self.range.next().map(|index| self.items.nth(if index == 0 { 0 } else { self.step - 1 }))
+        let index = self.range.next()?;
+        Some((index, self.items.nth(if index == 0 { 0 } else { self.step - 1 })))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -83,7 +94,7 @@ impl<I: Items> DoubleEndedIterator for Stepped<I> {
         if index > 0 && self.step > 1 {
             self.items.nth_back(self.step - 2);
         }
-        Some(item)
+        Some((index, item))
     }
 }
 

@@ -1,8 +1,8 @@
 //! Splitting a producer and a consumer in halves, which is right for any of them.
 //!
 //! A consumer cannot be split once it takes items, and a split or a folder may be costly. So there
-//! are few leaves: enough levels for four to each thread, and that again below a stolen half, as in
-//! oneTBB's `auto_partitioner`. A loop that has options is split beforehand, and its leaves are the
+//! are few leaves: as in rayon, enough levels for up to two to each thread, and that again below a
+//! stolen half. A loop that has options is split beforehand, and its leaves are the
 //! items of a loop on the engine.
 
 use std::ops::Range;
@@ -101,7 +101,7 @@ pub(super) fn run<P: Piece>(piece: P, options: &Options) -> P::Result {
         }
         let levels = if threads > 1 { threads.ilog2() + 1 } else { 0 };
         let limits = Limits { levels, min_len: options.min_len, max_len: options.max_len };
-        run_halves(piece, levels + levels.min(1), &limits)
+        run_halves(piece, levels, &limits)
     })
 }
 

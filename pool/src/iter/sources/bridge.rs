@@ -97,13 +97,13 @@ struct Tap<I> {
     iter: Option<I>,
     /// False once the iterator has ended or panicked, or a thread that took its items has.
     is_open: bool,
-    /// The iterator may wait for a detached task, while all other workers wait for its lock.
+    /// The iterator may wait for a detached task, which would have a worker if the caller worked.
     _spare: Option<TaskSpare>,
 }
 
 impl<I: Iterator> Bridge<I> {
     fn new(iter: I) -> Self {
-        let _spare = with_registry(TaskSpare::ask);
+        let _spare = with_registry(TaskSpare::for_caller);
         let tap = Lock::new(Tap { iter: Some(iter), is_open: true, _spare });
         Self { tap: Box::new(tap.with_backoff(Backoff::new(Duration::ZERO))) }
     }
@@ -115,11 +115,15 @@ impl<I: Iterator> Bridge<I> {
 
     /// The iterator may be in `blocking`, so this sleeps as a waiter does. But it lends no index
     /// and runs no broadcast: the loop's state may be using what the thread keeps for itself.
+    /// The iterator may also wait for a detached task, while all other workers are here.
     #[cold]
     fn wait_for_lock(&self) -> LockGuard<'_, Tap<I>> {
         let mut backoff = Backoff::new(SPIN).exponential(64);
         let mut tries = std::iter::from_fn(|| backoff.snooze().then(|| self.tap.try_lock()));
-        tries.find_map(|guard| guard).unwrap_or_else(|| as_waiter(|| self.tap.lock()))
+        tries.find_map(|guard| guard).unwrap_or_else(|| {
+            let _spare = with_registry(TaskSpare::ask);
+            as_waiter(|| self.tap.lock())
+        })
     }
 
     // Out of line, to keep small the frames that a recursion has at each level.

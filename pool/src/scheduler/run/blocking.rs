@@ -44,17 +44,21 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
 /// over. If so, this lets the pool keep a spare in that caller's place. It does not for threads
 /// that a handler sets up, which may know only `n` indices.
 fn asks_for_spare(registry: &Registry) -> bool {
-    // SAFETY: this thread is working in that call.
-    let call = unsafe { local::current_call().as_ref() }
-        .filter(|call| ptr::eq(Registry::of_call(call), registry));
     let has_no_caller =
-        call.map_or(registry.config.hands_over, |call| !call.is_owned_by(Owner::Caller));
+        is_owned_by(registry, Owner::Caller).map_or(registry.config.hands_over, |is| !is);
     let asks =
         has_no_caller && !registry.config.is_fixed && registry.config.start_handler.is_none();
     if asks && !registry.worker_set.keeps_spare() {
         registry.workers().keep_spare();
     }
     asks
+}
+
+/// Whether this thread's present call has that `owner`, if it is one of `registry`.
+fn is_owned_by(registry: &Registry, owner: Owner) -> Option<bool> {
+    // SAFETY: this thread is working in that call.
+    let call = unsafe { local::current_call().as_ref() }?;
+    ptr::eq(Registry::of_call(call), registry).then(|| call.is_owned_by(owner))
 }
 
 /// Lets a scope's tasks have a thread, even if its body blocks the pool's only worker.
@@ -69,6 +73,11 @@ pub(crate) fn spare_for_scope(registry: &Registry) {
 pub(crate) struct TaskSpare(Arc<Registry>);
 
 impl TaskSpare {
+    /// As `ask`, but only in the place of a caller that hands over. A detached task has none.
+    pub(crate) fn for_caller(registry: &Registry) -> Option<Self> {
+        (is_owned_by(registry, Owner::Worker) != Some(true)).then(|| Self::ask(registry))?
+    }
+
     pub(crate) fn ask(registry: &Registry) -> Option<Self> {
         asks_for_spare(registry).then(|| {
             registry.task_lenders.fetch_add(1, Relaxed);

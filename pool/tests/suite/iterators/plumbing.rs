@@ -280,3 +280,12 @@ fn a_panic_drops_each_value_once() {
         }
     });
 }
+
+#[test]
+fn a_tree_that_nobody_steals_from_has_no_more_leaves_than_rayons() {
+    each_pool(|pool, size| {
+        let leaves = || Loose(vec![(); 1000]).fold(|| (), |(), ()| ()).count();
+        let leaves = with_workers_blocked(pool, || pool.install(leaves));
+        assert!(leaves <= 2 * size, "{leaves} leaves");
+    });
+}
