@@ -73,6 +73,23 @@ impl<T: Send, OP: Fn(T, T) -> T + Sync> Sink<T> for ReduceWith<OP> {
     }
 }
 
+/// As `cmp::max`. A loop over references cannot vectorise, and with a conditional move each of its
+/// comparisons would wait for the one before. So values that look like those get a branch.
+#[inline]
+pub(super) fn max<T: Ord>(earlier: T, later: T) -> T {
+    #[cold]
+    #[inline]
+    fn unlikely() {}
+
+    if const { size_of::<T>() != size_of::<usize>() || size_of::<Option<T>>() != size_of::<T>() } {
+        return earlier.max(later);
+    }
+    let (kept, other) =
+        if later < earlier { (earlier, later) } else { (unlikely(), (later, earlier)).1 };
+    drop(other);
+    kept
+}
+
 pub(super) struct TryReduceWith<OP>(pub(super) OP);
 
 impl<OP> TryReduceWith<OP> {

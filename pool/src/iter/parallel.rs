@@ -720,7 +720,7 @@ pub trait ParallelIterator: Sized + Send {
     where
         Self::Item: Ord,
     {
-        self.reduce_with(cmp::max)
+        self.reduce_with(ends::max)
     }
 
     /// As [`max`](Self::max), in the order of `f`.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use either::Either;
 
 use super::select::{Select, Selection};
-use crate::iter::protocol::{Items, Source};
+use crate::iter::protocol::{Exact, Items, Source};
 
 alias! {
     StepBy<I> = Select<I, Every>,
@@ -53,13 +53,23 @@ unsafe impl<T> Selection<T> for Every {
             let steps = Stepped { range, items, step: self.0 };
             return Either::Left(steps.map(move |(index, item)| and_tail(index, item)));
         }
-        Either::Right(range.map(move |index| {
+        let take = move |index: usize| {
+            let first = if S::HAS_EFFECTS { first_of(index) } else { index * self.0 };
             // SAFETY: the last is within the source, and `range` yields each index once.
-            let mut step = unsafe { source.items(local, first_of(index)..index * self.0 + 1) };
-            let item = if S::HAS_EFFECTS { step.nth(step.len() - 1) } else { step.next_back() };
+            let mut step = unsafe { source.items(local, first..index * self.0 + 1) };
+            let item = step.nth(index * self.0 - first);
             drop(step);
-            and_tail(index, item)
-        }))
+            item
+        };
+        // The last is apart, so that the loop over the others is plain.
+        let last = if S::HAS_EFFECTS {
+            count.saturating_sub(1).clamp(range.start, range.end)
+        } else {
+            range.end
+        };
+        let most = (range.start..last).map(move |index| take(index).expect(SHORT));
+        let items = most.chain((last..range.end).map(move |index| and_tail(index, take(index))));
+        Either::Right(Exact { items, left: range.len() })
     }
 
     fn scale(&self) -> usize {

@@ -3,7 +3,7 @@
 //! That iterator is safe code and may be wrong, so this checks all that the sink's `room` needs.
 
 use std::cell::Cell;
-use std::iter;
+use std::{iter, mem};
 
 use super::{Consumer, Folder, Reducer, UnindexedConsumer, crossing};
 use crate::iter::ParallelIterator;
@@ -148,12 +148,14 @@ pub(crate) struct SinkFolder<'a, K, Local, Output> {
 }
 
 impl<K, Local, Output> SinkFolder<'_, K, Local, Output> {
+    /// It works in place, since a `fold`'s accumulator may be large.
     #[inline]
-    fn add<T>(self, mut items: impl Iterator<Item = T>) -> Self
+    fn add<T>(&mut self, mut items: impl Iterator<Item = T>)
     where
         K: Sink<T, Local = Local, Output = Output>,
     {
-        let Self { part, mut local, onto, mut room, has_refused } = self;
+        let (part, local, mut room) = (self.part, &mut self.local, self.room);
+        let onto = mem::replace(&mut self.onto, Onto::Start(0));
         let count = |_: &T| {
             if part.room().is_some() {
                 room = room.checked_sub(1).expect("an iterator has more items than its length");
@@ -162,12 +164,12 @@ impl<K, Local, Output> SinkFolder<'_, K, Local, Output> {
         let output = part.run_leaf(|cut| {
             if const { K::NATURE.halting.is_possible() } {
                 let until_cut = iter::from_fn(|| if part.is_over() { None } else { items.next() });
-                part.consume(&mut local, cut, onto, until_cut.inspect(count))
+                part.consume(local, cut, onto, until_cut.inspect(count))
             } else {
-                part.consume(&mut local, cut, onto, items.inspect(count))
+                part.consume(local, cut, onto, items.inspect(count))
             }
         });
-        Self { part, local, onto: Onto::Earlier(output), room, has_refused }
+        (self.onto, self.room) = (Onto::Earlier(output), room);
     }
 }
 
@@ -175,19 +177,22 @@ impl<T, K: Sink<T>> Folder<T> for SinkFolder<'_, K, K::Local, K::Output> {
     type Result = K::Output;
 
     #[inline]
-    fn consume(self, item: T) -> Self {
+    fn consume(mut self, item: T) -> Self {
         let mut item = Some(item).into_iter();
-        let folder = self.add(&mut item);
-        Self { has_refused: item.len() > 0, ..folder }
+        self.add(&mut item);
+        self.has_refused = item.len() > 0;
+        drop(item);
+        self
     }
 
     #[inline]
-    fn consume_iter<I: IntoIterator<Item = T>>(self, items: I) -> Self {
+    fn consume_iter<I: IntoIterator<Item = T>>(mut self, items: I) -> Self {
         if const { K::NATURE.halting.is_reverse() } {
             // The run goes on after a match, which must cut the earlier ones at once.
             super::one_by_one(self, items.into_iter())
         } else {
-            self.add(items.into_iter())
+            self.add(items.into_iter());
+            self
         }
     }
 

@@ -251,7 +251,8 @@ mod integer {
         fn plus_many(self, steps: u128) -> Self {
             let ordinal = ordinal(self) + steps as u32;
             let gap = if ordinal < SURROGATES.start { 0 } else { SURROGATES.len() as u32 };
-            Self::from_u32(ordinal + gap).expect("it is within a range of characters")
+            // It is within a range of characters. A panic here would keep a loop from vectorising.
+            Self::from_u32(ordinal + gap).unwrap_or_default()
         }
     }
 }
