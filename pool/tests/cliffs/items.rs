@@ -357,3 +357,13 @@ fn the_closures_before_a_step_see_the_items_after_the_last_one() {
         }
     });
 }
+
+#[test]
+fn a_failed_sum_of_a_bridge_stops_every_thread() {
+    each_shared_pool(|pool, _| {
+        // The caller has the earliest run.
+        let caller = thread::current().id();
+        let item = |_| (slow_item(), (thread::current().id() == caller).then_some(0)).1;
+        assert_eq!(pool.install(|| (0_u64..).par_bridge().map(item).sum::<Option<u8>>()), None);
+    });
+}

@@ -253,8 +253,9 @@ impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
                 }
                 _ => {}
             }
-            let mut run =
-                Run { start, cut: Cut { rank: start, from: cut_from, outer: sink.outer_cut() } };
+            // A bridge's positions are in no order, so a sum that fails there stops all runs.
+            let rank = if K::NATURE.may_stop() && F::MAY_BE_SPENT { 0 } else { start };
+            let mut run = Run { start, cut: Cut { rank, from: cut_from, outer: sink.outer_cut() } };
             // SAFETY: the engine hands out each position of `0..len` once. The locals are this
             // call's.
             let output = unsafe { take_run(feed, &mut locals, &mut run, chunks, sink) };
@@ -265,7 +266,7 @@ impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
                 // SAFETY: the engine hands out each position once, and an empty loop has one run.
                 unsafe { self.keep(&mut held, chunks.run(), output) };
             }
-            let cut = Cut { rank: if may_stop { 0 } else { start }, ..run.cut };
+            let cut = Cut { rank: if may_stop { 0 } else { rank }, ..run.cut };
             if may_be_cut && (cut.is_cut() || sink.has_halted()) || feed.is_spent() {
                 break;
             }
