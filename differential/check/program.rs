@@ -1,8 +1,8 @@
 //! What a program is. Each has one right result, however it is scheduled.
 //!
 //! Only [`Waits`] blocks on other work, a program has at most one, and it has a caller to itself.
-//! So neither the generator nor the shrinker can write a program that needs a waiter to run
-//! unrelated work, which promise 11 leaves out.
+//! Such a program has no broadcast or yield. So neither the generator nor the shrinker can write one that
+//! needs a waiter to run unrelated work, which promise 11 leaves out.
 
 use crate::term::terms;
 
@@ -26,6 +26,7 @@ terms! {
     }
 
     /// A method of `ThreadPoolBuilder`.
+    #[derive(Copy)]
     pub enum BuilderOption {
         #[default]
         Plain,
@@ -56,6 +57,12 @@ terms! {
         /// Forks `task` that many times, and then runs `body`.
         Tasks { fork: Fork, count: usize = 1, task: Box<Node>, body: Box<Node> },
         Install { pool: Pool, body: Box<Node> },
+        /// Builds a pool, installs `body` in it, and drops it.
+        OwnPool { threads: usize = 1, option: BuilderOption, body: Box<Node> },
+        /// Every worker sleeps.
+        Broadcast { micros: usize },
+        /// One `yield_now`, whatever it finds.
+        Yield,
         /// A parallel iterator over `len` items. The same call site first makes the `earlier`
         /// calls. Each heavy item also runs `inner`, unless the loop can stop early.
         Loop {
@@ -160,6 +167,10 @@ terms! {
         /// `map_init` and `collect`.
         MapInit,
         Collect,
+        /// `partition` into two vectors.
+        Partition,
+        /// `for_each`, into a cell for each `current_thread_index`.
+        PerThread,
         /// `fold` and `reduce`, with an operator that does not commute.
         Fold,
         /// `reduce_with`, at `nanos` for each item in either operand, as when lists are merged.
@@ -168,6 +179,9 @@ terms! {
         Multiply { nanos: usize },
         TryForEach { stop: usize },
         CollectResult { stop: usize },
+        SumResult { stop: usize },
+        /// `for_each`, with a panic that the caller catches.
+        Panic { stop: usize },
         FindAny { stop: usize },
         /// Every item from the index `from` on matches.
         FindFirst { from: usize },

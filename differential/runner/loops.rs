@@ -1,6 +1,8 @@
 //! Parallel iterators. Each chain is compiled with each end, so both lists are short, and an item's
 //! work is one function for all of them.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -78,7 +80,11 @@ impl Items<'_> {
     #[cold]
     fn run_heavy(&self, index: usize, micros: usize) -> u64 {
         match self.end {
-            End::TryForEach { stop } | End::CollectResult { stop } | End::FindAny { stop } => {
+            End::TryForEach { stop }
+            | End::CollectResult { stop }
+            | End::SumResult { stop }
+            | End::Panic { stop }
+            | End::FindAny { stop } => {
                 if index >= self.skipped && self.heavy_begun.fetch_add(1, Relaxed) == stop {
                     return FOUND;
                 }
@@ -115,6 +121,15 @@ impl Ending {
             }
             End::MapInit => self.hash(values.map_init(|| 1, |one, value| value ^ *one).collect()),
             End::Collect => self.hash(values.collect()),
+            End::Partition => {
+                let (even, odd) = values.partition(|value| value % 2 == 0);
+                then(self.hash(even), self.hash(odd))
+            }
+            End::PerThread => {
+                let cells = PerThread::new();
+                values.for_each(|value| cells.add(value));
+                cells.total()
+            }
             End::Fold => {
                 let runs = values.fold(|| Run::EMPTY, |run, value| run.append(self.single(value)));
                 runs.reduce(|| Run::EMPTY, Run::append).hash
@@ -131,6 +146,14 @@ impl Ending {
             End::TryForEach { .. } => values.try_for_each(|v| checked(v).map(drop)).is_ok().into(),
             End::CollectResult { .. } => {
                 values.map(checked).collect::<Result<_, ()>>().map_or(1, |all| self.hash(all))
+            }
+            End::SumResult { .. } => {
+                values.map(|v| Ok(checked(v)? >> 32)).sum::<Result<u64, ()>>().unwrap_or(1)
+            }
+            End::Panic { .. } => {
+                // This kind of panic does not call the hook, which would end the process.
+                let item = |value| _ = checked(value).map_err(|()| resume_unwind(Box::new(())));
+                catch_unwind(AssertUnwindSafe(|| values.for_each(item))).is_ok().into()
             }
             End::FindAny { .. } => values.find_any(|&value| value == FOUND).unwrap_or(0),
             End::FindFirst { .. } => {
@@ -177,5 +200,25 @@ impl Clone for Subtotal<'_> {
 impl Drop for Subtotal<'_> {
     fn drop(&mut self) {
         self.1.add(self.0);
+    }
+}
+
+/// A sum with a part for each thread index. It panics if two threads have one index at once.
+struct PerThread(Vec<Mutex<u64>>);
+
+impl PerThread {
+    fn new() -> Self {
+        Self((0..rayon::current_num_threads()).map(|_| Mutex::new(0)).collect())
+    }
+
+    #[inline(never)]
+    fn add(&self, value: u64) {
+        let index = rayon::current_thread_index().expect("an item has an index");
+        let mut part = self.0[index].try_lock().expect("no other thread has this index");
+        *part = part.wrapping_add(value);
+    }
+
+    fn total(self) -> u64 {
+        self.0.into_iter().map(|part| part.into_inner().unwrap()).fold(0, u64::wrapping_add)
     }
 }

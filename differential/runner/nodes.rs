@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use check::program::{Node, Through};
+use check::program::{BuilderOption, Node, Through};
 
 use super::forks::{self, Task};
 use super::work::{self, mix, then};
@@ -27,6 +27,9 @@ pub fn run(node: &'static Node) -> u64 {
             forks::fork(fork, count, &task, &|| run(body))
         }
         Node::Install { pool, ref body } => pools::get(pool).install(|| run(body)),
+        Node::OwnPool { threads, option, ref body } => in_own_pool(threads, option, body),
+        Node::Broadcast { micros } => broadcast(micros),
+        Node::Yield => (rayon::yield_now(), 0).1,
         Node::Loop { chain, len, cost, end, ref inner, ref earlier } => {
             let earlier = earlier.iter().flat_map(|calls| (0..calls.times).map(move |_| calls));
             let earlier = earlier.map(|call| loops::run(chain, call.len, call.cost, end, &|| 0));
@@ -40,6 +43,17 @@ pub fn run(node: &'static Node) -> u64 {
             sorts::run(method, sorts::keys(input, len, swaps), sleep_every)
         }
     }
+}
+
+#[inline(never)]
+fn in_own_pool(threads: usize, option: BuilderOption, body: &'static Node) -> u64 {
+    pools::build(threads, option).install(|| run(body))
+}
+
+#[inline(never)]
+fn broadcast(micros: usize) -> u64 {
+    let indices = rayon::broadcast(|context| (work::sleep(micros), context.index() as u64).1);
+    indices.into_iter().fold(0, then)
 }
 
 #[derive(Clone, Copy)]

@@ -44,9 +44,13 @@ pub fn get(pool: Pool) -> &'static ThreadPool {
     POOLS[pool as usize].get_or_init(|| {
         let program = PROGRAM.get().expect("`prepare` came first");
         let (threads, option) = match pool {
-            Pool::First => (program.threads, &program.option),
-            Pool::Second => (program.second_threads, &program.second_option),
+            Pool::First => (program.threads, program.option),
+            Pool::Second => (program.second_threads, program.second_option),
         };
-        build!(threads, option, build)
+        build(threads, option)
     })
+}
+
+pub fn build(threads: usize, option: BuilderOption) -> ThreadPool {
+    build!(threads, option, build)
 }

@@ -18,7 +18,11 @@ pub(super) fn flat(dice: &mut Dice, budget: Budget) -> Node {
         3..=5 => repeated(dice, budget),
         _ => {
             let (len, cost) = items(dice, budget);
-            make(chain(dice, len), len, cost, end(dice), Vec::new())
+            // rayon may run all items whatever has failed, so these two have no more than that.
+            let stop = dice.scale(1, len) - 1;
+            let fails = dice.pick(&[End::SumResult { stop }, End::Panic { stop }]);
+            let end = if dice.one_in(5) { fails } else { end(dice) };
+            make(chain(dice, len), len, cost, end, Vec::new())
         }
     }
 }
@@ -137,5 +141,6 @@ fn chain(dice: &mut Dice, len: usize) -> Chain {
 }
 
 fn end(dice: &mut Dice) -> End {
-    dice.pick(&[End::Sum, End::ForEachWith, End::MapInit, End::Collect, End::Fold])
+    use End::*;
+    dice.pick(&[Sum, ForEachWith, MapInit, Collect, Partition, PerThread, Fold])
 }

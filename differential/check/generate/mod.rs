@@ -17,6 +17,9 @@ pub fn generate(seed: u64) -> Program {
     if seed % 5 == 4 { crowded(dice) } else { program(dice) }
 }
 
+/// The levels of recursion that rayon has room for in a stack of the default size.
+const RECURSION: usize = 1200;
+
 /// What a node may use.
 #[derive(Clone, Copy)]
 struct Budget {
@@ -31,6 +34,9 @@ struct Budget {
     levels: usize,
     /// The levels of recursion that rayon's stack has room for.
     recursion: usize,
+    /// Whether no part of the program blocks. A broadcast or a yield would tie a call to that part,
+    /// and its waiters might then have to run unrelated work.
+    never_blocks: bool,
 }
 
 impl Budget {
@@ -72,7 +78,8 @@ fn program(dice: &mut Dice) -> Program {
         sleeps: 1000,
         // In a large program, one slow part is lost in the total.
         levels: dice.pick(&[0, 0, 0, 0, 1, 1, 1, 2, 2, 3]),
-        recursion: if has_large_stack { 20_000 } else { 1200 },
+        recursion: if has_large_stack { 20_000 } else { RECURSION },
+        never_blocks: false,
     };
     let mut callers = dice.pick(&[1, 1, 1, 1, 1, 2, 2, 3, 8]);
     if dice.one_in(7) {
@@ -86,6 +93,7 @@ fn program(dice: &mut Dice) -> Program {
     if program.waits != Waits::Never && !dice.one_in(3) {
         callers = 0;
     }
+    let budget = Budget { never_blocks: program.waits == Waits::Never, ..budget };
     let is_installed = dice.one_in(2);
     for _ in 0..callers {
         let budget = if callers == 1 { budget } else { budget.at_once(callers) };
@@ -111,7 +119,14 @@ fn program(dice: &mut Dice) -> Program {
 fn crowded(dice: &mut Dice) -> Program {
     let threads = dice.between(2, 5);
     let span = dice.between(2_000, 6_000);
-    let budget = Budget { span, threads, sleeps: 100, levels: dice.between(0, 2), recursion: 100 };
+    let budget = Budget {
+        span,
+        threads,
+        sleeps: 100,
+        levels: dice.between(0, 2),
+        recursion: 100,
+        never_blocks: false,
+    };
     let (waits, entry) = waits::waits(dice, threads, budget);
     let callers = (0..dice.between(1, 3)).map(|_| match (entry, nodes::node(dice, budget)) {
         (Entry::Direct | Entry::Spawned, node) => node,
@@ -174,7 +189,7 @@ mod tests {
             Node::Repeat { body, .. } | Node::Loop { inner: body, .. } => within(body),
             Node::Join { left, right } => within(left) || within(right),
             Node::Tasks { task, body, .. } => within(task) || within(body),
-            Node::Nothing | Node::Sleep { .. } | Node::Recurse { .. } | Node::Sort { .. } => false,
+            _ => false,
         }
     }
 

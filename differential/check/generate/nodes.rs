@@ -1,7 +1,7 @@
 //! Choosing nodes, other than loops.
 
 use super::dice::Dice;
-use super::{Budget, loops};
+use super::{Budget, RECURSION, loops, option};
 use crate::program::{Chain, Cost, End, Fork, Input, Node, Pool, SortMethod, Through};
 
 /// What the CPU does in the time that one sleep costs it.
@@ -13,15 +13,18 @@ pub(super) fn node(dice: &mut Dice, budget: Budget) -> Node {
         return Node::Sleep { micros: budget.span };
     }
     if budget.levels == 0 {
-        return match dice.between(0, 15) {
+        return match dice.between(0, 16) {
             0..=9 => loops::flat(dice, budget),
             10..=12 => recursion(dice, budget),
             13 => sort(dice, budget),
+            14 if budget.never_blocks => {
+                Node::Broadcast { micros: budget.span * budget.threads / 32 }
+            }
             _ => tasks(dice, budget),
         };
     }
     let count = dice.between(2, 4);
-    match dice.between(0, 6) {
+    match dice.between(0, 8) {
         0 => Node::Steps { parts: (0..count).map(|_| node(dice, budget.in_turn(count))).collect() },
         1 => {
             let times = dice.scale(2, 30);
@@ -39,6 +42,15 @@ pub(super) fn node(dice: &mut Dice, budget: Budget) -> Node {
             let budget = budget.at_once(count + 1);
             let (task, body) = (child(dice, budget), child(dice, budget));
             Node::Tasks { fork: fork(dice), count, task, body }
+        }
+        5 if budget.never_blocks => {
+            Node::Steps { parts: vec![Node::Yield, node(dice, budget.shared(1))] }
+        }
+        // Starting a thread costs as much as some sleeps.
+        6 if budget.sleeps > 10 * budget.threads => {
+            let (threads, option) = (budget.threads, option(dice));
+            let budget = Budget { recursion: budget.recursion.min(RECURSION), ..budget.shared(2) };
+            Node::OwnPool { threads, option, body: child(dice, budget) }
         }
         _ => {
             let len = dice.scale(2, budget.most_items() / 8);
