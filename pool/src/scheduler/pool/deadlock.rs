@@ -12,22 +12,26 @@
 //! it. But that worker may be held up in a later wait. It then marks the request as *buried*, which
 //! makes it one like any other, and looks for a cycle in its place.
 
-use std::ptr;
 use std::sync::Arc;
+use std::{iter, ptr};
 
 use super::entry_queue::{Request, Wish};
 use super::registry::Registry;
 use super::wake;
 use crate::scheduler::sleep::capacity::{Demand, Role};
 use crate::scheduler::slot::call::Call;
+use crate::scheduler::slot::nest::Nested;
 use crate::shim::atomic::Ordering::Relaxed;
 
-/// Whether `request` descends from work of the pool that it waits for.
+/// Whether `request` descends from work of the pool that it waits for, and one of that pool's workers
+/// waits for it. A caller that does so runs no call that is handed over.
 fn comes_back(request: &Request<'_>, registry: &Registry) -> bool {
-    let mut calls = request.outer_calls();
-    let is_home = |call| ptr::eq(Registry::of_call(call), registry);
-    matches!(request.wish, Wish::Worker { slot, .. } if !slot.call.is_detached())
-        && calls.find(|call| is_home(call) || call.is_detached()).is_some_and(is_home)
+    let Wish::Worker { slot, .. } = request.wish else { return false };
+    let calls = iter::once(&slot.call).chain(request.outer_calls());
+    let mut calls = calls.take_while(|call| !call.is_detached()).zip(request.outer_calls());
+    let left = calls.find(|(_, outer)| ptr::eq(Registry::of_call(outer), registry));
+    let left_from = left.and_then(|(call, _)| registry.slots.get(call.outer_slot()));
+    left_from.is_some_and(|slot| slot.root().is_a_workers())
 }
 
 /// Whether `request` waits for a thread of `registry` to come free.
