@@ -151,6 +151,22 @@ fn an_index_that_is_taken_in_blocking_is_given_up() {
 
 /// The stranger would block on the lock with the index, which the lock's holder needs to go on.
 #[test]
+fn so_is_one_that_is_taken_there_under_another_context() {
+    with_one_index(|pool| {
+        let strangers = Counter::default();
+        thread::scope(|threads| {
+            pool.install(|| {
+                index();
+                tussah::background(|| tussah::blocking(index));
+                threads.spawn(|| pool.install(|| (index(), strangers.bump())));
+                thread::sleep(Duration::from_millis(20));
+                assert_eq!(strangers.get(), 0, "two threads have one index");
+            });
+        });
+    });
+}
+
+#[test]
 fn a_stranger_gets_no_index_from_a_thread_whose_call_is_running() {
     with_one_index(|pool| {
         let (lock, is_locked) = (Mutex::new(0), Signal::default());

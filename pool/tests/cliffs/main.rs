@@ -8,6 +8,7 @@ mod growth;
 mod indices;
 mod items;
 mod loans;
+mod nestings;
 mod older_calls;
 mod oldest_first;
 mod one_turn;

@@ -225,3 +225,30 @@ fn a_scope_that_waits_for_an_index_ends_with_its_last_task() {
         });
     });
 }
+
+#[test]
+fn a_broadcast_may_call_the_pool_for_which_its_worker_waits_already() {
+    watched("two pools of one", || {
+        let [first, second] = [(); 2].map(|()| warm(ThreadPoolBuilder::new().num_threads(1)));
+        let [is_full, has_called, has_called_again] = &<[Signal; 3]>::default();
+        let pause = || (0..50).for_each(|_| slow_item());
+        first.broadcast(|_| ());
+        thread::scope(|callers| {
+            callers
+                .spawn(|| second.install(|| (is_full.raise(), has_called_again.wait(), pause())));
+            is_full.wait();
+            callers.spawn(|| first.install(|| (has_called.raise(), second.install(|| ()))));
+            has_called.wait();
+            // The turn goes to the call that is beneath this one.
+            first.broadcast(|_| (has_called_again.raise(), second.install(|| ())));
+        });
+    });
+}
+
+#[test]
+fn a_caller_that_has_asked_for_an_index_still_runs_the_task_that_it_waits_for() {
+    each_pool(|pool, _| {
+        let wait = || (current_thread_index(), pool.spawn_with_handle(|| 7).wait().unwrap()).1;
+        assert_eq!(with_workers_blocked(pool, || pool.install(wait)), 7);
+    });
+}

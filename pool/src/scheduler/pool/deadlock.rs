@@ -11,17 +11,22 @@
 //! A call that *comes back* to a pool needs none of this, since the worker that waits for it runs
 //! it. But that worker may be held up in a later wait. It then marks the request as *buried*, which
 //! makes it one like any other, and looks for a cycle in its place.
+//!
+//! A broadcast, a yield or an urgent call runs *on top* of work that it does not descend from. Its
+//! pool then holds up all pools in which that thread has a call or waits for a turn, and lists them.
 
 use std::sync::Arc;
 use std::{iter, ptr};
 
 use super::entry_queue::{Request, Wish};
-use super::registry::Registry;
+use super::local::Local;
+use super::registry::{Registry, Undo};
 use super::wake;
 use crate::scheduler::sleep::capacity::{Demand, Role};
 use crate::scheduler::slot::call::Call;
 use crate::scheduler::slot::nest::Nested;
 use crate::shim::atomic::Ordering::Relaxed;
+use crate::shim::lock;
 
 /// Whether `request` descends from work of the pool that it waits for, and one of that pool's workers
 /// waits for it. A caller that does so runs no call that is handed over.
@@ -29,7 +34,11 @@ fn comes_back(request: &Request<'_>, registry: &Registry) -> bool {
     let Wish::Worker { slot, .. } = request.wish else { return false };
     let calls = iter::once(&slot.call).chain(request.outer_calls());
     let mut calls = calls.take_while(|call| !call.is_detached()).zip(request.outer_calls());
-    let left = calls.find(|(_, outer)| ptr::eq(Registry::of_call(outer), registry));
+    let is_home = |pool: &Registry| ptr::eq(pool, registry);
+    let covers_home = |call| lock(&Registry::of_call(call).covered).iter().any(|it| is_home(it));
+    // That worker may be waiting for the covered work instead.
+    let left = calls.find(|&(_, outer)| is_home(Registry::of_call(outer)) || covers_home(outer));
+    let left = left.filter(|(_, outer)| is_home(Registry::of_call(outer)));
     let left_from = left.and_then(|(call, _)| registry.slots.get(call.outer_slot()));
     left_from.is_some_and(|slot| slot.root().is_a_workers())
 }
@@ -47,6 +56,7 @@ pub(crate) fn break_cycle(registry: &Registry, request: &Request<'_>) {
     }
     let (is_task, mut held_up) = (matches!(request.wish, Wish::Task(_)), Vec::new());
     add_pools(&mut held_up, request, is_task.then_some(registry));
+    is_task.then(|| add_covered(&mut held_up, registry));
     let closes_cycle = holds_up(&mut held_up, registry);
     let holds_up_itself =
         || request.outer_calls().any(|call| ptr::eq(Registry::of_call(call), registry));
@@ -63,6 +73,7 @@ pub(crate) fn break_cycle(registry: &Registry, request: &Request<'_>) {
 fn holds_up(held_up: &mut Vec<Arc<Registry>>, registry: &Registry) -> bool {
     let mut next = 0;
     while let Some(pool) = held_up.get(next).cloned() {
+        add_covered(held_up, &pool);
         let requests = pool.entry.lock();
         requests
             .iter()
@@ -76,11 +87,42 @@ fn holds_up(held_up: &mut Vec<Arc<Registry>>, registry: &Registry) -> bool {
 /// Adds the pools whose work waits for `request`, but for `except`.
 fn add_pools(pools: &mut Vec<Arc<Registry>>, request: &Request<'_>, except: Option<&Registry>) {
     for pool in request.outer_calls().map(Registry::of_call) {
-        let mut known = pools.iter().map(|known| &**known).chain(except);
-        if !known.any(|known| ptr::eq(known, pool)) {
-            pools.push(pool.share());
+        add(pools, pool, except);
+    }
+}
+
+fn add_covered(pools: &mut Vec<Arc<Registry>>, registry: &Registry) {
+    lock(&registry.covered).iter().for_each(|pool| add(pools, pool, None));
+}
+
+fn add(pools: &mut Vec<Arc<Registry>>, pool: &Registry, except: Option<&Registry>) {
+    if !pools.iter().map(|known| &**known).chain(except).any(|known| ptr::eq(known, pool)) {
+        pools.push(pool.share());
+    }
+}
+
+/// Lists the other pools that wait for this thread, until the result is dropped. It is about to run
+/// work of `registry` on top of theirs.
+pub(crate) fn cover(registry: &Registry) -> Option<impl Drop> {
+    let mut pools = Vec::new();
+    // SAFETY: the slots stay within this call, and each call encloses work that this thread is doing.
+    unsafe {
+        for local in Local::held() {
+            let first = local.slot().ancestry.get().call.as_ref();
+            let calls = iter::successors(first, |call| call.outer().as_ref());
+            calls.for_each(|call| add(&mut pools, Registry::of_call(call), Some(registry)));
         }
     }
+    (!pools.is_empty()).then(|| {
+        lock(&registry.covered).extend(pools.iter().cloned());
+        Undo(registry, move || {
+            let mut covered = lock(&registry.covered);
+            for pool in &pools {
+                let at = covered.iter().rposition(|it| Arc::ptr_eq(it, pool));
+                covered.swap_remove(at.expect("it has been listed"));
+            }
+        })
+    })
 }
 
 /// For a worker of `registry` that is about to sleep, is counted among its `buried_waiters`, and

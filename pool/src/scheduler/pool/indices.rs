@@ -34,8 +34,13 @@ pub(crate) struct Holder {
     pub(super) loan: Option<Loan>,
 }
 
-/// The ancestry of stolen work that waits for something other than its descendants.
-pub(crate) struct BlockedWork(pub(super) Ancestry);
+/// Work that waits for something other than its descendants.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct BlockedWork {
+    pub(super) ancestry: Ancestry,
+    /// Its `this_thread`, unless that waits within the pool.
+    pub(super) thread: Option<usize>,
+}
 
 // SAFETY: its links are never written, and other threads only read them.
 unsafe impl Send for BlockedWork {}

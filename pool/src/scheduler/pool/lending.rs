@@ -3,7 +3,7 @@
 //! Only the call's descendants may, since a stranger could block on a lock that the thread holds.
 //! But a descendant may itself be *blocked*: it waits for something that does not descend from it,
 //! and which may need that index. The thread then lends to anyone, as it would if nobody had stolen
-//! that work and the wait were its own.
+//! that work and the wait were its own. The same goes if a stranger's work on top of its wait blocks.
 
 use std::ptr;
 
@@ -11,19 +11,21 @@ use super::indices::{BlockedWork, Holder, Loan};
 use super::local::Local;
 use super::registry::{Registry, Undo};
 use crate::scheduler::slot::ancestry::Ancestry;
-use crate::shim::lock;
+use crate::shim::{lock, this_thread};
 
 /// Whether the `top` holder of an index lends it to the work in `local`.
 pub(crate) fn lends_to(top: Holder, local: Local<'_>) -> bool {
     let Some(Loan::ToDescendants(call)) = top.loan else { return top.loan.is_some() };
     // SAFETY: this thread is running the slot's work.
     let is_descendant = unsafe { local.slot().ancestry.get().descends_from(call) };
-    is_descendant
-        // SAFETY: blocked work cannot end before its thread has had the lock.
-        || lock(&local.registry().blocked).iter().any(|it| unsafe { it.0.descends_from(call) })
+    // SAFETY: blocked work cannot end before its thread has had the lock.
+    let holds_up = |it: &BlockedWork| {
+        it.thread == Some(top.thread) || unsafe { it.ancestry.descends_from(call) }
+    };
+    is_descendant || lock(&local.registry().blocked).iter().any(holds_up)
 }
 
-/// Lists this thread's stolen work as blocked, but for that which the wait is part of, until the
+/// Lists this thread's work as blocked, but for that which the wait is part of, until the
 /// result is dropped. `is_within` says whether the wait is for a call or for any index of that pool.
 /// The result must not leave the calling function.
 pub(crate) fn block<'a>(is_within: &dyn Fn(&Registry) -> bool) -> Vec<impl Drop + use<'a>> {
@@ -43,18 +45,24 @@ pub(crate) fn block<'a>(is_within: &dyn Fn(&Registry) -> bool) -> Vec<impl Drop 
         let newer = at.map(|at| last_in_pools.swap_remove(at).1);
         last_in_pools.push((registry, ancestry));
         // SAFETY: this thread is running work of that ancestry.
-        newer.is_some_and(|newer| unsafe { newer.links() }.any(|it| ptr::eq(it, ancestry.link)))
+        let descends =
+            |newer: Ancestry| unsafe { newer.links() }.any(|it| ptr::eq(it, ancestry.link));
+        newer.is_some_and(|newer| ancestry.link.is_null() || descends(newer))
     };
     let block = |local: Local<'a>| {
         let (registry, ancestry) = (local.registry(), local.slot().ancestry.get());
-        let is_stolen = !ancestry.link.is_null();
-        let is_blocked = is_stolen && !(is_within(registry) && is_ancestor(ancestry.link));
+        let work = BlockedWork { ancestry, thread: (!is_within(registry)).then(this_thread) };
+        let is_blocked = if ancestry.link.is_null() {
+            work.thread.is_some() && registry.indices.get().is_some()
+        } else {
+            work.thread.is_some() || !is_ancestor(ancestry.link)
+        };
         (is_blocked && !is_covered(registry, ancestry)).then(|| {
-            lock(&registry.blocked).push(BlockedWork(ancestry));
+            lock(&registry.blocked).push(work);
             registry.indices.get().inspect(|indices| indices.waiters.notify_all());
             Undo(registry, move || {
                 let mut blocked = lock(&registry.blocked);
-                let at = blocked.iter().rposition(|it| it.0 == ancestry);
+                let at = blocked.iter().rposition(|&it| it == work);
                 blocked.swap_remove(at.expect("it has been listed"));
             })
         })

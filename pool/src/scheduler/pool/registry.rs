@@ -70,6 +70,8 @@ pub(crate) struct Registry {
     restriction: AtomicU8,
     /// See `lending`. It may come before the first index does.
     pub(crate) blocked: Mutex<Vec<BlockedWork>>,
+    /// The pools that have calls beneath this one's work, once for each such piece. See `deadlock`.
+    pub(crate) covered: Mutex<Vec<Arc<Registry>>>,
     /// Threads that sleep on a call and would help its descendants here.
     pub(crate) sleeping_waiters: CachePadded<AtomicUsize>,
     /// Workers that sleep with an earlier call to another pool beneath their wait.
@@ -140,6 +142,7 @@ impl Registry {
             worker_set: WorkerSet::new(size.threads),
             indices: OnceLock::new(),
             blocked: Mutex::default(),
+            covered: Mutex::default(),
             sleeping_waiters: CachePadded::default(),
             buried_waiters: AtomicUsize::new(0),
             warm: AtomicUsize::new(0),

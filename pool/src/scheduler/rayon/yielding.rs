@@ -2,11 +2,11 @@
 
 use crate::context::Priority;
 use crate::scheduler::base::unwind::AbortOnUnwind;
+use crate::scheduler::pool::deadlock;
 use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::lanes::Stamp;
-use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::run::participant::{Part, Stolen};
 use crate::scheduler::run::thief::Thief;
 use crate::scheduler::run::{detached, handed_over, on_top, search, taker, wait};
@@ -97,7 +97,8 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
             .or_else(|| local::worker_index(registry).and_then(|_| call()))
             .map(run)
     };
-    let _indices = wait::lend_indices(Some((registry, CallId::of(&root))));
+    let _indices = wait::lend_indices(None);
+    let _covered = deadlock::cover(registry);
     let run_one = || spawned.map(run).or_else(run_own).or_else(|| (!is_local).then(run_any)?);
     Some(AbortOnUnwind::around(|| nesting.around(root, run_one)).is_some())
 }

@@ -34,6 +34,8 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
         return body();
     };
     let _indices = wait::lend_indices(None);
+    // The body may take another, and not in the slot that has lent one.
+    let _taken = Undo(current.registry(), || current.release_index());
     let _blocked = lending::block(&|_| false);
     let _places = places::block(current);
     home.inspect(|home| wake::announce_broadcasts(Registry::of(home.slot)));

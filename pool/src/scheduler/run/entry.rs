@@ -69,6 +69,9 @@ impl<'a> Entry<'a> {
     pub(super) fn in_new_slot(registry: &'a Registry, hands_over: bool, is_detached: bool) -> Self {
         let (owner, access) = if local::worker_index(registry).is_some() {
             (Owner::Worker, Access::Works)
+        // SAFETY: the slot is not kept. This thread has come for a task that it waits for.
+        } else if unsafe { Local::current() }.is_some_and(|local| local.is_in(registry)) {
+            (Owner::Caller, Access::Works)
         } else if (hands_over || registry.is_restricted(Restriction::ToWorkers))
             && registry.has_a_worker()
         {

@@ -205,6 +205,9 @@ impl<'a> Participant<'a> {
                 // SAFETY: this thread is running work of that call.
                 _ => unsafe { wake::announce(self.source, self.ancestry, more) },
             }
+        } else if self.part == Part::Member {
+            // An idle worker may have left its broadcast while the team had every one reserved.
+            wake::announce_broadcasts(registry);
         }
         if self.ancestry.context != ContextRef::NONE {
             // SAFETY: the context outlives the work, which is unfinished until this stay ends.

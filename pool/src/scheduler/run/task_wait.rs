@@ -11,6 +11,7 @@ use crate::scheduler::pool::entry_queue::Wish;
 use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::shim::atomic::Ordering::Relaxed;
+use crate::shim::lock;
 
 /// A detached task that a thread waits for. It may be asked under its set's lock, but for `slot`.
 pub(crate) trait AwaitedTask: Sync {
@@ -42,6 +43,7 @@ pub(crate) fn wait_for_task(registry: &Registry, set: &WaitSet, task: &dyn Await
     // SAFETY: the result stays within this call.
     let is_nested = unsafe { Local::current() }.is_some_and(|local| {
         !local.is_in(registry)
+            || !lock(&registry.covered).is_empty()
             || request.outer_calls().any(|call| !ptr::eq(Registry::of_call(call), registry))
     });
     let queued = (is_nested && !task.is_done()).then_some((registry, &request));

@@ -71,7 +71,8 @@ pub(crate) struct Wait<'a> {
 }
 
 enum Help<'a> {
-    Work(Found<'a>),
+    Descendant(Found<'a>),
+    Urgent(Found<'a>),
     Broadcast(&'a Registry, usize, DetachedTask),
 }
 
@@ -90,8 +91,9 @@ impl<'a> Wait<'a> {
             (backoff, _) => (backoff.cloned().unwrap_or(Backoff::new(Duration::ZERO)), false),
         };
         let loans = lend_indices(match self.bed {
-            Bed::Slot { local, call, .. } => Some((local.registry(), call)),
-            Bed::Set(..) => None,
+            Bed::Slot { local, call, may_work: true } => Some((local.registry(), call)),
+            // It needs a worker, which may be waiting for the index.
+            _ => None,
         });
         while !(self.done)() {
             let help =
@@ -160,7 +162,9 @@ impl<'a> Wait<'a> {
                 .or_else(|| handed_over::take_call(home?, Part::Waiter, comes_back))
         };
         let stranger = || {
-            let home = home.filter(|home| home.entry.has_urgent_jobs() && self.is_abroad())?;
+            // The thread on the cycle may be a caller, for which this one waits.
+            let is_on_cycle = |home: &Registry| self.is_abroad() || home.slots.has_a_caller();
+            let home = home.filter(|home| home.entry.has_urgent_jobs() && is_on_cycle(home))?;
             let has_no_thread = |request: &Request<'_>| {
                 let has_spare = request.has_spare.load(Relaxed) && !home.worker_set.is_refused();
                 request.is_urgent.load(Relaxed)
@@ -170,7 +174,8 @@ impl<'a> Wait<'a> {
             handed_over::take_call(home, Part::Waiter, has_no_thread)
         };
         (pools.into_iter().flatten().find_map(broadcast))
-            .or_else(|| descendant().or_else(stranger).map(Help::Work))
+            .or_else(|| descendant().map(Help::Descendant))
+            .or_else(|| stranger().map(Help::Urgent))
     }
 
     /// Sleeps, unless a last look finds a reason not to. May return `None` for no reason.
@@ -192,7 +197,7 @@ impl<'a> Wait<'a> {
             news
         };
         let _blocked = lending::block(&|pool| match self.bed {
-            Bed::Slot { local, .. } => local.is_in(pool),
+            Bed::Slot { local, may_work, .. } => may_work && local.is_in(pool),
             Bed::Set(set, _) => pool.indices.get().is_some_and(|it| ptr::eq(set, &it.waiters)),
         });
         // The sleep's fence follows.
@@ -248,9 +253,13 @@ impl<'a> Wait<'a> {
 
     fn give(&self, help: Help<'_>) {
         match (help, self.bed) {
-            (Help::Work(found), Bed::Slot { local, .. }) => run_in_or_above(local, found),
-            (Help::Work(found), _) => run_in_new_slot(found),
+            (Help::Descendant(found), Bed::Slot { local, .. }) => run_in_or_above(local, found),
+            (Help::Descendant(found) | Help::Urgent(found), _) => {
+                let _covered = deadlock::cover(Registry::of(found.source.slot));
+                run_in_new_slot(found)
+            }
             (Help::Broadcast(registry, index, task), _) => {
+                let _covered = deadlock::cover(registry);
                 detached::run_task_on_top(registry, Some(index), task)
             }
         }
@@ -284,8 +293,6 @@ pub(crate) fn lend_indices<'a>(awaited: Option<(&Registry, CallId)>) -> Vec<impl
 /// Waits to have the `index` back that this thread has lent from `local`.
 #[cold]
 fn recall_index(local: Local<'_>, index: usize) {
-    // Code in `blocking` may have taken another.
-    local.release_index();
     let (registry, lends) = (local.registry(), |top| lends_to(top, local));
     for_index(registry, false, &|takes| registry.indices().recall(index, lends, takes));
     local.set_index(index);

@@ -38,6 +38,8 @@ pub(crate) fn run(registry: &Registry, index: usize, state: &WorkerState) {
         worker.searcher.note_idle();
         registry.idle.stop_searching(registry);
         wake::announce_broadcasts(registry);
+        // That has fenced. Waiters may have left an urgent call to this worker, as it was free.
+        registry.entry.has_urgent_jobs().then(|| wake::nudge_waiters(registry));
         worker.call(&registry.config.exit_handler);
     });
 }
