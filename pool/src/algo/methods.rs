@@ -128,7 +128,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
         ID: Fn() -> Self::Item + Sync + Send,
         OP: Fn(Self::Item, Self::Item) -> Self::Item + Sync + Send,
     {
-        Tuned::in_a_pool(self, |iter| segmented::fold(iter, segments, identity, &op, &op))
+        Tuned::in_one_call(self, |iter| segmented::fold(iter, segments, identity, &op, &op))
     }
 
     /// Folds the items into one accumulator for each thread, under every schedule, and then
@@ -158,13 +158,15 @@ pub trait ParallelAlgorithms: ParallelIterator {
         F: Fn(T, Self::Item) -> T + Sync + Send,
         OP: Fn(T, T) -> T + Sync + Send,
     {
-        let options = self.loop_options().and(Options::at_caller());
-        let total = if options.reproducible {
-            self.fold(&identity, fold_op).reduce_with(combine)
-        } else {
-            commutative::accumulate(self, options, &identity, fold_op).reduce(combine)
-        };
-        total.unwrap_or_else(identity)
+        Tuned::in_one_call(self, |iter| {
+            let options = iter.loop_options();
+            let total = if options.reproducible {
+                iter.fold(&identity, fold_op).reduce_with(combine)
+            } else {
+                commutative::accumulate(iter, options, &identity, fold_op).reduce(combine)
+            };
+            total.unwrap_or_else(identity)
+        })
     }
 
     /// Counts how often each index below `bins` occurs. It is faster than
@@ -183,7 +185,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
     where
         Self: ParallelIterator<Item = usize>,
     {
-        Tuned::in_a_pool(self, |indices| counting::histogram(indices, bins))
+        Tuned::in_one_call(self, |indices| counting::histogram(indices, bins))
     }
 
     /// Reduces by index: each item is an index and a value, and each of the `bins` results is the
@@ -218,7 +220,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
             shared
                 .update_with(index, |bin| *bin = op(mem::replace(bin, identity()), value.clone()));
         };
-        Tuned::in_a_pool(self, |iter| {
+        Tuned::in_one_call(self, |iter| {
             let options = iter.loop_options();
             commutative::histogram(iter, options, bins, &identity, &op, update)
         })
@@ -253,7 +255,7 @@ pub trait ParallelAlgorithms: ParallelIterator {
         ID: Fn() -> T + Sync + Send,
         OP: Fn(T, T) -> T + Sync + Send,
     {
-        Tuned::in_a_pool(self, |iter| segmented::histogram(iter, segments, bins, identity, op))
+        Tuned::in_one_call(self, |iter| segmented::histogram(iter, segments, bins, identity, op))
     }
 }
 
@@ -266,7 +268,7 @@ fn collect_and_scan<I: ParallelIterator<Item: Clone>>(
     identity: Option<impl Fn() -> I::Item + Sync>,
     op: impl Fn(I::Item, I::Item) -> I::Item + Sync,
 ) -> Vec<I::Item> {
-    Tuned::in_a_pool(iter, |iter| {
+    Tuned::in_one_call(iter, |iter| {
         let options = iter.loop_options();
         let mut items: Vec<_> = iter.collect();
         scan(&mut items, segments, options, identity.as_ref(), &op);

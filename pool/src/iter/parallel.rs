@@ -345,7 +345,7 @@ pub trait ParallelIterator: Sized + Send {
     }
 
     /// After a panic, stops each thread before its next item. Without this, a thread finishes its
-    /// chunk first.
+    /// chunk first. So it does if a `chain` or another crate's iterator takes these items by index.
     ///
     /// ```
     /// # use tussah::prelude::*;
@@ -1019,7 +1019,7 @@ pub trait ParallelIterator: Sized + Send {
     #[doc(hidden)]
     #[inline]
     fn loop_options(&self) -> Options {
-        Options::DEFAULT
+        Options { is_foreign: self.feed_len().is_none(), ..Options::DEFAULT }
     }
 
     /// The positions of its feed, if it has one that can share a loop with another's.

@@ -8,7 +8,7 @@ use super::history::{self, Site};
 use super::lazy::{self, Guess};
 use super::{Options, Schedule, shared};
 use crate::os::clock;
-use crate::scheduler::{Entry, Local, Registry, enter, with_registry};
+use crate::scheduler::{Entry, Local, Registry, enter, is_in_a_pool, with_registry};
 use crate::tuning::{CHUNK_NANOS, COLD_WAKE_NANOS, SPIN, WAKE_NANOS};
 
 /// Recursion through loops goes through here, so each way has its locals in a function of its own.
@@ -78,9 +78,6 @@ fn enter_and_run(len: usize, options: &Options, body: &dyn Body) -> Way {
 }
 
 /// Calls `body` where a loop that this thread starts would run, and tells it the pool's size.
-///
-/// A method that has several loops runs them all in one such call. Between two calls it would queue
-/// behind later callers, who may be waiting for its result.
 #[inline(always)]
 pub(crate) fn in_a_pool<R: Send>(body: impl FnOnce(usize) -> R + Send) -> R {
     // SAFETY: the result stays within this call.
@@ -90,9 +87,17 @@ pub(crate) fn in_a_pool<R: Send>(body: impl FnOnce(usize) -> R + Send) -> R {
     }
 }
 
+/// Calls the `body` of a method that runs several loops, in one call of the pool. Between two calls it
+/// would queue behind later callers, who may be waiting for its result. But if the chain `is_foreign`,
+/// its code may wait for the pool before it gives any items.
+#[inline(always)]
+pub(crate) fn in_one_call<R: Send>(is_foreign: bool, body: impl FnOnce() -> R + Send) -> R {
+    if is_foreign || is_in_a_pool() { body() } else { from_outside(|_| body()) }
+}
+
 /// As `in_a_pool`, for a thread that is in none. Its locals stay out of a recursion's frames.
 #[inline(never)]
-pub(crate) fn from_outside<R: Send>(body: impl FnOnce(usize) -> R + Send) -> R {
+fn from_outside<R: Send>(body: impl FnOnce(usize) -> R + Send) -> R {
     let (mut body, mut result) = (Some(body), None);
     enter_for_loop(&mut |size| result = body.take().map(|body| body(size)));
     result.expect("it has been called")

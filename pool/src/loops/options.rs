@@ -31,6 +31,8 @@ pub struct Options {
     pub(crate) reproducible: bool,
     /// Whether a thread makes state for its part, and again if it leaves and comes back.
     pub(crate) has_state: bool,
+    /// Whether the chain may have another crate's iterator in it.
+    pub(crate) is_foreign: bool,
     /// How many times the chain has `flat_map` or `flatten`.
     pub(crate) flattens: u8,
     pub(crate) builds: Builds,
@@ -66,6 +68,7 @@ impl Options {
         unpredictable: false,
         reproducible: false,
         has_state: false,
+        is_foreign: false,
         flattens: 0,
         builds: Builds::Nothing,
         leaf: 0,
@@ -95,6 +98,7 @@ impl Options {
             unpredictable: self.unpredictable || other.unpredictable,
             reproducible: self.reproducible || other.reproducible,
             has_state: self.has_state || other.has_state,
+            is_foreign: self.is_foreign || other.is_foreign,
             flattens: self.flattens.max(other.flattens),
             builds: self.builds.max(other.builds),
             leaf: 0,

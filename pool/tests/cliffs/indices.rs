@@ -167,6 +167,21 @@ fn so_is_one_that_is_taken_there_under_another_context() {
 }
 
 #[test]
+fn a_call_inside_blocking_lends_only_to_its_descendants() {
+    with_one_index(|pool| {
+        let strangers = &Counter::default();
+        thread::scope(|threads| {
+            let stolen = || {
+                threads.spawn(|| pool.install(|| (index(), strangers.bump())));
+                thread::sleep(Duration::from_millis(20));
+                assert_eq!(strangers.get(), 0, "a stranger has borrowed the index");
+            };
+            pool.install(|| tussah::blocking(|| join_with_an_index(pool, stolen)));
+        });
+    });
+}
+
+#[test]
 fn a_stranger_gets_no_index_from_a_thread_whose_call_is_running() {
     with_one_index(|pool| {
         let (lock, is_locked) = (Mutex::new(0), Signal::default());

@@ -367,3 +367,9 @@ fn a_failed_sum_of_a_bridge_stops_every_thread() {
         assert_eq!(pool.install(|| (0_u64..).par_bridge().map(item).sum::<Option<u8>>()), None);
     });
 }
+
+#[test]
+fn steps_through_an_owned_vector_take_linear_time() {
+    let steps = || vec![String::new(); 4_000_000].into_par_iter().step_by(2).count();
+    assert_eq!(watched("the global pool", steps), 2_000_000);
+}

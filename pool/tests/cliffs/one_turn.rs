@@ -8,6 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use tussah::algo::Segments;
+use tussah::iter::plumbing::{Folder, UnindexedConsumer};
 use tussah::prelude::*;
 
 use crate::support::*;
@@ -23,13 +24,18 @@ fn items(item: Item<'_>) -> impl IndexedParallelIterator<Item = usize> {
 
 type Method = fn(Item<'_>);
 
-const METHODS: [(&str, Method); 13] = [
+const METHODS: [(&str, Method); 15] = [
     ("filtered", |item| drop(Vec::from_par_iter(items(item).filter(|_| true)))),
     ("results", |item| drop(items(item).map(Some).collect::<Option<Vec<_>>>())),
     ("partition", |item| drop::<(Vec<_>, Vec<_>)>(items(item).partition(|at| at % 2 == 0))),
     ("set", |item| drop(BTreeSet::from_par_iter(items(item)))),
     ("map", |item| drop(BTreeMap::from_par_iter(items(item).enumerate()))),
     ("leftovers", |item| _ = vec![String::new(); 2 * LEN].into_par_iter().zip(items(item)).count()),
+    ("skip", |item| _ = items(item).skip(LEN / 2).with_max_threads(2).count()),
+    ("commutative", |item| {
+        let pairs = vec![String::new(); 2 * LEN].into_par_iter().zip(items(item));
+        pairs.fold_commutative(|| (), |(), _| (), |(), ()| ());
+    }),
     ("cached keys", |item| Vec::from_iter(0..LEN).par_sort_by_cached_key(|&at| item(at))),
     ("scan", |item| drop(items(item).scan_inclusive(usize::max))),
     ("scan in place", |item| Vec::from_iter(0..LEN).par_scan_inclusive(|_, at| item(at))),
@@ -83,4 +89,22 @@ fn later_callers_do_not_get_between_the_loops_of_one_method() {
         });
         assert_eq!(held_up, "[]", "with TUSSAH_CALLER_WORKS={caller_works}");
     }
+}
+
+#[test]
+fn another_crates_iterator_is_still_driven_outside_the_pool() {
+    struct FromATask;
+    impl ParallelIterator for FromATask {
+        type Item = u8;
+
+        fn drive_unindexed<C: UnindexedConsumer<u8>>(self, consumer: C) -> C::Result {
+            let (sender, receiver) = channel();
+            tussah::spawn(move || sender.send(7).unwrap());
+            consumer.into_folder().consume_iter(receiver).complete()
+        }
+    }
+    let report = in_child(&[("TUSSAH_NUM_THREADS", "1"), ("TUSSAH_CALLER_WORKS", "0")], &|| {
+        format!("{:?} {:?}", Vec::from_par_iter(FromATask), BTreeSet::from_par_iter(FromATask))
+    });
+    assert_eq!(report, "[7] {7}");
 }

@@ -252,3 +252,21 @@ fn a_caller_that_has_asked_for_an_index_still_runs_the_task_that_it_waits_for() 
         assert_eq!(with_workers_blocked(pool, || pool.install(wait)), 7);
     });
 }
+
+#[test]
+fn a_call_that_comes_back_is_served_though_a_yield_was_running_when_its_worker_began_to_wait() {
+    watched("two pools", || {
+        let home = ThreadPoolBuilder::new().num_threads(1).caller_works(false).build().unwrap();
+        let other = warm(ThreadPoolBuilder::new().num_threads(3));
+        let pause = |millis| thread::sleep(std::time::Duration::from_millis(millis));
+        let member = |team: &tussah::Team<'_>| {
+            match team.rank() {
+                0 => pause(40),
+                1 => home.install(|| ()),
+                _ => _ = (pause(20), tussah::spawn(move || pause(40)), yield_local()),
+            }
+            _ = team.barrier();
+        };
+        assert_eq!(home.install(|| other.team(3, member)).len(), 3);
+    });
+}

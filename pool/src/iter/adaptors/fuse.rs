@@ -60,7 +60,7 @@ impl<T, CB: SourceCallback<T>> SourceCallback<T> for Fusing<CB> {
     }
 }
 
-/// A source, or its origin, whose loop gets a `Fuse` whichever indexed adaptors follow.
+/// A source, or its origin, whose loop gets a `Fuse` though indexed adaptors follow.
 struct Fused<S>(S);
 
 // SAFETY: it has the items of the inner source.

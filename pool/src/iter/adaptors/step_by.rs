@@ -1,5 +1,6 @@
 //! The selection of every so many items.
 
+use std::mem::needs_drop;
 use std::ops::Range;
 
 use either::Either;
@@ -17,8 +18,8 @@ alias! {
 #[derive(Clone, Debug)]
 pub struct Every(pub(crate) usize);
 
-// SAFETY: it maps each index to one item, and takes with it those since the one before. The last
-// also takes those after it.
+// SAFETY: it maps each index to one item, and may take with it those since the one before. The
+// last may also take those after it.
 unsafe impl<T> Selection<T> for Every {
     type Out = T;
 
@@ -40,7 +41,8 @@ unsafe impl<T> Selection<T> for Every {
         let and_tail = move |index: usize, item: Option<T>| {
             if S::HAS_EFFECTS && index + 1 == count {
                 // SAFETY: no index has these, and the last one comes once.
-                unsafe { source.items(local, index * self.0 + 1..source.len()) }.for_each(drop);
+                let mut tail = unsafe { source.items(local, index * self.0 + 1..source.len()) };
+                tail.len().checked_sub(1).map(|last| tail.nth(last));
             }
             item.expect(SHORT)
         };
@@ -54,7 +56,9 @@ unsafe impl<T> Selection<T> for Every {
             return Either::Left(steps.map(move |(index, item)| and_tail(index, item)));
         }
         let take = move |index: usize| {
-            let first = if S::HAS_EFFECTS { first_of(index) } else { index * self.0 };
+            // A source that drops the items that nobody takes keeps a list of the gaps.
+            let takes_all = S::HAS_EFFECTS || needs_drop::<S::Local>();
+            let first = if takes_all { first_of(index) } else { index * self.0 };
             // SAFETY: the last is within the source, and `range` yields each index once.
             let mut step = unsafe { source.items(local, first..index * self.0 + 1) };
             let item = step.nth(index * self.0 - first);

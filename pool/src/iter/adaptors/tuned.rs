@@ -40,14 +40,14 @@ impl<I> Tuned<I> {
     }
 }
 
-impl<I: Send> Tuned<I> {
+impl<I: ParallelIterator> Tuned<I> {
     /// Gives `base` to a `body` that runs several loops, in one call of the pool. Its own loop is
     /// still the calling line's.
     #[inline]
     #[track_caller]
-    pub(crate) fn in_a_pool<R: Send>(base: I, body: impl FnOnce(Self) -> R + Send) -> R {
+    pub(crate) fn in_one_call<R: Send>(base: I, body: impl FnOnce(Self) -> R + Send) -> R {
         let iter = Self::new(base, Options::at_caller());
-        loops::in_a_pool(|_| body(iter))
+        loops::in_one_call(iter.loop_options().is_foreign, || body(iter))
     }
 }
 

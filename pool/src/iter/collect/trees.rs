@@ -14,7 +14,7 @@ use crate::tuning::SORT_LEAF;
 /// Of equal keys it keeps the first, with the last one's value, as `insert` does.
 impl<K: Ord + Send, V: Send> FromParallelIterator<(K, V)> for BTreeMap<K, V> {
     fn from_par_iter<I: IntoParallelIterator<Item = (K, V)>>(par_iter: I) -> Self {
-        Tuned::in_a_pool(par_iter.into_par_iter(), |entries| {
+        Tuned::in_one_call(par_iter.into_par_iter(), |entries| {
             build(entries.collect(), |a, b| a.0.cmp(&b.0), |a, b| mem::swap(&mut a.1, &mut b.1))
         })
     }
@@ -23,7 +23,7 @@ impl<K: Ord + Send, V: Send> FromParallelIterator<(K, V)> for BTreeMap<K, V> {
 /// Of equal values it keeps the first, as `insert` does.
 impl<T: Ord + Send> FromParallelIterator<T> for BTreeSet<T> {
     fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
-        Tuned::in_a_pool(par_iter.into_par_iter(), |items| {
+        Tuned::in_one_call(par_iter.into_par_iter(), |items| {
             build(items.collect(), T::cmp, |_, _| {})
         })
     }

@@ -12,7 +12,6 @@ use super::{Cut, Feed, FeedCallback, Halting, Merging, Onto, Run, Runs, Sink};
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::crossing;
 use crate::loops::{self, Body, Builds, Chunks, Options};
-use crate::scheduler::is_in_a_pool;
 use crate::task::join;
 use crate::tuning::{LONGEST_TOTAL, SUBTOTAL_CHUNKS};
 
@@ -22,8 +21,8 @@ use crate::tuning::{LONGEST_TOTAL, SUBTOTAL_CHUNKS};
 pub(crate) fn run<I: ParallelIterator, K: Sink<I::Item>>(iter: I, sink: K) -> K::Output {
     let mut options = iter.loop_options().and(Options::at_caller());
     // A vector's leftover items are dropped by a further loop.
-    let output = if const { needs_drop::<I>() } && options.keeps_runs && !is_in_a_pool() {
-        loops::from_outside(|_| iter.drive_into(&mut options, &sink))
+    let output = if const { needs_drop::<I>() } && options.keeps_runs {
+        loops::in_one_call(options.is_foreign, || iter.drive_into(&mut options, &sink))
     } else {
         iter.drive_into(&mut options, &sink)
     };
@@ -180,8 +179,7 @@ fn run_with_skipped(
         join(skipped, kept);
     } else {
         // Together they could have more threads than the chain may.
-        skipped();
-        kept();
+        loops::in_a_pool(|_| (skipped(), kept()));
     }
 }
 

@@ -4,7 +4,7 @@
 //! all their threads waiting in the other's entry queue. Before a thread sleeps there, it therefore
 //! follows the queues backwards from the pools that it holds up. If that leads to the pool which it
 //! waits for, its request is *urgent*: it is served whatever the limit, by a spare if need be.
-//! Where no spare can be had, a worker that waits for another pool runs it on top of that wait.
+//! Where no spare can be had, a worker that may be on the cycle runs it on top of its wait.
 //!
 //! Each request is queued before its thread looks, so the one that closes a cycle sees all of it.
 //!
@@ -34,24 +34,29 @@ fn comes_back(request: &Request<'_>, registry: &Registry) -> bool {
     let Wish::Worker { slot, .. } = request.wish else { return false };
     let calls = iter::once(&slot.call).chain(request.outer_calls());
     let mut calls = calls.take_while(|call| !call.is_detached()).zip(request.outer_calls());
-    let is_home = |pool: &Registry| ptr::eq(pool, registry);
-    let covers_home = |call| lock(&Registry::of_call(call).covered).iter().any(|it| is_home(it));
-    // That worker may be waiting for the covered work instead.
-    let left = calls.find(|&(_, outer)| is_home(Registry::of_call(outer)) || covers_home(outer));
-    let left = left.filter(|(_, outer)| is_home(Registry::of_call(outer)));
+    let left = calls.find(|(_, outer)| ptr::eq(Registry::of_call(outer), registry));
     let left_from = left.and_then(|(call, _)| registry.slots.get(call.outer_slot()));
     left_from.is_some_and(|slot| slot.root().is_a_workers())
+}
+
+/// That, and the worker cannot be waiting for work that is covered on the way.
+fn is_expected(request: &Request<'_>, registry: &Registry) -> bool {
+    let is_home = |pool: &Registry| ptr::eq(pool, registry);
+    let mut on_the_way = request.outer_calls().map(Registry::of_call).take_while(|it| !is_home(it));
+    comes_back(request, registry)
+        && !on_the_way.any(|pool| lock(&pool.covered).iter().any(|it| is_home(it)))
 }
 
 /// Whether `request` waits for a thread of `registry` to come free.
 fn is_stuck(request: &Request<'_>, registry: &Registry) -> bool {
     let is_served = request.wants_worker() && request.is_urgent.load(Relaxed);
-    !is_served && (request.is_buried.load(Relaxed) || !comes_back(request, registry))
+    !is_served && (request.is_buried.load(Relaxed) || !is_expected(request, registry))
 }
 
 /// Makes this thread's `request` to `registry` urgent if it could otherwise wait for ever.
 pub(crate) fn break_cycle(registry: &Registry, request: &Request<'_>) {
-    if request.outer.is_null() || request.is_urgent.load(Relaxed) || comes_back(request, registry) {
+    if request.outer.is_null() || request.is_urgent.load(Relaxed) || is_expected(request, registry)
+    {
         return;
     }
     let (is_task, mut held_up) = (matches!(request.wish, Wish::Task(_)), Vec::new());
@@ -104,14 +109,16 @@ fn add(pools: &mut Vec<Arc<Registry>>, pool: &Registry, except: Option<&Registry
 /// Lists the other pools that wait for this thread, until the result is dropped. It is about to run
 /// work of `registry` on top of theirs.
 pub(crate) fn cover(registry: &Registry) -> Option<impl Drop> {
-    let mut pools = Vec::new();
-    // SAFETY: the slots stay within this call, and each call encloses work that this thread is doing.
-    unsafe {
-        for local in Local::held() {
-            let first = local.slot().ancestry.get().call.as_ref();
-            let calls = iter::successors(first, |call| call.outer().as_ref());
-            calls.for_each(|call| add(&mut pools, Registry::of_call(call), Some(registry)));
-        }
+    // SAFETY: the slots stay within this call.
+    let held = unsafe { Local::held() };
+    let (mut held, mut pools) =
+        (held.map(|it| it.slot().ancestry.get().call).peekable(), Vec::new());
+    while let Some(first) = held.next() {
+        let older = held.peek().copied();
+        // SAFETY: each call encloses work that this thread is doing.
+        let follow = |call: *const Call| unsafe { call.as_ref() }.filter(|_| Some(call) != older);
+        let calls = iter::successors(follow(first), |call| follow(call.outer()));
+        calls.for_each(|call| add(&mut pools, Registry::of_call(call), Some(registry)));
     }
     (!pools.is_empty()).then(|| {
         lock(&registry.covered).extend(pools.iter().cloned());

@@ -1,7 +1,7 @@
 //! rayon's thread indices: who has each, and the broadcasts that are queued for it.
 //!
-//! A piece of work takes an index when it first asks for one, and has it until it ends. Worker `i`
-//! takes index `i`, so a program that uses only rayon sees fixed indices. With tussah's callers and
+//! A piece of work takes an index when it first asks for one, and has it until it ends, or the
+//! `blocking` in which it asked does. Worker `i` takes index `i`, so a program that uses only rayon sees fixed indices. With tussah's callers and
 //! spares there can be more threads than indices. So a thread *lends* its index while it waits, and
 //! each index has a stack of holders, of which only the top one can be running.
 //!
@@ -18,7 +18,16 @@ use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::slot::ancestry::Ancestry;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::atomic::{AtomicBool, AtomicUsize};
-use crate::shim::{Mutex, MutexGuard, lock, this_thread};
+use crate::shim::{Mutex, MutexGuard, lock, this_thread, thread_cells};
+
+thread_cells! {
+    /// How many loans this thread has made, in any pool.
+    static LOANS: u64 = 0;
+}
+
+pub(super) fn loans_so_far() -> u64 {
+    LOANS.get()
+}
 
 /// Who may borrow an index, apart from its holder's own thread and a broadcast.
 #[derive(Clone, Copy)]
@@ -32,14 +41,17 @@ pub(crate) enum Loan {
 pub(crate) struct Holder {
     pub(crate) thread: usize,
     pub(super) loan: Option<Loan>,
+    /// How many loans its thread had made before that one.
+    pub(super) earlier_loans: u64,
 }
 
 /// Work that waits for something other than its descendants.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct BlockedWork {
     pub(super) ancestry: Ancestry,
-    /// Its `this_thread`, unless that waits within the pool.
-    pub(super) thread: Option<usize>,
+    pub(super) thread: usize,
+    /// How many of that thread's loans it holds up: those so far, unless it waits within the pool.
+    pub(super) loans: u64,
 }
 
 // SAFETY: its links are never written, and other threads only read them.
@@ -66,7 +78,7 @@ impl Index {
     }
 
     fn hold(&mut self) {
-        self.holders.push(Holder { thread: this_thread(), loan: None });
+        self.holders.push(Holder { thread: this_thread(), loan: None, earlier_loans: 0 });
     }
 }
 
@@ -133,7 +145,8 @@ impl Indices {
     /// As for `release`.
     pub(crate) fn lend(&self, index: usize, loan: Loan) -> bool {
         let mut index = self.get(index);
-        index.holders.last_mut().expect("this thread holds it").loan = Some(loan);
+        let own = index.holders.last_mut().expect("this thread holds it");
+        (own.loan, own.earlier_loans) = (Some(loan), LOANS.replace(LOANS.get() + 1));
         index.has_runnable_broadcast()
     }
 

@@ -7,7 +7,7 @@
 
 use std::ptr;
 
-use super::indices::{BlockedWork, Holder, Loan};
+use super::indices::{BlockedWork, Holder, Loan, loans_so_far};
 use super::local::Local;
 use super::registry::{Registry, Undo};
 use crate::scheduler::slot::ancestry::Ancestry;
@@ -18,9 +18,10 @@ pub(crate) fn lends_to(top: Holder, local: Local<'_>) -> bool {
     let Some(Loan::ToDescendants(call)) = top.loan else { return top.loan.is_some() };
     // SAFETY: this thread is running the slot's work.
     let is_descendant = unsafe { local.slot().ancestry.get().descends_from(call) };
-    // SAFETY: blocked work cannot end before its thread has had the lock.
     let holds_up = |it: &BlockedWork| {
-        it.thread == Some(top.thread) || unsafe { it.ancestry.descends_from(call) }
+        it.thread == top.thread && top.earlier_loans < it.loans
+            // SAFETY: blocked work cannot end before its thread has had the lock.
+            || unsafe { it.ancestry.descends_from(call) }
     };
     is_descendant || lock(&local.registry().blocked).iter().any(holds_up)
 }
@@ -51,11 +52,16 @@ pub(crate) fn block<'a>(is_within: &dyn Fn(&Registry) -> bool) -> Vec<impl Drop 
     };
     let block = |local: Local<'a>| {
         let (registry, ancestry) = (local.registry(), local.slot().ancestry.get());
-        let work = BlockedWork { ancestry, thread: (!is_within(registry)).then(this_thread) };
+        let is_within = is_within(registry);
+        let work = BlockedWork {
+            ancestry,
+            thread: this_thread(),
+            loans: if is_within { 0 } else { loans_so_far() },
+        };
         let is_blocked = if ancestry.link.is_null() {
-            work.thread.is_some() && registry.indices.get().is_some()
+            work.loans > 0 && registry.indices.get().is_some()
         } else {
-            work.thread.is_some() || !is_ancestor(ancestry.link)
+            !is_within || !is_ancestor(ancestry.link)
         };
         (is_blocked && !is_covered(registry, ancestry)).then(|| {
             lock(&registry.blocked).push(work);

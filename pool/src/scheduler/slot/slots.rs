@@ -146,7 +146,9 @@ impl Slots {
     #[cold]
     pub(crate) fn has_a_caller(&self) -> bool {
         let mut all = (0..self.len.load(Relaxed)).filter_map(|number| self.get(number));
-        all.any(|slot| slot.is_owned() && slot.call.is_owned_by(Owner::Caller))
+        // A further slot may still show an earlier owner's call.
+        let has_caller = |slot: &Slot| slot.call.is_owned_by(Owner::Caller);
+        all.any(|slot| slot.is_owned() && has_caller(slot) && !slot.root().is_a_workers())
     }
 
     /// The slots that a search reads.
