@@ -55,9 +55,9 @@ pub struct TaskHandle<T> {
 
 impl<T> TaskHandle<T> {
     /// Returns the task's result. If nobody has started the task, this thread runs it, unless the
-    /// pool has its callers [hand over](crate::ThreadPoolBuilder::caller_works) and this is not one
-    /// of its workers. Otherwise it sleeps, and runs no other task. Inside a closure of rayon's, it
-    /// may run that thread's part of a `rayon::broadcast`.
+    /// pool has its callers [hand over](crate::ThreadPoolBuilder::caller_works) and this thread is
+    /// not at its work. Otherwise it sleeps, and runs no other task. A worker still runs its part of
+    /// a broadcast, or a call that two pools need to go on.
     ///
     /// # Errors
     ///

@@ -428,3 +428,26 @@ fn work_from_far_out_in_a_recursion_through_two_pools_gets_a_thread() {
         });
     }
 }
+
+#[test]
+fn a_call_that_comes_back_to_a_worker_in_blocking_is_served() {
+    let pause = |millis| thread::sleep(Duration::from_millis(millis));
+    for blocks_after in [0, 60] {
+        watched(&format!("it blocks after {blocks_after} ms"), || {
+            let [home, other] =
+                &[(); 2].map(|()| HandsOver.build(ThreadPoolBuilder::new().num_threads(1)));
+            let [has_begun, is_over] = &<[Signal; 2]>::default();
+            let wait = || {
+                other.in_place_scope(|scope| {
+                    scope.spawn(|_| (has_begun.raise(), pause(30), home.install(|| ())).2);
+                    pause(blocks_after);
+                    tussah::blocking(|| is_over.wait());
+                })
+            };
+            on_callers(2, |caller| match caller {
+                0 => home.install(wait),
+                _ => (has_begun.wait(), home.install(|| other.install(|| ())), is_over.raise()).2,
+            });
+        });
+    }
+}

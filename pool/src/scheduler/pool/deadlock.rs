@@ -39,11 +39,14 @@ fn comes_back(request: &Request<'_>, registry: &Registry) -> bool {
     left_from.is_some_and(|slot| slot.root().is_a_workers())
 }
 
-/// That, and the worker cannot be waiting for work that is covered on the way.
+/// That, and the worker is not in `blocking`, and cannot be waiting for work that is covered on the
+/// way.
 fn is_expected(request: &Request<'_>, registry: &Registry) -> bool {
     let is_home = |pool: &Registry| ptr::eq(pool, registry);
     let mut on_the_way = request.outer_calls().map(Registry::of_call).take_while(|it| !is_home(it));
+    let at_home = request.outer_calls().find(|call| is_home(Registry::of_call(call)));
     comes_back(request, registry)
+        && at_home.is_some_and(|call| !call.blocked.is_blocked())
         && !on_the_way.any(|pool| lock(&pool.covered).iter().any(|it| is_home(it)))
 }
 
@@ -132,9 +135,9 @@ pub(crate) fn cover(registry: &Registry) -> Option<impl Drop> {
     })
 }
 
-/// For a worker of `registry` that is about to sleep, is counted among its `buried_waiters`, and
-/// has found no call to run. If it sleeps `for_others` that no queue shows, as at a barrier, it
-/// must take a cycle for granted.
+/// For a worker of `registry` whose calls are blocked, or that is about to sleep, is counted among
+/// its `buried_waiters`, and has found no call to run. If it waits `for_others` that no queue shows,
+/// as at a barrier, it must take a cycle for granted.
 pub(crate) fn bury_calls(registry: &Registry, for_others: bool) {
     if !registry.entry.has_nested_jobs() {
         return;

@@ -8,10 +8,10 @@ use super::preempt::{has_caller_to_admit, joinable};
 use super::wait;
 use crate::context::{ContextRef, Priority};
 use crate::os::clock;
-use crate::scheduler::pool::lending;
 use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::{Registry, Undo};
 use crate::scheduler::pool::wake;
+use crate::scheduler::pool::{deadlock, lending};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
@@ -38,7 +38,11 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
     let _taken = Undo(current.registry(), || current.release_index());
     let _blocked = lending::block(&|_| false);
     let _places = places::block(current);
-    home.inspect(|home| wake::announce_broadcasts(Registry::of(home.slot)));
+    if let Some(home) = home {
+        wake::announce_broadcasts(Registry::of(home.slot));
+        // That has fenced, so a call that comes back later sees its own as blocked.
+        (home.calls_abroad.get() > 0).then(|| deadlock::bury_calls(Registry::of(home.slot), true));
+    }
     body()
 }
 

@@ -66,7 +66,7 @@ impl Blocked {
         }
     }
 
-    fn is_blocked(&self) -> bool {
+    pub(crate) fn is_blocked(&self) -> bool {
         self.count.load(Relaxed) > 0
     }
 
