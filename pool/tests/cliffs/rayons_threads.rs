@@ -270,3 +270,21 @@ fn a_call_that_comes_back_is_served_though_a_yield_was_running_when_its_worker_b
         assert_eq!(home.install(|| other.team(3, member)).len(), 3);
     });
 }
+
+#[test]
+fn a_broadcast_in_blocking_keeps_no_turn_that_its_worker_was_waiting_for() {
+    watched("two pools of one", || {
+        let [first, second] = [(); 2].map(|()| warm(ThreadPoolBuilder::new().num_threads(1)));
+        let [is_full, has_called, has_blocked, is_over] = &<[Signal; 4]>::default();
+        first.broadcast(|_| ());
+        on_callers(4, |caller| match caller {
+            0 => second.install(|| (is_full.raise(), has_blocked.wait()).1),
+            1 => first.install(|| (is_full.wait(), has_called.raise(), second.install(|| ())).2),
+            2 => {
+                has_called.wait();
+                first.broadcast(|_| tussah::blocking(|| (has_blocked.raise(), is_over.wait())));
+            }
+            _ => (has_blocked.wait(), second.install(|| ()), is_over.raise()).2,
+        });
+    });
+}

@@ -119,7 +119,7 @@ impl<'a> Local<'a> {
     ///
     /// As for `current`.
     #[inline]
-    pub(super) unsafe fn held() -> impl Iterator<Item = Self> {
+    pub(crate) unsafe fn held() -> impl Iterator<Item = Self> {
         // SAFETY: each is a slot that a call around this one owns.
         let held = |slot: *const Slot| unsafe { slot.as_ref().map(|slot| Self::new(slot)) };
         iter::successors(held(HELD.get()), move |local| held(local.private().held_before.get()))

@@ -199,6 +199,8 @@ pub(crate) struct Private {
     pub(crate) is_listed: Cell<bool>,
     /// Whether the thread has been counted as one of the pool's callers for this slot.
     pub(crate) is_counted: Cell<bool>,
+    /// The request with which it waits for its turn here, or null.
+    pub(crate) request: Cell<*const ()>,
     /// Whether the thread has left the slot's call while it blocks.
     pub(crate) has_left_call: Cell<bool>,
     /// The thread index that the slot's work has taken, and has not lent out.
@@ -259,6 +261,7 @@ impl Slot {
             held_before: Cell::new(ptr::null()),
             is_listed,
             is_counted,
+            request: Cell::new(ptr::null()),
             has_left_call,
             index,
             partitions,
