@@ -36,44 +36,39 @@ unsafe impl<T> Selection<T> for Every {
     ) -> impl Items<Item = T> {
         const SHORT: &str = "a producer has fewer items than its iterator's length";
         let first_of = move |index: usize| (index * self.0).saturating_sub(self.0 - 1);
-        let count = Selection::<T>::len(self, source.len());
-        // As in std and rayon, the closures before it see the items after the last step.
-        let and_tail = move |index: usize, item: Option<T>| {
-            if S::HAS_EFFECTS && index + 1 == count {
-                // SAFETY: no index has these, and the last one comes once.
-                let mut tail = unsafe { source.items(local, index * self.0 + 1..source.len()) };
-                tail.len().checked_sub(1).map(|last| tail.nth(last));
-            }
-            item.expect(SHORT)
-        };
-        if const { S::IS_FOREIGN } {
-            // Each range of such a source costs a split, so all the steps share one.
-            let last = range.clone().next_back().map(|index| index * self.0);
-            let all = last.map_or(0..0, |last| first_of(range.start)..last + 1);
-            // SAFETY: these are the ranges below, put together.
-            let items = unsafe { source.items(local, all) };
-            let steps = Stepped { range, items, step: self.0 };
-            return Either::Left(steps.map(move |(index, item)| and_tail(index, item)));
-        }
         let take = move |index: usize| {
             // A source that drops the items that nobody takes keeps a list of the gaps.
             let takes_all = S::HAS_EFFECTS || needs_drop::<S::Local>();
             let first = if takes_all { first_of(index) } else { index * self.0 };
-            // SAFETY: the last is within the source, and `range` yields each index once.
+            // SAFETY: the last is within the source, and each index comes once.
             let mut step = unsafe { source.items(local, first..index * self.0 + 1) };
-            let item = step.nth(index * self.0 - first);
+            let item = step.nth(index * self.0 - first).expect(SHORT);
             drop(step);
             item
         };
-        // The last is apart, so that the loop over the others is plain.
-        let last = if S::HAS_EFFECTS {
-            count.saturating_sub(1).clamp(range.start, range.end)
-        } else {
-            range.end
+        // As in std and rayon, the closures before it see the items after the last step.
+        let take_last = move |index: usize| {
+            let item = take(index);
+            // SAFETY: no index has these, and the last one comes once.
+            let mut tail = unsafe { source.items(local, index * self.0 + 1..source.len()) };
+            tail.len().checked_sub(1).map(|last| tail.nth(last));
+            drop(tail);
+            item
         };
-        let most = (range.start..last).map(move |index| take(index).expect(SHORT));
-        let items = most.chain((last..range.end).map(move |index| and_tail(index, take(index))));
-        Either::Right(Exact { items, left: range.len() })
+        let last = Selection::<T>::len(self, source.len()).saturating_sub(1);
+        let split = if S::HAS_EFFECTS { last.clamp(range.start, range.end) } else { range.end };
+        let (most, rest) = (range.start..split, split..range.end);
+        let most = if const { S::IS_FOREIGN } {
+            // Each range of such a source costs a split, so these steps share one.
+            let last = most.clone().next_back().map(|index| index * self.0);
+            let all = last.map_or(0..0, |last| first_of(most.start)..last + 1);
+            // SAFETY: these are the ranges of `take`, put together.
+            let items = unsafe { source.items(local, all) };
+            Either::Left(Stepped { range: most, items, step: self.0 }.map(|it| it.expect(SHORT)))
+        } else {
+            Either::Right(most.map(take))
+        };
+        Exact { items: most.chain(rest.map(take_last)), left: range.len() }
     }
 
     fn scale(&self) -> usize {
@@ -81,7 +76,7 @@ unsafe impl<T> Selection<T> for Every {
     }
 }
 
-/// Each index of `range`, with the last of its `items`. Index 0 has one, and any other a whole `step`.
+/// For each index of `range`, the last of its `items`. Index 0 has one, and any other a whole `step`.
 struct Stepped<I> {
     range: Range<usize>,
     items: I,
@@ -89,12 +84,11 @@ struct Stepped<I> {
 }
 
 impl<I: Items> Iterator for Stepped<I> {
-    type Item = (usize, Option<I::Item>);
+    type Item = Option<I::Item>;
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let index = self.range.next()?;
-        Some((index, self.items.nth(if index == 0 { 0 } else { self.step - 1 })))
+        self.range.next().map(|index| self.items.nth(if index == 0 { 0 } else { self.step - 1 }))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -108,7 +102,7 @@ impl<I: Items> DoubleEndedIterator for Stepped<I> {
         if index > 0 && self.step > 1 {
             self.items.nth_back(self.step - 2);
         }
-        Some((index, item))
+        Some(item)
     }
 }
 
