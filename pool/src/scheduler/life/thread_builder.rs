@@ -148,7 +148,7 @@ impl Drop for ThreadBuilder {
     fn drop(&mut self) {
         if self.is_entered && !self.registry.is_inherited() {
             self.registry.workers().vacate(self.index);
-            wake::announce_broadcasts(&self.registry);
+            wake::announce_urgent(&self.registry);
         }
     }
 }

@@ -25,29 +25,41 @@ use super::wake;
 use crate::scheduler::sleep::capacity::{Demand, Role};
 use crate::scheduler::slot::call::Call;
 use crate::scheduler::slot::nest::Nested;
+use crate::scheduler::slot::thread_slot::Slot;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::lock;
+
+/// The call that `request` hands over to `registry`, and those around it that are in other pools.
+fn way_back<'a>(
+    request: &'a Request<'_>,
+    registry: &'a Registry,
+) -> impl Iterator<Item = &'a Call> {
+    let own = if let Wish::Worker { slot, .. } = request.wish { Some(&slot.call) } else { None };
+    let abroad = move || request.outer_calls().take_while(|call| !registry.has(call));
+    own.into_iter().flat_map(move |own| iter::once(own).chain(abroad()))
+}
+
+/// The slot of `registry` from which a thread has made the call that led to `request`.
+pub(crate) fn left_from<'a>(request: &Request<'_>, registry: &'a Registry) -> Option<&'a Slot> {
+    let first = way_back(request, registry).last().filter(|call| !call.outer().is_null())?;
+    registry.slots.get(first.outer_slot())
+}
 
 /// Whether `request` descends from work of the pool that it waits for, and one of that pool's workers
 /// waits for it. A caller that does so runs no call that is handed over.
 fn comes_back(request: &Request<'_>, registry: &Registry) -> bool {
-    let Wish::Worker { slot, .. } = request.wish else { return false };
-    let calls = iter::once(&slot.call).chain(request.outer_calls());
-    let mut calls = calls.take_while(|call| !call.is_detached()).zip(request.outer_calls());
-    let left = calls.find(|(_, outer)| ptr::eq(Registry::of_call(outer), registry));
-    let left_from = left.and_then(|(call, _)| registry.slots.get(call.outer_slot()));
-    left_from.is_some_and(|slot| slot.root().is_a_workers())
+    left_from(request, registry).is_some_and(|slot| slot.root().is_a_workers())
+        && !way_back(request, registry).any(Call::is_detached)
 }
 
 /// That, and the worker is not in `blocking`, and cannot be waiting for work that is covered on the
 /// way.
 fn is_expected(request: &Request<'_>, registry: &Registry) -> bool {
-    let is_home = |pool: &Registry| ptr::eq(pool, registry);
-    let mut on_the_way = request.outer_calls().map(Registry::of_call).take_while(|it| !is_home(it));
-    let at_home = request.outer_calls().find(|call| is_home(Registry::of_call(call)));
+    let covers_home =
+        |call| lock(&Registry::of_call(call).covered).iter().any(|pool| ptr::eq(&**pool, registry));
+    let decisive = || request.outer_calls().find(|&call| registry.has(call) || covers_home(call));
     comes_back(request, registry)
-        && at_home.is_some_and(|call| !call.blocked.is_blocked())
-        && !on_the_way.any(|pool| lock(&pool.covered).iter().any(|it| is_home(it)))
+        && decisive().is_some_and(|call| registry.has(call) && !call.blocked.is_blocked())
 }
 
 /// Whether `request` waits for a thread of `registry` to come free.
@@ -66,8 +78,7 @@ pub(crate) fn break_cycle(registry: &Registry, request: &Request<'_>) {
     add_pools(&mut held_up, request, is_task.then_some(registry));
     is_task.then(|| add_covered(&mut held_up, registry));
     let closes_cycle = holds_up(&mut held_up, registry);
-    let holds_up_itself =
-        || request.outer_calls().any(|call| ptr::eq(Registry::of_call(call), registry));
+    let holds_up_itself = || request.outer_calls().any(|call| registry.has(call));
     if closes_cycle && is_task {
         // The task may be running, and then it is some other request on the cycle that must go.
         held_up.iter().for_each(|pool| make_urgent(pool, |queued| !queued.outer.is_null()));
@@ -118,9 +129,9 @@ pub(crate) fn cover(registry: &Registry) -> Option<impl Drop> {
         (held.map(|it| it.slot().ancestry.get().call).peekable(), Vec::new());
     while let Some(first) = held.next() {
         let older = held.peek().copied();
-        // SAFETY: each call encloses work that this thread is doing.
-        let follow = |call: *const Call| unsafe { call.as_ref() }.filter(|_| Some(call) != older);
-        let calls = iter::successors(follow(first), |call| follow(call.outer()));
+        // SAFETY: this thread is working in that call.
+        let calls = unsafe { Call::and_outer(first) };
+        let calls = calls.take_while(|&call| older != Some(ptr::from_ref(call)));
         calls.for_each(|call| add(&mut pools, Registry::of_call(call), Some(registry)));
     }
     (!pools.is_empty()).then(|| {

@@ -4,7 +4,7 @@
 //! so whoever has the lock may read it, and the calls that it names.
 
 use std::collections::VecDeque;
-use std::{iter, ptr};
+use std::ptr;
 
 use tussah_sync::WaitSet;
 
@@ -52,9 +52,8 @@ pub(crate) struct Request<'a> {
 impl Request<'_> {
     /// The calls that cannot end before this is served, innermost first.
     pub(crate) fn outer_calls(&self) -> impl Iterator<Item = &Call> {
-        // SAFETY: the thread that made the request is working in each of them.
-        let follow = |call: *const Call| unsafe { call.as_ref() };
-        iter::successors(follow(self.outer), move |call| follow(call.outer()))
+        // SAFETY: the thread that made the request is working in that call.
+        unsafe { Call::and_outer(self.outer) }
     }
 
     pub(crate) fn came_before(&self, arrivals: u64) -> bool {

@@ -1,9 +1,10 @@
 //! rayon's thread indices: who has each, and the broadcasts that are queued for it.
 //!
 //! A piece of work takes an index when it first asks for one, and has it until it ends, or the
-//! `blocking` in which it asked does. Worker `i` takes index `i`, so a program that uses only rayon sees fixed indices. With tussah's callers and
-//! spares there can be more threads than indices. So a thread *lends* its index while it waits, and
-//! each index has a stack of holders, of which only the top one can be running.
+//! `blocking` in which it asked does. Worker `i` takes index `i`, so a program that uses only rayon
+//! sees fixed indices. With tussah's callers and spares there can be more threads than indices. So a
+//! thread *lends* its index while it waits, and each index has a stack of holders, of which only the
+//! top one can be running.
 //!
 //! A borrower may come to wait for its lender, as at a team's barrier. So a holder that wants to go on
 //! does not wait for those above it to end: it moves to the top if the top one would lend to it.

@@ -63,10 +63,8 @@ pub(crate) fn worker_index(registry: &Registry) -> Option<usize> {
 /// Whether this thread's work is part of a call in `registry`, or runs on top of one.
 #[inline]
 pub(crate) fn is_within(registry: &Registry) -> bool {
-    // SAFETY: each call encloses the work that this thread is doing.
-    let follow = |call: *const Call| unsafe { call.as_ref() };
-    iter::successors(follow(current_call()), |call| follow(call.outer()))
-        .any(|call| ptr::eq(Registry::of_call(call), registry))
+    // SAFETY: this thread is working in that call.
+    unsafe { Call::and_outer(current_call()) }.any(|call| registry.has(call))
 }
 
 /// The call that this thread is working in, or null.
@@ -280,7 +278,7 @@ impl<'a> Local<'a> {
         self.private().index.set(None);
         INDICES_HELD.set(INDICES_HELD.get() - 1);
         self.registry().indices().waiters.notify_all();
-        has_broadcast.then(|| wake::announce_broadcasts(self.registry()));
+        has_broadcast.then(|| wake::announce_urgent(self.registry()));
     }
 
     /// Gives up the slot, with all that the thread has taken for it.

@@ -18,7 +18,8 @@ use crate::scheduler::sleep::capacity::{Capacity, Demand};
 use crate::scheduler::sleep::idle::{Idle, Pool};
 use crate::scheduler::sleep::spin::Spin;
 use crate::scheduler::sleep::timer::Timer;
-use crate::scheduler::slot::call::{Call, Concurrency};
+use crate::scheduler::slot::call::{Call, Concurrency, Owner};
+use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::region::RegionKind;
 use crate::scheduler::slot::slots::Slots;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
@@ -169,6 +170,11 @@ impl Registry {
         // SAFETY: only `own_slot` makes slots, with the registry that holds them. So that is alive,
         // and it is in an `Arc`, unmoved.
         unsafe { &*call.pool.cast() }
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, call: &Call) -> bool {
+        ptr::eq(Self::of_call(call), self)
     }
 
     /// Makes this thread the owner of a free slot, in which tasks may be left if it `is_root`.
@@ -352,6 +358,18 @@ impl Registry {
         } else {
             Demand::Task
         }
+    }
+
+    /// Whether a thread works on a call of its own, or waits for its turn to. One that is not counted
+    /// has listed its slot.
+    #[cold]
+    pub(crate) fn has_a_caller(&self) -> bool {
+        let counts = self.capacity().counts();
+        // A further slot may still show an earlier owner's call.
+        let has_caller = |slot: &Slot| {
+            slot.is_owned() && slot.call.is_owned_by(Owner::Caller) && !slot.root().is_a_workers()
+        };
+        counts.callers() > 0 || counts.has_waiting() || self.slots.listed().any(has_caller)
     }
 
     /// Whether any fork or scope is open.

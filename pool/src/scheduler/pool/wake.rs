@@ -105,16 +105,18 @@ pub(crate) fn nudge_waiters(registry: &Registry) {
     registry.slots.listed().for_each(|slot| slot.sleeper.nudge());
 }
 
-/// Wakes all who may be able to run a broadcast now: after one is queued for an index that had
-/// none, after an index that has one comes free, and after a worker has blocked or gone.
-pub(crate) fn announce_broadcasts(registry: &Registry) {
-    // Pairs with the fences of threads that are going to sleep, and with that of a later call. Loom
-    // cannot see it, since the indices are made under a `OnceLock`.
+/// Wakes all who may now have to run a broadcast or an urgent call. Those are left to particular
+/// threads, so this follows whatever changes which: a broadcast is queued for an index that had
+/// none, an index that has one comes free, a worker blocks or goes, or a team takes its last rank.
+pub(crate) fn announce_urgent(registry: &Registry) {
+    // Pairs with the fences of threads that are going to sleep, and with that of a later call.
     fence(SeqCst);
-    let Some(indices) = registry.indices_with_broadcasts() else { return };
-    registry
-        .workers()
-        .summon(|index| index < indices.len() && indices.runnable_broadcast(index).is_some());
+    if let Some(indices) = registry.indices_with_broadcasts() {
+        let can_run = |index| index < indices.len() && indices.runnable_broadcast(index).is_some();
+        registry.workers().summon(can_run);
+    } else if !registry.entry.has_urgent_jobs() {
+        return;
+    }
     nudge_waiters(registry);
     registry.idle.wake_for_freed_work(registry);
 }

@@ -72,6 +72,6 @@ fn post(registry: &Registry, make: impl FnMut() -> DetachedTask, stands_in: bool
         _ = registry.workers().start_all();
     }
     if registry.indices().post(make, stands_in) {
-        wake::announce_broadcasts(registry);
+        wake::announce_urgent(registry);
     }
 }

@@ -77,12 +77,16 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
         NESTING.set(Nesting { declined: nesting.declined + 1, ..nesting });
         return Some(true);
     }
-    let run = |stolen| on_top::run_stolen(registry, stolen);
+    let run = |stolen| {
+        let _covered = deadlock::cover(registry);
+        on_top::run_stolen(registry, stolen)
+    };
     let run_own = || {
         let work = taker::take_own(thief, root, |_| true)
             .or_else(|| search::find(thief, own, Effort::Thorough));
         work.map(run).or_else(|| {
             let (index, task) = detached::take_broadcast(registry)?;
+            let _covered = deadlock::cover(registry);
             detached::run_task_on_top(registry, Some(index), task);
             Some(())
         })
@@ -98,7 +102,6 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
             .map(run)
     };
     let _indices = wait::lend_indices(None);
-    let _covered = deadlock::cover(registry);
     let run_one = || spawned.map(run).or_else(run_own).or_else(|| (!is_local).then(run_any)?);
     Some(AbortOnUnwind::around(|| nesting.around(root, run_one)).is_some())
 }

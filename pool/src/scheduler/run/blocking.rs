@@ -40,7 +40,7 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
     let _places = places::block(current);
     let _turns = entry::leave_queues();
     if let Some(home) = home {
-        wake::announce_broadcasts(Registry::of(home.slot));
+        wake::announce_urgent(Registry::of(home.slot));
         // That has fenced, so a call that comes back later sees its own as blocked.
         (home.calls_abroad.get() > 0).then(|| deadlock::bury_calls(Registry::of(home.slot), true));
     }
@@ -65,7 +65,7 @@ fn asks_for_spare(registry: &Registry) -> bool {
 fn is_owned_by(registry: &Registry, owner: Owner) -> Option<bool> {
     // SAFETY: this thread is working in that call.
     let call = unsafe { local::current_call().as_ref() }?;
-    ptr::eq(Registry::of_call(call), registry).then(|| call.is_owned_by(owner))
+    registry.has(call).then(|| call.is_owned_by(owner))
 }
 
 /// Lets a scope's tasks have a thread, even if its body blocks the pool's only worker.

@@ -207,7 +207,7 @@ impl<'a> Participant<'a> {
             }
         } else if self.part == Part::Member {
             // An idle worker may have left its broadcast while the team had every one reserved.
-            wake::announce_broadcasts(registry);
+            wake::announce_urgent(registry);
         }
         if self.ancestry.context != ContextRef::NONE {
             // SAFETY: the context outlives the work, which is unfinished until this stay ends.

@@ -28,7 +28,7 @@ use crate::scheduler::base::races::race_point;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::Registry;
-use crate::scheduler::pool::wake;
+use crate::scheduler::pool::{deadlock, wake};
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::lanes::Stamp;
@@ -420,11 +420,7 @@ fn is_outranked(registry: &Registry, priority: Priority) -> bool {
 
 /// The slots from which threads have made calls to other pools that have come back to `registry`.
 fn slots_abroad(registry: &Registry) -> Vec<&Slot> {
-    let left_from = |request: &Request<'_>| {
-        let mut calls = request.outer_calls().zip(request.outer_calls().skip(1));
-        let (call, _) = calls.find(|(_, outer)| ptr::eq(Registry::of_call(outer), registry))?;
-        registry.slots.get(call.outer_slot())
-    };
+    let left_from = |request: &Request<'_>| deadlock::left_from(request, registry);
     let slots = || Vec::from_iter(registry.entry.lock().iter().filter_map(left_from));
     if registry.entry.has_nested_jobs() { slots() } else { Vec::new() }
 }

@@ -1,7 +1,5 @@
 //! Waiting for a detached task through its handle.
 
-use std::ptr;
-
 use tussah_sync::WaitSet;
 
 use super::entry::{Entry, request};
@@ -40,13 +38,11 @@ pub(crate) fn wait_for_task(registry: &Registry, set: &WaitSet, task: &dyn Await
         }
     }
     let request = request(registry, Wish::Task(set));
-    // SAFETY: the result stays within this call.
-    let is_nested = unsafe { Local::current() }.is_some_and(|local| {
-        !local.is_in(registry)
-            || !lock(&registry.covered).is_empty()
-            || request.outer_calls().any(|call| !ptr::eq(Registry::of_call(call), registry))
-    });
-    let queued = (is_nested && !task.is_done()).then_some((registry, &request));
+    let holds_up_another = || {
+        request.outer_calls().any(|call| !registry.has(call)) || !lock(&registry.covered).is_empty()
+    };
+    let may_close_cycle = local::is_in_a_pool() && !task.is_done() && holds_up_another();
+    let queued = may_close_cycle.then_some((registry, &request));
     // SAFETY: it is taken back below, and nothing before that unwinds.
     queued.inspect(|_| unsafe { registry.entry.lock().push(&request) });
     if local::is_in_a_pool() && task.is_queued() {

@@ -163,7 +163,7 @@ impl<'a> Wait<'a> {
         };
         let stranger = || {
             // The thread on the cycle may be a caller, for which this one waits.
-            let is_on_cycle = |home: &Registry| self.is_abroad() || home.slots.has_a_caller();
+            let is_on_cycle = |home: &Registry| self.is_abroad() || home.has_a_caller();
             let home = home.filter(|home| home.entry.has_urgent_jobs() && is_on_cycle(home))?;
             let has_no_thread = |request: &Request<'_>| {
                 let has_spare = request.has_spare.load(Relaxed) && !home.worker_set.is_refused();

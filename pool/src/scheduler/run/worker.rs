@@ -37,9 +37,7 @@ pub(crate) fn run(registry: &Registry, index: usize, state: &WorkerState) {
         race_point();
         worker.searcher.note_idle();
         registry.idle.stop_searching(registry);
-        wake::announce_broadcasts(registry);
-        // That has fenced. Waiters may have left an urgent call to this worker, as it was free.
-        registry.entry.has_urgent_jobs().then(|| wake::nudge_waiters(registry));
+        wake::announce_urgent(registry);
         worker.call(&registry.config.exit_handler);
     });
 }

@@ -11,9 +11,9 @@
 //! All accesses are `Relaxed`. The count guards no data, and the fences of `idle` order it. `began`
 //! and `is_fed` are hints, and the other fields are written before the call publishes anything.
 
-use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::{iter, ptr};
 
 use crossbeam_utils::CachePadded;
 
@@ -140,6 +140,18 @@ impl Call {
     #[inline]
     pub(crate) fn outer(&self) -> *const Self {
         self.outer.load(Relaxed)
+    }
+
+    /// That `call`, which may be null, and those around it, innermost first.
+    ///
+    /// # Safety
+    ///
+    /// It must stay unfinished for `'a`.
+    #[inline]
+    pub(crate) unsafe fn and_outer<'a>(call: *const Self) -> impl Iterator<Item = &'a Self> {
+        // SAFETY: a call does not end before those that were made within it.
+        let follow = |call: *const Self| unsafe { call.as_ref() };
+        iter::successors(follow(call), move |call| follow(call.outer()))
     }
 
     pub(crate) fn outer_slot(&self) -> usize {

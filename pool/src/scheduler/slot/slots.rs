@@ -13,7 +13,6 @@ use std::sync::OnceLock;
 
 use crossbeam_utils::CachePadded;
 
-use super::call::Owner;
 use super::nest::Nested;
 use super::thread_slot::Slot;
 use crate::scheduler::base::table::Table;
@@ -140,15 +139,6 @@ impl Slots {
     #[inline]
     pub(crate) fn get(&self, number: usize) -> Option<&Slot> {
         Some(self.slots.get(number)?.get()?)
-    }
-
-    /// Whether a thread works on a call of its own, or waits for its turn to. It reads every slot.
-    #[cold]
-    pub(crate) fn has_a_caller(&self) -> bool {
-        let mut all = (0..self.len.load(Relaxed)).filter_map(|number| self.get(number));
-        // A further slot may still show an earlier owner's call.
-        let has_caller = |slot: &Slot| slot.call.is_owned_by(Owner::Caller);
-        all.any(|slot| slot.is_owned() && has_caller(slot) && !slot.root().is_a_workers())
     }
 
     /// The slots that a search reads.
