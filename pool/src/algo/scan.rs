@@ -213,13 +213,23 @@ impl<T: Clone, ID: Fn() -> T, OP: Fn(T, T) -> T> Scan<'_, T, ID, OP> {
     }
 
     fn publish(&self, index: usize, total: Total<T>) {
-        let Carries { after, totals } = &mut *self.carries.lock();
-        totals[index] = Some(total);
-        while let Some(total) = totals.get_mut(after.len()).and_then(Option::take) {
-            after.push(match (total, after.last()) {
-                (Total::Partial(total), Some(carry)) => (self.kernel.op)(carry.clone(), total),
+        let mut carries = self.carries.lock();
+        carries.totals[index] = Some(total);
+        loop {
+            let Carries { after, totals } = &mut *carries;
+            let Some(total) = totals.get_mut(after.len()).and_then(Option::take) else { return };
+            let carry = match (total, after.last()) {
+                // `op` may wait for other threads. None passes this block, whose total is taken.
+                (Total::Partial(total), Some(before)) => {
+                    let before = before.clone();
+                    drop(carries);
+                    let carry = (self.kernel.op)(before, total);
+                    carries = self.carries.lock();
+                    carry
+                }
                 (Total::Whole(total) | Total::Partial(total), _) => total,
-            });
+            };
+            carries.after.push(carry);
         }
     }
 

@@ -89,10 +89,26 @@ pub(crate) fn in_a_pool<R: Send>(body: impl FnOnce(usize) -> R + Send) -> R {
 
 /// Calls the `body` of a method that runs several loops, in one call of the pool. Between two calls it
 /// would queue behind later callers, who may be waiting for its result. But if the chain `is_foreign`,
-/// its code may wait for the pool before it gives any items.
+/// its code may wait for the pool before it gives any items. Its later steps then `follow_up`.
 #[inline(always)]
 pub(crate) fn in_one_call<R: Send>(is_foreign: bool, body: impl FnOnce() -> R + Send) -> R {
     if is_foreign || is_in_a_pool() { body() } else { from_outside(|_| body()) }
+}
+
+/// Calls a `step` that comes after a method's first loop, and tells it whether it may run another. It
+/// may not if this thread would have to wait for the pool.
+pub(crate) fn follow_up<R>(step: impl FnOnce(bool) -> R) -> R {
+    let (mut step, mut result) = (Some(step), None);
+    enter_unless_queued(&mut |is_inside| result = step.take().map(|step| step(is_inside)));
+    result.expect("it has been called")
+}
+
+fn enter_unless_queued(step: &mut dyn FnMut(bool)) {
+    let has_run = with_registry(|pool| {
+        let entry = Entry::new(pool, pool.knows_threads());
+        entry.may_work().then(|| entry.local().work(|_| step(true)))
+    });
+    has_run.unwrap_or_else(|| step(false));
 }
 
 /// As `in_a_pool`, for a thread that is in none. Its locals stay out of a recursion's frames.

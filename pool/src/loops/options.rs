@@ -31,7 +31,7 @@ pub struct Options {
     pub(crate) reproducible: bool,
     /// Whether a thread makes state for its part, and again if it leaves and comes back.
     pub(crate) has_state: bool,
-    /// Whether the chain may have another crate's iterator in it.
+    /// Whether the chain has an iterator that only `plumbing` can drive, as another crate's is.
     pub(crate) is_foreign: bool,
     /// How many times the chain has `flat_map` or `flatten`.
     pub(crate) flattens: u8,

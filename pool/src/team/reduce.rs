@@ -1,15 +1,22 @@
 //! Combining one value from each member.
 
 use std::any::{TypeId, type_name};
+use std::mem;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use tussah_sync::Lock;
 
 use super::Team;
 use super::agenda::Construct;
 use crate::scheduler::catch;
 
 struct Reduction<T> {
-    /// By rank, until the first member past the barrier combines them.
-    parts: Vec<Option<T>>,
-    total: Option<T>,
+    /// By rank, until the first member past the barrier takes them.
+    parts: Lock<Vec<Option<T>>>,
+    total: Lock<Option<T>>,
+    /// `Relaxed`: it is set under the total's lock, and a fence follows.
+    is_combined: AtomicBool,
 }
 
 impl Team<'_> {
@@ -35,26 +42,35 @@ impl Team<'_> {
         T: Clone + Send + 'static,
     {
         let construct = Construct::Reduce { of: TypeId::of::<T>(), name: type_name::<T>() };
-        let reduction = self.attend(construct, || {
-            self.common.lock(Reduction::<T> { parts: vec![None; self.size()], total: None })
+        let reduction = self.attend(construct, || Reduction::<T> {
+            parts: self.common.lock(vec![None; self.size()]),
+            total: self.common.lock(None),
+            is_combined: AtomicBool::new(false),
         })?;
-        reduction.lock().parts[self.rank()] = Some(value);
+        reduction.parts.lock()[self.rank()] = Some(value);
         if self.barrier().is_cancelled() {
             return None;
         }
 
-        let Reduction { parts, total } = &mut *reduction.lock();
-        if !parts.is_empty() {
-            let combine = || parts.drain(..).flatten().reduce(op);
+        let parts = mem::take(&mut *reduction.parts.lock());
+        if parts.is_empty() {
+            // Not on a lock: `op` may broadcast, or need this thread's index.
+            self.common.wait_for_turn(|| reduction.is_combined.load(Relaxed));
+        } else {
+            let combine = || parts.into_iter().flatten().reduce(op);
             // The others must know of a panic by the time that they find no total.
-            match catch(|| self.exclusively("the operator of `reduce`", combine)) {
-                Ok(combined) => *total = combined,
-                Err(payload) => self.common.fail(payload),
-            }
+            let combined = catch(|| self.exclusively("the operator of `reduce`", combine))
+                .unwrap_or_else(|payload| (self.common.fail(payload), None).1);
+            let mut total = reduction.total.lock();
+            *total = combined;
+            reduction.is_combined.store(true, Relaxed);
+            drop(total);
+            self.common.announce_turn();
         }
+        let total = reduction.total.lock().clone();
         if total.is_none() {
             self.give_up();
         }
-        total.clone()
+        total
     }
 }

@@ -30,6 +30,8 @@ enum Step {
     Stream,
     Bridge,
     Team,
+    /// The operator of a team's `reduce`.
+    Reduce,
     Blocking,
     Background,
     Broadcast,
@@ -89,6 +91,10 @@ impl Caller {
             Step::Loop => (0..3).into_par_iter().all(|_| (thread::yield_now(), rest()).1),
             Step::Bridge => (0..2).par_bridge().all(|_| (thread::yield_now(), rest()).1),
             Step::Team => !tussah::team(2, |team| (rest(), team.barrier()).0).contains(&false),
+            Step::Reduce => {
+                let reduce = |team: &tussah::Team<'_>| team.reduce(true, |_, _| rest());
+                tussah::team(2, reduce).iter().all(|&end| end == Some(true))
+            }
             Step::Blocking => tussah::blocking(rest),
             Step::Background => tussah::background(rest),
             Step::Broadcast => !tussah::broadcast(|at| at.index() > 0 || rest()).contains(&false),
@@ -117,6 +123,7 @@ fn steps(rng: &mut Rng, pools: usize) -> Arc<[Step]> {
             Join,
             Bridge,
             Team,
+            Reduce,
             Blocking,
             Background,
             Yield,

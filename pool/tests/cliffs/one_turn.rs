@@ -2,8 +2,9 @@
 //! place between two of them, and may be waiting for its result.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Mutex, Once};
+use std::sync::{Arc, Mutex, Once};
 use std::thread;
 use std::time::Duration;
 
@@ -22,9 +23,40 @@ fn items(item: Item<'_>) -> impl IndexedParallelIterator<Item = usize> {
     (0..LEN).into_par_iter().map(item)
 }
 
+/// Passes its consumer on, as another crate's adaptor may.
+struct Foreign<I>(I);
+
+impl<I: ParallelIterator> ParallelIterator for Foreign<I> {
+    type Item = I::Item;
+
+    fn drive_unindexed<C: UnindexedConsumer<I::Item>>(self, consumer: C) -> C::Result {
+        self.0.drive_unindexed(consumer)
+    }
+}
+
 type Method = fn(Item<'_>);
 
-const METHODS: [(&str, Method); 15] = [
+const METHODS: [(&str, Method); 19] = [
+    ("foreign", |item| {
+        assert!(Vec::from_par_iter(Foreign(items(item))).into_iter().eq(0..LEN));
+    }),
+    ("foreign set", |item| {
+        assert!(BTreeSet::from_par_iter(Foreign(items(item))).into_iter().eq(0..LEN));
+    }),
+    ("foreign leftovers", |item| {
+        let owned = Arc::new(());
+        Foreign(vec![Arc::clone(&owned); 2 * LEN].into_par_iter().zip(items(item))).count();
+        assert_eq!(Arc::strong_count(&owned), 1);
+    }),
+    ("tree", |item| {
+        let halve = |it: Range<usize>| {
+            let middle = it.start + it.len() / 2;
+            (it.start..middle, Some(middle..it.end))
+        };
+        drop(Vec::from_par_iter(
+            tussah::iter::split(0..LEN, halve).flat_map_iter(|it| it.map(item)),
+        ));
+    }),
     ("filtered", |item| drop(Vec::from_par_iter(items(item).filter(|_| true)))),
     ("results", |item| drop(items(item).map(Some).collect::<Option<Vec<_>>>())),
     ("partition", |item| drop::<(Vec<_>, Vec<_>)>(items(item).partition(|at| at % 2 == 0))),

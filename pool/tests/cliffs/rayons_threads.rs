@@ -288,3 +288,15 @@ fn a_broadcast_in_blocking_keeps_no_turn_that_its_worker_was_waiting_for() {
         });
     });
 }
+
+#[test]
+fn the_operator_of_a_scan_or_of_a_team_may_broadcast() {
+    each_pool(|pool, size| {
+        let add = |a: usize, b: usize| (tussah::broadcast(|_| thread::yield_now()), a + b).1;
+        let mut sums = [1; 24];
+        pool.install(|| sums.par_scan_inclusive(add));
+        assert!(sums.into_iter().eq(1..=24));
+        let totals = pool.team(size, |team| (team.reduce(1, add), Some(team.size())));
+        assert!(totals.iter().all(|(total, size)| total == size));
+    });
+}

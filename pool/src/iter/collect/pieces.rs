@@ -173,8 +173,15 @@ impl<T: Send> Pieces<T> {
         };
         let moves: Vec<_> = full.into_iter().map(place).collect();
         let options = Options { max_threads, location, ..Options::DEFAULT };
-        Tuned::new(moves.into_par_iter(), options).for_each(|(piece, places)| {
+        let fill = |(piece, places): (Vec<T>, &mut [MaybeUninit<T>])| {
             places.iter_mut().zip(piece).for_each(|(place, item)| *place = MaybeUninit::new(item));
+        };
+        loops::follow_up(|may_loop| {
+            if may_loop {
+                Tuned::new(moves.into_par_iter(), options).for_each(fill)
+            } else {
+                moves.into_iter().for_each(fill)
+            }
         });
         // SAFETY: the pieces have filled the first `len` spare elements.
         unsafe { vec.set_len(vec.len() + len) };

@@ -7,6 +7,7 @@ use std::mem;
 
 use super::FromParallelIterator;
 use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
+use crate::loops;
 use crate::slice::ParallelSliceMut;
 use crate::sort::{self, By};
 use crate::tuning::SORT_LEAF;
@@ -30,14 +31,29 @@ impl<T: Ord + Send> FromParallelIterator<T> for BTreeSet<T> {
 }
 
 /// Of `items` that are equal it keeps the first, which `absorb`s each later one.
-///
-/// A sort's buffer is as large as its input, and the tree may be far smaller. So each quarter of a
-/// long list is rid of its repeats first.
 fn build<T: Send, Tree: Default + Extend<T> + FromIterator<T>>(
     mut items: Vec<T>,
     order: impl Fn(&T, &T) -> Ordering + Sync,
     absorb: impl Fn(&mut T, &mut T),
 ) -> Tree {
+    if loops::follow_up(|may_loop| may_loop && sort_and_dedup(&mut items, order, absorb)) {
+        return items.into_iter().collect();
+    }
+    let mut tree = Tree::default();
+    tree.extend(items);
+    tree
+}
+
+/// Returns whether the items are then in order. If that is not total, as of floats with NaNs, they
+/// may not be, and std's own sort might panic.
+///
+/// A sort's buffer is as large as its input, and the tree may be far smaller. So each quarter of a
+/// long list is rid of its repeats first.
+fn sort_and_dedup<T: Send>(
+    items: &mut Vec<T>,
+    order: impl Fn(&T, &T) -> Ordering + Sync,
+    absorb: impl Fn(&mut T, &mut T),
+) -> bool {
     let is_long = items.len() >= 4 * SORT_LEAF;
     // As std's sort does, it compares the later of two neighbours with the earlier.
     let any_two = |items: &mut [T], are: fn(Ordering) -> bool| {
@@ -51,16 +67,10 @@ fn build<T: Send, Tree: Default + Extend<T> + FromIterator<T>>(
     for parts in is_long.then_some(4).into_iter().chain([1]) {
         let len = items.len().div_ceil(parts).max(1);
         items.chunks_mut(len).for_each(|part| sort::stable(part, &By(|a: &T, b: &T| order(a, b))));
-        if any_two(&mut items, Ordering::is_eq) {
+        if any_two(items, Ordering::is_eq) {
             items.dedup_by(|b, a| order(a, b).is_eq().then(|| absorb(a, b)).is_some());
             items.shrink_to_fit();
         }
     }
-    // The order is then not total, as of floats with NaNs, and std's own sort might panic.
-    if any_two(&mut items, Ordering::is_lt) {
-        let mut tree = Tree::default();
-        tree.extend(items);
-        return tree;
-    }
-    items.into_iter().collect()
+    !any_two(items, Ordering::is_lt)
 }

@@ -10,7 +10,7 @@ use std::thread;
 
 use crate::iter::plumbing::crossing;
 use crate::iter::protocol::{Items, Merging, Own, Runs, Source};
-use crate::loops::{self, Chunks};
+use crate::loops::{self, Chunks, Options};
 use crate::scheduler::{FirstPanic, catch};
 
 /// Memory that holds elements, and does not drop them.
@@ -99,9 +99,10 @@ unsafe impl<T: Send> Sync for Left<T> {}
 #[cold]
 #[inline(never)]
 unsafe fn drop_all<T: Send>(left: Left<T>, len: usize) {
+    // SAFETY: passed on to the caller. Either this runs, once, or the loop does.
+    let drop_here = || unsafe { ptr::slice_from_raw_parts_mut(left.0, len).drop_in_place() };
     if len == 1 || thread::panicking() {
-        // SAFETY: passed on to the caller.
-        return unsafe { ptr::slice_from_raw_parts_mut(left.0, len).drop_in_place() };
+        return drop_here();
     }
     let (left, mut panic) = (&left, FirstPanic::default());
     let drop_chunks = |chunks: &mut Chunks<'_>| {
@@ -112,7 +113,8 @@ unsafe fn drop_all<T: Send>(left: Left<T>, len: usize) {
         }
     };
     // A subscriber could panic between two chunks.
-    crossing::borrow(|chain| loops::run_untraced(len, &chain.for_follow_up(), &drop_chunks));
+    let share = |chain: Options| loops::run_untraced(len, &chain.for_follow_up(), &drop_chunks);
+    loops::follow_up(|may_loop| if may_loop { crossing::borrow(share) } else { drop_here() });
     if let Some(payload) = panic.take() {
         resume_unwind(payload);
     }

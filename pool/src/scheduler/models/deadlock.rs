@@ -1,16 +1,57 @@
-//! A call that comes back to a worker which is in a later wait.
+//! Pools that wait for each other, and calls that come back to a worker which is held up.
 
 use super::*;
 use crate::context::Priority;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::{deadlock, wake};
+use crate::scheduler::run::entry;
 use crate::scheduler::slot::call::Owner;
+use crate::scheduler::{Entry, enter, run_on_top};
+
+/// Each lets one caller work.
+fn pools<const N: usize>() -> Arc<[Arc<Registry>; N]> {
+    let pools = [(); N].map(|()| registry(1, Config::default()));
+    pools.iter().for_each(|pool| make_slots(pool));
+    Arc::new(pools)
+}
+
+fn call_through(outer: &Registry, inner: &Registry) {
+    enter(outer, false, |_, _| enter(inner, false, |_, _| ()));
+}
 
 #[test]
-fn a_call_that_comes_back_to_a_worker_at_a_barrier_is_made_urgent() {
-    model(3, || {
-        let pools = Arc::new([(); 2].map(|()| registry(1, Config::default())));
-        let [home, other] = &*pools;
+fn two_callers_that_each_wait_for_the_others_turn_both_end() {
+    model(2, || {
+        let pools = pools();
+        let other = spawn(&pools, |[first, second]| call_through(second, first));
+        call_through(&pools[0], &pools[1]);
+        other.join().unwrap();
+    });
+}
+
+/// No request names the first pool, whose turn this thread has beneath the work that waits.
+#[test]
+fn a_cycle_through_covered_work_is_broken() {
+    model(2, || {
+        let pools = pools();
+        let [first, on_top, second] = &*pools;
+        let entry = Entry::new(first, false);
+        assert!(entry.may_work());
+        let other = spawn(&pools, |[first, _, second]| call_through(second, first));
+        let covered = deadlock::cover(on_top);
+        run_on_top(on_top, |_| enter(second, false, |_, _| ()));
+        drop(covered);
+        drop(entry);
+        other.join().unwrap();
+    });
+}
+
+/// Another thread hands over a call that comes back to this one, and then does what `follows`.
+/// Meanwhile this one, as the worker that has that slot, does what `holds_it_up`. One of them must
+/// make the call urgent.
+fn come_back(follows: fn(&Registry, &Request<'_>), holds_it_up: fn(&Slot, &Request<'_>)) {
+    model(3, move || {
+        let [home, other] = &*pools();
         let (own, slot, abroad) = (home.own_slot(true), home.own_slot(true), other.own_slot(true));
         // SAFETY: this thread owns it.
         unsafe { home.slots.list(own) };
@@ -20,31 +61,58 @@ fn a_call_that_comes_back_to_a_worker_at_a_barrier_is_made_urgent() {
         let (priority, outer) = (Priority::Normal, &raw const abroad.call);
         let request =
             Request { wish, priority, moment: 0, number, outer, is_urgent, has_spare, is_buried };
-        let caller = spawn(
-            &Arc::new((Arc::clone(home), (&raw const request).cast::<()>())),
-            |(home, request)| {
-                // SAFETY: the model's first thread keeps it, and takes it back after this thread
-                // has ended.
-                let request = unsafe { &*request.cast::<Request<'_>>() };
-                // SAFETY: as above.
-                unsafe { home.entry.lock().push(request) };
-                wake::announce_queued(home, || Demand::Task);
-                deadlock::tell_buried(home, request);
-            },
-        );
-        home.buried_waiters.fetch_add(1, Relaxed);
-        wait_while_looking(&own.sleeper, || {
-            deadlock::bury_calls(home, true);
-            request.is_urgent.load(Relaxed)
+        let shared = Arc::new((Arc::clone(home), (&raw const request).cast::<()>(), follows));
+        let caller = spawn(&shared, |(home, request, follows)| {
+            // SAFETY: the model's first thread keeps it, and takes it back after this thread has
+            // ended.
+            let request = unsafe { &*request.cast::<Request<'_>>() };
+            // SAFETY: as above.
+            unsafe { home.entry.lock().push(request) };
+            wake::announce_queued(home, || Demand::Task);
+            follows(home, request);
         });
+        holds_it_up(own, &request);
         caller.join().unwrap();
-        assert!(home.entry.lock().cancel(&request));
+        assert!(request.is_urgent.load(Relaxed) && home.entry.lock().cancel(&request));
     });
 }
 
-fn wait_while_looking(sleeper: &Sleeper, look: impl Fn() -> bool) {
-    while sleeper
-        .sleep_unless(CallId::of(sleeper), || look().then_some(()), |park| park())
-        .is_none()
-    {}
+#[test]
+fn a_call_that_comes_back_to_a_worker_at_a_barrier_is_made_urgent() {
+    come_back(deadlock::tell_buried, |own, request| {
+        Registry::of(own).buried_waiters.fetch_add(1, Relaxed);
+        wait(&own.sleeper, CallId::of(own), || {
+            deadlock::bury_calls(Registry::of(own), true);
+            request.is_urgent.load(Relaxed)
+        });
+    });
+}
+
+#[test]
+fn a_call_that_comes_back_to_a_worker_in_blocking_is_made_urgent() {
+    come_back(deadlock::break_cycle, |own, _| {
+        own.call.blocked.count(true);
+        wake::announce_urgent(Registry::of(own));
+        deadlock::bury_calls(Registry::of(own), true);
+    });
+}
+
+#[test]
+fn a_waiter_that_has_left_an_urgent_call_to_a_free_worker_is_told_when_that_goes() {
+    model(3, || {
+        let [pool] = &*pools();
+        let slot = pool.own_slot(true);
+        let wish = Wish::Worker { slot, call: CallId::of(slot), job: ptr::null(), stamp: 0 };
+        let request = Request { is_urgent: AtomicBool::new(true), ..entry::request(pool, wish) };
+        // SAFETY: this thread owns the slot, and takes the request back below.
+        unsafe { (pool.slots.list(slot), pool.entry.lock().push(&request)) };
+        pool.capacity().add_free();
+        let worker = spawn(pool, |pool| {
+            assert!(pool.capacity().try_remove_free());
+            wake::announce_urgent(pool);
+        });
+        wait(&slot.sleeper, CallId::of(slot), || pool.capacity().counts().free() == 0);
+        worker.join().unwrap();
+        assert!(pool.entry.lock().cancel(&request));
+    });
 }

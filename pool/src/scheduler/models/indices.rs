@@ -124,3 +124,24 @@ fn only_a_descendant_borrows_an_index_while_none_is_blocked() {
         assert_eq!(shared.kept.read(), 5);
     });
 }
+
+#[test]
+fn a_thread_that_wants_an_index_no_more_stops_waiting_for_it() {
+    model(3, || {
+        let shared = Arc::new((Shared::new(), AtomicBool::new(true)));
+        let (holder, is_wanted) = &*shared;
+        enter(&holder.registry, false, |_, _| {
+            holder.use_index();
+            let waiter = spawn(&shared, |(shared, is_wanted)| {
+                let is_wanted = || is_wanted.load(Relaxed);
+                enter(&shared.registry, false, |local, _| {
+                    index::find_or_take_while(local, &is_wanted)
+                })
+            });
+            thread::yield_now();
+            is_wanted.store(false, Relaxed);
+            index::tell_waiters(&holder.registry);
+            assert_eq!(waiter.join().unwrap(), None);
+        });
+    });
+}

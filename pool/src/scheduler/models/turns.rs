@@ -1,5 +1,7 @@
 //! The turns of callers in a pool whose size is a limit.
 
+use std::cell::Cell;
+
 use tussah_sync::Parker;
 
 use super::*;
@@ -9,7 +11,7 @@ use crate::scheduler::pool::wake;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::run::wait::for_call;
 use crate::scheduler::sleep::capacity::Role;
-use crate::scheduler::{blocking, enter};
+use crate::scheduler::{Entry, blocking, enter, run_on_top};
 
 struct Limited {
     registry: Arc<Registry>,
@@ -120,5 +122,26 @@ fn a_barred_worker_gets_the_turn_of_a_caller_that_returns() {
         });
         wake::stop_work(&registry, Role::Caller);
         worker.join().unwrap();
+    });
+}
+
+/// The other's turn may come before it blocks, or meanwhile. It blocks until a later call has ended.
+#[test]
+fn a_thread_that_blocks_on_top_of_its_wait_for_a_turn_passes_that_on() {
+    model(3, || {
+        let (pool, has_called) = (Limited::new(1), Arc::new(Parker::new()));
+        let shared = (Arc::clone(&pool), Arc::clone(&has_called));
+        let wait = move || {
+            let ((pool, has_called), is_first) = (shared, Cell::new(true));
+            let block = || run_on_top(&pool.registry, |_| blocking(|| has_called.park()));
+            let entry = Entry::new(&pool.registry, false);
+            let done = || (is_first.take().then(block), false).1;
+            assert!(entry.wait_for_turn(CallId::of(&entry), &done));
+        };
+        let other =
+            enter(&pool.registry, false, |_, _| (thread::spawn(wait), thread::yield_now()).0);
+        pool.call();
+        has_called.unpark();
+        pool.finish([other]);
     });
 }

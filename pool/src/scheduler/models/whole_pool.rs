@@ -4,7 +4,9 @@
 //! take the pool's start and its end in one order only. Loom sees nothing of crossbeam's queues, so
 //! no model passes a `Stack` to a detached task.
 
-use tussah_sync::Parker;
+use std::time::Duration;
+
+use tussah_sync::{Backoff, Parker, WaitSet};
 
 use super::*;
 use crate::context::Priority;
@@ -12,7 +14,10 @@ use crate::flow::{Graph, pipeline};
 use crate::os::barrier::{MODE, Mode};
 use crate::scheduler::rayon::{broadcast, index};
 use crate::scheduler::sleep::capacity::Role;
-use crate::scheduler::{Order, ThreadBuilder, Threads, enter, spawn as spawn_detached};
+use crate::scheduler::{
+    Order, TaskBody, TeamReservation, ThreadBuilder, Threads, enter, spawn as spawn_detached,
+    wait_on,
+};
 use crate::{join, scope, team};
 
 /// A pool whose workers have yet to run.
@@ -312,6 +317,39 @@ fn a_broadcast_reaches_a_worker_that_is_going_to_sleep() {
 #[test]
 fn a_broadcast_reaches_each_worker() {
     model(1, || broadcast_and_wait(asleep(2)));
+}
+
+/// The idle worker is reserved, and so leaves its broadcast. The other may then take the rank.
+#[test]
+fn a_worker_that_a_team_has_not_needed_runs_its_broadcast() {
+    model(1, || {
+        let (pool, steps) = (asleep(2), Arc::new(<[Parker; 2]>::default()));
+        let (registry, own, [has_begun, may_end]) = (pool.registry(), Arc::clone(&steps), &*steps);
+        let broadcasts = Arc::new((AtomicUsize::new(0), WaitSet::new()));
+        let count = || -> TaskBody {
+            let broadcasts = Arc::clone(&broadcasts);
+            Box::new(move |_| (broadcasts.0.fetch_add(1, Relaxed), broadcasts.1.notify_all()).1)
+        };
+        let have_run = || broadcasts.0.load(Relaxed) == 2;
+        loom::stop_exploring();
+        let task = move |_: &dyn Fn()| (own[0].unpark(), own[1].park()).1;
+        spawn_detached(registry, Box::new(task), Priority::Normal, Order::Lifo);
+        has_begun.park();
+        enter(registry, false, |local, _| {
+            let team = TeamReservation::new(local, 2..=2).unwrap();
+            broadcast::spawn(registry, count);
+            while registry.idle.searchers() > 0 {
+                thread::yield_now();
+            }
+            may_end.unpark();
+            while broadcasts.0.load(Relaxed) == 0 {
+                thread::yield_now();
+            }
+            loom::explore();
+            team.run(&|_| wait_on(&broadcasts.1, &Backoff::new(Duration::ZERO), &have_run));
+            loom::skip_branch();
+        });
+    });
 }
 
 /// The task counts one more worker, so that the pool is full until it ends.

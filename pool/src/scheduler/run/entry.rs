@@ -312,7 +312,7 @@ fn count_call_abroad(step: isize) -> bool {
     unsafe { Home::current() }.map(|home| add(&home.calls_abroad)).is_some()
 }
 
-pub(super) fn request<'a>(registry: &Registry, wish: Wish<'a>) -> Request<'a> {
+pub(crate) fn request<'a>(registry: &Registry, wish: Wish<'a>) -> Request<'a> {
     let (priority, moment) = (ContextRef::current().priority(), registry.injector.now());
     let (number, is_urgent, has_spare, is_buried) = Default::default();
     Request {
