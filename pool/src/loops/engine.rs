@@ -8,7 +8,9 @@ use super::history::{self, Site};
 use super::lazy::{self, Guess};
 use super::{Options, Schedule, shared};
 use crate::os::clock;
-use crate::scheduler::{Entry, Local, Registry, enter, is_in_a_pool, with_registry};
+use crate::scheduler::{
+    CallersSpan, Entry, Local, Registry, catch, discard, enter, is_in_a_pool, with_registry,
+};
 use crate::tuning::{CHUNK_NANOS, COLD_WAKE_NANOS, SPIN, WAKE_NANOS};
 
 /// Recursion through loops goes through here, so each way has its locals in a function of its own.
@@ -96,14 +98,23 @@ pub(crate) fn in_one_call<R: Send>(is_foreign: bool, body: impl FnOnce() -> R + 
 }
 
 /// Calls a `step` that comes after a method's first loop, and tells it whether it may run another. It
-/// may not if this thread would have to wait for the pool.
+/// may not if this thread would have to wait for its turn, or for a worker.
 pub(crate) fn follow_up<R>(step: impl FnOnce(bool) -> R) -> R {
     let (mut step, mut result) = (Some(step), None);
-    enter_unless_queued(&mut |is_inside| result = step.take().map(|step| step(is_inside)));
+    let step = &mut |may_loop| result = step.take().map(|step| step(may_loop));
+    if is_in_a_pool() {
+        step(true)
+    } else {
+        enter_unless_queued(step)
+    }
     result.expect("it has been called")
 }
 
 fn enter_unless_queued(step: &mut dyn FnMut(bool)) {
+    let mut span = CallersSpan::default();
+    // The step may own values that only it drops, so it must run even if the subscriber panics.
+    // SAFETY: it is a local of this call.
+    _ = catch(|| unsafe { span.carry() }).map_err(discard);
     let has_run = with_registry(|pool| {
         let entry = Entry::new(pool, pool.knows_threads());
         entry.may_work().then(|| entry.local().work(|_| step(true)))

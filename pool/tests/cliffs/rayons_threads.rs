@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
 
 use tussah::prelude::*;
@@ -272,19 +272,52 @@ fn a_call_that_comes_back_is_served_though_a_yield_was_running_when_its_worker_b
 }
 
 #[test]
-fn a_broadcast_in_blocking_keeps_no_turn_that_its_worker_was_waiting_for() {
+fn a_broadcast_that_is_blocked_keeps_no_turn_that_its_worker_was_waiting_for() {
+    for is_in_a_thief in [false, true] {
+        watched(&format!("in a thief: {is_in_a_thief}"), || {
+            let [first, second] =
+                [2, 1].map(|size| warm(ThreadPoolBuilder::new().num_threads(size)));
+            let [is_full, has_called, has_blocked, is_over] = &<[Signal; 4]>::default();
+            let (waiter, block) = (OnceLock::new(), || (has_blocked.raise(), is_over.wait()).1);
+            let on_waiter = || match is_in_a_thief {
+                true => _ = tussah::join(|| has_blocked.wait(), || tussah::blocking(block)),
+                false => tussah::blocking(block),
+            };
+            first.broadcast(|_| ());
+            on_callers(4, |caller| match caller {
+                0 => second.install(|| (is_full.raise(), has_blocked.wait()).1),
+                1 => first.install(|| {
+                    waiter.set(thread::current().id()).unwrap();
+                    (is_full.wait(), has_called.raise(), second.install(|| ()));
+                }),
+                2 => {
+                    has_called.wait();
+                    first.broadcast(|_| {
+                        (waiter.get() == Some(&thread::current().id())).then(on_waiter)
+                    });
+                }
+                _ => (has_blocked.wait(), second.install(|| ()), is_over.raise()).2,
+            });
+        });
+    }
+}
+
+#[test]
+fn nor_does_its_worker_then_wait_behind_a_caller_that_has_passed_it() {
     watched("two pools of one", || {
         let [first, second] = [(); 2].map(|()| warm(ThreadPoolBuilder::new().num_threads(1)));
-        let [is_full, has_called, has_blocked, is_over] = &<[Signal; 4]>::default();
+        let [is_full, has_called, has_blocked, has_passed, has_run] = &<[Signal; 5]>::default();
         first.broadcast(|_| ());
         on_callers(4, |caller| match caller {
             0 => second.install(|| (is_full.raise(), has_blocked.wait()).1),
-            1 => first.install(|| (is_full.wait(), has_called.raise(), second.install(|| ())).2),
+            1 => first.install(|| {
+                (is_full.wait(), has_called.raise(), second.install(|| has_run.raise()));
+            }),
             2 => {
                 has_called.wait();
-                first.broadcast(|_| tussah::blocking(|| (has_blocked.raise(), is_over.wait())));
+                first.broadcast(|_| tussah::blocking(|| (has_blocked.raise(), has_passed.wait())));
             }
-            _ => (has_blocked.wait(), second.install(|| ()), is_over.raise()).2,
+            _ => (has_blocked.wait(), second.install(|| (has_passed.raise(), has_run.wait()).1)).1,
         });
     });
 }

@@ -22,8 +22,8 @@ use crate::shim::{Mutex, MutexGuard, lock};
 /// What a thread waits for.
 #[derive(Clone, Copy)]
 pub(crate) enum Wish<'a> {
-    /// For its turn to work, since that `date`. `grant` tells it so, and must be called under the
-    /// lock.
+    /// For its turn to work, since that `date`. `grant` tells it so, and another thread must call
+    /// that under the lock.
     Turn { grant: &'a (dyn Fn() + Sync), date: u64 },
     /// For a worker to run its job, which has the ancestry of the slot where it sleeps on `call`.
     /// The `stamp` is that of the next task in its queue.

@@ -118,9 +118,16 @@ impl<'a> Local<'a> {
     /// As for `current`.
     #[inline]
     pub(crate) unsafe fn held() -> impl Iterator<Item = Self> {
-        // SAFETY: each is a slot that a call around this one owns.
-        let held = |slot: *const Slot| unsafe { slot.as_ref().map(|slot| Self::new(slot)) };
-        iter::successors(held(HELD.get()), move |local| held(local.private().held_before.get()))
+        // SAFETY: it is null, or a slot that a call around this one owns.
+        let last = unsafe { HELD.get().as_ref().map(|slot| Self::new(slot)) };
+        iter::successors(last, |local| local.held_before())
+    }
+
+    /// The slot that the thread had taken last before this one, in any pool.
+    #[inline]
+    pub(crate) fn held_before(self) -> Option<Self> {
+        // SAFETY: the thread is still in the call that owns the earlier slot.
+        unsafe { Some(Self::new(self.private().held_before.get().as_ref()?)) }
     }
 
     /// Has the slot that this thread has just taken count as its first, since it never gives it up.

@@ -5,7 +5,7 @@ use std::{ptr, thread};
 
 use super::places;
 use super::preempt::{has_caller_to_admit, joinable};
-use super::{entry, wait};
+use super::wait;
 use crate::context::{ContextRef, Priority};
 use crate::os::clock;
 use crate::scheduler::pool::local::{self, Local};
@@ -38,7 +38,6 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
     let _taken = Undo(current.registry(), || current.release_index());
     let _blocked = lending::block(&|_| false);
     let _places = places::block(current);
-    let _turns = entry::leave_queues();
     if let Some(home) = home {
         wake::announce_urgent(Registry::of(home.slot));
         // That has fenced, so a call that comes back later sees its own as blocked.

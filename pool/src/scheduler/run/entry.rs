@@ -10,11 +10,11 @@ use crate::context::ContextRef;
 use crate::scheduler::pool::deadlock;
 use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::local::{self, Local, SlotGuard};
-use crate::scheduler::pool::registry::{Registry, Restriction, Undo};
+use crate::scheduler::pool::registry::{Registry, Restriction};
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::job::{Job, StackJob};
 use crate::scheduler::queue::latch::CallId;
-use crate::scheduler::sleep::capacity::{Demand, Role};
+use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::threads::home::Home;
@@ -182,8 +182,14 @@ impl<'a> Entry<'a> {
                 registry,
                 Wish::Turn { grant: &grant, date: self.local.slot().call.began() },
             );
+            let mut requests = registry.entry.lock();
+            // For a later one, any room is that of a worker which may be about to take older work.
+            let is_first = !registry.capacity().counts().has_waiting();
             // SAFETY: it is taken back below unless it has been granted, and nothing unwinds.
-            unsafe { ask_for_turn(registry, &request) };
+            unsafe { requests.push(&request) };
+            registry.capacity().set_waiting(true);
+            is_first.then(|| wake::admit_caller(registry, &mut requests));
+            drop(requests);
             self.local.private().request.set(ptr::from_ref(&request).cast());
             let done = &|| has_turn.load(Relaxed) || done();
             Wait { bed, done, request: Some((registry, &request)) }.run(None);
@@ -262,46 +268,6 @@ impl Drop for Entry<'_> {
             unsafe { self.local.give_up() };
         }
     }
-}
-
-/// # Safety
-///
-/// As for `Requests::push`.
-unsafe fn ask_for_turn(registry: &Registry, request: &Request<'_>) {
-    let mut requests = registry.entry.lock();
-    // For a later one, any room is that of a worker which may be about to take older work.
-    let is_first = !registry.capacity().counts().has_waiting();
-    // SAFETY: passed on to the caller.
-    unsafe { requests.push(request) };
-    registry.capacity().set_waiting(true);
-    is_first.then(|| wake::admit_caller(registry, &mut requests));
-}
-
-/// Gives up the turns for which this thread was waiting when it began its present work, until the
-/// result is dropped. That must not leave the calling function.
-pub(super) fn leave_queues<'a>() -> Vec<impl Drop + use<'a>> {
-    let leave = |local: Local<'a>| {
-        let (registry, cell) = (local.registry(), &local.private().request);
-        // SAFETY: it is on this thread's stack, beneath the calling function.
-        let request = unsafe { cell.replace(ptr::null()).cast::<Request<'a>>().as_ref() }?;
-        let was_queued = registry.entry.lock().cancel(request);
-        if was_queued {
-            wake::admit_caller(registry, &mut registry.entry.lock());
-        } else {
-            wake::stop_work(registry, Role::Caller);
-        }
-        Some(Undo(registry, move || {
-            cell.set(ptr::from_ref(request).cast());
-            if was_queued {
-                // SAFETY: the wait that has made it goes on, and takes it back.
-                unsafe { ask_for_turn(registry, request) };
-            } else {
-                registry.capacity().add(Role::Caller);
-            }
-        }))
-    };
-    // SAFETY: the caller does not let the result leave.
-    unsafe { Local::held() }.filter_map(leave).collect()
 }
 
 /// Keeps a worker's count of its calls into other pools. Returns whether this thread is a worker.

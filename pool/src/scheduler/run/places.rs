@@ -5,10 +5,11 @@
 //! it gives up all but its place in that call. If the call comes to be blocked during the sleep, the
 //! blocker takes those steps for the waiter.
 
-use std::ptr;
 use std::sync::Arc;
+use std::{iter, ptr};
 
 use crate::scheduler::base::races::race_point;
+use crate::scheduler::pool::entry_queue::{Request, Wish};
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::{Registry, Undo};
 use crate::scheduler::pool::wake;
@@ -42,6 +43,26 @@ fn give_up_turn(local: Local<'_>) -> Option<impl Drop> {
     }))
 }
 
+/// Gives up the turn that the thread was waiting for at this slot when it began other work. It takes
+/// that afterwards whatever the limit, since a caller that has passed it may wait for its result.
+fn give_up_awaited_turn(local: Local<'_>) -> Option<impl Drop> {
+    let (registry, cell) = (local.registry(), &local.private().request);
+    // SAFETY: it is on the thread's stack, beneath that other work.
+    let request = unsafe { cell.replace(ptr::null()).cast::<Request<'_>>().as_ref() }?;
+    if registry.entry.lock().cancel(request) {
+        wake::admit_caller(registry, &mut registry.entry.lock());
+    } else {
+        wake::stop_work(registry, Role::Caller);
+    }
+    Some(Undo(registry, move || {
+        cell.set(ptr::from_ref(request).cast());
+        registry.capacity().add(Role::Caller);
+        if let Wish::Turn { grant, .. } = request.wish {
+            grant();
+        }
+    }))
+}
+
 fn leave_call<'a>(local: Local<'a>, home: Option<&'a Home<'a>>) -> Option<impl Drop + 'a> {
     let (registry, call) = (local.registry(), call_of(local));
     (!local.private().has_left_call.replace(true)).then(|| {
@@ -59,15 +80,32 @@ fn leave_call<'a>(local: Local<'a>, home: Option<&'a Home<'a>>) -> Option<impl D
     })
 }
 
-/// Gives up the places of the thread that has this `innermost` slot, but for that in the `kept` call.
-fn give_up<'a>(
+/// The slots of a thread that gives its places up.
+#[derive(Clone, Copy)]
+struct Held<'a> {
     innermost: Local<'a>,
+    /// The one that it had taken before its last. Any wait for a turn in the last is its present one.
+    beneath: Option<Local<'a>>,
+}
+
+impl<'a> Held<'a> {
+    fn of_this_thread(innermost: Local<'a>) -> Self {
+        // SAFETY: the calls that own those enclose the one that has the innermost.
+        Self { innermost, beneath: unsafe { Local::held() }.nth(1) }
+    }
+}
+
+/// Gives up the places of a thread, but for that in the `kept` call.
+fn give_up<'a>(
+    Held { innermost, beneath }: Held<'a>,
     worker: Option<(&'a Home<'a>, Role)>,
     pause: Pause,
     kept: *const Call,
 ) -> impl Sized + 'a {
     let paused = worker.and_then(|(home, role)| stand_down(home, role, pause));
     let turns = Vec::from_iter(innermost.and_previous().filter_map(give_up_turn));
+    let beneath = iter::successors(beneath, |local| local.held_before());
+    let turns = (turns, Vec::from_iter(beneath.filter_map(give_up_awaited_turn)));
     let mut one_for_each_pool = Vec::<Local<'_>>::new();
     for local in innermost.and_previous() {
         if !one_for_each_pool.iter().any(|seen| seen.is_in(local.registry())) {
@@ -83,7 +121,12 @@ fn give_up<'a>(
 /// result must not leave the calling function.
 pub(super) fn block(current: Local<'_>) -> impl Sized {
     // SAFETY: the caller does not let the result leave.
-    let places = give_up(current, unsafe { this_worker() }, Pause::Blocking, ptr::null());
+    let places = give_up(
+        Held::of_this_thread(current),
+        unsafe { this_worker() },
+        Pause::Blocking,
+        ptr::null(),
+    );
     let count = |local| {
         let blocked = &call_of(local).call.blocked;
         blocked.count(true);
@@ -106,13 +149,15 @@ pub(crate) fn as_waiter<R>(sleep: impl FnOnce() -> R) -> R {
 pub(super) fn as_waiter_for<R>(awaited: &Call, local: Local<'_>, sleep: impl FnOnce() -> R) -> R {
     // SAFETY: the reference stays within this call.
     let (worker, mut places) = (unsafe { this_worker() }, None);
+    let held = Held::of_this_thread(local);
     let mut stand_aside = || {
-        places = Some(give_up(local, worker, Pause::Waiting, awaited));
+        places = Some(give_up(held, worker, Pause::Waiting, awaited));
         let calls = local.and_previous().map(|local| call_of(local).call);
         calls.filter(|&it| !ptr::eq(it, awaited)).map(|it| Arc::clone(&it.blocked)).collect()
     };
-    // SAFETY: of this thread's own cells, it writes only those that say which places it has, and
-    // reads `previous`. A thread that does no work uses none of the first, and takes no slot.
+    // SAFETY: of this thread's own cells, it writes only those that say which places it has or awaits,
+    // and reads those that link its slots. A thread that does no work uses none of the first, and
+    // takes no slot.
     unsafe { awaited.blocked.watch(&mut stand_aside, sleep) }
 }
 
