@@ -177,7 +177,7 @@ pub fn is_in_a_pool() -> bool {
 ///
 /// # Panics
 ///
-/// If it [is in a pool](is_in_a_pool).
+/// If it [is in a pool](is_in_a_pool), or in an `in_place_scope` of the worker's.
 pub fn adopt(worker: ThreadBuilder) {
     assert!(!is_in_a_pool(), "only a thread outside any pool can be adopted");
     worker.adopt();

@@ -279,3 +279,20 @@ fn a_forgotten_guard_keeps_its_value_from_all_but_the_owner() {
     assert!(lock.try_lock().is_none());
     assert_eq!((lock.into_inner(), scratch.merge(|a, b| a + b)), (1, Some(12)));
 }
+
+#[test]
+fn a_thread_that_has_a_scope_open_in_a_pool_cannot_become_its_worker() {
+    watched("two workers", || {
+        let mut first = None;
+        let builder = ThreadPoolBuilder::new().num_threads(2).spawn_handler(|worker| {
+            match worker.index() {
+                0 => first = Some(worker),
+                _ => drop(thread::spawn(|| worker.run())),
+            }
+            Ok(())
+        });
+        let pool = builder.build().unwrap();
+        let adopt = || pool.in_place_scope(|_| tussah::unstable::adopt(first.take().unwrap()));
+        assert!(panic_of(adopt).contains("has a call open"));
+    });
+}

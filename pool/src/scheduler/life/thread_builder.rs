@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 use std::{fmt, io, mem, ptr};
 
 use crate::os;
-use crate::scheduler::pool::local::SlotGuard;
+use crate::scheduler::pool::local::{Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::run::worker;
@@ -72,13 +72,17 @@ impl ThreadBuilder {
     /// Makes this thread the worker for good, and goes on with its own code. It works only where it
     /// calls the pool or yields. The thread must be in no pool, and this one is never freed.
     pub(crate) fn adopt(self) {
+        // SAFETY: the slot is not kept. The worker's would be nested in it, and outlast it.
+        let has_slot = unsafe { Local::held_in(&self.registry) }.is_some();
+        assert!(!has_slot, "a thread that has a call open in a pool cannot become its worker");
         let Self { index, registry, state, .. } = &*Box::leak(Box::new(self));
         registry.workers().ready(*index);
         let local = SlotGuard::take_empty(registry).keep();
         local.hold_for_ever();
         local.begin_call(Owner::Worker, true);
         let home = Home::new(local.slot(), *index, state);
-        // SAFETY: the slot and the home are kept for ever, and there are no earlier guards.
+        // SAFETY: the slot and the home are kept for ever, and no earlier guard will put a current
+        // slot or a home back.
         mem::forget(unsafe { (local.make_current(), Box::leak(Box::new(home)).install()) });
     }
 
