@@ -288,7 +288,7 @@ fn a_broadcast_that_is_blocked_keeps_no_turn_that_its_worker_was_waiting_for() {
                 0 => second.install(|| (is_full.raise(), has_blocked.wait()).1),
                 1 => first.install(|| {
                     waiter.set(thread::current().id()).unwrap();
-                    (is_full.wait(), has_called.raise(), second.install(|| ()));
+                    (is_full.wait(), has_called.raise(), second.install(|| ())).2
                 }),
                 2 => {
                     has_called.wait();
@@ -311,7 +311,7 @@ fn nor_does_its_worker_then_wait_behind_a_caller_that_has_passed_it() {
         on_callers(4, |caller| match caller {
             0 => second.install(|| (is_full.raise(), has_blocked.wait()).1),
             1 => first.install(|| {
-                (is_full.wait(), has_called.raise(), second.install(|| has_run.raise()));
+                (is_full.wait(), has_called.raise(), second.install(|| has_run.raise())).2
             }),
             2 => {
                 has_called.wait();
