@@ -107,6 +107,15 @@ pub(crate) const LAZY_CHUNKS: usize = 16;
 /// threads. Claiming them, in halves, takes about as long as a hand-off.
 pub(crate) const SHORT_SHARES: usize = 64;
 
+/// The most shares of what is left near a loop's end. Each share costs a few more claims.
+pub(crate) const TAIL_SHARES: usize = 16;
+
+/// Claims there shrink until they take this long: about ten items that do next to nothing.
+pub(crate) const LAST_CHUNK_NANOS: u64 = 4;
+
+/// No processor has more cycles in a nanosecond, so a loop that runs more items in one is vectorised.
+pub(crate) const CYCLES_PER_NANO: u64 = 6;
+
 /// A reduction whose operands may grow has this many leaves, times the square of its threads. That
 /// is about how rayon's leaves grow in number, as its thieves split what they steal.
 pub(crate) const LEAVES: usize = 4;
@@ -115,8 +124,8 @@ pub(crate) const LEAVES: usize = 4;
 /// tree saves.
 pub(crate) const LEAST_LEAF: usize = 4;
 
-/// The chunks in a subtotal of a reduction. It is more than a tiny loop has, and for cheap items about
-/// `LONGEST_TOTAL` of them.
+/// The chunks in a subtotal of a reduction. It is as many as a tiny loop has, and for cheap items
+/// about `LONGEST_TOTAL` of them.
 pub(crate) const SUBTOTAL_CHUNKS: u8 = (5 * SHORT_SHARES / 2) as u8;
 
 /// The most items that a lone thread reduces without subtotals. An `f32` has 24 bits, so a sum of

@@ -7,7 +7,7 @@
 //! there, unless the host has ended by then.
 //!
 //! Nothing here times the items. So the origin's first chunk is one item, and a later one is about
-//! as long as what rayon leaves unsplit: the last up to half as long again. All else stays open to
+//! as long as what rayon leaves unsplit, and shorter in the loop's `tail`. All else stays open to
 //! thieves, however long an item takes.
 
 use std::cell::Cell;
@@ -20,9 +20,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::body::{Body, InALoop, Loop};
 use super::chunks::{Chunks, Supply};
-use super::pacer::{aligned, items_in, least_shares};
+use super::pacer::{aligned, is_vectorised, items_in, least_shares};
 use super::plan::Plan;
 use super::share::Share;
+use super::tail::Tail;
 use super::{Options, shared};
 use crate::scheduler::{
     Local, Payload, Registry, Slot, StackJob, catch, discard, fork, is_before, with_slot,
@@ -61,7 +62,7 @@ pub(super) fn run(
     guess: Option<&Guess>,
 ) -> u64 {
     let (job, first) = (Loop { len, options, body }, options.min_len);
-    let most = longest_chunk(len, options, shares(local, guess.is_some()));
+    let (most, tail) = longest_chunks(len, options, local, guess);
     let lazy = LazyLoop { job, slot: local.slot(), next: first.into(), plan: Mutex::default() };
     let job = StackJob::new(|_| lazy.host());
     // A fork behind others is not announced, and workers come to it only after those.
@@ -74,8 +75,8 @@ pub(super) fn run(
             |guess| fork::push_deferred(local, job.as_job(), guess.due),
         )
     };
-    let fork = Fork::Open(place);
-    let mut origin = Origin { lazy: &lazy, fork, done: first, most, guess, joined: None };
+    let (fork, done) = (Fork::Open, first);
+    let mut origin = Origin { lazy: &lazy, fork, place, done, most, tail, guess, joined: None };
     let outcome = catch(|| body.run(&mut Chunks::from(&mut origin).after(0..first)));
     origin.withdraw();
     if origin.fork == Fork::Withdrawn {
@@ -85,28 +86,29 @@ pub(super) fn run(
     origin.finish(outcome, &|| unsafe { fork::await_thief(local, &job) })
 }
 
-/// The shares of a range: one for each thread, and more where idle threads would make rayon's
-/// thieves split it further.
-#[inline]
-fn shares(local: Local<'_>, is_tiny: bool) -> usize {
+/// The most items that the origin claims at once, and how that shrinks. A range has a share for each
+/// thread, and more where idle threads would make rayon's thieves split it further. The locals stay
+/// out of a recursion's frames.
+#[inline(never)]
+fn longest_chunks(
+    len: usize,
+    options: &Options,
+    local: Local<'_>,
+    guess: Option<&Guess>,
+) -> (usize, Tail) {
     let size = local.registry().num_threads();
-    if is_tiny {
-        least_shares(size)
-    } else if fork::is_wanted(local) {
-        TAPER * size
-    } else {
-        size
-    }
-}
-
-/// The most items that the origin claims at once.
-#[inline]
-fn longest_chunk(len: usize, options: &Options, shares: usize) -> usize {
-    let half_share = ((len - 1) >> (shares.ilog2() + 1)) + 1;
-    let most =
-        if options.may_halt { LAZY_CHUNK } else { LAZY_CHUNK.max(half_share / (LAZY_CHUNKS / 2)) };
-    let most = options.bound(aligned(0, most.min(half_share)));
-    if options.min_len == 1 { most } else { most - most % options.min_len }
+    let half_of = |shares: usize| ((len - 1) >> (shares.ilog2() + 1)) + 1;
+    let (half_share, tail) = match guess.map(|guess| guess.estimate) {
+        Some(nanos) if is_vectorised(len, nanos) => (aligned(0, half_of(size)), Tail::NONE),
+        Some(nanos) => (half_of(least_shares(size)), Tail::new(len, size, Some(nanos))),
+        None if fork::is_wanted(local) => {
+            (aligned(0, half_of(TAPER * size)), Tail::new(len, size, None))
+        }
+        None => (aligned(0, half_of(size)), Tail::NONE),
+    };
+    let long = if options.may_halt { 0 } else { aligned(0, half_share / (LAZY_CHUNKS / 2)) };
+    let most = options.bound(LAZY_CHUNK.max(long).min(half_share));
+    (if options.min_len == 1 { most } else { most - most % options.min_len }, tail)
 }
 
 impl LazyLoop<'_> {
@@ -145,8 +147,8 @@ impl LazyLoop<'_> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fork {
-    /// At this place, as far as the origin knows.
-    Open(usize),
+    /// As far as the origin knows.
+    Open,
     Withdrawn,
     Stolen,
 }
@@ -155,9 +157,12 @@ enum Fork {
 struct Origin<'a> {
     lazy: &'a LazyLoop<'a>,
     fork: Fork,
+    /// The fork's, among its thread's.
+    place: usize,
     /// The end of its last claim.
     done: usize,
     most: usize,
+    tail: Tail,
     /// While the fork is deferred.
     guess: Option<&'a Guess>,
     /// Once a claim has failed.
@@ -183,9 +188,9 @@ impl Origin<'_> {
     /// Takes the fork back, if it is the newest.
     #[inline]
     fn withdraw(&mut self) {
-        let (Fork::Open(place), slot) = (self.fork, self.lazy.slot) else { return };
+        let (Fork::Open, slot) = (self.fork, self.lazy.slot) else { return };
         // SAFETY: an `Origin` stays on the thread that owns the slot, and the fork is still its.
-        if let Some(is_withdrawn) = unsafe { fork::withdraw(Local::new(slot), place) } {
+        if let Some(is_withdrawn) = unsafe { fork::withdraw(Local::new(slot), self.place) } {
             self.fork = if is_withdrawn { Fork::Withdrawn } else { Fork::Stolen };
             self.guess.take().inspect(|_| slot.oldest_fork.due.clear());
         }
@@ -204,9 +209,10 @@ impl Origin<'_> {
     #[inline]
     fn next_end(&self) -> usize {
         let Loop { len, options, .. } = self.lazy.job;
-        let end =
-            if self.done < self.most { self.most } else { self.done.saturating_add(self.most) };
-        let is_crumb = len.saturating_sub(end) < options.min_len.max(self.most / 2 + 1);
+        let step = self.most.min(self.tail.longest(len - self.done));
+        let step = if options.min_len == 1 { step } else { step.next_multiple_of(options.min_len) };
+        let end = if self.done < step { step } else { self.done.saturating_add(step) };
+        let is_crumb = len.saturating_sub(end) < options.min_len.max(step / 2 + 1);
         let may_grow = len - self.done <= options.max_len || options.max_len < options.min_len;
         if is_crumb && may_grow { len } else { end.min(len) }
     }

@@ -28,6 +28,7 @@ mod share;
 mod shared;
 mod start;
 mod stealing;
+mod tail;
 mod traced;
 
 pub(crate) use body::Body;

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::options::Options;
+use super::tail::Tail;
 use crate::os::clock;
 use crate::tuning::{
-    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, COLD_WAKE_NANOS, HANDOFF_NANOS, SHORT_SHARES,
-    TAPER, UNTIMED_STEPS, WAKE_NANOS,
+    CHUNK_GROWTH, CHUNK_MULTIPLES, CHUNK_NANOS, COLD_WAKE_NANOS, CYCLES_PER_NANO, HANDOFF_NANOS,
+    SHORT_SHARES, TAPER, UNTIMED_STEPS, WAKE_NANOS,
 };
 
 /// What a site's history says of a loop.
@@ -18,6 +19,7 @@ pub(super) struct Outlook {
     most: usize,
     /// How often the range is halved into the parts that no claim may span.
     halvings: u32,
+    pub(super) tail: Tail,
 }
 
 impl Outlook {
@@ -29,13 +31,15 @@ impl Outlook {
         estimate: Option<u64>,
     ) -> Self {
         let most = (len / (2 * least_shares(threads).max(TAPER * partitions))).max(1);
-        let is_short = estimate.is_some_and(|nanos| nanos < COLD_WAKE_NANOS);
-        let halvings = if is_short { 0 } else { threads.ilog2() + 1 };
-        let Some(estimate) = estimate else { return Self { floor: 1, most, halvings } };
+        let (halvings, tail) = match estimate {
+            Some(nanos) if nanos < COLD_WAKE_NANOS && is_vectorised(len, nanos) => (0, Tail::NONE),
+            _ => (threads.ilog2() + 1, Tail::new(len, threads, estimate)),
+        };
+        let Some(estimate) = estimate else { return Self { floor: 1, most, halvings, tail } };
         // A longer loop has more to lose from a heavy tail, and less from claiming.
         let shrink = |nanos| nanos * WAKE_NANOS / estimate.max(WAKE_NANOS);
         let floor = items_in(shrink(shrink(HANDOFF_NANOS)), len, estimate).clamp(1, most);
-        Self { floor, most, halvings }
+        Self { floor, most, halvings, tail }
     }
 
     /// Where a claim from `start` must end, in a loop over `0..len`. rayon splits a range there
@@ -115,10 +119,12 @@ impl Pacer {
         start..claimed.start
     }
 
-    /// As `end_chunk`, but chunks that `max_len` keeps short are timed together.
+    /// As `end_chunk`, but chunks that `max_len` or the loop's tail keeps short are timed together.
     #[inline]
     pub(super) fn end_chunk_within(&mut self, max_len: usize) {
-        if self.running.saturating_add(max_len) > self.step || self.chunks >= UNTIMED_STEPS {
+        let is_worth_timing = self.running >= self.step.min(self.outlook.floor) / 2
+            && self.running.saturating_add(max_len) > self.step;
+        if is_worth_timing || self.chunks >= UNTIMED_STEPS {
             self.end_chunk();
         }
     }
@@ -156,7 +162,14 @@ impl Pacer {
 /// turn heavy, rayon's thieves would split it, and the more so the more of them there are.
 #[inline]
 pub(super) fn least_shares(threads: usize) -> usize {
-    ((threads / 2).min(TAPER) * threads).min(SHORT_SHARES).max(threads)
+    (threads.saturating_sub(1).min(TAPER) * threads).min(SHORT_SHARES).max(threads)
+}
+
+/// Whether `len` items that take `nanos` are too fast to have a branch, by which only some of them
+/// could turn heavy.
+#[inline]
+pub(super) fn is_vectorised(len: usize, nanos: u64) -> bool {
+    nanos.saturating_mul(CYCLES_PER_NANO) < len as u64
 }
 
 /// The items that fit in `budget` nanoseconds, if `len` of them take `nanos`.
@@ -180,9 +193,13 @@ pub(super) fn aligned(start: usize, len: usize) -> usize {
 mod tests {
     use super::*;
 
+    fn with_floor(floor: usize) -> Outlook {
+        Outlook { floor, most: usize::MAX, halvings: 0, tail: Tail::NONE }
+    }
+
     #[test]
     fn chunks_grow_by_steps_and_shrink_at_once() {
-        let mut pacer = Pacer::new(Outlook { floor: 1, most: usize::MAX, halvings: 0 });
+        let mut pacer = Pacer::new(with_floor(1));
         let steps = [(); 6].map(|()| {
             pacer.learn(pacer.step, pacer.step as u64);
             pacer.step
@@ -195,10 +212,10 @@ mod tests {
 
     #[test]
     fn the_last_chunk_takes_in_a_crumb() {
-        let mut pacer = Pacer::new(Outlook { floor: 6, most: usize::MAX, halvings: 0 });
+        let mut pacer = Pacer::new(with_floor(6));
         pacer.learn(6, 600);
         assert_eq!([10, 9, 4].map(|left| pacer.share_of(left)), [6, 9, 4]);
-        assert_eq!(Pacer::new(Outlook { floor: 1, most: usize::MAX, halvings: 0 }).share_of(2), 1);
+        assert_eq!(Pacer::new(with_floor(1)).share_of(2), 1);
     }
 
     #[test]
@@ -208,6 +225,14 @@ mod tests {
         assert_eq!(pacer.share_of(3200), 50);
         pacer.start_again();
         assert_eq!(pacer.share_of(3200), 1);
+    }
+
+    #[test]
+    fn claims_end_where_rayon_splits_unless_the_loop_is_short_and_vectorised() {
+        let split = |len, nanos| Outlook::new(len, (2, 2), Some(nanos)).next_split(0, len);
+        assert_eq!(split(403, 80_000), 100);
+        assert_eq!(split(100_000, 10_000), 100_000);
+        assert_eq!(split(10_000_000, 1_000_000), 2_500_000);
     }
 
     #[test]

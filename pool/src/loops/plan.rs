@@ -271,6 +271,7 @@ impl<'a> Plan<'a> {
         self.fit(left, |items| {
             let len =
                 pacer.share_of(if sharers == 1 { items.len() } else { items.len() / sharers });
+            let len = len.min(self.outlook.tail.longest(self.grid.end() - items.start));
             let len = if len < items.len() { aligned(items.start, len) } else { len };
             let room = || self.outlook.next_split(items.start, self.grid.end()) - items.start;
             if len.min(self.options.max_len) > 1 { len.min(room()) } else { 1 }

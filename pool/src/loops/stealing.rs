@@ -7,14 +7,16 @@
 //! From an owner that is held up by a heavy item, a thief takes the front half instead. Heavy items
 //! tend to lie together, and a loop ends evenly only if they start early and cheap ones come last.
 
+use std::mem;
 use std::ops::Range;
 
 use super::pacer::Pacer;
 use super::partition::{TAKEN, pack, unpack};
 use super::plan::Plan;
+use crate::os::clock;
 use crate::scheduler::Partition;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::tuning::SPIN;
+use crate::tuning::{GRACE, HANDOFF_NANOS, SPIN};
 
 /// Claims the next units for the thread in `partition`. `None` means that every unit has been
 /// claimed.
@@ -54,8 +56,12 @@ fn refill(plan: &Plan<'_>, partition: usize, pacer: &Pacer) -> bool {
     };
     // Acquire: pairs with the Release in `steal`, for `has_begun`.
     let has_units = |partition: &Partition| !unpack(partition.word.load(Acquire)).is_empty();
+    let mut is_patient = true;
     loop {
         if let Some(victim) = others().find(|other| has_units(other)) {
+            if mem::take(&mut is_patient) && finishes_soon(plan, victim, pacer) {
+                continue;
+            }
             if !steals.has_begun.load(Relaxed) {
                 steals.has_begun.store(true, Relaxed);
             }
@@ -75,6 +81,20 @@ fn refill(plan: &Plan<'_>, partition: usize, pacer: &Pacer) -> bool {
             }
         }
     }
+}
+
+/// Gives an owner whose items take less than a steal the time to claim them, and says whether it has.
+/// Each look costs it a cache miss, so they are few.
+fn finishes_soon(plan: &Plan<'_>, victim: &Partition, pacer: &Pacer) -> bool {
+    let left = || plan.grid.items(unpack(victim.word.load(Relaxed))).len();
+    let mut looks = (0..=HANDOFF_NANOS).step_by(GRACE.as_nanos() as usize / 2).skip(1);
+    // Any one item is a crumb, however slow it is.
+    pacer.is_crumb(left().max(2))
+        && victim.state.load(Relaxed) == TAKEN
+        && looks.any(|nanos| {
+            clock::linger(pacer.now(), nanos, || false);
+            left() == 0
+        })
 }
 
 fn steal(plan: &Plan<'_>, victim: &Partition, pacer: &Pacer) -> Option<Range<usize>> {

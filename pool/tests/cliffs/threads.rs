@@ -130,13 +130,30 @@ fn two_heavy_neighbours_at_a_site_that_was_cheap_run_together_on_a_wide_pool() {
 }
 
 #[test]
+fn heavy_items_at_the_end_of_a_site_that_was_cheap_run_together() {
+    // The first history is that of a tiny loop, in a release build, and the second of a short one.
+    for (cheap, len, heavy) in [(&drop as Item<'_>, 96, 16), (&spin, 80, 2)] {
+        for size in [2, 3, 4, 8] {
+            watched(&format!("{len} items on {size} threads"), || {
+                let pool = warm(ThreadPoolBuilder::new().num_threads(size));
+                for _ in 0..20 {
+                    let pair = Visitors::default();
+                    let item = |at| if at + heavy >= len { pair.meet(2) } else { cheap(at) };
+                    pool.install(|| after_cheap_calls(len, cheap, &item));
+                }
+            });
+        }
+    }
+}
+
+#[test]
 fn a_nested_loop_leaves_its_heavy_tail_to_workers_that_are_idle() {
     for size in [3, 8, 64] {
         watched(&format!("{size} threads"), || {
-            let (pool, len) = (warm(ThreadPoolBuilder::new().num_threads(size)), 16 * size);
+            let (pool, len) = (warm(ThreadPoolBuilder::new().num_threads(size)), 200 * size);
             for _ in 0..20 {
                 let pair = Visitors::default();
-                let item = |at| _ = (at + 6 >= len).then(|| pair.meet(2));
+                let item = |at| _ = (at + 2 >= len).then(|| pair.meet(2));
                 let nested = || (0..len).into_par_iter().for_each(item);
                 without_history(|| pool.install(|| in_an_item(&nested)));
             }
