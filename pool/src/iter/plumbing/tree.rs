@@ -1,8 +1,8 @@
 //! Splitting a producer and a consumer in halves, which is right for any of them.
 //!
 //! A consumer cannot be split once it takes items, and a split or a folder may be costly. So there
-//! are few leaves: as in rayon, enough levels for up to two to each thread, and that again below a
-//! stolen half. A loop that has options is split beforehand, and its leaves are the
+//! are as few leaves as in rayon: up to two for each thread, four below a stolen half, and eight in a
+//! call from outside the pool. A loop that has options is split beforehand, and its leaves are the
 //! items of a loop on the engine.
 
 use std::ops::Range;
@@ -11,6 +11,7 @@ use tussah_sync::Lock;
 
 use super::{Consumer, Folder, Producer, Reducer, UnindexedConsumer, UnindexedProducer};
 use crate::loops::{self, Chunks, Options, Schedule, block_of};
+use crate::scheduler::is_in_a_pool;
 use crate::task::join_context;
 use crate::tuning::INTERLEAVED_ROUNDS;
 
@@ -95,12 +96,14 @@ impl<P: UnindexedProducer, C: UnindexedConsumer<P::Item>> Piece for Uncounted<P,
 
 /// Runs all of `piece` in the current pool.
 pub(super) fn run<P: Piece>(piece: P, options: &Options) -> P::Result {
+    let further_levels = if is_in_a_pool() { 0 } else { 2 };
     loops::in_a_pool(|threads| {
         if options.needs_engine() {
             return run_leaves(piece, options, threads.min(options.max_threads));
         }
-        let levels = if threads > 1 { threads.ilog2() + 1 } else { 0 };
-        let limits = Limits { levels, min_len: options.min_len, max_len: options.max_len };
+        let levels = if threads > 1 { threads.ilog2() + 1 + further_levels } else { 0 };
+        let Options { min_len, max_len, .. } = *options;
+        let limits = Limits { levels: threads.ilog2() + 2, min_len, max_len };
         run_halves(piece, levels, &limits)
     })
 }

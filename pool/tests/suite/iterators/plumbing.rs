@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tussah::iter::plumbing::{Folder, Producer, ProducerCallback, Reducer, UnindexedConsumer};
 use tussah::prelude::*;
-use tussah::{CancelToken, Cancelled, Schedule};
+use tussah::{CancelToken, Cancelled, Schedule, ThreadPoolBuilder};
 
 use super::foreign::*;
 use crate::cases::each_case;
@@ -287,5 +287,24 @@ fn a_tree_that_nobody_steals_from_has_no_more_leaves_than_rayons() {
         let leaves = || Loose(vec![(); 1000]).fold(|| (), |(), ()| ()).count();
         let leaves = with_workers_blocked(pool, || pool.install(leaves));
         assert!(leaves <= 2 * size, "{leaves} leaves");
+    });
+}
+
+#[test]
+fn a_stolen_half_has_as_many_leaves_as_rayons() {
+    watched("two threads", || {
+        let (pool, later) = (warm(ThreadPoolBuilder::new().num_threads(2)), Counter::default());
+        let item = |at| if at < 8 { until(|| later.get() == 8) } else { _ = later.bump() };
+        let leaves = || owned(Vec::from_iter(0..16)).fold(|| 0, |_, at| (item(at), at).1);
+        assert_eq!(pool.install(|| leaves().filter(|&last| last >= 8).count()), 8);
+    });
+}
+
+#[test]
+fn so_has_a_tree_that_begins_outside_the_pool() {
+    watched("the global pool", || {
+        let size = tussah::current_num_threads();
+        let leaves = Loose(vec![(); 16 * size]).fold(|| (), |(), ()| ()).count();
+        assert!(size == 1 || leaves > 4 * size, "{leaves} leaves on {size} threads");
     });
 }
