@@ -6,13 +6,13 @@
 //! then combined as a tree.
 //!
 //! A `fold`'s accumulator may be costly to make and to combine. So its run goes on past the end of
-//! a leaf, unless its items have become slower.
+//! a leaf, unless its items have become slower, or a search is waiting to see it.
 
 use super::body::Body;
 use super::chunks::Chunks;
 use super::options::Builds;
 use super::{Options, Schedule, traced};
-use crate::scheduler::with_registry;
+use crate::scheduler::{is_in_a_pool, with_registry};
 use crate::tuning::{LEAST_LEAF, LEAVES, SLOW_LEAVES};
 
 /// Sets the `leaf` of a loop over `len`. Leaves and chunks then both end at multiples of `min_len`,
@@ -38,8 +38,16 @@ fn leaf_len(len: usize, options: &Options) -> usize {
             LEAST_LEAF.max(leaf / (SLOW_LEAVES + 1))
         }
         Builds::GrowingAccumulator | Builds::Accumulator => usize::MAX,
+        Builds::SearchedAccumulator => len.div_ceil(1 << halvings(threads, is_in_a_pool())),
     });
     if leaf < len { leaf - leaf % options.min_len } else { 0 }
+}
+
+/// How often rayon halves a range for `threads` if nobody steals: to up to two parts for each, or eight
+/// in a call from outside the pool.
+#[inline]
+pub(crate) fn halvings(threads: usize, is_in_a_pool: bool) -> u32 {
+    threads.ilog2() + if is_in_a_pool { 1 } else { 3 }
 }
 
 #[inline(never)]

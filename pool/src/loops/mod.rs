@@ -34,7 +34,7 @@ mod traced;
 pub(crate) use body::Body;
 pub(crate) use chunks::Chunks;
 pub(crate) use engine::{follow_up, in_a_pool, in_one_call};
-pub(crate) use leaves::set_leaves;
+pub(crate) use leaves::{halvings, set_leaves};
 pub(crate) use options::Builds;
 pub use options::Options;
 pub(crate) use ranked::{RankedLoop, block_of, bound_ranks, static_chunks};

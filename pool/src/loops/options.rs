@@ -53,6 +53,8 @@ pub enum Builds {
     /// That of a `fold`.
     Accumulator,
     GrowingAccumulator,
+    /// One that may end the loop, once its run has ended.
+    SearchedAccumulator,
 }
 
 impl Options {

@@ -174,3 +174,21 @@ fn a_match_in_an_inner_loop_leaves_none_of_its_skipped_items_out() {
         assert_eq!(seen.get(), 301);
     });
 }
+
+#[test]
+fn a_search_sees_the_accumulators_of_a_fold_as_soon_as_in_rayon() {
+    each_pool(|pool, size| {
+        let counts = || (0..LEN).into_par_iter().fold(|| 0, |count, _| count + 1);
+        let lists =
+            || (0..LEN).into_par_iter().fold(Vec::new, |mut list, _| (list.push(()), list).1);
+        let is_long = |len: usize| len > LEN.div_ceil(2 << size.ilog2());
+        with_workers_blocked(pool, || {
+            assert_eq!(pool.install(|| counts().find_any(|&count| is_long(count))), None);
+            assert!(pool.install(|| lists().all(|list| !is_long(list.len()))));
+            // They may be costly to make, so there are no more than in rayon either.
+            let made = Counter::default();
+            pool.install(|| counts().any(|_| made.bump() == 0));
+            assert!(made.get() <= 2 * size + 1, "{} accumulators", made.get());
+        });
+    });
+}

@@ -96,14 +96,14 @@ impl<P: UnindexedProducer, C: UnindexedConsumer<P::Item>> Piece for Uncounted<P,
 
 /// Runs all of `piece` in the current pool.
 pub(super) fn run<P: Piece>(piece: P, options: &Options) -> P::Result {
-    let further_levels = if is_in_a_pool() { 0 } else { 2 };
+    let was_in_a_pool = is_in_a_pool();
     loops::in_a_pool(|threads| {
         if options.needs_engine() {
             return run_leaves(piece, options, threads.min(options.max_threads));
         }
-        let levels = if threads > 1 { threads.ilog2() + 1 + further_levels } else { 0 };
+        let levels = if threads > 1 { loops::halvings(threads, was_in_a_pool) } else { 0 };
         let Options { min_len, max_len, .. } = *options;
-        let limits = Limits { levels: threads.ilog2() + 2, min_len, max_len };
+        let limits = Limits { levels: loops::halvings(threads, true) + 1, min_len, max_len };
         run_halves(piece, levels, &limits)
     })
 }
