@@ -13,6 +13,8 @@ pub(super) struct Cutter {
     is_bounded: bool,
     /// Whether a run ends only once its items have become slower.
     is_timed: bool,
+    /// Or once it is this long.
+    longest: usize,
     /// What is left of the last chunk.
     rest: Range<usize>,
     /// The end of the last piece.
@@ -31,6 +33,9 @@ impl Cutter {
             min_len: options.min_len,
             is_bounded,
             is_timed: options.builds == Builds::GrowingAccumulator && !is_bounded,
+            longest: options
+                .leaves_in_run
+                .map_or(usize::MAX, |n| options.leaf * usize::from(n.get())),
             rest: first,
             done: usize::MAX,
             run_start: 0,
@@ -50,21 +55,33 @@ impl Cutter {
         let start = self.rest.start;
         let mut begins_run = start != self.done;
         if begins_run || start == self.leaf_end {
-            // `with_min_len` holds for runs too, unless `with_max_len` leaves no other way.
-            let is_last_short = self.rest.len() < self.min_len && !self.is_bounded;
-            begins_run = begins_run
-                || start - self.run_start >= self.min_len
-                    && !is_last_short
-                    && (!self.is_timed || self.pace.has_slowed(start));
+            begins_run = begins_run || !self.is_short(start) && self.ends_run(start);
             self.leaf_end = (start - start % self.leaf).saturating_add(self.leaf);
         }
         if begins_run {
             self.run_start = start;
             self.pace = if self.is_timed { Pace::from(start) } else { Pace::default() };
         }
+        if self.leaf_end < self.rest.end && self.is_short(self.leaf_end) {
+            self.leaf_end = self.rest.end;
+        }
         self.done = self.rest.end.min(self.leaf_end);
         self.rest.start = self.done;
         Some((start..self.done, begins_run))
+    }
+
+    /// Whether the chunk has too little from `start` on for a run. `with_min_len` holds for the last
+    /// run too, unless there is a `with_max_len`.
+    fn is_short(&self, start: usize) -> bool {
+        self.rest.end - start < self.min_len && !self.is_bounded
+    }
+
+    /// Whether the run ends with the leaf that ends at `end`.
+    fn ends_run(&mut self, end: usize) -> bool {
+        let len = end - self.run_start;
+        // It may have begun within a leaf.
+        let is_full = len.saturating_add(self.leaf) > self.longest;
+        len >= self.min_len && (!self.is_timed || is_full || self.pace.has_slowed(end))
     }
 }
 

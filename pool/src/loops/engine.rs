@@ -92,9 +92,10 @@ pub(crate) fn in_a_pool<R: Send>(body: impl FnOnce(usize) -> R + Send) -> R {
 /// Calls the `body` of a method that runs several loops, in one call of the pool. Between two calls it
 /// would queue behind later callers, who may be waiting for its result. But if the chain `is_foreign`,
 /// its code may wait for the pool before it gives any items. Its later steps then `follow_up`.
+/// The body is told whether this has entered the pool.
 #[inline(always)]
-pub(crate) fn in_one_call<R: Send>(is_foreign: bool, body: impl FnOnce() -> R + Send) -> R {
-    if is_foreign || is_in_a_pool() { body() } else { from_outside(|_| body()) }
+pub(crate) fn in_one_call<R: Send>(is_foreign: bool, body: impl FnOnce(bool) -> R + Send) -> R {
+    if is_foreign || is_in_a_pool() { body(false) } else { from_outside(|_| body(true)) }
 }
 
 /// Calls a `step` that comes after a method's first loop, and tells it whether it may run another. It

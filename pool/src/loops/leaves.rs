@@ -8,6 +8,8 @@
 //! A `fold`'s accumulator may be costly to make and to combine. So its run goes on past the end of
 //! a leaf, unless its items have become slower, or a search is waiting to see it.
 
+use std::num::NonZero;
+
 use super::body::Body;
 use super::chunks::Chunks;
 use super::options::Builds;
@@ -16,21 +18,29 @@ use crate::scheduler::{is_in_a_pool, with_registry};
 use crate::tuning::{LEAST_LEAF, LEAVES, SLOW_LEAVES};
 
 /// Sets the `leaf` of a loop over `len`. Leaves and chunks then both end at multiples of `min_len`,
-/// so it raises that until little is left over for the last chunk.
-pub(crate) fn set_leaves(len: usize, options: &mut Options) {
+/// so it raises that until little is left over for the last chunk. If the loop `is_searched`, an
+/// accumulator may end it, and so is seen no later than in rayon.
+pub(crate) fn set_leaves(len: usize, options: &mut Options, is_searched: bool) {
+    let threads = with_registry(|registry| registry.num_threads()).min(options.max_threads);
+    let is_inside = || is_in_a_pool() && !options.has_entered;
+    let run =
+        if is_searched { len.div_ceil(1 << halvings(threads, is_inside())) } else { usize::MAX };
+    let leaf_of = |options: &Options| leaf_len(len, options, threads, run);
     let is_auto = options.schedule.unwrap_or_default() == Schedule::Auto;
-    if options.min_len > 1 && is_auto && !options.bounds_runs(len) && leaf_len(len, options) > 0 {
+    if options.min_len > 1 && is_auto && !options.bounds_runs(len) && leaf_of(options) > 0 {
         options.min_len = len / (len / options.min_len);
     }
-    options.leaf = leaf_len(len, options);
+    options.leaf = leaf_of(options);
+    if is_searched && options.leaf > 0 {
+        options.leaves_in_run = (run / options.leaf).max(1).try_into().ok().and_then(NonZero::new);
+    }
 }
 
-/// The positions in each leaf, or zero if the runs need no cutting.
-fn leaf_len(len: usize, options: &Options) -> usize {
-    let threads = with_registry(|registry| registry.num_threads()).min(options.max_threads);
+/// The positions in each leaf, or zero if the runs need no cutting. None may be longer than `run`.
+fn leaf_len(len: usize, options: &Options, threads: usize, run: usize) -> usize {
     // A position may stand for many items, so few positions still make as many leaves as in rayon.
     let leaf = (len / (2 * threads)).clamp(1, LEAST_LEAF).max(len / (LEAVES * threads * threads));
-    let leaf = options.bound(match options.builds {
+    let leaf = match options.builds {
         _ if options.reproducible => return 0,
         Builds::Nothing => return 0,
         Builds::Operand => leaf,
@@ -38,8 +48,8 @@ fn leaf_len(len: usize, options: &Options) -> usize {
             LEAST_LEAF.max(leaf / (SLOW_LEAVES + 1))
         }
         Builds::GrowingAccumulator | Builds::Accumulator => usize::MAX,
-        Builds::SearchedAccumulator => len.div_ceil(1 << halvings(threads, is_in_a_pool())),
-    });
+    };
+    let leaf = options.bound(leaf.min(run));
     if leaf < len { leaf - leaf % options.min_len } else { 0 }
 }
 

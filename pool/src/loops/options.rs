@@ -1,5 +1,6 @@
 //! What a loop's user, source and consumer ask of the engine.
 
+use std::num::NonZero;
 use std::panic::Location;
 
 use super::Schedule;
@@ -36,8 +37,12 @@ pub struct Options {
     /// How many times the chain has `flat_map` or `flatten`.
     pub(crate) flattens: u8,
     pub(crate) builds: Builds,
+    /// Whether the method was called outside the pool, and has entered it before this loop.
+    pub(crate) has_entered: bool,
     /// The positions in each of the `leaves` of this very loop, or zero if it has none.
     pub(crate) leaf: usize,
+    /// The most of those in a run that is timed.
+    pub(crate) leaves_in_run: Option<NonZero<u16>>,
     /// Whether chunks must be short even on one thread, since something is done between them.
     pub(crate) paced: bool,
     /// The line of the program that started the loop.
@@ -53,8 +58,6 @@ pub enum Builds {
     /// That of a `fold`.
     Accumulator,
     GrowingAccumulator,
-    /// One that may end the loop, once its run has ended.
-    SearchedAccumulator,
 }
 
 impl Options {
@@ -73,7 +76,9 @@ impl Options {
         is_foreign: false,
         flattens: 0,
         builds: Builds::Nothing,
+        has_entered: false,
         leaf: 0,
+        leaves_in_run: None,
         paced: false,
         location: None,
     };
@@ -103,7 +108,9 @@ impl Options {
             is_foreign: self.is_foreign || other.is_foreign,
             flattens: self.flattens.max(other.flattens),
             builds: self.builds.max(other.builds),
+            has_entered: self.has_entered || other.has_entered,
             leaf: 0,
+            leaves_in_run: None,
             paced: self.paced || other.paced,
             location: self.location.or(other.location),
         }

@@ -70,6 +70,19 @@ fn a_fold_whose_items_get_dearer_starts_again() {
 }
 
 #[test]
+fn so_does_one_before_a_search() {
+    let pool = tussah::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let fold = |mut list: Vec<usize>, item| {
+        thread::sleep(Duration::from_micros(100) * list.len() as u32);
+        list.push(item);
+        list
+    };
+    // For the search alone, two accumulators of 60 would do.
+    let are_short = || (0..120).into_par_iter().fold(Vec::new, fold).all(|list| list.len() < 60);
+    assert!((0..9).any(|_| pool.install(are_short)));
+}
+
+#[test]
 fn with_max_len_bounds_each_accumulator() {
     each_schedule(|schedule, _| {
         for (min, max) in [(1, 1), (1, 10), (4, 4), (3, 7), (20, 2)] {

@@ -1,5 +1,6 @@
 //! Once the answer is known, each thread begins at most a few more items, however long its chunk.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
@@ -185,10 +186,44 @@ fn a_search_sees_the_accumulators_of_a_fold_as_soon_as_in_rayon() {
         with_workers_blocked(pool, || {
             assert_eq!(pool.install(|| counts().find_any(|&count| is_long(count))), None);
             assert!(pool.install(|| lists().all(|list| !is_long(list.len()))));
+            let tries = (0..LEN).into_par_iter().try_fold(|| 0, |count, _| Some(count + 1));
+            assert!(pool.install(|| tries.all(|count| !is_long(count.unwrap()))));
+            assert_eq!(pool.install(|| counts().cancellable().find_any(|&n| is_long(n))), Ok(None));
+            // A token waits for no accumulator.
+            assert_eq!(pool.install(|| counts().cancellable().count()), Ok(1));
             // They may be costly to make, so there are no more than in rayon either.
             let made = Counter::default();
             pool.install(|| counts().any(|_| made.bump() == 0));
             assert!(made.get() <= 2 * size + 1, "{} accumulators", made.get());
         });
+    });
+}
+
+#[test]
+fn a_search_from_outside_sees_them_as_soon_whatever_its_source_and_its_end() {
+    let report = in_child(&[("TUSSAH_NUM_THREADS", "1")], &|| {
+        let short = |count: usize| (count <= 100).then_some(count);
+        let counts = || (0..800).into_par_iter().fold(|| 0, |count, _| count + 1).map(short);
+        let owned = vec![String::new(); 800].into_par_iter().fold(|| 0, |count, _| count + 1);
+        let are_short = [
+            counts().collect::<Option<Vec<_>>>().is_some(),
+            counts().collect::<Option<BTreeSet<_>>>().is_some(),
+            owned.map(short).try_reduce(|| 0, |a, b| Some(a + b)).is_some(),
+        ];
+        format!("{are_short:?}")
+    });
+    assert_eq!(report, "[true, true, true]");
+}
+
+#[test]
+fn a_search_from_the_end_sees_no_accumulator_below_the_lower_bound() {
+    each_pool(|pool, _| {
+        for (len, min) in [(7, 3), (19, 9), (1366, 339)] {
+            let items = || (0..len).into_par_iter().with_min_len(min);
+            let counts = items().fold(|| 0, |count, _| count + 1);
+            assert_eq!(pool.install(|| counts.find_last(|&count| count < min)), None);
+            let lists = items().fold(Vec::new, |mut list, at| (list.push(at), list).1);
+            assert_eq!(pool.install(|| lists.find_last(|list| list.len() < min)), None);
+        }
     });
 }

@@ -4,12 +4,11 @@ use std::marker::PhantomData;
 use std::mem::{self, needs_drop};
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::pipe::{Pipe, Stage, Staged};
+use super::pipe::{Pipe, Stage};
 use super::seed::{Prototype, Seed};
-use crate::iter::ParallelIterator;
 use crate::iter::fallible::Try;
 use crate::iter::protocol::{Cut, Onto, Sink};
-use crate::loops::{Builds, Options};
+use crate::loops::Builds;
 
 const fn builds<T>() -> Builds {
     if needs_drop::<T>() { Builds::GrowingAccumulator } else { Builds::Accumulator }
@@ -55,18 +54,6 @@ impl<T, S: Seed, F: Fn(S::Value, T) -> S::Value + Send + Sync> Stage<T> for Fold
     type Out = S::Value;
     type Local = Option<S::Value>;
     const BUILDS: Builds = builds::<S::Value>();
-
-    #[inline]
-    fn drive<I, K>(&self, base: I, options: &mut Options, sink: &K) -> K::Output
-    where
-        I: ParallelIterator<Item = T>,
-        K: Sink<S::Value>,
-    {
-        if const { K::NATURE.halting.is_possible() && !K::NATURE.cancels } {
-            options.builds = Builds::SearchedAccumulator;
-        }
-        base.drive_into(options, &Staged { stage: self, sink })
-    }
 
     #[inline]
     fn apply(

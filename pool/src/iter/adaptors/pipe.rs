@@ -154,9 +154,11 @@ impl<T, S: Stage<T>, K: Sink<S::Out>> Sink<T> for Staged<'_, S, K> {
         Nature {
             halting: if halts_first { Halting::Anywhere } else { next.halting },
             cancels: next.cancels || S::CANCELS,
+            only_cancels: if S::HALTS { S::CANCELS && !next.searches() } else { next.only_cancels },
             grows: next.grows && !folds,
             rounds: next.rounds && !folds,
             folds: next.folds || folds,
+            searches_folds: next.searches_folds || folds && next.searches(),
             ..next
         }
     };

@@ -46,8 +46,10 @@ impl<I: ParallelIterator> Tuned<I> {
     #[inline]
     #[track_caller]
     pub(crate) fn in_one_call<R: Send>(base: I, body: impl FnOnce(Self) -> R + Send) -> R {
-        let iter = Self::new(base, Options::at_caller());
-        loops::in_one_call(iter.loop_options().is_foreign, || body(iter))
+        let options = Options::at_caller();
+        loops::in_one_call(base.loop_options().is_foreign, |has_entered| {
+            body(Self::new(base, Options { has_entered, ..options }))
+        })
     }
 }
 

@@ -192,8 +192,9 @@ impl<T: Send> Pieces<T> {
 #[track_caller]
 pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
     let location = Some(Location::caller());
-    loops::in_one_call(iter.loop_options().is_foreign, move || {
-        let mut options = iter.loop_options().and(Options { location, ..Options::DEFAULT });
+    loops::in_one_call(iter.loop_options().is_foreign, move |has_entered| {
+        let mut options =
+            iter.loop_options().and(Options { location, has_entered, ..Options::DEFAULT });
         iter.drive_into(&mut options, &Gather).move_into(vec, &options);
     });
 }

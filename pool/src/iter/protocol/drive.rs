@@ -22,7 +22,10 @@ pub(crate) fn run<I: ParallelIterator, K: Sink<I::Item>>(iter: I, sink: K) -> K:
     let mut options = iter.loop_options().and(Options::at_caller());
     // A vector's leftover items are dropped by a further loop.
     let output = if const { needs_drop::<I>() } && options.keeps_runs {
-        loops::in_one_call(options.is_foreign, || iter.drive_into(&mut options, &sink))
+        loops::in_one_call(options.is_foreign, |has_entered| {
+            options.has_entered |= has_entered;
+            iter.drive_into(&mut options, &sink)
+        })
     } else {
         iter.drive_into(&mut options, &sink)
     };
@@ -90,7 +93,7 @@ pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
         options.builds = options.builds.max(Builds::Operand);
     }
     if options.builds != Builds::Nothing {
-        loops::set_leaves(len, options);
+        loops::set_leaves(len, options, K::NATURE.searches_folds);
     }
     let (outputs, cut_from) = (Runs::new(len, Merging::of(options)), AtomicUsize::new(usize::MAX));
     let mut job = Job { feed, sink, cut_from, outputs };

@@ -36,6 +36,8 @@ pub struct Nature {
     pub(crate) halting: Halting,
     /// Whether its halt also stops the items before its own, which a `skip` leaves out.
     pub(crate) cancels: bool,
+    /// Whether it halts for nothing but a token.
+    pub(crate) only_cancels: bool,
     /// Whether `combine` runs an operator of the user's on values that may grow.
     pub(crate) grows: bool,
     /// Whether it runs one on values of a fixed size, which may be rounded. A float that is added to
@@ -45,6 +47,8 @@ pub struct Nature {
     pub(crate) appends: bool,
     /// Whether it holds something back until `flush`.
     pub(crate) folds: bool,
+    /// Whether that may make it halt.
+    pub(crate) searches_folds: bool,
     /// Whether its loop is one of the many within a `flat_map`.
     pub(crate) is_inner: bool,
     /// Whether other loops share it, whose panic must stop this one.
@@ -55,10 +59,12 @@ impl Nature {
     pub(crate) const PLAIN: Self = Self {
         halting: Halting::Never,
         cancels: false,
+        only_cancels: false,
         grows: false,
         rounds: false,
         appends: false,
         folds: false,
+        searches_folds: false,
         is_inner: false,
         is_part: false,
     };
@@ -66,6 +72,11 @@ impl Nature {
     /// Whether it may be a sum that fails, and so calls `Cut::stop_here`.
     pub(crate) const fn may_stop(self) -> bool {
         (self.grows || self.rounds || self.folds) && !self.halting.is_ordered()
+    }
+
+    /// Whether an item may make it halt.
+    pub(crate) const fn searches(self) -> bool {
+        self.halting.is_possible() && !self.only_cancels
     }
 
     /// That of a reduction to a `T`.
