@@ -61,23 +61,19 @@ pub(super) fn run(
     local: Local<'_>,
     guess: Option<&Guess>,
 ) -> u64 {
-    let (job, first) = (Loop { len, options, body }, options.min_len);
-    let (most, tail) = longest_chunks(len, options, local, guess);
-    let lazy = LazyLoop { job, slot: local.slot(), next: first.into(), plan: Mutex::default() };
+    let (job, next) = (Loop { len, options, body }, options.min_len.into());
+    let lazy = LazyLoop { job, slot: local.slot(), next, plan: Mutex::default() };
     let job = StackJob::new(|_| lazy.host());
-    // A fork behind others is not announced, and workers come to it only after those.
-    let guess = guess.filter(|_| local.slot().forks.is_empty());
+    let mut origin = Origin::new(&lazy, local, guess);
     // SAFETY: the body's panic is caught, and the fork is then
     // withdrawn or awaited. By then the body has reclaimed any forks of its own.
-    let place = unsafe {
-        guess.map_or_else(
+    origin.place = unsafe {
+        origin.guess.map_or_else(
             || fork::push(local, job.as_job()),
             |guess| fork::push_deferred(local, job.as_job(), guess.due),
         )
     };
-    let (fork, done) = (Fork::Open, first);
-    let mut origin = Origin { lazy: &lazy, fork, place, done, most, tail, guess, joined: None };
-    let outcome = catch(|| body.run(&mut Chunks::from(&mut origin).after(0..first)));
+    let outcome = catch(|| body.run(&mut Chunks::from(&mut origin).after(0..options.min_len)));
     origin.withdraw();
     if origin.fork == Fork::Withdrawn {
         return outcome.map_or_else(|payload| resume_unwind(payload), |()| 0);
@@ -87,9 +83,8 @@ pub(super) fn run(
 }
 
 /// The most items that the origin claims at once, and how that shrinks. A range has a share for each
-/// thread, and more where idle threads would make rayon's thieves split it further. The locals stay
-/// out of a recursion's frames.
-#[inline(never)]
+/// thread, and more where idle threads would make rayon's thieves split it further.
+#[inline]
 fn longest_chunks(
     len: usize,
     options: &Options,
@@ -184,7 +179,18 @@ impl Joined {
     }
 }
 
-impl Origin<'_> {
+impl<'a> Origin<'a> {
+    /// For a fork that is about to be pushed. The locals stay out of a recursion's frames.
+    #[inline(never)]
+    fn new(lazy: &'a LazyLoop<'a>, local: Local<'_>, guess: Option<&'a Guess>) -> Self {
+        let Loop { len, options, .. } = lazy.job;
+        let (most, tail) = longest_chunks(len, options, local, guess);
+        // A fork behind others is not announced, and workers come to it only after those.
+        let guess = guess.filter(|_| local.slot().forks.is_empty());
+        let (fork, done) = (Fork::Open, options.min_len);
+        Self { lazy, fork, place: 0, done, most, tail, guess, joined: None }
+    }
+
     /// Takes the fork back, if it is the newest.
     #[inline]
     fn withdraw(&mut self) {
