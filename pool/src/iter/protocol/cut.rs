@@ -17,7 +17,10 @@ impl Cut<'_> {
     #[inline]
     pub(crate) fn is_cut(&self) -> bool {
         let is_own_cut = |cut: &Cut<'_>| cut.rank >= cut.from.load(Relaxed);
-        is_own_cut(self) || std::iter::successors(self.outer, |cut| cut.outer).any(is_own_cut)
+        let is_any_cut =
+            |cut| std::iter::successors(cut, |cut: &&Cut<'_>| cut.outer).any(is_own_cut);
+        // The first turn of that loop is apart, so that an item of one `flat_map` does not enter it.
+        is_own_cut(self) || self.outer.is_some_and(|it| is_own_cut(it) || is_any_cut(it.outer))
     }
 
     /// As `is_cut`, but the outer loops do not count once the `other` loop in them is decided.

@@ -1,5 +1,7 @@
 //! Where a loop's items come from.
 
+use std::iter;
+use std::mem::needs_drop;
 use std::ops::Range;
 
 use super::{Cut, Onto, Sink};
@@ -82,21 +84,27 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
         let (mut chunks, mut items_of) = (chunks, items_of);
         // With items at hand from the start, the loop over them has one test fewer.
         let mut items = items_of(chunks.next().unwrap_or_default());
-        // This copy stays in registers, and for most sinks is known to have no outer one.
-        let own = Cut { outer: sink.outer_cut(), ..*cut };
-        let until_cut = std::iter::from_fn(|| {
-            while !sink.is_cut(&own) {
+        let (chunks, onto) = (&mut chunks, Onto::Start(start));
+        let Cut { rank, from, .. } = *cut;
+        let mut next = move |items: &mut I| {
+            // For most sinks, this cut is known to have no outer one.
+            while !sink.is_cut(&Cut { rank, from, outer: sink.outer_cut() }) {
                 match items.next() {
-                    None => items = items_of(next_chunk(&mut chunks)?),
+                    None => *items = items_of(next_chunk(chunks)?),
                     item => return item,
                 }
             }
             None
-        });
-        let output = sink.consume(local, cut, Onto::Start(start), until_cut);
-        // Rust leaks a value that is being returned if a local's drop panics.
-        drop(items);
-        output
+        };
+        if const { needs_drop::<I>() } {
+            let output = sink.consume(local, cut, onto, iter::from_fn(|| next(&mut items)));
+            // Rust leaks a value that is being returned if a local's drop panics.
+            drop(items);
+            output
+        } else {
+            // What the iterator owns stays in registers, even in a `sum` that is not inlined.
+            sink.consume(local, cut, onto, iter::from_fn(move || next(&mut items)))
+        }
     } else {
         sink.consume(local, cut, Onto::Start(start), RunItems { chunks, items_of, current: None })
     }
