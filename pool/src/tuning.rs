@@ -124,7 +124,7 @@ pub(crate) const LEAVES: usize = 4;
 /// tree saves.
 pub(crate) const LEAST_LEAF: usize = 4;
 
-/// The chunks in a subtotal of a reduction. It is as many as a tiny loop has, and for cheap items
+/// The chunks in a subtotal of a reduction. Few tiny loops have more, and for cheap items it is
 /// about `LONGEST_TOTAL` of them.
 pub(crate) const SUBTOTAL_CHUNKS: u8 = (5 * SHORT_SHARES / 2) as u8;
 

@@ -13,6 +13,7 @@ use std::num::NonZero;
 use super::body::Body;
 use super::chunks::Chunks;
 use super::options::Builds;
+use super::pacer::halvings;
 use super::{Options, Schedule, traced};
 use crate::scheduler::{is_in_a_pool, with_registry};
 use crate::tuning::{LEAST_LEAF, LEAVES, SLOW_LEAVES};
@@ -51,13 +52,6 @@ fn leaf_len(len: usize, options: &Options, threads: usize, run: usize) -> usize 
     };
     let leaf = options.bound(leaf.min(run));
     if leaf < len { leaf - leaf % options.min_len } else { 0 }
-}
-
-/// How often rayon halves a range for `threads` if nobody steals: to up to two parts for each, or eight
-/// in a call from outside the pool.
-#[inline]
-pub(crate) fn halvings(threads: usize, is_in_a_pool: bool) -> u32 {
-    threads.ilog2() + if is_in_a_pool { 1 } else { 3 }
 }
 
 #[inline(never)]

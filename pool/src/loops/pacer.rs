@@ -33,7 +33,7 @@ impl Outlook {
         let most = (len / (2 * least_shares(threads).max(TAPER * partitions))).max(1);
         let (halvings, tail) = match estimate {
             Some(nanos) if nanos < COLD_WAKE_NANOS && is_vectorised(len, nanos) => (0, Tail::NONE),
-            _ => (threads.ilog2() + 1, Tail::new(len, threads, estimate)),
+            _ => (halvings(threads, false), Tail::new(len, threads, estimate)),
         };
         let Some(estimate) = estimate else { return Self { floor: 1, most, halvings, tail } };
         // A longer loop has more to lose from a heavy tail, and less from claiming.
@@ -42,8 +42,8 @@ impl Outlook {
         Self { floor, most, halvings, tail }
     }
 
-    /// Where a claim from `start` must end, in a loop over `0..len`. rayon splits a range there
-    /// whatever it costs, so heavy items that have two threads on rayon have two here.
+    /// Where a claim from `start` must end, in a loop over `0..len`. rayon splits a call from outside
+    /// there whatever it costs, so heavy items that have two threads on rayon have two here.
     #[inline]
     pub(super) fn next_split(&self, start: usize, len: usize) -> usize {
         let halve = |part: Range<usize>, _| match part.start + part.len() / 2 {
@@ -167,6 +167,13 @@ pub(super) fn least_shares(threads: usize) -> usize {
     (threads.saturating_sub(1).min(TAPER) * threads).min(SHORT_SHARES).max(threads)
 }
 
+/// How often rayon halves a range for `threads` if nobody steals: to up to two parts for each, or eight
+/// in a call from outside the pool.
+#[inline]
+pub(crate) fn halvings(threads: usize, is_in_a_pool: bool) -> u32 {
+    threads.ilog2() + if is_in_a_pool { 1 } else { 3 }
+}
+
 /// Whether `len` items that take `nanos` are too fast to have a branch, by which only some of them
 /// could turn heavy.
 #[inline]
@@ -232,9 +239,9 @@ mod tests {
     #[test]
     fn claims_end_where_rayon_splits_unless_the_loop_is_short_and_vectorised() {
         let split = |len, nanos| Outlook::new(len, (2, 2), Some(nanos)).next_split(0, len);
-        assert_eq!(split(403, 80_000), 100);
+        assert_eq!(split(403, 80_000), 25);
         assert_eq!(split(100_000, 10_000), 100_000);
-        assert_eq!(split(10_000_000, 1_000_000), 2_500_000);
+        assert_eq!(split(10_000_000, 1_000_000), 625_000);
     }
 
     #[test]
