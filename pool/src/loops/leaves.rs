@@ -33,11 +33,17 @@ pub(crate) fn set_leaves(len: usize, options: &mut Options, is_searched: bool) {
     }
     options.leaf = leaf_of(options);
     if is_searched && options.leaf > 0 {
-        options.leaves_in_run = (run / options.leaf).max(1).try_into().ok().and_then(NonZero::new);
+        options.leaves_in_run = Some(leaves_in(run, options.leaf));
     }
 }
 
-/// The positions in each leaf, or zero if the runs need no cutting. None may be longer than `run`.
+/// How many leaves a run may have. Too few only make more accumulators.
+fn leaves_in(run: usize, leaf: usize) -> NonZero<u16> {
+    NonZero::new((run / leaf).try_into().unwrap_or(u16::MAX)).unwrap_or(NonZero::<u16>::MIN)
+}
+
+/// The positions in each leaf, or zero if the runs need no cutting. Only `min_len` makes one
+/// longer than `run`.
 fn leaf_len(len: usize, options: &Options, threads: usize, run: usize) -> usize {
     // A position may stand for many items, so few positions still make as many leaves as in rayon.
     let leaf = (len / (2 * threads)).clamp(1, LEAST_LEAF).max(len / (LEAVES * threads * threads));
@@ -73,5 +79,16 @@ impl Body for InLeaves<'_> {
 
     fn code(&self) -> usize {
         self.body.code()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_searched_run_has_a_bound_however_many_leaves_fit_in_it() {
+        let leaves = [2, 10, 268_555].map(|run| leaves_in(run, 3).get());
+        assert_eq!(leaves, [1, 3, u16::MAX]);
     }
 }

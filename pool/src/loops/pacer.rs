@@ -113,7 +113,8 @@ impl Pacer {
         let (start, left) = (claimed.start, claimed.len());
         let len = if self.step < left { aligned(start, self.step) } else { left };
         let len = options.bound(len).min(left);
-        // In a search from the end, each chunk has an accumulator of its own.
+        // In a search from the end, what a chunk has of each leaf is an accumulator of its own.
+        let len = if options.leaf > 0 && len < left { len - len % options.min_len } else { len };
         let len = if left - len < options.min_len && left <= options.max_len { left } else { len };
         self.running += len;
         self.chunks += 1;

@@ -217,13 +217,13 @@ fn a_search_from_outside_sees_them_as_soon_whatever_its_source_and_its_end() {
 
 #[test]
 fn a_search_from_the_end_sees_no_accumulator_below_the_lower_bound() {
-    each_pool(|pool, _| {
-        for (len, min) in [(7, 3), (19, 9), (1366, 339)] {
-            let items = || (0..len).into_par_iter().with_min_len(min);
+    each_schedule(|schedule, _| {
+        for (len, min) in [(7, 3), (19, 9), (600, 7), (1366, 339), (20_000, 13)] {
+            let items = || (0..len).into_par_iter().with_min_len(min).with_schedule(schedule);
             let counts = items().fold(|| 0, |count, _| count + 1);
-            assert_eq!(pool.install(|| counts.find_last(|&count| count < min)), None);
+            assert_eq!(counts.find_last(|&count| count < min), None);
             let lists = items().fold(Vec::new, |mut list, at| (list.push(at), list).1);
-            assert_eq!(pool.install(|| lists.find_last(|list| list.len() < min)), None);
+            assert_eq!(lists.find_last(|list| list.len() < min), None);
         }
     });
 }
