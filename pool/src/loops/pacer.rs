@@ -30,7 +30,8 @@ impl Outlook {
         (partitions, threads): (usize, usize),
         estimate: Option<u64>,
     ) -> Self {
-        let most = (len / (2 * least_shares(threads).max(TAPER * partitions))).max(1);
+        // Rounded up, it is the longer of the parts between two splits.
+        let most = len.div_ceil(2 * least_shares(threads).max(TAPER * partitions)).max(1);
         let (halvings, tail) = match estimate {
             Some(nanos) if nanos < COLD_WAKE_NANOS && is_vectorised(len, nanos) => (0, Tail::NONE),
             _ => (halvings(threads, false), Tail::new(len, threads, estimate)),
@@ -243,6 +244,21 @@ mod tests {
         assert_eq!(split(403, 80_000), 25);
         assert_eq!(split(100_000, 10_000), 100_000);
         assert_eq!(split(10_000_000, 1_000_000), 625_000);
+    }
+
+    #[test]
+    #[cfg(not(loom))]
+    fn cheap_items_between_two_splits_take_one_claim() {
+        use crate::loops::plan::{Partitions, Plan};
+
+        for (len, threads, parts) in [(100_000, 16, 128), (63, 2, 16)] {
+            let (options, partitions) = (Options::DEFAULT, Partitions::new(threads));
+            let plan = Plan::new(0..len, options, (2, threads), Some(20_000), partitions);
+            let pacer = Pacer { step: len, ..Pacer::new(plan.outlook) };
+            let next = |&start: &usize| Some(start + plan.units_to_claim(start..len, 1, &pacer)?);
+            let claims = std::iter::successors(Some(0), next).take_while(|&start| start < len / 2);
+            assert_eq!(claims.count(), parts / 2);
+        }
     }
 
     #[test]

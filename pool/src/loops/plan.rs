@@ -272,9 +272,12 @@ impl<'a> Plan<'a> {
             let len =
                 pacer.share_of(if sharers == 1 { items.len() } else { items.len() / sharers });
             let len = len.min(self.outlook.tail.longest(self.grid.end() - items.start));
-            let len = if len < items.len() { aligned(items.start, len) } else { len };
-            let room = || self.outlook.next_split(items.start, self.grid.end()) - items.start;
-            if len.min(self.options.max_len) > 1 { len.min(room()) } else { 1 }
+            if len.min(self.options.max_len) <= 1 {
+                return 1;
+            }
+            let end = self.outlook.next_split(items.start, self.grid.end()).min(items.end);
+            // Aligning a claim that reaches a split would leave a crumb before it.
+            if len < end - items.start { aligned(items.start, len) } else { end - items.start }
         })
     }
 
