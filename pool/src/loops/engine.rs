@@ -48,9 +48,8 @@ fn run_by_history(len: usize, options: &Options, body: &dyn Body, local: Local<'
     let allowance = WAKE_NANOS.max(estimate.unwrap_or(0).saturating_mul(2));
     let may_defer =
         options.trusts_history() && options.threads_for(len, local.registry().num_threads()) > 1;
-    let may_be_tiny = |nanos| nanos < tiny || nanos < WAKE_NANOS && site.is_trial_due();
 
-    let Some(estimate) = estimate.filter(|&nanos| may_defer && may_be_tiny(nanos)) else {
+    let Some(estimate) = estimate.filter(|&nanos| may_defer && nanos < tiny) else {
         let job = &Loop { len, options, body };
         let (way, busy) = shared::run(job, local, estimate, started.saturating_add(allowance));
         site.record(len, busy, clock::now());
@@ -61,12 +60,7 @@ fn run_by_history(len: usize, options: &Options, body: &dyn Body, local: Local<'
     let helped = lazy::run(len, options, body, local, Some(&guess));
     let now = clock::now();
     let nanos = now.saturating_sub(started).max(helped);
-    if estimate >= tiny && nanos < tiny {
-        site.forget();
-        site.record(len, nanos, now);
-    } else {
-        site.record_unless_near(estimate, len, nanos, now);
-    }
+    site.record_unless_near(estimate, len, nanos, now);
     Way::after(helped)
 }
 
