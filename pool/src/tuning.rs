@@ -79,7 +79,8 @@ pub(crate) const SHORT_LANE: usize = 1 + TASK_BLOCK / 16;
 
 /// How long a worker takes detached tasks without a search, so that other work gets it as soon as it
 /// would a woken one. Checks run slowly, and want to see long streaks.
-pub(crate) const STREAK_NANOS: u64 = if cfg!(debug_assertions) { 40 } else { 1 } * WAKE_NANOS;
+pub(crate) const SEARCH_INTERVAL_NANOS: u64 =
+    if cfg!(debug_assertions) { 40 } else { 1 } * WAKE_NANOS;
 
 /// No balanced recursion has more levels. Tasks that go deeper are taken for ones that each spawn
 /// the next, and a chain of steals has a summary after each so many.

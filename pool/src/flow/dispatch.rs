@@ -11,7 +11,7 @@ use tussah_sync::Lock;
 
 use crate::os::clock;
 use crate::scheduler::{
-    AbortOnUnwind, CallersSpan, Entry, FirstPanic, Leaves, OpenRegion, Participant, Payload,
+    AbortOnUnwind, CallersSpan, Entry, FirstPanic, OpenRegion, Participant, Payload, PreemptPolicy,
     RegionKind, RegionWork, Registry, StackJob, Ticker, catch, count_task, throttle,
 };
 use crate::shim::atomic::Ordering::Relaxed;
@@ -289,7 +289,7 @@ impl<F: Flow> RegionWork for Dispatcher<'_, F> {
             if participant.has_had_enough() && self.let_go(&mut next) {
                 return;
             } else if ticker.is_due(pool) {
-                if participant.is_preempted(Leaves::ToEvenOut, |_| self.let_go(&mut next)) {
+                if participant.is_preempted(PreemptPolicy::Fair, |_| self.let_go(&mut next)) {
                     return;
                 }
                 throttle(pool);

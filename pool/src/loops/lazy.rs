@@ -218,9 +218,9 @@ impl<'a> Origin<'a> {
         let step = self.most.min(self.tail.longest(len - self.done));
         let step = if options.min_len == 1 { step } else { step.next_multiple_of(options.min_len) };
         let end = if self.done < step { step } else { self.done.saturating_add(step) };
-        let is_crumb = len.saturating_sub(end) < options.min_len.max(step / 2 + 1);
+        let is_below_grain = len.saturating_sub(end) < options.min_len.max(step / 2 + 1);
         let may_grow = len - self.done <= options.max_len || options.max_len < options.min_len;
-        if is_crumb && may_grow { len } else { end.min(len) }
+        if is_below_grain && may_grow { len } else { end.min(len) }
     }
 
     #[inline(never)]
@@ -247,7 +247,7 @@ impl<'a> Origin<'a> {
         if !is_before(guess.due) {
             self.guess = None;
             // SAFETY: an `Origin` stays on the thread that owns the slot.
-            fork::hasten(unsafe { Local::new(self.lazy.slot) });
+            fork::undefer(unsafe { Local::new(self.lazy.slot) });
         } else if guess.estimate <= HANDOFF_NANOS {
             guess.probe_at.set(usize::MAX);
         } else {

@@ -12,7 +12,7 @@ use crate::tuning::{
 
 /// What a site's history says of a loop.
 #[derive(Clone, Copy)]
-pub(super) struct Outlook {
+pub(super) struct ChunkLimits {
     /// The smallest chunk worth claiming.
     floor: usize,
     /// The longest claim. Items can turn heavy at any point, and a claim cannot be stolen.
@@ -22,7 +22,7 @@ pub(super) struct Outlook {
     pub(super) tail: Tail,
 }
 
-impl Outlook {
+impl ChunkLimits {
     /// For `len` items that are expected to take `estimate` nanoseconds, which `partitions` share
     /// at first, and `threads` if that is wrong.
     pub(super) fn new(
@@ -58,7 +58,7 @@ impl Outlook {
 pub(super) struct Pacer {
     /// The items that are expected to take `CHUNK_NANOS`, once it has grown that far.
     step: usize,
-    outlook: Outlook,
+    limits: ChunkLimits,
     /// The items that have begun since the clock was read, and in how many chunks.
     running: usize,
     chunks: u32,
@@ -67,8 +67,8 @@ pub(super) struct Pacer {
 }
 
 impl Pacer {
-    pub(super) fn new(outlook: Outlook) -> Self {
-        Self { step: 1, outlook, running: 0, chunks: 0, since: clock::now(), busy: 0 }
+    pub(super) fn new(limits: ChunkLimits) -> Self {
+        Self { step: 1, limits, running: 0, chunks: 0, since: clock::now(), busy: 0 }
     }
 
     /// Forgets the pace, which says nothing of items that lie elsewhere.
@@ -91,17 +91,17 @@ impl Pacer {
     /// The items to claim out of `left`, which this thread would otherwise do alone.
     #[inline]
     pub(super) fn share_of(&self, left: usize) -> usize {
-        let floor = self.outlook.floor;
+        let floor = self.limits.floor;
         if left <= self.step.min(floor + floor / 2) {
             // A crumb would end before the others had left.
             return left;
         }
-        self.step.min(floor.max(left / TAPER)).min(self.outlook.most)
+        self.step.min(floor.max(left / TAPER)).min(self.limits.most)
     }
 
     /// Whether `left` items are too few to be worth splitting.
-    pub(super) fn is_crumb(&self, left: usize) -> bool {
-        left <= self.outlook.floor.min(self.step)
+    pub(super) fn is_below_grain(&self, left: usize) -> bool {
+        left <= self.limits.floor.min(self.step)
     }
 
     /// Begins a chunk, which it cuts from the front of what is `claimed`.
@@ -126,7 +126,7 @@ impl Pacer {
     /// As `end_chunk`, but chunks that `max_len` or the loop's tail keeps short are timed together.
     #[inline]
     pub(super) fn end_chunk_within(&mut self, max_len: usize) {
-        let is_worth_timing = self.running >= self.step.min(self.outlook.floor) / 2
+        let is_worth_timing = self.running >= self.step.min(self.limits.floor) / 2
             && self.running.saturating_add(max_len) > self.step;
         if is_worth_timing || self.chunks >= UNTIMED_STEPS {
             self.end_chunk();
@@ -204,8 +204,8 @@ pub(super) fn aligned(start: usize, len: usize) -> usize {
 mod tests {
     use super::*;
 
-    fn with_floor(floor: usize) -> Outlook {
-        Outlook { floor, most: usize::MAX, halvings: 0, tail: Tail::NONE }
+    fn with_floor(floor: usize) -> ChunkLimits {
+        ChunkLimits { floor, most: usize::MAX, halvings: 0, tail: Tail::NONE }
     }
 
     #[test]
@@ -231,7 +231,7 @@ mod tests {
 
     #[test]
     fn no_claim_is_a_large_part_of_the_loop_and_a_thief_starts_with_one_item() {
-        let mut pacer = Pacer::new(Outlook::new(6400, (2, 64), Some(10_000)));
+        let mut pacer = Pacer::new(ChunkLimits::new(6400, (2, 64), Some(10_000)));
         (0..9).for_each(|_| pacer.learn(1000, 1000));
         assert_eq!(pacer.share_of(3200), 50);
         pacer.start_again();
@@ -240,7 +240,7 @@ mod tests {
 
     #[test]
     fn claims_end_where_rayon_splits_unless_the_loop_is_short_and_vectorised() {
-        let split = |len, nanos| Outlook::new(len, (2, 2), Some(nanos)).next_split(0, len);
+        let split = |len, nanos| ChunkLimits::new(len, (2, 2), Some(nanos)).next_split(0, len);
         assert_eq!(split(403, 80_000), 25);
         assert_eq!(split(100_000, 10_000), 100_000);
         assert_eq!(split(10_000_000, 1_000_000), 625_000);
@@ -254,7 +254,7 @@ mod tests {
         for (len, threads, parts) in [(100_000, 16, 128), (63, 2, 16)] {
             let (options, partitions) = (Options::DEFAULT, Partitions::new(threads));
             let plan = Plan::new(0..len, options, (2, threads), Some(20_000), partitions);
-            let pacer = Pacer { step: len, ..Pacer::new(plan.outlook) };
+            let pacer = Pacer { step: len, ..Pacer::new(plan.limits) };
             let next = |&start: &usize| Some(start + plan.units_to_claim(start..len, 1, &pacer)?);
             let claims = std::iter::successors(Some(0), next).take_while(|&start| start < len / 2);
             assert_eq!(claims.count(), parts / 2);
@@ -263,14 +263,14 @@ mod tests {
 
     #[test]
     fn only_short_loops_have_a_floor() {
-        assert_eq!(Outlook::new(100_000, (2, 2), Some(25_000)).floor, 6_000);
+        assert_eq!(ChunkLimits::new(100_000, (2, 2), Some(25_000)).floor, 6_000);
         assert_eq!(
-            Outlook::new(100_000, (2, 2), Some(10_000)).floor,
+            ChunkLimits::new(100_000, (2, 2), Some(10_000)).floor,
             6_250,
             "eight chunks for each thread"
         );
-        assert_eq!(Outlook::new(100_000, (2, 2), Some(250_000)).floor, 6);
-        assert_eq!(Outlook::new(1_000_000, (2, 2), Some(20_000_000)).floor, 1);
-        assert_eq!(Outlook::new(100_000, (2, 2), None).floor, 1);
+        assert_eq!(ChunkLimits::new(100_000, (2, 2), Some(250_000)).floor, 6);
+        assert_eq!(ChunkLimits::new(1_000_000, (2, 2), Some(20_000_000)).floor, 1);
+        assert_eq!(ChunkLimits::new(100_000, (2, 2), None).floor, 1);
     }
 }

@@ -13,7 +13,7 @@ use std::ops::Range;
 use crossbeam_utils::CachePadded;
 
 use super::grid::Grid;
-use super::pacer::{Outlook, Pacer, aligned};
+use super::pacer::{ChunkLimits, Pacer, aligned};
 use super::partition::{self, FREE, LEFT, TAKEN};
 use super::{Options, Schedule};
 use crate::scheduler::{Partition, Table};
@@ -34,7 +34,7 @@ pub(super) struct Plan<'a> {
     /// The partitions that are in play from the start. They are fewer than `threads` only under
     /// `Auto`.
     first_partitions: usize,
-    pub(super) outlook: Outlook,
+    pub(super) limits: ChunkLimits,
     pub(super) partitions: Partitions<'a>,
     /// Whether a thread has panicked. `Relaxed`: seeing it late costs a chunk.
     pub(super) stopped: AtomicBool,
@@ -97,10 +97,10 @@ impl<'a> Plan<'a> {
         estimate: Option<u64>,
         partitions: Partitions<'a>,
     ) -> Self {
-        let outlook = Outlook::new(items.len(), (first_partitions, threads), estimate);
+        let limits = ChunkLimits::new(items.len(), (first_partitions, threads), estimate);
         let grid = Self::grid(items, &options, threads);
         let (stopped, counters) = Default::default();
-        Self { options, grid, threads, first_partitions, outlook, partitions, stopped, counters }
+        Self { options, grid, threads, first_partitions, limits, partitions, stopped, counters }
     }
 
     /// A plan that is ready, with a partition of its own for each of `threads`.
@@ -271,11 +271,11 @@ impl<'a> Plan<'a> {
         self.fit(left, |items| {
             let len =
                 pacer.share_of(if sharers == 1 { items.len() } else { items.len() / sharers });
-            let len = len.min(self.outlook.tail.longest(self.grid.end() - items.start));
+            let len = len.min(self.limits.tail.longest(self.grid.end() - items.start));
             if len.min(self.options.max_len) <= 1 {
                 return 1;
             }
-            let end = self.outlook.next_split(items.start, self.grid.end()).min(items.end);
+            let end = self.limits.next_split(items.start, self.grid.end()).min(items.end);
             // Aligning a claim that reaches a split would leave a crumb before it.
             if len < end - items.start { aligned(items.start, len) } else { end - items.start }
         })

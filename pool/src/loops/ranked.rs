@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::chunks::Supply;
 use super::grid::Grid;
-use super::pacer::{Outlook, Pacer};
+use super::pacer::{ChunkLimits, Pacer};
 use super::partition::TAKEN;
 use super::plan::Plan;
 use super::share::Share;
@@ -47,7 +47,7 @@ pub(crate) fn static_chunks<'a>(
 ) -> impl Iterator<Item = Range<usize>> {
     let blocks = partitions_for(&items, options, ranks);
     let mut block = if rank < blocks { block_of(items, rank, blocks) } else { 0..0 };
-    let mut pacer = Pacer::new(Outlook::new(block.len(), (1, 1), None));
+    let mut pacer = Pacer::new(ChunkLimits::new(block.len(), (1, 1), None));
     // Relaxed: seeing it late costs a chunk.
     iter::from_fn(move || {
         (!block.is_empty() && !stopped.load(Relaxed)).then(|| {

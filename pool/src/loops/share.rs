@@ -23,7 +23,7 @@ pub(super) struct Share<'a> {
 
 impl<'a> Share<'a> {
     pub(super) fn new(plan: &'a Plan<'a>, stopped: &'a AtomicBool, partition: usize) -> Self {
-        let pacer = Pacer::new(plan.outlook);
+        let pacer = Pacer::new(plan.limits);
         Self { plan, stopped, cursor: Cursor::at(partition), pacer, claimed: 0..0 }
     }
 

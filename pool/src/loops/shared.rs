@@ -8,8 +8,8 @@ use super::chunks::{Chunks, Supply};
 use super::plan::{Partitions, Plan};
 use super::share::Share;
 use crate::scheduler::{
-    FirstPanic, Leaves, Local, OpenRegion, Participant, RegionKind, RegionWork, Registry, catch,
-    check_interval, is_before, throttle,
+    FirstPanic, Local, OpenRegion, Participant, PreemptPolicy, RegionKind, RegionWork, Registry,
+    catch, check_interval, is_before, throttle,
 };
 use crate::tuning::{CHUNK_NANOS, COLD_WAKE_NANOS, GRACE, STATE_PAYBACK, WAKE_NANOS};
 
@@ -173,7 +173,7 @@ impl<'a> SharedLoop<'a> {
 
     fn widen(&self) {
         if self.plan.widen() {
-            self.region.hasten(1);
+            self.region.undefer(1);
         }
     }
 
@@ -237,9 +237,9 @@ impl<'a> Part<'a> {
         let has_stayed = now >= *self.stays_until.get_or_insert(now.saturating_add(payback));
         // A thread that finds a match quits, and trusts that all before it will be searched.
         let may_leave = has_stayed && !(plan.options.ascending && self.share.has_own_items());
-        let leaves = if has_state { Leaves::ForNoMore } else { Leaves::ToEvenOut };
+        let policy = if has_state { PreemptPolicy::Minimal } else { PreemptPolicy::Fair };
         self.has_left =
-            may_leave && self.participant.is_some_and(|it| it.is_preempted(leaves, |_| true));
+            may_leave && self.participant.is_some_and(|it| it.is_preempted(policy, |_| true));
         if !self.has_left {
             throttle(registry);
             self.share.pacer.skip_time();

@@ -89,7 +89,7 @@ fn finishes_soon(plan: &Plan<'_>, victim: &Partition, pacer: &Pacer) -> bool {
     let left = || plan.grid.items(unpack(victim.word.load(Relaxed))).len();
     let mut looks = (0..=HANDOFF_NANOS).step_by(GRACE.as_nanos() as usize / 2).skip(1);
     // Any one item is a crumb, however slow it is.
-    pacer.is_crumb(left().max(2))
+    pacer.is_below_grain(left().max(2))
         && victim.state.load(Relaxed) == TAKEN
         && looks.any(|nanos| {
             clock::linger(pacer.now(), nanos, || false);
@@ -107,7 +107,7 @@ fn steal(plan: &Plan<'_>, victim: &Partition, pacer: &Pacer) -> Option<Range<usi
         let (middle, kept);
         // An owner that has not come loses its whole block, which keeps the runs long.
         if victim.state.load(Relaxed) != TAKEN
-            || pacer.is_crumb(plan.grid.items(left.clone()).len())
+            || pacer.is_below_grain(plan.grid.items(left.clone()).len())
         {
             (loot, kept) = (left, 0..0);
         } else if held_up {

@@ -11,11 +11,13 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use crate::context::trace::{self, Traced};
 use crate::context::{ContextRef, check_cancelled};
 use crate::scheduler::rayon::{broadcast, index};
-use crate::scheduler::scope_tasks::{self, Stay, has_rival, put_left_tasks_first};
+use crate::scheduler::scope_tasks::{
+    self, ScopeStealer, has_other_external_scope, put_left_tasks_first,
+};
 use crate::scheduler::{
-    AbortOnUnwind, Entry, Errand, FirstPanic, Leaves, Nested, OpenRegion, Order, Participant,
-    Payload, RegionKind, RegionWork, Restriction, StackJob, Task, Ticker, catch, count_task,
-    throttle,
+    AbortOnUnwind, Entry, FirstPanic, Nested, OpenRegion, Order, Participant, Payload,
+    PreemptPolicy, Preemption, RegionKind, RegionWork, Restriction, StackJob, Task, Ticker, catch,
+    count_task, throttle,
 };
 
 /// It may share a cache line with the body's frame, so a thief reads it once, and not for each task.
@@ -264,23 +266,27 @@ impl<'a> ScopeCore<'a> {
         unsafe { self.region.wait_until(may_work, &|| self.region.is_closed()) };
     }
 
-    /// Whether the participant in that `stay` must leave for other work. It is then counted off.
+    /// Whether the participant in that `stealer` must leave for other work. It is then counted off.
     #[cold]
-    fn is_preempted(&self, participant: &Participant<'_>, stay: &Stay<'_>) -> bool {
+    fn is_preempted(&self, participant: &Participant<'_>, stealer: &ScopeStealer<'_>) -> bool {
         let is_away = self.is_owner_away.load(Relaxed);
         // rayon queues the tasks of a body outside the pool with the calls, so those keep no worker
         // from older work.
-        let is_fed = is_away && self.is_outside;
-        let may_be_last = || !is_away || is_fed && !has_rival(&self.region);
-        let in_order = |errand: &mut Errand| {
-            let is_due = !errand.date.is_some_and(|date| stay.is_before(date));
+        let has_external_scope = is_away && self.is_outside;
+        let may_be_last =
+            || !is_away || has_external_scope && !has_other_external_scope(&self.region);
+        let in_order = |preemption: &mut Preemption| {
+            let is_due =
+                !preemption.timestamp.is_some_and(|timestamp| stealer.is_before(timestamp));
             let count = is_due.then(|| self.count_off(may_be_last())).flatten();
-            (is_fed && count == Some(1)).then(|| put_left_tasks_first(&self.region, errand));
+            (has_external_scope && count == Some(1))
+                .then(|| put_left_tasks_first(&self.region, preemption));
             count.is_some()
         };
-        let at_once = |_: &mut Errand| self.count_off(!is_away).is_some();
-        !self.is_rayons && participant.is_preempted(Leaves::ToEvenOut, at_once)
-            || (self.is_rayons || is_fed) && participant.is_preempted(Leaves::InOrder, in_order)
+        let at_once = |_: &mut Preemption| self.count_off(!is_away).is_some();
+        !self.is_rayons && participant.is_preempted(PreemptPolicy::Fair, at_once)
+            || (self.is_rayons || has_external_scope)
+                && participant.is_preempted(PreemptPolicy::InOrder, in_order)
     }
 
     /// Counts a participant off, unless it is the last and not one that `may_be_last`. Returns how
@@ -306,14 +312,15 @@ impl RegionWork for ScopeCore<'_> {
 
     fn work(&self, participant: &mut Participant<'_>) {
         self.participants.fetch_add(1, Relaxed);
-        let (mut stay, is_worker) = (Stay::new(&self.region, participant), participant.is_worker());
+        let (mut stealer, is_worker) =
+            (ScopeStealer::new(&self.region, participant), participant.is_worker());
         let mut ticker = if is_worker { Ticker::kept() } else { Ticker::new() };
         let (registry, skipped) = (self.region.registry(), self.skipped());
         // A worker that leaves in order cannot while it has tasks, so it checks again after those.
         let has_tasks =
             || (self.is_rayons || self.is_outside) && participant.root().tasks.has_scoped();
         let (mut is_owed, mut is_let_go) = (false, false);
-        while let Some(task) = stay.next() {
+        while let Some(task) = stealer.next() {
             // SAFETY: it has just been taken from one of this scope's lanes.
             unsafe { self.run_task(task, skipped) };
             count_task();
@@ -322,7 +329,7 @@ impl RegionWork for ScopeCore<'_> {
                 break;
             } else if is_due || is_owed && !has_tasks() {
                 is_owed = has_tasks();
-                is_let_go = self.is_preempted(participant, &stay);
+                is_let_go = self.is_preempted(participant, &stealer);
                 if is_let_go {
                     break;
                 }

@@ -15,7 +15,7 @@ use crate::scheduler::models::{model, spawn};
 
 /// Up to `MOST` claims by the thread in `PARTITION`.
 fn claims<const PARTITION: usize, const MOST: usize>(plan: &Plan<'_>) -> Vec<Range<usize>> {
-    let (mut cursor, mut pacer) = (Cursor::at(PARTITION), Pacer::new(plan.outlook));
+    let (mut cursor, mut pacer) = (Cursor::at(PARTITION), Pacer::new(plan.limits));
     std::iter::from_fn(|| claim(plan, &mut cursor, &mut pacer)).take(MOST).collect()
 }
 

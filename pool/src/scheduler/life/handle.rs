@@ -27,14 +27,14 @@ use crate::scheduler::run::blocking::blocking;
 use crate::scheduler::threads::config::Config;
 use crate::scheduler::threads::counters::WorkerStats;
 use crate::scheduler::threads::error::ThreadPoolBuildError;
-use crate::scheduler::threads::home::Home;
 use crate::scheduler::threads::size::{Size, check_size};
+use crate::scheduler::threads::worker_thread::WorkerThread;
 
 /// Runs in the child of a `fork`, on the thread that forked. Its later calls are those of an
 /// outsider.
 pub(super) fn leave_parents_pools() {
     local::forget_slots();
-    Home::forget();
+    WorkerThread::forget();
     barrier::forget();
     // It may be on the stack of a thread that is gone, which a new thread will reuse.
     crate::context::ContextRef::forget();
@@ -85,7 +85,7 @@ impl Threads {
     pub(crate) fn warm_up(&self) -> Result<(), ThreadPoolBuildError> {
         let mut workers = self.registry().workers();
         workers.forget_refusal();
-        workers.muster(|| usize::MAX)
+        workers.start_and_wait(|| usize::MAX)
     }
 
     pub(crate) fn resize(&self, size: usize) -> Result<(), ThreadPoolBuildError> {

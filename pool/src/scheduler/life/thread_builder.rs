@@ -11,7 +11,7 @@ use crate::scheduler::pool::wake;
 use crate::scheduler::run::worker;
 use crate::scheduler::slot::call::Owner;
 use crate::scheduler::threads::counters::SharedState;
-use crate::scheduler::threads::home::Home;
+use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::thread_cells;
 
 thread_cells! {
@@ -80,7 +80,7 @@ impl ThreadBuilder {
         let local = SlotGuard::take_empty(registry).keep();
         local.hold_for_ever();
         local.begin_call(Owner::Worker, true);
-        let home = Home::new(local.slot(), *index, state);
+        let home = WorkerThread::new(local.slot(), *index, state);
         // SAFETY: the slot and the home are kept for ever, and no earlier guard will put a current
         // slot or a home back.
         mem::forget(unsafe { (local.make_current(), Box::leak(Box::new(home)).install()) });

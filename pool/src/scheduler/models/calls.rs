@@ -1,7 +1,7 @@
 //! A region, the forks and a call's vacancies, each together with the waking of workers.
 
 use super::*;
-use crate::scheduler::slot::call::{Call, Concurrency, Owner, Seat};
+use crate::scheduler::slot::call::{Call, Concurrency, Owner, Permit};
 
 const SIZE: usize = 2;
 
@@ -17,7 +17,7 @@ struct Mock {
 impl Pool for Mock {
     fn has_work(&self) -> bool {
         let is_open = self.region.is_inviting() || !self.forks.is_empty();
-        is_open && self.ancestry.read() == 1 && self.concurrency().vacancies(SIZE) > 0
+        is_open && self.ancestry.read() == 1 && self.concurrency().free_permits(SIZE) > 0
     }
 
     fn start_worker(&self) -> bool {
@@ -86,7 +86,7 @@ fn a_vacancy_that_a_searcher_leaves_is_filled() {
         assert!(pool.concurrency().try_join(SIZE, false).is_some());
         let worker = spawn(&pool, Mock::join_the_call);
         pool.idle.start_searching();
-        pool.concurrency().leave(Seat::Regular);
+        pool.concurrency().leave(Permit::Regular);
         pool.idle.stop_searching(&*pool);
         worker.join().unwrap();
     });
@@ -99,7 +99,7 @@ fn the_vacancy_of_a_thread_that_blocks_is_filled() {
         pool.invite();
         assert!(pool.concurrency().try_join(SIZE, false).is_some());
         let worker = spawn(&pool, Mock::join_the_call);
-        pool.concurrency().leave(Seat::Regular);
+        pool.concurrency().leave(Permit::Regular);
         pool.idle.wake_for_freed_work(&*pool);
         worker.join().unwrap();
     });
@@ -113,12 +113,12 @@ fn an_extra_takes_no_vacancy_and_pushes_nobody_out() {
         let (older, lent) =
             (pool.concurrency(), Concurrency { call: &pool.call, lender: Some(&lender) });
         pool.invite();
-        assert!(older.try_join(SIZE, false) == Some(Seat::Regular));
+        assert!(older.try_join(SIZE, false) == Some(Permit::Regular));
         let worker = spawn(&pool, Mock::join_the_call);
-        assert!(lent.try_join(SIZE, false) == Some(Seat::Extra));
-        assert!(!older.is_exceeded(SIZE, Seat::Regular));
+        assert!(lent.try_join(SIZE, false) == Some(Permit::Extra));
+        assert!(!older.is_exceeded(SIZE, Permit::Regular));
         pool.idle.start_searching();
-        older.leave(Seat::Regular);
+        older.leave(Permit::Regular);
         pool.idle.stop_searching(&*pool);
         worker.join().unwrap();
     });
@@ -127,7 +127,7 @@ fn an_extra_takes_no_vacancy_and_pushes_nobody_out() {
 /// The task has passed the fork, and may wait for it. The call has one vacancy.
 #[test]
 fn a_worker_on_a_scopes_loan_leaves_an_older_fork_its_vacancy() {
-    fn join_for_fork(call: &Call) -> Option<Seat> {
+    fn join_for_fork(call: &Call) -> Option<Permit> {
         Concurrency { call, lender: None }.try_join(2, false)
     }
     model(4, || {
@@ -135,9 +135,9 @@ fn a_worker_on_a_scopes_loan_leaves_an_older_fork_its_vacancy() {
         call.begin(Owner::Caller, None, false);
         let thieves = [spawn(&call, join_for_fork), spawn(&call, join_for_fork)];
         let task = Concurrency { call: &call, lender: Some(&lender) };
-        let seat = task.try_join(2, true).expect("a loan has no limit");
+        let permit = task.try_join(2, true).expect("a loan has no limit");
         assert_eq!(thieves.into_iter().filter_map(|thief| thief.join().unwrap()).count(), 1);
         lender.store(false, Relaxed);
-        assert!(task.is_exceeded(2, seat));
+        assert!(task.is_exceeded(2, permit));
     });
 }

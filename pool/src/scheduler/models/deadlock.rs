@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::context::Priority;
-use crate::scheduler::pool::entry_queue::{Request, Wish};
+use crate::scheduler::pool::entry_queue::{Request, RequestKind};
 use crate::scheduler::pool::{deadlock, wake};
 use crate::scheduler::run::entry;
 use crate::scheduler::slot::call::Owner;
@@ -52,15 +52,16 @@ fn a_cycle_through_covered_work_is_broken() {
 fn come_back(follows: fn(&Registry, &Request<'_>), holds_it_up: fn(&Slot, &Request<'_>)) {
     model(3, move || {
         let [home, other] = &*pools();
-        let (own, slot, abroad) = (home.own_slot(true), home.own_slot(true), other.own_slot(true));
+        let (own, slot, cross_pool) =
+            (home.own_slot(true), home.own_slot(true), other.own_slot(true));
         // SAFETY: this thread owns it.
         unsafe { home.slots.list(own) };
-        abroad.call.begin(Owner::Caller, Some((&own.call, own.number)), false);
-        let wish = Wish::Worker { slot, call: CallId::of(slot), job: ptr::null(), stamp: 0 };
+        cross_pool.call.begin(Owner::Caller, Some((&own.call, own.number)), false);
+        let kind = RequestKind::Worker { slot, call: CallId::of(slot), job: ptr::null(), seq: 0 };
         let (number, is_urgent, has_spare, is_buried) = Default::default();
-        let (priority, outer) = (Priority::Normal, &raw const abroad.call);
+        let (priority, outer) = (Priority::Normal, &raw const cross_pool.call);
         let request =
-            Request { wish, priority, moment: 0, number, outer, is_urgent, has_spare, is_buried };
+            Request { kind, priority, time: 0, number, outer, is_urgent, has_spare, is_buried };
         let shared = Arc::new((Arc::clone(home), (&raw const request).cast::<()>(), follows));
         let caller = spawn(&shared, |(home, request, follows)| {
             // SAFETY: the model's first thread keeps it, and takes it back after this thread has
@@ -102,8 +103,8 @@ fn a_waiter_that_has_left_an_urgent_call_to_a_free_worker_is_told_when_that_goes
     model(3, || {
         let [pool] = &*pools();
         let slot = pool.own_slot(true);
-        let wish = Wish::Worker { slot, call: CallId::of(slot), job: ptr::null(), stamp: 0 };
-        let request = Request { is_urgent: AtomicBool::new(true), ..entry::request(pool, wish) };
+        let kind = RequestKind::Worker { slot, call: CallId::of(slot), job: ptr::null(), seq: 0 };
+        let request = Request { is_urgent: AtomicBool::new(true), ..entry::request(pool, kind) };
         // SAFETY: this thread owns the slot, and takes the request back below.
         unsafe { (pool.slots.list(slot), pool.entry.lock().push(&request)) };
         pool.capacity().add_free();

@@ -61,7 +61,7 @@ fn the_last_to_leave_a_region_wakes_its_owner_and_carries_every_result() {
 #[derive(Default)]
 struct Abroad {
     home: Sleeper,
-    bed: Sleeper,
+    park_on: Sleeper,
     has_news: AtomicBool,
 }
 
@@ -70,10 +70,10 @@ impl Abroad {
         self.has_news.load(Relaxed).then_some(())
     }
 
-    fn nudge_with_news(&self) {
+    fn unpark_with_news(&self) {
         self.has_news.store(true, Relaxed);
         fence(SeqCst);
-        self.home.nudge();
+        self.home.unpark();
     }
 }
 
@@ -82,7 +82,7 @@ fn a_nudge_wakes_a_thread_whatever_call_it_sleeps_on() {
     model(6, || {
         let worker = Arc::new(Abroad::default());
         spawn(&worker, |it| wait(&it.home, CallId::of(it), || it.look().is_some()));
-        worker.nudge_with_news();
+        worker.unpark_with_news();
     });
 }
 
@@ -91,10 +91,10 @@ fn a_nudge_follows_a_thread_that_sleeps_elsewhere() {
     model(6, || {
         let worker = Arc::new(Abroad::default());
         spawn(&worker, |it| {
-            let (bed, call) = (&it.bed, CallId::of(it));
-            let sleep = || bed.sleep_unless(call, || it.look(), |park| park());
-            while it.home.forward_to(&|| bed.wake(call), sleep).is_none() {}
+            let (park_on, call) = (&it.park_on, CallId::of(it));
+            let sleep = || park_on.sleep_unless(call, || it.look(), |park| park());
+            while it.home.forward_to(&|| park_on.wake(call), sleep).is_none() {}
         });
-        worker.nudge_with_news();
+        worker.unpark_with_news();
     });
 }

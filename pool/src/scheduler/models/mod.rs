@@ -20,10 +20,10 @@ mod ref_count;
 mod regions;
 mod reserving;
 mod start;
-mod summoning;
 mod task_queue;
 mod timer;
 mod turns;
+mod waking_by_name;
 mod whole_pool;
 
 use std::ptr;

@@ -61,11 +61,11 @@ fn a_thief_that_knows_of_a_task_sees_the_stamp_of_the_fork_before_it() {
         // SAFETY: this thread is the owner.
         unsafe { forks.push(ptr::null(), || ()) };
         let thief = spawn(&shared, |(forks, queue)| {
-            let (next, fork) = (queue.next_stamp(), forks.oldest_stamp());
+            let (next, fork) = (queue.next_seq(), forks.oldest_seq());
             assert!(fork == Some(1) || fork.is_none() && next == 1);
         });
         // SAFETY: as above.
-        unsafe { forks.stamp_new(|| queue.next_stamp()) };
+        unsafe { forks.number_new(|| queue.next_seq()) };
         push(queue, Order::Lifo, 1);
         thief.join().unwrap();
     });

@@ -18,7 +18,7 @@
 use std::sync::Arc;
 use std::{iter, ptr};
 
-use super::entry_queue::{Request, Wish};
+use super::entry_queue::{Request, RequestKind};
 use super::local::Local;
 use super::registry::{Registry, Undo};
 use super::wake;
@@ -34,9 +34,10 @@ fn way_back<'a>(
     request: &'a Request<'_>,
     registry: &'a Registry,
 ) -> impl Iterator<Item = &'a Call> {
-    let own = if let Wish::Worker { slot, .. } = request.wish { Some(&slot.call) } else { None };
-    let abroad = move || request.outer_calls().take_while(|call| !registry.has(call));
-    own.into_iter().flat_map(move |own| iter::once(own).chain(abroad()))
+    let own =
+        if let RequestKind::Worker { slot, .. } = request.kind { Some(&slot.call) } else { None };
+    let cross_pool = move || request.outer_calls().take_while(|call| !registry.has(call));
+    own.into_iter().flat_map(move |own| iter::once(own).chain(cross_pool()))
 }
 
 /// The slot of `registry` from which a thread has made the call that led to `request`.
@@ -74,7 +75,7 @@ pub(crate) fn break_cycle(registry: &Registry, request: &Request<'_>) {
     {
         return;
     }
-    let (is_task, mut held_up) = (matches!(request.wish, Wish::Task(_)), Vec::new());
+    let (is_task, mut held_up) = (matches!(request.kind, RequestKind::Task(_)), Vec::new());
     add_pools(&mut held_up, request, is_task.then_some(registry));
     is_task.then(|| add_covered(&mut held_up, registry));
     let closes_cycle = holds_up(&mut held_up, registry);
@@ -172,7 +173,7 @@ pub(crate) fn bury_calls(registry: &Registry, for_others: bool) {
 /// must separate this from the queueing.
 pub(crate) fn tell_buried(registry: &Registry, request: &Request<'_>) {
     if registry.buried_waiters.load(Relaxed) > 0 && comes_back(request, registry) {
-        wake::nudge_waiters(registry);
+        wake::unpark_waiters(registry);
     }
 }
 
@@ -185,7 +186,7 @@ fn make_urgent(registry: &Registry, is_chosen: impl Fn(&Request<'_>) -> bool) {
     wake::admit_caller(registry, &mut requests);
     for queued in requests.iter().filter(|queued| is_chosen(queued) && requests.make_urgent(queued))
     {
-        if let Wish::Task(set) = queued.wish {
+        if let RequestKind::Task(set) = queued.kind {
             set.notify_all();
         } else if may_grow {
             queued.has_spare.store(true, Relaxed);
@@ -194,5 +195,5 @@ fn make_urgent(registry: &Registry, is_chosen: impl Fn(&Request<'_>) -> bool) {
     }
     drop(requests);
     wake::announce_queued(registry, || Demand::Urgent);
-    wake::nudge_waiters(registry);
+    wake::unpark_waiters(registry);
 }

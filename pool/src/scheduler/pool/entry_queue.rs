@@ -10,9 +10,9 @@ use tussah_sync::WaitSet;
 
 use crate::context::Priority;
 use crate::scheduler::queue::job::Job;
-use crate::scheduler::queue::lanes::Stamp;
+use crate::scheduler::queue::lanes::Seq;
 use crate::scheduler::queue::latch::CallId;
-use crate::scheduler::queue::queued::Moment;
+use crate::scheduler::queue::queued::LogicalTime;
 use crate::scheduler::slot::call::Call;
 use crate::scheduler::slot::thread_slot::Slot;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -21,22 +21,22 @@ use crate::shim::{Mutex, MutexGuard, lock};
 
 /// What a thread waits for.
 #[derive(Clone, Copy)]
-pub(crate) enum Wish<'a> {
-    /// For its turn to work, since that `date`. `grant` tells it so, and another thread must call
+pub(crate) enum RequestKind<'a> {
+    /// For its turn to work, since that `timestamp`. `grant` tells it so, and another thread must call
     /// that under the lock.
-    Turn { grant: &'a (dyn Fn() + Sync), date: u64 },
+    Turn { grant: &'a (dyn Fn() + Sync), timestamp: u64 },
     /// For a worker to run its job, which has the ancestry of the slot where it sleeps on `call`.
-    /// The `stamp` is that of the next task in its queue.
-    Worker { slot: &'a Slot, call: CallId, job: *const Job, stamp: Stamp },
+    /// The `seq` is that of the next task in its queue.
+    Worker { slot: &'a Slot, call: CallId, job: *const Job, seq: Seq },
     /// For a detached task to end. It sleeps on the set.
     Task(&'a WaitSet),
 }
 
 pub(crate) struct Request<'a> {
-    pub(crate) wish: Wish<'a>,
+    pub(crate) kind: RequestKind<'a>,
     pub(crate) priority: Priority,
     /// The moment of the pool's injector at which it came.
-    pub(crate) moment: usize,
+    pub(crate) time: usize,
     /// Its number among the pool's calls. `Relaxed`: it is written under the lock.
     pub(crate) number: AtomicU64,
     /// The call in which the thread is working, in another pool, or null.
@@ -61,11 +61,11 @@ impl Request<'_> {
     }
 
     pub(crate) fn wants_turn(&self) -> bool {
-        matches!(self.wish, Wish::Turn { .. })
+        matches!(self.kind, RequestKind::Turn { .. })
     }
 
     pub(crate) fn wants_worker(&self) -> bool {
-        matches!(self.wish, Wish::Worker { .. })
+        matches!(self.kind, RequestKind::Worker { .. })
     }
 }
 
@@ -131,10 +131,10 @@ impl EntryQueue {
     }
 
     /// The moment and the date at which the caller came whose turn is next.
-    pub(crate) fn next_caller(&self) -> Option<(Moment, u64)> {
+    pub(crate) fn next_caller(&self) -> Option<(LogicalTime, u64)> {
         self.lock().iter().filter(|it| self.is_next_in_rank(it)).find_map(|it| {
-            let Wish::Turn { date, .. } = it.wish else { return None };
-            Some((Moment { tasks: it.moment, calls: it.number.load(Relaxed) }, date))
+            let RequestKind::Turn { timestamp, .. } = it.kind else { return None };
+            Some((LogicalTime { tasks: it.time, calls: it.number.load(Relaxed) }, timestamp))
         })
     }
 
@@ -179,13 +179,13 @@ impl Requests<'_> {
         &mut self,
         is_wanted: impl Fn(&Request<'_>) -> bool,
         is_admitted: impl FnOnce(&Request<'_>) -> bool,
-    ) -> Option<Wish<'w>> {
+    ) -> Option<RequestKind<'w>> {
         let oldest = self.iter().enumerate().find(|(_, request)| is_wanted(request));
         let (at, _) = oldest.filter(|(_, request)| is_admitted(request))?;
         // SAFETY: its thread waits until the wish is granted, or until it has had the lock.
         let request = unsafe { &*self.requests.remove(at)?.0 };
         self.count(request, usize::MAX);
-        Some(request.wish)
+        Some(request.kind)
     }
 
     /// Takes this thread's `request` back. Returns `false` if another thread has taken it.

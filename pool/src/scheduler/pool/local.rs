@@ -13,7 +13,7 @@ use crate::scheduler::slot::call::{Call, Owner};
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::region::PartitionTable;
 use crate::scheduler::slot::thread_slot::{Private, Slot};
-use crate::scheduler::threads::home::Home;
+use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::thread_cells;
 
 thread_cells! {
@@ -49,14 +49,14 @@ pub(crate) fn slot_number() -> Option<usize> {
 #[inline]
 pub(crate) fn count_task() {
     // SAFETY: the reference stays within this call.
-    unsafe { Home::current() }.inspect(|home| home.state.tasks.bump());
+    unsafe { WorkerThread::current() }.inspect(|home| home.state.tasks.bump());
 }
 
 /// The index of the worker of `registry` that this thread is.
 #[inline]
 pub(crate) fn worker_index(registry: &Registry) -> Option<usize> {
     // SAFETY: the reference stays within this call.
-    let home = unsafe { Home::current() }?;
+    let home = unsafe { WorkerThread::current() }?;
     ptr::eq(Registry::of(home.slot), registry).then_some(home.index)
 }
 
@@ -146,11 +146,14 @@ impl<'a> Local<'a> {
     pub(crate) fn publish(self) -> &'a Slot {
         let root = self.list();
         // SAFETY: this thread is the owner.
-        unsafe { self.slot.forks.stamp_new(|| root.tasks.next_stamp()) };
-        if root.tasks.is_empty() && self.registry().has_dates() && root.call.is_fed() {
+        unsafe { self.slot.forks.number_new(|| root.tasks.next_seq()) };
+        if root.tasks.is_empty()
+            && self.registry().timestamps.are_on()
+            && root.call.has_external_scope()
+        {
             // Such tasks are like calls, which begin when they are queued.
-            let date = self.registry().date();
-            [self.slot, root].iter().for_each(|slot| slot.call.set_began(date));
+            let timestamp = self.registry().timestamps.now();
+            [self.slot, root].iter().for_each(|slot| slot.call.set_began(timestamp));
         }
         root
     }
@@ -206,7 +209,8 @@ impl<'a> Local<'a> {
         self.slot.call.set_began(if owner == Owner::Worker {
             0
         } else {
-            self.registry().date_caller()
+            let registry = self.registry();
+            registry.timestamps.for_caller(|| registry.capacity().counts().workers() == 0)
         });
         let context = if is_detached { ContextRef::NONE } else { ContextRef::current() };
         self.slot.ancestry.set(Ancestry::of(
@@ -391,7 +395,7 @@ mod tests {
 
     use super::Slot;
     use crate::context::Priority;
-    use crate::scheduler::slot::thread_slot::Overtaken;
+
     use crate::scheduler::{Config, Order, Size, Threads, enter, run_on_top, spawn};
 
     #[test]
@@ -423,7 +427,7 @@ mod tests {
             run_on_top(pool.registry(), |local| {
                 let slot = local.slot();
                 let found = (slot.number, slot.age.overtaken().is_some());
-                slot.age.set_overtaken(Some(Overtaken::by_task(slot, 0)));
+                slot.age.set_overtaken(Some(slot.work_before(0)));
                 found
             })
         };

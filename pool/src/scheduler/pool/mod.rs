@@ -6,4 +6,5 @@ pub(super) mod indices;
 pub(super) mod lending;
 pub(super) mod local;
 pub(super) mod registry;
+mod timestamps;
 pub(super) mod wake;

@@ -8,12 +8,13 @@ use crossbeam_utils::CachePadded;
 
 use super::entry_queue::EntryQueue;
 use super::indices::{BlockedWork, Indices};
+use super::timestamps::Timestamps;
 use crate::context::Priority;
 use crate::os::cpus::{self, Mask};
 use crate::os::{barrier, clock, fork};
 use crate::scheduler::base::unwind::{PanicSink, catch};
 use crate::scheduler::queue::injector::Injector;
-use crate::scheduler::queue::queued::Moment;
+use crate::scheduler::queue::queued::LogicalTime;
 use crate::scheduler::sleep::capacity::{Capacity, Demand};
 use crate::scheduler::sleep::idle::{Idle, Pool};
 use crate::scheduler::sleep::spin::Spin;
@@ -25,15 +26,12 @@ use crate::scheduler::slot::slots::Slots;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::scheduler::threads::config::Config;
 use crate::scheduler::threads::counters::SharedState;
-use crate::scheduler::threads::home::Home;
 use crate::scheduler::threads::size::Size;
 use crate::scheduler::threads::worker_set::{Locked, MAX_WORKERS, WorkerPool, WorkerSet};
+use crate::scheduler::threads::worker_thread::WorkerThread;
+use crate::shim::Mutex;
 use crate::shim::atomic::Ordering::{AcqRel, Relaxed};
 use crate::shim::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
-use crate::shim::{Mutex, this_thread};
-
-/// No thread has that address.
-const SEVERAL: usize = 1;
 
 /// Starts a thread that runs the worker with that index.
 pub(crate) type StartWorker = fn(&Registry, usize, SharedState) -> io::Result<JoinHandle<()>>;
@@ -87,9 +85,7 @@ pub(crate) struct Registry {
     pub(crate) napping: AtomicUsize,
     /// When a worker set out to leave its region, so that not all leave for the same work; or zero.
     pub(crate) preempted_at: CachePadded<AtomicU64>,
-    /// The `this_thread` of the only thread that has called from outside: zero while there is none,
-    /// and `SEVERAL` once a call may not have been alone. Models have no clock, and so no dates.
-    lone_caller: std::sync::atomic::AtomicUsize,
+    pub(crate) timestamps: Timestamps,
     /// Whether detached tasks are dropped instead of run.
     pub(crate) discards: AtomicBool,
     /// One for the pool's handle, and one for each detached task until its thread releases it. The
@@ -151,7 +147,7 @@ impl Registry {
             has_background: AtomicBool::new(false),
             napping: AtomicUsize::new(0),
             preempted_at: CachePadded::default(),
-            lone_caller: 0.into(),
+            timestamps: Timestamps::default(),
             discards: AtomicBool::new(false),
             users: CachePadded::new(AtomicUsize::new(1)),
             start_worker,
@@ -258,8 +254,9 @@ impl Registry {
     /// has no index, and so still lends.
     #[inline]
     pub(crate) fn allowed<'a>(&self, concurrency: Concurrency<'a>) -> Concurrency<'a> {
-        let may_lend =
-            |_: &&_| !self.is_restricted(Restriction::ToSize) || concurrency.call.is_fed();
+        let may_lend = |_: &&_| {
+            !self.is_restricted(Restriction::ToSize) || concurrency.call.has_external_scope()
+        };
         Concurrency { lender: concurrency.lender.filter(may_lend), ..concurrency }
     }
 
@@ -270,10 +267,10 @@ impl Registry {
     }
 
     #[inline]
-    pub(crate) fn now(&self) -> Moment {
+    pub(crate) fn now(&self) -> LogicalTime {
         // In this order, the tasks that are older than a counted call are counted too.
         let calls = self.entry.arrivals();
-        Moment { tasks: self.injector.now(), calls }
+        LogicalTime { tasks: self.injector.now(), calls }
     }
 
     /// Has the detached tasks in threads' queues count as older than the call that this thread
@@ -283,38 +280,14 @@ impl Registry {
         (self.users.load(Relaxed) > 1 && self.has_local_tasks()).then(|| self.entry.next_number());
     }
 
-    /// The clock, to compare a caller's start with other calls' work. It is zero, and so costs
-    /// nothing, for as long as no caller can have had another call beside it.
-    #[inline]
-    pub(crate) fn date(&self) -> u64 {
-        if self.has_dates() { clock::now() } else { 0 }
-    }
-
-    #[inline]
-    pub(crate) fn has_dates(&self) -> bool {
-        clock::EXISTS && self.lone_caller.load(Relaxed) == SEVERAL
-    }
-
-    pub(crate) fn begin_dates(&self) {
-        (!self.has_dates()).then(|| self.lone_caller.store(SEVERAL, Relaxed));
-    }
-
-    /// The `date` for a call that this thread begins from outside.
-    #[inline]
-    pub(crate) fn date_caller(&self) -> u64 {
-        let own = this_thread();
-        let is_idle = || clock::EXISTS && self.capacity().counts().workers() == 0;
-        _ = self.lone_caller.fetch_update(Relaxed, Relaxed, |last| {
-            let next = if (last == own || last == 0) && is_idle() { own } else { SEVERAL };
-            (next != last).then_some(next)
-        });
-        self.date()
-    }
-
-    /// The `date` for a task that a worker takes from the pool's queues. It needs none unless
+    /// The timestamp for a task that a worker takes from the pool's queues. It needs none unless
     /// that passes a fork or a scope's task.
-    pub(crate) fn date_queued(&self) -> u64 {
-        if clock::EXISTS && self.has_forks() { (self.begin_dates(), self.date()).1 } else { 0 }
+    pub(crate) fn timestamp_for_queued(&self) -> u64 {
+        if !clock::EXISTS || !self.has_forks() {
+            return 0;
+        }
+        self.timestamps.turn_on();
+        self.timestamps.now()
     }
 
     /// Counts off that many `users`, and returns whether that ended the pool.
@@ -381,14 +354,14 @@ impl Registry {
 
     /// How many more workers could begin `work`, at most.
     #[inline]
-    pub(crate) fn vacancies(&self, work: OpenWork<'_>) -> usize {
-        self.vacancies_at(work, || self.demand_of(work))
+    pub(crate) fn free_permits(&self, work: OpenWork<'_>) -> usize {
+        self.free_permits_at(work, || self.demand_of(work))
     }
 
     /// The same, if it had that `demand`.
     #[inline]
-    pub(crate) fn vacancies_at(&self, work: OpenWork<'_>, demand: impl Fn() -> Demand) -> usize {
-        let in_call = self.allowed(work.concurrency()).vacancies(self.num_threads());
+    pub(crate) fn free_permits_at(&self, work: OpenWork<'_>, demand: impl Fn() -> Demand) -> usize {
+        let in_call = self.allowed(work.concurrency()).free_permits(self.num_threads());
         if in_call > 0 && self.has_worker_for(demand()) { in_call } else { 0 }
     }
 
@@ -445,7 +418,7 @@ impl Pool for Registry {
     fn has_work(&self) -> bool {
         let is_open = |work: OpenWork<'_>| {
             work.is_a(RegionKind::Team)
-                || self.vacancies(work) > 0 && !(work.due().is_pending() && self.timer.is_kept())
+                || self.free_permits(work) > 0 && !(work.due().is_pending() && self.timer.is_kept())
         };
         let has_tasks =
             || Priority::DESCENDING.into_iter().any(|priority| self.has_tasks(priority));
@@ -463,7 +436,7 @@ impl Pool for Registry {
 
     fn count_wake(&self) {
         // SAFETY: the reference stays within this call.
-        unsafe { Home::current() }.inspect(|home| home.state.wakes_sent.bump());
+        unsafe { WorkerThread::current() }.inspect(|home| home.state.wakes_sent.bump());
     }
 }
 

@@ -1,6 +1,6 @@
 //! Whom to wake when there is new work, or when a thread stops working.
 
-use super::entry_queue::{Request, Requests, Wish};
+use super::entry_queue::{Request, RequestKind, Requests};
 use super::registry::Registry;
 use crate::context::Priority;
 use crate::scheduler::sleep::capacity::{Counts, Demand, Role};
@@ -9,7 +9,7 @@ use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::region::Region;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::scheduler::threads::counters::WorkerState;
-use crate::scheduler::threads::home::Home;
+use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::fence;
 
@@ -25,7 +25,8 @@ pub(crate) unsafe fn announce(work: OpenWork<'_>, ancestry: Ancestry, wanted: us
     work.region.inspect(|_| work.slot.show());
     if registry.idle.needs_wake(wanted) {
         // With no vacancy, the next thread to stop working will look for this work.
-        let wanted = wanted.min(registry.vacancies(work)).min(registry.spin().most_pollers(false));
+        let wanted =
+            wanted.min(registry.free_permits(work)).min(registry.spin().most_pollers(false));
         registry.idle.wake(wanted, registry);
     }
     // SAFETY: passed on to the caller.
@@ -101,8 +102,8 @@ pub(crate) fn announce_queued(registry: &Registry, demand: impl FnOnce() -> Dema
 
 /// Has every thread that waits in the pool look for work. A `SeqCst` fence must separate this from
 /// the news.
-pub(crate) fn nudge_waiters(registry: &Registry) {
-    registry.slots.listed().for_each(|slot| slot.sleeper.nudge());
+pub(crate) fn unpark_waiters(registry: &Registry) {
+    registry.slots.listed().for_each(|slot| slot.sleeper.unpark());
 }
 
 /// Wakes all who may now have to run a broadcast or an urgent call. Those are left to particular
@@ -113,23 +114,23 @@ pub(crate) fn announce_urgent(registry: &Registry) {
     fence(SeqCst);
     if let Some(indices) = registry.indices_with_broadcasts() {
         let can_run = |index| index < indices.len() && indices.runnable_broadcast(index).is_some();
-        registry.workers().summon(can_run);
+        registry.workers().wake_by_name(can_run);
     } else if !registry.entry.has_urgent_jobs() {
         return;
     }
-    nudge_waiters(registry);
+    unpark_waiters(registry);
     registry.idle.wake_for_freed_work(registry);
 }
 
 /// Has a `worker` that the capacity counts as at work stop searching.
-pub(crate) fn begin_work(registry: &Registry, worker: &Home<'_>) {
+pub(crate) fn begin_work(registry: &Registry, worker: &WorkerThread<'_>) {
     worker.state.is_at_work.store(true, Relaxed);
     registry.idle.stop_searching(registry);
     // If this was the last searcher, it has fenced. Waiters may have left a job to it.
     let indices = registry.indices_with_broadcasts().filter(|it| worker.index < it.len());
     let has_broadcast = || indices.and_then(|it| it.runnable_broadcast(worker.index)).is_some();
     if registry.entry.has_urgent_jobs() || has_broadcast() {
-        nudge_waiters(registry);
+        unpark_waiters(registry);
     }
 }
 
@@ -184,8 +185,8 @@ pub(crate) fn grant_turn(
 ) -> bool {
     let is_wanted = |request: &Request<'_>| request.wants_turn() && is_next(request);
     // SAFETY: the wish is granted just below.
-    let wish = unsafe { requests.take(is_wanted, |_| count()) };
-    let Some(Wish::Turn { grant, .. }) = wish else { return false };
+    let kind = unsafe { requests.take(is_wanted, |_| count()) };
+    let Some(RequestKind::Turn { grant, .. }) = kind else { return false };
     grant();
     true
 }

@@ -37,7 +37,7 @@ use std::sync::{PoisonError, TryLockError};
 
 use crossbeam_utils::CachePadded;
 
-use super::lanes::Stamp;
+use super::lanes::Seq;
 use crate::os::{barrier, clock};
 use crate::scheduler::base::races::race_point;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -51,7 +51,7 @@ const ASKED: usize = usize::MAX;
 const ALL: usize = usize::MAX - 1;
 
 /// The bit of a cell that says that its fork has a stamp. The next push there overwrites it.
-const STAMPED: usize = 1;
+const HAS_SEQ: usize = 1;
 
 /// Forks must have even addresses. It has room for `NEAR` of them before it allocates.
 pub(crate) struct ForkDeque<T, const NEAR: usize> {
@@ -66,7 +66,7 @@ pub(crate) struct ForkDeque<T, const NEAR: usize> {
     /// The owner's: how many more of those are fenced because a thief has needed the heavy fence.
     fences_owed: AtomicUsize,
     near: CachePadded<[AtomicPtr<T>; NEAR]>,
-    stamps: [AtomicU64; NEAR],
+    seqs: [AtomicU64; NEAR],
     /// The cells and stamps after those. The owner adds to them under the lock. It reads them
     /// freely, and thieves under the lock.
     far: UnsafeCell<Vec<(AtomicPtr<T>, AtomicU64)>>,
@@ -98,7 +98,7 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
             fenced: AtomicUsize::new(0),
             fences_owed: AtomicUsize::new(0),
             near: CachePadded::new(array::from_fn(|_| AtomicPtr::default())),
-            stamps: array::from_fn(|_| AtomicU64::default()),
+            seqs: array::from_fn(|_| AtomicU64::default()),
             far: UnsafeCell::new(Vec::new()),
             lock: Mutex::new(()),
         }
@@ -125,12 +125,12 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
 
     /// The place of the next fork. To any thread but the owner it is a hint.
     #[inline]
-    pub(crate) fn next_place(&self) -> usize {
+    pub(crate) fn next_position(&self) -> usize {
         self.bottom.load(Relaxed)
     }
 
     /// The place of the oldest open fork, if there is one. It is a hint.
-    pub(crate) fn oldest_place(&self) -> usize {
+    pub(crate) fn oldest_position(&self) -> usize {
         self.top.load(Relaxed)
     }
 
@@ -141,27 +141,27 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
     ///
     /// Only the owner may call this.
     #[inline]
-    pub(crate) unsafe fn stamp_new(&self, next: impl Fn() -> Stamp) {
-        let stamp = |cell: &AtomicPtr<T>, stamp: &AtomicU64| {
+    pub(crate) unsafe fn number_new(&self, next: impl Fn() -> Seq) {
+        let seq = |cell: &AtomicPtr<T>, seq: &AtomicU64| {
             let fork = cell.load(Relaxed);
-            (fork.addr() & STAMPED == 0).then(|| {
-                stamp.store(next(), Relaxed);
+            (fork.addr() & HAS_SEQ == 0).then(|| {
+                seq.store(next(), Relaxed);
                 // Release: pairs with the Acquire in `read`.
-                cell.store(fork.map_addr(|address| address | STAMPED), Release);
+                cell.store(fork.map_addr(|address| address | HAS_SEQ), Release);
             })
         };
-        let mut places = (self.oldest_place()..self.next_place()).rev();
+        let mut places = (self.oldest_position()..self.next_position()).rev();
         // SAFETY: this thread is the owner.
-        places.try_for_each(|place| unsafe { self.with_cell(place, stamp) }?);
+        places.try_for_each(|place| unsafe { self.with_cell(place, seq) }?);
     }
 
     /// That of the oldest open fork, if it has one. It is a hint, but it misses no fork that had a
     /// stamp before a task that this thread has seen.
     #[inline]
-    pub(crate) fn oldest_stamp(&self) -> Option<Stamp> {
-        let place = self.oldest_place();
+    pub(crate) fn oldest_seq(&self) -> Option<Seq> {
+        let place = self.oldest_position();
         let _guard =
-            (place < self.next_place()).then(|| (place >= NEAR).then(|| self.lock.lock()))?;
+            (place < self.next_position()).then(|| (place >= NEAR).then(|| self.lock.lock()))?;
         // SAFETY: this thread holds the lock, unless the place is near.
         unsafe { self.with_cell(place, read) }?.1
     }
@@ -265,7 +265,7 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
     pub(crate) fn steal<A>(
         &self,
         effort: Effort,
-        admit: impl FnOnce(Option<Stamp>) -> Option<A>,
+        admit: impl FnOnce(Option<Seq>) -> Option<A>,
     ) -> Option<(*const T, A)> {
         if self.is_oldest_private() {
             // An owner that is forking answers in less time than the heavy fence takes.
@@ -297,8 +297,7 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         race_point();
         // SAFETY: this thread holds the lock.
         let fork = open.then(|| unsafe { self.with_cell(place, read) }).flatten();
-        let Some((fork, admission)) = fork.and_then(|(fork, stamp)| Some((fork, admit(stamp)?)))
-        else {
+        let Some((fork, admission)) = fork.and_then(|(fork, seq)| Some((fork, admit(seq)?))) else {
             // Release: pairs with the Acquire in `end_fenced_pop`.
             self.claim.store(place, Release);
             return None;
@@ -370,18 +369,18 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         body: impl FnOnce(&AtomicPtr<T>, &AtomicU64) -> R,
     ) -> Option<R> {
         let Some(far) = place.checked_sub(NEAR) else {
-            return Some(body(&self.near[place], &self.stamps[place]));
+            return Some(body(&self.near[place], &self.seqs[place]));
         };
         // SAFETY: only the owner changes `far`, under the lock.
-        self.far.with(|all| unsafe { &*all }.get(far).map(|(cell, stamp)| body(cell, stamp)))
+        self.far.with(|all| unsafe { &*all }.get(far).map(|(cell, seq)| body(cell, seq)))
     }
 }
 
-/// The fork in a `cell`, and its `stamp` if it has one.
+/// The fork in a `cell`, and its `seq` if it has one.
 #[inline]
-fn read<T>(cell: &AtomicPtr<T>, stamp: &AtomicU64) -> (*const T, Option<Stamp>) {
-    // Acquire: pairs with the Release in `stamp_new`, for the stamp.
+fn read<T>(cell: &AtomicPtr<T>, seq: &AtomicU64) -> (*const T, Option<Seq>) {
+    // Acquire: pairs with the Release in `number_new`, for the stamp.
     let fork = cell.load(Acquire);
-    let stamp = (fork.addr() & STAMPED != 0).then(|| stamp.load(Relaxed));
-    (fork.map_addr(|address| address & !STAMPED), stamp)
+    let seq = (fork.addr() & HAS_SEQ != 0).then(|| seq.load(Relaxed));
+    (fork.map_addr(|address| address & !HAS_SEQ), seq)
 }

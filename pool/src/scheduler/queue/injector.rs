@@ -78,10 +78,10 @@ impl Injector {
         self.entered.load(Relaxed)
     }
 
-    /// Whether a task of normal priority is left that was queued before `moment`. The count may have
+    /// Whether a task of normal priority is left that was queued before `time`. The count may have
     /// wrapped since then, and the answer must still be `false` if there is no task.
-    pub(crate) fn has_tasks_from_before(&self, moment: usize) -> bool {
-        self.has(Priority::Normal) && comes_before(self.left.load(Relaxed), moment)
+    pub(crate) fn has_tasks_from_before(&self, time: usize) -> bool {
+        self.has(Priority::Normal) && comes_before(self.left.load(Relaxed), time)
     }
 
     pub(crate) fn push(&self, task: DetachedTask, priority: Priority) {
@@ -91,13 +91,13 @@ impl Injector {
         }
     }
 
-    /// Takes the oldest task, which at normal priority must be from before `moment`.
-    pub(crate) fn pop(&self, priority: Priority, moment: usize) -> Option<DetachedTask> {
+    /// Takes the oldest task, which at normal priority must be from before `time`.
+    pub(crate) fn pop(&self, priority: Priority, time: usize) -> Option<DetachedTask> {
         let queue = &self.queues[priority as usize];
         if priority == Priority::Background {
             return queue.pop();
         }
-        let claim = |left| comes_before(left, moment).then(|| left.wrapping_add(1));
+        let claim = |left| comes_before(left, time).then(|| left.wrapping_add(1));
         self.left.fetch_update(Relaxed, Relaxed, claim).ok()?;
         iter::repeat_with(|| queue.pop()).flatten().next()
     }

@@ -7,7 +7,7 @@ use super::blocks::{Block, Blocks, Spares};
 use crate::tuning::{SHORT_LANE, TASK_BLOCK};
 
 /// A place among the tasks that a thread's queue is given. It rises with each, and may jump.
-pub(crate) type Stamp = u64;
+pub(crate) type Seq = u64;
 
 /// The order in which a thread runs the tasks that it has spawned itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,25 +23,25 @@ pub(crate) struct Head<'a, S, T> {
     /// `None` for a detached task.
     pub(crate) scope: Option<S>,
     pub(crate) task: &'a T,
-    pub(crate) stamp: Stamp,
+    pub(crate) seq: Seq,
     /// About how many tasks the lane has.
     pub(crate) len: usize,
 }
 
 /// Neighbours in a lane, with their stamps.
-pub(super) type Tasks<T> = Block<(T, Stamp)>;
+pub(super) type Tasks<T> = Block<(T, Seq)>;
 
 pub(super) struct Lanes<S, T> {
     all: VecDeque<Lane<S, T>>,
     /// Whether the first lane has lent its oldest block out. Only then can a lane have no tasks.
     has_lent: bool,
-    spares: Spares<(T, Stamp)>,
+    spares: Spares<(T, Seq)>,
 }
 
 struct Lane<S, T> {
     scope: Option<S>,
     order: Order,
-    tasks: Blocks<(T, Stamp)>,
+    tasks: Blocks<(T, Seq)>,
 }
 
 impl<S: Copy + PartialEq, T> Lanes<S, T> {
@@ -79,11 +79,11 @@ impl<S: Copy + PartialEq, T> Lanes<S, T> {
         places.find(|&at| self.all[at].scope == scope)
     }
 
-    /// The lane whose newest task is the newest of those before `stamp`, with the stamp of that.
+    /// The lane whose newest task is the newest of those before `seq`, with the stamp of that.
     #[inline(always)]
-    pub(super) fn newest_before(&self, stamp: Stamp) -> Option<(Stamp, usize)> {
+    pub(super) fn newest_before(&self, seq: Seq) -> Option<(Seq, usize)> {
         let newest = |(lane, at): (&Lane<S, T>, usize)| Some((lane.tasks.back()?.1, at));
-        self.all.iter().zip(0..).filter_map(newest).filter(|it| it.0 < stamp).max()
+        self.all.iter().zip(0..).filter_map(newest).filter(|it| it.0 < seq).max()
     }
 
     /// The task of the lane `at` that is next in that `order`. It must not be lent out.
@@ -91,8 +91,8 @@ impl<S: Copy + PartialEq, T> Lanes<S, T> {
     pub(super) fn head(&self, at: usize, order: Order) -> Head<'_, S, T> {
         let Lane { scope, tasks, .. } = &self.all[at];
         let head = if order == Order::Lifo { tasks.back() } else { tasks.oldest_block().front() };
-        let &(ref task, stamp) = head.expect("a lane has tasks");
-        Head { scope: *scope, task, stamp, len: tasks.len() }
+        let &(ref task, seq) = head.expect("a lane has tasks");
+        Head { scope: *scope, task, seq, len: tasks.len() }
     }
 
     /// Adds a last lane, and returns its place. A `push` must follow.
@@ -111,8 +111,8 @@ impl<S: Copy + PartialEq, T> Lanes<S, T> {
     }
 
     #[inline(always)]
-    pub(super) fn push(&mut self, at: usize, task: impl FnOnce() -> T, stamp: Stamp) {
-        self.all[at].tasks.push_back(|| (task(), stamp), &mut self.spares);
+    pub(super) fn push(&mut self, at: usize, task: impl FnOnce() -> T, seq: Seq) {
+        self.all[at].tasks.push_back(|| (task(), seq), &mut self.spares);
     }
 
     /// Takes the task that is next in that `order` from the lane `at`. If that ends the lane, it
@@ -138,8 +138,8 @@ impl<S: Copy + PartialEq, T> Lanes<S, T> {
 
     /// Moves the lane `at` to its place, after its oldest task has gone.
     fn sort_from(&mut self, mut at: usize) {
-        let stamp = |lanes: &Self, at| lanes.head(at, Order::Fifo).stamp;
-        while at + 1 < self.all.len() && stamp(self, at + 1) < stamp(self, at) {
+        let seq = |lanes: &Self, at| lanes.head(at, Order::Fifo).seq;
+        while at + 1 < self.all.len() && seq(self, at + 1) < seq(self, at) {
             self.all.swap(at, at + 1);
             at += 1;
         }
@@ -158,7 +158,7 @@ impl<S: Copy + PartialEq, T> Lanes<S, T> {
     /// other may be lent out.
     pub(super) fn lend(&mut self) -> Option<(Option<S>, Tasks<T>)> {
         let block = self.all.front()?.tasks.oldest_block();
-        let is_oldest = |stamp| self.len() == 1 || stamp < self.head(1, Order::Fifo).stamp;
+        let is_oldest = |seq| self.len() == 1 || seq < self.head(1, Order::Fifo).seq;
         self.has_lent = block.len() > SHORT_LANE && is_oldest(block[block.len() - 1].1);
         self.has_lent.then(|| (self.all[0].scope, self.all[0].tasks.take_oldest_block()))
     }

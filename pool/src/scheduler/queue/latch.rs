@@ -65,7 +65,7 @@ impl Sleeper {
         news
     }
 
-    /// Calls `sleep`, which must not unwind, and meanwhile has each `nudge` call `wake`.
+    /// Calls `sleep`, which must not unwind, and meanwhile has each `unpark` call `wake`.
     pub(crate) fn forward_to<R>(&self, wake: &(dyn Fn() + Sync), sleep: impl FnOnce() -> R) -> R {
         // SAFETY: this erases only the lifetime. The pointer is cleared before that ends.
         let wake = unsafe { std::mem::transmute::<&_, &'static (dyn Fn() + Sync)>(wake) };
@@ -76,7 +76,7 @@ impl Sleeper {
     }
 
     /// Wakes the owner, whatever it sleeps on. A `SeqCst` fence must separate this from the news.
-    pub(crate) fn nudge(&self) {
+    pub(crate) fn unpark(&self) {
         let awaiting = self.awaiting.load(Relaxed);
         if awaiting != AWAKE {
             self.wake(CallId(awaiting));

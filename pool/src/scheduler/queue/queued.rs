@@ -8,14 +8,14 @@ use super::task_queue::Entry;
 
 pub(crate) enum Queued {
     Scoped(Task),
-    Detached(Detached, Moment),
+    Detached(Detached, LogicalTime),
 }
 
 pub(crate) enum Detached {
     Task(DetachedTask),
     /// That many of the oldest in the thread's [`Fifo`]. As in rayon, whoever comes to the place of
     /// one such task gets the oldest.
-    Tickets(Cell<usize>),
+    Placeholders(Cell<usize>),
 }
 
 #[cfg(target_pointer_width = "64")]
@@ -23,12 +23,12 @@ const _: () = assert!(size_of::<Queued>() == size_of::<Task>());
 
 /// A time in a pool: how many tasks had entered its injector, and how many calls it had numbered.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Moment {
+pub(crate) struct LogicalTime {
     pub(crate) tasks: usize,
     pub(crate) calls: u64,
 }
 
-impl Moment {
+impl LogicalTime {
     pub(crate) fn is_before(self, other: Self) -> bool {
         self.calls < other.calls
             || self.calls == other.calls && comes_before(self.tasks, other.tasks)
@@ -37,10 +37,10 @@ impl Moment {
 
 impl Queued {
     /// Only a detached task has one.
-    pub(crate) fn moment(&self) -> Option<Moment> {
+    pub(crate) fn logical_time(&self) -> Option<LogicalTime> {
         match *self {
             Self::Scoped(_) => None,
-            Self::Detached(_, moment) => Some(moment),
+            Self::Detached(_, time) => Some(time),
         }
     }
 
@@ -55,7 +55,7 @@ impl Queued {
         match self {
             Self::Scoped(_) => unreachable!("such a task is in its scope's lane"),
             Self::Detached(Detached::Task(task), _) => task,
-            Self::Detached(Detached::Tickets(_), _) => {
+            Self::Detached(Detached::Placeholders(_), _) => {
                 fifo.pop().expect("a ticket is queued after its task")
             }
         }
@@ -65,10 +65,10 @@ impl Queued {
 impl Entry for Queued {
     #[inline]
     fn split_off(&self) -> Option<Self> {
-        let Self::Detached(Detached::Tickets(count), moment) = self else { return None };
+        let Self::Detached(Detached::Placeholders(count), time) = self else { return None };
         (count.get() > 1).then(|| {
             count.set(count.get() - 1);
-            Self::Detached(Detached::Tickets(1.into()), *moment)
+            Self::Detached(Detached::Placeholders(1.into()), *time)
         })
     }
 }

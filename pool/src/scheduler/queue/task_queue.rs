@@ -22,7 +22,7 @@
 
 use crossbeam_utils::CachePadded;
 
-use super::lanes::{Head, Lanes, Order, Stamp, Tasks};
+use super::lanes::{Head, Lanes, Order, Seq, Tasks};
 use crate::os::{cache, clock};
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::base::spin_lock::{Guard, SpinLock};
@@ -73,7 +73,7 @@ pub(crate) struct Filling {
     pub(crate) serial: AtomicU16,
     /// The last of those that a thief has seen outlast its grace.
     pub(crate) lasting: AtomicU16,
-    /// The pool's `date` since which it has always had a scope's task.
+    /// The pool's `timestamp` since which it has always had a scope's task.
     scoped_since: std::sync::atomic::AtomicU64,
 }
 
@@ -82,7 +82,7 @@ struct Front<S, T> {
     tasks: Tasks<T>,
     /// The next stamp when a thief last took from a lane, and the clock if that was short and
     /// growing.
-    last_visit: (Stamp, Option<u64>),
+    last_visit: (Seq, Option<u64>),
 }
 
 impl<S: Scope, T: Entry> TaskQueue<S, T> {
@@ -96,19 +96,19 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
     }
 
     #[inline]
-    pub(crate) fn next_stamp(&self) -> Stamp {
+    pub(crate) fn next_seq(&self) -> Seq {
         // Acquire: pairs with the Release in `push`, for the stamps of older forks.
         self.lanes.0.load(Acquire)
     }
 
-    /// Has the stamps jump to a `date` that has passed. They rise more slowly than the clock, so
+    /// Has the stamps jump to a `timestamp` that has passed. They rise more slowly than the clock, so
     /// every task from before that date has a stamp below it, and no further one gets such a stamp.
     /// So older tasks can be told from newer, though only a first task reads the clock.
-    pub(crate) fn catch_up(&self, date: u64) {
-        if self.next_stamp() < date {
+    pub(crate) fn catch_up(&self, timestamp: u64) {
+        if self.next_seq() < timestamp {
             let _lanes = self.lanes.1.lock();
             // Release: as in `push`. Loom cannot see it, since a model has no dates.
-            self.lanes.0.store(self.next_stamp().max(date), Release);
+            self.lanes.0.store(self.next_seq().max(timestamp), Release);
         }
     }
 
@@ -130,8 +130,8 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
     }
 
     /// It must come before the push of a first scope's task.
-    pub(crate) fn set_scoped_since(&self, date: u64) {
-        self.filling().scoped_since.store(date, Relaxed);
+    pub(crate) fn set_scoped_since(&self, timestamp: u64) {
+        self.filling().scoped_since.store(timestamp, Relaxed);
     }
 
     pub(crate) fn has_lane(&self, scope: S) -> bool {
@@ -166,10 +166,10 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
             scope.into_iter().for_each(S::add_lane);
             lanes.begin(scope, order)
         });
-        let stamp = self.next_stamp();
-        // Release: pairs with the Acquire in `next_stamp`.
-        self.lanes.0.store(stamp + 1, Release);
-        lanes.push(at, task, stamp);
+        let seq = self.next_seq();
+        // Release: pairs with the Acquire in `next_seq`.
+        self.lanes.0.store(seq + 1, Release);
+        lanes.push(at, task, seq);
         known.is_none()
     }
 
@@ -178,10 +178,10 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
     pub(crate) fn take_oldest(&self, mut choose: impl FnMut(Head<S, T>) -> Choice) -> Option<T> {
         let front = &mut *self.front.lock();
         let (scope, len) = (front.scope, front.tasks.len());
-        let Some(&(ref task, stamp)) = front.tasks.front().filter(|_| len > 1) else {
+        let Some(&(ref task, seq)) = front.tasks.front().filter(|_| len > 1) else {
             return self.take_behind(front, 0, &mut choose);
         };
-        match choose(Head { scope, task, stamp, len }) {
+        match choose(Head { scope, task, seq, len }) {
             Choice::Take => task.split_off().or_else(|| Some(front.tasks.pop_front()?.0)),
             Choice::Skip => self.take_behind(front, 1, &mut choose),
             Choice::Stop => None,
@@ -206,8 +206,8 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
             { answers }.find(|it| it.1 != Choice::Skip).filter(|it| it.1 == Choice::Take)?;
         let Head { task, len, .. } = lanes.head(at, Order::Fifo);
         let is_short = len < TASK_BLOCK / 2;
-        let is_growing = front.last_visit.0 != self.next_stamp();
-        front.last_visit = (self.next_stamp(), (is_short && is_growing).then(clock::now));
+        let is_growing = front.last_visit.0 != self.next_seq();
+        front.last_visit = (self.next_seq(), (is_short && is_growing).then(clock::now));
         let task = task.split_off().or_else(|| self.remove(&mut lanes, at, Order::Fifo));
         if let Some(block) = (at == 0).then(|| lanes.lend()).flatten() {
             (front.scope, front.tasks) = block;
@@ -223,12 +223,12 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
     #[inline(always)]
     pub(crate) fn take_newest(&self, mut choose: impl FnMut(Head<S, T>) -> Choice) -> Option<T> {
         let mut lanes = (!self.is_empty()).then(|| self.lock_for_spawner())?;
-        let mut below = Stamp::MAX;
+        let mut below = Seq::MAX;
         let at = loop {
-            let (stamp, at) = lanes.newest_before(below)?;
+            let (seq, at) = lanes.newest_before(below)?;
             match choose(lanes.head(at, Order::Lifo)) {
                 Choice::Take => break at,
-                Choice::Skip => below = stamp,
+                Choice::Skip => below = seq,
                 Choice::Stop => return None,
             }
         };
@@ -257,7 +257,7 @@ impl<S: Scope, T: Entry> TaskQueue<S, T> {
     /// Shows `read` the newest task, if there is one.
     pub(crate) fn peek_newest<R>(&self, read: impl FnOnce(Head<S, T>) -> R) -> Option<R> {
         let lanes = (!self.is_empty()).then(|| self.lock_for_spawner())?;
-        Some(read(lanes.head(lanes.newest_before(Stamp::MAX)?.1, Order::Lifo)))
+        Some(read(lanes.head(lanes.newest_before(Seq::MAX)?.1, Order::Lifo)))
     }
 
     /// Locks the lanes, with the front's tasks among them if the spawner could want one next.

@@ -11,7 +11,7 @@ use crate::scheduler::pool::wake;
 use crate::scheduler::queue::injector::{DetachedTask, TaskBody};
 use crate::scheduler::run::detached;
 use crate::scheduler::run::open_region::OpenRegion;
-use crate::scheduler::run::participant::{Found, Part, Work};
+use crate::scheduler::run::participant::{Found, ThiefRole, Work};
 
 type Borrowing<'a> = Box<dyn FnOnce(&dyn Fn()) + Send + 'a>;
 
@@ -50,7 +50,7 @@ pub(crate) unsafe fn spawn_in<'a, F: FnOnce() + Send + 'a>(
             let run = || unsafe { task.assume_init_read()() };
             let work = Work::Closure(&run);
             let found =
-                Found { part: Part::Waiter, source, call, work, ancestry: source.ancestry() };
+                Found { role: ThiefRole::Waiter, source, call, work, ancestry: source.ancestry() };
             // SAFETY: a detached task begins in a current slot of its pool that has no open work.
             unsafe { found.run(Local::current().expect("a task has a slot")) };
             done();

@@ -6,10 +6,10 @@ use crate::scheduler::pool::deadlock;
 use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::fork_deque::Effort;
-use crate::scheduler::queue::lanes::Stamp;
-use crate::scheduler::run::participant::{Part, Stolen};
+use crate::scheduler::queue::lanes::Seq;
+use crate::scheduler::run::participant::{Stolen, ThiefRole};
 use crate::scheduler::run::thief::Thief;
-use crate::scheduler::run::{detached, handed_over, on_top, search, taker, wait};
+use crate::scheduler::run::{detached, handed_over, on_top, search, task_picker, wait};
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::Slot;
 use crate::shim::thread_cells;
@@ -28,7 +28,7 @@ thread_cells! {
 struct Nesting {
     depth: u64,
     /// The stamp of the first task that the present work has spawned.
-    since: Stamp,
+    since: Seq,
     /// Its yields that have run nothing for that reason.
     declined: u64,
 }
@@ -40,7 +40,7 @@ impl Nesting {
 
     /// Calls `run`, which must not unwind, a level further up.
     fn around<R>(self, root: &Slot, run: impl FnOnce() -> R) -> R {
-        NESTING.set(Self { depth: self.depth + 1, since: root.tasks.next_stamp(), declined: 0 });
+        NESTING.set(Self { depth: self.depth + 1, since: root.tasks.next_seq(), declined: 0 });
         (run(), NESTING.set(self)).0
     }
 }
@@ -70,8 +70,8 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     let must_ask_again = nesting.has_asked_too_seldom()
         && (has_pending(registry) == Some(true)
             || !is_local && (registry.has_queued(Priority::Background) || registry.has_forks()));
-    let has_spawned = || root.tasks.next_stamp() > nesting.since;
-    let take_spawned = || taker::take_own(thief, root, |head| head.stamp >= nesting.since);
+    let has_spawned = || root.tasks.next_seq() > nesting.since;
+    let take_spawned = || task_picker::take_own(thief, root, |head| head.seq >= nesting.since);
     let spawned = (must_ask_again && has_spawned()).then(take_spawned).flatten();
     if must_ask_again && spawned.is_none() {
         NESTING.set(Nesting { declined: nesting.declined + 1, ..nesting });
@@ -82,7 +82,7 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
         on_top::run_stolen(registry, stolen)
     };
     let run_own = || {
-        let work = taker::take_own(thief, root, |_| true)
+        let work = task_picker::take_own(thief, root, |_| true)
             .or_else(|| search::find(thief, own, Effort::Thorough));
         work.map(run).or_else(|| {
             let (index, task) = detached::take_broadcast(registry)?;
@@ -93,7 +93,8 @@ pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     };
     let run_any = || {
         // A call that is handed over is for the pool's own threads.
-        let call = || handed_over::take_call(registry, Part::Yielder, |_| true).map(Stolen::Work);
+        let call =
+            || handed_over::take_call(registry, ThiefRole::Yielder, |_| true).map(Stolen::Work);
         search::find(thief, || registry.slots.listed(), Effort::Thorough)
             .or_else(|| {
                 detached::take_injected(registry).map(|task| Stolen::Detached(task, None, None))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::{ptr, thread};
 
-use super::places;
+use super::permits;
 use super::preempt::{has_caller_to_admit, joinable};
 use super::wait;
 use crate::context::{ContextRef, Priority};
@@ -15,7 +15,7 @@ use crate::scheduler::pool::{deadlock, lending};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
-use crate::scheduler::threads::home::Home;
+use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::thread_cells;
 use crate::tuning::NAP;
@@ -29,7 +29,8 @@ thread_cells! {
 /// with a spare for it if it is a worker.
 pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
     // SAFETY: the results stay within this call.
-    let Some((current, home)) = (unsafe { Local::current().map(|local| (local, Home::current())) })
+    let Some((current, home)) =
+        (unsafe { Local::current().map(|local| (local, WorkerThread::current())) })
     else {
         return body();
     };
@@ -37,11 +38,12 @@ pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
     // The body may take another, and not in the slot that has lent one.
     let _taken = Undo(current.registry(), || current.release_index());
     let _blocked = lending::block(&|_| false);
-    let _places = places::block(current);
+    let _places = permits::block(current);
     if let Some(home) = home {
         wake::announce_urgent(Registry::of(home.slot));
         // That has fenced, so a call that comes back later sees its own as blocked.
-        (home.calls_abroad.get() > 0).then(|| deadlock::bury_calls(Registry::of(home.slot), true));
+        (home.cross_pool_calls.get() > 0)
+            .then(|| deadlock::bury_calls(Registry::of(home.slot), true));
     }
     body()
 }

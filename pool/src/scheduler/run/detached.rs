@@ -12,10 +12,10 @@ use crate::scheduler::base::unwind::discard;
 use crate::scheduler::pool::local::{self, Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
+use crate::scheduler::queue::budget::Budget;
 use crate::scheduler::queue::injector::{DetachedTask, SharedTask, TaskBody};
 use crate::scheduler::queue::lanes::Order;
-use crate::scheduler::queue::laps::Laps;
-use crate::scheduler::queue::queued::{Detached, Moment, Queued};
+use crate::scheduler::queue::queued::{Detached, LogicalTime, Queued};
 use crate::scheduler::queue::task_queue::Choice;
 use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::nest::Nested;
@@ -68,26 +68,26 @@ fn queue(
 /// Returns whether it is the only detached task in `root`.
 #[inline(always)]
 fn push(root: &Slot, task: DetachedTask, order: Order) -> bool {
-    let moment = Registry::of(root).now();
+    let time = Registry::of(root).now();
     let entry = match order {
         Order::Lifo => Detached::Task(task),
         Order::Fifo => {
             root.fifo.push(task);
-            if add_ticket(root, moment) {
+            if add_placeholder(root, time) {
                 return false;
             }
-            Detached::Tickets(1.into())
+            Detached::Placeholders(1.into())
         }
     };
-    root.tasks.push(None, Order::Lifo, || Queued::Detached(entry, moment))
+    root.tasks.push(None, Order::Lifo, || Queued::Detached(entry, time))
 }
 
 /// Has the newest entry in `root` stand for one more task, unless other work has come since. It
 /// stands for no more than its lane has entries, since only a lane of several can lend a block out.
-fn add_ticket(root: &Slot, moment: Moment) -> bool {
+fn add_placeholder(root: &Slot, time: LogicalTime) -> bool {
     let add = |newest: QueuedHead<'_>| match newest.task {
-        Queued::Detached(Detached::Tickets(count), since)
-            if *since == moment && count.get() < newest.len =>
+        Queued::Detached(Detached::Placeholders(count), since)
+            if *since == time && count.get() < newest.len =>
         {
             count.set(count.get() + 1);
             true
@@ -105,21 +105,21 @@ pub(crate) enum Next {
     GiveWay,
 }
 
-/// Takes the newest task in a worker's `root` if that is detached, unless it has had its `laps`. A
+/// Takes the newest task in a worker's `root` if that is detached, unless it has had its `budget`. A
 /// `spawn` then goes to the back of the injector. A `spawn_fifo` has to keep its place, so the
 /// worker gives way instead.
 #[inline(always)]
-pub(crate) fn next(root: &Slot, laps: &Laps) -> Next {
+pub(crate) fn next(root: &Slot, budget: &Budget) -> Next {
     let task = root.tasks.take_newest(|head| {
         let Queued::Detached(entry, _) = head.task else { return Choice::Stop };
         match entry {
-            Detached::Task(_) => laps.count(Order::Lifo, head.len),
-            Detached::Tickets(_) => laps.count(Order::Fifo, root.fifo.len()),
+            Detached::Task(_) => budget.count(Order::Lifo, head.len),
+            Detached::Placeholders(_) => budget.count(Order::Fifo, root.fifo.len()),
         }
-        let gives_way = laps.are_over() && matches!(entry, Detached::Tickets(_));
+        let gives_way = budget.is_exhausted() && matches!(entry, Detached::Placeholders(_));
         if gives_way { Choice::Stop } else { Choice::Take }
     });
-    match (task.map(|task| task.into_detached(&root.fifo)), laps.are_over()) {
+    match (task.map(|task| task.into_detached(&root.fifo)), budget.is_exhausted()) {
         (Some(task), false) => Next::Run(task),
         (Some(task), true) => {
             Registry::of(root).injector.push(task, Priority::Normal);

@@ -5,10 +5,10 @@ use std::cell::Cell;
 use std::ptr;
 
 use super::inherit::CallersSpan;
-use super::wait::{self, Bed, Wait};
+use super::wait::{self, ParkOn, Wait};
 use crate::context::ContextRef;
 use crate::scheduler::pool::deadlock;
-use crate::scheduler::pool::entry_queue::{Request, Wish};
+use crate::scheduler::pool::entry_queue::{Request, RequestKind};
 use crate::scheduler::pool::local::{self, Local, SlotGuard};
 use crate::scheduler::pool::registry::{Registry, Restriction};
 use crate::scheduler::pool::wake;
@@ -17,7 +17,7 @@ use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::nest::Nested;
-use crate::scheduler::threads::home::Home;
+use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::{AtomicBool, fence};
 
@@ -48,7 +48,7 @@ pub(crate) struct Entry<'a> {
     /// Whether the slot was taken for this call, rather than owned already.
     took_slot: bool,
     /// Whether this thread is a worker of another pool.
-    is_abroad: bool,
+    is_cross_pool: bool,
     access: Cell<Access>,
 }
 
@@ -59,9 +59,12 @@ impl<'a> Entry<'a> {
     pub(crate) fn new(registry: &'a Registry, hands_over: bool) -> Self {
         // SAFETY: it is kept only if it is a slot of `registry`, and only for the calling function.
         match unsafe { Local::current() } {
-            Some(local) if local.is_in(registry) => {
-                Self { local, took_slot: false, is_abroad: false, access: Cell::new(Access::Works) }
-            }
+            Some(local) if local.is_in(registry) => Self {
+                local,
+                took_slot: false,
+                is_cross_pool: false,
+                access: Cell::new(Access::Works),
+            },
             _ => Self::in_new_slot(registry, hands_over, false),
         }
     }
@@ -84,8 +87,8 @@ impl<'a> Entry<'a> {
         };
         let local = SlotGuard::take(registry).keep();
         local.begin_call(owner, is_detached);
-        let is_abroad = owner != Owner::Worker && count_call_abroad(1);
-        Self { local, took_slot: true, is_abroad, access: Cell::new(access) }
+        let is_cross_pool = owner != Owner::Worker && count_cross_pool_call(1);
+        Self { local, took_slot: true, is_cross_pool, access: Cell::new(access) }
     }
 
     #[inline]
@@ -113,7 +116,7 @@ impl<'a> Entry<'a> {
     pub(crate) fn begin_scope(&self) -> bool {
         let root = self.local.slot().root();
         let is_outside = self.took_slot && !root.is_a_workers();
-        is_outside.then(|| root.call.set_fed(true));
+        is_outside.then(|| root.call.set_external_scope(true));
         is_outside
     }
 
@@ -155,17 +158,17 @@ impl<'a> Entry<'a> {
     #[cold]
     pub(crate) fn wait_for_turn(&self, call: CallId, done: &dyn Fn() -> bool) -> bool {
         let sleeper = &self.local.slot().sleeper;
-        self.queue_for_turn(self.bed(call), &|| sleeper.wake(call), done)
+        self.queue_for_turn(self.park_on(call), &|| sleeper.wake(call), done)
     }
 
-    fn bed(&self, call: CallId) -> Bed<'_> {
-        Bed::Slot { local: self.local, call, may_work: false }
+    fn park_on(&self, call: CallId) -> ParkOn<'_> {
+        ParkOn::Slot { local: self.local, call, may_work: false }
     }
 
-    /// As `wait_for_turn`, in a `bed` from which this thread can `wake` after a `SeqCst` fence.
+    /// As `wait_for_turn`, in a `park_on` from which this thread can `wake` after a `SeqCst` fence.
     pub(super) fn queue_for_turn(
         &self,
-        bed: Bed<'_>,
+        park_on: ParkOn<'_>,
         wake: &(dyn Fn() + Sync),
         done: &dyn Fn() -> bool,
     ) -> bool {
@@ -180,7 +183,7 @@ impl<'a> Entry<'a> {
             };
             let request = request(
                 registry,
-                Wish::Turn { grant: &grant, date: self.local.slot().call.began() },
+                RequestKind::Turn { grant: &grant, timestamp: self.local.slot().call.began() },
             );
             let mut requests = registry.entry.lock();
             // For a later one, any room is that of a worker which may be about to take older work.
@@ -192,7 +195,7 @@ impl<'a> Entry<'a> {
             drop(requests);
             self.local.private().request.set(ptr::from_ref(&request).cast());
             let done = &|| has_turn.load(Relaxed) || done();
-            Wait { bed, done, request: Some((registry, &request)) }.run(None);
+            Wait { park_on, done, request: Some((registry, &request)) }.run(None);
             self.local.private().request.set(ptr::null());
             let mut requests = registry.entry.lock();
             if has_turn.load(Relaxed) {
@@ -232,8 +235,8 @@ impl<'a> Entry<'a> {
         wait: &mut dyn FnMut(&dyn Fn() -> bool),
     ) {
         let (registry, slot) = (self.local.registry(), self.local.slot());
-        let stamp = slot.root().tasks.next_stamp();
-        let request = request(registry, Wish::Worker { slot, call, job, stamp });
+        let seq = slot.root().tasks.next_seq();
+        let request = request(registry, RequestKind::Worker { slot, call, job, seq });
         // SAFETY: below, it is taken back or its job is seen to have run, and nothing unwinds.
         unsafe { registry.entry.lock().push(&request) };
         wake::announce_queued(registry, || Demand::Task);
@@ -243,7 +246,7 @@ impl<'a> Entry<'a> {
         // SAFETY: the job is valid.
         let has_run = || unsafe { &(*job).latch }.is_set();
         Wait {
-            bed: self.bed(call),
+            park_on: self.park_on(call),
             done: &|| has_run() || done(),
             request: Some((registry, &request)),
         }
@@ -263,7 +266,7 @@ impl Drop for Entry<'_> {
     #[inline]
     fn drop(&mut self) {
         if self.took_slot {
-            self.is_abroad.then(|| count_call_abroad(-1));
+            self.is_cross_pool.then(|| count_cross_pool_call(-1));
             // SAFETY: every copy borrows the entry.
             unsafe { self.local.give_up() };
         }
@@ -272,19 +275,19 @@ impl Drop for Entry<'_> {
 
 /// Keeps a worker's count of its calls into other pools. Returns whether this thread is a worker.
 #[inline]
-fn count_call_abroad(step: isize) -> bool {
+fn count_cross_pool_call(step: isize) -> bool {
     let add = |count: &Cell<usize>| count.set(count.get().wrapping_add_signed(step));
     // SAFETY: the reference stays within this call.
-    unsafe { Home::current() }.map(|home| add(&home.calls_abroad)).is_some()
+    unsafe { WorkerThread::current() }.map(|home| add(&home.cross_pool_calls)).is_some()
 }
 
-pub(crate) fn request<'a>(registry: &Registry, wish: Wish<'a>) -> Request<'a> {
-    let (priority, moment) = (ContextRef::current().priority(), registry.injector.now());
+pub(crate) fn request<'a>(registry: &Registry, kind: RequestKind<'a>) -> Request<'a> {
+    let (priority, time) = (ContextRef::current().priority(), registry.injector.now());
     let (number, is_urgent, has_spare, is_buried) = Default::default();
     Request {
-        wish,
+        kind,
         priority,
-        moment,
+        time,
         number,
         outer: local::current_call(),
         is_urgent,

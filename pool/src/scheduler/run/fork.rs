@@ -46,17 +46,17 @@ pub(crate) unsafe fn push_deferred(local: Local<'_>, job: *const Job, due: u64) 
 /// Whether a fork would be the oldest in the current slot, and a worker could come for it.
 #[inline]
 pub(crate) fn is_wanted(local: Local<'_>) -> bool {
-    local.slot().forks.is_empty() && has_vacancy(local)
+    local.slot().forks.is_empty() && has_free_permit(local)
 }
 
 #[inline(never)]
-fn has_vacancy(local: Local<'_>) -> bool {
-    local.registry().vacancies(OpenWork { slot: local.slot(), region: None }) > 0
+fn has_free_permit(local: Local<'_>) -> bool {
+    local.registry().free_permits(OpenWork { slot: local.slot(), region: None }) > 0
 }
 
 /// Opens a deferred fork to workers now.
 #[cold]
-pub(crate) fn hasten(local: Local<'_>) {
+pub(crate) fn undefer(local: Local<'_>) {
     local.slot().oldest_fork.due.clear();
     // Pairs with the fences of threads that are going to sleep. Loom cannot see it, since a model
     // has no clock, and so defers nothing.
@@ -68,8 +68,9 @@ pub(crate) fn hasten(local: Local<'_>) {
 #[cold]
 fn announce_pushed(local: Local<'_>) {
     let forks = &local.slot().forks;
-    if local.registry().has_dates() && forks.next_place() <= forks.oldest_place() + 1 {
-        local.slot().oldest_fork.since.store(local.registry().date(), Relaxed);
+    if local.registry().timestamps.are_on() && forks.next_position() <= forks.oldest_position() + 1
+    {
+        local.slot().oldest_fork.since.store(local.registry().timestamps.now(), Relaxed);
     }
     announce(local);
 }
@@ -95,7 +96,8 @@ fn announce(local: Local<'_>) {
 pub(crate) unsafe fn withdraw(local: Local<'_>, place: usize) -> Option<bool> {
     let forks = &local.slot().forks;
     // SAFETY: this thread is the owner, and this is its newest fork.
-    (forks.next_place() == place + 1).then(|| unsafe { forks.pop(place, move || announce(local)) })
+    (forks.next_position() == place + 1)
+        .then(|| unsafe { forks.pop(place, move || announce(local)) })
 }
 
 /// Returns the job's result: by running it here, or by waiting for its thief.
@@ -166,7 +168,7 @@ mod tests {
                 unsafe { reclaim(local, &job, push_deferred(local, job.as_job(), 2)) };
                 local.slot().oldest_fork.due.clear();
             };
-            [[fork, defer].map(keeps), join(|| [fork, hasten].map(keeps), || ()).0]
+            [[fork, defer].map(keeps), join(|| [fork, undefer].map(keeps), || ()).0]
         });
         assert_eq!(are_kept, [[false; 2], [true; 2]]);
     }

@@ -1,10 +1,10 @@
 //! Taking a call that has been handed over from the entry queue.
 
-use super::participant::{Found, Part, Work};
-use crate::scheduler::pool::entry_queue::{Request, Wish};
+use super::participant::{Found, ThiefRole, Work};
+use crate::scheduler::pool::entry_queue::{Request, RequestKind};
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::sleep::capacity::Demand;
-use crate::scheduler::slot::call::Seat;
+use crate::scheduler::slot::call::Permit;
 use crate::scheduler::slot::thread_slot::OpenWork;
 use crate::shim::atomic::Ordering::Relaxed;
 
@@ -12,10 +12,10 @@ use crate::shim::atomic::Ordering::Relaxed;
 /// work from then on.
 pub(crate) fn take_call(
     registry: &Registry,
-    part: Part,
+    role: ThiefRole,
     is_wanted: impl Fn(&Request<'_>) -> bool,
 ) -> Option<Found<'_>> {
-    let is_worker = part == Part::Worker(Seat::Regular);
+    let is_worker = role == ThiefRole::Worker(Permit::Regular);
     let is_wanted = |request: &Request<'_>| request.wants_worker() && is_wanted(request);
     let has_room = |request: &Request<'_>| {
         let demand = if request.is_urgent.load(Relaxed) { Demand::Urgent } else { Demand::Task };
@@ -23,13 +23,14 @@ pub(crate) fn take_call(
     };
     let mut requests = registry.entry.lock();
     // SAFETY: the job is run, and its latch set, by whoever gets the result.
-    let Wish::Worker { slot, call, job, .. } = unsafe { requests.take(is_wanted, has_room) }?
+    let RequestKind::Worker { slot, call, job, .. } =
+        unsafe { requests.take(is_wanted, has_room) }?
     else {
         unreachable!("only a wish for a worker is wanted")
     };
     let source = OpenWork { slot, region: None };
     if is_worker {
-        source.concurrency().join(Seat::Regular);
+        source.concurrency().join(Permit::Regular);
     }
-    Some(Found { part, source, call, work: Work::Job(job), ancestry: source.ancestry() })
+    Some(Found { role, source, call, work: Work::Job(job), ancestry: source.ancestry() })
 }

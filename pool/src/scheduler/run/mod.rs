@@ -2,6 +2,7 @@
 
 pub(super) mod blocking;
 pub(super) mod detached;
+mod detached_stealer;
 pub(super) mod entry;
 pub(crate) mod fork;
 pub(super) mod handed_over;
@@ -10,13 +11,12 @@ mod oldest;
 pub(super) mod on_top;
 pub(super) mod open_region;
 pub(super) mod participant;
-pub(super) mod places;
+pub(super) mod permits;
 pub(super) mod preempt;
 pub(crate) mod scope_tasks;
 pub(super) mod search;
 mod searcher;
-mod streak;
-pub(super) mod taker;
+pub(super) mod task_picker;
 pub(super) mod task_wait;
 pub(super) mod team;
 pub(super) mod thief;

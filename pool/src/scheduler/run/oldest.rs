@@ -11,7 +11,7 @@
 //! of the thread that has the oldest task. So no search refuses everything for long.
 
 use crate::scheduler::pool::registry::Registry;
-use crate::scheduler::queue::queued::{Moment, Queued};
+use crate::scheduler::queue::queued::{LogicalTime, Queued};
 use crate::scheduler::slot::thread_slot::Slot;
 
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub(crate) struct Oldest {
     call: Option<u64>,
     /// The moments of the two oldest detached tasks, one to a thread, in other threads' queues. For
     /// one that is missing it is the moment of the look, which has seen nothing later.
-    tasks: [Moment; 2],
+    tasks: [LogicalTime; 2],
     /// The number of the slot that has the first.
     holder: Option<usize>,
 }
@@ -31,22 +31,22 @@ impl Oldest {
         let mut oldest = Self { call, tasks: [registry.now(); 2], holder: None };
         let others = registry.slots.roots().filter(|slot| slot.number != own.number);
         for slot in others.filter(|slot| slot.tasks.has_detached()) {
-            slot.tasks.peek_oldest(Queued::moment).inspect(|&moment| oldest.note(slot, moment));
+            slot.tasks.peek_oldest(Queued::logical_time).inspect(|&time| oldest.note(slot, time));
         }
         oldest
     }
 
-    fn note(&mut self, slot: &Slot, moment: Moment) {
-        if moment.is_before(self.tasks[0]) {
-            (self.tasks, self.holder) = ([moment, self.tasks[0]], Some(slot.number));
-        } else if moment.is_before(self.tasks[1]) {
-            self.tasks[1] = moment;
+    fn note(&mut self, slot: &Slot, time: LogicalTime) {
+        if time.is_before(self.tasks[0]) {
+            (self.tasks, self.holder) = ([time, self.tasks[0]], Some(slot.number));
+        } else if time.is_before(self.tasks[1]) {
+            self.tasks[1] = time;
         }
     }
 
-    /// The slot that has the oldest task, unless that came after `moment`.
-    pub(crate) fn holder_by(self, registry: &Registry, moment: Moment) -> Option<&Slot> {
-        registry.slots.get(self.holder.filter(|_| !moment.is_before(self.limit()))?)
+    /// The slot that has the oldest task, unless that came after `time`.
+    pub(crate) fn holder_by(self, registry: &Registry, time: LogicalTime) -> Option<&Slot> {
+        registry.slots.get(self.holder.filter(|_| !time.is_before(self.limit()))?)
     }
 
     pub(crate) fn is_in(self, root: &Slot) -> bool {
@@ -54,26 +54,26 @@ impl Oldest {
     }
 
     /// What has come to the pool's own queues since then has to wait for a thread's task.
-    pub(crate) fn limit(self) -> Moment {
+    pub(crate) fn limit(self) -> LogicalTime {
         self.tasks[0]
     }
 
-    /// Whether a detached task outside `root` is older than a call that has begun at `moment`.
-    pub(crate) fn precedes_call(self, root: &Slot, moment: Moment) -> bool {
+    /// Whether a detached task outside `root` is older than a call that has begun at `time`.
+    pub(crate) fn precedes_call(self, root: &Slot, time: LogicalTime) -> bool {
         let injector = &Registry::of(root).injector;
         if self.is_in(root) {
             // Later ones wait for this thread's task, which may be behind the call's work.
-            let tasks = [moment.tasks, self.limit().tasks];
+            let tasks = [time.tasks, self.limit().tasks];
             return tasks.into_iter().all(|it| injector.has_tasks_from_before(it));
         }
-        injector.has_tasks_from_before(moment.tasks) || self.limit().calls < moment.calls
+        injector.has_tasks_from_before(time.tasks) || self.limit().calls < time.calls
     }
 
-    /// Whether a task or a queued call is older than the task that `root` got at `moment`.
-    pub(crate) fn precedes_task(self, root: &Slot, moment: Moment) -> bool {
+    /// Whether a task or a queued call is older than the task that `root` got at `time`.
+    pub(crate) fn precedes_task(self, root: &Slot, time: LogicalTime) -> bool {
         let other = self.tasks[usize::from(self.is_in(root))];
-        Registry::of(root).injector.has_tasks_from_before(moment.tasks)
-            || other.calls < moment.calls
-            || self.call.is_some_and(|call| call < moment.calls)
+        Registry::of(root).injector.has_tasks_from_before(time.tasks)
+            || other.calls < time.calls
+            || self.call.is_some_and(|call| call < time.calls)
     }
 }

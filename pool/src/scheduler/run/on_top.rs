@@ -6,8 +6,8 @@ use super::detached;
 use super::participant::{Found, Stolen};
 use crate::scheduler::pool::local::{Local, SlotGuard};
 use crate::scheduler::pool::registry::Registry;
+use crate::scheduler::slot::age::Overtaken;
 use crate::scheduler::slot::nest::Nested;
-use crate::scheduler::slot::thread_slot::Overtaken;
 use crate::tuning::BALANCED_DEPTH;
 
 /// Runs `found` in `local` if that can take it, and otherwise in a further slot.
@@ -53,7 +53,7 @@ pub(super) fn run_in_new_slot(found: Found<'_>) {
 #[inline(always)]
 unsafe fn run_marked(local: Local<'_>, found: Found<'_>) {
     let root = local.slot().root();
-    let (own, stamp) = (root.age.overtaken(), root.tasks.next_stamp());
+    let (own, seq) = (root.age.overtaken(), root.tasks.next_seq());
     // A mark that leads back here would cut thieves off from the one that it replaces, unless it
     // leads through that one.
     let leads_back = |mark: &Overtaken| {
@@ -66,6 +66,5 @@ unsafe fn run_marked(local: Local<'_>, found: Found<'_>) {
     // SAFETY: passed on to the caller.
     unsafe { found.run(local) };
     // Tasks that the work has left here may wait for the same.
-    (root.tasks.is_empty() || root.tasks.next_stamp() == stamp)
-        .then(|| root.age.set_overtaken(own));
+    (root.tasks.is_empty() || root.tasks.next_seq() == seq).then(|| root.age.set_overtaken(own));
 }

@@ -90,9 +90,9 @@ impl<'a> OpenRegion<'a> {
 
         let region = self.region;
         region.kind.store(W::KIND as u8, Relaxed);
-        let forks_before = u32::try_from(self.slot.forks.next_place()).unwrap_or(u32::MAX);
+        let forks_before = u32::try_from(self.slot.forks.next_position()).unwrap_or(u32::MAX);
         region.forks_before.store(forks_before, Relaxed);
-        region.stamp.store(self.slot.root().tasks.next_stamp(), Relaxed);
+        region.seq.store(self.slot.root().tasks.next_seq(), Relaxed);
         region.branch.set(self.slot.ancestry.get());
         region.due.clear();
         // Searchers watch this line, so counting on from it would wait for a cache miss.
@@ -140,7 +140,7 @@ impl<'a> OpenRegion<'a> {
     }
 
     /// Invites `wanted` more threads now, to a region that may have been deferred.
-    pub(crate) fn hasten(&self, wanted: usize) {
+    pub(crate) fn undefer(&self, wanted: usize) {
         self.region.due.clear();
         self.invite(wanted);
     }

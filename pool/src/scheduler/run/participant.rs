@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::preempt::{self, Errand, Leaves};
+use super::preempt::{self, PreemptPolicy, Preemption};
 use crate::context::ContextRef;
 use crate::context::trace::Inside;
 use crate::os::clock;
@@ -12,24 +12,25 @@ use crate::scheduler::pool::local::{Local, count_task};
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::job::Job;
-use crate::scheduler::queue::lanes::Stamp;
+use crate::scheduler::queue::lanes::Seq;
 use crate::scheduler::queue::latch::{CallId, Latch};
 use crate::scheduler::queue::task::Task;
+use crate::scheduler::slot::age::Overtaken;
 use crate::scheduler::slot::ancestry::{Ancestor, Ancestry, Link};
-use crate::scheduler::slot::call::{Concurrency, Seat};
+use crate::scheduler::slot::call::{Concurrency, Permit};
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::region::Body;
-use crate::scheduler::slot::thread_slot::{OpenWork, Overtaken, Slot};
-use crate::scheduler::threads::home::Home;
+use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
+use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::atomic::Ordering::SeqCst;
 use crate::shim::atomic::fence;
 
 /// As what a thread takes part in a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Part {
+pub(crate) enum ThiefRole {
     /// A worker from top level, which the capacity counts as at work, and which has joined the
     /// call.
-    Worker(Seat),
+    Worker(Permit),
     /// A worker from top level that has come for a rank. The team's reservation has counted it.
     Member,
     /// A thread that is counted already, and waits.
@@ -42,26 +43,26 @@ pub(crate) enum Work<'a> {
     /// A fork, or a call that is handed over.
     Job(*const Job),
     /// The body of a region that this thread has entered, which for a scope it does by a theft.
-    Region(Body, Option<Theft<'a>>),
+    Region(Body, Option<StolenTask<'a>>),
     /// Part of a broadcast. Nobody is told when this has run, and the thread keeps its index.
     Closure(&'a dyn Fn()),
 }
 
 /// A scope's task, and where it was.
-pub(crate) struct Theft<'a> {
+pub(crate) struct StolenTask<'a> {
     pub(crate) task: Option<Task>,
     pub(crate) victim: &'a Slot,
-    pub(crate) stamp: Stamp,
+    pub(crate) seq: Seq,
     /// About how many more its lane had.
     pub(crate) left: usize,
     /// Whether the victim had older work.
     pub(crate) overtakes: bool,
 }
 
-impl Theft<'_> {
-    /// What has been passed over by the time of the victim's task with that `stamp`, if anything.
-    pub(crate) fn overtaken_by(&self, stamp: Stamp) -> Option<Overtaken> {
-        self.overtakes.then(|| Overtaken::by_task(self.victim, stamp))
+impl StolenTask<'_> {
+    /// What has been passed over by the time of the victim's task with that `seq`, if anything.
+    pub(crate) fn overtaken_by(&self, seq: Seq) -> Option<Overtaken> {
+        self.overtakes.then(|| self.victim.work_before(seq))
     }
 }
 
@@ -75,7 +76,7 @@ pub(crate) enum Stolen<'a> {
 /// Work that has been taken. Its owner waits for `call` until it has been `run`.
 #[must_use]
 pub(crate) struct Found<'a> {
-    pub(crate) part: Part,
+    pub(crate) role: ThiefRole,
     pub(crate) source: OpenWork<'a>,
     pub(crate) call: CallId,
     pub(crate) work: Work<'a>,
@@ -85,23 +86,27 @@ pub(crate) struct Found<'a> {
 impl<'a> Found<'a> {
     /// The slot that it has been taken from.
     pub(crate) fn victim(&self) -> &'a Slot {
-        if let Work::Region(_, Some(theft)) = &self.work { theft.victim } else { self.source.slot }
+        if let Work::Region(_, Some(stolen_task)) = &self.work {
+            stolen_task.victim
+        } else {
+            self.source.slot
+        }
     }
 
     /// What the thief has passed over for this, or else what the victim had for its own work.
     pub(crate) fn overtaken(&self) -> Option<Overtaken> {
         let victim = self.victim().root();
         let (earlier, is_nested) = (victim.age.overtaken(), !std::ptr::eq(victim, self.victim()));
-        let may_have_passed = match (&self.work, self.part) {
-            (Work::Region(_, Some(theft)), _) => {
-                return theft.overtaken_by(theft.stamp).or(earlier);
+        let may_have_passed = match (&self.work, self.role) {
+            (Work::Region(_, Some(stolen_task)), _) => {
+                return stolen_task.overtaken_by(stolen_task.seq).or(earlier);
             }
             // Isolation may have kept it from the victim's tasks, or from its outer forks.
-            (_, Part::Waiter) => is_nested || !victim.tasks.is_empty(),
-            (_, Part::Worker(Seat::Extra)) => earlier.is_none() || !victim.tasks.is_empty(),
+            (_, ThiefRole::Waiter) => is_nested || !victim.tasks.is_empty(),
+            (_, ThiefRole::Worker(Permit::Extra)) => earlier.is_none() || !victim.tasks.is_empty(),
             _ => false,
         };
-        may_have_passed.then(|| Overtaken::by_task(victim, victim.tasks.next_stamp())).or(earlier)
+        may_have_passed.then(|| victim.work_before(victim.tasks.next_seq())).or(earlier)
     }
 
     /// Runs the work, and tells its owner. A worker comes and goes as a searcher, and is told why
@@ -110,8 +115,8 @@ impl<'a> Found<'a> {
     /// # Safety
     ///
     /// `local` must be the current slot, in the work's pool, and `can_take` its ancestry.
-    pub(crate) unsafe fn run(self, local: Local<'_>) -> Option<Errand> {
-        let Self { part, source, call, mut work, ancestry } = self;
+    pub(crate) unsafe fn run(self, local: Local<'_>) -> Option<Preemption> {
+        let Self { role, source, call, mut work, ancestry } = self;
         let (own, owner) = (&local.slot().ancestry, &*source.slot.sleeper);
         let thread = std::ptr::from_ref(source.slot.root()).addr();
         // SAFETY: the call waits for this work, and the link is not used after that.
@@ -120,14 +125,15 @@ impl<'a> Found<'a> {
         own.set(ancestry.under(&link));
         // SAFETY: the guard is dropped below, before the work's owner may go on.
         let context = unsafe { ancestry.context.install() };
-        let (has_begun, span, errand) = Default::default();
-        let theft = if let Work::Region(_, theft) = &mut work { theft.take() } else { None };
+        let (has_begun, span, preemption) = Default::default();
+        let stolen_task =
+            if let Work::Region(_, stolen_task) = &mut work { stolen_task.take() } else { None };
         let mut participant =
-            Participant { local, part, source, ancestry, theft, has_begun, span, errand };
+            Participant { local, role, source, ancestry, stolen_task, has_begun, span, preemption };
         match work {
             Work::Job(job) => {
                 participant.begin_task(|| usize::from(!source.slot.forks.is_empty()));
-                let is_first = ancestry.link.is_null() && source.slot.forks.oldest_place() == 1;
+                let is_first = ancestry.link.is_null() && source.slot.forks.oldest_position() == 1;
                 let started = is_first.then(clock::now);
                 // SAFETY: this thread has taken the job, and runs it once.
                 unsafe { ((*job).run)(job) };
@@ -142,7 +148,7 @@ impl<'a> Found<'a> {
 
         // Be seen as idle before the owner goes on, or its next call wakes another worker, and its
         // next team is a member short.
-        let errand = participant.end(matches!(work, Work::Closure(_)));
+        let preemption = participant.end(matches!(work, Work::Closure(_)));
         race_point();
         drop(context);
         own.set(outer);
@@ -152,20 +158,20 @@ impl<'a> Found<'a> {
             (Work::Region(..), Some(region)) => region.count.leave(owner),
             _ => {}
         }
-        errand
+        preemption
     }
 }
 
 /// One thread's stay in another thread's call.
 pub(crate) struct Participant<'a> {
     local: Local<'a>,
-    part: Part,
+    role: ThiefRole,
     source: OpenWork<'a>,
     ancestry: Ancestry,
-    theft: Option<Theft<'a>>,
+    stolen_task: Option<StolenTask<'a>>,
     has_begun: bool,
     span: Option<Inside<'a>>,
-    errand: Cell<Option<Errand>>,
+    preemption: Cell<Option<Preemption>>,
 }
 
 impl<'a> Participant<'a> {
@@ -189,23 +195,24 @@ impl<'a> Participant<'a> {
         let registry = self.local.registry();
         race_point();
         // SAFETY: the reference stays within this call.
-        if let Some(home) = unsafe { Home::current() } {
+        if let Some(home) = unsafe { WorkerThread::current() } {
             home.state.steals.bump();
-            if matches!(self.part, Part::Worker(_) | Part::Member) {
+            if matches!(self.role, ThiefRole::Worker(_) | ThiefRole::Member) {
                 wake::begin_work(registry, home);
             }
-            (self.part == Part::Worker(Seat::Extra)).then(|| home.extra_in.set(self.ancestry.call));
+            (self.role == ThiefRole::Worker(Permit::Extra))
+                .then(|| home.extra_in.set(self.ancestry.call));
         }
         if more > 0 {
             // Pairs with the fences of threads that are going to sleep. Loom cannot see it, since
             // it matters only with more threads than a model of a whole pool has.
             fence(SeqCst);
-            match self.part {
-                Part::Member => registry.idle.wake(more, registry),
+            match self.role {
+                ThiefRole::Member => registry.idle.wake(more, registry),
                 // SAFETY: this thread is running work of that call.
                 _ => unsafe { wake::announce(self.source, self.ancestry, more) },
             }
-        } else if self.part == Part::Member {
+        } else if self.role == ThiefRole::Member {
             // An idle worker may have left its broadcast while the team had every one reserved.
             wake::announce_urgent(registry);
         }
@@ -226,11 +233,11 @@ impl<'a> Participant<'a> {
     /// Whether this thread should take no further task: it has yielded, or is one too many.
     #[inline]
     pub(crate) fn has_had_enough(&self) -> bool {
-        match self.part {
-            Part::Worker(seat) => {
-                self.concurrency().is_exceeded(self.local.registry().num_threads(), seat)
+        match self.role {
+            ThiefRole::Worker(permit) => {
+                self.concurrency().is_exceeded(self.local.registry().num_threads(), permit)
             }
-            part => part == Part::Yielder,
+            role => role == ThiefRole::Yielder,
         }
     }
 
@@ -240,17 +247,17 @@ impl<'a> Participant<'a> {
     }
 
     /// It may be called once, in a scope.
-    pub(crate) fn take_theft(&mut self) -> Theft<'a> {
-        self.theft.take().expect("a thread enters a scope with a task")
+    pub(crate) fn take_stolen_task(&mut self) -> StolenTask<'a> {
+        self.stolen_task.take().expect("a thread enters a scope with a task")
     }
 
     pub(crate) fn is_worker(&self) -> bool {
-        matches!(self.part, Part::Worker(_))
+        matches!(self.role, ThiefRole::Worker(_))
     }
 
     /// Whether this thread waits for an ancestor of the work, and so has nothing better to do.
     pub(crate) fn is_waiter(&self) -> bool {
-        self.part == Part::Waiter
+        self.role == ThiefRole::Waiter
     }
 
     /// Looks for a reason to leave, and if there is one, asks `let_go`, which may change it. Returns
@@ -258,35 +265,35 @@ impl<'a> Participant<'a> {
     #[cold]
     pub(crate) fn is_preempted(
         &self,
-        leaves: Leaves,
-        let_go: impl FnOnce(&mut Errand) -> bool,
+        policy: PreemptPolicy,
+        let_go: impl FnOnce(&mut Preemption) -> bool,
     ) -> bool {
         let (registry, priority) = (self.local.registry(), self.ancestry.context.priority());
         let slots = (self.root(), self.source.slot);
-        let reason = || preempt::reason_to_leave(slots, self.concurrency(), priority, leaves);
-        let Some(mut errand) = self.is_worker().then(reason).flatten() else { return false };
-        if let_go(&mut errand) {
-            self.errand.set(Some(errand));
+        let reason = || preempt::reason_to_leave(slots, self.concurrency(), priority, policy);
+        let Some(mut preemption) = self.is_worker().then(reason).flatten() else { return false };
+        if let_go(&mut preemption) {
+            self.preemption.set(Some(preemption));
         } else {
-            errand.settle(registry);
+            preemption.settle(registry);
         }
-        self.errand.get().is_some()
+        self.preemption.get().is_some()
     }
 
-    fn end(mut self, keeps_index: bool) -> Option<Errand> {
+    fn end(mut self, keeps_index: bool) -> Option<Preemption> {
         self.span.take().into_iter().for_each(discard);
         (!keeps_index).then(|| self.local.release_index());
         // A worker that got no rank has been idle all along.
-        if self.is_worker() || self.part == Part::Member && self.has_begun {
+        if self.is_worker() || self.role == ThiefRole::Member && self.has_begun {
             // SAFETY: the reference stays within this call. A forked child has none.
-            let home = unsafe { Home::current() }?;
+            let home = unsafe { WorkerThread::current() }?;
             wake::end_work(self.local.registry(), home.state);
             race_point();
-            if let Part::Worker(seat) = self.part {
+            if let ThiefRole::Worker(permit) = self.role {
                 home.extra_in.set(std::ptr::null());
-                self.concurrency().leave(seat);
+                self.concurrency().leave(permit);
             }
         }
-        self.errand.get()
+        self.preemption.get()
     }
 }

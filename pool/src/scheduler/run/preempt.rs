@@ -19,7 +19,7 @@ use crate::context::Priority;
 use crate::os::clock;
 use crate::scheduler::pool::local;
 use crate::scheduler::pool::registry::Registry;
-use crate::scheduler::queue::queued::{Moment, Queued};
+use crate::scheduler::queue::queued::{LogicalTime, Queued};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::slot::call::Concurrency;
 use crate::scheduler::slot::nest::Nested;
@@ -31,15 +31,15 @@ use crate::tuning::WAKE_NANOS;
 
 thread_cells! {
     /// The moment and the date at which this worker noticed the oldest queued work.
-    static NOTICED: (Moment, u64) = (Moment { tasks: 0, calls: 0 }, 0);
+    static NOTICED: (LogicalTime, u64) = (LogicalTime { tasks: 0, calls: 0 }, 0);
 }
 
 /// What a worker leaves its region for, besides a higher priority and work that has no thread.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Leaves {
-    ForNoMore,
+pub(crate) enum PreemptPolicy {
+    Minimal,
     /// A call that has at least two threads fewer.
-    ToEvenOut,
+    Fair,
     /// That, and any fork or task of a call inside the pool. But its own tasks go before all normal
     /// work, and then the forks and scopes' tasks that are older than that.
     InOrder,
@@ -47,23 +47,23 @@ pub(crate) enum Leaves {
 
 /// Why a worker leaves its region.
 #[derive(Clone, Copy)]
-pub(crate) struct Errand {
-    pub(crate) goal: Goal,
+pub(crate) struct Preemption {
+    pub(crate) target: Target,
     /// The forks and scopes' tasks from before this date go first.
-    pub(crate) date: Option<u64>,
+    pub(crate) timestamp: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Goal {
+pub(crate) enum Target {
     /// To exit, or to leave its turn to the callers.
     StopWorking,
     /// A detached task, or a call that is handed over. In the pool's queues, it must have come by
     /// any such moment.
-    Queued(Option<Moment>),
+    Queued(Option<LogicalTime>),
     Slot(usize),
 }
 
-impl Errand {
+impl Preemption {
     /// Says that the worker has acted on this, or will not.
     pub(crate) fn settle(self, registry: &Registry) {
         registry.preempted_at.store(0, Relaxed);
@@ -82,31 +82,32 @@ pub(crate) fn reason_to_leave(
     (root, host): (&Slot, &Slot),
     own: Concurrency<'_>,
     priority: Priority,
-    leaves: Leaves,
-) -> Option<Errand> {
+    policy: PreemptPolicy,
+) -> Option<Preemption> {
     let registry = Registry::of(root);
     if registry.worker_set.is_surplus(local::worker_index(registry)?) {
-        return Some(Errand { goal: Goal::StopWorking, date: None });
+        return Some(Preemption { target: Target::StopWorking, timestamp: None });
     }
     // Others leave the work to a worker that has set out for it. That lapses, since user code runs
     // on the way out.
     let (now, preempted_at) = (clock::now(), registry.preempted_at.load(Relaxed));
-    let is_in_order = leaves == Leaves::InOrder && priority == Priority::Normal;
+    let is_in_order = policy == PreemptPolicy::InOrder && priority == Priority::Normal;
     if registry.has_worker_for(Demand::Loop) && !registry.capacity().counts().has_waiting()
         || now.abs_diff(preempted_at) < 16 * WAKE_NANOS
         || is_in_order && root.tasks.has_scoped()
     {
         return None;
     }
-    let is_from_inside =
-        |work: &OpenWork<'_>| !work.is_a(RegionKind::Loop) && !work.slot.root().call.is_fed();
+    let is_from_inside = |work: &OpenWork<'_>| {
+        !work.is_a(RegionKind::Loop) && !work.slot.root().call.has_external_scope()
+    };
     let comes_first = |work: &OpenWork<'_>| {
         let other = registry.allowed(work.concurrency());
         let its_priority = work.ancestry().context.priority();
-        let has_room = other.is_same_call(own) || other.vacancies(registry.num_threads()) > 0;
+        let has_room = other.is_same_call(own) || other.free_permits(registry.num_threads()) > 0;
         let is_short = other.threads() <= 0
-            || leaves >= Leaves::ToEvenOut && other.threads() + 1 < own.threads()
-            || leaves == Leaves::InOrder && has_room && is_from_inside(work);
+            || policy >= PreemptPolicy::Fair && other.threads() + 1 < own.threads()
+            || policy == PreemptPolicy::InOrder && has_room && is_from_inside(work);
         !registry.has_worker_for(registry.demand_of(*work))
             && (its_priority > priority && has_room
                 || its_priority == priority && is_short && !other.is_same_call(own))
@@ -115,29 +116,33 @@ pub(crate) fn reason_to_leave(
         && !registry.has_background.load(Relaxed)
         && registry.capacity().counts().is_crowded(registry.num_threads())
         && !registry.has_forks();
-    let (goal, date) = if is_extra || has_caller_to_admit(registry, priority) {
+    let (target, timestamp) = if is_extra || has_caller_to_admit(registry, priority) {
         let caller = is_in_order.then(|| registry.entry.next_caller()).flatten();
-        (Goal::StopWorking, caller.map(|(_, date)| date))
+        (Target::StopWorking, caller.map(|(_, timestamp)| timestamp))
     } else if registry.has_queued(priority) && !registry.has_worker_for(Demand::Task) {
-        let (moment, date) = is_in_order.then(|| notice_queued(registry)).unzip();
-        (Goal::Queued(moment), date.flatten())
+        let (time, timestamp) = is_in_order.then(|| notice_queued(registry)).unzip();
+        (Target::Queued(time), timestamp.flatten())
     } else {
         let slots = registry.slots.roots_from(host.root().number + 1).flat_map(Slot::and_inner);
         let work = slots.flat_map(joinable).find(comes_first)?;
-        (Goal::Slot(work.slot.root().number), is_in_order.then(|| work.concurrency().call.began()))
+        (
+            Target::Slot(work.slot.root().number),
+            is_in_order.then(|| work.concurrency().call.began()),
+        )
     };
     registry.preempted_at.compare_exchange(preempted_at, now, Relaxed, Relaxed).ok()?;
-    date.inspect(|_| registry.begin_dates());
-    Some(Errand { goal, date })
+    timestamp.inspect(|_| registry.timestamps.turn_on());
+    Some(Preemption { target, timestamp })
 }
 
 /// A moment by which the oldest task or call from outside had been queued, and the date of that,
 /// since it has none of its own. If there is no such work, it is this moment and no date.
-fn notice_queued(registry: &Registry) -> (Moment, Option<u64>) {
+fn notice_queued(registry: &Registry) -> (LogicalTime, Option<u64>) {
     let callers = registry.slots.roots().filter(|it| it.tasks.has_detached() && !it.is_a_workers());
-    let tasks = callers.filter_map(|root| Some(root.tasks.peek_oldest(Queued::moment)?.calls));
+    let tasks =
+        callers.filter_map(|root| Some(root.tasks.peek_oldest(Queued::logical_time)?.calls));
     let oldest = tasks.chain(registry.entry.queued_jobs(Priority::Normal).map(|it| it.0)).min();
-    let had_come = |by: Moment| {
+    let had_come = |by: LogicalTime| {
         registry.injector.has_tasks_from_before(by.tasks) || oldest.is_some_and(|it| it < by.calls)
     };
     if !had_come(NOTICED.get().0) {
@@ -145,8 +150,8 @@ fn notice_queued(registry: &Registry) -> (Moment, Option<u64>) {
         registry.entry.next_number();
         NOTICED.set((registry.now(), clock::now()));
     }
-    let (moment, date) = NOTICED.get();
-    (moment, had_come(moment).then_some(date))
+    let (time, timestamp) = NOTICED.get();
+    (time, had_come(time).then_some(timestamp))
 }
 
 /// The work in `slot` that any worker could join now.

@@ -6,13 +6,13 @@
 use std::{mem, ptr};
 
 use super::open_region::OpenRegion;
-use super::participant::{Participant, Theft};
-use super::preempt::{Errand, Goal};
+use super::participant::{Participant, StolenTask};
+use super::preempt::{Preemption, Target};
 use super::thief::Thief;
 use super::{on_top, search, wait};
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::queue::fork_deque::Effort;
-use crate::scheduler::queue::lanes::{Order, Stamp};
+use crate::scheduler::queue::lanes::{Order, Seq};
 use crate::scheduler::queue::queued::Queued;
 use crate::scheduler::queue::task::Task;
 use crate::scheduler::queue::task_queue::Choice;
@@ -25,8 +25,8 @@ pub(crate) fn push(region: &OpenRegion<'_>, order: Order, task: Task) {
     // SAFETY: the slot stays within this call.
     let spawner = unsafe { Local::held_in(region.registry()) };
     let root = spawner.map_or_else(|| region.as_work().slot.root(), Local::publish);
-    if region.registry().has_dates() && !root.tasks.has_scoped() {
-        root.tasks.set_scoped_since(region.registry().date());
+    if region.registry().timestamps.are_on() && !root.tasks.has_scoped() {
+        root.tasks.set_scoped_since(region.registry().timestamps.now());
     }
     if root.tasks.push(Some(region.as_scope()), order, || Queued::Scoped(task)) {
         region.announce_tasks();
@@ -44,17 +44,18 @@ pub(crate) fn pop(scope: ScopeRef, root: &Slot) -> Option<Task> {
 
 /// Whether another thread that feeds the pool from outside has tasks queued. Their dates are too
 /// rough to tell in which order rayon would begin those and the tasks of that scope.
-pub(crate) fn has_rival(region: &OpenRegion<'_>) -> bool {
+pub(crate) fn has_other_external_scope(region: &OpenRegion<'_>) -> bool {
     let (own, mut roots) = (region.as_work().slot.root(), region.registry().slots.roots());
-    roots.any(|root| !ptr::eq(root, own) && root.call.is_fed() && !root.tasks.is_empty())
+    roots
+        .any(|root| !ptr::eq(root, own) && root.call.has_external_scope() && !root.tasks.is_empty())
 }
 
-/// Has the `errand` be for any tasks of that scope which a worker has left behind. rayon would run
+/// Has the `preemption` be for any tasks of that scope which a worker has left behind. rayon would run
 /// those before anything from outside.
-pub(crate) fn put_left_tasks_first(region: &OpenRegion<'_>, errand: &mut Errand) {
+pub(crate) fn put_left_tasks_first(region: &OpenRegion<'_>, preemption: &mut Preemption) {
     let has_some = |root: &&Slot| root.is_a_workers() && root.tasks.has_lane(region.as_scope());
     if let Some(root) = region.registry().slots.roots().find(has_some) {
-        *errand = Errand { goal: Goal::Slot(root.number), date: None };
+        *preemption = Preemption { target: Target::Slot(root.number), timestamp: None };
     }
 }
 
@@ -70,34 +71,34 @@ pub(crate) fn stand_in(region: &OpenRegion<'_>) {
 
 /// The tasks that a participant runs in one stay. It takes those that a search would give it next,
 /// and its stay is over when that is other work.
-pub(crate) struct Stay<'a> {
+pub(crate) struct ScopeStealer<'a> {
     scope: ScopeRef,
     own: &'a Slot,
     /// For a worker, the stamp of the first task that it has spawned in this stay.
-    own_since: Option<Stamp>,
+    own_since: Option<Seq>,
     /// It has the task that is running.
-    theft: Theft<'a>,
+    stolen_task: StolenTask<'a>,
     /// That of the last task that it has stolen.
-    last: Stamp,
+    last: Seq,
     /// The victim has no fork with an earlier stamp, unless that is older than the theft.
-    next_fork: Stamp,
+    next_fork: Seq,
     has_begun: bool,
 }
 
-impl<'a> Stay<'a> {
+impl<'a> ScopeStealer<'a> {
     pub(crate) fn new(region: &OpenRegion<'_>, participant: &mut Participant<'a>) -> Self {
-        let (own, theft) = (participant.root(), participant.take_theft());
-        let own_since = participant.is_worker().then(|| own.tasks.next_stamp());
-        participant.begin(|| theft.left);
-        let (scope, last) = (region.as_scope(), theft.stamp);
-        Self { scope, own, own_since, theft, last, next_fork: 0, has_begun: false }
+        let (own, stolen_task) = (participant.root(), participant.take_stolen_task());
+        let own_since = participant.is_worker().then(|| own.tasks.next_seq());
+        participant.begin(|| stolen_task.left);
+        let (scope, last) = (region.as_scope(), stolen_task.seq);
+        Self { scope, own, own_since, stolen_task, last, next_fork: 0, has_begun: false }
     }
 
-    /// Whether the tasks that it steals are still from before that `date`. It has the victim's
+    /// Whether the tasks that it steals are still from before that `timestamp`. It has the victim's
     /// stamps catch up with that.
-    pub(crate) fn is_before(&self, date: u64) -> bool {
-        let victim = &self.theft.victim.tasks;
-        victim.has_scoped() && (victim.catch_up(date), self.last < date).1
+    pub(crate) fn is_before(&self, timestamp: u64) -> bool {
+        let victim = &self.stolen_task.victim.tasks;
+        victim.has_scoped() && (victim.catch_up(timestamp), self.last < timestamp).1
     }
 
     /// The caller must run the task, since the next call overwrites it.
@@ -105,12 +106,12 @@ impl<'a> Stay<'a> {
     pub(crate) fn next(&mut self) -> Option<&Task> {
         if mem::replace(&mut self.has_begun, true) {
             let has_choice = self.own_since.is_some() && self.own.tasks.has_several_lanes();
-            self.theft.task = if has_choice { None } else { pop(self.scope, self.own) };
-            if self.theft.task.is_none() {
+            self.stolen_task.task = if has_choice { None } else { pop(self.scope, self.own) };
+            if self.stolen_task.task.is_none() {
                 self.take_next();
             }
         }
-        self.theft.task.as_ref()
+        self.stolen_task.task.as_ref()
     }
 
     #[inline(never)]
@@ -118,38 +119,38 @@ impl<'a> Stay<'a> {
         let mut has_other = false;
         if let Some(since) = self.own_since.filter(|_| !self.own.tasks.is_empty()) {
             let own = self.own.tasks.take_newest(|head| {
-                has_other = head.scope != Some(self.scope) && head.stamp >= since;
+                has_other = head.scope != Some(self.scope) && head.seq >= since;
                 self.choose(&head, has_other)
             });
-            self.theft.task = own.map(Queued::into_scoped);
+            self.stolen_task.task = own.map(Queued::into_scoped);
         }
-        if self.theft.task.is_none() && !has_other {
-            self.theft.task = self.steal();
+        if self.stolen_task.task.is_none() && !has_other {
+            self.stolen_task.task = self.steal();
         }
     }
 
     /// Whatever is older than the first task of the stay has been found closed to this thread.
     #[inline]
     fn steal(&mut self) -> Option<Task> {
-        let Theft { victim, stamp: first, .. } = self.theft;
+        let StolenTask { victim, seq: first, .. } = self.stolen_task;
         (!ptr::eq(victim, self.own) && victim.tasks.has_scoped()).then_some(())?;
-        let mut stamp = first;
+        let mut seq = first;
         let task = victim.tasks.take_oldest(|head| {
-            stamp = head.stamp;
-            if head.stamp >= self.next_fork {
-                let forks = victim.and_inner().filter_map(|slot| slot.forks.oldest_stamp());
-                let none = victim.tasks.next_stamp();
-                self.next_fork = forks.filter(|&fork| fork > first).fold(none, Stamp::min);
+            seq = head.seq;
+            if head.seq >= self.next_fork {
+                let forks = victim.and_inner().filter_map(|slot| slot.forks.oldest_seq());
+                let none = victim.tasks.next_seq();
+                self.next_fork = forks.filter(|&fork| fork > first).fold(none, Seq::min);
             }
-            let is_other = head.scope != Some(self.scope) && head.stamp > first;
+            let is_other = head.scope != Some(self.scope) && head.seq > first;
             // The victim may have passed over other work since this thread's search.
             let is_marked =
                 victim.age.overtaken().is_some_and(|it| Some(it) != self.own.age.overtaken());
-            self.choose(&head, is_other || is_marked || head.stamp >= self.next_fork)
+            self.choose(&head, is_other || is_marked || head.seq >= self.next_fork)
         })?;
-        self.last = stamp;
+        self.last = seq;
         // A fork that has been passed over hides those behind it.
-        if let Some(overtaken) = self.theft.overtaken_by(stamp) {
+        if let Some(overtaken) = self.stolen_task.overtaken_by(seq) {
             self.own.age.set_overtaken(Some(overtaken));
         }
         Some(task.into_scoped())

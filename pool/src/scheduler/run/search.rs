@@ -11,19 +11,20 @@ use std::{mem, ptr};
 
 use tussah_sync::Backoff;
 
-use super::participant::{Found, Part, Stolen, Work};
-use super::taker::Taker;
+use super::participant::{Found, Stolen, ThiefRole, Work};
+use super::task_picker::TaskPicker;
 use super::thief::Thief;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::fork_deque::Effort;
-use crate::scheduler::queue::lanes::Stamp;
+use crate::scheduler::queue::lanes::Seq;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::queue::task_queue::{Choice, Filling};
+use crate::scheduler::slot::age::Overtaken;
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::region::RegionKind;
-use crate::scheduler::slot::thread_slot::{OpenWork, Overtaken, Slot};
+use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::shim::atomic::AtomicU16;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::tuning::{BRIEF_FORK, GRACE};
@@ -46,15 +47,15 @@ pub(crate) fn find<'a, V: Iterator<Item = &'a Slot>>(
     }
 }
 
-/// As `find`, for what the thread with that `root` had published before its task with that `stamp`.
-pub(crate) fn find_before(thief: Thief, root: &Slot, stamp: Stamp) -> Option<Stolen<'_>> {
-    let until = Some(Overtaken::by_task(root, stamp).end);
+/// As `find`, for what the thread with that `root` had published before its task with that `seq`.
+pub(crate) fn find_before(thief: Thief, root: &Slot, seq: Seq) -> Option<Stolen<'_>> {
+    let until = Some(root.work_before(seq).end);
     Search { until, ..Search::new(thief) }.steal(root, Effort::Thorough)
 }
 
-/// As `find`, for the forks and scopes' tasks from before `date`.
-pub(crate) fn find_older(thief: Thief, registry: &Registry, date: u64) -> Option<Stolen<'_>> {
-    Search::new(thief).steal_older(registry, date, Effort::Patient)
+/// As `find`, for the forks and scopes' tasks from before `timestamp`.
+pub(crate) fn find_older(thief: Thief, registry: &Registry, timestamp: u64) -> Option<Stolen<'_>> {
+    Search::new(thief).steal_older(registry, timestamp, Effort::Patient)
 }
 
 /// One pass over some victims.
@@ -67,7 +68,7 @@ struct Search {
     /// Whether it has let some wait for a task or a call from elsewhere, since the last victim.
     has_let_wait: bool,
     /// While it looks for work that is older or has been passed over, the stamp at its end.
-    until: Option<Stamp>,
+    until: Option<Seq>,
     /// What the present victim has passed over, as far as this search has seen to it.
     overtaken: Option<Overtaken>,
     /// It has tried the work that has been open since before this date.
@@ -89,21 +90,23 @@ impl Search {
         older.or_else(|| self.steal_from(victim, effort))
     }
 
-    /// Takes a fork or a scope's task from before `date`, or what its thread published before that.
+    /// Takes a fork or a scope's task from before `timestamp`, or what its thread published before that.
     #[cold]
     fn steal_older<'a>(
         &mut self,
         registry: &'a Registry,
-        date: u64,
+        timestamp: u64,
         effort: Effort,
     ) -> Option<Stolen<'a>> {
         let until = self.until;
-        let stolen = self.thief.slots_open_before(registry, date).into_iter().find_map(|open| {
-            let (_, slot, is_for_forks) = open;
-            self.until = (!is_for_forks).then(|| (slot.tasks.catch_up(date), date + 1).1);
-            self.steal_from(slot, effort.max(Effort::Patient))
-        });
-        (self.until, self.tried_until) = (until, date);
+        let stolen =
+            self.thief.slots_open_before(registry, timestamp).into_iter().find_map(|open| {
+                let (_, slot, is_for_forks) = open;
+                self.until =
+                    (!is_for_forks).then(|| (slot.tasks.catch_up(timestamp), timestamp + 1).1);
+                self.steal_from(slot, effort.max(Effort::Patient))
+            });
+        (self.until, self.tried_until) = (until, timestamp);
         stolen
     }
 
@@ -169,8 +172,8 @@ impl Search {
 
     /// A fork that has no stamp is newer than all of its thread's tasks, and a task than the forks
     /// that have its stamp.
-    fn is_too_new(&self, stamp: Option<Stamp>) -> bool {
-        self.until.is_some_and(|until| stamp.is_none_or(|stamp| stamp >= until))
+    fn is_too_new(&self, seq: Option<Seq>) -> bool {
+        self.until.is_some_and(|until| seq.is_none_or(|seq| seq >= until))
     }
 
     fn steal_in<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
@@ -199,36 +202,35 @@ impl Search {
         // Work with an earlier stamp than this has been tried.
         let (thief, mut untried) = (self.thief, 0);
         loop {
-            let older = move |stamp: Stamp| {
+            let older = move |seq: Seq| {
                 let if_older =
-                    move |it: OpenWork<'a>| Some((it, it.stamp().filter(|&at| at <= stamp)?));
+                    move |it: OpenWork<'a>| Some((it, it.seq().filter(|&at| at <= seq)?));
                 let works = root.and_inner().flat_map(move |it| it.open_work().map_while(if_older));
                 works.filter(|(work, _)| !work.is_a(RegionKind::Scope))
             };
             let is_due = move |&(work, at): &(OpenWork<'_>, _)| at >= untried && thief.wants(work);
-            let (mut limit, mut has_older, mut has_passed) =
-                (root.tasks.next_stamp(), false, false);
-            let mut taker = Taker::new(thief, root);
+            let (mut limit, mut has_older, mut has_passed) = (root.tasks.next_seq(), false, false);
+            let mut picker = TaskPicker::new(thief, root);
             let task = root.tasks.take_oldest(|head| {
                 let passes_a_lane = mem::replace(&mut has_passed, true);
-                if !taker.wants(&head) {
+                if !picker.wants(&head) {
                     return Choice::Skip;
                 }
-                let mut older = older(head.stamp).peekable();
+                let mut older = older(head.seq).peekable();
                 let overtakes = passes_a_lane || older.peek().is_some();
                 has_older = older.any(|it| is_due(&it));
-                let is_too_new = self.is_too_new(Some(head.stamp + 1)) || self.is_out_of_date(root);
+                let is_too_new = self.is_too_new(Some(head.seq + 1)) || self.is_out_of_date(root);
                 let waits = !has_older && !is_too_new && thief.lets_wait(root, &head);
                 self.has_let_wait |= waits;
                 if has_older || is_too_new || waits {
-                    limit = head.stamp;
+                    limit = head.seq;
                     return Choice::Stop;
                 }
-                taker.admit(&head, overtakes)
+                picker.admit(&head, overtakes)
             });
             let mut take = |work| self.take(work, Effort::Thorough, (root, limit));
             if let Some(task) = task {
-                return Some(taker.finish(task));
+                return Some(picker.finish(task));
             } else if !has_older {
                 return victim.open_work().find_map(take).map(Stolen::Work);
             } else if let Some(found) = older(limit).filter(is_due).find_map(|it| take(it.0)) {
@@ -243,21 +245,21 @@ impl Search {
         &mut self,
         source: OpenWork<'a>,
         effort: Effort,
-        (root, limit): (&Slot, Stamp),
+        (root, limit): (&Slot, Seq),
     ) -> Option<Found<'a>> {
         self.thief.wants_in_place(source).then_some(())?;
-        (self.until.is_none() || !self.is_too_new(source.stamp())).then_some(())?;
+        (self.until.is_none() || !self.is_too_new(source.seq())).then_some(())?;
         let OpenWork { slot: victim, region } = source;
         // `admit` would refuse it too, but only after the grace and the pin, for each older task.
         if !source.is_a(RegionKind::Team) && self.thief.prefers_tasks(victim, victim.root()) {
             self.has_let_wait = true;
             return None;
         }
-        let mut admit = |stamp: Option<Stamp>| {
+        let mut admit = |seq: Option<Seq>| {
             let (own, tasks) = (victim.root(), &victim.root().tasks);
             self.wants_a_scope = self.wants_a_scope.filter(|&wants| wants);
             let precedes_tasks = tasks.is_empty()
-                || ptr::eq(own, root) && stamp.unwrap_or_else(|| tasks.next_stamp()) <= limit
+                || ptr::eq(own, root) && seq.unwrap_or_else(|| tasks.next_seq()) <= limit
                 || !self.wants_tasks_of(own);
             // SAFETY: both calls below have the work pinned.
             Some((unsafe { self.admit(source, precedes_tasks) }?, source.ancestry()))
@@ -265,16 +267,16 @@ impl Search {
         let Some(region) = region else {
             let is_due = || {
                 let (oldest, forks) = (&victim.oldest_fork, &victim.forks);
-                let is_brief = oldest.was_brief.load(Relaxed) && forks.oldest_place() == 0;
+                let is_brief = oldest.was_brief.load(Relaxed) && forks.oldest_position() == 0;
                 let grace = if is_brief { BRIEF_FORK } else { GRACE };
                 outlasts(grace, &oldest.serial) && !forks.is_empty()
             };
             (effort == Effort::Thorough || is_due()).then_some(())?;
             race_point();
-            let (job, (part, ancestry)) = victim.forks.steal(effort, admit)?;
+            let (job, (role, ancestry)) = victim.forks.steal(effort, admit)?;
             // SAFETY: a stolen job is alive until its latch is set.
             let call = CallId::of(unsafe { &raw const (*job).latch });
-            return Some(Found { part, source, call, work: Work::Job(job), ancestry });
+            return Some(Found { role, source, call, work: Work::Job(job), ancestry });
         };
         let serial = &region.brief_serial;
         (effort == Effort::Thorough || serial.load(Relaxed) == 0 || outlasts(GRACE, serial))
@@ -282,12 +284,12 @@ impl Search {
         let body = region.count.enter()?;
         // SAFETY: this thread has entered the region.
         unsafe { wake::hide_idle_regions(victim, region) };
-        let Some((part, ancestry)) = admit(source.stamp()) else {
+        let Some((role, ancestry)) = admit(source.seq()) else {
             region.count.leave(&victim.sleeper);
             return None;
         };
         Some(Found {
-            part,
+            role,
             source,
             call: region.count.call(),
             work: Work::Region(body, None),
@@ -300,10 +302,10 @@ impl Search {
     /// # Safety
     ///
     /// The `work` must be pinned.
-    unsafe fn admit(&mut self, work: OpenWork<'_>, precedes_tasks: bool) -> Option<Part> {
+    unsafe fn admit(&mut self, work: OpenWork<'_>, precedes_tasks: bool) -> Option<ThiefRole> {
         let thief = self.thief;
         if work.is_a(RegionKind::Team) {
-            return matches!(thief, Thief::Worker(_)).then_some(Part::Member);
+            return matches!(thief, Thief::Worker(_)).then_some(ThiefRole::Member);
         }
         // SAFETY: passed on to the caller.
         unsafe { thief.may_have(work) }.then_some(())?;
@@ -350,16 +352,16 @@ mod tests {
     use crate::scheduler::queue::job::StackJob;
     use crate::scheduler::queue::lanes::Order;
     use crate::scheduler::queue::queued::{Detached, Queued};
-    use crate::scheduler::run::thief::Wishes;
+    use crate::scheduler::run::thief::StealFilter;
     use crate::scheduler::run::{fork, on_top};
     use crate::scheduler::{Config, Size, Threads, enter};
 
     /// Queues a task in `root`, and returns the next stamp. Nothing announces it, so no worker
     /// starts.
-    fn push(root: &Slot) -> Stamp {
+    fn push(root: &Slot) -> Seq {
         let task = Detached::Task(DetachedTask::Plain(Box::new(|_| ())));
         root.tasks.push(None, Order::Lifo, || Queued::Detached(task, Registry::of(root).now()));
-        root.tasks.next_stamp()
+        root.tasks.next_seq()
     }
 
     #[test]
@@ -368,17 +370,17 @@ mod tests {
         fn pass_on(registry: &Registry, roots: &[usize]) {
             enter(registry, false, |local, _| {
                 let (own, capacity) = (local.slot(), registry.capacity());
-                let passed = roots.last().map(|&root| Overtaken { root, end: Stamp::MAX });
+                let passed = roots.last().map(|&root| Overtaken { root, end: Seq::MAX });
                 push(own);
                 own.age.set_overtaken(passed);
                 let roots = [roots, &[own.number]].concat();
                 if roots.len() < 3 {
                     return thread::scope(|next| _ = next.spawn(|| pass_on(registry, &roots)));
                 }
-                let wishes = Wishes { least: Priority::Normal, loops: None, oldest: None };
+                let filter = StealFilter { least: Priority::Normal, loops: None, oldest: None };
                 capacity.add_free();
                 let victims = Vec::from_iter(roots.iter().map(|_| {
-                    let stolen = Search::new(Thief::Worker(wishes)).steal(own, Effort::Thorough);
+                    let stolen = Search::new(Thief::Worker(filter)).steal(own, Effort::Thorough);
                     let Some(Stolen::Detached(_, Some(victim), _)) = stolen else { panic!("none") };
                     (capacity.end(), victim.number).1
                 }));
@@ -408,7 +410,7 @@ mod tests {
         let (was_stolen, looks_again) = enter(pool.registry(), false, |local, _| {
             let (slot, job) = (local.slot(), StackJob::new(|was_stolen| was_stolen));
             let mut search = Search::new(Thief::Yielder);
-            slot.age.set_overtaken(Some(Overtaken::by_task(slot, 0)));
+            slot.age.set_overtaken(Some(slot.work_before(0)));
             // SAFETY: it is reclaimed below.
             let place = unsafe { fork::push(local, job.as_job()) };
             let stolen = search.steal_in(slot, Effort::Thorough);

@@ -8,54 +8,54 @@
 //! | 4. the oldest call or task in the pool's queues | |
 //!
 //! Once there has been background work, it goes through the last three for each priority in turn.
-//! After a detached task, it may take the next without a search: see `streak`. After any work, it
+//! After a detached task, it may take the next without a search: see `stealer`. After any work, it
 //! gives its place to a caller that waits for one, unless it finds a fork or a task that is older.
 
 use std::cell::Cell;
 use std::{iter, mem, ptr};
 
 use super::detached::{self, Next};
+use super::detached_stealer::DetachedStealer;
 use super::oldest::Oldest;
-use super::participant::{Found, Part, Stolen};
-use super::preempt::{Errand, Goal, has_caller_to_admit};
-use super::streak::Streak;
-use super::thief::{Thief, Wishes};
+use super::participant::{Found, Stolen, ThiefRole};
+use super::preempt::{Preemption, Target, has_caller_to_admit};
+use super::thief::{StealFilter, Thief};
 use super::ticker::{Ticker, check_interval};
-use super::{handed_over, search, taker};
+use super::{handed_over, search, task_picker};
 use crate::context::Priority;
 use crate::os::clock;
 use crate::scheduler::base::races::race_point;
-use crate::scheduler::pool::entry_queue::{Request, Wish};
+use crate::scheduler::pool::entry_queue::{Request, RequestKind};
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::{deadlock, wake};
+use crate::scheduler::queue::budget::Budget;
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
-use crate::scheduler::queue::lanes::Stamp;
-use crate::scheduler::queue::laps::Laps;
-use crate::scheduler::queue::queued::{Moment, Queued};
+use crate::scheduler::queue::lanes::Seq;
+use crate::scheduler::queue::queued::{LogicalTime, Queued};
 use crate::scheduler::sleep::capacity::Demand;
 use crate::scheduler::sleep::spin::{LastWork, SpinHistory};
-use crate::scheduler::slot::call::{Owner, Seat};
+use crate::scheduler::slot::call::{Owner, Permit};
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::Slot;
-use crate::scheduler::threads::home::Home;
+use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::tuning::TASK_BLOCK;
 
 pub(super) struct Searcher<'a> {
     registry: &'a Registry,
-    home: &'a Home<'a>,
+    home: &'a WorkerThread<'a>,
     /// The current slot. At top level it has no open work.
     local: Local<'a>,
     /// Where the next search begins.
     cursor: usize,
     /// What it has left a region for, and the clock until which that comes before the region.
-    errand: Option<(Errand, u64)>,
+    preemption: Option<(Preemption, u64)>,
     /// Whether a broadcast or another's task comes before its own tasks, for once.
     gives_way: bool,
     /// When the caller came that it keeps waiting for older work.
-    next_caller: Option<Moment>,
+    next_caller: Option<LogicalTime>,
     pub(super) spin: SpinHistory,
     /// The last reading of the clock, unless the worker counts as busy. Reading it on the way to
     /// work would delay every call, so it is read while there is none.
@@ -67,17 +67,17 @@ pub(super) struct Searcher<'a> {
 struct Round {
     /// That of the injector's tasks.
     priority: Priority,
-    wishes: Wishes,
+    filter: StealFilter,
     /// If calls were queued when it began, the number of the next. It looks for the work that is
     /// older than those, and leaves later ones for the next search.
     arrivals: Option<u64>,
 }
 
 impl<'a> Searcher<'a> {
-    pub(super) fn new(home: &'a Home<'a>, local: Local<'a>) -> Self {
-        let (cursor, errand, gives_way, next_caller, spin) = Default::default();
+    pub(super) fn new(home: &'a WorkerThread<'a>, local: Local<'a>) -> Self {
+        let (cursor, preemption, gives_way, next_caller, spin) = Default::default();
         let (registry, idle_at) = (local.registry(), Some(0));
-        Self { registry, home, local, cursor, errand, gives_way, next_caller, spin, idle_at }
+        Self { registry, home, local, cursor, preemption, gives_way, next_caller, spin, idle_at }
     }
 
     pub(super) fn note_idle(&mut self) -> u64 {
@@ -109,16 +109,16 @@ impl<'a> Searcher<'a> {
 
     /// Returns whether it has run anything.
     pub(super) fn run_one(&mut self, effort: Effort) -> bool {
-        let errand = self.errand.take().map(|(errand, until)| {
-            let lasts = matches!(errand.goal, Goal::Queued(_)) && clock::now() < until;
-            self.errand = lasts.then_some((errand, until));
-            errand
+        let preemption = self.preemption.take().map(|(preemption, until)| {
+            let lasts = matches!(preemption.target, Target::Queued(_)) && clock::now() < until;
+            self.preemption = lasts.then_some((preemption, until));
+            preemption
         });
         let ran = self.run_urgent()
             || if self.registry.has_background.load(Relaxed) {
-                Priority::DESCENDING.into_iter().any(|at| self.run_at(at, at, errand, effort))
+                Priority::DESCENDING.into_iter().any(|at| self.run_at(at, at, preemption, effort))
             } else {
-                self.run_at(Priority::Normal, Priority::Background, errand, effort)
+                self.run_at(Priority::Normal, Priority::Background, preemption, effort)
             };
         if ran {
             self.pass_turn_on();
@@ -132,8 +132,10 @@ impl<'a> Searcher<'a> {
     fn pass_turn_on(&mut self) {
         let registry = self.registry;
         while registry.capacity().counts().has_waiting() {
-            let must_stop =
-                matches!(self.errand, Some((Errand { goal: Goal::StopWorking, date: None }, _)));
+            let must_stop = matches!(
+                self.preemption,
+                Some((Preemption { target: Target::StopWorking, timestamp: None }, _))
+            );
             let may_go_on = !must_stop && !self.is_surplus();
             if !(may_go_on && (self.run_urgent() || self.run_before_next_caller())) {
                 wake::admit_caller(registry, &mut registry.entry.lock());
@@ -147,17 +149,21 @@ impl<'a> Searcher<'a> {
     fn run_before_next_caller(&mut self) -> bool {
         let (registry, own) = (self.registry, self.root());
         let has_room = has_caller_to_admit(registry, Priority::Background);
-        let Some((came, date)) = has_room.then(|| registry.entry.next_caller()).flatten() else {
+        let Some((came, timestamp)) = has_room.then(|| registry.entry.next_caller()).flatten()
+        else {
             return false;
         };
         let oldest = Oldest::look(own, Some(came.calls));
-        let thief =
-            Thief::Worker(Wishes { least: Priority::Normal, loops: None, oldest: Some(oldest) });
-        let is_older = |task: &Queued| task.moment().is_some_and(|it| !came.is_before(it));
+        let thief = Thief::Worker(StealFilter {
+            least: Priority::Normal,
+            loops: None,
+            oldest: Some(oldest),
+        });
+        let is_older = |task: &Queued| task.logical_time().is_some_and(|it| !came.is_before(it));
         let holder = || oldest.holder_by(registry, came).into_iter();
         self.next_caller = Some(came);
-        let ran = self.run(taker::take_own(thief, own, |head| is_older(head.task)))
-            || self.run(search::find_older(thief, registry, date))
+        let ran = self.run(task_picker::take_own(thief, own, |head| is_older(head.task)))
+            || self.run(search::find_older(thief, registry, timestamp))
             || self.run(search::find(thief, holder, Effort::Patient))
             || registry.injector.has_tasks_from_before(came.tasks)
                 && self.run_injected(Priority::Normal, came);
@@ -187,8 +193,9 @@ impl<'a> Searcher<'a> {
     }
 
     fn run_own_detached(&mut self) -> bool {
-        let thief = Thief::Worker(Wishes { least: Priority::Normal, loops: None, oldest: None });
-        self.run(taker::take_own(thief, self.root(), |head| head.scope.is_none()))
+        let thief =
+            Thief::Worker(StealFilter { least: Priority::Normal, loops: None, oldest: None });
+        self.run(task_picker::take_own(thief, self.root(), |head| head.scope.is_none()))
     }
 
     /// Runs a task of `priority`, or part of a call of at `least` that.
@@ -196,29 +203,31 @@ impl<'a> Searcher<'a> {
         &mut self,
         priority: Priority,
         least: Priority,
-        errand: Option<Errand>,
+        preemption: Option<Preemption>,
         effort: Effort,
     ) -> bool {
         let (registry, own) = (self.registry, self.root());
-        let (goal, date) = (errand.map(|it| it.goal), errand.and_then(|it| it.date));
-        let chosen = if let Some(Goal::Slot(number)) = goal { Some(number) } else { None };
+        let (target, timestamp) =
+            (preemption.map(|it| it.target), preemption.and_then(|it| it.timestamp));
+        let chosen = if let Some(Target::Slot(number)) = target { Some(number) } else { None };
         // One that has left its work for a call that is short of threads keeps its place.
         let loops = Some(if chosen.is_some() { Demand::Task } else { Demand::Loop });
-        let wishes = Wishes { least, loops, oldest: None };
-        let take_own = || taker::take_own(Thief::Worker(wishes), own, |_| true);
-        let is_own_first = !self.gives_way && matches!(goal, None | Some(Goal::StopWorking));
+        let filter = StealFilter { least, loops, oldest: None };
+        let take_own = || task_picker::take_own(Thief::Worker(filter), own, |_| true);
+        let is_own_first = !self.gives_way && matches!(target, None | Some(Target::StopWorking));
         if is_own_first && self.run(take_own()) {
             return true;
         }
         let calls = registry.entry.queued_jobs(least);
         let (call, arrivals) = calls.filter(|_| registry.has_worker_for(Demand::Task)).unzip();
         let oldest = Oldest::look(own, call);
-        let wishes = Wishes { oldest: chosen.is_none().then_some(oldest), ..wishes };
-        let round = Round { priority, wishes, arrivals };
-        let older =
-            |date| search::find_older(Thief::Worker(wishes).without_loops(), registry, date);
-        if self.run(date.filter(|_| priority == Priority::Normal).and_then(older))
-            || matches!(goal, Some(Goal::Queued(by)) if self.run_errand(round, oldest, by))
+        let filter = StealFilter { oldest: chosen.is_none().then_some(oldest), ..filter };
+        let round = Round { priority, filter, arrivals };
+        let older = |timestamp| {
+            search::find_older(Thief::Worker(filter).without_loops(), registry, timestamp)
+        };
+        if self.run(timestamp.filter(|_| priority == Priority::Normal).and_then(older))
+            || matches!(target, Some(Target::Queued(by)) if self.run_preempting_work(round, oldest, by))
         {
             return true;
         }
@@ -236,7 +245,7 @@ impl<'a> Searcher<'a> {
             let roots = registry.slots.roots_from(start);
             roots.filter(|&root| !ptr::eq(root, own)).flat_map(Slot::and_inner)
         };
-        self.run(search::find(Thief::Worker(wishes), others, effort))
+        self.run(search::find(Thief::Worker(filter), others, effort))
             || (has_tasks || arrivals.is_some()) && self.run_queued(round, oldest.limit())
             || !is_own_first && self.run(take_own())
     }
@@ -244,11 +253,16 @@ impl<'a> Searcher<'a> {
     /// Runs the oldest of the calls and the detached tasks, or first what its thread had published
     /// before that, since it may wait for it. A task that is behind a scope's comes last. In the
     /// pool's queues it takes only what had come `by` any such moment.
-    fn run_errand(&mut self, round: Round, oldest: Oldest, by: Option<Moment>) -> bool {
+    fn run_preempting_work(
+        &mut self,
+        round: Round,
+        oldest: Oldest,
+        by: Option<LogicalTime>,
+    ) -> bool {
         let (registry, own) = (self.registry, self.root());
-        let thief = Thief::Worker(Wishes { loops: None, ..round.wishes });
+        let thief = Thief::Worker(StealFilter { loops: None, ..round.filter });
         let is_oldest = |root: &Slot, task: &Queued| {
-            task.moment().is_some_and(|moment| !oldest.precedes_task(root, moment))
+            task.logical_time().is_some_and(|time| !oldest.precedes_task(root, time))
         };
         let others = || {
             registry.slots.roots().filter(|&slot| slot.tasks.has_detached() && !ptr::eq(slot, own))
@@ -258,10 +272,11 @@ impl<'a> Searcher<'a> {
         let (limit, spawned) = oldest_call(registry, round).unzip();
         let limit = limit.unwrap_or(registry.now());
         let limit = by.filter(|by| by.is_before(limit)).unwrap_or(limit);
-        let abroad = slots_abroad(registry);
-        let abroad = || abroad.iter().flat_map(|&slot| iter::once(slot).chain(slot.outer_slots()));
-        let first = || abroad().chain(others().filter(has_oldest));
-        self.run(taker::take_own(thief, own, |head| is_oldest(own, head.task)))
+        let cross_pool = cross_pool_slots(registry);
+        let cross_pool =
+            || cross_pool.iter().flat_map(|&slot| iter::once(slot).chain(slot.outer_slots()));
+        let first = || cross_pool().chain(others().filter(has_oldest));
+        self.run(task_picker::take_own(thief, own, |head| is_oldest(own, head.task)))
             || self.run(search::find(thief, first, Effort::Thorough))
             || self.run(spawned.and_then(|(root, end)| search::find_before(thief, root, end)))
             || self.run_queued(round, limit)
@@ -271,12 +286,12 @@ impl<'a> Searcher<'a> {
 
     /// Runs a handed-over call or one of the injector's tasks, whichever was queued first, if that
     /// was before `limit`.
-    fn run_queued(&mut self, round: Round, limit: Moment) -> bool {
-        let (registry, Round { priority, wishes, arrivals }) = (self.registry, round);
+    fn run_queued(&mut self, round: Round, limit: LogicalTime) -> bool {
+        let (registry, Round { priority, filter, arrivals }) = (self.registry, round);
         let is_next = |request: &Request<'_>| {
-            request.priority >= wishes.least
+            request.priority >= filter.least
                 && arrivals.is_some_and(|it| request.came_before(it.min(limit.calls)))
-                && !registry.injector.has_tasks_from_before(request.moment)
+                && !registry.injector.has_tasks_from_before(request.time)
         };
         !is_outranked(registry, priority)
             && (arrivals.is_some() && self.run_call(is_next)
@@ -284,11 +299,12 @@ impl<'a> Searcher<'a> {
     }
 
     fn run_call(&mut self, is_wanted: impl Fn(&Request<'_>) -> bool) -> bool {
-        let found = handed_over::take_call(self.registry, Part::Worker(Seat::Regular), is_wanted);
+        let found =
+            handed_over::take_call(self.registry, ThiefRole::Worker(Permit::Regular), is_wanted);
         self.run(found.map(Stolen::Work))
     }
 
-    fn run_injected(&mut self, priority: Priority, limit: Moment) -> bool {
+    fn run_injected(&mut self, priority: Priority, limit: LogicalTime) -> bool {
         let registry = self.registry;
         // A spare that stands in for napping background work must start no more of that. A nap
         // encloses its spare's time, and both ends of that take the lock.
@@ -312,10 +328,13 @@ impl<'a> Searcher<'a> {
             Some(Stolen::Work(found)) => self.run_found(found),
             Some(Stolen::Detached(task, victim, overtaken)) => {
                 self.root().age.set_overtaken(overtaken);
-                let began = victim.map_or_else(|| self.registry.date_queued(), |_| 0);
+                let began = victim.map_or_else(|| self.registry.timestamp_for_queued(), |_| 0);
                 self.root().call.set_began(began);
                 victim.inspect(|victim| self.move_on_from(victim));
-                self.run_detached(task, Streak::new(self.root(), victim, self.next_caller));
+                self.run_detached(
+                    task,
+                    DetachedStealer::new(self.root(), victim, self.next_caller),
+                );
             }
             None => return false,
         }
@@ -329,9 +348,9 @@ impl<'a> Searcher<'a> {
         let is_handed_over = call.is_owned_by(Owner::Waiting);
         self.spin.last_work = if is_handed_over { LastWork::HandedOver } else { LastWork::Other };
         // SAFETY: see the field `local`.
-        if let Some(errand) = unsafe { found.run(self.local) } {
-            self.errand = Some((errand, clock::now() + check_interval(self.registry)));
-            errand.settle(self.registry);
+        if let Some(preemption) = unsafe { found.run(self.local) } {
+            self.preemption = Some((preemption, clock::now() + check_interval(self.registry)));
+            preemption.settle(self.registry);
         }
         self.move_on_from(victim);
         self.gives_way = false;
@@ -365,11 +384,11 @@ impl<'a> Searcher<'a> {
     }
 
     /// Runs the `first` task, and then those that need no search. It counts as at work.
-    fn run_detached(&mut self, first: DetachedTask, streak: Streak<'_>) {
+    fn run_detached(&mut self, first: DetachedTask, stealer: DetachedStealer<'_>) {
         wake::begin_work(self.registry, self.home);
         self.note_busy();
         self.spin.last_work = LastWork::Other;
-        let (next, laps) = (Cell::new(Next::Run(first)), Laps::default());
+        let (next, budget) = (Cell::new(Next::Run(first)), Budget::default());
         // Each spawn writes the pool's count of users, so this thread seldom does. It puts that off
         // only while it runs a task that keeps the pool until after its end anyway.
         let mut ended = 0;
@@ -380,26 +399,27 @@ impl<'a> Searcher<'a> {
             }
             let Next::Run(task) = step else { break matches!(step, Next::GiveWay) };
             self.home.state.tasks.bump();
-            let done = || next.set(self.end_task(&laps, &streak));
+            let done = || next.set(self.end_task(&budget, &stealer));
             ended += detached::run_unreleased(self.registry, task, &done);
         };
         self.gives_way = gives_way;
     }
 
     /// Unless it has a task to run next, the worker is a free searcher again.
-    fn end_task(&self, laps: &Laps, streak: &Streak<'_>) -> Next {
+    fn end_task(&self, budget: &Budget, stealer: &DetachedStealer<'_>) -> Next {
         let (index, stays) = (self.home.index, !self.is_surplus());
-        let begin = |task| (laps.reset(), Next::Run(task)).1;
+        let begin = |task| (budget.reset(), Next::Run(task)).1;
         let has_own_index = self.local.private().index.get() == Some(index);
-        if let Some(task) = (stays && has_own_index).then(|| streak.next_broadcast(index)).flatten()
+        if let Some(task) =
+            (stays && has_own_index).then(|| stealer.next_broadcast(index)).flatten()
         {
             return begin(task);
         }
         self.local.release_index();
-        let next = match if stays { detached::next(self.root(), laps) } else { Next::Search } {
+        let next = match if stays { detached::next(self.root(), budget) } else { Next::Search } {
             // Only a search announces a task that has gone to the injector after its laps.
-            Next::Search if stays && !laps.are_over() && !self.has_broadcast() => {
-                streak.next_task().map_or(Next::Search, begin)
+            Next::Search if stays && !budget.is_exhausted() && !self.has_broadcast() => {
+                stealer.next_task().map_or(Next::Search, begin)
             }
             next => next,
         };
@@ -419,7 +439,7 @@ fn is_outranked(registry: &Registry, priority: Priority) -> bool {
 }
 
 /// The slots from which threads have made calls to other pools that have come back to `registry`.
-fn slots_abroad(registry: &Registry) -> Vec<&Slot> {
+fn cross_pool_slots(registry: &Registry) -> Vec<&Slot> {
     let left_from = |request: &Request<'_>| deadlock::left_from(request, registry);
     let slots = || Vec::from_iter(registry.entry.lock().iter().filter_map(left_from));
     if registry.entry.has_nested_jobs() { slots() } else { Vec::new() }
@@ -427,11 +447,11 @@ fn slots_abroad(registry: &Registry) -> Vec<&Slot> {
 
 /// The moment just after the oldest call that is handed over. With it comes its thread's root, and
 /// the stamp that that had reached, for the tasks of any in-place scope.
-fn oldest_call(registry: &Registry, round: Round) -> Option<(Moment, (&Slot, Stamp))> {
+fn oldest_call(registry: &Registry, round: Round) -> Option<(LogicalTime, (&Slot, Seq))> {
     let requests = round.arrivals.map(|_| registry.entry.lock())?;
-    requests.iter().filter(|it| it.priority >= round.wishes.least).find_map(|request| {
-        let Wish::Worker { slot, stamp, .. } = request.wish else { return None };
-        let moment = Moment { tasks: request.moment, calls: request.number.load(Relaxed) + 1 };
-        Some((moment, (registry.slots.get(slot.root().number)?, stamp)))
+    requests.iter().filter(|it| it.priority >= round.filter.least).find_map(|request| {
+        let RequestKind::Worker { slot, seq, .. } = request.kind else { return None };
+        let time = LogicalTime { tasks: request.time, calls: request.number.load(Relaxed) + 1 };
+        Some((time, (registry.slots.get(slot.root().number)?, seq)))
     })
 }

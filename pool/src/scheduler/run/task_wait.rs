@@ -3,9 +3,9 @@
 use tussah_sync::WaitSet;
 
 use super::entry::{Entry, request};
-use super::wait::{Bed, Wait};
+use super::wait::{ParkOn, Wait};
 use crate::context::ContextRef;
-use crate::scheduler::pool::entry_queue::Wish;
+use crate::scheduler::pool::entry_queue::RequestKind;
 use crate::scheduler::pool::local::{self, Local};
 use crate::scheduler::pool::registry::Registry;
 use crate::shim::atomic::Ordering::Relaxed;
@@ -30,14 +30,14 @@ pub(crate) fn wait_for_task(registry: &Registry, set: &WaitSet, task: &dyn Await
     let detached = || Entry::in_new_slot(registry, false, true);
     // SAFETY: the guard is a local of this closure, and `NONE` borrows nothing.
     let run = |_: Local<'_>, _| (unsafe { ContextRef::NONE.install() }, task.run()).1;
-    let (bed, has_begun) = (Bed::Set(set, None), &|| !task.is_queued());
+    let (park_on, has_begun) = (ParkOn::Set(set, None), &|| !task.is_queued());
     if task.is_queued() {
         let entry = detached();
-        if entry.may_work() || entry.queue_for_turn(bed, &|| set.notify_all(), has_begun) {
+        if entry.may_work() || entry.queue_for_turn(park_on, &|| set.notify_all(), has_begun) {
             entry.run(run);
         }
     }
-    let request = request(registry, Wish::Task(set));
+    let request = request(registry, RequestKind::Task(set));
     let holds_up_another = || {
         request.outer_calls().any(|call| !registry.has(call)) || !lock(&registry.covered).is_empty()
     };
@@ -47,12 +47,13 @@ pub(crate) fn wait_for_task(registry: &Registry, set: &WaitSet, task: &dyn Await
     queued.inspect(|_| unsafe { registry.entry.lock().push(&request) });
     if local::is_in_a_pool() && task.is_queued() {
         let is_stuck = || request.is_urgent.load(Relaxed);
-        Wait { bed, done: &|| has_begun() || is_stuck(), request: queued }.run(None);
+        Wait { park_on, done: &|| has_begun() || is_stuck(), request: queued }.run(None);
         task.is_queued().then(|| detached().run(run));
     }
     if !task.is_done() {
         let call = task.slot().and_then(|slot| registry.slots.get(slot)).map(|slot| &slot.call);
-        Wait { bed: Bed::Set(set, call), done: &|| task.is_done(), request: queued }.run(None);
+        Wait { park_on: ParkOn::Set(set, call), done: &|| task.is_done(), request: queued }
+            .run(None);
     }
     queued.inspect(|_| _ = registry.entry.lock().cancel(&request));
 }

@@ -42,7 +42,7 @@ impl<'a> TeamReservation<'a> {
         let mut reserved = take(most.max(least), &|| false);
         if reserved.is_err() {
             // Workers that have yet to start are idle, to the user.
-            _ = registry.workers().muster(|| {
+            _ = registry.workers().start_and_wait(|| {
                 reserved = take(most.max(least), &|| false);
                 reserved.map_or_else(
                     |_| most.saturating_sub(registry.capacity().counts().free()),

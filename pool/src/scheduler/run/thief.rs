@@ -1,13 +1,13 @@
 //! Who is searching, and so what it may take and what it leaves for later.
 
 use super::oldest::Oldest;
-use super::participant::Part;
+use super::participant::ThiefRole;
 use crate::context::Priority;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::latch::CallId;
 use crate::scheduler::sleep::capacity::Demand;
-use crate::scheduler::slot::call::Seat;
+use crate::scheduler::slot::call::Permit;
 use crate::scheduler::slot::region::{Region, RegionKind};
 use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
 use crate::shim::atomic::Ordering::Relaxed;
@@ -15,7 +15,7 @@ use crate::shim::atomic::Ordering::Relaxed;
 #[derive(Clone, Copy)]
 pub(crate) enum Thief {
     /// A worker at top level. It may join any team, and if it is free, any call that has a vacancy.
-    Worker(Wishes),
+    Worker(StealFilter),
     /// A thread that waits for `call`, and may take only what descends from it. That has the same
     /// `origin`, and has entered pools to at least the same `depth`.
     Waiter { call: CallId, origin: usize, depth: usize },
@@ -25,7 +25,7 @@ pub(crate) enum Thief {
 
 /// What a worker is looking for.
 #[derive(Clone, Copy)]
-pub(crate) struct Wishes {
+pub(crate) struct StealFilter {
     pub(crate) least: Priority,
     /// What loops count as. A worker that is after queued or older work takes none, and no rank.
     pub(crate) loops: Option<Demand>,
@@ -33,7 +33,7 @@ pub(crate) struct Wishes {
     pub(crate) oldest: Option<Oldest>,
 }
 
-impl Wishes {
+impl StealFilter {
     fn demand_of(self, work: OpenWork<'_>) -> Demand {
         match Registry::of(work.slot).demand_of(work) {
             Demand::Loop => self.loops.unwrap_or(Demand::Loop),
@@ -51,8 +51,8 @@ impl Thief {
 
     /// The same thief, but if it is a worker, it enters no loop and no team.
     pub(crate) fn without_loops(self) -> Self {
-        let Self::Worker(wishes) = self else { return self };
-        Self::Worker(Wishes { loops: None, ..wishes })
+        let Self::Worker(filter) = self else { return self };
+        Self::Worker(StealFilter { loops: None, ..filter })
     }
 
     /// Whether `work` is worth pinning.
@@ -60,13 +60,13 @@ impl Thief {
         race_point();
         match self {
             _ if work.is_a(RegionKind::Team) => {
-                matches!(self, Self::Worker(Wishes { loops: Some(_), .. }))
+                matches!(self, Self::Worker(StealFilter { loops: Some(_), .. }))
             }
-            Self::Worker(wishes) => {
-                (wishes.loops.is_some() || !work.is_a(RegionKind::Loop))
+            Self::Worker(filter) => {
+                (filter.loops.is_some() || !work.is_a(RegionKind::Loop))
                     && !work.due().is_pending()
-                    && work.ancestry().context.priority() >= wishes.least
-                    && Registry::of(work.slot).vacancies_at(work, || wishes.demand_of(work)) > 0
+                    && work.ancestry().context.priority() >= filter.least
+                    && Registry::of(work.slot).free_permits_at(work, || filter.demand_of(work)) > 0
             }
             Self::Waiter { origin, depth, .. } => {
                 work.ancestry().origin == origin && work.concurrency().call.depth() >= depth
@@ -133,32 +133,32 @@ impl Thief {
     /// Whether it must attend to a detached task before work that has begun in `slot`, and that the
     /// thread with that `root` has published.
     pub(crate) fn prefers_tasks(self, slot: &Slot, root: &Slot) -> bool {
-        let Self::Worker(Wishes { oldest: Some(oldest), .. }) = self else { return false };
+        let Self::Worker(StealFilter { oldest: Some(oldest), .. }) = self else { return false };
         oldest.precedes_call(root, slot.age.began()) && self.wants_detached(Registry::of(root))
     }
 
     /// It must try work from before this date first, if the work in `slot` has come from outside.
     #[inline]
     pub(crate) fn must_try_work_before(self, slot: &Slot) -> Option<u64> {
-        let Self::Worker(Wishes { oldest: Some(_), .. }) = self else { return None };
+        let Self::Worker(StealFilter { oldest: Some(_), .. }) = self else { return None };
         // SAFETY: it is null, or is in a slot of the same pool.
         let call = || unsafe { slot.ancestry.get().call.as_ref() };
-        Some(Registry::of(slot).has_dates().then(call)??.began())
+        Some(Registry::of(slot).timestamps.are_on().then(call)??.began())
     }
 
-    /// The slots that have had forks for it, or scopes' tasks, since before `date`, oldest first.
+    /// The slots that have had forks for it, or scopes' tasks, since before `timestamp`, oldest first.
     /// Each comes with whether that is for its forks. A loop's owner needs no help.
     pub(crate) fn slots_open_before(
         self,
         registry: &Registry,
-        date: u64,
+        timestamp: u64,
     ) -> Vec<(u64, &Slot, bool)> {
         let mut open = Vec::new();
         for slot in registry.slots.listed() {
             let has_forks = slot.forks.is_open() && self.wants(OpenWork { slot, region: None });
             let tasks = slot.tasks.scoped_since().map(|since| (since, slot, false));
             let forks = has_forks.then(|| (slot.oldest_fork.since.load(Relaxed), slot, true));
-            open.extend(forks.into_iter().chain(tasks).filter(|&(since, ..)| since < date));
+            open.extend(forks.into_iter().chain(tasks).filter(|&(since, ..)| since < timestamp));
         }
         open.sort_by_key(|&(since, ..)| since);
         open
@@ -166,29 +166,29 @@ impl Thief {
 
     /// Whether `root` has the task that comes before all other tasks and calls.
     pub(crate) fn must_begin_in(self, root: &Slot) -> bool {
-        let Self::Worker(Wishes { oldest: Some(oldest), .. }) = self else { return false };
+        let Self::Worker(StealFilter { oldest: Some(oldest), .. }) = self else { return false };
         oldest.is_in(root) && !oldest.precedes_task(root, oldest.limit())
     }
 
     /// Whether it leaves the oldest task in `root` for work from elsewhere.
     pub(crate) fn lets_wait(self, root: &Slot, head: &QueuedHead<'_>) -> bool {
-        let Self::Worker(Wishes { oldest: Some(oldest), .. }) = self else { return false };
+        let Self::Worker(StealFilter { oldest: Some(oldest), .. }) = self else { return false };
         if let Some(scope) = head.scope {
             return self.prefers_tasks(scope.as_work(root).slot, root);
         }
         // A scope's body may be waiting for the tasks behind this one, so no stranger goes first
         // that is newer than its call.
-        head.task.moment().is_some_and(|moment| oldest.precedes_task(root, moment))
+        head.task.logical_time().is_some_and(|time| oldest.precedes_task(root, time))
             && (!root.tasks.has_scoped() || self.prefers_tasks(root, root))
     }
 
     /// Says as what it takes part in the call of `work`. A worker needs room in both the call and
     /// the pool, and is at work from then on.
-    pub(crate) fn join(self, work: OpenWork<'_>, overtakes: bool) -> Option<Part> {
+    pub(crate) fn join(self, work: OpenWork<'_>, overtakes: bool) -> Option<ThiefRole> {
         match self {
-            Self::Worker(wishes) => take_seat(work, wishes, overtakes).map(Part::Worker),
-            Self::Waiter { .. } => Some(Part::Waiter),
-            Self::Yielder => Some(Part::Yielder),
+            Self::Worker(filter) => acquire_permit(work, filter, overtakes).map(ThiefRole::Worker),
+            Self::Waiter { .. } => Some(ThiefRole::Waiter),
+            Self::Yielder => Some(ThiefRole::Yielder),
         }
     }
 
@@ -199,15 +199,15 @@ impl Thief {
     }
 }
 
-fn take_seat(work: OpenWork<'_>, wishes: Wishes, overtakes: bool) -> Option<Seat> {
+fn acquire_permit(work: OpenWork<'_>, filter: StealFilter, overtakes: bool) -> Option<Permit> {
     let registry = Registry::of(work.slot);
     let call = registry.allowed(work.concurrency());
-    let seat = call.try_join(registry.num_threads(), overtakes)?;
+    let permit = call.try_join(registry.num_threads(), overtakes)?;
     race_point();
-    if registry.capacity().try_begin(wishes.demand_of(work), registry.num_threads()) {
-        return Some(seat);
+    if registry.capacity().try_begin(filter.demand_of(work), registry.num_threads()) {
+        return Some(permit);
     }
-    call.leave(seat);
+    call.leave(permit);
     None
 }
 

@@ -15,13 +15,13 @@ use std::time::Duration;
 use tussah_sync::{Backoff, WaitSet};
 
 use super::on_top::{run_in_new_slot, run_in_or_above};
-use super::participant::{Found, Part, Stolen};
+use super::participant::{Found, Stolen, ThiefRole};
 use super::thief::Thief;
-use super::{detached, handed_over, places, search};
+use super::{detached, handed_over, permits, search};
 use crate::context::Priority;
 use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::deadlock;
-use crate::scheduler::pool::entry_queue::{Request, Wish};
+use crate::scheduler::pool::entry_queue::{Request, RequestKind};
 use crate::scheduler::pool::indices::Loan;
 use crate::scheduler::pool::lending::{self, lends_to};
 use crate::scheduler::pool::local::Local;
@@ -33,13 +33,13 @@ use crate::scheduler::sleep::spin;
 use crate::scheduler::slot::call::Call;
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::Slot;
-use crate::scheduler::threads::home::Home;
+use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::{AtomicBool, fence};
 
 /// Where a thread sleeps. Whoever ends its wait must wake it there.
 #[derive(Clone, Copy)]
-pub(crate) enum Bed<'a> {
+pub(crate) enum ParkOn<'a> {
     /// In the slot where it published `call`. Unless it `may_work` for that pool, it helps only
     /// with descendants that come back to the pool whose worker it is.
     Slot { local: Local<'a>, call: CallId, may_work: bool },
@@ -51,7 +51,7 @@ pub(crate) enum Bed<'a> {
 #[inline]
 pub(crate) fn for_call(local: Local<'_>, call: CallId, may_work: bool, done: &dyn Fn() -> bool) {
     if !done() {
-        Wait { bed: Bed::Slot { local, call, may_work }, done, request: None }.run(None);
+        Wait { park_on: ParkOn::Slot { local, call, may_work }, done, request: None }.run(None);
     }
 }
 
@@ -59,12 +59,12 @@ pub(crate) fn for_call(local: Local<'_>, call: CallId, may_work: bool, done: &dy
 #[inline]
 pub(crate) fn wait_on(set: &WaitSet, backoff: &Backoff, done: &dyn Fn() -> bool) {
     if !done() {
-        Wait { bed: Bed::Set(set, None), done, request: None }.run(Some(backoff));
+        Wait { park_on: ParkOn::Set(set, None), done, request: None }.run(Some(backoff));
     }
 }
 
 pub(crate) struct Wait<'a> {
-    pub(crate) bed: Bed<'a>,
+    pub(crate) park_on: ParkOn<'a>,
     pub(crate) done: &'a dyn Fn() -> bool,
     /// What this thread has put in a pool's entry queue.
     pub(crate) request: Option<(&'a Registry, &'a Request<'a>)>,
@@ -81,17 +81,17 @@ impl<'a> Wait<'a> {
     #[inline(never)]
     pub(crate) fn run(&self, backoff: Option<&Backoff>) {
         let guard = AbortOnUnwind;
-        let (mut backoff, is_handed_over) = match (backoff, self.bed) {
-            (None, Bed::Slot { local, may_work: true, .. }) => {
+        let (mut backoff, is_handed_over) = match (backoff, self.park_on) {
+            (None, ParkOn::Slot { local, may_work: true, .. }) => {
                 (local.registry().spin().backoff(), false)
             }
-            (None, Bed::Slot { local, .. }) => {
-                (local.registry().spin().backoff_after_handing_over(self.is_abroad()), true)
+            (None, ParkOn::Slot { local, .. }) => {
+                (local.registry().spin().backoff_after_handing_over(self.is_cross_pool()), true)
             }
             (backoff, _) => (backoff.cloned().unwrap_or(Backoff::new(Duration::ZERO)), false),
         };
-        let loans = lend_indices(match self.bed {
-            Bed::Slot { local, call, may_work: true } => Some((local.registry(), call)),
+        let loans = lend_indices(match self.park_on {
+            ParkOn::Slot { local, call, may_work: true } => Some((local.registry(), call)),
             // It needs a worker, which may be waiting for the index.
             _ => None,
         });
@@ -114,21 +114,21 @@ impl<'a> Wait<'a> {
     /// may work there.
     fn pools(&self) -> [Option<&'a Registry>; 2] {
         // SAFETY: a wait does not leave the function that makes it.
-        let (home, current) = unsafe { (Home::current(), Local::current()) };
+        let (home, current) = unsafe { (WorkerThread::current(), Local::current()) };
         let home = home.map(|home| Registry::of(home.slot));
-        let own = match self.bed {
-            Bed::Slot { local, may_work, .. } => may_work.then_some(local),
-            Bed::Set(..) => current,
+        let own = match self.park_on {
+            ParkOn::Slot { local, may_work, .. } => may_work.then_some(local),
+            ParkOn::Set(..) => current,
         };
         [own.filter(|own| !home.is_some_and(|home| own.is_in(home))).map(Local::registry), home]
     }
 
     /// Whether this thread is a worker that waits for another pool, here or further down its stack.
-    fn is_abroad(&self) -> bool {
+    fn is_cross_pool(&self) -> bool {
         // SAFETY: the reference stays within this call.
-        unsafe { Home::current() }.is_some_and(|home| {
+        unsafe { WorkerThread::current() }.is_some_and(|home| {
             let is_other = |(pool, _): (&Registry, _)| !ptr::eq(pool, Registry::of(home.slot));
-            home.calls_abroad.get() > 0 || self.request.is_some_and(is_other)
+            home.cross_pool_calls.get() > 0 || self.request.is_some_and(is_other)
         })
     }
 
@@ -140,14 +140,16 @@ impl<'a> Wait<'a> {
             Some(Help::Broadcast(pool, index, task))
         };
         let descendant = || {
-            let Bed::Slot { local, call, .. } = self.bed else { return None };
+            let ParkOn::Slot { local, call, .. } = self.park_on else { return None };
             let thief = Thief::waiter(local.slot(), call);
             let entry = home.map(|home| &home.entry).filter(|entry| entry.has_nested_jobs());
             let arrivals = entry.and_then(|entry| Some(entry.queued_jobs(Priority::Background)?.1));
-            let comes_back = |request: &Request<'_>| match request.wish {
+            let comes_back = |request: &Request<'_>| match request.kind {
                 _ if !arrivals.is_some_and(|it| request.came_before(it)) => false,
                 // SAFETY: the request's call waits for it.
-                Wish::Worker { slot, .. } => unsafe { slot.ancestry.get().descends_from(call) },
+                RequestKind::Worker { slot, .. } => unsafe {
+                    slot.ancestry.get().descends_from(call)
+                },
                 _ => false,
             };
             let home = home.filter(|_| arrivals.is_some());
@@ -159,11 +161,11 @@ impl<'a> Wait<'a> {
                     Stolen::Detached(..) => unreachable!("a detached task descends from nothing"),
                 };
             (pools.into_iter().flatten().find_map(find))
-                .or_else(|| handed_over::take_call(home?, Part::Waiter, comes_back))
+                .or_else(|| handed_over::take_call(home?, ThiefRole::Waiter, comes_back))
         };
         let stranger = || {
             // The thread on the cycle may be a caller, for which this one waits.
-            let is_on_cycle = |home: &Registry| self.is_abroad() || home.has_a_caller();
+            let is_on_cycle = |home: &Registry| self.is_cross_pool() || home.has_a_caller();
             let home = home.filter(|home| home.entry.has_urgent_jobs() && is_on_cycle(home))?;
             let has_no_thread = |request: &Request<'_>| {
                 let has_spare = request.has_spare.load(Relaxed) && !home.worker_set.is_refused();
@@ -171,7 +173,7 @@ impl<'a> Wait<'a> {
                     && !has_spare
                     && home.capacity().counts().free() == 0
             };
-            handed_over::take_call(home, Part::Waiter, has_no_thread)
+            handed_over::take_call(home, ThiefRole::Waiter, has_no_thread)
         };
         (pools.into_iter().flatten().find_map(broadcast))
             .or_else(|| descendant().map(Help::Descendant))
@@ -184,21 +186,23 @@ impl<'a> Wait<'a> {
         backoff.reset();
         self.request.inspect(|(registry, request)| deadlock::break_cycle(registry, request));
         // SAFETY: the reference stays within this call.
-        let home = unsafe { Home::current() }.map(|home| (home, Registry::of(home.slot)));
+        let home = unsafe { WorkerThread::current() }.map(|home| (home, Registry::of(home.slot)));
         let buried_in = home.filter(|(home, registry)| {
-            let is_for_one = matches!(self.bed, Bed::Slot { local, .. } if !local.is_in(registry));
-            home.calls_abroad.get() > usize::from(is_for_one)
+            let is_for_one =
+                matches!(self.park_on, ParkOn::Slot { local, .. } if !local.is_in(registry));
+            home.cross_pool_calls.get() > usize::from(is_for_one)
         });
         let look = || {
             let news =
                 if (self.done)() { Some(None) } else { self.find(Effort::Thorough).map(Some) };
-            let bury = |(_, home)| deadlock::bury_calls(home, matches!(self.bed, Bed::Set(..)));
+            let bury =
+                |(_, home)| deadlock::bury_calls(home, matches!(self.park_on, ParkOn::Set(..)));
             buried_in.filter(|_| news.is_none()).map(bury);
             news
         };
-        let _blocked = lending::block(&|pool| match self.bed {
-            Bed::Slot { local, may_work, .. } => may_work && local.is_in(pool),
-            Bed::Set(set, _) => pool.indices.get().is_some_and(|it| ptr::eq(set, &it.waiters)),
+        let _blocked = lending::block(&|pool| match self.park_on {
+            ParkOn::Slot { local, may_work, .. } => may_work && local.is_in(pool),
+            ParkOn::Set(set, _) => pool.indices.get().is_some_and(|it| ptr::eq(set, &it.waiters)),
         });
         // The sleep's fence follows.
         buried_in.inspect(|(_, home)| _ = home.buried_waiters.fetch_add(1, Relaxed));
@@ -213,13 +217,13 @@ impl<'a> Wait<'a> {
         look: impl FnOnce() -> Option<Option<Help<'a>>>,
         home: Option<&Slot>,
     ) -> Option<Help<'a>> {
-        match self.bed {
-            Bed::Slot { local, call, .. } => {
+        match self.park_on {
+            ParkOn::Slot { local, call, .. } => {
                 let (pools, sleeper) = (self.pools().into_iter().flatten(), &local.slot().sleeper);
                 // The fence in `sleep_unless` follows, and so publishers there walk their links.
                 pools.clone().for_each(|pool| _ = pool.sleeping_waiters.fetch_add(1, Relaxed));
-                let awaited = places::call_of(local).call;
-                let around = |park: &dyn Fn()| places::as_waiter_for(awaited, local, park);
+                let awaited = permits::call_of(local).call;
+                let around = |park: &dyn Fn()| permits::as_waiter_for(awaited, local, park);
                 let sleep = || sleeper.sleep_unless(call, look, around);
                 let help = match home.filter(|home| !local.is_in(Registry::of(home))) {
                     Some(home) => home.sleeper.forward_to(&|| sleeper.wake(call), sleep),
@@ -228,15 +232,15 @@ impl<'a> Wait<'a> {
                 pools.for_each(|pool| _ = pool.sleeping_waiters.fetch_sub(1, Relaxed));
                 help.flatten()
             }
-            Bed::Set(set, task) => {
+            ParkOn::Set(set, task) => {
                 // `Relaxed`: the set's fences order it.
                 let has_news = AtomicBool::new(false);
                 let is_over = || has_news.load(Relaxed) || (self.done)();
                 let park = || set.wait_until(Backoff::new(Duration::ZERO), is_over);
                 // SAFETY: the slot stays within the closure.
                 let wait = || match task.zip(unsafe { Local::current() }) {
-                    Some((awaited, local)) => places::as_waiter_for(awaited, local, park),
-                    None => places::as_waiter(park),
+                    Some((awaited, local)) => permits::as_waiter_for(awaited, local, park),
+                    None => permits::as_waiter(park),
                 };
                 let sleep = || {
                     // Pairs with the fence in `announce_queued`. Loom cannot see it, since two
@@ -252,8 +256,8 @@ impl<'a> Wait<'a> {
     }
 
     fn give(&self, help: Help<'_>) {
-        match (help, self.bed) {
-            (Help::Descendant(found), Bed::Slot { local, .. }) => run_in_or_above(local, found),
+        match (help, self.park_on) {
+            (Help::Descendant(found), ParkOn::Slot { local, .. }) => run_in_or_above(local, found),
             (Help::Descendant(found) | Help::Urgent(found), _) => {
                 let _covered = deadlock::cover(Registry::of(found.source.slot));
                 run_in_new_slot(found)
@@ -271,7 +275,7 @@ impl<'a> Wait<'a> {
 /// tasks in its root.
 fn victims<'a>(pool: &'a Registry, local: Local<'_>) -> impl Iterator<Item = &'a Slot> + use<'a> {
     // SAFETY: only the number is kept.
-    let home = || unsafe { Home::current() }.map(|home| home.slot);
+    let home = || unsafe { WorkerThread::current() }.map(|home| home.slot);
     let own = local.is_in(pool).then(|| local.slot()).or_else(home).map(|it| it.root().number);
     let most = move |root: &Slot| if own == Some(root.number) { 1 } else { usize::MAX };
     pool.slots.roots_from(own.unwrap_or(0)).flat_map(move |root| root.and_inner().take(most(root)))

@@ -18,7 +18,7 @@ use crate::scheduler::sleep::idle::Pool;
 use crate::scheduler::sleep::timer::Woken;
 use crate::scheduler::slot::call::Owner;
 use crate::scheduler::threads::counters::{Pin, WorkerState};
-use crate::scheduler::threads::home::Home;
+use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::tuning::{COLD_WAKE_NANOS, UNTIMED_POLLS};
 
 /// Works for `registry` until it is surplus. It comes as a searcher.
@@ -26,7 +26,7 @@ pub(crate) fn run(registry: &Registry, index: usize, state: &WorkerState) {
     let guard = SlotGuard::take_empty(registry);
     let local = guard.local();
     local.begin_call(Owner::Worker, true);
-    let home = Home::new(local.slot(), index, state);
+    let home = WorkerThread::new(local.slot(), index, state);
     let mut worker = Worker { registry, home: &home, local, searcher: Searcher::new(&home, local) };
     // SAFETY: the guards are locals of this call, and `NONE` borrows nothing.
     let _guards = unsafe { (local.make_current(), ContextRef::NONE.install(), home.install()) };
@@ -44,7 +44,7 @@ pub(crate) fn run(registry: &Registry, index: usize, state: &WorkerState) {
 
 struct Worker<'a> {
     registry: &'a Registry,
-    home: &'a Home<'a>,
+    home: &'a WorkerThread<'a>,
     local: Local<'a>,
     searcher: Searcher<'a>,
 }

@@ -48,7 +48,7 @@ pub(crate) trait Pool {
 
 const AWAKE: u8 = 0;
 const ASLEEP: u8 = 1;
-const SUMMONED: u8 = 2;
+const NOTIFIED: u8 = 2;
 
 /// One worker's. It is `ASLEEP` from before its prewait until the sleep is over.
 #[derive(Default)]
@@ -62,14 +62,14 @@ pub(crate) struct Idle {
     /// Workers that a wake could start. Whoever raises it fences, and looks for work.
     startable: AtomicUsize,
     /// Workers that are summoned, and have yet to wake.
-    summoned: AtomicUsize,
+    notified: AtomicUsize,
     event: EventCount,
 }
 
 impl Idle {
     pub(crate) fn new(workers: usize) -> Self {
-        let (counts, startable, summoned) = Default::default();
-        Self { counts, startable, summoned, event: EventCount::new(workers) }
+        let (counts, startable, notified) = Default::default();
+        Self { counts, startable, notified, event: EventCount::new(workers) }
     }
 
     #[inline]
@@ -124,7 +124,7 @@ impl Idle {
         self.counts.0.fetch_sub(1, Relaxed);
         // The fence in here pairs with the publisher's, and with the summoner's.
         let prewait = waiter.prewait();
-        let gives_way = self.summoned.load(Relaxed) > 0;
+        let gives_way = self.notified.load(Relaxed) > 0;
         let sleeps = !gives_way && may_sleep();
         if sleeps {
             commit(prewait);
@@ -132,8 +132,8 @@ impl Idle {
             // With no notification comes no count.
             self.start_searching();
         }
-        if state.0.swap(AWAKE, Relaxed) == SUMMONED {
-            self.summoned.fetch_sub(1, Relaxed);
+        if state.0.swap(AWAKE, Relaxed) == NOTIFIED {
+            self.notified.fetch_sub(1, Relaxed);
         } else if gives_way {
             yield_now();
         }
@@ -187,16 +187,16 @@ impl Idle {
 
     /// Has each of the `workers` see what this thread has written before it next sleeps, and
     /// returns whether this thread must `wake_all` for that.
-    pub(crate) fn summon<'a>(&self, workers: impl Iterator<Item = &'a SleepState>) -> bool {
+    pub(crate) fn wake_by_name<'a>(&self, workers: impl Iterator<Item = &'a SleepState>) -> bool {
         // Pairs with the fence in `prewait`.
         fence(SeqCst);
         let mut must_wake = false;
         for state in workers.filter(|state| state.0.load(Relaxed) == ASLEEP) {
-            self.summoned.fetch_add(1, Relaxed);
-            if state.0.compare_exchange(ASLEEP, SUMMONED, Relaxed, Relaxed).is_ok() {
+            self.notified.fetch_add(1, Relaxed);
+            if state.0.compare_exchange(ASLEEP, NOTIFIED, Relaxed, Relaxed).is_ok() {
                 must_wake = true;
             } else {
-                self.summoned.fetch_sub(1, Relaxed);
+                self.notified.fetch_sub(1, Relaxed);
             }
         }
         must_wake

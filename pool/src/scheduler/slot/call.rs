@@ -9,7 +9,7 @@
 //! publishes, or that its own thieves do.
 //!
 //! All accesses are `Relaxed`. The count guards no data, and the fences of `idle` order it. `began`
-//! and `is_fed` are hints, and the other fields are written before the call publishes anything.
+//! and `has_external_scope` are hints, and the other fields are written before the call publishes anything.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -35,7 +35,7 @@ pub(crate) enum Owner {
 
 /// How a worker has joined a call. The value is what it adds to the count.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Seat {
+pub(crate) enum Permit {
     Regular = 1,
     Extra = 1 << 16 | 1,
 }
@@ -54,11 +54,11 @@ pub(crate) struct Call {
     /// The registry that holds this.
     pub(crate) pool: *const (),
     owner: AtomicU8,
-    /// The pool's `date` when it began, if it has come from outside, and otherwise zero.
+    /// The pool's `timestamp` when it began, if it has come from outside, and otherwise zero.
     began: AtomicU64,
     /// Whether its owner has opened a scope outside the pool. rayon queues the tasks of such a body
     /// with the calls.
-    is_fed: std::sync::atomic::AtomicBool,
+    has_external_scope: std::sync::atomic::AtomicBool,
     /// The call in which the owner was working, or null.
     outer: AtomicPtr<Call>,
     /// The number of the slot in which it was.
@@ -73,7 +73,7 @@ pub(crate) struct Call {
 
 impl Call {
     pub(crate) fn new(pool: *const ()) -> Self {
-        let (joined, blocked, owner, began, is_fed) = Default::default();
+        let (joined, blocked, owner, began, has_external_scope) = Default::default();
         let (outer, outer_slot, depth, is_detached, thread) = Default::default();
         Self {
             joined,
@@ -81,7 +81,7 @@ impl Call {
             pool,
             owner,
             began,
-            is_fed,
+            has_external_scope,
             outer,
             outer_slot,
             depth,
@@ -94,7 +94,7 @@ impl Call {
     #[inline]
     pub(crate) fn begin(&self, owner: Owner, outer: Option<(&Self, usize)>, is_detached: bool) {
         let (outer, outer_slot) = outer.unzip();
-        self.set_fed(false);
+        self.set_external_scope(false);
         // Searchers keep this line cached for as long as it is not written. An outer call is always
         // stored: one at the old address may still be another object.
         let is_same = self.is_owned_by(owner) && self.outer().is_null() && outer.is_none();
@@ -122,14 +122,15 @@ impl Call {
     }
 
     #[inline]
-    pub(crate) fn is_fed(&self) -> bool {
-        self.is_fed.load(Relaxed)
+    pub(crate) fn has_external_scope(&self) -> bool {
+        self.has_external_scope.load(Relaxed)
     }
 
     #[inline]
-    pub(crate) fn set_fed(&self, is_fed: bool) {
+    pub(crate) fn set_external_scope(&self, has_external_scope: bool) {
         // As in `begin`.
-        (self.is_fed() != is_fed).then(|| self.is_fed.store(is_fed, Relaxed));
+        (self.has_external_scope() != has_external_scope)
+            .then(|| self.has_external_scope.store(has_external_scope, Relaxed));
     }
 
     #[inline]
@@ -205,37 +206,38 @@ impl Concurrency<'_> {
     }
 
     /// How many more workers may join, in a pool of `size`.
-    pub(crate) fn vacancies(self, size: usize) -> usize {
+    pub(crate) fn free_permits(self, size: usize) -> usize {
         let taken = self.taken(self.call.joined.load(Relaxed));
         if self.is_lent() { usize::MAX } else { (size as isize - taken).max(0) as usize }
     }
 
     /// A worker that `overtakes` older work for lent work is an extra even if there is a vacancy.
-    pub(crate) fn try_join(self, size: usize, overtakes: bool) -> Option<Seat> {
-        let (is_lent, mut seat) = (self.is_lent(), Seat::Regular);
+    pub(crate) fn try_join(self, size: usize, overtakes: bool) -> Option<Permit> {
+        let (is_lent, mut permit) = (self.is_lent(), Permit::Regular);
         let join = |joined| {
             let is_full = self.taken(joined) >= size as isize;
-            seat = if is_lent && (is_full || overtakes) { Seat::Extra } else { Seat::Regular };
-            (is_lent || !is_full).then(|| joined + seat as isize)
+            permit =
+                if is_lent && (is_full || overtakes) { Permit::Extra } else { Permit::Regular };
+            (is_lent || !is_full).then(|| joined + permit as isize)
         };
-        self.call.joined.fetch_update(Relaxed, Relaxed, join).is_ok().then_some(seat)
+        self.call.joined.fetch_update(Relaxed, Relaxed, join).is_ok().then_some(permit)
     }
 
     /// Joins even if there is no vacancy.
-    pub(crate) fn join(self, seat: Seat) {
-        self.call.joined.fetch_add(seat as isize, Relaxed);
+    pub(crate) fn join(self, permit: Permit) {
+        self.call.joined.fetch_add(permit as isize, Relaxed);
     }
 
     /// Work that was passed over for lack of a vacancy is now this thread's to find, or to wake a
     /// worker for.
-    pub(crate) fn leave(self, seat: Seat) {
-        self.call.joined.fetch_sub(seat as isize, Relaxed);
+    pub(crate) fn leave(self, permit: Permit) {
+        self.call.joined.fetch_sub(permit as isize, Relaxed);
     }
 
-    /// Whether the worker in that `seat` must leave, as its lender has gone back to work.
+    /// Whether the worker in that `permit` must leave, as its lender has gone back to work.
     #[inline]
-    pub(crate) fn is_exceeded(self, size: usize, seat: Seat) -> bool {
+    pub(crate) fn is_exceeded(self, size: usize, permit: Permit) -> bool {
         let is_over = || self.taken(self.call.joined.load(Relaxed)) > size as isize;
-        (seat == Seat::Extra || is_over()) && !self.is_lent()
+        (permit == Permit::Extra || is_over()) && !self.is_lent()
     }
 }

@@ -1,5 +1,6 @@
 //! Where a thread publishes its work, and what that work descends from.
 
+pub(super) mod age;
 pub(super) mod ancestry;
 pub(super) mod blocked;
 pub(super) mod call;

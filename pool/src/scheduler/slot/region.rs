@@ -59,7 +59,7 @@ pub(crate) struct Region {
     /// The place of the slot's next fork when the region began.
     pub(crate) forks_before: AtomicU32,
     /// That of the thread's next task when the region began.
-    pub(crate) stamp: AtomicU64,
+    pub(crate) seq: AtomicU64,
     /// Zero, unless it may well end before a participant could help. It then differs from
     /// that of its thread's last such region.
     pub(crate) brief_serial: AtomicU16,
@@ -73,9 +73,9 @@ const _: () = assert!(size_of::<Region>() == 64);
 
 impl Region {
     pub(super) fn new() -> Self {
-        let (kind, lends, forks_before, stamp, brief_serial, due, branch) = Default::default();
+        let (kind, lends, forks_before, seq, brief_serial, due, branch) = Default::default();
         let count = RefCount::new();
-        Self { count, kind, lends, forks_before, stamp, brief_serial, due, branch }
+        Self { count, kind, lends, forks_before, seq, brief_serial, due, branch }
     }
 
     /// It is a hint, except to a participant.

@@ -18,6 +18,7 @@ use std::{iter, ptr};
 
 use crossbeam_utils::CachePadded;
 
+use super::age::{Age, Overtaken};
 use super::ancestry::{Ancestry, SharedAncestry};
 use super::call::{Call, Concurrency, Owner};
 use super::deferral::Due;
@@ -28,13 +29,13 @@ use crate::os::clock;
 use crate::scheduler::queue::fork_deque::ForkDeque;
 use crate::scheduler::queue::injector::Fifo;
 use crate::scheduler::queue::job::Job;
-use crate::scheduler::queue::lanes::{Head, Stamp};
+use crate::scheduler::queue::lanes::{Head, Seq};
 use crate::scheduler::queue::latch::Sleeper;
-use crate::scheduler::queue::queued::{Moment, Queued};
+use crate::scheduler::queue::queued::Queued;
 use crate::scheduler::queue::ref_count::RefCount;
 use crate::scheduler::queue::task_queue::{Scope, TaskQueue};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::shim::atomic::{AtomicBool, AtomicU16, AtomicU64, AtomicUsize};
+use crate::shim::atomic::{AtomicBool, AtomicU16};
 use crate::tuning::BRIEF_FORK;
 
 /// Forks that a thread can have open before it allocates. Balanced recursion stays below.
@@ -72,7 +73,7 @@ pub(crate) struct OldestFork {
     /// Changes whenever it is a new one that is not deferred.
     pub(crate) serial: AtomicU16,
     pub(crate) due: Due,
-    /// The pool's `date` since which the slot has always had a fork. A deferred one counts from
+    /// The pool's `timestamp` since which the slot has always had a fork. A deferred one counts from
     /// when it is due.
     pub(crate) since: std::sync::atomic::AtomicU64,
     /// Whether the last thief of a call's first fork found it too short to repay the steal.
@@ -84,62 +85,6 @@ impl OldestFork {
     pub(crate) fn note_stolen_since(&self, started: u64) {
         let time = Duration::from_nanos(clock::now().abs_diff(started));
         self.was_brief.store(clock::EXISTS && time < BRIEF_FORK, Relaxed);
-    }
-}
-
-/// Hints that the owner writes before it publishes the newer work, which releases them.
-#[derive(Default)]
-pub(crate) struct Age {
-    /// The moment at which the slot's work began.
-    began: (AtomicUsize, AtomicU64),
-    /// An [`Overtaken`], or zeros. A thread sets it whenever it takes work that is not its own.
-    overtaken: (AtomicUsize, AtomicU64),
-}
-
-/// Work that was passed over on the way to a thread's present work, which may wait for it.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Overtaken {
-    /// The number of the root slot of the thread that has it.
-    pub(crate) root: usize,
-    /// One more than the stamp of the first task that is newer.
-    pub(crate) end: Stamp,
-}
-
-impl Overtaken {
-    /// All that the thread with that `root` has published before its task with that `stamp`.
-    pub(crate) fn by_task(root: &Slot, stamp: Stamp) -> Self {
-        Self { root: root.number, end: stamp + 1 }
-    }
-}
-
-impl Age {
-    #[inline]
-    pub(crate) fn overtaken(&self) -> Option<Overtaken> {
-        let end = Some(self.overtaken.1.load(Relaxed)).filter(|&end| end > 0)?;
-        Some(Overtaken { root: self.overtaken.0.load(Relaxed), end })
-    }
-
-    #[inline]
-    pub(crate) fn set_overtaken(&self, overtaken: Option<Overtaken>) {
-        // As in `begin`.
-        if self.overtaken() != overtaken {
-            let Overtaken { root, end } = overtaken.unwrap_or(Overtaken { root: 0, end: 0 });
-            self.overtaken.0.store(root, Relaxed);
-            self.overtaken.1.store(end, Relaxed);
-        }
-    }
-
-    pub(crate) fn began(&self) -> Moment {
-        Moment { tasks: self.began.0.load(Relaxed), calls: self.began.1.load(Relaxed) }
-    }
-
-    #[inline]
-    pub(crate) fn begin(&self, now: Moment) {
-        // Searchers keep this line cached for as long as it is not written.
-        if self.began() != now {
-            self.began.0.store(now.tasks, Relaxed);
-            self.began.1.store(now.calls, Relaxed);
-        }
     }
 }
 
@@ -241,9 +186,9 @@ impl<'a> OpenWork<'a> {
 
     /// It is no later than that of any task which the thread has spawned since. A fork that no task
     /// has followed has none.
-    pub(crate) fn stamp(self) -> Option<Stamp> {
-        let of_region = |region: &Region| Some(region.stamp.load(Relaxed));
-        self.region.map_or_else(|| self.slot.forks.oldest_stamp(), of_region)
+    pub(crate) fn seq(self) -> Option<Seq> {
+        let of_region = |region: &Region| Some(region.seq.load(Relaxed));
+        self.region.map_or_else(|| self.slot.forks.oldest_seq(), of_region)
     }
 
     pub(crate) fn is(self, other: Self) -> bool {
@@ -333,6 +278,11 @@ impl Slot {
         self.forks.is_empty() && self.regions.none_reserved()
     }
 
+    /// For a root, all that its thread has published before its task with the number `seq`.
+    pub(crate) fn work_before(&self, seq: Seq) -> Overtaken {
+        Overtaken { root: self.number, end: seq + 1 }
+    }
+
     /// Whether the owner may give this slot that `ancestry`.
     pub(crate) fn can_take(&self, ancestry: Ancestry) -> bool {
         self.forks.is_empty()
@@ -346,7 +296,8 @@ impl Slot {
             (self.forks.is_open(), self.regions.inviting().peekable());
         iter::from_fn(move || {
             let region = regions.next_if(|region| {
-                !has_fork || region.forks_before.load(Relaxed) as usize <= self.forks.oldest_place()
+                !has_fork
+                    || region.forks_before.load(Relaxed) as usize <= self.forks.oldest_position()
             });
             (region.is_some() || std::mem::take(&mut has_fork))
                 .then_some(OpenWork { slot: self, region })

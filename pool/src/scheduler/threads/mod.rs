@@ -3,6 +3,6 @@
 pub(super) mod config;
 pub(super) mod counters;
 pub(super) mod error;
-pub(super) mod home;
 pub(super) mod size;
 pub(super) mod worker_set;
+pub(super) mod worker_thread;

@@ -291,11 +291,11 @@ impl Locked<'_> {
     }
 
     /// Unlocks, and has each worker whose index `is_wanted` look at the pool before it sleeps on.
-    pub(crate) fn summon(self, is_wanted: impl Fn(usize) -> bool) {
+    pub(crate) fn wake_by_name(self, is_wanted: impl Fn(usize) -> bool) {
         let lines = self.book.lines.iter().enumerate();
         let wanted =
             lines.filter(|&(index, _)| is_wanted(index)).map(|(_, line)| &line.shared.sleep);
-        let (pool, must_wake) = (self.pool, self.pool.idle().summon(wanted));
+        let (pool, must_wake) = (self.pool, self.pool.idle().wake_by_name(wanted));
         drop(self);
         if must_wake {
             pool.idle().wake_all(pool);
@@ -303,7 +303,7 @@ impl Locked<'_> {
     }
 
     /// Starts workers, and waits for them, until none is `missing` or no more are on their way.
-    pub(crate) fn muster(
+    pub(crate) fn start_and_wait(
         mut self,
         mut missing: impl FnMut() -> usize,
     ) -> Result<(), ThreadPoolBuildError> {
@@ -435,7 +435,7 @@ impl Locked<'_> {
         let (set, pool) = (self.set, self.pool);
         change(&mut self);
         self.recount();
-        self.summon(|index| set.is_surplus(index));
+        self.wake_by_name(|index| set.is_surplus(index));
         pool.idle().wake_for_freed_work(pool);
     }
 

@@ -1,13 +1,14 @@
 //! Taking one task from a thread's queue, while that is locked.
 
-use super::participant::{Found, Part, Stolen, Theft, Work};
+use super::participant::{Found, Stolen, StolenTask, ThiefRole, Work};
 use super::thief::Thief;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::wake;
 use crate::scheduler::queue::queued::Queued;
 use crate::scheduler::queue::task_queue::Choice;
+use crate::scheduler::slot::age::Overtaken;
 use crate::scheduler::slot::region::Region;
-use crate::scheduler::slot::thread_slot::{OpenWork, Overtaken, QueuedHead, Slot};
+use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
 
 /// Takes the newest task that `thief` may have, and that `is_wanted`, from its own `root` slot.
 pub(crate) fn take_own(
@@ -15,25 +16,25 @@ pub(crate) fn take_own(
     root: &Slot,
     is_wanted: impl Fn(&QueuedHead<'_>) -> bool,
 ) -> Option<Stolen<'_>> {
-    let mut taker = Taker::new(thief, root);
+    let mut picker = TaskPicker::new(thief, root);
     let task = root.tasks.take_newest(|head| {
-        let is_wanted = is_wanted(&head) && taker.wants(&head);
-        if is_wanted { taker.admit(&head, false) } else { Choice::Skip }
+        let is_wanted = is_wanted(&head) && picker.wants(&head);
+        if is_wanted { picker.admit(&head, false) } else { Choice::Skip }
     })?;
-    Some(taker.finish(task))
+    Some(picker.finish(task))
 }
 
 /// Takes one task from the queue of `root`.
-pub(super) struct Taker<'a> {
+pub(super) struct TaskPicker<'a> {
     thief: Thief,
     root: &'a Slot,
     /// For a scope's task.
-    admitted: Option<(Part, OpenWork<'a>, Theft<'a>)>,
+    admitted: Option<(ThiefRole, OpenWork<'a>, StolenTask<'a>)>,
     /// For a detached one.
     overtaken: Option<Overtaken>,
 }
 
-impl<'a> Taker<'a> {
+impl<'a> TaskPicker<'a> {
     pub(super) fn new(thief: Thief, root: &'a Slot) -> Self {
         Self { thief, root, admitted: None, overtaken: None }
     }
@@ -49,21 +50,21 @@ impl<'a> Taker<'a> {
     /// It `overtakes` if the spawner has older work.
     pub(super) fn admit(&mut self, head: &QueuedHead<'_>, overtakes: bool) -> Choice {
         let Some(scope) = head.scope else {
-            self.overtaken = overtakes.then(|| Overtaken::by_task(self.root, head.stamp));
+            self.overtaken = overtakes.then(|| self.root.work_before(head.seq));
             let has_begun = self.thief.begin_detached(Registry::of(self.root));
             return if has_begun { Choice::Take } else { Choice::Skip };
         };
         let work = scope.as_work(self.root);
-        let Some(part) = self.thief.join(work, overtakes) else { return Choice::Skip };
+        let Some(role) = self.thief.join(work, overtakes) else { return Choice::Skip };
         work.region.expect("a scope has a region").count.add(1);
-        let (stamp, left) = (head.stamp, head.len - 1);
-        let theft = Theft { task: None, victim: self.root, stamp, left, overtakes };
-        self.admitted = Some((part, work, theft));
+        let (seq, left) = (head.seq, head.len - 1);
+        let stolen_task = StolenTask { task: None, victim: self.root, seq, left, overtakes };
+        self.admitted = Some((role, work, stolen_task));
         Choice::Take
     }
 
     pub(super) fn finish(self, task: Queued) -> Stolen<'a> {
-        let Some((part, source, theft)) = self.admitted else {
+        let Some((role, source, stolen_task)) = self.admitted else {
             let overtaken = self.overtaken.or_else(|| self.root.age.overtaken());
             return Stolen::Detached(
                 task.into_detached(&self.root.fifo),
@@ -74,9 +75,9 @@ impl<'a> Taker<'a> {
         let region @ Region { count, .. } = source.region.expect("a scope has a region");
         // SAFETY: this thread has entered the region.
         unsafe { wake::hide_idle_regions(source.slot, region) };
-        let theft = Theft { task: Some(task.into_scoped()), ..theft };
+        let stolen_task = StolenTask { task: Some(task.into_scoped()), ..stolen_task };
         // SAFETY: the region counts this thread.
-        let work = Work::Region(unsafe { count.body() }, Some(theft));
-        Stolen::Work(Found { part, source, call: count.call(), work, ancestry: source.ancestry() })
+        let work = Work::Region(unsafe { count.body() }, Some(stolen_task));
+        Stolen::Work(Found { role, source, call: count.call(), work, ancestry: source.ancestry() })
     }
 }

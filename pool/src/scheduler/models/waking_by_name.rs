@@ -37,7 +37,7 @@ impl Mock {
 
     fn tell(&self, worker: usize) {
         self.has_news[worker].store(true, Relaxed);
-        if self.idle.summon([&self.states[worker]].into_iter()) {
+        if self.idle.wake_by_name([&self.states[worker]].into_iter()) {
             self.idle.wake_all(self);
         }
     }
@@ -59,13 +59,13 @@ fn a_summons_reaches_a_worker_that_is_going_to_sleep() {
 fn a_summoned_worker_keeps_its_signal() {
     model(3, || {
         let pool = Mock::new();
-        let summoned = spawn(&pool, |pool| {
+        let notified = spawn(&pool, |pool| {
             pool.sleep_until_news::<0>();
             pool.tell(1);
         });
         pool.tell(0);
         pool.sleep_until_news::<1>();
-        summoned.join().unwrap();
+        notified.join().unwrap();
         assert_eq!(pool.idle.searchers(), 0, "the count of searchers has drifted");
     });
 }

@@ -9,10 +9,10 @@ use crate::scheduler::slot::thread_slot::Slot;
 use crate::shim::thread_cells;
 
 thread_cells! {
-    static HOME: *const Home<'static> = ptr::null();
+    static WORKER: *const WorkerThread<'static> = ptr::null();
 }
 
-pub(crate) struct Home<'a> {
+pub(crate) struct WorkerThread<'a> {
     /// The slot that it owns for life.
     pub(crate) slot: &'a Slot,
     pub(crate) index: usize,
@@ -20,15 +20,15 @@ pub(crate) struct Home<'a> {
     /// Whether it has asked for a spare.
     pub(crate) is_paused: Cell<bool>,
     /// How many calls it is in that it has made to other pools.
-    pub(crate) calls_abroad: Cell<usize>,
+    pub(crate) cross_pool_calls: Cell<usize>,
     /// The call that counts it as an extra, or null.
     pub(crate) extra_in: Cell<*const Call>,
 }
 
-impl<'a> Home<'a> {
+impl<'a> WorkerThread<'a> {
     pub(crate) fn new(slot: &'a Slot, index: usize, state: &'a WorkerState) -> Self {
-        let (is_paused, calls_abroad) = Default::default();
-        Self { slot, index, state, is_paused, calls_abroad, extra_in: Cell::new(ptr::null()) }
+        let (is_paused, cross_pool_calls) = Default::default();
+        Self { slot, index, state, is_paused, cross_pool_calls, extra_in: Cell::new(ptr::null()) }
     }
 
     /// # Safety
@@ -37,7 +37,7 @@ impl<'a> Home<'a> {
     #[inline]
     pub(crate) unsafe fn current() -> Option<&'a Self> {
         // SAFETY: only `install` sets the pointer, for a call that has the value and encloses this.
-        unsafe { HOME.get().cast::<Self>().as_ref() }
+        unsafe { WORKER.get().cast::<Self>().as_ref() }
     }
 
     /// Makes this thread the worker, until the result is dropped.
@@ -47,19 +47,19 @@ impl<'a> Home<'a> {
     /// The result must be dropped before `self` is, and before any earlier one.
     pub(crate) unsafe fn install(&self) -> Installed {
         // A spawn handler may run a worker on a thread that is another pool's.
-        Installed(HOME.replace(ptr::from_ref(self).cast()))
+        Installed(WORKER.replace(ptr::from_ref(self).cast()))
     }
 
     /// For the child of a `fork`.
     pub(crate) fn forget() {
-        HOME.set(ptr::null());
+        WORKER.set(ptr::null());
     }
 }
 
-pub(crate) struct Installed(*const Home<'static>);
+pub(crate) struct Installed(*const WorkerThread<'static>);
 
 impl Drop for Installed {
     fn drop(&mut self) {
-        HOME.set(self.0);
+        WORKER.set(self.0);
     }
 }

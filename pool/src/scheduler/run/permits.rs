@@ -9,19 +9,19 @@ use std::sync::Arc;
 use std::{iter, ptr};
 
 use crate::scheduler::base::races::race_point;
-use crate::scheduler::pool::entry_queue::{Request, Wish};
+use crate::scheduler::pool::entry_queue::{Request, RequestKind};
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::{Registry, Undo};
 use crate::scheduler::pool::wake;
 use crate::scheduler::sleep::capacity::Role;
-use crate::scheduler::slot::call::{Call, Concurrency, Seat};
+use crate::scheduler::slot::call::{Call, Concurrency, Permit};
 use crate::scheduler::slot::thread_slot::OpenWork;
-use crate::scheduler::threads::home::Home;
 use crate::scheduler::threads::worker_set::Pause;
+use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::atomic::Ordering::Relaxed;
 
 /// Counts a worker off, and lets a spare start for it.
-fn stand_down<'a>(home: &'a Home<'a>, role: Role, pause: Pause) -> Option<impl Drop + 'a> {
+fn stand_down<'a>(home: &'a WorkerThread<'a>, role: Role, pause: Pause) -> Option<impl Drop + 'a> {
     (!home.is_paused.replace(true)).then_some(())?;
     let (registry, was_at_work) = (Registry::of(home.slot), home.state.is_at_work.load(Relaxed));
     registry.workers().set_pause(home.index, Some(pause));
@@ -57,23 +57,23 @@ fn give_up_awaited_turn(local: Local<'_>) -> Option<impl Drop> {
     Some(Undo(registry, move || {
         cell.set(ptr::from_ref(request).cast());
         registry.capacity().add(Role::Caller);
-        if let Wish::Turn { grant, .. } = request.wish {
+        if let RequestKind::Turn { grant, .. } = request.kind {
             grant();
         }
     }))
 }
 
-fn leave_call<'a>(local: Local<'a>, home: Option<&'a Home<'a>>) -> Option<impl Drop + 'a> {
+fn leave_call<'a>(local: Local<'a>, home: Option<&'a WorkerThread<'a>>) -> Option<impl Drop + 'a> {
     let (registry, call) = (local.registry(), call_of(local));
     (!local.private().has_left_call.replace(true)).then(|| {
         let extra = home.map(|home| &home.extra_in).filter(|it| ptr::eq(it.get(), call.call));
-        let seat = if extra.is_some() { Seat::Extra } else { Seat::Regular };
+        let permit = if extra.is_some() { Permit::Extra } else { Permit::Regular };
         extra.inspect(|extra| extra.set(ptr::null()));
-        call.leave(seat);
+        call.leave(permit);
         race_point();
         registry.idle.wake_for_freed_work(registry);
         Undo(registry, move || {
-            call.join(seat);
+            call.join(permit);
             extra.inspect(|extra| extra.set(call.call));
             local.private().has_left_call.set(false);
         })
@@ -98,7 +98,7 @@ impl<'a> Held<'a> {
 /// Gives up the places of a thread, but for that in the `kept` call.
 fn give_up<'a>(
     Held { innermost, beneath }: Held<'a>,
-    worker: Option<(&'a Home<'a>, Role)>,
+    worker: Option<(&'a WorkerThread<'a>, Role)>,
     pause: Pause,
     kept: *const Call,
 ) -> impl Sized + 'a {
@@ -163,10 +163,11 @@ pub(super) fn as_waiter_for<R>(awaited: &Call, local: Local<'_>, sleep: impl FnO
 
 /// # Safety
 ///
-/// As for `Home::current`.
-unsafe fn this_worker<'a>() -> Option<(&'a Home<'a>, Role)> {
+/// As for `WorkerThread::current`.
+unsafe fn this_worker<'a>() -> Option<(&'a WorkerThread<'a>, Role)> {
     // SAFETY: passed on to the caller.
-    unsafe { Home::current() }.map(|it| (it, Registry::of(it.slot).capacity().role_of_worker()))
+    unsafe { WorkerThread::current() }
+        .map(|it| (it, Registry::of(it.slot).capacity().role_of_worker()))
 }
 
 pub(super) fn call_of(local: Local<'_>) -> Concurrency<'_> {

@@ -12,29 +12,39 @@ use crate::context::Priority;
 use crate::os::clock;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::injector::DetachedTask;
-use crate::scheduler::queue::queued::Moment;
+use crate::scheduler::queue::queued::LogicalTime;
 use crate::scheduler::queue::task_queue::Choice;
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
-use crate::tuning::STREAK_NANOS;
+use crate::tuning::SEARCH_INTERVAL_NANOS;
 
 /// Its worker is at work throughout.
-pub(super) struct Streak<'a> {
+pub(super) struct DetachedStealer<'a> {
     /// The worker's root slot.
     own: &'a Slot,
     /// The one that has the tasks, or `None` for the injector.
     victim: Option<&'a Slot>,
     /// When a caller came that waits for its turn, if the streak is for the tasks before that.
-    caller: Option<Moment>,
+    caller: Option<LogicalTime>,
     /// The clock at its end.
     until: u64,
     /// It is from before each task is taken, as in a search that is held up.
     oldest: OnceCell<Oldest>,
 }
 
-impl<'a> Streak<'a> {
-    pub(super) fn new(own: &'a Slot, victim: Option<&'a Slot>, caller: Option<Moment>) -> Self {
-        Self { own, victim, caller, until: clock::now() + STREAK_NANOS, oldest: OnceCell::new() }
+impl<'a> DetachedStealer<'a> {
+    pub(super) fn new(
+        own: &'a Slot,
+        victim: Option<&'a Slot>,
+        caller: Option<LogicalTime>,
+    ) -> Self {
+        Self {
+            own,
+            victim,
+            caller,
+            until: clock::now() + SEARCH_INTERVAL_NANOS,
+            oldest: OnceCell::new(),
+        }
     }
 
     /// Takes the next broadcast for the worker's own `index`, which it has. It keeps that, so
@@ -78,8 +88,8 @@ impl<'a> Streak<'a> {
         let oldest =
             self.oldest.get_or_init(|| Oldest::look(self.own, self.caller.map(|it| it.calls)));
         let is_first = |head: QueuedHead<'_>| {
-            let is_older = |work: OpenWork<'_>| work.stamp().is_some_and(|at| at <= head.stamp);
-            head.task.moment().is_some_and(|moment| !oldest.precedes_task(victim, moment))
+            let is_older = |work: OpenWork<'_>| work.seq().is_some_and(|at| at <= head.seq);
+            head.task.logical_time().is_some_and(|time| !oldest.precedes_task(victim, time))
                 && victim.age.overtaken().is_none()
                 && !victim.and_inner().any(|slot| slot.open_work().next().is_some_and(is_older))
         };
@@ -98,7 +108,7 @@ mod tests {
     use crate::scheduler::queue::job::StackJob;
     use crate::scheduler::run::{detached, fork};
     use crate::scheduler::sleep::capacity::Role;
-    use crate::scheduler::slot::thread_slot::Overtaken;
+
     use crate::scheduler::{Config, Order, Size, Threads, enter, spawn};
 
     /// Calls `body` in a pool whose only worker is held up.
@@ -120,10 +130,12 @@ mod tests {
     }
 
     /// How many tasks a streak gets if it has all the time.
-    fn streak(registry: &Registry, victim: Option<&Slot>) -> usize {
-        let streak =
-            Streak { until: u64::MAX, ..Streak::new(registry.own_slot(false), victim, None) };
-        let tasks = std::iter::from_fn(|| streak.next_task());
+    fn stealer(registry: &Registry, victim: Option<&Slot>) -> usize {
+        let stealer = DetachedStealer {
+            until: u64::MAX,
+            ..DetachedStealer::new(registry.own_slot(false), victim, None)
+        };
+        let tasks = std::iter::from_fn(|| stealer.next_task());
         tasks.map(|task| detached::run(registry, task, &|| ())).count()
     }
 
@@ -142,10 +154,10 @@ mod tests {
             let (registry, victim) = (local.registry(), Some(local.slot()));
             let mut counts = Vec::new();
             (0..2).for_each(|_| queue(registry));
-            with_fork(local, || (queue(registry), counts.push(streak(registry, victim))).1);
+            with_fork(local, || (queue(registry), counts.push(stealer(registry, victim))).1);
             inject(registry);
             queue(registry);
-            counts.push(streak(registry, victim));
+            counts.push(stealer(registry, victim));
             assert_eq!(counts, [2, 1]);
         });
     }
@@ -156,9 +168,9 @@ mod tests {
             let (registry, mut counts) = (local.registry(), Vec::new());
             queue(registry);
             (0..3).for_each(|_| inject(registry));
-            counts.extend([None, Some(local.slot())].map(|victim| streak(registry, victim)));
-            with_fork(local, || counts.push(streak(registry, None)));
-            counts.push(streak(registry, None));
+            counts.extend([None, Some(local.slot())].map(|victim| stealer(registry, victim)));
+            with_fork(local, || counts.push(stealer(registry, None)));
+            counts.push(stealer(registry, None));
             assert_eq!(counts, [0, 1, 0, 3]);
         });
     }
@@ -167,14 +179,16 @@ mod tests {
     fn it_gives_way_to_passed_work_a_waiting_caller_the_limit_and_the_clock() {
         in_a_full_pool(|local| {
             let (registry, slot) = (local.registry(), local.slot());
-            let (capacity, count) = (registry.capacity(), || streak(registry, Some(slot)));
+            let (capacity, count) = (registry.capacity(), || stealer(registry, Some(slot)));
             queue(registry);
-            slot.age.set_overtaken(Some(Overtaken::by_task(slot, 0)));
+            slot.age.set_overtaken(Some(slot.work_before(0)));
             let passed = (count(), slot.age.set_overtaken(None)).0;
             let waiting = (capacity.set_waiting(true), count(), capacity.set_waiting(false)).1;
             let limit = (capacity.add(Role::Worker), count(), capacity.remove(Role::Worker)).1;
-            let late =
-                Streak { until: 0, ..Streak::new(registry.own_slot(false), Some(slot), None) };
+            let late = DetachedStealer {
+                until: 0,
+                ..DetachedStealer::new(registry.own_slot(false), Some(slot), None)
+            };
             assert_eq!(
                 [passed, waiting, limit, late.next_task().iter().count(), count()],
                 [0, 0, 0, 0, 1]
