@@ -10,9 +10,7 @@ use crate::Parker;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed};
 use crate::shim::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-/// Records that are made together: a page of them.
-const BLOCK: usize = 32;
-
+/// Records that are made together. Block `b` has up to `2^b`, so room for many costs few waiters little.
 type Block = Box<[CachePadded<Record>]>;
 
 pub(super) struct Record {
@@ -33,12 +31,14 @@ pub(super) struct Records {
 
 impl Records {
     pub(super) fn new(len: usize) -> Self {
-        let records =
-            Self { blocks: (0..len.div_ceil(BLOCK)).map(|_| OnceLock::new()).collect(), len };
+        let blocks = (0..usize::BITS - len.leading_zeros()).map(|_| OnceLock::new()).collect();
+        let records = Self { blocks, len };
         // A model cannot see that a `OnceLock` orders anything, so its records must be there
         // already.
-        if cfg!(loom) && len > 0 {
-            _ = &records[0];
+        if cfg!(loom) {
+            for index in 0..len {
+                _ = &records[index];
+            }
         }
         records
     }
@@ -66,9 +66,10 @@ impl Index<usize> for Records {
             below: AtomicU64::new(Link::END.0),
             parker: Parker::new(),
         };
-        let first = index - index % BLOCK;
+        let block = (index + 1).ilog2() as usize;
+        let first = (1 << block) - 1;
         let make =
-            || (first..self.len.min(first + BLOCK)).map(record).map(CachePadded::new).collect();
-        &self.blocks[index / BLOCK].get_or_init(make)[index - first]
+            || (first..self.len.min(2 * first + 1)).map(record).map(CachePadded::new).collect();
+        &self.blocks[block].get_or_init(make)[index - first]
     }
 }
