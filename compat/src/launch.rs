@@ -84,7 +84,9 @@ impl Settings {
         let (made, named) = (panic::catch_unwind(AssertUnwindSafe(make)), names.len());
         let builder = builder.thread_name(move |index| mem::take(&mut names[index]));
         let Err(payload) = made else { return builder };
-        _ = (named > 0).then(|| build_and_start(builder.num_threads(named)));
+        if named > 0 {
+            _ = build_and_start(builder.num_threads(named));
+        }
         panic::resume_unwind(payload)
     }
 

@@ -6,7 +6,9 @@ pub(crate) fn on_unwind<R>(body: impl FnOnce() -> R, amends: impl FnOnce()) -> R
     struct Guard<F: FnOnce()>(Option<F>);
     impl<F: FnOnce()> Drop for Guard<F> {
         fn drop(&mut self) {
-            self.0.take().into_iter().for_each(|amends| amends());
+            if let Some(amends) = self.0.take() {
+                amends();
+            }
         }
     }
 

@@ -84,8 +84,12 @@ pub(super) fn max<T: Ord>(earlier: T, later: T) -> T {
     if const { size_of::<T>() != size_of::<usize>() || size_of::<Option<T>>() != size_of::<T>() } {
         return earlier.max(later);
     }
-    let (kept, other) =
-        if later < earlier { (earlier, later) } else { (unlikely(), (later, earlier)).1 };
+    let (kept, other) = if later < earlier {
+        (earlier, later)
+    } else {
+        unlikely();
+        (later, earlier)
+    };
     drop(other);
     kept
 }
@@ -237,7 +241,9 @@ struct Stop<'a>(Option<&'a Cell<bool>>);
 impl Drop for Stop<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.0.inspect(|has_stopped| has_stopped.set(true));
+        if let Some(has_stopped) = self.0 {
+            has_stopped.set(true);
+        }
     }
 }
 

@@ -67,11 +67,11 @@ pub(super) fn run(
     let mut origin = Origin::new(&lazy, local, guess);
     // SAFETY: the body's panic is caught, and the fork is then
     // withdrawn or awaited. By then the body has reclaimed any forks of its own.
-    origin.place = unsafe {
-        origin.guess.map_or_else(
-            || fork::push(local, job.as_job()),
-            |guess| fork::push_deferred(local, job.as_job(), guess.due),
-        )
+    origin.position = unsafe {
+        match origin.guess {
+            None => fork::push(local, job.as_job()),
+            Some(guess) => fork::push_deferred(local, job.as_job(), guess.due),
+        }
     };
     let outcome = catch(|| body.run(&mut Chunks::from(&mut origin).after(0..options.min_len)));
     origin.withdraw();
@@ -152,8 +152,8 @@ enum Fork {
 struct Origin<'a> {
     lazy: &'a LazyLoop<'a>,
     fork: Fork,
-    /// The fork's, among its thread's.
-    place: usize,
+    /// That of the fork in its thread's deque.
+    position: usize,
     /// The end of its last claim.
     done: usize,
     most: usize,
@@ -188,7 +188,7 @@ impl<'a> Origin<'a> {
         // A fork behind others is not announced, and workers come to it only after those.
         let guess = guess.filter(|_| local.slot().forks.is_empty());
         let (fork, done) = (Fork::Open, options.min_len);
-        Self { lazy, fork, place: 0, done, most, tail, guess, joined: None }
+        Self { lazy, fork, position: 0, done, most, tail, guess, joined: None }
     }
 
     /// Takes the fork back, if it is the newest.
@@ -196,9 +196,11 @@ impl<'a> Origin<'a> {
     fn withdraw(&mut self) {
         let (Fork::Open, slot) = (self.fork, self.lazy.slot) else { return };
         // SAFETY: an `Origin` stays on the thread that owns the slot, and the fork is still its.
-        if let Some(is_withdrawn) = unsafe { fork::withdraw(Local::new(slot), self.place) } {
+        if let Some(is_withdrawn) = unsafe { fork::withdraw(Local::new(slot), self.position) } {
             self.fork = if is_withdrawn { Fork::Withdrawn } else { Fork::Stolen };
-            self.guess.take().inspect(|_| slot.oldest_fork.due.clear());
+            if self.guess.take().is_some() {
+                slot.oldest_fork.due.clear();
+            }
         }
     }
 
@@ -218,14 +220,16 @@ impl<'a> Origin<'a> {
         let step = self.most.min(self.tail.longest(len - self.done));
         let step = if options.min_len == 1 { step } else { step.next_multiple_of(options.min_len) };
         let end = if self.done < step { step } else { self.done.saturating_add(step) };
-        let is_below_grain = len.saturating_sub(end) < options.min_len.max(step / 2 + 1);
+        let leaves_too_few = len.saturating_sub(end) < options.min_len.max(step / 2 + 1);
         let may_grow = len - self.done <= options.max_len || options.max_len < options.min_len;
-        if is_below_grain && may_grow { len } else { end.min(len) }
+        if leaves_too_few && may_grow { len } else { end.min(len) }
     }
 
     #[inline(never)]
     fn probe_and_claim(&mut self, end: usize) -> Range<usize> {
-        self.guess.inspect(|guess| self.probe(guess));
+        if let Some(guess) = self.guess {
+            self.probe(guess);
+        }
         self.claim(end)
     }
 
@@ -259,7 +263,8 @@ impl<'a> Origin<'a> {
     #[cold]
     #[inline(never)]
     fn join_plan(&mut self) -> Range<usize> {
-        (self.done, self.joined) = (self.lazy.job.len, self.lazy.plan().map(Joined::new));
+        self.joined = self.lazy.plan().map(Joined::new);
+        self.done = self.lazy.job.len;
         self.draw()
     }
 
@@ -268,11 +273,15 @@ impl<'a> Origin<'a> {
     #[inline(never)]
     fn finish(&mut self, outcome: Result<(), Payload>, wait: &dyn Fn() -> u64) -> u64 {
         if let Err(payload) = outcome {
-            self.lazy.plan().inspect(|plan| plan.stop());
+            if let Some(plan) = self.lazy.plan() {
+                plan.stop();
+            }
             discard(catch(wait));
             resume_unwind(payload);
         }
-        self.joined.iter_mut().for_each(|joined| joined.share.quit());
+        if let Some(joined) = &mut self.joined {
+            joined.share.quit();
+        }
         wait().max(self.joined.as_ref().map_or(0, |joined| joined.plan.busy()))
     }
 }

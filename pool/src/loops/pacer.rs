@@ -14,7 +14,7 @@ use crate::tuning::{
 #[derive(Clone, Copy)]
 pub(super) struct ChunkLimits {
     /// The smallest chunk worth claiming.
-    floor: usize,
+    grain: usize,
     /// The longest claim. Items can turn heavy at any point, and a claim cannot be stolen.
     most: usize,
     /// How often the range is halved into the parts that no claim may span.
@@ -36,11 +36,11 @@ impl ChunkLimits {
             Some(nanos) if nanos < COLD_WAKE_NANOS && is_vectorised(len, nanos) => (0, Tail::NONE),
             _ => (halvings(threads, false), Tail::new(len, threads, estimate)),
         };
-        let Some(estimate) = estimate else { return Self { floor: 1, most, halvings, tail } };
+        let Some(estimate) = estimate else { return Self { grain: 1, most, halvings, tail } };
         // A longer loop has more to lose from a heavy tail, and less from claiming.
         let shrink = |nanos| nanos * WAKE_NANOS / estimate.max(WAKE_NANOS);
-        let floor = items_in(shrink(shrink(HANDOFF_NANOS)), len, estimate).clamp(1, most);
-        Self { floor, most, halvings, tail }
+        let grain = items_in(shrink(shrink(HANDOFF_NANOS)), len, estimate).clamp(1, most);
+        Self { grain, most, halvings, tail }
     }
 
     /// Where a claim from `start` must end, in a loop over `0..len`. rayon splits a call from outside
@@ -91,17 +91,17 @@ impl Pacer {
     /// The items to claim out of `left`, which this thread would otherwise do alone.
     #[inline]
     pub(super) fn share_of(&self, left: usize) -> usize {
-        let floor = self.limits.floor;
-        if left <= self.step.min(floor + floor / 2) {
-            // A crumb would end before the others had left.
+        let grain = self.limits.grain;
+        if left <= self.step.min(grain + grain / 2) {
+            // So few would end before the others had left.
             return left;
         }
-        self.step.min(floor.max(left / TAPER)).min(self.limits.most)
+        self.step.min(grain.max(left / TAPER)).min(self.limits.most)
     }
 
     /// Whether `left` items are too few to be worth splitting.
     pub(super) fn is_below_grain(&self, left: usize) -> bool {
-        left <= self.limits.floor.min(self.step)
+        left <= self.limits.grain.min(self.step)
     }
 
     /// Begins a chunk, which it cuts from the front of what is `claimed`.
@@ -126,7 +126,7 @@ impl Pacer {
     /// As `end_chunk`, but chunks that `max_len` or the loop's tail keeps short are timed together.
     #[inline]
     pub(super) fn end_chunk_within(&mut self, max_len: usize) {
-        let is_worth_timing = self.running >= self.step.min(self.limits.floor) / 2
+        let is_worth_timing = self.running >= self.step.min(self.limits.grain) / 2
             && self.running.saturating_add(max_len) > self.step;
         if is_worth_timing || self.chunks >= UNTIMED_STEPS {
             self.end_chunk();
@@ -204,13 +204,13 @@ pub(super) fn aligned(start: usize, len: usize) -> usize {
 mod tests {
     use super::*;
 
-    fn with_floor(floor: usize) -> ChunkLimits {
-        ChunkLimits { floor, most: usize::MAX, halvings: 0, tail: Tail::NONE }
+    fn with_grain(grain: usize) -> ChunkLimits {
+        ChunkLimits { grain, most: usize::MAX, halvings: 0, tail: Tail::NONE }
     }
 
     #[test]
     fn chunks_grow_by_steps_and_shrink_at_once() {
-        let mut pacer = Pacer::new(with_floor(1));
+        let mut pacer = Pacer::new(with_grain(1));
         let steps = [(); 6].map(|()| {
             pacer.learn(pacer.step, pacer.step as u64);
             pacer.step
@@ -222,11 +222,11 @@ mod tests {
     }
 
     #[test]
-    fn the_last_chunk_takes_in_a_crumb() {
-        let mut pacer = Pacer::new(with_floor(6));
+    fn the_last_chunk_takes_in_a_short_remainder() {
+        let mut pacer = Pacer::new(with_grain(6));
         pacer.learn(6, 600);
         assert_eq!([10, 9, 4].map(|left| pacer.share_of(left)), [6, 9, 4]);
-        assert_eq!(Pacer::new(with_floor(1)).share_of(2), 1);
+        assert_eq!(Pacer::new(with_grain(1)).share_of(2), 1);
     }
 
     #[test]
@@ -262,15 +262,15 @@ mod tests {
     }
 
     #[test]
-    fn only_short_loops_have_a_floor() {
-        assert_eq!(ChunkLimits::new(100_000, (2, 2), Some(25_000)).floor, 6_000);
+    fn only_short_loops_have_a_grain() {
+        assert_eq!(ChunkLimits::new(100_000, (2, 2), Some(25_000)).grain, 6_000);
         assert_eq!(
-            ChunkLimits::new(100_000, (2, 2), Some(10_000)).floor,
+            ChunkLimits::new(100_000, (2, 2), Some(10_000)).grain,
             6_250,
             "eight chunks for each thread"
         );
-        assert_eq!(ChunkLimits::new(100_000, (2, 2), Some(250_000)).floor, 6);
-        assert_eq!(ChunkLimits::new(1_000_000, (2, 2), Some(20_000_000)).floor, 1);
-        assert_eq!(ChunkLimits::new(100_000, (2, 2), None).floor, 1);
+        assert_eq!(ChunkLimits::new(100_000, (2, 2), Some(250_000)).grain, 6);
+        assert_eq!(ChunkLimits::new(1_000_000, (2, 2), Some(20_000_000)).grain, 1);
+        assert_eq!(ChunkLimits::new(100_000, (2, 2), None).grain, 1);
     }
 }

@@ -99,8 +99,16 @@ impl<'a> Plan<'a> {
     ) -> Self {
         let limits = ChunkLimits::new(items.len(), (first_partitions, threads), estimate);
         let grid = Self::grid(items, &options, threads);
-        let (stopped, counters) = Default::default();
-        Self { options, grid, threads, first_partitions, limits, partitions, stopped, counters }
+        Self {
+            options,
+            grid,
+            threads,
+            first_partitions,
+            limits,
+            partitions,
+            stopped: AtomicBool::new(false),
+            counters: CachePadded::default(),
+        }
     }
 
     /// A plan that is ready, with a partition of its own for each of `threads`.
@@ -276,7 +284,7 @@ impl<'a> Plan<'a> {
                 return 1;
             }
             let end = self.limits.next_split(items.start, self.grid.end()).min(items.end);
-            // Aligning a claim that reaches a split would leave a crumb before it.
+            // Aligning a claim that reaches a split would leave a few items before it.
             if len < end - items.start { aligned(items.start, len) } else { end - items.start }
         })
     }

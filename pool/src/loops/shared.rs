@@ -79,7 +79,9 @@ impl RegionWork for SharedLoop<'_> {
         participant.begin_task(|| free_partitions);
         let _in_a_loop = InALoop::enter();
         let mut part = Part::new(self, partition, Some(participant));
-        left.into_iter().for_each(|left| part.share.adopt(left));
+        if let Some(left) = left {
+            part.share.adopt(left);
+        }
         self.run_part(&mut part);
         if !part.has_left {
             self.retract();

@@ -88,7 +88,7 @@ fn refill(plan: &Plan<'_>, partition: usize, pacer: &Pacer) -> bool {
 fn finishes_soon(plan: &Plan<'_>, victim: &Partition, pacer: &Pacer) -> bool {
     let left = || plan.grid.items(unpack(victim.word.load(Relaxed))).len();
     let mut looks = (0..=HANDOFF_NANOS).step_by(GRACE.as_nanos() as usize / 2).skip(1);
-    // Any one item is a crumb, however slow it is.
+    // Any one item is below the grain, however slow it is.
     pacer.is_below_grain(left().max(2))
         && victim.state.load(Relaxed) == TAKEN
         && looks.any(|nanos| {

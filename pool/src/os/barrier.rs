@@ -59,8 +59,9 @@ pub(crate) fn forget() {
 /// The number of the process's threads, unless this one should not ask for the barrier.
 fn threads_if_safe_to_ask() -> Option<String> {
     let status = fs::read_to_string("/proc/thread-self/status").ok()?;
-    is_safe_to_ask(&status, || fs::read_to_string("/proc/1/status").unwrap_or_default())
-        .then_some(())?;
+    if !is_safe_to_ask(&status, || fs::read_to_string("/proc/1/status").unwrap_or_default()) {
+        return None;
+    }
     field(&status, "Threads").map(str::to_owned)
 }
 

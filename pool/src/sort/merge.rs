@@ -49,7 +49,9 @@ fn sort_pieces<T: Send>(
     each(&mut pieces, &|(items, scratch, all_descend)| match runs::first_run(items, order) {
         (run, descends) if run == items.len() => *all_descend = descends,
         (run, descends) => {
-            descends.then(|| items[..run].reverse());
+            if descends {
+                items[..run].reverse();
+            }
             stable::sort_from(run, items, scratch, leaf, order);
         }
     });

@@ -35,7 +35,9 @@ pub(super) fn first_run<T>(items: &[T], order: &impl Order<T>) -> (usize, bool) 
 /// Makes the run at the front ascend, and returns its length.
 pub(super) fn take_run<T>(items: &mut [T], order: &impl Order<T>) -> usize {
     let (len, descends) = first_run(items, order);
-    descends.then(|| items[..len].reverse());
+    if descends {
+        items[..len].reverse();
+    }
     len
 }
 

@@ -178,7 +178,9 @@ impl Prewait<'_, '_> {
     /// });
     /// ```
     pub fn commit_wait(self) {
-        self.waiter.commit().into_iter().for_each(Parker::park);
+        if let Some(parker) = self.waiter.commit() {
+            parker.park();
+        }
     }
 
     /// As [`commit_wait`](Self::commit_wait), but if no notification has come after about `time`,

@@ -123,7 +123,10 @@ where
         let folded = items.try_fold(value, |value, item| self.1(value, item).branch());
         drop(items);
         match folded {
-            Continue(value) => (*attempt = Attempt::Going(value), None).1,
+            Continue(value) => {
+                *attempt = Attempt::Going(value);
+                None
+            }
             Break(failure) => Some(failure),
         }
         .into_iter()

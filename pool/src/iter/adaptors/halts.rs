@@ -72,7 +72,12 @@ impl<T> Stage<Option<T>> for Halt {
         items: impl Iterator<Item = Option<T>>,
     ) -> impl Iterator<Item = T> {
         // Another crate's folder may ask again after the end.
-        items.map_while(|item| (self.0.raise_unless(item.is_some()), item).1).fuse()
+        items
+            .map_while(|item| {
+                self.0.raise_unless(item.is_some());
+                item
+            })
+            .fuse()
     }
 
     #[inline]

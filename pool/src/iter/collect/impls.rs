@@ -37,8 +37,14 @@ impl<T: Send> FromParallelIterator<T> for Vec<T> {
 /// Allocating the nodes is most of the work, so each thread makes its own.
 impl<T: Send> FromParallelIterator<T> for LinkedList<T> {
     fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
-        let push = |mut list: Self, item| (list.push_back(item), list).1;
-        let append = |mut left: Self, mut right| (left.append(&mut right), left).1;
+        let push = |mut list: Self, item| {
+            list.push_back(item);
+            list
+        };
+        let append = |mut left: Self, mut right| {
+            left.append(&mut right);
+            left
+        };
         par_iter.into_par_iter().fold(Self::new, push).reduce(Self::new, append)
     }
 }

@@ -96,7 +96,9 @@ impl<T> Pieces<T> {
         if later.full.is_empty() && size_of_val(later.last.as_slice()) < PIECE_BYTES / 32 {
             // A piece of their own would cost more than moving so few.
             let mut end = self.end();
-            later.last.into_iter().for_each(|item| end.push(item));
+            for item in later.last {
+                end.push(item);
+            }
         } else {
             list.full.push_back(mem::replace(&mut list.last, later.last));
             list.full.append(&mut later.full);

@@ -25,7 +25,10 @@ macro_rules! texts {
 }
 
 texts! {
-    String, push_str, |items| items.fold(String::new, |mut run, item| (run.extend([item]), run).1);
+    String, push_str, |items| items.fold(String::new, |mut run, item| {
+        run.extend([item]);
+        run
+    });
     [] char, ['a] &'a char, [] String, [] Box<str>
 }
 texts!(String, push_str, |items| items; ['a] &'a str, ['a] Cow<'a, str>);

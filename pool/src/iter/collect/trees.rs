@@ -68,7 +68,13 @@ fn sort_and_dedup<T: Send>(
         let len = items.len().div_ceil(parts).max(1);
         items.chunks_mut(len).for_each(|part| sort::stable(part, &By(|a: &T, b: &T| order(a, b))));
         if any_two(items, Ordering::is_eq) {
-            items.dedup_by(|b, a| order(a, b).is_eq().then(|| absorb(a, b)).is_some());
+            items.dedup_by(|b, a| {
+                let is_same = order(a, b).is_eq();
+                if is_same {
+                    absorb(a, b);
+                }
+                is_same
+            });
             items.shrink_to_fit();
         }
     }

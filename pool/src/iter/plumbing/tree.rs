@@ -56,9 +56,13 @@ impl<P: Producer, C: Consumer<P::Item>> Piece for Counted<P, C> {
     }
 
     fn finish(self) -> C::Result {
-        let (is_full, folder) = (self.consumer.full(), self.consumer.into_folder());
-        if is_full { (drop(self.producer), folder).1 } else { self.producer.fold_with(folder) }
-            .complete()
+        if self.consumer.full() {
+            let folder = self.consumer.into_folder();
+            drop(self.producer);
+            folder.complete()
+        } else {
+            self.producer.fold_with(self.consumer.into_folder()).complete()
+        }
     }
 }
 
@@ -88,9 +92,13 @@ impl<P: UnindexedProducer, C: UnindexedConsumer<P::Item>> Piece for Uncounted<P,
     }
 
     fn finish(self) -> C::Result {
-        let (is_full, folder) = (self.consumer.full(), self.consumer.into_folder());
-        if is_full { (drop(self.producer), folder).1 } else { self.producer.fold_with(folder) }
-            .complete()
+        if self.consumer.full() {
+            let folder = self.consumer.into_folder();
+            drop(self.producer);
+            folder.complete()
+        } else {
+            self.producer.fold_with(self.consumer.into_folder()).complete()
+        }
     }
 }
 

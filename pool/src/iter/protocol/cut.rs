@@ -72,6 +72,8 @@ impl CutAll<'_> {
 impl Drop for CutAll<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.0.inspect(|cut_from| cut_from.store(0, Relaxed));
+        if let Some(cut_from) = self.0 {
+            cut_from.store(0, Relaxed);
+        }
     }
 }

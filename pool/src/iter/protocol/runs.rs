@@ -123,7 +123,9 @@ impl<T> Runs<T> {
     /// Adds what is `held`. Out of line, so that loops with one type of value share its code.
     #[inline(never)]
     pub(crate) fn release(&self, held: Held<T>, combine: &dyn Fn(T, T) -> T) {
-        held.into_iter().for_each(|mut held| self.add_all(&mut held, combine));
+        if let Some(mut held) = held {
+            self.add_all(&mut held, combine);
+        }
     }
 
     fn add_all(&self, held: &mut Vec<(Range<usize>, T)>, combine: &dyn Fn(T, T) -> T) {

@@ -56,7 +56,10 @@ impl Loop {
 
     fn own(&self) -> usize {
         let has_news = || self.count.is_closed() || self.count.is_inviting();
-        let closes = || (wait(&self.owner, self.count.call(), has_news), self.count.is_closed()).1;
+        let closes = || {
+            wait(&self.owner, self.count.call(), has_news);
+            self.count.is_closed()
+        };
         let mut taken = 0;
         loop {
             self.count.retract();

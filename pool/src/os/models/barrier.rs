@@ -37,7 +37,9 @@ pub(crate) fn is_on() -> bool {
 }
 
 pub(crate) fn light() {
-    (MODE.get() == Mode::On).then(|| fence(SeqCst));
+    if MODE.get() == Mode::On {
+        fence(SeqCst);
+    }
 }
 
 pub(crate) fn is_busy() -> bool {
