@@ -1,8 +1,8 @@
 //! Running a *flow*: work whose steps become ready as others end.
 //!
-//! The flow has the queue of ready steps, and this finds it threads. It is one region, which invites
-//! whenever a step is ready. A thread that ends a step is most often given its next one at once.
-//! Some steps are *tied* to the owner, which is the calling thread, and it runs those first.
+//! The flow has the queue of ready steps, and this finds it threads. It is one region, which
+//! invites whenever a step is ready. A thread that ends a step is most often given its next one at
+//! once. Some steps are *tied* to the owner, which is the calling thread, and it runs those first.
 //!
 //! Only a step can make another ready. So when the owner sees the region closed and nothing ready,
 //! the flow is over.
@@ -30,7 +30,7 @@ pub(super) trait Flow: Sync {
     fn run(&self, step: Self::Step) -> Option<Self::Step>;
 
     /// Makes `step` ready again, or gives it back if no other thread might run it soon. A flow that
-    /// has tied steps must not do that.
+    /// has tied steps must not give one back.
     fn put_back(&self, step: Self::Step) -> Option<Self::Step>;
 
     /// Leaves no step ready from now on.
@@ -126,7 +126,8 @@ struct Dispatcher<'a, F> {
 impl<F: Flow> Dispatcher<'_, F> {
     /// The owner's part. Until it may work in the pool, it runs only the tied steps.
     fn own(&self, entry: &Entry<'_>, run_tied: &mut dyn FnMut() -> Option<F::Step>) {
-        let (region, status) = (&self.region, self.flow.status());
+        let region = &self.region;
+        let status = self.flow.status();
         let is_called = || region.is_closed() || status.needs_owner();
         // Closed comes first: what the last participant made ready is then seen.
         let is_over = || region.is_closed() && !status.needs_owner() && status.ready() == 0;
@@ -144,16 +145,21 @@ impl<F: Flow> Dispatcher<'_, F> {
         self.threads.fetch_add(1, Relaxed);
         // SAFETY: the guard is a local of this call.
         let _current = unsafe { entry.local().make_current() };
-        let (mut ticker, mut next) = (Ticker::new(), None);
+        let mut ticker = Ticker::new();
+        let mut next = None;
         // Otherwise this thread takes a step first, which may be the only one.
-        status.needs_owner().then(|| self.announce());
+        if status.needs_owner() {
+            self.announce();
+        }
         loop {
             if status.needs_owner() {
                 self.put_back(next);
                 next = self.run_step(&mut *run_tied);
             } else if let Some(step) = next.or_else(|| self.take(true, || status.needs_owner())) {
                 next = self.run_step(|| self.flow.run(step));
-                ticker.is_due(region.registry()).then(|| throttle(region.registry()));
+                if ticker.is_due(region.registry()) {
+                    throttle(region.registry());
+                }
             } else {
                 next = None;
                 // SAFETY: this thread is the owner.
@@ -204,10 +210,14 @@ impl<F: Flow> Dispatcher<'_, F> {
 
     /// Runs steps in the place of an owner that has handed this over, until none is ready.
     fn stand_in(&self) {
-        let (pool, mut ticker, mut next) = (self.region.registry(), Ticker::new(), None);
+        let pool = self.region.registry();
+        let mut ticker = Ticker::new();
+        let mut next = None;
         while let Some(step) = next.or_else(|| self.take(false, || false)) {
             next = self.run_step(|| self.flow.run(step));
-            ticker.is_due(pool).then(|| throttle(pool));
+            if ticker.is_due(pool) {
+                throttle(pool);
+            }
         }
     }
 
@@ -263,14 +273,18 @@ impl<F: Flow> Dispatcher<'_, F> {
     }
 
     /// Puts the `next` step back and takes this participant off the count, unless the flow cannot
-    /// do without it.
+    /// do without it. Returns whether the participant may leave.
     fn let_go(&self, next: &mut Option<F::Step>) -> bool {
         let leave = |threads: usize| (threads > 1).then(|| threads - 1);
         if self.threads.fetch_update(Relaxed, Relaxed, leave).is_err() {
             return false;
         }
         *next = self.put_back(next.take());
-        next.is_some().then(|| self.threads.fetch_add(1, Relaxed)).is_none()
+        if next.is_some() {
+            self.threads.fetch_add(1, Relaxed);
+            return false;
+        }
+        true
     }
 }
 
@@ -282,7 +296,8 @@ impl<F: Flow> RegionWork for Dispatcher<'_, F> {
         self.threads.fetch_add(1, Relaxed);
         let status = self.flow.status();
         participant.begin(|| status.ready());
-        let (pool, mut ticker) = (self.region.registry(), Ticker::new());
+        let pool = self.region.registry();
+        let mut ticker = Ticker::new();
         loop {
             let mut next = self.run_step(|| self.flow.run(step));
             count_task();

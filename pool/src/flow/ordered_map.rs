@@ -79,17 +79,25 @@ where
 {
     assert!(window > 0, "the window of an ordered map must not be zero");
     with_registry(|pool| {
-        let (queue, results) = (VecDeque::new(), ReorderBuffer::new());
-        let state = State { queue, results, read: 0, window: window as u64, has_stopped: false };
+        let state = State {
+            queue: VecDeque::new(),
+            results: ReorderBuffer::new(),
+            read: 0,
+            window: window as u64,
+            has_stopped: false,
+        };
         let stream = Stream { shared: Shared::new(pool, state), map };
         stream.update(|_| ());
-        let (mut items, mut outcome) = (items.into_iter(), None);
+        let mut items = items.into_iter();
+        let mut outcome = None;
         let panic = dispatch::run(pool, &stream, &mut || {
             match stream.update(|state| state.results.pop()) {
                 Some(result) => outcome = sink(result).branch().break_value(),
                 None => stream.enqueue(items.next()),
             }
-            outcome.is_some().then(|| stream.stop());
+            if outcome.is_some() {
+                stream.stop();
+            }
             None
         });
         if let Some(payload) = panic {
@@ -125,9 +133,8 @@ impl<T, R, F> Stream<T, R, F> {
             self.shared.status.set(0, false);
             self.shared.status.end();
         } else {
-            self.shared
-                .status
-                .set(state.queue.len(), state.results.can_pop() || in_window < state.window);
+            let needs_owner = state.results.can_pop() || in_window < state.window;
+            self.shared.status.set(state.queue.len(), needs_owner);
         }
         outcome
     }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-/// Takes the values that are numbered 0, 1, 2 and so on in any order, and gives them out in that.
+/// Takes the values that are numbered 0, 1, 2 and so on in any order, and gives them out by number.
 pub(super) struct ReorderBuffer<T> {
     /// A place for each number from `next` up to the highest that has come.
     places: VecDeque<Option<T>>,
@@ -29,7 +29,12 @@ impl<T> ReorderBuffer<T> {
 
     /// Counts `number` as given out if it is next, and so need not be put.
     pub(super) fn skip_if_next(&mut self, number: u64) -> bool {
-        (number == self.next).then(|| (self.places.pop_front(), self.next += 1)).is_some()
+        let is_next = number == self.next;
+        if is_next {
+            self.places.pop_front();
+            self.next += 1;
+        }
+        is_next
     }
 
     pub(super) fn can_pop(&self) -> bool {
@@ -37,7 +42,10 @@ impl<T> ReorderBuffer<T> {
     }
 
     pub(super) fn pop(&mut self) -> Option<T> {
-        self.can_pop().then(|| self.next += 1)?;
+        if !self.can_pop() {
+            return None;
+        }
+        self.next += 1;
         self.places.pop_front()?
     }
 }

@@ -53,7 +53,8 @@ pub(crate) fn broadcast_in<R: Send>(
 ) -> Vec<R> {
     let results: Vec<_> = (0..registry.indices().len()).map(|_| Lock::new(None)).collect();
     let each = |_: &Scope<'_>, context: BroadcastContext<'_>| {
-        let (cell, result) = (&results[context.index()], op(context));
+        let cell = &results[context.index()];
+        let result = op(context);
         *cell.lock() = Some(result);
     };
     scope_in(registry, Order::Lifo, true, |scope| scope.spawn_broadcast(each));

@@ -127,12 +127,12 @@ fn join_in<RA, RB: Send>(
     let job = StackJob::new(oper_b);
     // SAFETY: both arms below reclaim the job, and by then
     // `oper_a` has reclaimed any forks of its own.
-    let place = unsafe { fork::push(local, job.as_job()) };
+    let position = unsafe { fork::push(local, job.as_job()) };
     match catch(oper_a) {
         // SAFETY: as above.
-        Ok(a) => keep_during(a, || unsafe { reclaim(local, &job, place) }),
+        Ok(a) => keep_during(a, || unsafe { reclaim(local, &job, position) }),
         // SAFETY: as above.
-        Err(payload) => unsafe { reclaim_and_resume(&job, local, place, payload) },
+        Err(payload) => unsafe { reclaim_and_resume(&job, local, position, payload) },
     }
 }
 
@@ -153,10 +153,10 @@ fn join_from_outside<RA: Send, RB: Send>(
 unsafe fn reclaim_and_resume<R: Send>(
     job: &StackJob<impl FnOnce(bool) -> R + Send, R>,
     local: Local<'_>,
-    place: usize,
+    position: usize,
     payload: Payload,
 ) -> ! {
     // SAFETY: passed on to the caller.
-    discard(catch(|| unsafe { reclaim(local, job, place) }));
+    discard(catch(|| unsafe { reclaim(local, job, position) }));
     std::panic::resume_unwind(payload)
 }

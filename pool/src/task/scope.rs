@@ -191,8 +191,10 @@ pub(crate) fn scope_in<'scope, R>(
 ) -> R {
     // Boxed, since a recursion has this frame at each level.
     let mut span = trace::is_on().then(Box::<CallersSpan>::default);
-    // SAFETY: it is a local of this call.
-    span.iter_mut().for_each(|span| unsafe { span.carry() });
+    if let Some(span) = &mut span {
+        // SAFETY: it is a local of this call.
+        unsafe { span.carry() };
+    }
     let mut result = None;
     if !is_rayons {
         spare_for_scope(registry);

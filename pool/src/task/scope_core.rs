@@ -20,15 +20,16 @@ use crate::scheduler::{
     count_task, throttle,
 };
 
-/// It may share a cache line with the body's frame, so a thief reads it once, and not for each task.
+/// It may share a cache line with the body's frame, so a thief reads it once, and not for each
+/// task.
 pub(super) struct ScopeCore<'a> {
     region: OpenRegion<'a>,
     order: Order,
     traced: Option<&'a Traced>,
     panic: FirstPanic,
     /// Whether the owner may be waiting for tasks that it will not run. Other work may be waiting
-    /// for the owner, so the last participant then stays, unless rayon would begin that work. Both
-    /// are `Relaxed`: they guard no data.
+    /// for the owner, so the last participant then stays, unless rayon would begin that work. This
+    /// and `participants` are `Relaxed`: they guard no data.
     is_owner_away: AtomicBool,
     participants: AtomicU32,
     /// Whether the body runs outside the pool, and whether the scope is one of rayon's.
@@ -125,7 +126,8 @@ impl<'a> ScopeCore<'a> {
     /// so, and otherwise only once the scope is complete.
     #[inline(never)]
     fn wait_outside(&self, entry: &Entry<'_>) -> bool {
-        let (region, is_closed) = (&self.region, || self.region.is_closed());
+        let region = &self.region;
+        let is_closed = || self.region.is_closed();
         let has_turn = entry.wait_for_turn(region.call(), &is_closed);
         region.set_lends(false);
         if entry.hands_over() && entry.is_nested() {
@@ -145,7 +147,7 @@ impl<'a> ScopeCore<'a> {
         has_turn
     }
 
-    /// Has what `make` makes run once for each thread index. It must run no user code.
+    /// Runs a task from `make` for each thread index. `make` must run no user code.
     ///
     /// # Safety
     ///
@@ -184,8 +186,12 @@ impl<'a> ScopeCore<'a> {
         #[cold]
         #[inline(never)]
         fn skips(skipped: &AtomicBool) -> bool {
-            // Relaxed: the owner reads it when it has seen the region closed.
-            check_cancelled().inspect_err(|_| skipped.store(true, Relaxed)).is_err()
+            let is_cancelled = check_cancelled().is_err();
+            if is_cancelled {
+                // Relaxed: the owner reads it when it has seen the region closed.
+                skipped.store(true, Relaxed);
+            }
+            is_cancelled
         }
         if skipped.is_some_and(skips) { ptr::null() } else { ptr::from_ref(self).cast() }
     }
@@ -209,11 +215,11 @@ impl<'a> ScopeCore<'a> {
     #[inline(never)]
     fn queue_in_span(&self, task: Task) {
         // A task cannot be dropped, so it is queued even if the subscriber panics.
-        let current = catch(|| Traced::current_unless(self.traced));
-        let Some(traced) = current.map_err(|payload| self.panic.record(payload)).ok().flatten()
-        else {
-            return self.queue(task);
-        };
+        let current = catch(|| Traced::current_unless(self.traced)).unwrap_or_else(|payload| {
+            self.panic.record(payload);
+            None
+        });
+        let Some(traced) = current else { return self.queue(task) };
         self.queue(Task::new(move |core| {
             let inside = catch(|| traced.enter());
             // SAFETY: this is run in the task's place, and so with what that may count on.
@@ -225,7 +231,8 @@ impl<'a> ScopeCore<'a> {
     /// Runs the tasks in the owner's queue. A recursion has this frame at each level, so it has one
     /// copy of a task, and leaves all else to other frames.
     fn run_own_tasks(&self) {
-        let (mut ticker, mut next) = (Ticker::new(), None);
+        let mut ticker = Ticker::new();
+        let mut next = None;
         while let Some(task) = self.next_own_task(&mut ticker, &mut next) {
             // SAFETY: `next_own_task` overwrites the task, which has no `Drop`.
             unsafe { self.run_task(task, self.skipped()) };
@@ -241,9 +248,13 @@ impl<'a> ScopeCore<'a> {
         if next.is_some() && ticker.is_due(self.region.registry()) {
             throttle(self.region.registry());
         }
-        self.region.is_inviting().then_some(())?;
+        if !self.region.is_inviting() {
+            return None;
+        }
         *next = scope_tasks::pop(self.region.as_scope(), self.region.as_work().slot.root());
-        next.as_ref().inspect(|_| count_task())
+        let task = next.as_ref()?;
+        count_task();
+        Some(task)
     }
 
     /// # Safety
@@ -266,7 +277,8 @@ impl<'a> ScopeCore<'a> {
         unsafe { self.region.wait_until(may_work, &|| self.region.is_closed()) };
     }
 
-    /// Whether the participant in that `stealer` must leave for other work. It is then counted off.
+    /// Whether `participant`, whose tasks `stealer` takes, must leave for other work. It is then
+    /// counted off.
     #[cold]
     fn is_preempted(&self, participant: &Participant<'_>, stealer: &ScopeStealer<'_>) -> bool {
         let is_away = self.is_owner_away.load(Relaxed);
@@ -276,17 +288,21 @@ impl<'a> ScopeCore<'a> {
         let may_be_last =
             || !is_away || has_external_scope && !has_other_external_scope(&self.region);
         let in_order = |preemption: &mut Preemption| {
-            let is_due =
-                !preemption.timestamp.is_some_and(|timestamp| stealer.is_before(timestamp));
-            let count = is_due.then(|| self.count_off(may_be_last())).flatten();
-            (has_external_scope && count == Some(1))
-                .then(|| put_left_tasks_first(&self.region, preemption));
-            count.is_some()
+            if preemption.timestamp.is_some_and(|timestamp| stealer.is_before(timestamp)) {
+                return false;
+            }
+            let Some(count) = self.count_off(may_be_last()) else { return false };
+            if has_external_scope && count == 1 {
+                put_left_tasks_first(&self.region, preemption);
+            }
+            true
         };
         let at_once = |_: &mut Preemption| self.count_off(!is_away).is_some();
-        !self.is_rayons && participant.is_preempted(PreemptPolicy::Fair, at_once)
-            || (self.is_rayons || has_external_scope)
-                && participant.is_preempted(PreemptPolicy::InOrder, in_order)
+        if !self.is_rayons && participant.is_preempted(PreemptPolicy::Fair, at_once) {
+            return true;
+        }
+        (self.is_rayons || has_external_scope)
+            && participant.is_preempted(PreemptPolicy::InOrder, in_order)
     }
 
     /// Counts a participant off, unless it is the last and not one that `may_be_last`. Returns how
@@ -295,7 +311,9 @@ impl<'a> ScopeCore<'a> {
         let leave = |count: u32| (count > 1 || may_be_last).then(|| count - 1);
         let count = self.participants.fetch_update(Relaxed, Relaxed, leave).ok()?;
         let registry = self.region.registry();
-        (count as usize >= registry.num_threads()).then(|| index::tell_waiters(registry));
+        if count as usize >= registry.num_threads() {
+            index::tell_waiters(registry);
+        }
         Some(count)
     }
 
@@ -312,14 +330,16 @@ impl RegionWork for ScopeCore<'_> {
 
     fn work(&self, participant: &mut Participant<'_>) {
         self.participants.fetch_add(1, Relaxed);
-        let (mut stealer, is_worker) =
-            (ScopeStealer::new(&self.region, participant), participant.is_worker());
+        let mut stealer = ScopeStealer::new(&self.region, participant);
+        let is_worker = participant.is_worker();
         let mut ticker = if is_worker { Ticker::kept() } else { Ticker::new() };
-        let (registry, skipped) = (self.region.registry(), self.skipped());
+        let registry = self.region.registry();
+        let skipped = self.skipped();
         // A worker that leaves in order cannot while it has tasks, so it checks again after those.
         let has_tasks =
             || (self.is_rayons || self.is_outside) && participant.root().tasks.has_scoped();
-        let (mut is_owed, mut is_let_go) = (false, false);
+        let mut is_check_owed = false;
+        let mut is_let_go = false;
         while let Some(task) = stealer.next() {
             // SAFETY: it has just been taken from one of this scope's lanes.
             unsafe { self.run_task(task, skipped) };
@@ -327,8 +347,8 @@ impl RegionWork for ScopeCore<'_> {
             let is_due = ticker.is_due(registry);
             if participant.has_had_enough() {
                 break;
-            } else if is_due || is_owed && !has_tasks() {
-                is_owed = has_tasks();
+            } else if is_due || is_check_owed && !has_tasks() {
+                is_check_owed = has_tasks();
                 is_let_go = self.is_preempted(participant, &stealer);
                 if is_let_go {
                     break;
@@ -336,7 +356,11 @@ impl RegionWork for ScopeCore<'_> {
                 throttle(registry);
             }
         }
-        is_worker.then(|| ticker.keep());
-        (!is_let_go).then(|| self.count_off(true));
+        if is_worker {
+            ticker.keep();
+        }
+        if !is_let_go {
+            self.count_off(true);
+        }
     }
 }

@@ -43,14 +43,14 @@ where
 }
 
 pub(crate) fn spawn_in(registry: &Registry, order: Order, body: TaskBody) {
-    let own = registry.config.order(order);
+    let order = registry.config.order(order);
     let inherited = Inherited::of_this_thread();
     let priority = inherited.priority;
     if inherited.is_nothing() {
-        scheduler::spawn(registry, body, priority, own);
+        scheduler::spawn(registry, body, priority, order);
     } else {
         let task = WithInherited { body: Some(body), inherited };
-        scheduler::spawn(registry, Box::new(move |_| task.run()), priority, own);
+        scheduler::spawn(registry, Box::new(move |_| task.run()), priority, order);
     }
 }
 
@@ -98,9 +98,10 @@ impl Inherited {
         self.traced.as_ref().map(Traced::subscriber).unwrap_or_default()
     }
 
-    /// Calls `task` with this, and with no token but `token`.
+    /// Calls `task` in this context, and with no token but `token`.
     pub(super) fn run<R>(&self, token: Option<Token<'_>>, task: impl FnOnce() -> R) -> R {
-        let (traced, none) = (self.traced.as_ref(), Tokens::default());
+        let traced = self.traced.as_ref();
+        let none = Tokens::default();
         let tokens = token.map_or(none, |token| none.and(token));
         // As for any other task, a subscriber's panic does not keep it from running.
         let _inside = traced.and_then(|traced| catch(|| traced.enter()).map_err(discard).ok());

@@ -79,7 +79,7 @@ impl<T> Stage<T> {
         matches!(self, Self::Queued(..) | Self::Running(_))
     }
 
-    /// It must not be pending.
+    /// Takes the outcome. The stage must not be pending.
     fn take(&mut self) -> Result<T, TaskError> {
         match mem::replace(self, Self::Taken) {
             Self::Done(outcome, _) => outcome,
@@ -115,7 +115,9 @@ impl<T: Send + 'static> TaskCell<T> {
 
 impl<T: Send> SharedTask for TaskCell<T> {
     fn run(&self, idle: &dyn Fn()) {
-        self.claim().into_iter().for_each(|work| self.run_work(work, Some(idle)));
+        if let Some(work) = self.claim() {
+            self.run_work(work, Some(idle));
+        }
     }
 }
 
@@ -138,7 +140,9 @@ impl<T> AwaitedTask for Awaited<'_, T> {
     }
 
     fn run(&self) {
-        self.0.claim().into_iter().for_each(|work| self.0.run_work(work, None));
+        if let Some(work) = self.0.claim() {
+            self.0.run_work(work, None);
+        }
     }
 }
 
@@ -166,7 +170,10 @@ impl<T> TaskCell<T> {
         let task = Awaited(self);
         match self.pool.registry.upgrade().filter(|pool| !pool.is_inherited()) {
             Some(pool) => wait_for_task(&pool, &set, &task),
-            None => (task.run(), set.wait_until(Backoff::new(Duration::ZERO), || task.is_done())).1,
+            None => {
+                task.run();
+                set.wait_until(Backoff::new(Duration::ZERO), || task.is_done());
+            }
         }
         self.lock().stage.take()
     }
@@ -185,7 +192,9 @@ impl<T> TaskCell<T> {
 
     pub(super) fn cancel(&self) {
         Token::of(&self.is_cancelled).cancel();
-        self.claim().into_iter().for_each(|work| self.discard(work));
+        if let Some(work) = self.claim() {
+            self.discard(work);
+        }
     }
 
     /// Gets rid of the outcome, now or when there is one. A task that is pending is cancelled if
@@ -267,7 +276,10 @@ impl<T> TaskCell<T> {
         self.is_done.store(true, Relaxed);
         let handle = mem::replace(&mut state.handle, Handle::Idle);
         // The waiter's next team has this worker then. A waker is user code, which must come first.
-        idle.filter(|_| !matches!(handle, Handle::Awaits(_))).into_iter().for_each(|idle| idle());
+        let has_waker = matches!(handle, Handle::Awaits(_));
+        if let Some(idle) = idle.filter(|_| !has_waker) {
+            idle();
+        }
         drop(state);
         match handle {
             Handle::Waits(set, _) => set.notify_all(),
@@ -279,7 +291,8 @@ impl<T> TaskCell<T> {
     /// Gets rid of an outcome that nobody will take.
     fn abandon(&self, outcome: Result<T, TaskError>, subscriber: &Subscriber) {
         let drop_value = |value| catch(|| subscriber.around(|| drop(value))).err();
-        let panic = outcome.map_or_else(TaskError::into_panic, drop_value);
-        panic.into_iter().for_each(|payload| self.pool.panics.take(payload));
+        if let Some(payload) = outcome.map_or_else(TaskError::into_panic, drop_value) {
+            self.pool.panics.take(payload);
+        }
     }
 }

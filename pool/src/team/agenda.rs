@@ -120,13 +120,15 @@ impl Agenda {
         &mut self,
         at: Progress,
         construct: Construct,
-        (size, returned): (usize, &Ranks),
+        size: usize,
+        returned: &Ranks,
         make: &mut dyn FnMut() -> State,
     ) -> State {
-        let place = (at.constructs - self.closed) as usize;
-        let is_first = place == self.open.len();
+        let index = (at.constructs - self.closed) as usize;
+        let is_first = index == self.open.len();
         if is_first {
-            let (construct, expected) = (construct.clone(), size - returned.len());
+            let construct = construct.clone();
+            let expected = size - returned.len();
             self.open.push_back(Entry {
                 construct,
                 barriers: at.barriers,
@@ -134,14 +136,16 @@ impl Agenda {
                 expected,
             });
         }
-        let entry = &mut self.open[place];
+        let entry = &mut self.open[index];
         entry.expected -= 1;
         if entry.barriers != at.barriers {
             entry.disagree("a barrier");
         } else if entry.construct != construct {
             entry.disagree(construct);
         } else if is_first {
-            returned.iter().for_each(|rank| construct.assert_can_spare(rank));
+            for rank in returned.iter() {
+                construct.assert_can_spare(rank);
+            }
         }
         let state = entry.state.clone();
         while self.open.front().is_some_and(|entry| entry.expected == 0) {
@@ -155,7 +159,7 @@ impl Agenda {
     ///
     /// # Panics
     ///
-    /// If one of those needs it, or it has gone past one.
+    /// If one of those constructs needs the member, or the member has gone past one.
     pub(super) fn excuse(&mut self, rank: usize, at: Progress) {
         for entry in self.open.iter_mut().skip((at.constructs - self.closed) as usize) {
             entry.expected -= 1;

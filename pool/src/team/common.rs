@@ -25,7 +25,7 @@ use crate::scheduler::{FirstPanic, Payload, catch, discard, wait_on};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::shim::atomic::{AtomicBool, AtomicU64};
 
-/// The bit of `Common::slipped_out` that closes it.
+/// The bit of `Common::slipped_out` that closes it, which the first member to wait sets.
 const IN_STEP: usize = 63;
 
 pub(super) struct Common {
@@ -41,12 +41,12 @@ pub(super) struct Common {
     panic: FirstPanic,
     /// Members that wait at a barrier, or for their turn in an ordered loop.
     waiters: WaitSet,
-    pub(super) book: CachePadded<Lock<Book>>,
+    pub(super) inner: CachePadded<Lock<Inner>>,
 }
 
 /// The constructs that are in use. No member waits or runs the user's closures under its lock.
 #[derive(Default)]
-pub(super) struct Book {
+pub(super) struct Inner {
     pub(super) returned: Ranks,
     pub(super) agenda: Agenda,
     pub(super) barriers: BTreeMap<Box<str>, Arc<Subset>>,
@@ -93,7 +93,7 @@ impl Common {
             slipped_out: AtomicU64::new(0),
             panic: FirstPanic::default(),
             waiters: WaitSet::new(),
-            book: CachePadded::new(Lock::default().with_backoff(backoff.clone())),
+            inner: CachePadded::new(Lock::default().with_backoff(backoff.clone())),
             backoff,
         }
     }
@@ -124,7 +124,9 @@ impl Common {
         self.stopped.store(true, Release);
         self.barrier.cancel();
         // Whoever gets a named barrier after this sees `stopped`, and cancels it.
-        self.book.lock().barriers.values().for_each(|subset| subset.barrier.cancel());
+        for subset in self.inner.lock().barriers.values() {
+            subset.barrier.cancel();
+        }
         self.announce_turn();
     }
 
@@ -158,7 +160,7 @@ impl Common {
         }
     }
 
-    /// Returns as `rank`, which has not fallen in.
+    /// Notes the return of `rank`, which has not called `fall_in`.
     pub(super) fn slip_out(&self, rank: usize) {
         // Release: pairs with the Acquire in `fall_in`.
         if rank >= IN_STEP || self.slipped_out.fetch_or(1 << rank, Release) >> IN_STEP != 0 {
@@ -171,11 +173,13 @@ impl Common {
         if self.has_stopped() {
             return;
         }
-        let mut book = self.book.lock();
-        book.returned.insert(rank);
-        book.agenda.excuse(rank, at);
-        book.barriers.values().for_each(|subset| subset.excuse(rank));
-        drop(book);
+        let mut inner = self.inner.lock();
+        inner.returned.insert(rank);
+        inner.agenda.excuse(rank, at);
+        for subset in inner.barriers.values() {
+            subset.excuse(rank);
+        }
+        drop(inner);
         self.barrier.leave();
         self.announce_turn();
     }

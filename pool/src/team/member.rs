@@ -9,7 +9,7 @@ use tussah_sync::Barrier;
 
 use super::Outcome;
 use super::agenda::{Construct, Progress, State};
-use super::common::{Book, Common, Section};
+use super::common::{Common, Inner, Section};
 
 /// One member's handle on its [team](crate::team()).
 ///
@@ -36,7 +36,7 @@ use super::common::{Book, Common, Section};
 pub struct Team<'team> {
     pub(super) common: &'team Common,
     rank: usize,
-    /// `None` until this member has fallen in.
+    /// `None` until this member has called `fall_in`.
     progress: Cell<Option<Progress>>,
     /// Whether the thread is unwinding for a reason outside the team, and for no other.
     began_unwinding: Cell<bool>,
@@ -215,7 +215,11 @@ impl<'team> Team<'team> {
     #[track_caller]
     pub(super) fn agree(&self, construct: Construct) -> Option<bool> {
         let mut is_first = false;
-        self.attend_untyped(construct, &mut || (is_first = true, None).1).map(|_| is_first)
+        self.attend_untyped(construct, &mut || {
+            is_first = true;
+            None
+        })?;
+        Some(is_first)
     }
 
     #[track_caller]
@@ -231,8 +235,8 @@ impl<'team> Team<'team> {
         }
         let at = self.fall_in();
         self.progress.set(Some(Progress { constructs: at.constructs + 1, ..at }));
-        let Book { agenda, returned, .. } = &mut *self.common.book.lock();
-        Some(agenda.attend(at, construct, (self.size(), returned), make))
+        let Inner { agenda, returned, .. } = &mut *self.common.inner.lock();
+        Some(agenda.attend(at, construct, self.size(), returned, make))
     }
 
     /// Runs `body`, which is part of `what` and which the members do not run in step.

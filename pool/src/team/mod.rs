@@ -116,7 +116,8 @@ fn run<R: Send>(
         let common = Common::new(reserved.size(), reserved.backoff());
         let results: Vec<_> = (0..reserved.size()).map(|_| Mutex::new(None)).collect();
         // Each pointer that a member follows into this stack is a cache miss.
-        let (shared, cells) = (&common, results.as_slice());
+        let shared = &common;
+        let cells = results.as_slice();
         let member = move |rank| {
             cache::prefetch(&cells[rank]);
             shared.prefetch_returns();
@@ -136,7 +137,9 @@ fn run<R: Send>(
 
         let results = results.into_iter().filter_map(|cell| cell.into_inner().ok().flatten());
         if let Some(payload) = common.into_panic() {
-            results.for_each(discard);
+            for result in results {
+                discard(result);
+            }
             std::panic::resume_unwind(payload);
         }
         Ok(results.collect())

@@ -31,12 +31,12 @@ fn a_member_that_returns_is_not_waited_for_and_its_writes_are_seen() {
     });
 }
 
-/// One member enters the return in the book, and another reads it there at once.
+/// One member notes the return under the team's lock, and another reads it there at once.
 #[test]
 fn whoever_sees_that_a_member_has_returned_sees_its_writes() {
     fn look((common, data): &(Common, Stack)) {
         common.fall_in();
-        let has_returned = common.book.lock().returned.iter().any(|rank| rank == 0);
+        let has_returned = common.inner.lock().returned.iter().any(|rank| rank == 0);
         assert!(!has_returned || data.read() == 1);
     }
     model(2, || {
@@ -53,7 +53,10 @@ fn a_stop_ends_a_wait_for_a_turn_and_carries_writes() {
     model(4, || {
         let team = team_of(2);
         let (common, data) = &*team;
-        spawn(&team, |(common, data)| (data.write(1), common.stop()));
+        spawn(&team, |(common, data)| {
+            data.write(1);
+            common.stop();
+        });
         common.wait_for_turn(|| common.has_stopped());
         assert_eq!(data.read(), 1);
     });
@@ -70,7 +73,10 @@ fn an_ordered_section_follows_the_earlier_ones() {
     model(2, || {
         let team = team_of(3);
         let shared = Arc::new((Arc::clone(&team), Turns::new(&team.0, 0)));
-        spawn(&shared, |shared| (shared.0.1.write(1), pass::<0>(shared)));
+        spawn(&shared, |shared| {
+            shared.0.1.write(1);
+            pass::<0>(shared);
+        });
         spawn(&shared, pass::<1>);
         team.0.wait_for_turn(|| shared.1.has_reached(2));
         assert_eq!(team.1.read(), 1);

@@ -70,14 +70,16 @@ impl Team<'_> {
 
     fn find_subset(&self, name: &str, ranks: &[usize]) -> Arc<Subset> {
         self.fall_in();
-        let mut book = self.common.book.lock();
-        if let Some(subset) = book.barriers.get(name) {
+        let mut inner = self.common.inner.lock();
+        if let Some(subset) = inner.barriers.get(name) {
             return Arc::clone(subset);
         }
         let barrier = Barrier::new(ranks.len()).with_backoff(self.common.backoff.clone());
         let subset = Arc::new(Subset { name: name.into(), ranks: ranks.to_vec(), barrier });
-        book.returned.iter().for_each(|rank| subset.excuse(rank));
-        book.barriers.insert(name.into(), Arc::clone(&subset));
+        for rank in inner.returned.iter() {
+            subset.excuse(rank);
+        }
+        inner.barriers.insert(name.into(), Arc::clone(&subset));
         subset
     }
 }
@@ -115,7 +117,8 @@ impl NamedBarrier<'_> {
     /// ```
     #[track_caller]
     pub fn wait(&self) -> Outcome {
-        let (rank, Subset { name, ranks, barrier }) = (self.team.rank(), &*self.subset);
+        let rank = self.team.rank();
+        let Subset { name, ranks, barrier } = &*self.subset;
         assert!(
             self.subset.has(rank),
             "too many waiters: rank {rank} came to the barrier {name:?}, which is for {ranks:?}",

@@ -60,7 +60,10 @@ impl Team<'_> {
             let combine = || parts.into_iter().flatten().reduce(op);
             // The others must know of a panic by the time that they find no total.
             let combined = catch(|| self.exclusively("the operator of `reduce`", combine))
-                .unwrap_or_else(|payload| (self.common.fail(payload), None).1);
+                .unwrap_or_else(|payload| {
+                    self.common.fail(payload);
+                    None
+                });
             let mut total = reduction.total.lock();
             *total = combined;
             reduction.is_combined.store(true, Relaxed);

@@ -89,12 +89,14 @@ impl Team<'_> {
         struct Leave<'a>(&'a RefCell<Vec<Arc<Section>>>);
         impl Drop for Leave<'_> {
             fn drop(&mut self) {
-                self.0.borrow_mut().pop().inspect(|section| section.waiters.notify_all());
+                if let Some(section) = self.0.borrow_mut().pop() {
+                    section.waiters.notify_all();
+                }
             }
         }
 
         let section = {
-            let sections = &mut self.common.book.lock().sections;
+            let sections = &mut self.common.inner.lock().sections;
             sections
                 .get(name)
                 .cloned()

@@ -48,8 +48,15 @@ impl Team<'_> {
     /// ```
     pub fn share(&self, items: Range<usize>, schedule: Schedule) -> WorkShare<'_> {
         let Options { min_len, max_len, .. } = Options::DEFAULT;
-        let (nowait, ordered, bound_ranks) = Default::default();
-        let kind = LoopKind { items, schedule, min_len, max_len, nowait, ordered, bound_ranks };
+        let kind = LoopKind {
+            items,
+            schedule,
+            min_len,
+            max_len,
+            nowait: false,
+            ordered: false,
+            bound_ranks: 0,
+        };
         WorkShare { team: self, kind }
     }
 
@@ -172,7 +179,9 @@ impl WorkShare<'_> {
         let team = self.team;
         self.run_shared(&mut |chunk, turns| {
             let place = Place::new(team, turns, chunk.start);
-            chunk.clone().for_each(|index| body(index, place.turn(index)));
+            for index in chunk.clone() {
+                body(index, place.turn(index));
+            }
             place.pass_to(chunk.end);
         })
     }
@@ -180,13 +189,16 @@ impl WorkShare<'_> {
     /// Each member works its block out for itself, so they share nothing but their agreement.
     #[track_caller]
     fn run_blocks(mut self, run_chunk: &mut dyn FnMut(Range<usize>)) -> Outcome {
-        let (team, options) = (self.team, self.settle());
+        let team = self.team;
+        let options = self.settle();
         if team.agree(Construct::Loop(self.kind.clone())).is_none() {
             return Outcome::Cancelled;
         }
         self.run(&mut |rank| {
-            let (items, place) = (self.kind.items.clone(), (rank, team.size()));
-            static_chunks(items, &options, place, &team.common.stopped).for_each(&mut *run_chunk);
+            let items = self.kind.items.clone();
+            for chunk in static_chunks(items, &options, (rank, team.size()), &team.common.stopped) {
+                run_chunk(chunk);
+            }
         })
     }
 
@@ -203,7 +215,9 @@ impl WorkShare<'_> {
         };
         let (shared, turns) = &*state;
         self.run(&mut |rank| {
-            shared.chunks(rank, &team.common.stopped).for_each(|chunk| run_chunk(chunk, turns));
+            for chunk in shared.chunks(rank, &team.common.stopped) {
+                run_chunk(chunk, turns);
+            }
         })
     }
 
@@ -233,10 +247,13 @@ impl WorkShare<'_> {
         let outcome = team.barrier();
         if outcome == Outcome::MemberReturned && kind.bound_ranks > 0 {
             // Nobody else returns before the next barrier, unless the team stops.
-            let returned = Vec::from_iter(team.common.book.lock().returned.iter());
-            let place = team.rank() - returned.iter().filter(|&&rank| rank < team.rank()).count();
+            let returned = Vec::from_iter(team.common.inner.lock().returned.iter());
+            let rank_among_rest =
+                team.rank() - returned.iter().filter(|&&rank| rank < team.rank()).count();
             let bound = returned.iter().copied().filter(|&rank| rank < kind.bound_ranks);
-            bound.skip(place).step_by(team.size() - returned.len()).for_each(run_rank);
+            for rank in bound.skip(rank_among_rest).step_by(team.size() - returned.len()) {
+                run_rank(rank);
+            }
             return team.barrier();
         }
         outcome

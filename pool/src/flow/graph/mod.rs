@@ -137,7 +137,10 @@ impl<'a, E: Send> LocalGraph<'a, E> {
     /// graph.run().unwrap();
     /// ```
     pub fn add_on_caller(&mut self, name: impl Into<String>, mut body: impl FnMut() + 'a) -> Node {
-        self.try_add_on_caller(name, move || (body(), Ok(())).1)
+        self.try_add_on_caller(name, move || {
+            body();
+            Ok(())
+        })
     }
 
     /// As [`add_on_caller`](Self::add_on_caller), for a node that may fail.
@@ -165,7 +168,10 @@ impl<'a, E: Send, C: FnMut() -> Result<(), E> + ?Sized> Graph<'a, E, C> {
     /// graph.add("greet", || println!("hello"));
     /// ```
     pub fn add(&mut self, name: impl Into<String>, mut body: impl FnMut() + Send + 'a) -> Node {
-        self.try_add(name, move || (body(), Ok(())).1)
+        self.try_add(name, move || {
+            body();
+            Ok(())
+        })
     }
 
     /// As [`add`](Self::add), for a node that may fail.

@@ -1,8 +1,8 @@
 //! Running a graph: all that is worked out once, and then the flow of one run.
 //!
 //! Each node counts down as its predecessors end, and the thread that ends the last makes it ready.
-//! That thread keeps one such node to run next. The others go to a queue, from which threads take the
-//! one that has the costliest chain ahead of it.
+//! That thread keeps one such node to run next. The others go to a queue, from which threads take
+//! the one that has the costliest chain ahead of it.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -32,7 +32,7 @@ struct Planned {
     /// Where its successors are in `Plan::edges`, the most urgent first.
     successors: Range<usize>,
     predecessors: usize,
-    /// Those that have not ended in this run.
+    /// The predecessors that have not ended in this run.
     pending: AtomicUsize,
 }
 
@@ -60,17 +60,22 @@ impl Plan {
         let costs = shape::chain_costs(vertices)?;
         let mut order = Vec::from_iter(0..vertices.len());
         order.sort_unstable_by_key(|&vertex| (Reverse(costs[vertex]), vertex));
-        let (mut ranks, mut predecessors) = (vec![0; order.len()], vec![0; order.len()]);
+        let mut ranks = vec![0; order.len()];
+        let mut predecessors = vec![0; order.len()];
         for (rank, &vertex) in order.iter().enumerate() {
             ranks[vertex] = rank;
-            vertices[vertex].successors.iter().for_each(|&next| predecessors[next] += 1);
+            for &next in &vertices[vertex].successors {
+                predecessors[next] += 1;
+            }
         }
         let mut edges = Vec::new();
         let plan = |&vertex: &usize| {
-            let (Vertex { is_tied, successors, .. }, start) = (&vertices[vertex], edges.len());
+            let Vertex { is_tied, successors, .. } = &vertices[vertex];
+            let start = edges.len();
             edges.extend(successors.iter().map(|&next| ranks[next]));
             edges[start..].sort_unstable();
-            let (successors, predecessors) = (start..edges.len(), predecessors[vertex]);
+            let successors = start..edges.len();
+            let predecessors = predecessors[vertex];
             let pending = AtomicUsize::new(predecessors);
             Planned { vertex, is_tied: *is_tied, successors, predecessors, pending }
         };
@@ -94,8 +99,12 @@ impl Plan {
     ) -> Result<(), Stop<E>> {
         let Self { nodes, edges, roots, leaves, ready, is_stale } = self;
         if std::mem::replace(is_stale, true) {
-            nodes.iter().for_each(|node| node.pending.store(node.predecessors, Relaxed));
-            ready.iter_mut().for_each(|ranks| ranks.reset(nodes.len()));
+            for node in nodes.iter() {
+                node.pending.store(node.predecessors, Relaxed);
+            }
+            for ranks in ready.iter_mut() {
+                ranks.reset(nodes.len());
+            }
         }
         let run = Run {
             nodes,
@@ -107,7 +116,9 @@ impl Plan {
             stop: Lock::new(None),
         };
         run.update(|ready| {
-            roots.iter().for_each(|&root| ready[usize::from(nodes[root].is_tied)].insert(root));
+            for &root in roots.iter() {
+                ready[usize::from(nodes[root].is_tied)].insert(root);
+            }
         });
         let panic = dispatch::run(pool, &run, &mut || run.visit(run.pop(true)?, &mut tied));
         let stop = run.stop.into_inner();

@@ -34,7 +34,7 @@ impl RankSet {
         self.len
     }
 
-    /// It must not be there yet.
+    /// `rank` must not be in the set yet.
     #[inline]
     pub(super) fn insert(&mut self, rank: usize) {
         let word = rank / BITS;
@@ -67,7 +67,8 @@ mod tests {
 
     #[test]
     fn it_pops_what_an_ordered_set_does() {
-        let (mut set, mut model) = (RankSet::new(9000), BTreeSet::new());
+        let mut set = RankSet::new(9000);
+        let mut model = BTreeSet::new();
         let mut rng = fastrand::Rng::with_seed(0);
         for _ in 0..5000 {
             match rng.usize(..18_000) {

@@ -49,7 +49,9 @@ pub(super) fn dot(vertices: &[Vertex]) -> String {
         let label = name.replace('\\', r"\\").replace('"', r#"\""#).replace('&', "&amp;");
         let shape = if *is_tied { ", shape=box" } else { "" };
         _ = writeln!(text, "    n{at} [label=\"{}\"{shape}];", label.replace('\n', r"\n"));
-        successors.iter().for_each(|next| _ = writeln!(text, "    n{at} -> n{next};"));
+        for next in successors {
+            _ = writeln!(text, "    n{at} -> n{next};");
+        }
     }
     text + "}\n"
 }

@@ -70,7 +70,8 @@ pub(super) fn run<E: Send>(
         is_reading: false,
         last_freed: None,
     };
-    let (shared, cutoff) = (Shared::new(pool, state), AtomicU64::new(u64::MAX));
+    let shared = Shared::new(pool, state);
+    let cutoff = AtomicU64::new(u64::MAX);
     let engine = Engine { stages, check, shared, cutoff };
     engine.update(|_| ());
     if let Some(payload) = dispatch::run(pool, &engine, &mut || None) {
@@ -130,7 +131,11 @@ impl Gate {
     fn arrive(&mut self, item: Item) -> Option<Item> {
         let number = match self.mode {
             Mode::InOrder => item.number,
-            Mode::AnyOrder => (self.arrivals, self.arrivals += 1).0,
+            Mode::AnyOrder => {
+                let arrival = self.arrivals;
+                self.arrivals += 1;
+                arrival
+            }
             Mode::Source | Mode::Parallel => return Some(item),
         };
         if !self.is_busy && self.waiting.skip_if_next(number) {
@@ -155,19 +160,19 @@ impl<E> State<E> {
     }
 
     fn take(&mut self) -> Option<Item> {
-        self.ready.pop_front().or_else(|| {
-            self.can_read().then(|| {
-                // If none is free, the tokens so far are those in flight.
-                let token = self
-                    .last_freed
-                    .take()
-                    .or_else(|| self.free_tokens.pop())
-                    .unwrap_or(self.in_flight);
-                self.is_reading = true;
-                (self.in_flight, self.read) = (self.in_flight + 1, self.read + 1);
-                Item { number: self.read - 1, token, stage: 0, is_dropped: false }
-            })
-        })
+        if let Some(item) = self.ready.pop_front() {
+            return Some(item);
+        }
+        if !self.can_read() {
+            return None;
+        }
+        let free_token = self.last_freed.take().or_else(|| self.free_tokens.pop());
+        // If none is free, the tokens so far are those in flight.
+        let token = free_token.unwrap_or(self.in_flight);
+        self.is_reading = true;
+        self.in_flight += 1;
+        self.read += 1;
+        Some(Item { number: self.read - 1, token, stage: 0, is_dropped: false })
     }
 
     fn free(&mut self, item: Item) {
@@ -217,7 +222,10 @@ impl<E> Engine<'_, E> {
         outcome: Option<Outcome<E>>,
     ) -> Option<Item> {
         let successor = match self.stages[item.stage].mode {
-            Mode::Source => (state.is_reading = false, None).1,
+            Mode::Source => {
+                state.is_reading = false;
+                None
+            }
             Mode::Parallel => None,
             Mode::InOrder | Mode::AnyOrder => state.gates[item.stage].leave(),
         };
@@ -238,7 +246,10 @@ impl<E> Engine<'_, E> {
         };
         // A serial stage that has a backlog sets the pace, so it must not wait for a thread.
         state.ready.extend(onward.filter(|_| successor.is_some()));
-        (!state.has_stopped).then(|| successor.or(onward).or_else(|| state.take()))?
+        if state.has_stopped {
+            return None;
+        }
+        successor.or(onward).or_else(|| state.take())
     }
 }
 
@@ -269,7 +280,8 @@ impl<E: Send> Flow for Engine<'_, E> {
     fn put_back(&self, item: Item) -> Option<Item> {
         self.update(|state| {
             if item.stage == 0 {
-                (state.is_reading, state.read) = (false, item.number);
+                state.is_reading = false;
+                state.read = item.number;
                 state.free(item);
             } else if state.is_reading {
                 // The only other thread may be blocked in the source.

@@ -48,7 +48,8 @@ where
     E: Send + 'a,
 {
     assert!(limit > 0, "a pipeline's limit on the items in flight must not be zero");
-    let (source, output) = (Mutex::new(source.into_iter()), Places::new());
+    let source = Mutex::new(source.into_iter());
+    let output = Places::new();
     let places = Arc::clone(&output);
     let run = Box::new(move |token| places.put(token, Ok(lock(&source).next())));
     Pipeline { stages: vec![Stage { mode: Mode::Source, run }], output, limit, check: || Ok(()) }
@@ -205,7 +206,8 @@ impl<'a, T: Send + 'a, E: Send + 'a> Pipeline<'a, T, E> {
         mode: Mode,
         step: impl Fn(T) -> Result<Option<U>, E> + Send + Sync + 'a,
     ) -> Pipeline<'a, U, E> {
-        let (Self { mut stages, output: input, limit, check }, output) = (self, Places::new());
+        let Self { mut stages, output: input, limit, check } = self;
+        let output = Places::new();
         let places = Arc::clone(&output);
         let run = Box::new(move |token| places.put(token, step(input.take(token))));
         stages.push(Stage { mode, run });
@@ -220,7 +222,10 @@ impl<'a, T: Send + 'a> Pipeline<'a, T> {
     /// tussah::flow::pipeline(["warp", "weft"], 4).for_each(|word| println!("{word}"));
     /// ```
     pub fn for_each(self, op: impl Fn(T) + Send + Sync + 'a) {
-        let Ok(()) = self.try_for_each(move |item| (op(item), Ok(())).1);
+        let Ok(()) = self.try_for_each(move |item| {
+            op(item);
+            Ok(())
+        });
     }
 }
 

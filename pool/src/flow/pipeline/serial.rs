@@ -113,7 +113,10 @@ impl<'a, T: Send + 'a> Serial<'a, T> {
     /// assert_eq!(count, 9);
     /// ```
     pub fn for_each(self, mut op: impl FnMut(T) + Send + 'a) {
-        let Ok(()) = self.try_for_each(move |item| (op(item), Ok(())).1);
+        let Ok(()) = self.try_for_each(move |item| {
+            op(item);
+            Ok(())
+        });
     }
 }
 

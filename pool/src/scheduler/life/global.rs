@@ -41,20 +41,28 @@ struct Turn {
 }
 
 impl Turn {
-    /// Waits for it. `None` means that this thread has it already, in a call that encloses this
-    /// one.
+    /// Waits for the turn. `None` means that this thread has it already, in a call that encloses
+    /// this one.
     fn take() -> Option<Self> {
         watch_for_forks();
         let new = Box::into_raw(Box::default());
-        // Pairs with a rival's exchange.
-        let first = BUILD.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire).err();
-        // SAFETY: no other thread has seen a box that has lost. For the other, see `BUILD`.
-        let build = unsafe { &*first.inspect(|_| drop(Box::from_raw(new))).unwrap_or(new) };
-        (build.thread.load(Relaxed) != this_thread()).then(|| {
-            let _locked = build.lock.lock().unwrap_or_else(PoisonError::into_inner);
-            build.thread.store(this_thread(), Relaxed);
-            Self { build, _locked }
-        })
+        // Pairs with another thread's exchange.
+        let build = match BUILD.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire) {
+            Ok(_) => new,
+            Err(first) => {
+                // SAFETY: no other thread has seen a box that has lost.
+                drop(unsafe { Box::from_raw(new) });
+                first
+            }
+        };
+        // SAFETY: see `BUILD`.
+        let build = unsafe { &*build };
+        if build.thread.load(Relaxed) == this_thread() {
+            return None;
+        }
+        let _locked = build.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        build.thread.store(this_thread(), Relaxed);
+        Some(Self { build, _locked })
     }
 }
 
@@ -145,7 +153,8 @@ pub(crate) fn init_global(
 ) -> Result<(), ThreadPoolBuildError> {
     let is_vacant = || if has_global() { Err(Cause::GlobalExists) } else { Ok(()) };
     is_vacant()?;
-    // A pool that fails is dropped after the turn: it joins its workers, which may wait for that.
+    // A pool that fails is dropped after the turn: it joins its workers, which may wait for the
+    // turn.
     let threads;
     let _turn = Turn::take();
     is_vacant()?;

@@ -74,7 +74,7 @@ impl Threads {
         let fresh =
             Arc::into_raw(Registry::new(size, inherited.config.clone(), thread_builder::start));
         let inherited = ptr::from_ref(inherited).cast_mut();
-        // Pairs with the Acquire in `registry`, and with a rival's exchange.
+        // Pairs with the Acquire in `registry`, and with another thread's exchange.
         if self.registry.compare_exchange(inherited, fresh.cast_mut(), AcqRel, Acquire).is_err() {
             // SAFETY: it came from `into_raw` just now, and no other thread has seen it.
             drop(unsafe { Arc::from_raw(fresh) });
@@ -113,8 +113,10 @@ impl Threads {
         self.join(deadline, true)
     }
 
-    /// If that `runs_user_code`, which may need this thread's own pool, it waits in `blocking`.
-    /// Otherwise it keeps its index, as in rayon's drop, and no spare starts for it.
+    /// Waits for the pool's threads, and returns whether they have ended.
+    ///
+    /// If their ending `runs_user_code`, which may need this thread's own pool, this thread waits
+    /// in `blocking`. Otherwise it keeps its index, as in rayon's drop, and no spare starts for it.
     fn join(&self, deadline: Deadline, runs_user_code: bool) -> bool {
         let registry = self.registry();
         // The pool's own work would wait for itself.
@@ -122,13 +124,14 @@ impl Threads {
         let is_own = unsafe { Local::held_in(registry) }.is_some()
             || local::is_within(registry)
             || thread_builder::has_started_this_thread(registry);
+        if is_own || thread::is_holding_others_up() {
+            return false;
+        }
         let join = || {
             let have_ended = registry.workers().join(deadline);
             have_ended && barrier::await_registration(deadline)
         };
-        !is_own
-            && !thread::is_holding_others_up()
-            && if runs_user_code { blocking(join) } else { join() }
+        if runs_user_code { blocking(join) } else { join() }
     }
 }
 

@@ -31,7 +31,8 @@ pub(super) fn start(
     state: SharedState,
 ) -> io::Result<JoinHandle<()>> {
     os::thread::spawn(|| {
-        let (registry, state) = (registry.share(), Arc::clone(&state));
+        let registry = registry.share();
+        let state = Arc::clone(&state);
         let worker = ThreadBuilder { index, registry, state, is_entered: false };
         (worker.std_builder(), move || {
             STARTER.set(&*worker.registry);
@@ -58,7 +59,7 @@ pub struct ThreadBuilder {
     index: usize,
     registry: Arc<Registry>,
     state: SharedState,
-    /// Whether it has a line in the worker set, which its drop must vacate.
+    /// Whether it has an entry in the worker set, which its drop must vacate.
     is_entered: bool,
 }
 
@@ -80,10 +81,12 @@ impl ThreadBuilder {
         let local = SlotGuard::take_empty(registry).keep();
         local.hold_for_ever();
         local.begin_call(Owner::Worker, true);
-        let home = WorkerThread::new(local.slot(), *index, state);
-        // SAFETY: the slot and the home are kept for ever, and no earlier guard will put a current
-        // slot or a home back.
-        mem::forget(unsafe { (local.make_current(), Box::leak(Box::new(home)).install()) });
+        let worker = WorkerThread::new(local.slot(), *index, state);
+        // SAFETY: the slot is kept for ever, and no earlier guard will put a current slot back.
+        mem::forget(unsafe { local.make_current() });
+        let worker = Box::leak(Box::new(worker));
+        // SAFETY: the worker is kept for ever, and no earlier guard will put another back.
+        mem::forget(unsafe { worker.install() });
     }
 
     /// A builder for a thread with this worker's name and stack size.

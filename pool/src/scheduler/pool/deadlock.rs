@@ -13,7 +13,8 @@
 //! makes it one like any other, and looks for a cycle in its place.
 //!
 //! A broadcast, a yield or an urgent call runs *on top* of work that it does not descend from. Its
-//! pool then holds up all pools in which that thread has a call or waits for a turn, and lists them.
+//! pool then holds up all pools in which that thread has a call or waits for a turn, and lists
+//! them.
 
 use std::sync::Arc;
 use std::{iter, ptr};
@@ -46,19 +47,20 @@ pub(crate) fn left_from<'a>(request: &Request<'_>, registry: &'a Registry) -> Op
     registry.slots.get(first.outer_slot())
 }
 
-/// Whether `request` descends from work of the pool that it waits for, and one of that pool's workers
-/// waits for it. A caller that does so runs no call that is handed over.
+/// Whether `request` descends from work of the pool that it waits for, and one of that pool's
+/// workers waits for it. A caller that does so runs no call that is handed over.
 fn comes_back(request: &Request<'_>, registry: &Registry) -> bool {
     left_from(request, registry).is_some_and(|slot| slot.root().is_a_workers())
         && !way_back(request, registry).any(Call::is_detached)
 }
 
-/// That, and the worker is not in `blocking`, and cannot be waiting for work that is covered on the
-/// way.
+/// Whether `request` `comes_back` to a worker that is not in `blocking`, and that cannot be waiting
+/// for work which is covered on the way.
 fn is_expected(request: &Request<'_>, registry: &Registry) -> bool {
-    let covers_home =
+    let covers_registry =
         |call| lock(&Registry::of_call(call).covered).iter().any(|pool| ptr::eq(&**pool, registry));
-    let decisive = || request.outer_calls().find(|&call| registry.has(call) || covers_home(call));
+    let decisive =
+        || request.outer_calls().find(|&call| registry.has(call) || covers_registry(call));
     comes_back(request, registry)
         && decisive().is_some_and(|call| registry.has(call) && !call.blocked.is_blocked())
 }
@@ -75,30 +77,34 @@ pub(crate) fn break_cycle(registry: &Registry, request: &Request<'_>) {
     {
         return;
     }
-    let (is_task, mut held_up) = (matches!(request.kind, RequestKind::Task(_)), Vec::new());
+    let is_task = matches!(request.kind, RequestKind::Task(_));
+    let mut held_up = Vec::new();
     add_pools(&mut held_up, request, is_task.then_some(registry));
-    is_task.then(|| add_covered(&mut held_up, registry));
+    if is_task {
+        add_covered(&mut held_up, registry);
+    }
     let closes_cycle = holds_up(&mut held_up, registry);
     let holds_up_itself = || request.outer_calls().any(|call| registry.has(call));
     if closes_cycle && is_task {
         // The task may be running, and then it is some other request on the cycle that must go.
-        held_up.iter().for_each(|pool| make_urgent(pool, |queued| !queued.outer.is_null()));
+        for pool in &held_up {
+            make_urgent(pool, |queued| !queued.outer.is_null());
+        }
     } else if closes_cycle || holds_up_itself() {
         make_urgent(registry, |queued| ptr::addr_eq(queued, request));
     }
 }
 
-/// Adds all that wait for the pools that are `held_up`, and returns whether `registry` is among
-/// them.
+/// Adds to `held_up` every pool that waits for one in it, and returns whether `registry` is then
+/// among them.
 fn holds_up(held_up: &mut Vec<Arc<Registry>>, registry: &Registry) -> bool {
     let mut next = 0;
     while let Some(pool) = held_up.get(next).cloned() {
         add_covered(held_up, &pool);
         let requests = pool.entry.lock();
-        requests
-            .iter()
-            .filter(|it| is_stuck(it, &pool))
-            .for_each(|it| add_pools(held_up, it, None));
+        for request in requests.iter().filter(|it| is_stuck(it, &pool)) {
+            add_pools(held_up, request, None);
+        }
         next += 1;
     }
     held_up.iter().any(|pool| ptr::eq(&**pool, registry))
@@ -112,7 +118,9 @@ fn add_pools(pools: &mut Vec<Arc<Registry>>, request: &Request<'_>, except: Opti
 }
 
 fn add_covered(pools: &mut Vec<Arc<Registry>>, registry: &Registry) {
-    lock(&registry.covered).iter().for_each(|pool| add(pools, pool, None));
+    for pool in lock(&registry.covered).iter() {
+        add(pools, pool, None);
+    }
 }
 
 fn add(pools: &mut Vec<Arc<Registry>>, pool: &Registry, except: Option<&Registry>) {
@@ -121,40 +129,46 @@ fn add(pools: &mut Vec<Arc<Registry>>, pool: &Registry, except: Option<&Registry
     }
 }
 
-/// Lists the other pools that wait for this thread, until the result is dropped. It is about to run
-/// work of `registry` on top of theirs.
+/// Lists the other pools that wait for this thread, until the result is dropped. The thread is
+/// about to run work of `registry` on top of theirs.
 pub(crate) fn cover(registry: &Registry) -> Option<impl Drop> {
     // SAFETY: the slots stay within this call.
     let held = unsafe { Local::held() };
-    let (mut held, mut pools) =
-        (held.map(|it| it.slot().ancestry.get().call).peekable(), Vec::new());
+    let mut held = held.map(|it| it.slot().ancestry.get().call).peekable();
+    let mut pools = Vec::new();
     while let Some(first) = held.next() {
         let older = held.peek().copied();
         // SAFETY: this thread is working in that call.
         let calls = unsafe { Call::and_outer(first) };
-        let calls = calls.take_while(|&call| older != Some(ptr::from_ref(call)));
-        calls.for_each(|call| add(&mut pools, Registry::of_call(call), Some(registry)));
+        for call in calls.take_while(|&call| older != Some(ptr::from_ref(call))) {
+            add(&mut pools, Registry::of_call(call), Some(registry));
+        }
     }
-    (!pools.is_empty()).then(|| {
-        lock(&registry.covered).extend(pools.iter().cloned());
-        Undo(registry, move || {
-            let mut covered = lock(&registry.covered);
-            for pool in &pools {
-                let at = covered.iter().rposition(|it| Arc::ptr_eq(it, pool));
-                covered.swap_remove(at.expect("it has been listed"));
-            }
-        })
-    })
+    if pools.is_empty() {
+        return None;
+    }
+    lock(&registry.covered).extend(pools.iter().cloned());
+    Some(Undo(registry, move || {
+        let mut covered = lock(&registry.covered);
+        for pool in &pools {
+            let at = covered.iter().rposition(|it| Arc::ptr_eq(it, pool));
+            covered.swap_remove(at.expect("it has been listed"));
+        }
+    }))
 }
 
-/// For a worker of `registry` whose calls are blocked, or that is about to sleep, is counted among
-/// its `buried_waiters`, and has found no call to run. If it waits `for_others` that no queue shows,
-/// as at a barrier, it must take a cycle for granted.
+/// Marks the requests that come back to this thread as buried, and makes buried requests urgent if
+/// there is a cycle.
+///
+/// This is for a worker of `registry` whose calls are blocked. It is also for one that is about to
+/// sleep, is counted among the `buried_waiters`, and has found no call to run. If the worker waits
+/// `for_others` that no queue shows, as at a barrier, it must take a cycle for granted.
 pub(crate) fn bury_calls(registry: &Registry, for_others: bool) {
     if !registry.entry.has_nested_jobs() {
         return;
     }
-    let (mut held_up, requests) = (Vec::new(), registry.entry.lock());
+    let mut held_up = Vec::new();
+    let requests = registry.entry.lock();
     for request in
         requests.iter().filter(|it| comes_back(it, registry) && !it.is_urgent.load(Relaxed))
     {
@@ -181,11 +195,16 @@ fn make_urgent(registry: &Registry, is_chosen: impl Fn(&Request<'_>) -> bool) {
     let config = &registry.config;
     let may_grow = !(config.is_fixed || config.shuns_spares || registry.knows_threads());
     let mut requests = registry.entry.lock();
-    let count_anyway = || (registry.capacity().add(Role::Caller), true).1;
+    let count_anyway = || {
+        registry.capacity().add(Role::Caller);
+        true
+    };
     while wake::grant_turn(&mut requests, &is_chosen, count_anyway) {}
     wake::admit_caller(registry, &mut requests);
-    for queued in requests.iter().filter(|queued| is_chosen(queued) && requests.make_urgent(queued))
-    {
+    for queued in requests.iter().filter(|queued| is_chosen(queued)) {
+        if !requests.make_urgent(queued) {
+            continue;
+        }
         if let RequestKind::Task(set) = queued.kind {
             set.notify_all();
         } else if may_grow {

@@ -22,8 +22,8 @@ use crate::shim::{Mutex, MutexGuard, lock};
 /// What a thread waits for.
 #[derive(Clone, Copy)]
 pub(crate) enum RequestKind<'a> {
-    /// For its turn to work, since that `timestamp`. `grant` tells it so, and another thread must call
-    /// that under the lock.
+    /// For its turn to work, since that `timestamp`. `grant` tells the thread that it has its turn,
+    /// and another thread must call `grant` under the lock.
     Turn { grant: &'a (dyn Fn() + Sync), timestamp: u64 },
     /// For a worker to run its job, which has the ancestry of the slot where it sleeps on `call`.
     /// The `seq` is that of the next task in its queue.
@@ -35,7 +35,7 @@ pub(crate) enum RequestKind<'a> {
 pub(crate) struct Request<'a> {
     pub(crate) kind: RequestKind<'a>,
     pub(crate) priority: Priority,
-    /// The moment of the pool's injector at which it came.
+    /// The logical time of the pool's injector when the request came.
     pub(crate) time: usize,
     /// Its number among the pool's calls. `Relaxed`: it is written under the lock.
     pub(crate) number: AtomicU64,
@@ -45,7 +45,8 @@ pub(crate) struct Request<'a> {
     /// `Relaxed`: they are written under the lock.
     pub(crate) is_urgent: AtomicBool,
     pub(crate) has_spare: AtomicBool,
-    /// Whether it comes back to a worker that is held up in another wait. `Relaxed`, as those.
+    /// Whether it comes back to a worker that is held up in another wait. `Relaxed`: it is written
+    /// under the lock.
     pub(crate) is_buried: AtomicBool,
 }
 
@@ -78,7 +79,7 @@ unsafe impl Send for Queued {}
 #[derive(Default)]
 pub(crate) struct EntryQueue {
     requests: Mutex<VecDeque<Queued>>,
-    /// By priority, those that wish for a turn and for a worker.
+    /// By priority, the requests for a turn and those for a worker.
     turns: [AtomicUsize; 2],
     jobs: [AtomicUsize; 2],
     /// How many requests there have been, and calls that have begun while a thread had detached
@@ -130,7 +131,7 @@ impl EntryQueue {
         Some((oldest.number.load(Relaxed), self.arrivals()))
     }
 
-    /// The moment and the date at which the caller came whose turn is next.
+    /// The logical time and the timestamp of the arrival of the caller whose turn is next.
     pub(crate) fn next_caller(&self) -> Option<(LogicalTime, u64)> {
         self.lock().iter().filter(|it| self.is_next_in_rank(it)).find_map(|it| {
             let RequestKind::Turn { timestamp, .. } = it.kind else { return None };
@@ -169,12 +170,13 @@ impl Requests<'_> {
         self.requests.iter().map(|queued| unsafe { &*queued.0 })
     }
 
-    /// Removes the oldest request that `is_wanted`, if it `is_admitted`, and returns its wish. Each
-    /// is asked once, so the answers may rest on what changes outside the lock.
+    /// Removes the oldest request that `is_wanted`, if it `is_admitted`, and returns its kind. Each
+    /// closure is asked once about a request, so the answers may rest on what changes outside the
+    /// lock.
     ///
     /// # Safety
     ///
-    /// Unless the request is this thread's, the caller must grant the wish, and then not use it.
+    /// Unless the request is this thread's, the caller must grant it, and then not use the result.
     pub(crate) unsafe fn take<'w>(
         &mut self,
         is_wanted: impl Fn(&Request<'_>) -> bool,
@@ -182,7 +184,7 @@ impl Requests<'_> {
     ) -> Option<RequestKind<'w>> {
         let oldest = self.iter().enumerate().find(|(_, request)| is_wanted(request));
         let (at, _) = oldest.filter(|(_, request)| is_admitted(request))?;
-        // SAFETY: its thread waits until the wish is granted, or until it has had the lock.
+        // SAFETY: its thread waits until the request is granted, or until it has had the lock.
         let request = unsafe { &*self.requests.remove(at)?.0 };
         self.count(request, usize::MAX);
         Some(request.kind)
@@ -194,7 +196,7 @@ impl Requests<'_> {
         unsafe { self.take(|queued| ptr::addr_eq(queued, request), |_| true) }.is_some()
     }
 
-    /// Marks a `request` of this queue, and returns whether it was not urgent before.
+    /// Marks a `request` of this queue as urgent, and returns whether it was not urgent before.
     pub(crate) fn make_urgent(&self, request: &Request<'_>) -> bool {
         self.count(request, usize::MAX);
         let was_urgent = request.is_urgent.swap(true, Relaxed);
@@ -210,8 +212,12 @@ impl Requests<'_> {
             add(&self.queue.turns[request.priority as usize]);
         } else if request.wants_worker() {
             add(&self.queue.jobs[request.priority as usize]);
-            (!request.outer.is_null()).then(|| add(&self.queue.nested_jobs));
-            request.is_urgent.load(Relaxed).then(|| add(&self.queue.urgent_jobs));
+            if !request.outer.is_null() {
+                add(&self.queue.nested_jobs);
+            }
+            if request.is_urgent.load(Relaxed) {
+                add(&self.queue.urgent_jobs);
+            }
         }
     }
 }

@@ -2,12 +2,12 @@
 //!
 //! A piece of work takes an index when it first asks for one, and has it until it ends, or the
 //! `blocking` in which it asked does. Worker `i` takes index `i`, so a program that uses only rayon
-//! sees fixed indices. With tussah's callers and spares there can be more threads than indices. So a
-//! thread *lends* its index while it waits, and each index has a stack of holders, of which only the
-//! top one can be running.
+//! sees fixed indices. With tussah's callers and spares there can be more threads than indices. So
+//! a thread *lends* its index while it waits, and each index has a stack of holders, of which only
+//! the top one can be running.
 //!
-//! A borrower may come to wait for its lender, as at a team's barrier. So a holder that wants to go on
-//! does not wait for those above it to end: it moves to the top if the top one would lend to it.
+//! A borrower may come to wait for its lender, as at a team's barrier. So a holder that wants to go
+//! on does not wait for those above it to end: it moves to the top if the top one would lend to it.
 
 use std::collections::VecDeque;
 
@@ -62,8 +62,8 @@ unsafe impl Send for BlockedWork {}
 struct Index {
     holders: Vec<Holder>,
     broadcasts: VecDeque<DetachedTask>,
-    /// The `this_thread` of each caller that may run them in place of a busy worker, and how many
-    /// there are up to the last that it has posted.
+    /// The `this_thread` of each caller that may run the broadcasts in place of a busy worker, and
+    /// how many are queued up to the last that this caller has posted.
     stand_ins: Vec<(usize, usize)>,
 }
 
@@ -73,7 +73,9 @@ impl Index {
     }
 
     fn pop_broadcast(&mut self) -> Option<DetachedTask> {
-        self.stand_ins.iter_mut().for_each(|(_, left)| *left -= 1);
+        for (_, left) in &mut self.stand_ins {
+            *left -= 1;
+        }
         self.stand_ins.retain(|&(_, left)| left > 0);
         self.broadcasts.pop_front()
     }
@@ -88,7 +90,7 @@ pub(crate) struct Indices {
     /// The broadcasts in all queues. `Relaxed`: a fence follows each rise that is news, and the
     /// lock of an index orders any other before its announcement.
     broadcasts: AtomicUsize,
-    /// Whether any has been held, so that the program may keep things by index or by thread.
+    /// Whether any index has been held, so that the program may keep things by index or by thread.
     /// `Relaxed`: it is a hint.
     are_used: AtomicBool,
     /// Keeps broadcasts in one order in all queues.
@@ -99,9 +101,13 @@ pub(crate) struct Indices {
 
 impl Indices {
     pub(crate) fn new(count: usize) -> Self {
-        let (broadcasts, are_used, posting, waiters) = Default::default();
-        let all = (0..count).map(|_| CachePadded::default()).collect();
-        Self { all, broadcasts, are_used, posting, waiters }
+        Self {
+            broadcasts: AtomicUsize::new(0),
+            are_used: AtomicBool::new(false),
+            posting: Mutex::default(),
+            waiters: WaitSet::default(),
+            all: (0..count).map(|_| CachePadded::default()).collect(),
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -119,8 +125,8 @@ impl Indices {
         lock(&self.all[index])
     }
 
-    /// Whether this thread `may` have `index`, given its top holder. If so, and it `takes`, it
-    /// does.
+    /// Whether this thread `may` have `index`, given its top holder. If it may and `takes` is set,
+    /// it becomes the top holder.
     pub(crate) fn offer(
         &self,
         index: usize,
@@ -135,24 +141,25 @@ impl Indices {
         may
     }
 
-    /// Only the top holder may call this, and it must then wake those who could use the index.
-    /// Returns whether a broadcast could.
+    /// Gives `index` up. Only the top holder may call this, and it must then wake those who could
+    /// use the index. Returns whether a broadcast could use it.
     pub(crate) fn release(&self, index: usize) -> bool {
         let mut index = self.get(index);
         index.holders.pop();
         index.has_runnable_broadcast()
     }
 
-    /// As for `release`.
+    /// Lends `index` out. The caller's duties and the result are as for `release`.
     pub(crate) fn lend(&self, index: usize, loan: Loan) -> bool {
         let mut index = self.get(index);
         let own = index.holders.last_mut().expect("this thread holds it");
-        (own.loan, own.earlier_loans) = (Some(loan), LOANS.replace(LOANS.get() + 1));
+        own.earlier_loans = LOANS.replace(LOANS.get() + 1);
+        own.loan = Some(loan);
         index.has_runnable_broadcast()
     }
 
     /// Whether this thread can have `index` back from its latest loan, given who `lends` to it. If
-    /// so, and it `takes`, it does.
+    /// it can and `takes` is set, it becomes the top holder again.
     pub(crate) fn recall(
         &self,
         index: usize,
@@ -176,13 +183,15 @@ impl Indices {
     }
 
     /// Queues a task for each index. `make` must run no user code. Returns whether the caller must
-    /// announce them. One that is behind another is announced when that lets the index go.
+    /// announce them. One that is behind another is announced when the earlier one lets the index
+    /// go.
     pub(crate) fn post(&self, mut make: impl FnMut() -> DetachedTask, stands_in: bool) -> bool {
         let _in_order = lock(&self.posting);
         self.broadcasts.fetch_add(self.len(), Relaxed);
         let mut is_news = false;
         for index in 0..self.len() {
-            let (task, Index { broadcasts, stand_ins, .. }) = (make(), &mut *self.get(index));
+            let task = make();
+            let Index { broadcasts, stand_ins, .. } = &mut *self.get(index);
             is_news |= broadcasts.is_empty();
             broadcasts.push_back(task);
             if stands_in {
@@ -194,7 +203,7 @@ impl Indices {
     }
 
     /// If a broadcast for `index` could begin, says whether this thread is a stand-in for any
-    /// there.
+    /// that is queued for that index.
     pub(crate) fn runnable_broadcast(&self, index: usize) -> Option<bool> {
         let index = self.get(index);
         let is_stand_in = || index.stand_ins.iter().any(|&(thread, _)| thread == this_thread());
@@ -203,17 +212,25 @@ impl Indices {
 
     /// Takes the oldest broadcast for `index`, and with it the index.
     pub(crate) fn take_broadcast(&self, index: usize) -> Option<DetachedTask> {
-        let mut index = Some(self.get(index)).filter(|index| index.has_runnable_broadcast())?;
+        let mut index = self.get(index);
+        if !index.has_runnable_broadcast() {
+            return None;
+        }
         index.hold();
         self.broadcasts.fetch_sub(1, Relaxed);
         index.pop_broadcast()
     }
 
-    /// The same for a thread that has the index, and whose work is over. It leaves the broadcast if
-    /// a lender may want the index back.
+    /// As `take_broadcast`, for a thread that has the index, and whose work is over. It leaves the
+    /// broadcast if a lender may want the index back.
     pub(crate) fn take_further_broadcast(&self, index: usize) -> Option<DetachedTask> {
-        let mut index = Some(self.get(index)).filter(|index| index.holders.len() == 1)?;
-        index.pop_broadcast().inspect(|_| _ = self.broadcasts.fetch_sub(1, Relaxed))
+        let mut index = self.get(index);
+        if index.holders.len() != 1 {
+            return None;
+        }
+        let task = index.pop_broadcast()?;
+        self.broadcasts.fetch_sub(1, Relaxed);
+        Some(task)
     }
 }
 
@@ -228,11 +245,15 @@ mod tests {
     #[test]
     fn a_caller_stands_in_up_to_its_last_broadcast_and_has_one_entry_for_all() {
         let indices = Indices::new(1);
-        [false, true, false, true, false].into_iter().for_each(|own| _ = post(&indices, own));
+        for stands_in in [false, true, false, true, false] {
+            post(&indices, stands_in);
+        }
         assert_eq!(indices.get(0).stand_ins.len(), 1);
         let next = |_| {
             let stands_in = indices.runnable_broadcast(0);
-            indices.take_broadcast(0).inspect(|_| _ = indices.release(0));
+            if indices.take_broadcast(0).is_some() {
+                indices.release(0);
+            }
             stands_in
         };
         let (yes, no) = (Some(true), Some(false));

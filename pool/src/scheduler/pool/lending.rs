@@ -3,7 +3,8 @@
 //! Only the call's descendants may, since a stranger could block on a lock that the thread holds.
 //! But a descendant may itself be *blocked*: it waits for something that does not descend from it,
 //! and which may need that index. The thread then lends to anyone, as it would if nobody had stolen
-//! that work and the wait were its own. The same goes if a stranger's work on top of its wait blocks.
+//! that work and the wait were its own. The same goes if a stranger's work on top of its wait
+//! blocks.
 
 use std::ptr;
 
@@ -26,9 +27,9 @@ pub(crate) fn lends_to(top: Holder, local: Local<'_>) -> bool {
     is_descendant || lock(&local.registry().blocked).iter().any(holds_up)
 }
 
-/// Lists this thread's work as blocked, but for that which the wait is part of, until the
-/// result is dropped. `is_within` says whether the wait is for a call or for any index of that pool.
-/// The result must not leave the calling function.
+/// Lists this thread's work as blocked, except for the work that the wait is part of, until the
+/// result is dropped. `is_within` says whether the wait is for a call or for any index of that
+/// pool. The result must not leave the calling function.
 pub(crate) fn block<'a>(is_within: &dyn Fn(&Registry) -> bool) -> Vec<impl Drop + use<'a>> {
     // SAFETY: the caller does not let the result leave.
     let Some(current) = (unsafe { Local::current() }) else { return Vec::new() };
@@ -51,7 +52,8 @@ pub(crate) fn block<'a>(is_within: &dyn Fn(&Registry) -> bool) -> Vec<impl Drop 
         newer.is_some_and(|newer| ancestry.link.is_null() || descends(newer))
     };
     let block = |local: Local<'a>| {
-        let (registry, ancestry) = (local.registry(), local.slot().ancestry.get());
+        let registry = local.registry();
+        let ancestry = local.slot().ancestry.get();
         let is_within = is_within(registry);
         let work = BlockedWork {
             ancestry,
@@ -63,20 +65,28 @@ pub(crate) fn block<'a>(is_within: &dyn Fn(&Registry) -> bool) -> Vec<impl Drop 
         } else {
             !is_within || !is_ancestor(ancestry.link)
         };
-        (is_blocked && !is_covered(registry, ancestry)).then(|| {
-            lock(&registry.blocked).push(work);
-            registry.indices.get().inspect(|indices| indices.waiters.notify_all());
-            Undo(registry, move || {
-                let mut blocked = lock(&registry.blocked);
-                let at = blocked.iter().rposition(|&it| it == work);
-                blocked.swap_remove(at.expect("it has been listed"));
-            })
-        })
+        if !is_blocked || is_covered(registry, ancestry) {
+            return None;
+        }
+        Some(list_as_blocked(registry, work))
     };
     let mut blocked = Vec::from_iter(current.and_previous().filter_map(block));
     // Each is then the last in its list when it is dropped.
     blocked.reverse();
     blocked
+}
+
+/// Lists `work` until the result is dropped, and wakes the threads that wait for an index.
+fn list_as_blocked(registry: &Registry, work: BlockedWork) -> impl Drop {
+    lock(&registry.blocked).push(work);
+    if let Some(indices) = registry.indices.get() {
+        indices.waiters.notify_all();
+    }
+    Undo(registry, move || {
+        let mut blocked = lock(&registry.blocked);
+        let at = blocked.iter().rposition(|&it| it == work);
+        blocked.swap_remove(at.expect("it has been listed"));
+    })
 }
 
 #[cfg(all(test, not(loom)))]
@@ -88,7 +98,8 @@ mod tests {
 
     /// Calls `body` as if this thread had stolen it in `local`.
     fn as_stolen(local: Local<'_>, body: &dyn Fn()) {
-        let (ancestry, owner) = (&local.slot().ancestry, &*local.slot().sleeper);
+        let ancestry = &local.slot().ancestry;
+        let owner = &*local.slot().sleeper;
         let own = ancestry.get();
         let ancestor = Ancestor { call: CallId::of(&own), owner, thread: 0 };
         // SAFETY: the work that has the parent encloses this call.

@@ -38,7 +38,7 @@ pub(crate) fn is_in_a_pool() -> bool {
     !CURRENT.get().is_null()
 }
 
-/// That of the current slot.
+/// The number of the current slot.
 #[inline]
 pub(crate) fn slot_number() -> Option<usize> {
     // SAFETY: the slot stays within this call.
@@ -49,15 +49,17 @@ pub(crate) fn slot_number() -> Option<usize> {
 #[inline]
 pub(crate) fn count_task() {
     // SAFETY: the reference stays within this call.
-    unsafe { WorkerThread::current() }.inspect(|home| home.state.tasks.bump());
+    if let Some(worker) = unsafe { WorkerThread::current() } {
+        worker.state.tasks.bump();
+    }
 }
 
 /// The index of the worker of `registry` that this thread is.
 #[inline]
 pub(crate) fn worker_index(registry: &Registry) -> Option<usize> {
     // SAFETY: the reference stays within this call.
-    let home = unsafe { WorkerThread::current() }?;
-    ptr::eq(Registry::of(home.slot), registry).then_some(home.index)
+    let worker = unsafe { WorkerThread::current() }?;
+    ptr::eq(Registry::of(worker.slot), registry).then_some(worker.index)
 }
 
 /// Whether this thread's work is part of a call in `registry`, or runs on top of one.
@@ -153,7 +155,8 @@ impl<'a> Local<'a> {
         {
             // Such tasks are like calls, which begin when they are queued.
             let timestamp = self.registry().timestamps.now();
-            [self.slot, root].iter().for_each(|slot| slot.call.set_began(timestamp));
+            self.slot.call.set_began(timestamp);
+            root.call.set_began(timestamp);
         }
         root
     }
@@ -187,7 +190,8 @@ impl<'a> Local<'a> {
         iter::successors(Some(self), previous)
     }
 
-    /// Has searchers look at the slot. That must come before it has any work. Returns its root.
+    /// Has searchers look at the slot. This must come before the slot has any work. Returns its
+    /// root.
     #[inline]
     pub(crate) fn list(self) -> &'a Slot {
         let root = self.slot.root();
@@ -196,8 +200,8 @@ impl<'a> Local<'a> {
         root
     }
 
-    /// Makes a new slot the root of a call. That descends from what this thread is running, unless
-    /// it `is_detached`.
+    /// Makes a new slot the root of a call. The call descends from what this thread is running,
+    /// unless it `is_detached`.
     #[inline]
     pub(crate) fn begin_call(self, owner: Owner, is_detached: bool) {
         // SAFETY: the result stays within this call.
@@ -206,12 +210,13 @@ impl<'a> Local<'a> {
         // SAFETY: this thread is working in that call.
         let call = unsafe { current_call().as_ref() };
         self.slot.call.begin(owner, call.zip(current.map(|slot| slot.number)), is_detached);
-        self.slot.call.set_began(if owner == Owner::Worker {
+        let timestamp = if owner == Owner::Worker {
             0
         } else {
             let registry = self.registry();
             registry.timestamps.for_caller(|| registry.capacity().counts().workers() == 0)
-        });
+        };
+        self.slot.call.set_began(timestamp);
         let context = if is_detached { ContextRef::NONE } else { ContextRef::current() };
         self.slot.ancestry.set(Ancestry::of(
             &self.slot.call,
@@ -259,7 +264,7 @@ impl<'a> Local<'a> {
         INDICES_HELD.set(INDICES_HELD.get() + 1);
     }
 
-    /// This slot and the previous ones, if they have an index, each with that.
+    /// This slot and the previous ones, if they have an index, each with its index.
     pub(crate) fn indices(self) -> impl Iterator<Item = (Self, usize)> {
         let with_index = |local: Self| Some((local, local.private().index.get()?));
         self.and_previous().filter_map(with_index).take(INDICES_HELD.get())
@@ -289,7 +294,9 @@ impl<'a> Local<'a> {
         self.private().index.set(None);
         INDICES_HELD.set(INDICES_HELD.get() - 1);
         self.registry().indices().waiters.notify_all();
-        has_broadcast.then(|| wake::announce_urgent(self.registry()));
+        if has_broadcast {
+            wake::announce_urgent(self.registry());
+        }
     }
 
     /// Gives up the slot, with all that the thread has taken for it.
@@ -304,7 +311,9 @@ impl<'a> Local<'a> {
         HELD.set(self.private().held_before.get());
         // In the child of a `fork`, a thread that is gone may have the nest's lock.
         let is_live = || !self.registry().is_inherited();
-        (!ptr::eq(self.slot.root(), self.slot) && is_live()).then(|| self.slot.unnest());
+        if !ptr::eq(self.slot.root(), self.slot) && is_live() {
+            self.slot.unnest();
+        }
         // SAFETY: this thread is the owner.
         unsafe { self.slot.disown() };
         if is_counted && is_live() {
@@ -349,16 +358,22 @@ impl<'a> SlotGuard<'a> {
     fn take_if(registry: &'a Registry, may_have_tasks: bool) -> Self {
         // SAFETY: the result stays within this call.
         let outer = unsafe { Local::held_in(registry) };
-        outer.map_or_else(|| registry.note_new_call(), |outer| _ = outer.publish());
+        if let Some(outer) = outer {
+            outer.publish();
+        } else {
+            registry.note_new_call();
+        }
         // SAFETY: this thread has just become the owner, and stays so until the guard is dropped.
         let local = unsafe { Local::new(registry.own_slot(may_have_tasks && outer.is_none())) };
         local.private().previous.set(CURRENT.get());
         local.private().held_before.set(HELD.replace(local.slot));
-        // SAFETY: this thread owns both, which are of one pool. The new one has no work yet.
-        outer.inspect(|outer| unsafe {
-            registry.slots.unlist(local.slot);
-            local.slot.nest_in(outer.slot);
-        });
+        if let Some(outer) = outer {
+            // SAFETY: this thread owns both, which are of one pool. The new one has no work yet.
+            unsafe {
+                registry.slots.unlist(local.slot);
+                local.slot.nest_in(outer.slot);
+            }
+        }
         local.renew_age();
         // The mark of an earlier call stays only for the tasks that it has left.
         if local.slot.age.overtaken().is_some() && local.slot.tasks.is_empty() {
@@ -401,10 +416,14 @@ mod tests {
     #[test]
     fn a_search_reads_no_slot_of_a_past_burst_of_callers() {
         let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
-        let (registry, all) = (pool.registry(), &Barrier::new(100));
+        let registry = pool.registry();
+        let all = &Barrier::new(100);
         let call = || {
             enter(registry, false, |_, _| {
-                (all.wait(), registry.slots.listed().count(), all.wait()).1
+                all.wait();
+                let listed = registry.slots.listed().count();
+                all.wait();
+                listed
             })
         };
         let listed = thread::scope(|threads| {
@@ -438,7 +457,8 @@ mod tests {
     #[test]
     fn tasks_that_are_left_in_slots_do_not_make_each_call_take_a_new_one() {
         let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
-        let (registry, gate) = (pool.registry(), Arc::new(RwLock::new(())));
+        let registry = pool.registry();
+        let gate = Arc::new(RwLock::new(()));
         let call = || {
             let gate = Arc::clone(&gate);
             let task = Box::new(move |_: &dyn Fn()| drop(gate.read()));

@@ -41,8 +41,8 @@ pub(crate) type StartWorker = fn(&Registry, usize, SharedState) -> io::Result<Jo
 pub(crate) enum Restriction {
     /// Callers hand over, since the program may keep things for each worker.
     ToWorkers = 1,
-    /// That, and a scope's body lends its tasks no place. A thread beyond `n` would wait for an
-    /// index, perhaps under a lock that the others need.
+    /// As `ToWorkers`, and a scope's body does not lend its permit to its tasks. A thread beyond
+    /// `n` would wait for an index, perhaps under a lock that the others need.
     ToSize,
 }
 
@@ -52,7 +52,7 @@ pub(crate) struct Registry {
     pub(crate) config: Config,
     /// Whether the program or its environment has given the size.
     pub(crate) is_size_stated: AtomicBool,
-    /// That of the process which made the pool.
+    /// The `fork::generation` of the process that made the pool.
     generation: usize,
     /// How many CPUs the pool's maker could use, and which.
     pub(crate) cpus: usize,
@@ -65,9 +65,9 @@ pub(crate) struct Registry {
     pub(crate) worker_set: WorkerSet,
     /// Only a pool that rayon has used has them.
     pub(crate) indices: OnceLock<Indices>,
-    /// The most `Restriction` that has been asked for.
+    /// The strictest `Restriction` that has been asked for.
     restriction: AtomicU8,
-    /// See `lending`. It may come before the first index does.
+    /// See `lending`. Work may be listed here before the pool has indices.
     pub(crate) blocked: Mutex<Vec<BlockedWork>>,
     /// The pools that have calls beneath this one's work, once for each such piece. See `deadlock`.
     pub(crate) covered: Mutex<Vec<Arc<Registry>>>,
@@ -224,7 +224,8 @@ impl Registry {
         self.worker_set.has_any() || self.workers().start_first()
     }
 
-    /// They are made on first use, as many as the pool's size is then, and stay that many.
+    /// The thread indices. They are made on first use, as many as the pool's size is then, and stay
+    /// that many.
     pub(crate) fn indices(&self) -> &Indices {
         self.indices.get_or_init(|| Indices::new(self.num_threads()))
     }
@@ -236,7 +237,7 @@ impl Registry {
         self.indices.get().is_some_and(Indices::are_used)
     }
 
-    /// It holds for all later calls.
+    /// Imposes `restriction` on all later calls.
     #[inline]
     pub(crate) fn restrict(&self, restriction: Restriction) -> &Self {
         if !self.is_restricted(restriction) {
@@ -250,8 +251,8 @@ impl Registry {
         self.restriction.load(Relaxed) >= restriction as u8
     }
 
-    /// What is left of a call's `concurrency` if the pool keeps to its size. A body outside the pool
-    /// has no index, and so still lends.
+    /// What is left of a call's `concurrency` if the pool keeps to its size. A body outside the
+    /// pool has no index, and so still lends.
     #[inline]
     pub(crate) fn allowed<'a>(&self, concurrency: Concurrency<'a>) -> Concurrency<'a> {
         let may_lend = |_: &&_| {
@@ -277,11 +278,13 @@ impl Registry {
     /// begins.
     #[inline]
     pub(crate) fn note_new_call(&self) {
-        (self.users.load(Relaxed) > 1 && self.has_local_tasks()).then(|| self.entry.next_number());
+        if self.users.load(Relaxed) > 1 && self.has_local_tasks() {
+            self.entry.next_number();
+        }
     }
 
-    /// The timestamp for a task that a worker takes from the pool's queues. It needs none unless
-    /// that passes a fork or a scope's task.
+    /// The timestamp for a task that a worker takes from the pool's queues. The task needs none
+    /// unless taking it passes over a fork or a scope's task.
     pub(crate) fn timestamp_for_queued(&self) -> u64 {
         if !clock::EXISTS || !self.has_forks() {
             return 0;
@@ -295,7 +298,10 @@ impl Registry {
         // Pairs with the other releases: finished tasks come before the end. Loom cannot see the
         // acquire, since `end` fences too.
         let is_last = users > 0 && self.users.fetch_sub(users, AcqRel) == users;
-        is_last.then(|| self.workers().end()).is_some()
+        if is_last {
+            self.workers().end();
+        }
+        is_last
     }
 
     /// Runs user code that has no caller to take its panic.
@@ -333,8 +339,8 @@ impl Registry {
         }
     }
 
-    /// Whether a thread works on a call of its own, or waits for its turn to. One that is not counted
-    /// has listed its slot.
+    /// Whether a thread works on a call of its own, or waits for its turn to. One that is not
+    /// counted has listed its slot.
     #[cold]
     pub(crate) fn has_a_caller(&self) -> bool {
         let counts = self.capacity().counts();
@@ -358,7 +364,7 @@ impl Registry {
         self.free_permits_at(work, || self.demand_of(work))
     }
 
-    /// The same, if it had that `demand`.
+    /// As `free_permits`, if the work had that `demand`.
     #[inline]
     pub(crate) fn free_permits_at(&self, work: OpenWork<'_>, demand: impl Fn() -> Demand) -> usize {
         let in_call = self.allowed(work.concurrency()).free_permits(self.num_threads());
@@ -384,7 +390,8 @@ impl Registry {
     }
 
     /// An index whose next broadcast this thread may run: its `own`, or that of a worker which
-    /// cannot come. A caller can finish its own broadcast alone, so for that a busy worker cannot.
+    /// cannot come. A caller can finish its own broadcast alone, so for such a broadcast a busy
+    /// worker counts as one that cannot come.
     #[inline]
     pub(crate) fn next_broadcast(&self, own: Option<usize>) -> Option<usize> {
         self.find_broadcast(self.indices_with_broadcasts()?, own, own.is_none())
@@ -436,7 +443,9 @@ impl Pool for Registry {
 
     fn count_wake(&self) {
         // SAFETY: the reference stays within this call.
-        unsafe { WorkerThread::current() }.inspect(|home| home.state.wakes_sent.bump());
+        if let Some(worker) = unsafe { WorkerThread::current() } {
+            worker.state.wakes_sent.bump();
+        }
     }
 }
 

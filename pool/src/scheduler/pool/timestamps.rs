@@ -37,8 +37,8 @@ impl Timestamps {
         }
     }
 
-    /// As `now`, for a call that this thread begins from outside. The pool `is_idle` if no worker is
-    /// at work.
+    /// As `now`, for a call that this thread begins from outside. The pool `is_idle` if no worker
+    /// is at work.
     #[inline]
     pub(crate) fn for_caller(&self, is_idle: impl Fn() -> bool) -> u64 {
         let own = this_thread();

@@ -22,9 +22,11 @@ use crate::shim::atomic::fence;
 /// owner, or a thread that has pinned work there, can read that from the slot.
 pub(crate) unsafe fn announce(work: OpenWork<'_>, ancestry: Ancestry, wanted: usize) {
     let registry = Registry::of(work.slot);
-    work.region.inspect(|_| work.slot.show());
+    if work.region.is_some() {
+        work.slot.show();
+    }
     if registry.idle.needs_wake(wanted) {
-        // With no vacancy, the next thread to stop working will look for this work.
+        // With no free permit, the next thread to stop working will look for this work.
         let wanted =
             wanted.min(registry.free_permits(work)).min(registry.spin().most_pollers(false));
         registry.idle.wake(wanted, registry);
@@ -103,7 +105,9 @@ pub(crate) fn announce_queued(registry: &Registry, demand: impl FnOnce() -> Dema
 /// Has every thread that waits in the pool look for work. A `SeqCst` fence must separate this from
 /// the news.
 pub(crate) fn unpark_waiters(registry: &Registry) {
-    registry.slots.listed().for_each(|slot| slot.sleeper.unpark());
+    for slot in registry.slots.listed() {
+        slot.sleeper.unpark();
+    }
 }
 
 /// Wakes all who may now have to run a broadcast or an urgent call. Those are left to particular
@@ -134,8 +138,8 @@ pub(crate) fn begin_work(registry: &Registry, worker: &WorkerThread<'_>) {
     }
 }
 
-/// Makes a `worker` that is at work a free searcher. It must then begin other work, or let a waiting
-/// caller in.
+/// Makes a `worker` that is at work a free searcher. It must then begin other work, or let a
+/// waiting caller in.
 pub(crate) fn end_work(registry: &Registry, worker: &WorkerState) {
     if worker.is_at_work.load(Relaxed) {
         worker.is_at_work.store(false, Relaxed);
@@ -162,11 +166,13 @@ pub(crate) fn pass_turn_on(registry: &Registry, before: Counts) {
     }
 }
 
-/// Lets the next waiting caller begin if there is room, and returns whether one has. A thread that
-/// stops gives only its own place away: a worker may be about to take another, for older work.
+/// Lets the next waiting caller begin if there is a free permit, and returns whether one has. A
+/// thread that stops gives only its own permit away: a worker may be about to take another, for
+/// older work.
 #[cold]
 pub(crate) fn admit_caller(registry: &Registry, requests: &mut Requests<'_>) -> bool {
-    let (capacity, entry) = (registry.capacity(), &registry.entry);
+    let capacity = registry.capacity();
+    let entry = &registry.entry;
     let is_next = |request: &Request<'_>| entry.is_next_in_rank(request);
     let has_begun =
         grant_turn(requests, is_next, || capacity.try_admit(registry.num_threads(), false));
@@ -176,15 +182,15 @@ pub(crate) fn admit_caller(registry: &Registry, requests: &mut Requests<'_>) -> 
     has_begun
 }
 
-/// Wakes the first waiting caller that `is_next`, if `count` has the capacity count it, and returns
-/// whether it did.
+/// Wakes the first waiting caller that `is_next`, if `count` succeeds in counting it as at work.
+/// Returns whether a caller was woken.
 pub(crate) fn grant_turn(
     requests: &mut Requests<'_>,
     is_next: impl Fn(&Request<'_>) -> bool,
     count: impl FnOnce() -> bool,
 ) -> bool {
     let is_wanted = |request: &Request<'_>| request.wants_turn() && is_next(request);
-    // SAFETY: the wish is granted just below.
+    // SAFETY: the request is granted just below.
     let kind = unsafe { requests.take(is_wanted, |_| count()) };
     let Some(RequestKind::Turn { grant, .. }) = kind else { return false };
     grant();

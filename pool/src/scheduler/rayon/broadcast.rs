@@ -20,9 +20,8 @@ type Borrowing<'a> = Box<dyn FnOnce(&dyn Fn()) + Send + 'a>;
 pub(crate) fn spawn(registry: &Registry, make: impl Fn() -> TaskBody) {
     if (0..registry.indices().len()).all(|_| registry.try_keep()) {
         post(registry, || DetachedTask::Keeping(make()), false);
-        while let Some((index, task)) =
-            (!registry.has_a_worker()).then(|| detached::take_broadcast(registry)).flatten()
-        {
+        while !registry.has_a_worker() {
+            let Some((index, task)) = detached::take_broadcast(registry) else { break };
             detached::run_task_on_top(registry, Some(index), task);
         }
     }
@@ -38,11 +37,13 @@ pub(crate) unsafe fn spawn_in<'a, F: FnOnce() + Send + 'a>(
     region: &OpenRegion<'a>,
     make: impl Fn() -> F,
 ) {
-    let (registry, source, call) = (region.registry(), region.as_work(), region.call());
+    let registry = region.registry();
+    let source = region.as_work();
+    let call = region.call();
     let count = &source.region.expect("it is a region").count;
     count.add(registry.indices().len());
     let make = || {
-        // What it borrows may be freed before the body returns, so the body must not hold
+        // What the task borrows may be freed before the body returns, so the body must not hold
         // references.
         let task = MaybeUninit::new(make());
         let body = move |done: &dyn Fn()| {

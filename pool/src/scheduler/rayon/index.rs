@@ -23,8 +23,8 @@ fn find_or_take(current: Local<'_>) -> usize {
     find_or_take_while(current, &|| true).expect("it has not given up")
 }
 
-/// As `current`, for the `current` slot. It gives up if it finds that an index `is_wanted` no more,
-/// which it asks whenever one has come free, and after `tell_waiters`.
+/// As `current`, for the `current` slot. It gives up once `is_wanted` returns `false`.
+/// It asks that whenever an index has come free, and after `tell_waiters`.
 pub(crate) fn find_or_take_while(
     current: Local<'_>,
     is_wanted: &dyn Fn() -> bool,
@@ -38,12 +38,15 @@ pub(crate) fn tell_waiters(registry: &Registry) {
     // Pairs with the fence of a waiter's last look, before which the indices were made. Loom cannot
     // see it, since they are in a cell of std's.
     fence(SeqCst);
-    registry.indices.get().inspect(|indices| indices.waiters.notify_all());
+    if let Some(indices) = registry.indices.get() {
+        indices.waiters.notify_all();
+    }
 }
 
 #[cold]
 fn take(local: Local<'_>, is_wanted: &dyn Fn() -> bool) -> Option<usize> {
-    let (registry, indices) = (local.registry(), local.registry().indices());
+    let registry = local.registry();
+    let indices = registry.indices();
     let own = local::worker_index(registry).filter(|&own| own < indices.len());
     let is_free = |top: Option<Holder>| top.is_none_or(|top| top.thread == this_thread());
     let is_lent = |top: Option<Holder>| top.is_some_and(|top| lends_to(top, local));
@@ -55,5 +58,7 @@ fn take(local: Local<'_>, is_wanted: &dyn Fn() -> bool) -> Option<usize> {
         found.set(free.or_else(|| all().find(|&at| indices.offer(at, is_lent, takes))));
         found.get().is_some() || !is_wanted()
     });
-    found.get().inspect(|&index| local.set_index(index))
+    let index = found.get()?;
+    local.set_index(index);
+    Some(index)
 }

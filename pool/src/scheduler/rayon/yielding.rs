@@ -27,9 +27,9 @@ thread_cells! {
 #[derive(Clone, Copy)]
 struct Nesting {
     depth: u64,
-    /// The stamp of the first task that the present work has spawned.
+    /// The sequence number of the first task that the present work has spawned.
     since: Seq,
-    /// Its yields that have run nothing for that reason.
+    /// The present work's yields that have run nothing, because it had not asked often enough.
     declined: u64,
 }
 
@@ -41,7 +41,9 @@ impl Nesting {
     /// Calls `run`, which must not unwind, a level further up.
     fn around<R>(self, root: &Slot, run: impl FnOnce() -> R) -> R {
         NESTING.set(Self { depth: self.depth + 1, since: root.tasks.next_seq(), declined: 0 });
-        (run(), NESTING.set(self)).0
+        let result = run();
+        NESTING.set(self);
+        result
     }
 }
 
@@ -60,51 +62,73 @@ unsafe fn own_slots(registry: &Registry) -> impl Iterator<Item = &Slot> {
         .map(Local::slot)
 }
 
-/// Says whether there is work, and runs one piece unless it must ask again. If it `is_local`, that is
-/// one which this thread has spawned or forked, or a broadcast. `None` means that the thread is not
-/// doing the work of `registry`.
+/// Says whether there is work, and runs one piece unless it must ask again. If the yield
+/// `is_local`, the piece is one which this thread has spawned or forked, or a broadcast. `None`
+/// means that the thread is not doing the work of `registry`.
 pub(crate) fn yield_now(registry: &Registry, is_local: bool) -> Option<bool> {
     // SAFETY: the slots stay within this call.
-    let own = || unsafe { own_slots(registry) };
-    let (root, thief, nesting) = (own().next()?.root(), Thief::Yielder, NESTING.get());
+    let root = unsafe { own_slots(registry) }.next()?.root();
+    let nesting = NESTING.get();
     let must_ask_again = nesting.has_asked_too_seldom()
         && (has_pending(registry) == Some(true)
             || !is_local && (registry.has_queued(Priority::Background) || registry.has_forks()));
-    let has_spawned = || root.tasks.next_seq() > nesting.since;
-    let take_spawned = || task_picker::take_own(thief, root, |head| head.seq >= nesting.since);
-    let spawned = (must_ask_again && has_spawned()).then(take_spawned).flatten();
+    let spawned = if must_ask_again && root.tasks.next_seq() > nesting.since {
+        task_picker::take_own(Thief::Yielder, root, |head| head.seq >= nesting.since)
+    } else {
+        None
+    };
     if must_ask_again && spawned.is_none() {
         NESTING.set(Nesting { declined: nesting.declined + 1, ..nesting });
         return Some(true);
     }
-    let run = |stolen| {
-        let _covered = deadlock::cover(registry);
-        on_top::run_stolen(registry, stolen)
-    };
-    let run_own = || {
-        let work = task_picker::take_own(thief, root, |_| true)
-            .or_else(|| search::find(thief, own, Effort::Thorough));
-        work.map(run).or_else(|| {
-            let (index, task) = detached::take_broadcast(registry)?;
-            let _covered = deadlock::cover(registry);
-            detached::run_task_on_top(registry, Some(index), task);
-            Some(())
-        })
-    };
-    let run_any = || {
-        // A call that is handed over is for the pool's own threads.
-        let call =
-            || handed_over::take_call(registry, ThiefRole::Yielder, |_| true).map(Stolen::Work);
-        search::find(thief, || registry.slots.listed(), Effort::Thorough)
-            .or_else(|| {
-                detached::take_injected(registry).map(|task| Stolen::Detached(task, None, None))
-            })
-            .or_else(|| local::worker_index(registry).and_then(|_| call()))
-            .map(run)
-    };
     let _indices = wait::lend_indices(None);
-    let run_one = || spawned.map(run).or_else(run_own).or_else(|| (!is_local).then(run_any)?);
-    Some(AbortOnUnwind::around(|| nesting.around(root, run_one)).is_some())
+    let run_one = || {
+        if let Some(stolen) = spawned {
+            run_covering(registry, stolen);
+            return true;
+        }
+        run_own(registry, root) || !is_local && run_any(registry)
+    };
+    Some(AbortOnUnwind::around(|| nesting.around(root, run_one)))
+}
+
+/// Runs one of this thread's tasks or forks, or else a broadcast. Returns whether there was one.
+fn run_own(registry: &Registry, root: &Slot) -> bool {
+    // SAFETY: the slots stay within this call.
+    let own = || unsafe { own_slots(registry) };
+    let stolen = task_picker::take_own(Thief::Yielder, root, |_| true)
+        .or_else(|| search::find(Thief::Yielder, own, Effort::Thorough));
+    if let Some(stolen) = stolen {
+        run_covering(registry, stolen);
+        return true;
+    }
+    let Some((index, task)) = detached::take_broadcast(registry) else { return false };
+    let _covered = deadlock::cover(registry);
+    detached::run_task_on_top(registry, Some(index), task);
+    true
+}
+
+/// Runs any thread's work, an injected task or a handed-over call. Returns whether there was one.
+fn run_any(registry: &Registry) -> bool {
+    let take_injected =
+        || detached::take_injected(registry).map(|task| Stolen::Detached(task, None, None));
+    let take_call = || {
+        // A call that is handed over is for the pool's own threads.
+        local::worker_index(registry)?;
+        handed_over::take_call(registry, ThiefRole::Yielder, |_| true).map(Stolen::Work)
+    };
+    let stolen = search::find(Thief::Yielder, || registry.slots.listed(), Effort::Thorough)
+        .or_else(take_injected)
+        .or_else(take_call);
+    let Some(stolen) = stolen else { return false };
+    run_covering(registry, stolen);
+    true
+}
+
+/// Runs `stolen` on top of this thread's work, which it covers meanwhile.
+fn run_covering(registry: &Registry, stolen: Stolen<'_>) {
+    let _covered = deadlock::cover(registry);
+    on_top::run_stolen(registry, stolen);
 }
 
 /// Whether this thread has published work that nobody has started. `None` as for `yield_now`.

@@ -96,7 +96,8 @@ pub(crate) struct WorkerState {
     /// Twice the busy nanoseconds. During work it is odd, and less twice the clock at the start, so
     /// that one load tells a reader the time so far.
     busy: AtomicU64,
-    /// The most that a snapshot has said of that. A reader's clock may run past the work's end.
+    /// The most busy time that a snapshot has reported. A reader's clock may run past the work's
+    /// end.
     busy_reported: AtomicU64,
 }
 
@@ -110,7 +111,7 @@ impl WorkerState {
         self.pin.store(word, Relaxed);
     }
 
-    /// Counts the time from `since` on as busy. It must not be so already.
+    /// Counts the time from `since` on as busy. The worker must not count as busy already.
     #[inline]
     pub(crate) fn begin_busy(&self, since: u64) {
         self.busy.store(self.busy.load(Relaxed).wrapping_sub(2 * since) | 1, Relaxed);
@@ -152,8 +153,8 @@ pub(crate) type SharedState = Arc<CachePadded<WorkerState>>;
 pub(crate) struct WorkerTable {
     /// It is never null.
     workers: Atomic<Vec<SharedState>>,
-    /// The global one would run other crates' destructors under the worker set's lock, and leave a
-    /// thread-local destructor on each thread that pins.
+    /// The global collector would run other crates' destructors under the worker set's lock, and
+    /// leave a thread-local destructor on each thread that pins.
     collector: Collector,
 }
 

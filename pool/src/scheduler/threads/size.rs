@@ -4,7 +4,7 @@ use std::env;
 
 use super::error::{Cause, MAX_THREADS, THREADS_VARIABLE, ThreadPoolBuildError};
 
-/// They may have been set for another program, so as in rayon, no value of theirs is an error.
+/// These may have been set for another program, so as in rayon, no value of theirs is an error.
 const RAYONS_VARIABLES: [&str; 2] = ["RAYON_NUM_THREADS", "RAYON_RS_NUM_CPUS"];
 
 /// The first variable that has a number decides, and zero leaves the size to the CPUs.

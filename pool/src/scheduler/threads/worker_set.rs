@@ -1,6 +1,6 @@
 //! Which workers a pool should have, which it has, and starting those that it lacks.
 //!
-//! Each index has a line, which goes round these states under one lock:
+//! Each index has an entry, which goes round these states under one lock:
 //!
 //! ```text
 //! Vacant -> (Described ->) Starting -> Running -> Leaving -> Vacant
@@ -12,7 +12,8 @@
 //! next idle.
 //!
 //! A spawn handler keeps its join handles to itself, and may hold a worker back for good. So the
-//! end of a pool waits for a `Described` worker only if it is needed, and a team only so long.
+//! end of a pool waits for a `Described` worker only if it is needed, and a team waits only for a
+//! limited time.
 
 use std::io;
 use std::sync::{Arc, PoisonError};
@@ -69,24 +70,26 @@ pub(crate) enum Pause {
     Waiting,
 }
 
+/// What the set knows of the worker with one index.
 #[derive(Default)]
-struct Line {
+struct Entry {
     state: State,
     pause: Option<Pause>,
     thread: Option<JoinHandle<()>>,
     shared: SharedState,
 }
 
-impl Line {
+impl Entry {
     fn is_absent(&self) -> bool {
         matches!(self.state, State::Vacant | State::Leaving) || self.pause == Some(Pause::Blocking)
     }
 }
 
+/// The state under the set's lock.
 #[derive(Default)]
-struct Book {
-    lines: Vec<Line>,
-    /// How many lines the table shows.
+struct Inner {
+    entries: Vec<Entry>,
+    /// How many entries the table shows.
     listed: usize,
     /// Workers that will be free without another start, unless a handler holds them back.
     coming: usize,
@@ -105,7 +108,7 @@ struct Book {
 
 /// The atomics are written under the lock. `Relaxed`: the fences of `idle` order them.
 pub(crate) struct WorkerSet {
-    book: CachePadded<Mutex<Book>>,
+    inner: CachePadded<Mutex<Inner>>,
     changed: Condvar,
     /// The pool's `n`.
     size: AtomicUsize,
@@ -123,19 +126,19 @@ pub(crate) struct WorkerSet {
 
 impl WorkerSet {
     pub(crate) fn new(size: usize) -> Self {
-        let lines: Vec<_> = (0..size).map(|_| Line::default()).collect();
-        let table = WorkerTable::new(states_of(&lines));
-        let book = CachePadded::new(Mutex::new(Book { lines, listed: size, ..Book::default() }));
-        let (changed, quota, present, first_absent, keeps_spare, is_refused) = Default::default();
+        let entries: Vec<_> = (0..size).map(|_| Entry::default()).collect();
+        let table = WorkerTable::new(states_of(&entries));
+        let inner =
+            CachePadded::new(Mutex::new(Inner { entries, listed: size, ..Inner::default() }));
         Self {
-            book,
-            changed,
+            inner,
+            changed: Condvar::default(),
             size: AtomicUsize::new(size),
-            quota,
-            present,
-            first_absent,
-            keeps_spare,
-            is_refused,
+            quota: AtomicUsize::new(0),
+            present: AtomicUsize::new(0),
+            first_absent: AtomicUsize::new(0),
+            keeps_spare: AtomicBool::new(false),
+            is_refused: AtomicBool::new(false),
             table,
         }
     }
@@ -168,78 +171,79 @@ impl WorkerSet {
     }
 
     pub(crate) fn lock<'a>(&'a self, pool: &'a dyn WorkerPool) -> Locked<'a> {
-        Locked { set: self, pool, book: self.book.lock().unwrap_or_else(PoisonError::into_inner) }
+        Locked { set: self, pool, inner: self.inner.lock().unwrap_or_else(PoisonError::into_inner) }
     }
 }
 
-fn states_of(lines: &[Line]) -> Vec<SharedState> {
-    lines.iter().map(|line| Arc::clone(&line.shared)).collect()
+fn states_of(entries: &[Entry]) -> Vec<SharedState> {
+    entries.iter().map(|entry| Arc::clone(&entry.shared)).collect()
 }
 
 /// The set, under its lock. No user code runs meanwhile, and nothing wakes a worker.
 pub(crate) struct Locked<'a> {
     set: &'a WorkerSet,
     pool: &'a dyn WorkerPool,
-    book: MutexGuard<'a, Book>,
+    inner: MutexGuard<'a, Inner>,
 }
 
 impl Locked<'_> {
-    /// Brings all that follows from the lines up to date.
+    /// Brings all that follows from the entries up to date.
     pub(crate) fn recount(&mut self) {
-        let (set, book) = (self.set, &mut *self.book);
+        let set = self.set;
+        let inner = &mut *self.inner;
         // A spare is one more than all that may be held up. After a shrink, or when workers come
         // back from `blocking`, more than `n` are at work.
         let at_work =
-            if book.spares > 0 { self.pool.idle().capacity().counts().workers() } else { 0 };
-        let wanted = at_work.max(set.size() + usize::from(set.keeps_spare())) + book.spares;
-        let mut quota = if book.ended { 0 } else { wanted.min(MAX_WORKERS) };
-        for (index, line) in book.lines.iter().enumerate() {
-            quota += usize::from(line.pause.is_some() && index < quota && quota < MAX_WORKERS);
+            if inner.spares > 0 { self.pool.idle().capacity().counts().workers() } else { 0 };
+        let wanted = at_work.max(set.size() + usize::from(set.keeps_spare())) + inner.spares;
+        let mut quota = if inner.ended { 0 } else { wanted.min(MAX_WORKERS) };
+        for (index, entry) in inner.entries.iter().enumerate() {
+            quota += usize::from(entry.pause.is_some() && index < quota && quota < MAX_WORKERS);
         }
-        book.lines.resize_with(book.lines.len().max(quota), Line::default);
+        inner.entries.resize_with(inner.entries.len().max(quota), Entry::default);
 
-        let count = |lines: &[Line], states: &[State]| {
-            lines.iter().filter(|line| states.contains(&line.state)).count()
+        let count = |entries: &[Entry], states: &[State]| {
+            entries.iter().filter(|entry| states.contains(&entry.state)).count()
         };
-        let present = count(&book.lines, &[State::Described, State::Starting, State::Running]);
+        let present = count(&inner.entries, &[State::Described, State::Starting, State::Running]);
         let most = match self.pool.is_fixed() {
             _ if set.is_refused() => 0,
-            true => usize::from(book.orphaned && present == 0),
+            true => usize::from(inner.orphaned && present == 0),
             false => usize::MAX,
         };
-        self.pool.idle().set_startable(count(&book.lines[..quota], &[State::Vacant]).min(most));
+        self.pool.idle().set_startable(count(&inner.entries[..quota], &[State::Vacant]).min(most));
         let coming =
-            count(&book.lines[..quota], &[State::Described, State::Starting, State::Leaving]);
-        book.stalled &= coming >= book.coming;
-        book.coming = coming;
+            count(&inner.entries[..quota], &[State::Described, State::Starting, State::Leaving]);
+        inner.stalled &= coming >= inner.coming;
+        inner.coming = coming;
         set.present.store(present, Relaxed);
-        let first_absent = book.lines.iter().take_while(|line| !line.is_absent()).count();
+        let first_absent = inner.entries.iter().take_while(|entry| !entry.is_absent()).count();
         set.first_absent.store(first_absent, Relaxed);
         set.quota.store(quota, Relaxed);
         set.changed.notify_all();
     }
 
     fn set(&mut self, index: usize, state: State) {
-        let line = &mut self.book.lines[index];
-        line.state = state;
-        line.shared.running.store(!matches!(state, State::Vacant | State::Described), Relaxed);
+        let entry = &mut self.inner.entries[index];
+        entry.state = state;
+        entry.shared.running.store(!matches!(state, State::Vacant | State::Described), Relaxed);
         self.recount();
     }
 
     fn list(&mut self, listed: usize) {
-        self.book.listed = listed;
-        self.set.table.replace(states_of(&self.book.lines[..listed]));
+        self.inner.listed = listed;
+        self.set.table.replace(states_of(&self.inner.entries[..listed]));
     }
 
     /// Starts the lowest vacant worker, if any may be started. Before it unlocks, the caller must
     /// count the worker as a searcher.
     pub(crate) fn start(&mut self) -> Result<bool, ThreadPoolBuildError> {
-        let vacant = self.book.lines.iter().position(|line| line.state == State::Vacant);
+        let vacant = self.inner.entries.iter().position(|entry| entry.state == State::Vacant);
         let Some(index) = vacant.filter(|_| self.pool.idle().startable() > 0) else {
             return Ok(false);
         };
-        match self.pool.spawn(index, Arc::clone(&self.book.lines[index].shared)) {
-            Ok(thread) => self.book.lines[index].thread = Some(thread),
+        match self.pool.spawn(index, Arc::clone(&self.inner.entries[index].shared)) {
+            Ok(thread) => self.inner.entries[index].thread = Some(thread),
             Err(error) => {
                 self.set.is_refused.store(true, Relaxed);
                 self.recount();
@@ -247,7 +251,7 @@ impl Locked<'_> {
             }
         }
         self.set(index, State::Starting);
-        if index >= self.book.listed {
+        if index >= self.inner.listed {
             self.list(index + 1);
         }
         Ok(true)
@@ -255,8 +259,11 @@ impl Locked<'_> {
 
     /// Starts every worker but the spares, and waits for none.
     pub(crate) fn start_all(mut self) -> Result<(), ThreadPoolBuildError> {
-        let is_vacant = |line: &Line| line.state == State::Vacant;
-        while self.book.lines.iter().take(self.set.size()).any(is_vacant) && self.start_counted()? {
+        let is_vacant = |entry: &Entry| entry.state == State::Vacant;
+        while self.inner.entries.iter().take(self.set.size()).any(is_vacant) {
+            if !self.start_counted()? {
+                break;
+            }
         }
         Ok(())
     }
@@ -271,17 +278,18 @@ impl Locked<'_> {
 
     #[cold]
     pub(crate) fn start_first(mut self) -> bool {
-        self.set.has_any() || {
-            self.forget_refusal();
-            self.start_counted().unwrap_or(false)
+        if self.set.has_any() {
+            return true;
         }
+        self.forget_refusal();
+        self.start_counted().unwrap_or(false)
     }
 
-    /// Whether the worker `index` has no thread or is in `blocking`, or if that `counts_busy`, at
-    /// work.
+    /// Whether the worker `index` has no thread or is in `blocking`. With `counts_busy`, a worker
+    /// that is at work is absent too.
     pub(crate) fn is_absent(&self, index: usize, counts_busy: bool) -> bool {
-        self.book.lines.get(index).is_none_or(|line| {
-            line.is_absent() || counts_busy && line.shared.is_at_work.load(Relaxed)
+        self.inner.entries.get(index).is_none_or(|entry| {
+            entry.is_absent() || counts_busy && entry.shared.is_at_work.load(Relaxed)
         })
     }
 
@@ -292,10 +300,11 @@ impl Locked<'_> {
 
     /// Unlocks, and has each worker whose index `is_wanted` look at the pool before it sleeps on.
     pub(crate) fn wake_by_name(self, is_wanted: impl Fn(usize) -> bool) {
-        let lines = self.book.lines.iter().enumerate();
+        let entries = self.inner.entries.iter().enumerate();
         let wanted =
-            lines.filter(|&(index, _)| is_wanted(index)).map(|(_, line)| &line.shared.sleep);
-        let (pool, must_wake) = (self.pool, self.pool.idle().wake_by_name(wanted));
+            entries.filter(|&(index, _)| is_wanted(index)).map(|(_, entry)| &entry.shared.sleep);
+        let pool = self.pool;
+        let must_wake = pool.idle().wake_by_name(wanted);
         drop(self);
         if must_wake {
             pool.idle().wake_all(pool);
@@ -309,23 +318,23 @@ impl Locked<'_> {
     ) -> Result<(), ThreadPoolBuildError> {
         let mut outcome = Ok(());
         while let missing @ 1.. = missing() {
-            while missing > self.book.coming && self.pool.idle().startable() > 0 {
+            while missing > self.inner.coming && self.pool.idle().startable() > 0 {
                 outcome = outcome.and(self.start_counted().map(drop));
             }
-            let coming = self.book.coming;
+            let coming = self.inner.coming;
             if coming == 0
-                || self.book.stalled
+                || self.inner.stalled
                 || IS_AWAITED.get()
                 || thread::is_holding_others_up()
             {
                 break;
             }
-            let no_news = |book: &Book| book.coming == coming;
+            let no_news = |inner: &Inner| inner.coming == coming;
             let changed = &self.set.changed;
-            let (book, has_news) =
-                Deadline::after(START_PATIENCE).wait_while(changed, self.book, no_news);
-            self.book = book;
-            self.book.stalled |= !has_news;
+            let (inner, has_news) =
+                Deadline::after(START_PATIENCE).wait_while(changed, self.inner, no_news);
+            self.inner = inner;
+            self.inner.stalled |= !has_news;
         }
         outcome
     }
@@ -333,13 +342,13 @@ impl Locked<'_> {
     /// Enters the worker numbered `index`, for a spawn handler to start.
     pub(crate) fn describe(mut self, index: usize) -> SharedState {
         self.set(index, State::Described);
-        Arc::clone(&self.book.lines[index].shared)
+        Arc::clone(&self.inner.entries[index].shared)
     }
 
     /// Lets this thread be the worker `index`, as a searcher, unless it comes too late.
     pub(crate) fn begin(mut self, index: usize) -> bool {
-        if self.book.lines[index].state == State::Described {
-            if self.book.closed {
+        if self.inner.entries[index].state == State::Described {
+            if self.inner.closed {
                 return false;
             }
             self.set(index, State::Starting);
@@ -375,24 +384,26 @@ impl Locked<'_> {
         leaves
     }
 
-    /// Frees the line of a worker that has left, or that a spawn handler has dropped.
+    /// Frees the entry of a worker that has left, or that a spawn handler has dropped.
     pub(crate) fn vacate(mut self, index: usize) {
-        if self.book.lines[index].state == State::Leaving {
+        if self.inner.entries[index].state == State::Leaving {
             IS_AWAITED.set(false);
         } else {
-            self.book.orphaned = true;
+            self.inner.orphaned = true;
         }
-        let own = self.book.lines[index].thread.take();
-        let earlier = own.and_then(|own| self.book.last_gone.replace(own));
+        let own = self.inner.entries[index].thread.take();
+        let earlier = own.and_then(|own| self.inner.last_gone.replace(own));
         self.change(|locked| locked.set(index, State::Vacant));
-        earlier.into_iter().for_each(|earlier| _ = thread::join(earlier, Deadline::NEVER));
+        if let Some(earlier) = earlier {
+            thread::join(earlier, Deadline::NEVER);
+        }
     }
 
     pub(crate) fn set_pause(self, index: usize, pause: Option<Pause>) {
         self.change(|locked| {
             // One that blocks in a handler has no work to wait for, and its spare would block too.
-            let line = &mut locked.book.lines[index];
-            line.pause = pause.filter(|_| line.state == State::Running);
+            let entry = &mut locked.inner.entries[index];
+            entry.pause = pause.filter(|_| entry.state == State::Running);
             locked.set.is_refused.fetch_and(pause.is_none(), Relaxed);
         });
     }
@@ -403,13 +414,13 @@ impl Locked<'_> {
 
     /// Allows one more worker until `remove_spare`. The caller must wake one.
     pub(crate) fn add_spare(mut self) {
-        self.book.spares += 1;
+        self.inner.spares += 1;
         self.set.keeps_spare.store(true, Relaxed);
         self.forget_refusal();
     }
 
     pub(crate) fn remove_spare(self) {
-        self.change(|locked| locked.book.spares -= 1);
+        self.change(|locked| locked.inner.spares -= 1);
     }
 
     pub(crate) fn resize(self, size: usize) -> Result<(), ThreadPoolBuildError> {
@@ -427,30 +438,31 @@ impl Locked<'_> {
 
     /// Tells every worker to leave.
     pub(crate) fn end(self) {
-        self.change(|locked| locked.book.ended = true);
+        self.change(|locked| locked.inner.ended = true);
     }
 
-    /// Makes a change that may move the quota or free a line, unlocks, and wakes whom it concerns.
+    /// Makes a change that may move the quota or free an entry, unlocks, and wakes whom it
+    /// concerns.
     fn change(mut self, change: impl FnOnce(&mut Self)) {
-        let (set, pool) = (self.set, self.pool);
+        let Self { set, pool, .. } = self;
         change(&mut self);
         self.recount();
         self.wake_by_name(|index| set.is_surplus(index));
         pool.idle().wake_for_freed_work(pool);
     }
 
-    /// Waits until the pool has ended and its threads have, and returns `true`; or until
-    /// `deadline`.
+    /// Waits until the pool and its threads have ended, or until `deadline`. Returns whether they
+    /// have ended.
     pub(crate) fn join(self, deadline: Deadline) -> bool {
-        let has_thread = |line: &Line| !matches!(line.state, State::Vacant | State::Described);
-        let is_alive = |book: &Book| !book.ended || book.lines.iter().any(has_thread);
-        let (mut book, has_ended) = deadline.wait_while(&self.set.changed, self.book, is_alive);
+        let has_thread = |entry: &Entry| !matches!(entry.state, State::Vacant | State::Described);
+        let is_alive = |inner: &Inner| !inner.ended || inner.entries.iter().any(has_thread);
+        let (mut inner, has_ended) = deadline.wait_while(&self.set.changed, self.inner, is_alive);
         if !has_ended {
             return false;
         }
-        book.closed = true;
-        let last = book.last_gone.take();
-        drop(book);
+        inner.closed = true;
+        let last = inner.last_gone.take();
+        drop(inner);
         last.is_none_or(|last| thread::join(last, deadline))
     }
 }

@@ -27,8 +27,14 @@ pub(crate) struct WorkerThread<'a> {
 
 impl<'a> WorkerThread<'a> {
     pub(crate) fn new(slot: &'a Slot, index: usize, state: &'a WorkerState) -> Self {
-        let (is_paused, cross_pool_calls) = Default::default();
-        Self { slot, index, state, is_paused, cross_pool_calls, extra_in: Cell::new(ptr::null()) }
+        Self {
+            slot,
+            index,
+            state,
+            is_paused: Cell::new(false),
+            cross_pool_calls: Cell::new(0),
+            extra_in: Cell::new(ptr::null()),
+        }
     }
 
     /// # Safety
