@@ -28,28 +28,27 @@ thread_cells! {
 /// Calls `body` with this thread counted in no call and no pool, with its indices lent out, and
 /// with a spare for it if it is a worker.
 pub(crate) fn blocking<R>(body: impl FnOnce() -> R) -> R {
-    // SAFETY: the results stay within this call.
-    let Some((current, home)) =
-        (unsafe { Local::current().map(|local| (local, WorkerThread::current())) })
-    else {
-        return body();
-    };
+    // SAFETY: the slot stays within this call.
+    let Some(current) = (unsafe { Local::current() }) else { return body() };
+    // SAFETY: the reference stays within this call.
+    let worker = unsafe { WorkerThread::current() };
     let _indices = wait::lend_indices(None);
-    // The body may take another, and not in the slot that has lent one.
+    // The body may take another index, and not in the slot that has lent one.
     let _taken = Undo(current.registry(), || current.release_index());
     let _blocked = lending::block(&|_| false);
-    let _places = permits::block(current);
-    if let Some(home) = home {
-        wake::announce_urgent(Registry::of(home.slot));
+    let _released = permits::block(current);
+    if let Some(worker) = worker {
+        wake::announce_urgent(Registry::of(worker.slot));
         // That has fenced, so a call that comes back later sees its own as blocked.
-        (home.cross_pool_calls.get() > 0)
-            .then(|| deadlock::bury_calls(Registry::of(home.slot), true));
+        if worker.cross_pool_calls.get() > 0 {
+            deadlock::bury_calls(Registry::of(worker.slot), true);
+        }
     }
     body()
 }
 
 /// Whether this thread's next call could occupy every worker, where a caller that works leaves one
-/// over. If so, this lets the pool keep a spare in that caller's place. It does not for threads
+/// over. If so, this lets the pool keep a spare instead of that caller. It does not for threads
 /// that a handler sets up, which may know only `n` indices.
 fn asks_for_spare(registry: &Registry) -> bool {
     let has_no_caller =
@@ -62,7 +61,7 @@ fn asks_for_spare(registry: &Registry) -> bool {
     asks
 }
 
-/// Whether this thread's present call has that `owner`, if it is one of `registry`.
+/// Whether this thread's present call has that `owner`. `None` if it has no call of `registry`.
 fn is_owned_by(registry: &Registry, owner: Owner) -> Option<bool> {
     // SAFETY: this thread is working in that call.
     let call = unsafe { local::current_call().as_ref() }?;
@@ -81,17 +80,21 @@ pub(crate) fn spare_for_scope(registry: &Registry) {
 pub(crate) struct TaskSpare(Arc<Registry>);
 
 impl TaskSpare {
-    /// As `ask`, but only in the place of a caller that hands over. A detached task has none.
+    /// As `ask`, but only to stand in for a caller that hands over. A detached task has no caller.
     pub(crate) fn for_caller(registry: &Registry) -> Option<Self> {
-        (is_owned_by(registry, Owner::Worker) != Some(true)).then(|| Self::ask(registry))?
+        if is_owned_by(registry, Owner::Worker) == Some(true) {
+            return None;
+        }
+        Self::ask(registry)
     }
 
     pub(crate) fn ask(registry: &Registry) -> Option<Self> {
-        asks_for_spare(registry).then(|| {
-            registry.task_lenders.fetch_add(1, Relaxed);
-            registry.idle.wake_for_freed_work(registry);
-            Self(registry.share())
-        })
+        if !asks_for_spare(registry) {
+            return None;
+        }
+        registry.task_lenders.fetch_add(1, Relaxed);
+        registry.idle.wake_for_freed_work(registry);
+        Some(Self(registry.share()))
     }
 }
 
@@ -153,7 +156,8 @@ fn is_starving(registry: &Registry) -> bool {
         || !registry.has_worker_for(Demand::Task) && has_work()
 }
 
-/// Whether a normal call is running, and more threads are than the pool's size, less `napping`.
+/// Whether a normal call is running, and the running threads, not counting the `napping` ones, are
+/// more than the pool's size.
 fn is_crowded(registry: &Registry, napping: usize) -> bool {
     let has_caller = |slot: &&Slot| {
         slot.is_owned()

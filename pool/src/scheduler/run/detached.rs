@@ -3,7 +3,6 @@
 //! The steps that move a task are inlined, since each copy in memory waits for the one before.
 
 use std::cell::Cell;
-use std::iter;
 use std::sync::Arc;
 
 use crate::context::{ContextRef, Priority};
@@ -29,8 +28,8 @@ pub(crate) fn spawn(registry: &Registry, body: TaskBody, priority: Priority, ord
     queue(registry, task, priority, order, is_alive);
 }
 
-/// As `spawn`, for a task that is made from a `KeepAlive`, or from none if the pool has ended. It
-/// must drop that once its task is over, whoever runs it.
+/// As `spawn`, for a task that is made from a `KeepAlive`, or from none if the pool has ended. The
+/// task must drop the `KeepAlive` once it is over, whoever runs it.
 pub(crate) fn spawn_keeping(
     registry: &Registry,
     make: impl FnOnce(Option<KeepAlive>) -> Arc<dyn SharedTask>,
@@ -59,13 +58,18 @@ fn queue(
     let spawner = unsafe { Local::held_in(registry) }.filter(|_| priority == Priority::Normal);
     let is_news = match spawner {
         Some(spawner) => push(spawner.publish(), task, order),
-        None => (registry.injector.push(task, priority), true).1,
+        None => {
+            registry.injector.push(task, priority);
+            true
+        }
     };
     race_point();
-    is_news.then(|| wake::announce_queued(registry, || registry.demand_of_tasks()));
+    if is_news {
+        wake::announce_queued(registry, || registry.demand_of_tasks());
+    }
 }
 
-/// Returns whether it is the only detached task in `root`.
+/// Queues `task`, and returns whether it is the only detached task in `root`.
 #[inline(always)]
 fn push(root: &Slot, task: DetachedTask, order: Order) -> bool {
     let time = Registry::of(root).now();
@@ -105,9 +109,9 @@ pub(crate) enum Next {
     GiveWay,
 }
 
-/// Takes the newest task in a worker's `root` if that is detached, unless it has had its `budget`. A
-/// `spawn` then goes to the back of the injector. A `spawn_fifo` has to keep its place, so the
-/// worker gives way instead.
+/// Takes the newest task in a worker's `root` if that is detached, unless the worker has used up
+/// its `budget`. A `spawn` then goes to the back of the injector. A `spawn_fifo` has to keep its
+/// position, so the worker gives way instead.
 #[inline(always)]
 pub(crate) fn next(root: &Slot, budget: &Budget) -> Next {
     let task = root.tasks.take_newest(|head| {
@@ -134,8 +138,12 @@ pub(crate) fn next(root: &Slot, budget: &Budget) -> Next {
 #[inline]
 pub(crate) fn take_broadcast(registry: &Registry) -> Option<(usize, DetachedTask)> {
     // Another thread may be quicker, and leave a broadcast at some other index.
-    let candidates = iter::from_fn(|| registry.next_broadcast(local::worker_index(registry)));
-    { candidates }.find_map(|index| Some((index, registry.indices().take_broadcast(index)?)))
+    while let Some(index) = registry.next_broadcast(local::worker_index(registry)) {
+        if let Some(task) = registry.indices().take_broadcast(index) {
+            return Some((index, task));
+        }
+    }
+    None
 }
 
 /// Runs `task`, calls `done` once, and only then lets the pool end.
@@ -148,7 +156,11 @@ pub(crate) fn run(registry: &Registry, task: DetachedTask, done: &dyn Fn()) {
 #[must_use]
 pub(crate) fn run_unreleased(registry: &Registry, task: DetachedTask, done: &dyn Fn()) -> usize {
     let pending = Cell::new(Some(done));
-    let done = || pending.take().into_iter().for_each(|done| done());
+    let done = || {
+        if let Some(done) = pending.take() {
+            done();
+        }
+    };
     let keeps_pool = matches!(task, DetachedTask::Keeping(_));
     if registry.discards.load(Relaxed) && keeps_pool {
         discard(task);
@@ -166,7 +178,9 @@ pub(crate) fn run_unreleased(registry: &Registry, task: DetachedTask, done: &dyn
 #[cold]
 pub(crate) fn run_task_on_top(registry: &Registry, index: Option<usize>, task: DetachedTask) {
     run_on_top(registry, |local| {
-        index.inspect(|&index| local.set_index(index));
+        if let Some(index) = index {
+            local.set_index(index);
+        }
         run(registry, task, &|| local.release_index());
     });
 }
@@ -189,7 +203,9 @@ pub(crate) fn discard_detached(registry: &Registry) {
         Some(slot.tasks.take_oldest(choose)?.into_detached(&slot.fifo))
     };
     let next = || registry.slots.roots().find_map(from_slot).or_else(|| take_injected(registry));
-    iter::from_fn(next).for_each(|task| run(registry, task, &|| ()));
+    while let Some(task) = next() {
+        run(registry, task, &|| ());
+    }
 }
 
 /// Takes the injector's oldest task of the highest priority.
@@ -215,6 +231,8 @@ impl KeepAlive {
 
 impl Drop for KeepAlive {
     fn drop(&mut self) {
-        self.registry().map(|registry| registry.release(1));
+        if let Some(registry) = self.registry() {
+            registry.release(1);
+        }
     }
 }

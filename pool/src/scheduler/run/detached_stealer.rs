@@ -18,17 +18,18 @@ use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::{OpenWork, QueuedHead, Slot};
 use crate::tuning::SEARCH_INTERVAL_NANOS;
 
-/// Its worker is at work throughout.
+/// Takes detached tasks for a worker without a search. The worker is at work throughout.
 pub(super) struct DetachedStealer<'a> {
     /// The worker's root slot.
     own: &'a Slot,
-    /// The one that has the tasks, or `None` for the injector.
+    /// The slot that has the tasks, or `None` for the injector.
     victim: Option<&'a Slot>,
-    /// When a caller came that waits for its turn, if the streak is for the tasks before that.
+    /// When a caller came that waits for its turn, if this takes only the tasks before that.
     caller: Option<LogicalTime>,
-    /// The clock at its end.
+    /// The timestamp at which the worker has to search again.
     until: u64,
-    /// It is from before each task is taken, as in a search that is held up.
+    /// It is read only once, so it is from before each task is taken, as in a search that is held
+    /// up.
     oldest: OnceCell<Oldest>,
 }
 
@@ -47,23 +48,32 @@ impl<'a> DetachedStealer<'a> {
         }
     }
 
-    /// Takes the next broadcast for the worker's own `index`, which it has. It keeps that, so
-    /// nobody is woken for it.
+    /// Takes the next broadcast for the worker's own `index`, which it holds. The worker keeps the
+    /// index, so nobody is woken for the broadcast.
     #[inline]
     pub(super) fn next_broadcast(&self, index: usize) -> Option<DetachedTask> {
         let indices = Registry::of(self.own).indices_with_broadcasts()?;
-        self.goes_on().then(|| indices.take_further_broadcast(index))?
+        if !self.goes_on() {
+            return None;
+        }
+        indices.take_further_broadcast(index)
     }
 
     /// The worker must have no broadcast to run.
     pub(super) fn next_task(&self) -> Option<DetachedTask> {
-        self.goes_on().then_some(())?;
-        let task = self.victim.map_or_else(|| self.take_injected(), |victim| self.steal(victim))?;
+        if !self.goes_on() {
+            return None;
+        }
+        let task = match self.victim {
+            Some(victim) => self.steal(victim)?,
+            None => self.take_injected()?,
+        };
         self.own.age.set_overtaken(None);
         Some(task)
     }
 
-    /// It ends for a task of the worker's own, for a caller that is due, and when its time is up.
+    /// The stealer stops for a task of the worker's own, for a caller that is due, and when its
+    /// time is up.
     fn goes_on(&self) -> bool {
         let registry = Registry::of(self.own);
         let counts = registry.capacity().counts();
@@ -79,12 +89,16 @@ impl<'a> DetachedStealer<'a> {
         let Registry { injector, slots, .. } = Registry::of(self.own);
         let has_work = |slot: &Slot| !slot.tasks.is_empty() || slot.open_work().next().is_some();
         let limit = self.caller.map_or_else(|| injector.now(), |came| came.tasks);
-        (injector.has(Priority::Normal) && !slots.listed().any(has_work))
-            .then(|| injector.pop(Priority::Normal, limit))?
+        if !injector.has(Priority::Normal) || slots.listed().any(has_work) {
+            return None;
+        }
+        injector.pop(Priority::Normal, limit)
     }
 
     fn steal(&self, victim: &Slot) -> Option<DetachedTask> {
-        victim.tasks.has_detached().then_some(())?;
+        if !victim.tasks.has_detached() {
+            return None;
+        }
         let oldest =
             self.oldest.get_or_init(|| Oldest::look(self.own, self.caller.map(|it| it.calls)));
         let is_first = |head: QueuedHead<'_>| {
@@ -93,8 +107,10 @@ impl<'a> DetachedStealer<'a> {
                 && victim.age.overtaken().is_none()
                 && !victim.and_inner().any(|slot| slot.open_work().next().is_some_and(is_older))
         };
-        let choose = |is_first| if is_first { Choice::Take } else { Choice::Stop };
-        Some(victim.tasks.take_oldest(|head| choose(is_first(head)))?.into_detached(&victim.fifo))
+        let task = victim
+            .tasks
+            .take_oldest(|head| if is_first(head) { Choice::Take } else { Choice::Stop })?;
+        Some(task.into_detached(&victim.fifo))
     }
 }
 
@@ -108,14 +124,17 @@ mod tests {
     use crate::scheduler::queue::job::StackJob;
     use crate::scheduler::run::{detached, fork};
     use crate::scheduler::sleep::capacity::Role;
-
     use crate::scheduler::{Config, Order, Size, Threads, enter, spawn};
 
     /// Calls `body` in a pool whose only worker is held up.
     fn in_a_full_pool(body: impl FnOnce(Local<'_>) + Send) {
         let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
-        let ((begin, has_begun), (_end, has_ended)) = (channel(), channel::<()>());
-        let hold = Box::new(move |_: &dyn Fn()| _ = (begin.send(()), has_ended.recv()));
+        let (begin, has_begun) = channel();
+        let (_end, has_ended) = channel::<()>();
+        let hold = Box::new(move |_: &dyn Fn()| {
+            _ = begin.send(());
+            _ = has_ended.recv();
+        });
         spawn(pool.registry(), hold, Priority::Normal, Order::Lifo);
         has_begun.recv().unwrap();
         enter(pool.registry(), false, |local, _| body(local));
@@ -129,8 +148,8 @@ mod tests {
         thread::scope(|other| _ = other.spawn(|| queue(registry)));
     }
 
-    /// How many tasks a streak gets if it has all the time.
-    fn stealer(registry: &Registry, victim: Option<&Slot>) -> usize {
+    /// How many tasks a stealer gets if it has all the time.
+    fn count_stolen(registry: &Registry, victim: Option<&Slot>) -> usize {
         let stealer = DetachedStealer {
             until: u64::MAX,
             ..DetachedStealer::new(registry.own_slot(false), victim, None)
@@ -142,22 +161,28 @@ mod tests {
     fn with_fork(local: Local<'_>, body: impl FnOnce()) {
         let job = StackJob::new(|_| ());
         // SAFETY: it is reclaimed below, and no thread is free to steal it if `body` panics.
-        let place = unsafe { fork::push(local, job.as_job()) };
+        let position = unsafe { fork::push(local, job.as_job()) };
         body();
         // SAFETY: it is the newest fork.
-        unsafe { fork::reclaim(local, &job, place) };
+        unsafe { fork::reclaim(local, &job, position) };
     }
 
     #[test]
     fn it_ends_at_a_task_that_is_newer_than_a_fork_or_an_injected_task() {
         in_a_full_pool(|local| {
-            let (registry, victim) = (local.registry(), Some(local.slot()));
+            let registry = local.registry();
+            let victim = Some(local.slot());
             let mut counts = Vec::new();
-            (0..2).for_each(|_| queue(registry));
-            with_fork(local, || (queue(registry), counts.push(stealer(registry, victim))).1);
+            for _ in 0..2 {
+                queue(registry);
+            }
+            with_fork(local, || {
+                queue(registry);
+                counts.push(count_stolen(registry, victim));
+            });
             inject(registry);
             queue(registry);
-            counts.push(stealer(registry, victim));
+            counts.push(count_stolen(registry, victim));
             assert_eq!(counts, [2, 1]);
         });
     }
@@ -165,12 +190,15 @@ mod tests {
     #[test]
     fn it_leaves_the_injector_while_any_thread_has_work() {
         in_a_full_pool(|local| {
-            let (registry, mut counts) = (local.registry(), Vec::new());
+            let registry = local.registry();
+            let mut counts = Vec::new();
             queue(registry);
-            (0..3).for_each(|_| inject(registry));
-            counts.extend([None, Some(local.slot())].map(|victim| stealer(registry, victim)));
-            with_fork(local, || counts.push(stealer(registry, None)));
-            counts.push(stealer(registry, None));
+            for _ in 0..3 {
+                inject(registry);
+            }
+            counts.extend([None, Some(local.slot())].map(|victim| count_stolen(registry, victim)));
+            with_fork(local, || counts.push(count_stolen(registry, None)));
+            counts.push(count_stolen(registry, None));
             assert_eq!(counts, [0, 1, 0, 3]);
         });
     }
@@ -178,13 +206,24 @@ mod tests {
     #[test]
     fn it_gives_way_to_passed_work_a_waiting_caller_the_limit_and_the_clock() {
         in_a_full_pool(|local| {
-            let (registry, slot) = (local.registry(), local.slot());
-            let (capacity, count) = (registry.capacity(), || stealer(registry, Some(slot)));
+            let registry = local.registry();
+            let slot = local.slot();
+            let capacity = registry.capacity();
+            let count = || count_stolen(registry, Some(slot));
             queue(registry);
+
             slot.age.set_overtaken(Some(slot.work_before(0)));
-            let passed = (count(), slot.age.set_overtaken(None)).0;
-            let waiting = (capacity.set_waiting(true), count(), capacity.set_waiting(false)).1;
-            let limit = (capacity.add(Role::Worker), count(), capacity.remove(Role::Worker)).1;
+            let passed = count();
+            slot.age.set_overtaken(None);
+
+            capacity.set_waiting(true);
+            let waiting = count();
+            capacity.set_waiting(false);
+
+            capacity.add(Role::Worker);
+            let limit = count();
+            capacity.remove(Role::Worker);
+
             let late = DetachedStealer {
                 until: 0,
                 ..DetachedStealer::new(registry.own_slot(false), Some(slot), None)

@@ -19,10 +19,10 @@ use crate::scheduler::slot::call::Owner;
 use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
-use crate::shim::atomic::{AtomicBool, fence};
+use crate::shim::atomic::{AtomicBool, AtomicU64, fence};
 
 /// Calls `body` inside `registry`, with the current slot of the thread that it runs on. That is
-/// this thread, unless the pool or the call `hands_over`. It is told whether that happened.
+/// this thread, unless the pool or the call `hands_over`. `body` is told whether that happened.
 #[inline]
 pub(crate) fn enter<R: Send>(
     registry: &Registry,
@@ -116,7 +116,9 @@ impl<'a> Entry<'a> {
     pub(crate) fn begin_scope(&self) -> bool {
         let root = self.local.slot().root();
         let is_outside = self.took_slot && !root.is_a_workers();
-        is_outside.then(|| root.call.set_external_scope(true));
+        if is_outside {
+            root.call.set_external_scope(true);
+        }
         is_outside
     }
 
@@ -165,7 +167,8 @@ impl<'a> Entry<'a> {
         ParkOn::Slot { local: self.local, call, may_work: false }
     }
 
-    /// As `wait_for_turn`, in a `park_on` from which this thread can `wake` after a `SeqCst` fence.
+    /// As `wait_for_turn`, but this thread parks on `park_on`. `wake` must wake it there, and is
+    /// called after a `SeqCst` fence.
     pub(super) fn queue_for_turn(
         &self,
         park_on: ParkOn<'_>,
@@ -173,8 +176,9 @@ impl<'a> Entry<'a> {
         done: &dyn Fn() -> bool,
     ) -> bool {
         if self.access.get() == Access::NeedsTurn {
+            let registry = self.local.registry();
             // `Relaxed`: the lock orders it.
-            let (registry, has_turn) = (self.local.registry(), AtomicBool::new(false));
+            let has_turn = AtomicBool::new(false);
             let grant = || {
                 has_turn.store(true, Relaxed);
                 // Pairs with the fence of the waiter's last look.
@@ -186,12 +190,15 @@ impl<'a> Entry<'a> {
                 RequestKind::Turn { grant: &grant, timestamp: self.local.slot().call.began() },
             );
             let mut requests = registry.entry.lock();
-            // For a later one, any room is that of a worker which may be about to take older work.
+            // For a later caller, any free permit is that of a worker which may be about to take
+            // older work.
             let is_first = !registry.capacity().counts().has_waiting();
             // SAFETY: it is taken back below unless it has been granted, and nothing unwinds.
             unsafe { requests.push(&request) };
             registry.capacity().set_waiting(true);
-            is_first.then(|| wake::admit_caller(registry, &mut requests));
+            if is_first {
+                wake::admit_caller(registry, &mut requests);
+            }
             drop(requests);
             self.local.private().request.set(ptr::from_ref(&request).cast());
             let done = &|| has_turn.load(Relaxed) || done();
@@ -208,8 +215,8 @@ impl<'a> Entry<'a> {
         self.access.get() == Access::Works
     }
 
-    /// Has a worker run `job`, and waits on `call` until it has; or until `done`, if none has begun
-    /// it.
+    /// Has a worker run `job`, and waits on `call` until the job has run; or until `done`, if no
+    /// worker has begun it.
     ///
     /// # Safety
     ///
@@ -221,8 +228,8 @@ impl<'a> Entry<'a> {
         unsafe { self.hand_over_with(job, call, done, wait) };
     }
 
-    /// As `hand_over`, but if `done` comes when the job has begun, it calls `wait` until that has
-    /// run. `wait` is told how to see that, and must not unwind.
+    /// As `hand_over`, but if `done` comes when the job has begun, it calls `wait` until the job
+    /// has run. `wait` is given a test for that, and must not unwind.
     ///
     /// # Safety
     ///
@@ -234,7 +241,8 @@ impl<'a> Entry<'a> {
         done: &dyn Fn() -> bool,
         wait: &mut dyn FnMut(&dyn Fn() -> bool),
     ) {
-        let (registry, slot) = (self.local.registry(), self.local.slot());
+        let registry = self.local.registry();
+        let slot = self.local.slot();
         let seq = slot.root().tasks.next_seq();
         let request = request(registry, RequestKind::Worker { slot, call, job, seq });
         // SAFETY: below, it is taken back or its job is seen to have run, and nothing unwinds.
@@ -266,7 +274,9 @@ impl Drop for Entry<'_> {
     #[inline]
     fn drop(&mut self) {
         if self.took_slot {
-            self.is_cross_pool.then(|| count_cross_pool_call(-1));
+            if self.is_cross_pool {
+                count_cross_pool_call(-1);
+            }
             // SAFETY: every copy borrows the entry.
             unsafe { self.local.give_up() };
         }
@@ -276,22 +286,22 @@ impl Drop for Entry<'_> {
 /// Keeps a worker's count of its calls into other pools. Returns whether this thread is a worker.
 #[inline]
 fn count_cross_pool_call(step: isize) -> bool {
-    let add = |count: &Cell<usize>| count.set(count.get().wrapping_add_signed(step));
     // SAFETY: the reference stays within this call.
-    unsafe { WorkerThread::current() }.map(|home| add(&home.cross_pool_calls)).is_some()
+    let Some(worker) = (unsafe { WorkerThread::current() }) else { return false };
+    let count = &worker.cross_pool_calls;
+    count.set(count.get().wrapping_add_signed(step));
+    true
 }
 
 pub(crate) fn request<'a>(registry: &Registry, kind: RequestKind<'a>) -> Request<'a> {
-    let (priority, time) = (ContextRef::current().priority(), registry.injector.now());
-    let (number, is_urgent, has_spare, is_buried) = Default::default();
     Request {
         kind,
-        priority,
-        time,
-        number,
+        priority: ContextRef::current().priority(),
+        time: registry.injector.now(),
+        number: AtomicU64::new(0),
+        is_urgent: AtomicBool::new(false),
+        has_spare: AtomicBool::new(false),
+        is_buried: AtomicBool::new(false),
         outer: local::current_call(),
-        is_urgent,
-        has_spare,
-        is_buried,
     }
 }

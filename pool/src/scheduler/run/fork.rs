@@ -10,13 +10,13 @@ use crate::scheduler::slot::thread_slot::OpenWork;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::fence;
 
-/// Publishes `job` in the current slot, and returns its place among the forks.
+/// Publishes `job` in the current slot, and returns its position in the fork deque.
 ///
 /// # Safety
 ///
 /// This thread must `reclaim` the job exactly once, after doing so for every later fork, and must
 /// not move or drop it before that returns. `withdraw`, and then `await_thief` if that fails, can
-/// take the place of `reclaim`.
+/// be used instead of `reclaim`.
 #[inline]
 pub(crate) unsafe fn push(local: Local<'_>, job: *const Job) -> usize {
     // SAFETY: this thread is the owner.
@@ -35,12 +35,12 @@ pub(crate) unsafe fn push_deferred(local: Local<'_>, job: *const Job, due: u64) 
     slot.oldest_fork.due.set(due);
     slot.oldest_fork.since.store(due, Relaxed);
     // SAFETY: this thread is the owner.
-    let place = unsafe { slot.forks.push(job, || ()) };
+    let position = unsafe { slot.forks.push(job, || ()) };
     // SAFETY: this thread is itself working in the slot's call.
     AbortOnUnwind::around(|| unsafe {
         wake::announce_deferred(OpenWork { slot, region: None }, due)
     });
-    place
+    position
 }
 
 /// Whether a fork would be the oldest in the current slot, and a worker could come for it.
@@ -86,33 +86,35 @@ fn announce(local: Local<'_>) {
     });
 }
 
-/// Takes the fork at `place` back without running it, and says whether that came before any thief.
-/// `None` means that there is a newer fork, and that nothing was done.
+/// Takes the fork at `position` back without running it, and says whether that came before any
+/// thief. `None` means that there is a newer fork, and that nothing was done.
 ///
 /// # Safety
 ///
-/// `push` must have returned `place`, for a fork that has not been taken back yet.
+/// `push` must have returned `position`, for a fork that has not been taken back yet.
 #[inline]
-pub(crate) unsafe fn withdraw(local: Local<'_>, place: usize) -> Option<bool> {
+pub(crate) unsafe fn withdraw(local: Local<'_>, position: usize) -> Option<bool> {
     let forks = &local.slot().forks;
+    if forks.next_position() != position + 1 {
+        return None;
+    }
     // SAFETY: this thread is the owner, and this is its newest fork.
-    (forks.next_position() == place + 1)
-        .then(|| unsafe { forks.pop(place, move || announce(local)) })
+    Some(unsafe { forks.pop(position, move || announce(local)) })
 }
 
 /// Returns the job's result: by running it here, or by waiting for its thief.
 ///
 /// # Safety
 ///
-/// As for `push`, which returned `place`.
+/// As for `push`, which returned `position`.
 #[inline]
 pub(crate) unsafe fn reclaim<R: Send>(
     local: Local<'_>,
     job: &StackJob<impl FnOnce(bool) -> R + Send, R>,
-    place: usize,
+    position: usize,
 ) -> R {
     // SAFETY: this thread is the owner, and this is its newest fork.
-    if unsafe { local.slot().forks.pop(place, move || announce(local)) } {
+    if unsafe { local.slot().forks.pop(position, move || announce(local)) } {
         // SAFETY: the pop won, so no thief has the closure or can get it.
         unsafe { job.take_closure()(false) }
     } else {
@@ -148,7 +150,7 @@ mod tests {
     use crate::scheduler::{Config, Size, Threads, enter};
 
     #[test]
-    fn a_slot_keeps_its_date_for_as_long_as_it_has_a_fork() {
+    fn a_slot_keeps_its_timestamp_for_as_long_as_it_has_a_fork() {
         // It starts no worker, and a second caller has it read the clock.
         let config = Config { is_fixed: true, ..Config::default() };
         let pool = Threads::new(Size { threads: 1, is_stated: false }, config);

@@ -17,16 +17,16 @@ pub(crate) fn take_call(
 ) -> Option<Found<'_>> {
     let is_worker = role == ThiefRole::Worker(Permit::Regular);
     let is_wanted = |request: &Request<'_>| request.wants_worker() && is_wanted(request);
-    let has_room = |request: &Request<'_>| {
+    let try_admit = |request: &Request<'_>| {
         let demand = if request.is_urgent.load(Relaxed) { Demand::Urgent } else { Demand::Task };
         !is_worker || registry.capacity().try_begin(demand, registry.num_threads())
     };
     let mut requests = registry.entry.lock();
     // SAFETY: the job is run, and its latch set, by whoever gets the result.
     let RequestKind::Worker { slot, call, job, .. } =
-        unsafe { requests.take(is_wanted, has_room) }?
+        unsafe { requests.take(is_wanted, try_admit) }?
     else {
-        unreachable!("only a wish for a worker is wanted")
+        unreachable!("only a request for a worker is wanted")
     };
     let source = OpenWork { slot, region: None };
     if is_worker {

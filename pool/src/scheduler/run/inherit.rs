@@ -17,6 +17,7 @@ pub(crate) fn with_context<R>(context: TaskContext<'_>, body: impl FnOnce() -> R
     body()
 }
 
+/// Keeps a context installed, in a further slot if this thread is in a pool.
 struct Within {
     /// They are dropped in this order.
     _current: Option<Current>,
@@ -36,9 +37,10 @@ impl Within {
             slot.local().slot().ancestry.set(outer.slot().ancestry.get().with(context));
             slot
         });
-        // SAFETY: both guards are dropped with this one, the first before its slot.
-        let (_current, _installed) =
-            unsafe { (slot.as_ref().map(|slot| slot.local().make_current()), context.install()) };
+        // SAFETY: the guard is dropped with this one, before its slot.
+        let _current = slot.as_ref().map(|slot| unsafe { slot.local().make_current() });
+        // SAFETY: the guard is dropped with this one.
+        let _installed = unsafe { context.install() };
         Self { _current, _slot: slot, _installed }
     }
 }
@@ -103,8 +105,11 @@ impl CallersSpan {
     #[cold]
     #[inline(never)]
     fn end(&mut self) {
-        // Nothing may refer to it when it moves.
-        self.0.iter_mut().for_each(|it| (it.within, it.context.traced) = (None, None));
+        // Nothing may refer to the `Carried` when it moves.
+        if let Some(carried) = &mut self.0 {
+            carried.within = None;
+            carried.context.traced = None;
+        }
         discard(self.0.take());
     }
 }

@@ -1,27 +1,30 @@
 //! The order among the work of different threads.
 //!
 //! rayon begins a call only when every earlier task and fork has begun. Here a caller begins at
-//! once, and may then wait for those. So before a worker helps it, it tries the slots that have had
-//! forks or scopes' tasks ever since.
+//! once, and may then wait for those. So before a worker helps a call, it tries the slots that have
+//! had forks or scopes' tasks ever since before the call began.
 //!
 //! Earlier detached tasks may be in any thread's queue. So before it searches, a worker notes the
 //! oldest of those, and leaves the work of later calls until they have begun.
 //!
-//! Whatever it leaves work for, it could take: an injected task, a queued call, or the oldest work
-//! of the thread that has the oldest task. So no search refuses everything for long.
+//! A worker leaves work only for something that it could take: an injected task, a queued call, or
+//! the oldest work of the thread that has the oldest task. So no search refuses everything for
+//! long.
 
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::queue::queued::{LogicalTime, Queued};
 use crate::scheduler::slot::thread_slot::Slot;
 
+/// The oldest queued call and detached tasks that a worker has seen before a search.
 #[derive(Clone, Copy)]
 pub(crate) struct Oldest {
     /// The number of the oldest call that the worker could take from the entry queue.
     call: Option<u64>,
-    /// The moments of the two oldest detached tasks, one to a thread, in other threads' queues. For
-    /// one that is missing it is the moment of the look, which has seen nothing later.
+    /// The logical times of the two oldest detached tasks, one to a thread, in other threads'
+    /// queues. For one that is missing it is the logical time of the look, which has seen nothing
+    /// later.
     tasks: [LogicalTime; 2],
-    /// The number of the slot that has the first.
+    /// The number of the slot that has the older of the two.
     holder: Option<usize>,
 }
 
@@ -31,14 +34,17 @@ impl Oldest {
         let mut oldest = Self { call, tasks: [registry.now(); 2], holder: None };
         let others = registry.slots.roots().filter(|slot| slot.number != own.number);
         for slot in others.filter(|slot| slot.tasks.has_detached()) {
-            slot.tasks.peek_oldest(Queued::logical_time).inspect(|&time| oldest.note(slot, time));
+            if let Some(time) = slot.tasks.peek_oldest(Queued::logical_time) {
+                oldest.note(slot, time);
+            }
         }
         oldest
     }
 
     fn note(&mut self, slot: &Slot, time: LogicalTime) {
         if time.is_before(self.tasks[0]) {
-            (self.tasks, self.holder) = ([time, self.tasks[0]], Some(slot.number));
+            self.tasks = [time, self.tasks[0]];
+            self.holder = Some(slot.number);
         } else if time.is_before(self.tasks[1]) {
             self.tasks[1] = time;
         }
@@ -53,7 +59,8 @@ impl Oldest {
         self.holder == Some(root.number)
     }
 
-    /// What has come to the pool's own queues since then has to wait for a thread's task.
+    /// What has come to the pool's own queues since this logical time has to wait for a thread's
+    /// task.
     pub(crate) fn limit(self) -> LogicalTime {
         self.tasks[0]
     }

@@ -46,6 +46,7 @@ pub(super) fn run_in_new_slot(found: Found<'_>) {
 }
 
 /// Runs `found` in the middle of other work, and meanwhile shows thieves what it has passed over.
+/// That is the `Overtaken` in this thread's root slot, its *mark*.
 ///
 /// # Safety
 ///
@@ -53,7 +54,8 @@ pub(super) fn run_in_new_slot(found: Found<'_>) {
 #[inline(always)]
 unsafe fn run_marked(local: Local<'_>, found: Found<'_>) {
     let root = local.slot().root();
-    let (own, seq) = (root.age.overtaken(), root.tasks.next_seq());
+    let own = root.age.overtaken();
+    let seq = root.tasks.next_seq();
     // A mark that leads back here would cut thieves off from the one that it replaces, unless it
     // leads through that one.
     let leads_back = |mark: &Overtaken| {
@@ -65,6 +67,8 @@ unsafe fn run_marked(local: Local<'_>, found: Found<'_>) {
     root.age.set_overtaken(found.overtaken().filter(|mark| !leads_back(mark)).or(own));
     // SAFETY: passed on to the caller.
     unsafe { found.run(local) };
-    // Tasks that the work has left here may wait for the same.
-    (root.tasks.is_empty() || root.tasks.next_seq() == seq).then(|| root.age.set_overtaken(own));
+    // Tasks that the work has left here may wait for what it has passed over.
+    if root.tasks.is_empty() || root.tasks.next_seq() == seq {
+        root.age.set_overtaken(own);
+    }
 }

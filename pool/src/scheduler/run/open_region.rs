@@ -33,7 +33,8 @@ pub(crate) trait RegionWork: Sync {
     }
 }
 
-/// All threads that work for the call share it. Nothing that invites may come before `set_body`.
+/// A region that a call has reserved. All threads that work for the call share it. Nothing that
+/// invites may come before `set_body`.
 pub(crate) struct OpenRegion<'a> {
     slot: &'a Slot,
     region: &'a Region,
@@ -95,7 +96,7 @@ impl<'a> OpenRegion<'a> {
         region.seq.store(self.slot.root().tasks.next_seq(), Relaxed);
         region.branch.set(self.slot.ancestry.get());
         region.due.clear();
-        // Searchers watch this line, so counting on from it would wait for a cache miss.
+        // Searchers watch this cache line, so counting on from it would wait for a cache miss.
         let next = || BRIEF_REGIONS.replace(BRIEF_REGIONS.get().wrapping_add(2)) + 1;
         region.brief_serial.store(if body.is_brief() { next() } else { 0 }, Relaxed);
         let body = Body { data: std::ptr::from_ref(body).cast(), work: work::<W> };
@@ -103,7 +104,7 @@ impl<'a> OpenRegion<'a> {
         unsafe { region.count.set_body(body) };
     }
 
-    /// Says whether the owner's share of its call goes to the region, as it cannot work there
+    /// Says whether the owner lends its permit in the call to the region, as it cannot work there
     /// itself.
     pub(crate) fn set_lends(&self, lends: bool) {
         self.region.lends.store(lends, Relaxed);
@@ -129,7 +130,7 @@ impl<'a> OpenRegion<'a> {
         }
     }
 
-    /// Makes the standing invitation deferred work, which is `due` at that reading of the clock.
+    /// Makes the standing invitation deferred work, which is `due` at that timestamp.
     pub(crate) fn defer(&self, due: u64) {
         self.region.due.set(due);
         // Pairs with the fences of threads that are going to sleep. Loom cannot see it, since a
@@ -151,7 +152,11 @@ impl<'a> OpenRegion<'a> {
 
     /// Retracts the invitation unless `has_work`, and returns whether it stands.
     pub(crate) fn retract_unless(&self, has_work: impl FnOnce() -> bool) -> bool {
-        self.region.count.retract_unless(has_work).then(|| self.announce(1)).is_some()
+        let stands = self.region.count.retract_unless(has_work);
+        if stands {
+            self.announce(1);
+        }
+        stands
     }
 
     #[inline]

@@ -25,7 +25,7 @@ use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::atomic::Ordering::SeqCst;
 use crate::shim::atomic::fence;
 
-/// As what a thread takes part in a call.
+/// The role in which a thread takes part in a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ThiefRole {
     /// A worker from top level, which the capacity counts as at work, and which has joined the
@@ -42,7 +42,8 @@ pub(crate) enum ThiefRole {
 pub(crate) enum Work<'a> {
     /// A fork, or a call that is handed over.
     Job(*const Job),
-    /// The body of a region that this thread has entered, which for a scope it does by a theft.
+    /// The body of a region that this thread has entered, which for a scope it does with a stolen
+    /// task.
     Region(Body, Option<StolenTask<'a>>),
     /// Part of a broadcast. Nobody is told when this has run, and the thread keeps its index.
     Closure(&'a dyn Fn()),
@@ -96,7 +97,8 @@ impl<'a> Found<'a> {
     /// What the thief has passed over for this, or else what the victim had for its own work.
     pub(crate) fn overtaken(&self) -> Option<Overtaken> {
         let victim = self.victim().root();
-        let (earlier, is_nested) = (victim.age.overtaken(), !std::ptr::eq(victim, self.victim()));
+        let earlier = victim.age.overtaken();
+        let is_nested = !std::ptr::eq(victim, self.victim());
         let may_have_passed = match (&self.work, self.role) {
             (Work::Region(_, Some(stolen_task)), _) => {
                 return stolen_task.overtaken_by(stolen_task.seq).or(earlier);
@@ -117,7 +119,8 @@ impl<'a> Found<'a> {
     /// `local` must be the current slot, in the work's pool, and `can_take` its ancestry.
     pub(crate) unsafe fn run(self, local: Local<'_>) -> Option<Preemption> {
         let Self { role, source, call, mut work, ancestry } = self;
-        let (own, owner) = (&local.slot().ancestry, &*source.slot.sleeper);
+        let own = &local.slot().ancestry;
+        let owner = &*source.slot.sleeper;
         let thread = std::ptr::from_ref(source.slot.root()).addr();
         // SAFETY: the call waits for this work, and the link is not used after that.
         let link = unsafe { Link::new(Ancestor { call, owner, thread }, ancestry.link) };
@@ -125,11 +128,18 @@ impl<'a> Found<'a> {
         own.set(ancestry.under(&link));
         // SAFETY: the guard is dropped below, before the work's owner may go on.
         let context = unsafe { ancestry.context.install() };
-        let (has_begun, span, preemption) = Default::default();
         let stolen_task =
             if let Work::Region(_, stolen_task) = &mut work { stolen_task.take() } else { None };
-        let mut participant =
-            Participant { local, role, source, ancestry, stolen_task, has_begun, span, preemption };
+        let mut participant = Participant {
+            local,
+            role,
+            source,
+            ancestry,
+            stolen_task,
+            has_begun: false,
+            span: None,
+            preemption: Cell::new(None),
+        };
         match work {
             Work::Job(job) => {
                 participant.begin_task(|| usize::from(!source.slot.forks.is_empty()));
@@ -137,13 +147,18 @@ impl<'a> Found<'a> {
                 let started = is_first.then(clock::now);
                 // SAFETY: this thread has taken the job, and runs it once.
                 unsafe { ((*job).run)(job) };
-                started.inspect(|&started| source.slot.oldest_fork.note_stolen_since(started));
+                if let Some(started) = started {
+                    source.slot.oldest_fork.note_stolen_since(started);
+                }
             }
             // SAFETY: the region counts this thread, so its body is alive.
             Work::Region(body, _) => unsafe {
                 (body.work)(body.data, (&raw mut participant).cast())
             },
-            Work::Closure(closure) => (participant.begin(|| 0), closure()).1,
+            Work::Closure(closure) => {
+                participant.begin(|| 0);
+                closure();
+            }
         }
 
         // Be seen as idle before the owner goes on, or its next call wakes another worker, and its
@@ -162,7 +177,7 @@ impl<'a> Found<'a> {
     }
 }
 
-/// One thread's stay in another thread's call.
+/// One thread's participation in another thread's call.
 pub(crate) struct Participant<'a> {
     local: Local<'a>,
     role: ThiefRole,
@@ -180,28 +195,29 @@ impl<'a> Participant<'a> {
     #[inline]
     pub(crate) fn begin(&mut self, more: impl FnOnce() -> usize) {
         if !std::mem::replace(&mut self.has_begun, true) {
-            self.set_out(more());
+            self.start_work(more());
         }
     }
 
-    /// As `begin`, for a stay that is one task.
+    /// As `begin`, for a participation that is one task.
     #[inline]
     pub(crate) fn begin_task(&mut self, more: impl FnOnce() -> usize) {
         self.begin(more);
         count_task();
     }
 
-    fn set_out(&mut self, more: usize) {
+    fn start_work(&mut self, more: usize) {
         let registry = self.local.registry();
         race_point();
         // SAFETY: the reference stays within this call.
-        if let Some(home) = unsafe { WorkerThread::current() } {
-            home.state.steals.bump();
+        if let Some(worker) = unsafe { WorkerThread::current() } {
+            worker.state.steals.bump();
             if matches!(self.role, ThiefRole::Worker(_) | ThiefRole::Member) {
-                wake::begin_work(registry, home);
+                wake::begin_work(registry, worker);
             }
-            (self.role == ThiefRole::Worker(Permit::Extra))
-                .then(|| home.extra_in.set(self.ancestry.call));
+            if self.role == ThiefRole::Worker(Permit::Extra) {
+                worker.extra_in.set(self.ancestry.call);
+            }
         }
         if more > 0 {
             // Pairs with the fences of threads that are going to sleep. Loom cannot see it, since
@@ -217,7 +233,8 @@ impl<'a> Participant<'a> {
             wake::announce_urgent(registry);
         }
         if self.ancestry.context != ContextRef::NONE {
-            // SAFETY: the context outlives the work, which is unfinished until this stay ends.
+            // SAFETY: the context outlives the work, which is unfinished until this participation
+            // ends.
             let traced = unsafe { self.ancestry.context.get() }.traced;
             // The work has been taken, so it must run even if the subscriber panics.
             self.span = traced.and_then(|traced| catch(|| traced.enter()).map_err(discard).ok());
@@ -246,7 +263,8 @@ impl<'a> Participant<'a> {
         self.local.slot().root()
     }
 
-    /// It may be called once, in a scope.
+    /// The task with which this thread has entered a scope. It may be called once, and only in a
+    /// scope.
     pub(crate) fn take_stolen_task(&mut self) -> StolenTask<'a> {
         self.stolen_task.take().expect("a thread enters a scope with a task")
     }
@@ -260,18 +278,23 @@ impl<'a> Participant<'a> {
         self.role == ThiefRole::Waiter
     }
 
-    /// Looks for a reason to leave, and if there is one, asks `let_go`, which may change it. Returns
-    /// whether the thread must now end its stay.
+    /// Looks for a reason to leave, and if there is one, asks `let_go`, which may change the
+    /// reason. Returns whether the thread must now end its participation.
     #[cold]
     pub(crate) fn is_preempted(
         &self,
         policy: PreemptPolicy,
         let_go: impl FnOnce(&mut Preemption) -> bool,
     ) -> bool {
-        let (registry, priority) = (self.local.registry(), self.ancestry.context.priority());
-        let slots = (self.root(), self.source.slot);
-        let reason = || preempt::reason_to_leave(slots, self.concurrency(), priority, policy);
-        let Some(mut preemption) = self.is_worker().then(reason).flatten() else { return false };
+        let registry = self.local.registry();
+        let priority = self.ancestry.context.priority();
+        let root = self.root();
+        if !self.is_worker() {
+            return false;
+        }
+        let reason =
+            preempt::reason_to_leave(root, self.source.slot, self.concurrency(), priority, policy);
+        let Some(mut preemption) = reason else { return false };
         if let_go(&mut preemption) {
             self.preemption.set(Some(preemption));
         } else {
@@ -281,16 +304,20 @@ impl<'a> Participant<'a> {
     }
 
     fn end(mut self, keeps_index: bool) -> Option<Preemption> {
-        self.span.take().into_iter().for_each(discard);
-        (!keeps_index).then(|| self.local.release_index());
+        if let Some(span) = self.span.take() {
+            discard(span);
+        }
+        if !keeps_index {
+            self.local.release_index();
+        }
         // A worker that got no rank has been idle all along.
         if self.is_worker() || self.role == ThiefRole::Member && self.has_begun {
             // SAFETY: the reference stays within this call. A forked child has none.
-            let home = unsafe { WorkerThread::current() }?;
-            wake::end_work(self.local.registry(), home.state);
+            let worker = unsafe { WorkerThread::current() }?;
+            wake::end_work(self.local.registry(), worker.state);
             race_point();
             if let ThiefRole::Worker(permit) = self.role {
-                home.extra_in.set(std::ptr::null());
+                worker.extra_in.set(std::ptr::null());
                 self.concurrency().leave(permit);
             }
         }

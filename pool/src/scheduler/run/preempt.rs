@@ -8,7 +8,7 @@
 //! 3. a call of its own priority that has at least two threads fewer.
 //!
 //! So it passes its region's older work, for which the newer may be waiting. A scope can instead
-//! have it leave [in rayon's order](Leaves::InOrder).
+//! have it leave [in rayon's order](PreemptPolicy::InOrder).
 //!
 //! It never runs that work on top of its own, which would keep the owner waiting for a stranger.
 //! The region goes on inviting, so it gets a worker back when one is free.
@@ -30,7 +30,7 @@ use crate::shim::thread_cells;
 use crate::tuning::WAKE_NANOS;
 
 thread_cells! {
-    /// The moment and the date at which this worker noticed the oldest queued work.
+    /// The logical time and the timestamp at which this worker noticed the oldest queued work.
     static NOTICED: (LogicalTime, u64) = (LogicalTime { tasks: 0, calls: 0 }, 0);
 }
 
@@ -40,8 +40,9 @@ pub(crate) enum PreemptPolicy {
     Minimal,
     /// A call that has at least two threads fewer.
     Fair,
-    /// That, and any fork or task of a call inside the pool. But its own tasks go before all normal
-    /// work, and then the forks and scopes' tasks that are older than that.
+    /// As `Fair`, and also any fork or task of a call inside the pool. But the worker's own tasks
+    /// go before all normal work, and then the forks and scopes' tasks that are older than that
+    /// work.
     InOrder,
 }
 
@@ -49,17 +50,19 @@ pub(crate) enum PreemptPolicy {
 #[derive(Clone, Copy)]
 pub(crate) struct Preemption {
     pub(crate) target: Target,
-    /// The forks and scopes' tasks from before this date go first.
+    /// The forks and scopes' tasks from before this timestamp go first.
     pub(crate) timestamp: Option<u64>,
 }
 
+/// What a preempted worker goes to.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Target {
     /// To exit, or to leave its turn to the callers.
     StopWorking,
     /// A detached task, or a call that is handed over. In the pool's queues, it must have come by
-    /// any such moment.
+    /// this logical time, if one is given.
     Queued(Option<LogicalTime>),
+    /// The work of the thread whose root slot has this number.
     Slot(usize),
 }
 
@@ -76,10 +79,12 @@ pub(crate) fn has_caller_to_admit(registry: &Registry, least: Priority) -> bool 
         && registry.capacity().counts().callers() < registry.num_threads()
 }
 
-/// Whether the worker with that `root` should leave its `own` call, which has that `priority`. An
-/// errand must be settled. It looks at the threads after the `host` first, so each has its turn.
+/// Whether the worker with that `root` should leave its `own` call, which has that `priority`. A
+/// preemption that this returns must be settled. It looks at the threads after the `host` first, so
+/// each has its turn.
 pub(crate) fn reason_to_leave(
-    (root, host): (&Slot, &Slot),
+    root: &Slot,
+    host: &Slot,
     own: Concurrency<'_>,
     priority: Priority,
     policy: PreemptPolicy,
@@ -90,7 +95,8 @@ pub(crate) fn reason_to_leave(
     }
     // Others leave the work to a worker that has set out for it. That lapses, since user code runs
     // on the way out.
-    let (now, preempted_at) = (clock::now(), registry.preempted_at.load(Relaxed));
+    let now = clock::now();
+    let preempted_at = registry.preempted_at.load(Relaxed);
     let is_in_order = policy == PreemptPolicy::InOrder && priority == Priority::Normal;
     if registry.has_worker_for(Demand::Loop) && !registry.capacity().counts().has_waiting()
         || now.abs_diff(preempted_at) < 16 * WAKE_NANOS
@@ -104,12 +110,12 @@ pub(crate) fn reason_to_leave(
     let comes_first = |work: &OpenWork<'_>| {
         let other = registry.allowed(work.concurrency());
         let its_priority = work.ancestry().context.priority();
-        let has_room = other.is_same_call(own) || other.free_permits(registry.num_threads()) > 0;
+        let has_permit = other.is_same_call(own) || other.free_permits(registry.num_threads()) > 0;
         let is_short = other.threads() <= 0
             || policy >= PreemptPolicy::Fair && other.threads() + 1 < own.threads()
-            || policy == PreemptPolicy::InOrder && has_room && is_from_inside(work);
+            || policy == PreemptPolicy::InOrder && has_permit && is_from_inside(work);
         !registry.has_worker_for(registry.demand_of(*work))
-            && (its_priority > priority && has_room
+            && (its_priority > priority && has_permit
                 || its_priority == priority && is_short && !other.is_same_call(own))
     };
     let is_extra = !own.is_lent()
@@ -117,7 +123,7 @@ pub(crate) fn reason_to_leave(
         && registry.capacity().counts().is_crowded(registry.num_threads())
         && !registry.has_forks();
     let (target, timestamp) = if is_extra || has_caller_to_admit(registry, priority) {
-        let caller = is_in_order.then(|| registry.entry.next_caller()).flatten();
+        let caller = if is_in_order { registry.entry.next_caller() } else { None };
         (Target::StopWorking, caller.map(|(_, timestamp)| timestamp))
     } else if registry.has_queued(priority) && !registry.has_worker_for(Demand::Task) {
         let (time, timestamp) = is_in_order.then(|| notice_queued(registry)).unzip();
@@ -131,12 +137,15 @@ pub(crate) fn reason_to_leave(
         )
     };
     registry.preempted_at.compare_exchange(preempted_at, now, Relaxed, Relaxed).ok()?;
-    timestamp.inspect(|_| registry.timestamps.turn_on());
+    if timestamp.is_some() {
+        registry.timestamps.turn_on();
+    }
     Some(Preemption { target, timestamp })
 }
 
-/// A moment by which the oldest task or call from outside had been queued, and the date of that,
-/// since it has none of its own. If there is no such work, it is this moment and no date.
+/// A logical time by which the oldest task or call from outside had been queued, and the timestamp
+/// of that time, since such work has none of its own. If there is no such work, it returns the
+/// present logical time and no timestamp.
 fn notice_queued(registry: &Registry) -> (LogicalTime, Option<u64>) {
     let callers = registry.slots.roots().filter(|it| it.tasks.has_detached() && !it.is_a_workers());
     let tasks =

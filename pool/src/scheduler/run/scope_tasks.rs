@@ -42,16 +42,18 @@ pub(crate) fn pop(scope: ScopeRef, root: &Slot) -> Option<Task> {
     root.tasks.take_next_of(scope).map(Queued::into_scoped)
 }
 
-/// Whether another thread that feeds the pool from outside has tasks queued. Their dates are too
-/// rough to tell in which order rayon would begin those and the tasks of that scope.
+/// Whether another thread with an external scope, whose body runs outside the pool, has tasks
+/// queued. Their timestamps are too rough to tell in which order rayon would begin those and the
+/// tasks of that scope.
 pub(crate) fn has_other_external_scope(region: &OpenRegion<'_>) -> bool {
-    let (own, mut roots) = (region.as_work().slot.root(), region.registry().slots.roots());
+    let own = region.as_work().slot.root();
+    let mut roots = region.registry().slots.roots();
     roots
         .any(|root| !ptr::eq(root, own) && root.call.has_external_scope() && !root.tasks.is_empty())
 }
 
-/// Has the `preemption` be for any tasks of that scope which a worker has left behind. rayon would run
-/// those before anything from outside.
+/// Points the `preemption` at any tasks of that scope which a worker has left behind. rayon would
+/// run those before anything from outside.
 pub(crate) fn put_left_tasks_first(region: &OpenRegion<'_>, preemption: &mut Preemption) {
     let has_some = |root: &&Slot| root.is_a_workers() && root.tasks.has_lane(region.as_scope());
     if let Some(root) = region.registry().slots.roots().find(has_some) {
@@ -59,46 +61,54 @@ pub(crate) fn put_left_tasks_first(region: &OpenRegion<'_>, preemption: &mut Pre
     }
 }
 
-/// Runs work that descends from that scope, for an owner that may not, until none is open.
+/// Runs work that descends from that scope, for an owner that may not work, until none is open.
 pub(crate) fn stand_in(region: &OpenRegion<'_>) {
-    let (registry, thief) =
-        (region.registry(), Thief::waiter(region.as_work().slot, region.call()));
+    let registry = region.registry();
+    let thief = Thief::waiter(region.as_work().slot, region.call());
     let _loans = wait::lend_indices(Some((registry, region.call())));
     while let Some(stolen) = search::find(thief, || registry.slots.listed(), Effort::Thorough) {
         on_top::run_stolen(registry, stolen);
     }
 }
 
-/// The tasks that a participant runs in one stay. It takes those that a search would give it next,
-/// and its stay is over when that is other work.
+/// Takes a participant's next tasks in a scope. It takes those that a search would give the thread
+/// next, and the participation is over when a search would give other work.
 pub(crate) struct ScopeStealer<'a> {
     scope: ScopeRef,
     own: &'a Slot,
-    /// For a worker, the stamp of the first task that it has spawned in this stay.
+    /// For a worker, the sequence number of the first task that it has spawned in this
+    /// participation.
     own_since: Option<Seq>,
-    /// It has the task that is running.
+    /// Holds the task that is running.
     stolen_task: StolenTask<'a>,
-    /// That of the last task that it has stolen.
+    /// The sequence number of the last task that it has stolen.
     last: Seq,
-    /// The victim has no fork with an earlier stamp, unless that is older than the theft.
+    /// The victim has no fork with an earlier sequence number, unless that fork is older than the
+    /// first stolen task.
     next_fork: Seq,
     has_begun: bool,
 }
 
 impl<'a> ScopeStealer<'a> {
     pub(crate) fn new(region: &OpenRegion<'_>, participant: &mut Participant<'a>) -> Self {
-        let (own, stolen_task) = (participant.root(), participant.take_stolen_task());
+        let own = participant.root();
+        let stolen_task = participant.take_stolen_task();
         let own_since = participant.is_worker().then(|| own.tasks.next_seq());
         participant.begin(|| stolen_task.left);
-        let (scope, last) = (region.as_scope(), stolen_task.seq);
+        let scope = region.as_scope();
+        let last = stolen_task.seq;
         Self { scope, own, own_since, stolen_task, last, next_fork: 0, has_begun: false }
     }
 
     /// Whether the tasks that it steals are still from before that `timestamp`. It has the victim's
-    /// stamps catch up with that.
+    /// sequence numbers catch up with the timestamp.
     pub(crate) fn is_before(&self, timestamp: u64) -> bool {
         let victim = &self.stolen_task.victim.tasks;
-        victim.has_scoped() && (victim.catch_up(timestamp), self.last < timestamp).1
+        if !victim.has_scoped() {
+            return false;
+        }
+        victim.catch_up(timestamp);
+        self.last < timestamp
     }
 
     /// The caller must run the task, since the next call overwrites it.
@@ -129,11 +139,14 @@ impl<'a> ScopeStealer<'a> {
         }
     }
 
-    /// Whatever is older than the first task of the stay has been found closed to this thread.
+    /// Whatever is older than the first task of the participation has been found closed to this
+    /// thread.
     #[inline]
     fn steal(&mut self) -> Option<Task> {
         let StolenTask { victim, seq: first, .. } = self.stolen_task;
-        (!ptr::eq(victim, self.own) && victim.tasks.has_scoped()).then_some(())?;
+        if ptr::eq(victim, self.own) || !victim.tasks.has_scoped() {
+            return None;
+        }
         let mut seq = first;
         let task = victim.tasks.take_oldest(|head| {
             seq = head.seq;

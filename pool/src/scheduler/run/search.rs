@@ -61,36 +61,47 @@ pub(crate) fn find_older(thief: Thief, registry: &Registry, timestamp: u64) -> O
 /// One pass over some victims.
 struct Search {
     thief: Thief,
-    /// Whether any scope has tasks for it, once it has looked.
+    /// Whether any scope has tasks for the thief, once the search has looked.
     wants_a_scope: Option<bool>,
     /// Whether it has left work that it may have, for the sake of older work.
     has_left_work: bool,
-    /// Whether it has let some wait for a task or a call from elsewhere, since the last victim.
+    /// Whether it has let some work wait for a task or a call from elsewhere, since the last
+    /// victim.
     has_let_wait: bool,
-    /// While it looks for work that is older or has been passed over, the stamp at its end.
+    /// While it looks for work that is older or has been passed over, the sequence number at which
+    /// that work ends.
     until: Option<Seq>,
     /// What the present victim has passed over, as far as this search has seen to it.
     overtaken: Option<Overtaken>,
-    /// It has tried the work that has been open since before this date.
+    /// It has tried the work that has been open since before this timestamp.
     tried_until: u64,
 }
 
 impl Search {
     fn new(thief: Thief) -> Self {
-        let (wants_a_scope, has_left_work, has_let_wait, until, overtaken, tried_until) =
-            Default::default();
-        Self { thief, wants_a_scope, has_left_work, has_let_wait, until, overtaken, tried_until }
+        Self {
+            thief,
+            wants_a_scope: None,
+            has_left_work: false,
+            has_let_wait: false,
+            until: None,
+            overtaken: None,
+            tried_until: 0,
+        }
     }
 
     #[inline]
     fn steal<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
-        self.thief.is_drawn_to(victim).then_some(())?;
+        if !self.thief.is_drawn_to(victim) {
+            return None;
+        }
         let began = self.thief.must_try_work_before(victim).filter(|&it| it > self.tried_until);
         let older = began.and_then(|began| self.steal_older(Registry::of(victim), began, effort));
         older.or_else(|| self.steal_from(victim, effort))
     }
 
-    /// Takes a fork or a scope's task from before `timestamp`, or what its thread published before that.
+    /// Takes a fork or a scope's task from before `timestamp`, or what its thread published before
+    /// that.
     #[cold]
     fn steal_older<'a>(
         &mut self,
@@ -99,27 +110,36 @@ impl Search {
         effort: Effort,
     ) -> Option<Stolen<'a>> {
         let until = self.until;
-        let stolen =
-            self.thief.slots_open_before(registry, timestamp).into_iter().find_map(|open| {
-                let (_, slot, is_for_forks) = open;
-                self.until =
-                    (!is_for_forks).then(|| (slot.tasks.catch_up(timestamp), timestamp + 1).1);
-                self.steal_from(slot, effort.max(Effort::Patient))
-            });
-        (self.until, self.tried_until) = (until, timestamp);
+        let mut stolen = None;
+        for (_, slot, is_for_forks) in self.thief.slots_open_before(registry, timestamp) {
+            self.until = if is_for_forks {
+                None
+            } else {
+                slot.tasks.catch_up(timestamp);
+                Some(timestamp + 1)
+            };
+            stolen = self.steal_from(slot, effort.max(Effort::Patient));
+            if stolen.is_some() {
+                break;
+            }
+        }
+        self.until = until;
+        self.tried_until = timestamp;
         stolen
     }
 
     #[inline]
     fn steal_from<'a>(&mut self, victim: &'a Slot, effort: Effort) -> Option<Stolen<'a>> {
         let root = victim.root();
-        (self.overtaken, self.has_let_wait) = (root.age.overtaken(), false);
+        self.overtaken = root.age.overtaken();
+        self.has_let_wait = false;
         let older = self.overtaken.and_then(|_| self.steal_overtaken(root, &|_| false));
         older.or_else(|| self.steal_unless_held_back(victim, effort))
     }
 
-    /// If what the victim has passed over must wait, so must its own work, unless that has what it
-    /// waits for. A team cannot wait, since the workers that it has reserved may do nothing else.
+    /// If what the victim has passed over must wait, so must its own work, unless the victim has
+    /// the task that it waits for. A team cannot wait, since the workers that it has reserved may
+    /// do nothing else.
     #[inline]
     fn steal_unless_held_back<'a>(
         &mut self,
@@ -131,12 +151,12 @@ impl Search {
             return self.steal_in(victim, effort);
         }
         let mut teams = victim.open_work().filter(|work| work.is_a(RegionKind::Team));
-        teams.find_map(|team| self.take(team, effort, (root, 0))).map(Stolen::Work)
+        teams.find_map(|team| self.take(team, effort, root, 0)).map(Stolen::Work)
     }
 
-    /// Takes work that the thread with the root `victim` has passed over, and may be waiting for; or
-    /// first what that work has passed over in turn. A glance might give up on it. Threads that have
-    /// moved on can name each other, so it ends at one that it `has_come_from`.
+    /// Takes work that the thread with the root `victim` has passed over, and may be waiting for;
+    /// or first what that work has passed over in turn. A glance might give up on it. Threads that
+    /// have moved on can name each other, so the search ends at one that it `has_come_from`.
     #[cold]
     fn steal_overtaken<'a>(
         &mut self,
@@ -158,20 +178,21 @@ impl Search {
             .or_else(|| {
                 slots.find_map(|slot| search.steal_unless_held_back(slot, Effort::Thorough))
             });
-        (self.has_left_work, self.has_let_wait) = (search.has_left_work, search.has_let_wait);
+        self.has_left_work = search.has_left_work;
+        self.has_let_wait = search.has_let_wait;
         stolen
     }
 
-    /// Whether it must leave pinned work of the thread with that `root`, which has passed over other
-    /// work since this search looked.
+    /// Whether it must leave pinned work of the thread with that `root`, which has passed over
+    /// other work since this search looked.
     fn is_out_of_date(&mut self, root: &Slot) -> bool {
         let has_changed = root.age.overtaken() != self.overtaken;
         self.has_left_work |= has_changed;
         has_changed
     }
 
-    /// A fork that has no stamp is newer than all of its thread's tasks, and a task than the forks
-    /// that have its stamp.
+    /// A fork that has no sequence number is newer than all of its thread's tasks, and a task is
+    /// newer than the forks that have the same sequence number.
     fn is_too_new(&self, seq: Option<Seq>) -> bool {
         self.until.is_some_and(|until| seq.is_none_or(|seq| seq >= until))
     }
@@ -180,15 +201,18 @@ impl Search {
         let root = victim.root();
         if self.wants_tasks_of(root) {
             let has_other = || victim.open_work().any(|work| self.thief.wants_in_place(work));
-            (effort == Effort::Thorough || has_other() || have_tasks_lasted(root)).then_some(())?;
+            if effort != Effort::Thorough && !has_other() && !have_tasks_lasted(root) {
+                return None;
+            }
             return self.steal_among_tasks(victim, root);
         }
-        victim.open_work().find_map(|work| self.take(work, effort, (root, 0))).map(Stolen::Work)
+        victim.open_work().find_map(|work| self.take(work, effort, root, 0)).map(Stolen::Work)
     }
 
     /// Whether the queue of `root` is worth locking, which would hold its spawner up.
     fn wants_tasks_of(&mut self, root: &Slot) -> bool {
-        let (thief, registry) = (self.thief, Registry::of(root));
+        let thief = self.thief;
+        let registry = Registry::of(root);
         let slots = || registry.slots.roots_from(root.number).flat_map(Slot::and_inner);
         let wants_any = || slots().any(|slot| thief.wants_a_scope_of(slot));
         root.tasks.has_detached() && thief.wants_detached(registry)
@@ -199,8 +223,9 @@ impl Search {
     /// no task to take, it goes on to the forks and regions of `victim`.
     #[inline(never)]
     fn steal_among_tasks<'a>(&mut self, victim: &'a Slot, root: &'a Slot) -> Option<Stolen<'a>> {
-        // Work with an earlier stamp than this has been tried.
-        let (thief, mut untried) = (self.thief, 0);
+        let thief = self.thief;
+        // Work with an earlier sequence number than this has been tried.
+        let mut untried = 0;
         loop {
             let older = move |seq: Seq| {
                 let if_older =
@@ -209,7 +234,9 @@ impl Search {
                 works.filter(|(work, _)| !work.is_a(RegionKind::Scope))
             };
             let is_due = move |&(work, at): &(OpenWork<'_>, _)| at >= untried && thief.wants(work);
-            let (mut limit, mut has_older, mut has_passed) = (root.tasks.next_seq(), false, false);
+            let mut limit = root.tasks.next_seq();
+            let mut has_older = false;
+            let mut has_passed = false;
             let mut picker = TaskPicker::new(thief, root);
             let task = root.tasks.take_oldest(|head| {
                 let passes_a_lane = mem::replace(&mut has_passed, true);
@@ -228,7 +255,7 @@ impl Search {
                 }
                 picker.admit(&head, overtakes)
             });
-            let mut take = |work| self.take(work, Effort::Thorough, (root, limit));
+            let mut take = |work| self.take(work, Effort::Thorough, root, limit);
             if let Some(task) = task {
                 return Some(picker.finish(task));
             } else if !has_older {
@@ -245,10 +272,15 @@ impl Search {
         &mut self,
         source: OpenWork<'a>,
         effort: Effort,
-        (root, limit): (&Slot, Seq),
+        root: &Slot,
+        limit: Seq,
     ) -> Option<Found<'a>> {
-        self.thief.wants_in_place(source).then_some(())?;
-        (self.until.is_none() || !self.is_too_new(source.seq())).then_some(())?;
+        if !self.thief.wants_in_place(source) {
+            return None;
+        }
+        if self.until.is_some() && self.is_too_new(source.seq()) {
+            return None;
+        }
         let OpenWork { slot: victim, region } = source;
         // `admit` would refuse it too, but only after the grace and the pin, for each older task.
         if !source.is_a(RegionKind::Team) && self.thief.prefers_tasks(victim, victim.root()) {
@@ -262,16 +294,13 @@ impl Search {
                 || ptr::eq(own, root) && seq.unwrap_or_else(|| tasks.next_seq()) <= limit
                 || !self.wants_tasks_of(own);
             // SAFETY: both calls below have the work pinned.
-            Some((unsafe { self.admit(source, precedes_tasks) }?, source.ancestry()))
+            let role = unsafe { self.admit(source, precedes_tasks) }?;
+            Some((role, source.ancestry()))
         };
         let Some(region) = region else {
-            let is_due = || {
-                let (oldest, forks) = (&victim.oldest_fork, &victim.forks);
-                let is_brief = oldest.was_brief.load(Relaxed) && forks.oldest_position() == 0;
-                let grace = if is_brief { BRIEF_FORK } else { GRACE };
-                outlasts(grace, &oldest.serial) && !forks.is_empty()
-            };
-            (effort == Effort::Thorough || is_due()).then_some(())?;
+            if effort != Effort::Thorough && !has_fork_lasted(victim) {
+                return None;
+            }
             race_point();
             let (job, (role, ancestry)) = victim.forks.steal(effort, admit)?;
             // SAFETY: a stolen job is alive until its latch is set.
@@ -279,8 +308,9 @@ impl Search {
             return Some(Found { role, source, call, work: Work::Job(job), ancestry });
         };
         let serial = &region.brief_serial;
-        (effort == Effort::Thorough || serial.load(Relaxed) == 0 || outlasts(GRACE, serial))
-            .then_some(())?;
+        if effort != Effort::Thorough && serial.load(Relaxed) != 0 && !outlasts(GRACE, serial) {
+            return None;
+        }
         let body = region.count.enter()?;
         // SAFETY: this thread has entered the region.
         unsafe { wake::hide_idle_regions(victim, region) };
@@ -297,7 +327,7 @@ impl Search {
         })
     }
 
-    /// Says as what the thief may take a fork or a region, if it may.
+    /// Returns the role in which the thief may take a fork or a region, if it may.
     ///
     /// # Safety
     ///
@@ -308,7 +338,9 @@ impl Search {
             return matches!(thief, Thief::Worker(_)).then_some(ThiefRole::Member);
         }
         // SAFETY: passed on to the caller.
-        unsafe { thief.may_have(work) }.then_some(())?;
+        if !unsafe { thief.may_have(work) } {
+            return None;
+        }
         let in_slot = work.slot.open_work().take_while(|other| !other.is(work));
         let mut older = in_slot.chain(work.slot.outer_slots().flat_map(Slot::open_work));
         // SAFETY: as above.
@@ -319,7 +351,10 @@ impl Search {
             self.has_left_work = true;
             return None;
         }
-        (!self.is_out_of_date(root)).then(|| thief.join(work, false))?
+        if self.is_out_of_date(root) {
+            return None;
+        }
+        thief.join(work, false)
     }
 }
 
@@ -331,15 +366,27 @@ fn outlasts(grace: Duration, serial: &AtomicU16) -> bool {
     serial.load(Relaxed) == before
 }
 
+/// Whether the oldest fork of `victim` is still there after a pause for its grace.
+fn has_fork_lasted(victim: &Slot) -> bool {
+    let oldest = &victim.oldest_fork;
+    let is_brief = oldest.was_brief.load(Relaxed) && victim.forks.oldest_position() == 0;
+    let grace = if is_brief { BRIEF_FORK } else { GRACE };
+    outlasts(grace, &oldest.serial) && !victim.forks.is_empty()
+}
+
 /// Whether the queue of `root` has had tasks for all of the grace. If not, it was empty at some
 /// time in this search, so the thief passes over nothing that it could not have missed.
 fn have_tasks_lasted(root: &Slot) -> bool {
     let Filling { serial, lasting, .. } = root.tasks.filling();
     let seen = serial.load(Relaxed);
-    seen == lasting.load(Relaxed)
-        || (outlasts(GRACE, serial) && !root.tasks.is_empty())
-            .then(|| lasting.store(seen, Relaxed))
-            .is_some()
+    if seen == lasting.load(Relaxed) {
+        return true;
+    }
+    let have_lasted = outlasts(GRACE, serial) && !root.tasks.is_empty();
+    if have_lasted {
+        lasting.store(seen, Relaxed);
+    }
+    have_lasted
 }
 
 #[cfg(all(test, not(loom)))]
@@ -356,8 +403,8 @@ mod tests {
     use crate::scheduler::run::{fork, on_top};
     use crate::scheduler::{Config, Size, Threads, enter};
 
-    /// Queues a task in `root`, and returns the next stamp. Nothing announces it, so no worker
-    /// starts.
+    /// Queues a task in `root`, and returns the next sequence number. Nothing announces it, so no
+    /// worker starts.
     fn push(root: &Slot) -> Seq {
         let task = Detached::Task(DetachedTask::Plain(Box::new(|_| ())));
         root.tasks.push(None, Order::Lifo, || Queued::Detached(task, Registry::of(root).now()));
@@ -369,7 +416,8 @@ mod tests {
         /// Each of three threads has a task, and has passed that of the one before.
         fn pass_on(registry: &Registry, roots: &[usize]) {
             enter(registry, false, |local, _| {
-                let (own, capacity) = (local.slot(), registry.capacity());
+                let own = local.slot();
+                let capacity = registry.capacity();
                 let passed = roots.last().map(|&root| Overtaken { root, end: Seq::MAX });
                 push(own);
                 own.age.set_overtaken(passed);
@@ -382,7 +430,8 @@ mod tests {
                 let victims = Vec::from_iter(roots.iter().map(|_| {
                     let stolen = Search::new(Thief::Worker(filter)).steal(own, Effort::Thorough);
                     let Some(Stolen::Detached(_, Some(victim), _)) = stolen else { panic!("none") };
-                    (capacity.end(), victim.number).1
+                    capacity.end();
+                    victim.number
                 }));
                 assert!(capacity.try_remove_free());
                 assert_eq!(victims, roots);
@@ -393,7 +442,7 @@ mod tests {
     }
 
     #[test]
-    fn a_search_for_older_work_leaves_the_task_with_that_stamp() {
+    fn a_search_for_older_work_leaves_the_task_with_that_sequence_number() {
         let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
         let are_found = enter(pool.registry(), false, |local, _| {
             let root = local.slot();
@@ -405,18 +454,20 @@ mod tests {
 
     #[test]
     fn a_search_that_was_held_up_leaves_work_that_has_passed_over_other_work_since() {
-        // The call has no vacancy, so no worker takes the fork.
+        // The call has no free permit, so no worker takes the fork.
         let pool = Threads::new(Size { threads: 1, is_stated: false }, Config::default());
         let (was_stolen, looks_again) = enter(pool.registry(), false, |local, _| {
-            let (slot, job) = (local.slot(), StackJob::new(|was_stolen| was_stolen));
+            let slot = local.slot();
+            let job = StackJob::new(|was_stolen| was_stolen);
             let mut search = Search::new(Thief::Yielder);
             slot.age.set_overtaken(Some(slot.work_before(0)));
             // SAFETY: it is reclaimed below.
-            let place = unsafe { fork::push(local, job.as_job()) };
-            let stolen = search.steal_in(slot, Effort::Thorough);
-            stolen.into_iter().for_each(|stolen| on_top::run_stolen(local.registry(), stolen));
+            let position = unsafe { fork::push(local, job.as_job()) };
+            if let Some(stolen) = search.steal_in(slot, Effort::Thorough) {
+                on_top::run_stolen(local.registry(), stolen);
+            }
             // SAFETY: it is the newest fork.
-            (unsafe { fork::reclaim(local, &job, place) }, search.has_left_work)
+            (unsafe { fork::reclaim(local, &job, position) }, search.has_left_work)
         });
         assert!(!was_stolen && looks_again);
     }

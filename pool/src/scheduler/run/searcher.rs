@@ -8,8 +8,9 @@
 //! | 4. the oldest call or task in the pool's queues | |
 //!
 //! Once there has been background work, it goes through the last three for each priority in turn.
-//! After a detached task, it may take the next without a search: see `stealer`. After any work, it
-//! gives its place to a caller that waits for one, unless it finds a fork or a task that is older.
+//! After a detached task, it may take the next without a search: see `detached_stealer`. After any
+//! work, it gives its permit to a caller that waits for one, unless it finds a fork or a task that
+//! is older.
 
 use std::cell::Cell;
 use std::{iter, mem, ptr};
@@ -45,12 +46,12 @@ use crate::tuning::TASK_BLOCK;
 
 pub(super) struct Searcher<'a> {
     registry: &'a Registry,
-    home: &'a WorkerThread<'a>,
+    worker: &'a WorkerThread<'a>,
     /// The current slot. At top level it has no open work.
     local: Local<'a>,
     /// Where the next search begins.
     cursor: usize,
-    /// What it has left a region for, and the clock until which that comes before the region.
+    /// What it has left a region for, and the timestamp until which that comes before the region.
     preemption: Option<(Preemption, u64)>,
     /// Whether a broadcast or another's task comes before its own tasks, for once.
     gives_way: bool,
@@ -65,25 +66,33 @@ pub(super) struct Searcher<'a> {
 /// What one search is for.
 #[derive(Clone, Copy)]
 struct Round {
-    /// That of the injector's tasks.
+    /// The priority of the injector's tasks that it takes.
     priority: Priority,
     filter: StealFilter,
-    /// If calls were queued when it began, the number of the next. It looks for the work that is
-    /// older than those, and leaves later ones for the next search.
+    /// If calls were queued when the search began, the number of the next call. The search looks
+    /// for the work that is older than those, and leaves later ones for the next search.
     arrivals: Option<u64>,
 }
 
 impl<'a> Searcher<'a> {
-    pub(super) fn new(home: &'a WorkerThread<'a>, local: Local<'a>) -> Self {
-        let (cursor, preemption, gives_way, next_caller, spin) = Default::default();
-        let (registry, idle_at) = (local.registry(), Some(0));
-        Self { registry, home, local, cursor, preemption, gives_way, next_caller, spin, idle_at }
+    pub(super) fn new(worker: &'a WorkerThread<'a>, local: Local<'a>) -> Self {
+        Self {
+            registry: local.registry(),
+            worker,
+            local,
+            cursor: 0,
+            preemption: None,
+            gives_way: false,
+            next_caller: None,
+            spin: SpinHistory::default(),
+            idle_at: Some(0),
+        }
     }
 
     pub(super) fn note_idle(&mut self) -> u64 {
         let now = clock::exact();
         if self.idle_at.replace(now).is_none() {
-            self.home.state.end_busy(now);
+            self.worker.state.end_busy(now);
         }
         now
     }
@@ -91,16 +100,16 @@ impl<'a> Searcher<'a> {
     #[inline]
     fn note_busy(&mut self) {
         if let Some(since) = self.idle_at.take() {
-            self.home.state.begin_busy(since);
+            self.worker.state.begin_busy(since);
         }
     }
 
     pub(super) fn has_broadcast(&self) -> bool {
-        self.registry.next_broadcast(Some(self.home.index)).is_some()
+        self.registry.next_broadcast(Some(self.worker.index)).is_some()
     }
 
     fn is_surplus(&self) -> bool {
-        self.registry.worker_set.is_surplus(self.home.index)
+        self.registry.worker_set.is_surplus(self.worker.index)
     }
 
     fn root(&self) -> &'a Slot {
@@ -123,7 +132,7 @@ impl<'a> Searcher<'a> {
         if ran {
             self.pass_turn_on();
         } else {
-            self.home.state.failed_steals.bump();
+            self.worker.state.failed_steals.bump();
             Ticker::new().keep();
         }
         ran
@@ -147,12 +156,12 @@ impl<'a> Searcher<'a> {
     /// Runs a fork or a task that the next caller may block on. rayon would begin it first.
     #[cold]
     fn run_before_next_caller(&mut self) -> bool {
-        let (registry, own) = (self.registry, self.root());
-        let has_room = has_caller_to_admit(registry, Priority::Background);
-        let Some((came, timestamp)) = has_room.then(|| registry.entry.next_caller()).flatten()
-        else {
+        let registry = self.registry;
+        let own = self.root();
+        if !has_caller_to_admit(registry, Priority::Background) {
             return false;
-        };
+        }
+        let Some((came, timestamp)) = registry.entry.next_caller() else { return false };
         let oldest = Oldest::look(own, Some(came.calls));
         let thief = Thief::Worker(StealFilter {
             least: Priority::Normal,
@@ -174,13 +183,21 @@ impl<'a> Searcher<'a> {
     /// Runs something that no limit holds back. A broadcast comes after the worker's detached
     /// tasks.
     fn run_urgent(&mut self) -> bool {
-        self.registry.entry.has_urgent_jobs() && self.run_call(|it| it.is_urgent.load(Relaxed))
-            || self.has_broadcast()
-                && (!self.gives_way && self.run_own_detached() || self.run_broadcast())
+        if self.registry.entry.has_urgent_jobs() && self.run_call(|it| it.is_urgent.load(Relaxed)) {
+            return true;
+        }
+        if !self.has_broadcast() {
+            return false;
+        }
+        if !self.gives_way && self.run_own_detached() {
+            return true;
+        }
+        self.run_broadcast()
     }
 
     fn run_broadcast(&mut self) -> bool {
-        let (registry, local) = (self.registry, self.local);
+        let registry = self.registry;
+        let local = self.local;
         let ran = self.try_detached(Demand::Urgent, || {
             let (index, task) = detached::take_broadcast(registry)?;
             local.set_index(index);
@@ -206,11 +223,12 @@ impl<'a> Searcher<'a> {
         preemption: Option<Preemption>,
         effort: Effort,
     ) -> bool {
-        let (registry, own) = (self.registry, self.root());
-        let (target, timestamp) =
-            (preemption.map(|it| it.target), preemption.and_then(|it| it.timestamp));
+        let registry = self.registry;
+        let own = self.root();
+        let target = preemption.map(|it| it.target);
+        let timestamp = preemption.and_then(|it| it.timestamp);
         let chosen = if let Some(Target::Slot(number)) = target { Some(number) } else { None };
-        // One that has left its work for a call that is short of threads keeps its place.
+        // A worker that has left its work for a call that is short of threads keeps its permit.
         let loops = Some(if chosen.is_some() { Demand::Task } else { Demand::Loop });
         let filter = StealFilter { least, loops, oldest: None };
         let take_own = || task_picker::take_own(Thief::Worker(filter), own, |_| true);
@@ -226,12 +244,16 @@ impl<'a> Searcher<'a> {
         let older = |timestamp| {
             search::find_older(Thief::Worker(filter).without_loops(), registry, timestamp)
         };
-        if self.run(timestamp.filter(|_| priority == Priority::Normal).and_then(older))
-            || matches!(target, Some(Target::Queued(by)) if self.run_preempting_work(round, oldest, by))
-        {
+        if self.run(timestamp.filter(|_| priority == Priority::Normal).and_then(older)) {
             return true;
         }
-        let (has_tasks, start) = (registry.injector.has(priority), chosen.unwrap_or(self.cursor));
+        if let Some(Target::Queued(by)) = target {
+            if self.run_preempting_work(round, oldest, by) {
+                return true;
+            }
+        }
+        let has_tasks = registry.injector.has(priority);
+        let start = chosen.unwrap_or(self.cursor);
         race_point();
         // A glance might give up on older work, and leave this worker to take a newer task or call.
         // A call that has come back through another pool may wait even for work that looks brief.
@@ -245,21 +267,27 @@ impl<'a> Searcher<'a> {
             let roots = registry.slots.roots_from(start);
             roots.filter(|&root| !ptr::eq(root, own)).flat_map(Slot::and_inner)
         };
-        self.run(search::find(Thief::Worker(filter), others, effort))
-            || (has_tasks || arrivals.is_some()) && self.run_queued(round, oldest.limit())
-            || !is_own_first && self.run(take_own())
+        if self.run(search::find(Thief::Worker(filter), others, effort)) {
+            return true;
+        }
+        if (has_tasks || arrivals.is_some()) && self.run_queued(round, oldest.limit()) {
+            return true;
+        }
+        !is_own_first && self.run(take_own())
     }
 
     /// Runs the oldest of the calls and the detached tasks, or first what its thread had published
-    /// before that, since it may wait for it. A task that is behind a scope's comes last. In the
-    /// pool's queues it takes only what had come `by` any such moment.
+    /// before that, since the newer work may wait for the older. A task that is behind a scope's
+    /// comes last. In the pool's queues it takes only what had come `by` that logical time, if one
+    /// is given.
     fn run_preempting_work(
         &mut self,
         round: Round,
         oldest: Oldest,
         by: Option<LogicalTime>,
     ) -> bool {
-        let (registry, own) = (self.registry, self.root());
+        let registry = self.registry;
+        let own = self.root();
         let thief = Thief::Worker(StealFilter { loops: None, ..round.filter });
         let is_oldest = |root: &Slot, task: &Queued| {
             task.logical_time().is_some_and(|time| !oldest.precedes_task(root, time))
@@ -287,15 +315,20 @@ impl<'a> Searcher<'a> {
     /// Runs a handed-over call or one of the injector's tasks, whichever was queued first, if that
     /// was before `limit`.
     fn run_queued(&mut self, round: Round, limit: LogicalTime) -> bool {
-        let (registry, Round { priority, filter, arrivals }) = (self.registry, round);
+        let registry = self.registry;
+        let Round { priority, filter, arrivals } = round;
         let is_next = |request: &Request<'_>| {
             request.priority >= filter.least
                 && arrivals.is_some_and(|it| request.came_before(it.min(limit.calls)))
                 && !registry.injector.has_tasks_from_before(request.time)
         };
-        !is_outranked(registry, priority)
-            && (arrivals.is_some() && self.run_call(is_next)
-                || registry.injector.has(priority) && self.run_injected(priority, limit))
+        if is_outranked(registry, priority) {
+            return false;
+        }
+        if arrivals.is_some() && self.run_call(is_next) {
+            return true;
+        }
+        registry.injector.has(priority) && self.run_injected(priority, limit)
     }
 
     fn run_call(&mut self, is_wanted: impl Fn(&Request<'_>) -> bool) -> bool {
@@ -306,19 +339,33 @@ impl<'a> Searcher<'a> {
 
     fn run_injected(&mut self, priority: Priority, limit: LogicalTime) -> bool {
         let registry = self.registry;
+        if !self.may_take_injected(priority) {
+            return false;
+        }
+        self.try_detached(registry.demand_of_tasks(), || {
+            if is_outranked(registry, priority) {
+                return None;
+            }
+            registry.injector.pop(priority, limit.tasks)
+        })
+    }
+
+    /// Whether this worker may begin one of the injector's tasks of that `priority`.
+    fn may_take_injected(&self, priority: Priority) -> bool {
+        let registry = self.registry;
+        if priority == Priority::Normal {
+            return true;
+        }
+        if !registry.has_tasks(priority) {
+            return false;
+        }
+        if self.worker.index < registry.num_threads() {
+            return true;
+        }
         // A spare that stands in for napping background work must start no more of that. A nap
         // encloses its spare's time, and both ends of that take the lock.
-        let may_take = priority == Priority::Normal
-            || registry.has_tasks(priority)
-                && (self.home.index < registry.num_threads() || {
-                    let _workers = registry.workers();
-                    !self.is_surplus() && registry.has_tasks(priority)
-                });
-        may_take
-            && self.try_detached(registry.demand_of_tasks(), || {
-                (!is_outranked(registry, priority))
-                    .then(|| registry.injector.pop(priority, limit.tasks))?
-            })
+        let _workers = registry.workers();
+        !self.is_surplus() && registry.has_tasks(priority)
     }
 
     /// Returns whether there was anything to run.
@@ -330,7 +377,9 @@ impl<'a> Searcher<'a> {
                 self.root().age.set_overtaken(overtaken);
                 let began = victim.map_or_else(|| self.registry.timestamp_for_queued(), |_| 0);
                 self.root().call.set_began(began);
-                victim.inspect(|victim| self.move_on_from(victim));
+                if let Some(victim) = victim {
+                    self.move_on_from(victim);
+                }
                 self.run_detached(
                     task,
                     DetachedStealer::new(self.root(), victim, self.next_caller),
@@ -343,7 +392,8 @@ impl<'a> Searcher<'a> {
 
     fn run_found(&mut self, found: Found<'_>) {
         self.note_busy();
-        let (victim, call) = (found.victim().root(), found.source.concurrency().call);
+        let victim = found.victim().root();
+        let call = found.source.concurrency().call;
         self.root().age.set_overtaken(found.overtaken());
         let is_handed_over = call.is_owned_by(Owner::Waiting);
         self.spin.last_work = if is_handed_over { LastWork::HandedOver } else { LastWork::Other };
@@ -370,7 +420,8 @@ impl<'a> Searcher<'a> {
         demand: Demand,
         take: impl FnOnce() -> Option<DetachedTask>,
     ) -> bool {
-        let (registry, capacity) = (self.registry, self.registry.capacity());
+        let registry = self.registry;
+        let capacity = registry.capacity();
         if !capacity.try_begin_tentatively(demand, registry.num_threads()) {
             return false;
         }
@@ -383,12 +434,13 @@ impl<'a> Searcher<'a> {
         self.run(Some(Stolen::Detached(task, None, None)))
     }
 
-    /// Runs the `first` task, and then those that need no search. It counts as at work.
+    /// Runs the `first` task, and then those that need no search. The worker counts as at work.
     fn run_detached(&mut self, first: DetachedTask, stealer: DetachedStealer<'_>) {
-        wake::begin_work(self.registry, self.home);
+        wake::begin_work(self.registry, self.worker);
         self.note_busy();
         self.spin.last_work = LastWork::Other;
-        let (next, budget) = (Cell::new(Next::Run(first)), Budget::default());
+        let next = Cell::new(Next::Run(first));
+        let budget = Budget::default();
         // Each spawn writes the pool's count of users, so this thread seldom does. It puts that off
         // only while it runs a task that keeps the pool until after its end anyway.
         let mut ended = 0;
@@ -398,7 +450,7 @@ impl<'a> Searcher<'a> {
                 self.registry.release(mem::take(&mut ended));
             }
             let Next::Run(task) = step else { break matches!(step, Next::GiveWay) };
-            self.home.state.tasks.bump();
+            self.worker.state.tasks.bump();
             let done = || next.set(self.end_task(&budget, &stealer));
             ended += detached::run_unreleased(self.registry, task, &done);
         };
@@ -407,31 +459,37 @@ impl<'a> Searcher<'a> {
 
     /// Unless it has a task to run next, the worker is a free searcher again.
     fn end_task(&self, budget: &Budget, stealer: &DetachedStealer<'_>) -> Next {
-        let (index, stays) = (self.home.index, !self.is_surplus());
-        let begin = |task| (budget.reset(), Next::Run(task)).1;
+        let index = self.worker.index;
+        let stays = !self.is_surplus();
+        let begin = |task| {
+            budget.reset();
+            Next::Run(task)
+        };
         let has_own_index = self.local.private().index.get() == Some(index);
-        if let Some(task) =
-            (stays && has_own_index).then(|| stealer.next_broadcast(index)).flatten()
-        {
-            return begin(task);
+        if stays && has_own_index {
+            if let Some(task) = stealer.next_broadcast(index) {
+                return begin(task);
+            }
         }
         self.local.release_index();
-        let next = match if stays { detached::next(self.root(), budget) } else { Next::Search } {
-            // Only a search announces a task that has gone to the injector after its laps.
+        let own = if stays { detached::next(self.root(), budget) } else { Next::Search };
+        let next = match own {
+            // Only a search announces a task that has gone to the injector once the budget was used
+            // up.
             Next::Search if stays && !budget.is_exhausted() && !self.has_broadcast() => {
                 stealer.next_task().map_or(Next::Search, begin)
             }
             next => next,
         };
         if !matches!(next, Next::Run(_)) {
-            wake::end_work(self.registry, self.home.state);
+            wake::end_work(self.registry, self.worker.state);
         }
         next
     }
 }
 
-/// Whether normal work is queued that a worker with room for work of that `priority` could begin.
-/// There may have been no room for it when the worker looked.
+/// Whether normal work is queued that a worker with a permit for work of that `priority` could
+/// begin. There may have been no free permit for it when the worker looked.
 fn is_outranked(registry: &Registry, priority: Priority) -> bool {
     let has_call =
         || registry.entry.has_jobs(Priority::Normal) && registry.demand_of_tasks() == Demand::Task;
@@ -440,13 +498,15 @@ fn is_outranked(registry: &Registry, priority: Priority) -> bool {
 
 /// The slots from which threads have made calls to other pools that have come back to `registry`.
 fn cross_pool_slots(registry: &Registry) -> Vec<&Slot> {
+    if !registry.entry.has_nested_jobs() {
+        return Vec::new();
+    }
     let left_from = |request: &Request<'_>| deadlock::left_from(request, registry);
-    let slots = || Vec::from_iter(registry.entry.lock().iter().filter_map(left_from));
-    if registry.entry.has_nested_jobs() { slots() } else { Vec::new() }
+    Vec::from_iter(registry.entry.lock().iter().filter_map(left_from))
 }
 
-/// The moment just after the oldest call that is handed over. With it comes its thread's root, and
-/// the stamp that that had reached, for the tasks of any in-place scope.
+/// The logical time just after the oldest call that is handed over. With it comes its thread's
+/// root, and the sequence number that the root had reached, for the tasks of any in-place scope.
 fn oldest_call(registry: &Registry, round: Round) -> Option<(LogicalTime, (&Slot, Seq))> {
     let requests = round.arrivals.map(|_| registry.entry.lock())?;
     requests.iter().filter(|it| it.priority >= round.filter.least).find_map(|request| {

@@ -30,7 +30,7 @@ pub(super) struct TaskPicker<'a> {
     root: &'a Slot,
     /// For a scope's task.
     admitted: Option<(ThiefRole, OpenWork<'a>, StolenTask<'a>)>,
-    /// For a detached one.
+    /// For a detached task.
     overtaken: Option<Overtaken>,
 }
 
@@ -47,7 +47,7 @@ impl<'a> TaskPicker<'a> {
         self.thief.wants(scope) && unsafe { self.thief.may_have(scope) }
     }
 
-    /// It `overtakes` if the spawner has older work.
+    /// Takes `head` if the thief can begin it. The thief `overtakes` if the spawner has older work.
     pub(super) fn admit(&mut self, head: &QueuedHead<'_>, overtakes: bool) -> Choice {
         let Some(scope) = head.scope else {
             self.overtaken = overtakes.then(|| self.root.work_before(head.seq));
@@ -57,8 +57,13 @@ impl<'a> TaskPicker<'a> {
         let work = scope.as_work(self.root);
         let Some(role) = self.thief.join(work, overtakes) else { return Choice::Skip };
         work.region.expect("a scope has a region").count.add(1);
-        let (seq, left) = (head.seq, head.len - 1);
-        let stolen_task = StolenTask { task: None, victim: self.root, seq, left, overtakes };
+        let stolen_task = StolenTask {
+            task: None,
+            victim: self.root,
+            seq: head.seq,
+            left: head.len - 1,
+            overtakes,
+        };
         self.admitted = Some((role, work, stolen_task));
         Choice::Take
     }

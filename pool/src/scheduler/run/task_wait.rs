@@ -11,7 +11,8 @@ use crate::scheduler::pool::registry::Registry;
 use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::lock;
 
-/// A detached task that a thread waits for. It may be asked under its set's lock, but for `slot`.
+/// A detached task that a thread waits for. Except for `slot`, it may be asked under the lock of
+/// its `WaitSet`.
 pub(crate) trait AwaitedTask: Sync {
     fn is_queued(&self) -> bool;
 
@@ -28,9 +29,13 @@ pub(crate) trait AwaitedTask: Sync {
 /// may work there. If this thread is in a pool, the set must also be told when the task begins.
 pub(crate) fn wait_for_task(registry: &Registry, set: &WaitSet, task: &dyn AwaitedTask) {
     let detached = || Entry::in_new_slot(registry, false, true);
-    // SAFETY: the guard is a local of this closure, and `NONE` borrows nothing.
-    let run = |_: Local<'_>, _| (unsafe { ContextRef::NONE.install() }, task.run()).1;
-    let (park_on, has_begun) = (ParkOn::Set(set, None), &|| !task.is_queued());
+    let run = |_: Local<'_>, _| {
+        // SAFETY: the guard is a local of this closure, and `NONE` borrows nothing.
+        let _context = unsafe { ContextRef::NONE.install() };
+        task.run();
+    };
+    let park_on = ParkOn::Set(set, None);
+    let has_begun = &|| !task.is_queued();
     if task.is_queued() {
         let entry = detached();
         if entry.may_work() || entry.queue_for_turn(park_on, &|| set.notify_all(), has_begun) {
@@ -43,17 +48,23 @@ pub(crate) fn wait_for_task(registry: &Registry, set: &WaitSet, task: &dyn Await
     };
     let may_close_cycle = local::is_in_a_pool() && !task.is_done() && holds_up_another();
     let queued = may_close_cycle.then_some((registry, &request));
-    // SAFETY: it is taken back below, and nothing before that unwinds.
-    queued.inspect(|_| unsafe { registry.entry.lock().push(&request) });
+    if may_close_cycle {
+        // SAFETY: it is taken back below, and nothing before that unwinds.
+        unsafe { registry.entry.lock().push(&request) };
+    }
     if local::is_in_a_pool() && task.is_queued() {
         let is_stuck = || request.is_urgent.load(Relaxed);
         Wait { park_on, done: &|| has_begun() || is_stuck(), request: queued }.run(None);
-        task.is_queued().then(|| detached().run(run));
+        if task.is_queued() {
+            detached().run(run);
+        }
     }
     if !task.is_done() {
         let call = task.slot().and_then(|slot| registry.slots.get(slot)).map(|slot| &slot.call);
         Wait { park_on: ParkOn::Set(set, call), done: &|| task.is_done(), request: queued }
             .run(None);
     }
-    queued.inspect(|_| _ = registry.entry.lock().cancel(&request));
+    if may_close_cycle {
+        registry.entry.lock().cancel(&request);
+    }
 }

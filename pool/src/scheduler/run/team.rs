@@ -35,7 +35,8 @@ impl<'a> TeamReservation<'a> {
     /// Reserves as large a team as it can within `sizes`, which count the caller and start at 1 or
     /// more. The error is the size that it could have had.
     pub(crate) fn new(local: Local<'a>, sizes: RangeInclusive<usize>) -> Result<Self, usize> {
-        let (registry, size) = (local.registry(), local.registry().num_threads());
+        let registry = local.registry();
+        let size = registry.num_threads();
         let (least, most) = (sizes.start() - 1, size.min(*sizes.end()) - 1);
         let take =
             |least, wait: &dyn Fn() -> bool| registry.capacity().reserve((least, most), size, wait);
@@ -44,14 +45,17 @@ impl<'a> TeamReservation<'a> {
             // Workers that have yet to start are idle, to the user.
             _ = registry.workers().start_and_wait(|| {
                 reserved = take(most.max(least), &|| false);
-                reserved.map_or_else(
-                    |_| most.saturating_sub(registry.capacity().counts().free()),
-                    |_| 0,
-                )
+                match reserved {
+                    Ok(_) => 0,
+                    Err(_) => most.saturating_sub(registry.capacity().counts().free()),
+                }
             });
         }
         // So are those that came too late for a task. With the queues empty, no more will.
-        let wait = || (yield_now(), !registry.has_queued(Priority::Background)).1;
+        let wait = || {
+            yield_now();
+            !registry.has_queued(Priority::Background)
+        };
         let workers = reserved.or_else(|_| take(least, &wait)).map_err(|free| free + 1)?;
         race_point();
         Ok(Self { local, size: workers + 1, must_run: AbortOnUnwind })
@@ -61,23 +65,25 @@ impl<'a> TeamReservation<'a> {
         self.size
     }
 
-    /// The pacing for a member that waits for another. If they outnumber the CPUs, the other most
-    /// likely needs this one's.
+    /// The pacing for a member that waits for another. If the members outnumber the CPUs, the other
+    /// most likely needs this member's CPU.
     pub(crate) fn backoff(&self) -> Backoff {
         let registry = self.local.registry();
         let backoff = Backoff::new(registry.spin().time());
         if self.size > registry.cpus { backoff.yield_after(Duration::ZERO) } else { backoff }
     }
 
-    /// Calls `member` with each rank, each on a thread of its own, and with 0 on this one. It must
-    /// not unwind.
+    /// Calls `member` with each rank, each on a thread of its own, and with 0 on this one. `member`
+    /// must not unwind.
     pub(crate) fn run(self, member: &(dyn Fn(usize) + Sync)) {
         if self.size == 1 {
             member(0);
         } else {
             // SAFETY: it is a local of this call.
             let region = unsafe { OpenRegion::new(self.local) };
-            let (next, early, backoff) = (AtomicUsize::new(1), WaitSet::new(), self.backoff());
+            let next = AtomicUsize::new(1);
+            let early = WaitSet::new();
+            let backoff = self.backoff();
             let ranks = Ranks { region, next, size: self.size, member, early, backoff };
             // SAFETY: this thread is the owner, and waits below until the region is closed.
             unsafe { ranks.region.set_body(&ranks) };

@@ -14,10 +14,11 @@ use crate::shim::atomic::Ordering::Relaxed;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Thief {
-    /// A worker at top level. It may join any team, and if it is free, any call that has a vacancy.
+    /// A worker at top level. It may join any team, and if it is free, any call that has a free
+    /// permit.
     Worker(StealFilter),
-    /// A thread that waits for `call`, and may take only what descends from it. That has the same
-    /// `origin`, and has entered pools to at least the same `depth`.
+    /// A thread that waits for `call`, and may take only what descends from it. Such work has the
+    /// same `origin`, and has entered pools to at least the same `depth`.
     Waiter { call: CallId, origin: usize, depth: usize },
     /// A thread that has yielded. It takes any fork or task.
     Yielder,
@@ -29,7 +30,7 @@ pub(crate) struct StealFilter {
     pub(crate) least: Priority,
     /// What loops count as. A worker that is after queued or older work takes none, and no rank.
     pub(crate) loops: Option<Demand>,
-    /// Unless it is after certain work, it leaves what is newer than these.
+    /// Unless the worker is after certain work, it leaves what is newer than these.
     pub(crate) oldest: Option<Oldest>,
 }
 
@@ -75,7 +76,8 @@ impl Thief {
         }
     }
 
-    /// The same, unless it is a scope. That is not pinned where it is, but where its tasks are.
+    /// As `wants`, unless `work` is a scope. A scope is not pinned where it is, but where its tasks
+    /// are.
     pub(crate) fn wants_in_place(self, work: OpenWork<'_>) -> bool {
         !work.is_a(RegionKind::Scope) && self.wants(work)
     }
@@ -90,9 +92,13 @@ impl Thief {
     pub(crate) fn wants_a_scope_of(self, slot: &Slot) -> bool {
         let may_have = |work: OpenWork<'_>| match (self, work.region) {
             (Self::Waiter { call, .. }, Some(Region { count, .. })) if count.call() != call => {
+                if !count.pin() {
+                    return false;
+                }
                 // SAFETY: it is pinned.
-                let may_have = count.pin().then(|| unsafe { self.may_have(work) });
-                may_have.inspect(|_| count.leave(&slot.sleeper)) == Some(true)
+                let may_have = unsafe { self.may_have(work) };
+                count.leave(&slot.sleeper);
+                may_have
             }
             _ => true,
         };
@@ -119,7 +125,7 @@ impl Thief {
             || unsafe { work.ancestry().descends_from(call) }
     }
 
-    /// The same for work that is `older` than some which it may have.
+    /// As `may_have`, for work that is `older` than some `work` which the thief may have.
     ///
     /// # Safety
     ///
@@ -137,17 +143,22 @@ impl Thief {
         oldest.precedes_call(root, slot.age.began()) && self.wants_detached(Registry::of(root))
     }
 
-    /// It must try work from before this date first, if the work in `slot` has come from outside.
+    /// The thief must first try work from before the timestamp that this returns, if the work in
+    /// `slot` has come from outside.
     #[inline]
     pub(crate) fn must_try_work_before(self, slot: &Slot) -> Option<u64> {
         let Self::Worker(StealFilter { oldest: Some(_), .. }) = self else { return None };
+        if !Registry::of(slot).timestamps.are_on() {
+            return None;
+        }
         // SAFETY: it is null, or is in a slot of the same pool.
-        let call = || unsafe { slot.ancestry.get().call.as_ref() };
-        Some(Registry::of(slot).timestamps.are_on().then(call)??.began())
+        let call = unsafe { slot.ancestry.get().call.as_ref() }?;
+        Some(call.began())
     }
 
-    /// The slots that have had forks for it, or scopes' tasks, since before `timestamp`, oldest first.
-    /// Each comes with whether that is for its forks. A loop's owner needs no help.
+    /// The slots that have had forks for this thief, or scopes' tasks, since before `timestamp`,
+    /// oldest first. Each comes with the timestamp since which it has had them, and with whether
+    /// they are forks. A loop's owner needs no help.
     pub(crate) fn slots_open_before(
         self,
         registry: &Registry,
@@ -182,8 +193,8 @@ impl Thief {
             && (!root.tasks.has_scoped() || self.prefers_tasks(root, root))
     }
 
-    /// Says as what it takes part in the call of `work`. A worker needs room in both the call and
-    /// the pool, and is at work from then on.
+    /// Returns the role in which the thief takes part in the call of `work`. A worker needs a
+    /// permit in both the call and the pool, and is at work from then on.
     pub(crate) fn join(self, work: OpenWork<'_>, overtakes: bool) -> Option<ThiefRole> {
         match self {
             Self::Worker(filter) => acquire_permit(work, filter, overtakes).map(ThiefRole::Worker),
@@ -227,7 +238,9 @@ mod tests {
                     let wants = |&slot| thief.wants(OpenWork { slot, region: None });
                     assert!(!slots[..level].iter().any(wants) && slots[level..].iter().all(wants));
                 }
-                (slots.len() < 5).then(|| descend(pools, &slots));
+                if slots.len() < 5 {
+                    descend(pools, &slots);
+                }
             });
         }
         let pools = [1, 2].map(|threads| Size { threads, is_stated: false });

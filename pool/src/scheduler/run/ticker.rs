@@ -18,8 +18,9 @@ pub(crate) fn check_interval(registry: &Registry) -> u64 {
 /// Says when it is time for a check, between tasks that may be too short to read the clock for
 /// each.
 pub(crate) struct Ticker {
-    /// The tasks until the clock is read, and between the last two readings.
+    /// The tasks until the clock is read.
     left: u32,
+    /// The tasks between the last two readings.
     stride: u32,
     /// The clock at the last check, or zero before the first reading.
     checked_at: u64,
@@ -31,7 +32,8 @@ impl Ticker {
         Self { left: 1, stride: 1, checked_at: 0 }
     }
 
-    /// Has this worker's next stay count from the last check, since each may be too short for one.
+    /// Has this worker's next participation count from the last check, since each may be too short
+    /// for one.
     #[inline]
     pub(crate) fn keep(self) {
         CHECKED_AT.set(self.checked_at);
@@ -50,11 +52,13 @@ impl Ticker {
     }
 
     fn read_clock(&mut self, registry: &Registry) -> bool {
-        let (now, is_first) = (clock::now(), self.checked_at == 0);
+        let now = clock::now();
+        let is_first = self.checked_at == 0;
         let passed = now.abs_diff(self.checked_at);
         let is_due = !is_first && passed > WAKE_NANOS && passed > check_interval(registry);
         if is_first || is_due {
-            (self.checked_at, self.stride) = (now, self.stride.div_ceil(4));
+            self.checked_at = now;
+            self.stride = self.stride.div_ceil(4);
         } else {
             self.stride = (2 * self.stride).min(UNTIMED_STEPS);
         }

@@ -37,7 +37,7 @@ use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::{AtomicBool, fence};
 
-/// Where a thread sleeps. Whoever ends its wait must wake it there.
+/// What a thread parks on. Whoever ends its wait must wake it there.
 #[derive(Clone, Copy)]
 pub(crate) enum ParkOn<'a> {
     /// In the slot where it published `call`. Unless it `may_work` for that pool, it helps only
@@ -110,126 +110,157 @@ impl<'a> Wait<'a> {
         std::mem::forget(guard);
     }
 
-    /// The pool whose worker this thread is, and that of the wait if it is another and the thread
-    /// may work there.
+    /// The pool of the wait, if the thread may work there and it is not the thread's own; and then
+    /// its own pool, whose worker it is.
     fn pools(&self) -> [Option<&'a Registry>; 2] {
         // SAFETY: a wait does not leave the function that makes it.
-        let (home, current) = unsafe { (WorkerThread::current(), Local::current()) };
-        let home = home.map(|home| Registry::of(home.slot));
-        let own = match self.park_on {
+        let (worker, current) = unsafe { (WorkerThread::current(), Local::current()) };
+        let own_pool = worker.map(|worker| Registry::of(worker.slot));
+        let local = match self.park_on {
             ParkOn::Slot { local, may_work, .. } => may_work.then_some(local),
             ParkOn::Set(..) => current,
         };
-        [own.filter(|own| !home.is_some_and(|home| own.is_in(home))).map(Local::registry), home]
+        let in_other_pool = local.filter(|local| !own_pool.is_some_and(|pool| local.is_in(pool)));
+        [in_other_pool.map(Local::registry), own_pool]
     }
 
     /// Whether this thread is a worker that waits for another pool, here or further down its stack.
     fn is_cross_pool(&self) -> bool {
         // SAFETY: the reference stays within this call.
-        unsafe { WorkerThread::current() }.is_some_and(|home| {
-            let is_other = |(pool, _): (&Registry, _)| !ptr::eq(pool, Registry::of(home.slot));
-            home.cross_pool_calls.get() > 0 || self.request.is_some_and(is_other)
+        unsafe { WorkerThread::current() }.is_some_and(|worker| {
+            let is_other = |(pool, _): (&Registry, _)| !ptr::eq(pool, Registry::of(worker.slot));
+            worker.cross_pool_calls.get() > 0 || self.request.is_some_and(is_other)
         })
     }
 
     #[inline(never)]
     fn find(&self, effort: Effort) -> Option<Help<'a>> {
-        let pools @ [_, home] = self.pools();
+        let pools @ [_, own_pool] = self.pools();
         let broadcast = |pool: &'a Registry| {
             let (index, task) = detached::take_broadcast(pool)?;
             Some(Help::Broadcast(pool, index, task))
         };
-        let descendant = || {
-            let ParkOn::Slot { local, call, .. } = self.park_on else { return None };
-            let thief = Thief::waiter(local.slot(), call);
-            let entry = home.map(|home| &home.entry).filter(|entry| entry.has_nested_jobs());
-            let arrivals = entry.and_then(|entry| Some(entry.queued_jobs(Priority::Background)?.1));
-            let comes_back = |request: &Request<'_>| match request.kind {
-                _ if !arrivals.is_some_and(|it| request.came_before(it)) => false,
-                // SAFETY: the request's call waits for it.
-                RequestKind::Worker { slot, .. } => unsafe {
-                    slot.ancestry.get().descends_from(call)
-                },
-                _ => false,
-            };
-            let home = home.filter(|_| arrivals.is_some());
-            // A glance might give up on older work, and leave this thread to take a newer call.
-            let effort = if home.is_some() { Effort::Thorough } else { effort };
-            let find =
-                |pool: &'a Registry| match search::find(thief, || victims(pool, local), effort)? {
-                    Stolen::Work(found) => Some(found),
-                    Stolen::Detached(..) => unreachable!("a detached task descends from nothing"),
-                };
-            (pools.into_iter().flatten().find_map(find))
-                .or_else(|| handed_over::take_call(home?, ThiefRole::Waiter, comes_back))
-        };
-        let stranger = || {
-            // The thread on the cycle may be a caller, for which this one waits.
-            let is_on_cycle = |home: &Registry| self.is_cross_pool() || home.has_a_caller();
-            let home = home.filter(|home| home.entry.has_urgent_jobs() && is_on_cycle(home))?;
-            let has_no_thread = |request: &Request<'_>| {
-                let has_spare = request.has_spare.load(Relaxed) && !home.worker_set.is_refused();
-                request.is_urgent.load(Relaxed)
-                    && !has_spare
-                    && home.capacity().counts().free() == 0
-            };
-            handed_over::take_call(home, ThiefRole::Waiter, has_no_thread)
-        };
         (pools.into_iter().flatten().find_map(broadcast))
-            .or_else(|| descendant().map(Help::Descendant))
-            .or_else(|| stranger().map(Help::Urgent))
+            .or_else(|| self.find_descendant(pools, effort).map(Help::Descendant))
+            .or_else(|| self.find_urgent(own_pool?).map(Help::Urgent))
+    }
+
+    /// Takes work in the thread's `pools` that descends from the call that it waits for.
+    fn find_descendant(
+        &self,
+        pools: [Option<&'a Registry>; 2],
+        effort: Effort,
+    ) -> Option<Found<'a>> {
+        let [_, own_pool] = pools;
+        let ParkOn::Slot { local, call, .. } = self.park_on else { return None };
+        let thief = Thief::waiter(local.slot(), call);
+        let entry = own_pool.map(|pool| &pool.entry).filter(|entry| entry.has_nested_jobs());
+        let arrivals = entry.and_then(|entry| Some(entry.queued_jobs(Priority::Background)?.1));
+        let comes_back = |request: &Request<'_>| match request.kind {
+            _ if !arrivals.is_some_and(|it| request.came_before(it)) => false,
+            // SAFETY: the request's call waits for it.
+            RequestKind::Worker { slot, .. } => unsafe { slot.ancestry.get().descends_from(call) },
+            _ => false,
+        };
+        let own_pool = own_pool.filter(|_| arrivals.is_some());
+        // A glance might give up on older work, and leave this thread to take a newer call.
+        let effort = if own_pool.is_some() { Effort::Thorough } else { effort };
+        let find = |pool: &'a Registry| match search::find(thief, || victims(pool, local), effort)?
+        {
+            Stolen::Work(found) => Some(found),
+            Stolen::Detached(..) => unreachable!("a detached task descends from nothing"),
+        };
+        (pools.into_iter().flatten().find_map(find))
+            .or_else(|| handed_over::take_call(own_pool?, ThiefRole::Waiter, comes_back))
+    }
+
+    /// Takes an urgent call for which this worker's `own_pool` has no other thread.
+    fn find_urgent(&self, own_pool: &'a Registry) -> Option<Found<'a>> {
+        if !own_pool.entry.has_urgent_jobs() {
+            return None;
+        }
+        // The thread on the cycle may be a caller, for which this one waits.
+        let is_on_cycle = self.is_cross_pool() || own_pool.has_a_caller();
+        if !is_on_cycle {
+            return None;
+        }
+        let has_no_thread = |request: &Request<'_>| {
+            let has_spare = request.has_spare.load(Relaxed) && !own_pool.worker_set.is_refused();
+            request.is_urgent.load(Relaxed)
+                && !has_spare
+                && own_pool.capacity().counts().free() == 0
+        };
+        handed_over::take_call(own_pool, ThiefRole::Waiter, has_no_thread)
     }
 
     /// Sleeps, unless a last look finds a reason not to. May return `None` for no reason.
     #[inline(never)]
     fn sleep(&self, backoff: &mut Backoff) -> Option<Help<'a>> {
         backoff.reset();
-        self.request.inspect(|(registry, request)| deadlock::break_cycle(registry, request));
+        if let Some((registry, request)) = self.request {
+            deadlock::break_cycle(registry, request);
+        }
         // SAFETY: the reference stays within this call.
-        let home = unsafe { WorkerThread::current() }.map(|home| (home, Registry::of(home.slot)));
-        let buried_in = home.filter(|(home, registry)| {
+        let worker = unsafe { WorkerThread::current() };
+        let buried_in = worker.and_then(|worker| {
+            let own_pool = Registry::of(worker.slot);
             let is_for_one =
-                matches!(self.park_on, ParkOn::Slot { local, .. } if !local.is_in(registry));
-            home.cross_pool_calls.get() > usize::from(is_for_one)
+                matches!(self.park_on, ParkOn::Slot { local, .. } if !local.is_in(own_pool));
+            (worker.cross_pool_calls.get() > usize::from(is_for_one)).then_some(own_pool)
         });
         let look = || {
-            let news =
-                if (self.done)() { Some(None) } else { self.find(Effort::Thorough).map(Some) };
-            let bury =
-                |(_, home)| deadlock::bury_calls(home, matches!(self.park_on, ParkOn::Set(..)));
-            buried_in.filter(|_| news.is_none()).map(bury);
-            news
+            if (self.done)() {
+                return Some(None);
+            }
+            if let Some(help) = self.find(Effort::Thorough) {
+                return Some(Some(help));
+            }
+            if let Some(own_pool) = buried_in {
+                deadlock::bury_calls(own_pool, matches!(self.park_on, ParkOn::Set(..)));
+            }
+            None
         };
         let _blocked = lending::block(&|pool| match self.park_on {
             ParkOn::Slot { local, may_work, .. } => may_work && local.is_in(pool),
             ParkOn::Set(set, _) => pool.indices.get().is_some_and(|it| ptr::eq(set, &it.waiters)),
         });
-        // The sleep's fence follows.
-        buried_in.inspect(|(_, home)| _ = home.buried_waiters.fetch_add(1, Relaxed));
-        let help = self.sleep_unless(look, home.map(|(home, _)| home.slot.root()));
-        buried_in.inspect(|(_, home)| _ = home.buried_waiters.fetch_sub(1, Relaxed));
+        if let Some(own_pool) = buried_in {
+            // The sleep's fence follows.
+            own_pool.buried_waiters.fetch_add(1, Relaxed);
+        }
+        let help = self.sleep_unless(look, worker.map(|worker| worker.slot.root()));
+        if let Some(own_pool) = buried_in {
+            own_pool.buried_waiters.fetch_sub(1, Relaxed);
+        }
         help
     }
 
-    /// A worker leaves a way to wake it in its `home` slot.
+    /// Sleeps unless `look` returns `Some`, in which case this returns any help that it has found.
+    /// A worker leaves a way to wake it in its `own_slot`.
     fn sleep_unless(
         &self,
         look: impl FnOnce() -> Option<Option<Help<'a>>>,
-        home: Option<&Slot>,
+        own_slot: Option<&Slot>,
     ) -> Option<Help<'a>> {
         match self.park_on {
             ParkOn::Slot { local, call, .. } => {
-                let (pools, sleeper) = (self.pools().into_iter().flatten(), &local.slot().sleeper);
-                // The fence in `sleep_unless` follows, and so publishers there walk their links.
-                pools.clone().for_each(|pool| _ = pool.sleeping_waiters.fetch_add(1, Relaxed));
+                let pools = self.pools().into_iter().flatten();
+                let sleeper = &local.slot().sleeper;
+                for pool in pools.clone() {
+                    // The fence in `sleep_unless` follows, and so publishers there walk their
+                    // links.
+                    pool.sleeping_waiters.fetch_add(1, Relaxed);
+                }
                 let awaited = permits::call_of(local).call;
                 let around = |park: &dyn Fn()| permits::as_waiter_for(awaited, local, park);
                 let sleep = || sleeper.sleep_unless(call, look, around);
-                let help = match home.filter(|home| !local.is_in(Registry::of(home))) {
-                    Some(home) => home.sleeper.forward_to(&|| sleeper.wake(call), sleep),
+                let help = match own_slot.filter(|own_slot| !local.is_in(Registry::of(own_slot))) {
+                    Some(own_slot) => own_slot.sleeper.forward_to(&|| sleeper.wake(call), sleep),
                     None => sleep(),
                 };
-                pools.for_each(|pool| _ = pool.sleeping_waiters.fetch_sub(1, Relaxed));
+                for pool in pools {
+                    pool.sleeping_waiters.fetch_sub(1, Relaxed);
+                }
                 help.flatten()
             }
             ParkOn::Set(set, task) => {
@@ -246,11 +277,18 @@ impl<'a> Wait<'a> {
                     // Pairs with the fence in `announce_queued`. Loom cannot see it, since two
                     // whole pools are too large to model.
                     fence(SeqCst);
-                    look().unwrap_or_else(|| (wait(), None).1)
+                    if let Some(help) = look() {
+                        return help;
+                    }
+                    wait();
+                    None
                 };
-                let Some(home) = home else { return sleep() };
-                home.sleeper
-                    .forward_to(&|| (has_news.store(true, Relaxed), set.notify_all()).1, sleep)
+                let Some(own_slot) = own_slot else { return sleep() };
+                let wake = || {
+                    has_news.store(true, Relaxed);
+                    set.notify_all();
+                };
+                own_slot.sleeper.forward_to(&wake, sleep)
             }
         }
     }
@@ -270,13 +308,13 @@ impl<'a> Wait<'a> {
     }
 }
 
-/// The slots in which a waiter may find descendants, in the `pool` of `local` or in its home. Its
-/// own forks and regions are older than its call, but work that it has helped with may have left
-/// tasks in its root.
+/// The slots in which a waiter may find descendants, in the `pool` of `local` or in its own pool.
+/// Its own forks and regions are older than its call, but work that it has helped with may have
+/// left tasks in its root.
 fn victims<'a>(pool: &'a Registry, local: Local<'_>) -> impl Iterator<Item = &'a Slot> + use<'a> {
     // SAFETY: only the number is kept.
-    let home = || unsafe { WorkerThread::current() }.map(|home| home.slot);
-    let own = local.is_in(pool).then(|| local.slot()).or_else(home).map(|it| it.root().number);
+    let own_slot = || unsafe { WorkerThread::current() }.map(|worker| worker.slot);
+    let own = local.is_in(pool).then(|| local.slot()).or_else(own_slot).map(|it| it.root().number);
     let most = move |root: &Slot| if own == Some(root.number) { 1 } else { usize::MAX };
     pool.slots.roots_from(own.unwrap_or(0)).flat_map(move |root| root.and_inner().take(most(root)))
 }
@@ -297,7 +335,8 @@ pub(crate) fn lend_indices<'a>(awaited: Option<(&Registry, CallId)>) -> Vec<impl
 /// Waits to have the `index` back that this thread has lent from `local`.
 #[cold]
 fn recall_index(local: Local<'_>, index: usize) {
-    let (registry, lends) = (local.registry(), |top| lends_to(top, local));
+    let registry = local.registry();
+    let lends = |top| lends_to(top, local);
     for_index(registry, false, &|takes| registry.indices().recall(index, lends, takes));
     local.set_index(index);
 }

@@ -26,33 +26,34 @@ pub(crate) fn run(registry: &Registry, index: usize, state: &WorkerState) {
     let guard = SlotGuard::take_empty(registry);
     let local = guard.local();
     local.begin_call(Owner::Worker, true);
-    let home = WorkerThread::new(local.slot(), index, state);
-    let mut worker = Worker { registry, home: &home, local, searcher: Searcher::new(&home, local) };
+    let worker = WorkerThread::new(local.slot(), index, state);
+    let mut main_loop =
+        WorkerLoop { registry, worker: &worker, local, searcher: Searcher::new(&worker, local) };
     // SAFETY: the guards are locals of this call, and `NONE` borrows nothing.
-    let _guards = unsafe { (local.make_current(), ContextRef::NONE.install(), home.install()) };
+    let _guards = unsafe { (local.make_current(), ContextRef::NONE.install(), worker.install()) };
     AbortOnUnwind::around(|| {
-        worker.start();
-        worker.searcher.note_idle();
-        worker.serve();
+        main_loop.start();
+        main_loop.searcher.note_idle();
+        main_loop.serve();
         race_point();
-        worker.searcher.note_idle();
+        main_loop.searcher.note_idle();
         registry.idle.stop_searching(registry);
         wake::announce_urgent(registry);
-        worker.call(&registry.config.exit_handler);
+        main_loop.call_handler(&registry.config.exit_handler);
     });
 }
 
-struct Worker<'a> {
+struct WorkerLoop<'a> {
     registry: &'a Registry,
-    home: &'a WorkerThread<'a>,
+    worker: &'a WorkerThread<'a>,
     local: Local<'a>,
     searcher: Searcher<'a>,
 }
 
-impl Worker<'_> {
+impl WorkerLoop<'_> {
     fn start(&self) {
-        let Self { registry, home, .. } = *self;
-        if home.index == 0 && !registry.config.hands_over {
+        let Self { registry, worker, .. } = *self;
+        if worker.index == 0 && !registry.config.hands_over {
             // Let a tiny loop end, rather than join it and start a second worker for it. One
             // that is shorter than a start on each side gains nothing from that.
             let grace = registry.config.first_worker_grace;
@@ -62,54 +63,55 @@ impl Worker<'_> {
             while registry.idle.startable() > 0 && has_call() && grace.snooze() {}
         }
         let pin = self.pin();
-        home.state.set_pin(pin);
+        worker.state.set_pin(pin);
         if pin == Pin::Failed || registry.config.start_handler.is_some() {
             // User code may block, so no publisher may rely on this worker meanwhile.
             registry.idle.stop_searching(registry);
             if pin == Pin::Failed {
-                let worker = home.index;
+                let index = worker.index;
                 discard(catch(
-                    || tracing::warn!(target: "tussah::worker", worker, "could not pin"),
+                    || tracing::warn!(target: "tussah::worker", worker = index, "could not pin"),
                 ));
             }
-            self.call(&registry.config.start_handler);
+            self.call_handler(&registry.config.start_handler);
             registry.idle.start_searching();
         }
         registry.capacity().add_free();
-        registry.workers().ready(home.index);
+        registry.workers().ready(worker.index);
     }
 
     fn pin(&self) -> Pin {
         let Some(pins) = &self.registry.config.pins else { return Pin::Off };
         let mask = &self.registry.mask;
         let cpus = if pins.is_empty() { mask.cpus() } else { pins };
-        let cpu = self.home.index.checked_rem(cpus.len()).map(|turn| cpus[turn]);
+        let cpu = self.worker.index.checked_rem(cpus.len()).map(|turn| cpus[turn]);
         cpu.filter(|&cpu| mask.pin(cpu)).map_or(Pin::Failed, Pin::Cpu)
     }
 
-    fn call(&self, handler: &Handler<usize>) {
+    fn call_handler(&self, handler: &Handler<usize>) {
         if let Some(handler) = handler {
-            self.registry.run_unobserved(|| handler(self.home.index));
+            self.registry.run_unobserved(|| handler(self.worker.index));
             self.local.release_index();
         }
     }
 
     fn is_surplus(&self) -> bool {
-        self.registry.worker_set.is_surplus(self.home.index)
+        self.registry.worker_set.is_surplus(self.worker.index)
     }
 
     /// Returns as a searcher that is not free.
     fn serve(&mut self) {
-        let (mut waiter, mut is_roused) = (self.registry.idle.waiter(), false);
-        while !(self.is_surplus() && self.registry.workers().try_leave(self.home.index)) {
-            if !is_roused && self.poll()
+        let mut waiter = self.registry.idle.waiter();
+        let mut is_woken_by_alarm = false;
+        while !(self.is_surplus() && self.registry.workers().try_leave(self.worker.index)) {
+            if !is_woken_by_alarm && self.poll()
                 || self.is_surplus()
                 || self.searcher.run_one(Effort::Thorough)
             {
-                is_roused = false;
+                is_woken_by_alarm = false;
             } else {
                 race_point();
-                is_roused = self.sleep(&mut waiter, is_roused);
+                is_woken_by_alarm = self.sleep(&mut waiter, is_woken_by_alarm);
             }
         }
     }
@@ -121,7 +123,8 @@ impl Worker<'_> {
             return true;
         }
         let most = self.searcher.spin.most_pollers(registry.spin());
-        let (mut snooze, mut misses) = (self.searcher.spin.spin(registry.spin()), 0_u32);
+        let mut snooze = self.searcher.spin.spin(registry.spin());
+        let mut misses = 0_u32;
         while registry.idle.searchers() <= most && !self.is_surplus() && snooze() {
             misses = misses.saturating_add(1);
             // Later polls take longer, and their time matters less.
@@ -136,17 +139,19 @@ impl Worker<'_> {
         false
     }
 
-    /// Returns whether only an alarm has woken it, now or if it `was_roused` before. It then does
-    /// not spin: a stream of tiny loops often looks like work for a moment.
-    fn sleep(&mut self, waiter: &mut Waiter<'_>, was_roused: bool) -> bool {
+    /// Returns whether only an alarm has woken the worker, now or, if it `was_woken_by_alarm`,
+    /// before. It then does not spin: a stream of tiny loops often looks like work for a moment.
+    fn sleep(&mut self, waiter: &mut Waiter<'_>, was_woken_by_alarm: bool) -> bool {
         let since = self.searcher.note_idle();
-        let (registry, state) = (self.registry, self.home.state);
+        let registry = self.registry;
+        let state = self.worker.state;
         if trace::is_on() {
             self.report_parking();
         }
         // SAFETY: this thread owns the slot, which has no open work.
         unsafe { registry.slots.unlist_idle(self.local.slot()) };
-        let (mut has_slept, mut is_roused) = (false, was_roused);
+        let mut has_slept = false;
+        let mut is_woken_by_alarm = was_woken_by_alarm;
         loop {
             let may_sleep = || {
                 let has_own =
@@ -160,7 +165,8 @@ impl Worker<'_> {
             };
             let woken =
                 registry.timer.sleep((&registry.idle, registry), (waiter, &state.sleep), may_sleep);
-            is_roused = woken == Woken::AfterAlarm || woken == Woken::Early && is_roused;
+            is_woken_by_alarm =
+                woken == Woken::AfterAlarm || woken == Woken::Early && is_woken_by_alarm;
             if woken != Woken::AfterAlarm {
                 break;
             }
@@ -171,13 +177,14 @@ impl Worker<'_> {
             state.wakes.bump();
             self.searcher.spin.slept(now - since);
         }
-        is_roused
+        is_woken_by_alarm
     }
 
     /// The subscriber is user code, so no publisher and no team may rely on this worker meanwhile.
     #[cold]
     fn report_parking(&self) {
-        let (registry, index) = (self.registry, self.home.index);
+        let registry = self.registry;
+        let index = self.worker.index;
         let is_wanted = catch(|| tracing::event_enabled!(target: "tussah::worker", Level::TRACE));
         if is_wanted.map_err(discard) == Ok(true) && registry.workers().step_out(index) {
             registry.idle.stop_searching(registry);
