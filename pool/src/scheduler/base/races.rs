@@ -19,7 +19,11 @@ pub(crate) fn race_point() {
     let draw = STATE.get() >> 32;
     match draw % 16 {
         0 => std::thread::yield_now(),
-        1 => (0..draw / 16 % 256).for_each(|_| std::hint::spin_loop()),
+        1 => {
+            for _ in 0..draw / 16 % 256 {
+                std::hint::spin_loop();
+            }
+        }
         _ => {}
     }
 }

@@ -35,7 +35,8 @@ impl<T> SpinLock<T> {
         Guard(self, self.value.with_mut(|value| value))
     }
 
-    /// A swap is the faster, but loom may order one that fails after the unlock.
+    /// Tries to take the lock, and returns `true` if another thread has it. A swap is the faster
+    /// way, but loom may order a swap that fails after the unlock.
     #[inline]
     fn was_held(&self, order: Ordering) -> bool {
         if cfg!(loom) {

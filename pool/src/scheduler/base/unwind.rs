@@ -22,8 +22,8 @@ pub(crate) fn discard<T>(value: T) {
     }
 }
 
-/// Returns `value` beside the result of `body`, or discards it if that unwinds: a panic in its drop
-/// would then abort the process.
+/// Returns `value` beside the result of `body`. If `body` unwinds, `value` is discarded, since a
+/// panic in its drop during the unwinding would abort the process.
 #[inline(always)]
 pub(crate) fn keep_during<T, R>(value: T, body: impl FnOnce() -> R) -> (T, R) {
     if !std::mem::needs_drop::<T>() {

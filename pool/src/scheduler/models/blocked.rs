@@ -9,7 +9,7 @@ use crate::scheduler::slot::blocked::Blocked;
 struct Chain {
     calls: [Arc<Blocked>; 2],
     /// For the waiter of each call, and for the blocker.
-    beds: [Parker; 3],
+    parkers: [Parker; 3],
 }
 
 impl Chain {
@@ -19,13 +19,16 @@ impl Chain {
         unsafe { self.calls[0].watch(&mut || vec![Arc::clone(&self.calls[1])], sleep) };
     }
 
-    /// Whether a waiter for the second call stands aside while it calls `sleep`.
+    /// Whether a waiter for the second call releases its permits while it calls `sleep`.
     fn is_told(&self, sleep: impl FnOnce()) -> bool {
         let steps = Stack::default();
-        let mut stand_aside =
-            || (self.beds[1].unpark(), steps.write(steps.read() + 1), Vec::new()).2;
+        let mut release_permits = || {
+            self.parkers[1].unpark();
+            steps.write(steps.read() + 1);
+            Vec::new()
+        };
         // SAFETY: loom checks the cell, and the rest is `Sync`.
-        unsafe { self.calls[1].watch(&mut stand_aside, sleep) };
+        unsafe { self.calls[1].watch(&mut release_permits, sleep) };
         steps.read() == 1
     }
 }
@@ -34,11 +37,11 @@ impl Chain {
 fn a_waiter_for_a_waiter_stands_aside() {
     model(3, || {
         let chain = Arc::new(Chain::default());
-        let first = spawn(&chain, |it| it.link(|| it.beds[0].park()));
-        let second = spawn(&chain, |it| it.is_told(|| it.beds[1].park()));
+        let first = spawn(&chain, |it| it.link(|| it.parkers[0].park()));
+        let second = spawn(&chain, |it| it.is_told(|| it.parkers[1].park()));
         chain.calls[0].count(true);
         assert!(second.join().unwrap());
-        chain.beds[0].unpark();
+        chain.parkers[0].unpark();
         first.join().unwrap();
         assert!(!chain.is_told(|| ()), "the first waiter is still counted");
     });
@@ -48,11 +51,17 @@ fn a_waiter_for_a_waiter_stands_aside() {
 fn a_waiter_blocks_its_other_call_only_as_long_as_the_blocker_does() {
     model(4, || {
         let chain = Arc::new(Chain::default());
-        let waiter = spawn(&chain, |it| it.link(|| (it.beds[2].unpark(), it.beds[0].park()).1));
-        [true, false].into_iter().for_each(|blocks| chain.calls[0].count(blocks));
-        chain.beds[2].park();
+        let waiter = spawn(&chain, |it| {
+            it.link(|| {
+                it.parkers[2].unpark();
+                it.parkers[0].park();
+            });
+        });
+        chain.calls[0].count(true);
+        chain.calls[0].count(false);
+        chain.parkers[2].park();
         assert!(!chain.is_told(|| ()));
-        chain.beds[0].unpark();
+        chain.parkers[0].unpark();
         waiter.join().unwrap();
     });
 }

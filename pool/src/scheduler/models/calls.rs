@@ -1,4 +1,4 @@
-//! A region, the forks and a call's vacancies, each together with the waking of workers.
+//! A region, the forks and a call's permits, each together with the waking of workers.
 
 use super::*;
 use crate::scheduler::slot::call::{Call, Concurrency, Owner, Permit};
@@ -26,9 +26,11 @@ impl Pool for Mock {
 }
 
 impl Mock {
-    /// A call has its caller, and a vacancy for one worker.
+    /// A call has its caller, and a free permit for one worker.
     fn new() -> Arc<Self> {
-        let (idle, region, forks) = (Idle::new(2), RefCount::new(), ForkDeque::new());
+        let idle = Idle::new(2);
+        let region = RefCount::new();
+        let forks = ForkDeque::new();
         let call = Call::new(ptr::null());
         call.begin(Owner::Caller, None, false);
         Arc::new(Self { idle, region, forks, ancestry: Stack::default(), call })
@@ -109,9 +111,10 @@ fn the_vacancy_of_a_thread_that_blocks_is_filled() {
 #[test]
 fn an_extra_takes_no_vacancy_and_pushes_nobody_out() {
     model(3, || {
-        let (pool, lender) = (Mock::new(), AtomicBool::new(true));
-        let (older, lent) =
-            (pool.concurrency(), Concurrency { call: &pool.call, lender: Some(&lender) });
+        let pool = Mock::new();
+        let lender = AtomicBool::new(true);
+        let older = pool.concurrency();
+        let lent = Concurrency { call: &pool.call, lender: Some(&lender) };
         pool.invite();
         assert!(older.try_join(SIZE, false) == Some(Permit::Regular));
         let worker = spawn(&pool, Mock::join_the_call);
@@ -124,14 +127,15 @@ fn an_extra_takes_no_vacancy_and_pushes_nobody_out() {
     });
 }
 
-/// The task has passed the fork, and may wait for it. The call has one vacancy.
+/// The task has passed the fork, and may wait for it. The call has one free permit.
 #[test]
 fn a_worker_on_a_scopes_loan_leaves_an_older_fork_its_vacancy() {
     fn join_for_fork(call: &Call) -> Option<Permit> {
         Concurrency { call, lender: None }.try_join(2, false)
     }
     model(4, || {
-        let (call, lender) = (Arc::new(Call::new(ptr::null())), AtomicBool::new(true));
+        let call = Arc::new(Call::new(ptr::null()));
+        let lender = AtomicBool::new(true);
         call.begin(Owner::Caller, None, false);
         let thieves = [spawn(&call, join_for_fork), spawn(&call, join_for_fork)];
         let task = Concurrency { call: &call, lender: Some(&lender) };

@@ -11,7 +11,9 @@ use crate::scheduler::{Entry, enter, run_on_top};
 /// Each lets one caller work.
 fn pools<const N: usize>() -> Arc<[Arc<Registry>; N]> {
     let pools = [(); N].map(|()| registry(1, Config::default()));
-    pools.iter().for_each(|pool| make_slots(pool));
+    for pool in &pools {
+        make_slots(pool);
+    }
     Arc::new(pools)
 }
 
@@ -51,30 +53,37 @@ fn a_cycle_through_covered_work_is_broken() {
 /// make the call urgent.
 fn come_back(follows: fn(&Registry, &Request<'_>), holds_it_up: fn(&Slot, &Request<'_>)) {
     model(3, move || {
-        let [home, other] = &*pools();
-        let (own, slot, cross_pool) =
-            (home.own_slot(true), home.own_slot(true), other.own_slot(true));
+        let [own_pool, other] = &*pools();
+        let own = own_pool.own_slot(true);
+        let slot = own_pool.own_slot(true);
+        let cross_pool = other.own_slot(true);
         // SAFETY: this thread owns it.
-        unsafe { home.slots.list(own) };
+        unsafe { own_pool.slots.list(own) };
         cross_pool.call.begin(Owner::Caller, Some((&own.call, own.number)), false);
         let kind = RequestKind::Worker { slot, call: CallId::of(slot), job: ptr::null(), seq: 0 };
-        let (number, is_urgent, has_spare, is_buried) = Default::default();
-        let (priority, outer) = (Priority::Normal, &raw const cross_pool.call);
-        let request =
-            Request { kind, priority, time: 0, number, outer, is_urgent, has_spare, is_buried };
-        let shared = Arc::new((Arc::clone(home), (&raw const request).cast::<()>(), follows));
-        let caller = spawn(&shared, |(home, request, follows)| {
+        let request = Request {
+            kind,
+            priority: Priority::Normal,
+            time: 0,
+            number: Default::default(),
+            outer: &raw const cross_pool.call,
+            is_urgent: AtomicBool::new(false),
+            has_spare: AtomicBool::new(false),
+            is_buried: AtomicBool::new(false),
+        };
+        let shared = Arc::new((Arc::clone(own_pool), (&raw const request).cast::<()>(), follows));
+        let caller = spawn(&shared, |(own_pool, request, follows)| {
             // SAFETY: the model's first thread keeps it, and takes it back after this thread has
             // ended.
             let request = unsafe { &*request.cast::<Request<'_>>() };
             // SAFETY: as above.
-            unsafe { home.entry.lock().push(request) };
-            wake::announce_queued(home, || Demand::Task);
-            follows(home, request);
+            unsafe { own_pool.entry.lock().push(request) };
+            wake::announce_queued(own_pool, || Demand::Task);
+            follows(own_pool, request);
         });
         holds_it_up(own, &request);
         caller.join().unwrap();
-        assert!(request.is_urgent.load(Relaxed) && home.entry.lock().cancel(&request));
+        assert!(request.is_urgent.load(Relaxed) && own_pool.entry.lock().cancel(&request));
     });
 }
 
@@ -106,7 +115,10 @@ fn a_waiter_that_has_left_an_urgent_call_to_a_free_worker_is_told_when_that_goes
         let kind = RequestKind::Worker { slot, call: CallId::of(slot), job: ptr::null(), seq: 0 };
         let request = Request { is_urgent: AtomicBool::new(true), ..entry::request(pool, kind) };
         // SAFETY: this thread owns the slot, and takes the request back below.
-        unsafe { (pool.slots.list(slot), pool.entry.lock().push(&request)) };
+        unsafe {
+            pool.slots.list(slot);
+            pool.entry.lock().push(&request);
+        }
         pool.capacity().add_free();
         let worker = spawn(pool, |pool| {
             assert!(pool.capacity().try_remove_free());

@@ -13,8 +13,11 @@ impl Deque {
     /// It has room for one fork, so a second makes it grow.
     fn new(mode: Mode) -> Arc<Self> {
         MODE.set(mode);
-        let (surroundings, announced) = Default::default();
-        Arc::new(Self { forks: ForkDeque::new(), surroundings, announced })
+        Arc::new(Self {
+            forks: ForkDeque::new(),
+            surroundings: Stack::default(),
+            announced: AtomicBool::new(false),
+        })
     }
 
     fn push(&self, job: usize) -> usize {
@@ -22,9 +25,9 @@ impl Deque {
         unsafe { self.forks.push(ptr::without_provenance(2 * job), || self.announce()) }
     }
 
-    fn pop(&self, place: usize) -> bool {
+    fn pop(&self, position: usize) -> bool {
         // SAFETY: the models call this on the owner, newest first.
-        unsafe { self.forks.pop(place, || self.announce()) }
+        unsafe { self.forks.pop(position, || self.announce()) }
     }
 
     fn announce(&self) {
@@ -46,8 +49,9 @@ fn in_each_mode(preemptions: usize, body: fn(Arc<Deque>)) {
 fn each_fork_goes_to_exactly_one_thread() {
     in_each_mode(3, |deque| {
         let thieves = [spawn(&deque, Deque::steal), spawn(&deque, Deque::steal)];
-        let kept = |job, place| if deque.pop(place) { job } else { 0 };
-        let (outer, inner) = (deque.push(1), deque.push(10));
+        let kept = |job, position| if deque.pop(position) { job } else { 0 };
+        let outer = deque.push(1);
+        let inner = deque.push(10);
         let kept = kept(10, inner) + kept(100, deque.push(100)) + kept(1, outer);
         let stolen: usize = thieves.map(|thief| thief.join().unwrap()).iter().sum();
         assert_eq!(kept + stolen, 111);
@@ -58,9 +62,9 @@ fn each_fork_goes_to_exactly_one_thread() {
 #[test]
 fn a_private_fork_goes_to_exactly_one_thread() {
     in_each_mode(4, |deque| {
-        let places = [1, 10, 100].map(|job| (job, deque.push(job)));
+        let positions = [1, 10, 100].map(|job| (job, deque.push(job)));
         let thief = spawn(&deque, |deque| deque.steal() + deque.steal() + deque.steal());
-        let kept = places.into_iter().rev().filter(|&(_, place)| deque.pop(place));
+        let kept = positions.into_iter().rev().filter(|&(_, position)| deque.pop(position));
         assert_eq!(kept.map(|(job, _)| job).sum::<usize>() + thief.join().unwrap(), 111);
     });
 }
@@ -69,7 +73,9 @@ fn a_private_fork_goes_to_exactly_one_thread() {
 fn every_fork_can_be_stolen_from_an_owner_that_does_not_answer() {
     model(3, || {
         let deque = Deque::new(Mode::On);
-        (1..=4).for_each(|job| _ = deque.push(job));
+        for job in 1..=4 {
+            deque.push(job);
+        }
         let thief = spawn(&deque, |deque| [(); 5].map(|()| deque.steal()));
         assert_eq!(thief.join().unwrap(), [1, 2, 3, 4, 0]);
     });
@@ -81,9 +87,13 @@ fn after_the_heavy_fence_all_forks_are_public_for_a_while() {
     for (newer, stolen) in [(2, [4, 5]), (3, [4, 0])] {
         model(1, move || {
             let deque = Deque::new(Mode::On);
-            (1..=3).for_each(|job| _ = deque.push(job));
+            for job in 1..=3 {
+                deque.push(job);
+            }
             assert!(deque.steal() + deque.steal() == 3 && deque.pop(2));
-            (4..4 + newer).for_each(|job| _ = deque.push(job));
+            for job in 4..4 + newer {
+                deque.push(job);
+            }
             MODE.set(Mode::Refusing);
             assert_eq!([deque.steal(), deque.steal()], stolen);
         });
@@ -94,7 +104,9 @@ fn after_the_heavy_fence_all_forks_are_public_for_a_while() {
 fn after_a_refusal_the_owner_makes_its_forks_public_and_announces_them() {
     model(3, || {
         let deque = Deque::new(Mode::Refusing);
-        (1..=3).for_each(|job| _ = deque.push(job));
+        for job in 1..=3 {
+            deque.push(job);
+        }
         assert_eq!((deque.steal(), deque.steal(), deque.forks.is_open()), (1, 0, false));
         deque.announced.store(false, Relaxed);
         assert!(deque.pop(2) && deque.announced.load(Relaxed) && deque.forks.is_open());

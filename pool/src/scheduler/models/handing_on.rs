@@ -42,7 +42,14 @@ fn a_pool_ends_once_and_after_its_tasks() {
     }
     model(6, || {
         let pool = Arc::new((registry(1, Config::default()), Stack::default()));
-        let task = spawn(&pool, |pool| pool.0.try_keep() && (pool.1.write(1), release(pool)).1);
+        let task = spawn(&pool, |pool| {
+            let (registry, result) = pool;
+            if !registry.try_keep() {
+                return false;
+            }
+            result.write(1);
+            release(pool)
+        });
         assert_ne!(release(&pool), task.join().unwrap());
         assert!(!pool.0.try_keep());
     });
@@ -62,9 +69,13 @@ fn a_hint_points_only_at_what_has_been_made() {
         AtomicBool::new(true)
     }
     model(6, || {
-        let (ancestry, rest_of_slot, lender) = Default::default();
-        let [earlier_call, call] = [ptr::null(); 2].map(Call::new);
-        let slots = Arc::new(Slots { ancestry, earlier_call, call, rest_of_slot, lender });
+        let slots = Arc::new(Slots {
+            ancestry: SharedAncestry::default(),
+            earlier_call: Call::new(ptr::null()),
+            call: Call::new(ptr::null()),
+            rest_of_slot: Stack::default(),
+            lender: OnceLock::new(),
+        });
         slots.ancestry.set(Ancestry::of(&slots.earlier_call, None, ContextRef::NONE));
         spawn(&slots, |slots| {
             let hint = slots.ancestry.get();
@@ -83,7 +94,10 @@ fn a_hint_points_only_at_what_has_been_made() {
 fn a_cancellation_carries_its_reason() {
     model(6, || {
         let shared = Arc::new((CancelToken::new(), Stack::default()));
-        spawn(&shared, |(token, reason)| (reason.write(1), token.cancel()));
+        spawn(&shared, |(token, reason)| {
+            reason.write(1);
+            token.cancel();
+        });
         assert!(!shared.0.is_cancelled() || shared.1.read() == 1);
     });
 }

@@ -38,7 +38,9 @@ impl Mock {
     }
 
     fn finish(&self, threads: impl IntoIterator<Item = JoinHandle<()>>) {
-        threads.into_iter().for_each(|thread| thread.join().unwrap());
+        for thread in threads {
+            thread.join().unwrap();
+        }
         assert_eq!(self.idle.searchers(), 0, "the count of searchers has drifted");
     }
 }
@@ -79,7 +81,10 @@ fn one_publisher_may_wake_two() {
 fn a_wake_that_finds_nobody_is_undone() {
     model(2, || {
         let pool = Mock::new();
-        let worker = spawn(&pool, |pool| (0..2).for_each(|_| pool.work()));
+        let worker = spawn(&pool, |pool| {
+            pool.work();
+            pool.work();
+        });
         let publisher = spawn(&pool, |pool| pool.publish(1));
         pool.publish(1);
         pool.finish([worker, publisher]);

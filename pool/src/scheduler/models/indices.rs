@@ -54,10 +54,12 @@ impl Shared {
     /// Runs `body` as a thief of that call would.
     fn descend(&self, body: impl FnOnce() + Send) {
         enter(&self.registry, false, |local, _| {
-            let (ancestry, owner) = (&local.slot().ancestry, &*local.slot().sleeper);
+            let ancestry = &local.slot().ancestry;
+            let owner = &*local.slot().sleeper;
             let ancestor = Ancestor { call: CallId::of(self), owner, thread: 0 };
+            let own = ancestry.get();
             // SAFETY: it has no parent.
-            let (own, link) = (ancestry.get(), unsafe { Link::new(ancestor, ptr::null()) });
+            let link = unsafe { Link::new(ancestor, ptr::null()) };
             ancestry.set(own.under(&link));
             body();
             ancestry.set(own);
@@ -100,7 +102,8 @@ fn a_recalled_index_cannot_be_borrowed() {
 #[test]
 fn a_stranger_borrows_an_index_while_its_lenders_descendant_is_blocked() {
     model(2, || {
-        let (shared, mut stranger) = (Shared::new(), None);
+        let shared = Shared::new();
+        let mut stranger = None;
         shared.lend(|| {
             stranger = Some(spawn(&shared, Shared::borrow));
             let blocks = |shared: &Shared| shared.descend(|| blocking(|| shared.borrowed.park()));
@@ -114,7 +117,8 @@ fn a_stranger_borrows_an_index_while_its_lenders_descendant_is_blocked() {
 #[test]
 fn only_a_descendant_borrows_an_index_while_none_is_blocked() {
     model(2, || {
-        let (shared, mut stranger) = (Shared::new(), None);
+        let shared = Shared::new();
+        let mut stranger = None;
         shared.lend(|| {
             stranger = Some(spawn(&shared, Shared::borrow));
             spawn(&shared, |shared| shared.descend(|| shared.use_index())).join().unwrap();

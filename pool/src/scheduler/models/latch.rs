@@ -57,15 +57,15 @@ fn the_last_to_leave_a_region_wakes_its_owner_and_carries_every_result() {
     });
 }
 
-/// A worker sleeps in a slot of another pool, and is known here only by its home slot.
+/// A worker sleeps in a slot of another pool, and is known here only by its own slot.
 #[derive(Default)]
-struct Abroad {
-    home: Sleeper,
+struct CrossPool {
+    own_slot: Sleeper,
     park_on: Sleeper,
     has_news: AtomicBool,
 }
 
-impl Abroad {
+impl CrossPool {
     fn look(&self) -> Option<()> {
         self.has_news.load(Relaxed).then_some(())
     }
@@ -73,15 +73,15 @@ impl Abroad {
     fn unpark_with_news(&self) {
         self.has_news.store(true, Relaxed);
         fence(SeqCst);
-        self.home.unpark();
+        self.own_slot.unpark();
     }
 }
 
 #[test]
 fn a_nudge_wakes_a_thread_whatever_call_it_sleeps_on() {
     model(6, || {
-        let worker = Arc::new(Abroad::default());
-        spawn(&worker, |it| wait(&it.home, CallId::of(it), || it.look().is_some()));
+        let worker = Arc::new(CrossPool::default());
+        spawn(&worker, |it| wait(&it.own_slot, CallId::of(it), || it.look().is_some()));
         worker.unpark_with_news();
     });
 }
@@ -89,11 +89,12 @@ fn a_nudge_wakes_a_thread_whatever_call_it_sleeps_on() {
 #[test]
 fn a_nudge_follows_a_thread_that_sleeps_elsewhere() {
     model(6, || {
-        let worker = Arc::new(Abroad::default());
+        let worker = Arc::new(CrossPool::default());
         spawn(&worker, |it| {
-            let (park_on, call) = (&it.park_on, CallId::of(it));
+            let park_on = &it.park_on;
+            let call = CallId::of(it);
             let sleep = || park_on.sleep_unless(call, || it.look(), |park| park());
-            while it.home.forward_to(&|| park_on.wake(call), sleep).is_none() {}
+            while it.own_slot.forward_to(&|| park_on.wake(call), sleep).is_none() {}
         });
         worker.unpark_with_news();
     });

@@ -35,8 +35,10 @@ fn a_caller_that_comes_back_is_listed_whatever_a_sleeper_clears() {
         let workers_slot = pool.own_and_list().number;
         // The last is for a caller that finds its own in the worker's hands: see `make_slots`.
         let slots = [pool.own_and_list(), pool.slots.own(ptr::null(), false)];
-        // SAFETY: this thread is the owner.
-        slots.into_iter().for_each(|slot| unsafe { slot.disown() });
+        for slot in slots {
+            // SAFETY: this thread is the owner.
+            unsafe { slot.disown() };
+        }
         let shared = Arc::new((Arc::clone(&pool), workers_slot));
         let worker = spawn(&shared, |(pool, number)| {
             let own = pool.slots.listed().find(|slot| slot.number == *number).unwrap();

@@ -89,9 +89,9 @@ fn make_slots(registry: &Registry) {
     }
 }
 
-/// `Idle::sleep`, for a worker that nobody summons.
+/// `Idle::sleep`, for a worker that nobody wakes by name.
 fn sleep(idle: &Idle, waiter: &mut Waiter<'_>, may_sleep: impl FnOnce() -> bool) -> bool {
-    idle.sleep((waiter, &SleepState::default()), may_sleep, |wait| wait.commit_wait())
+    idle.sleep(waiter, &SleepState::default(), may_sleep, |wait| wait.commit_wait())
 }
 
 /// `Wait::run`, with no spinning and nothing to help.

@@ -34,11 +34,15 @@ fn a_slot_that_invites_is_seen_or_announced() {
         model(3, move || {
             let shared = Arc::new(Shared::default());
             nest(&shared.0, 1);
-            was_hidden.then(|| nest(&shared.0, 2));
+            if was_hidden {
+                nest(&shared.0, 2);
+            }
             let searcher = spawn(&shared, last_look);
             let owner = (!was_hidden).then(|| spawn(&shared, |(slots, _)| nest(slots, 2)));
             let is_woken = invite(&shared);
-            owner.into_iter().for_each(|owner| owner.join().unwrap());
+            if let Some(owner) = owner {
+                owner.join().unwrap();
+            }
             assert!(searcher.join().unwrap() || is_woken);
             assert_eq!(shared.0[0].and_inner().count(), 3);
         });

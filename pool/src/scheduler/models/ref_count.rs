@@ -13,8 +13,13 @@ struct Region {
 
 impl Region {
     fn new() -> Arc<Self> {
-        let (sleeper, descriptor, queued, ran) = Default::default();
-        Arc::new(Self { count: RefCount::new(), sleeper, descriptor, queued, ran })
+        Arc::new(Self {
+            count: RefCount::new(),
+            sleeper: Sleeper::default(),
+            descriptor: Stack::default(),
+            queued: AtomicUsize::new(0),
+            ran: AtomicUsize::new(0),
+        })
     }
 
     fn open(&self, body: usize) {

@@ -16,7 +16,8 @@ impl Sleeping {
     }
 }
 
-/// A participant invites to a region just as a thief hides it, or has, and a searcher goes to sleep.
+/// A participant invites to a region just as a thief hides it, or has, and a searcher goes to
+/// sleep.
 #[test]
 fn a_region_that_invites_is_seen_or_announced() {
     for was_hidden in [false, true] {
@@ -24,14 +25,17 @@ fn a_region_that_invites_is_seen_or_announced() {
             let shared = Arc::new((Regions::new(), Sleeping::default()));
             let (regions, sleeping) = &*shared;
             let [_, (region, level), (entered, _)] = [(); 3].map(|()| regions.reserve());
-            assert!(!(was_hidden && regions.hide_below(entered)));
+            if was_hidden {
+                assert!(!regions.hide_below(entered));
+            }
             let searcher = spawn(&shared, |(regions, sleeping)| {
                 sleeping.0.store(true, Relaxed);
                 fence(SeqCst);
                 regions.inviting().next().is_some()
             });
             let thief = (!was_hidden).then(|| {
-                let (shared, entered) = (Arc::clone(&shared), ptr::from_ref(entered));
+                let shared = Arc::clone(&shared);
+                let entered = ptr::from_ref(entered);
                 thread::spawn(move || {
                     // SAFETY: the region is in `shared`.
                     shared.0.hide_below(unsafe { &*entered }) && shared.1.is_woken()

@@ -59,9 +59,9 @@ impl Mock {
         }
         let has_job = take(&self.jobs);
         if has_job {
-            capacity.confirm()
+            capacity.confirm();
         } else {
-            _ = capacity.withdraw()
+            capacity.withdraw();
         }
         has_job
     }
@@ -110,7 +110,9 @@ fn a_rank_and_a_job_each_get_a_worker() {
         let workers = [spawn(&pool, Mock::work), spawn(&pool, Mock::work)];
         pool.team_or_job();
         pool.publish(&pool.jobs);
-        workers.into_iter().for_each(|worker| worker.join().unwrap());
+        for worker in workers {
+            worker.join().unwrap();
+        }
         assert_eq!((pool.idle.capacity().counts().free(), pool.idle.searchers()), (0, 0));
     });
 }
@@ -121,7 +123,10 @@ fn a_worker_that_comes_too_late_for_a_job_is_not_missed_by_a_team() {
         let pool = Mock::new(1);
         pool.jobs.store(1, Relaxed);
         let worker = spawn(&pool, Mock::take_job);
-        let wait = || (thread::yield_now(), true).1;
+        let wait = || {
+            thread::yield_now();
+            true
+        };
         if take(&pool.jobs) {
             assert_eq!(pool.idle.capacity().reserve((0, 1), SIZE, wait), Ok(1));
         }

@@ -31,7 +31,9 @@ impl Pool for Mock {
 
 impl Mock {
     fn new(startable: usize) -> Arc<Self> {
-        let (idle, jobs, threads) = (Idle::new(2), AtomicUsize::new(0), Mutex::default());
+        let idle = Idle::new(2);
+        let jobs = AtomicUsize::new(0);
+        let threads = Mutex::default();
         idle.set_startable(startable);
         Arc::new_cyclic(|this| Self { idle, jobs, threads, this: this.clone() })
     }
@@ -51,7 +53,9 @@ impl Mock {
 
     fn finish(&self) {
         let next = || self.threads.lock().unwrap().pop();
-        std::iter::from_fn(next).for_each(|thread| thread.join().unwrap());
+        while let Some(thread) = next() {
+            thread.join().unwrap();
+        }
         assert_eq!((self.jobs.load(Relaxed), self.idle.searchers()), (0, 0));
     }
 }

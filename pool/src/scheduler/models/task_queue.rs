@@ -1,4 +1,4 @@
-//! A thread's queue of tasks, and the stamps that put its forks among them.
+//! A thread's queue of tasks, and the sequence numbers that put its forks among them.
 
 use std::iter;
 
@@ -38,7 +38,9 @@ fn each_task_is_taken_once_and_the_lane_ends_with_the_last() {
     for order in [Order::Lifo, Order::Fifo] {
         model(2, move || {
             let queue = Arc::new(Queue::new());
-            (0..3).for_each(|task| push(&queue, order, task));
+            for task in 0..3 {
+                push(&queue, order, task);
+            }
             let thief = spawn(&queue, |queue| [steal(queue), steal(queue)]);
             push(&queue, order, 3);
             let mut taken = Vec::from_iter(iter::from_fn(|| queue.take_next_of(())));
@@ -61,7 +63,8 @@ fn a_thief_that_knows_of_a_task_sees_the_stamp_of_the_fork_before_it() {
         // SAFETY: this thread is the owner.
         unsafe { forks.push(ptr::null(), || ()) };
         let thief = spawn(&shared, |(forks, queue)| {
-            let (next, fork) = (queue.next_seq(), forks.oldest_seq());
+            let next = queue.next_seq();
+            let fork = forks.oldest_seq();
             assert!(fork == Some(1) || fork.is_none() && next == 1);
         });
         // SAFETY: as above.

@@ -1,4 +1,4 @@
-//! Keeping the timer for deferred work. A model has no time: an alarm may ring at any moment.
+//! Keeping the timer for deferred work. A model has no clock: an alarm may ring at any point.
 
 use loom::sync::atomic::Ordering::SeqCst;
 use loom::sync::atomic::fence;
@@ -38,7 +38,8 @@ impl Mock {
     }
 
     fn sleep_until(&self, done: impl Fn() -> bool, has_other_work: impl Fn() -> bool) {
-        let (mut waiter, state) = (self.idle.waiter(), SleepState::default());
+        let mut waiter = self.idle.waiter();
+        let state = SleepState::default();
         self.idle.start_searching();
         while !done() {
             self.timer.sleep((&self.idle, self), (&mut waiter, &state), || {
@@ -76,6 +77,7 @@ fn a_keeper_that_finds_other_work_passes_the_timer_on() {
             pool.sleep_until(|| has_looked.replace(true), || true);
         });
         pool.defer();
-        [sleeper, leaver].into_iter().for_each(|worker| worker.join().unwrap());
+        sleeper.join().unwrap();
+        leaver.join().unwrap();
     });
 }

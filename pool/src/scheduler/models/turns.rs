@@ -27,16 +27,19 @@ impl Limited {
 
     fn call(&self) {
         let (others, counts) = enter(&self.registry, false, |_, _| {
-            let seen = (self.callers.fetch_add(1, Relaxed), self.registry.capacity().counts());
+            let others = self.callers.fetch_add(1, Relaxed);
+            let counts = self.registry.capacity().counts();
             self.callers.fetch_sub(1, Relaxed);
-            seen
+            (others, counts)
         });
         let size = self.registry.num_threads();
         assert!(others < size && counts.at_work() <= size + 1, "the limit is exceeded");
     }
 
     fn finish(&self, callers: impl IntoIterator<Item = JoinHandle<()>>) {
-        callers.into_iter().for_each(|caller| caller.join().unwrap());
+        for caller in callers {
+            caller.join().unwrap();
+        }
         let counts = self.registry.capacity().counts();
         assert!(counts.callers() == 0 && !counts.has_waiting(), "a caller is still counted");
     }
@@ -67,7 +70,9 @@ fn a_turn_is_passed_along_the_queue() {
 fn a_caller_gets_the_turn_of_a_worker_that_stops() {
     model(4, || {
         let pool = Limited::new(1);
-        (0..2).for_each(|_| pool.registry.capacity().add(Role::Worker));
+        for _ in 0..2 {
+            pool.registry.capacity().add(Role::Worker);
+        }
         let caller = spawn(&pool, Limited::call);
         wake::stop_work(&pool.registry, Role::Worker);
         pool.finish([caller]);
@@ -78,10 +83,13 @@ fn a_caller_gets_the_turn_of_a_worker_that_stops() {
 #[test]
 fn a_caller_gets_the_turn_of_one_that_waits_for_a_blocked_thread() {
     model(2, || {
-        let (pool, has_called) = (Limited::new(1), Arc::new(Parker::new()));
-        let (latch, mut others) = (Arc::new(Latch::default()), Vec::new());
+        let pool = Limited::new(1);
+        let has_called = Arc::new(Parker::new());
+        let latch = Arc::new(Latch::default());
+        let mut others = Vec::new();
         enter(&pool.registry, false, |local, _| {
-            let (call, number) = (CallId::of(&*latch), local.slot().number);
+            let call = CallId::of(&*latch);
+            let number = local.slot().number;
             let thief = (Arc::clone(&pool), Arc::clone(&has_called), Arc::clone(&latch));
             others.push(thread::spawn(move || {
                 let (pool, has_called, latch) = thief;
@@ -94,7 +102,10 @@ fn a_caller_gets_the_turn_of_one_that_waits_for_a_blocked_thread() {
                 unsafe { Latch::set(&*latch, &victim.sleeper, call) };
             }));
             let second = Arc::clone(&pool);
-            others.push(thread::spawn(move || (second.call(), has_called.unpark()).1));
+            others.push(thread::spawn(move || {
+                second.call();
+                has_called.unpark();
+            }));
             for_call(local, call, true, &|| latch.is_set());
         });
         pool.finish(others);
@@ -125,21 +136,32 @@ fn a_barred_worker_gets_the_turn_of_a_caller_that_returns() {
     });
 }
 
-/// The other's turn may come before it blocks, or meanwhile. It blocks until a later call has ended.
+/// The other's turn may come before it blocks, or meanwhile. It blocks until a later call has
+/// ended.
 #[test]
 fn a_thread_that_blocks_on_top_of_its_wait_for_a_turn_passes_that_on() {
     model(3, || {
-        let (pool, has_called) = (Limited::new(1), Arc::new(Parker::new()));
+        let pool = Limited::new(1);
+        let has_called = Arc::new(Parker::new());
         let shared = (Arc::clone(&pool), Arc::clone(&has_called));
         let wait = move || {
-            let ((pool, has_called), is_first) = (shared, Cell::new(true));
+            let (pool, has_called) = shared;
+            let is_first = Cell::new(true);
             let block = || run_on_top(&pool.registry, |_| blocking(|| has_called.park()));
             let entry = Entry::new(&pool.registry, false);
-            let done = || (is_first.take().then(block), false).1;
+            let done = || {
+                if is_first.take() {
+                    block();
+                }
+                false
+            };
             assert!(entry.wait_for_turn(CallId::of(&entry), &done));
         };
-        let other =
-            enter(&pool.registry, false, |_, _| (thread::spawn(wait), thread::yield_now()).0);
+        let other = enter(&pool.registry, false, |_, _| {
+            let other = thread::spawn(wait);
+            thread::yield_now();
+            other
+        });
         pool.call();
         has_called.unpark();
         pool.finish([other]);

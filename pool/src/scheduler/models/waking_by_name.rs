@@ -21,16 +21,20 @@ impl Pool for Mock {
 
 impl Mock {
     fn new() -> Arc<Self> {
-        let (states, has_news) = Default::default();
-        Arc::new(Self { idle: Idle::new(2), states, has_news })
+        Arc::new(Self {
+            idle: Idle::new(2),
+            states: Default::default(),
+            has_news: Default::default(),
+        })
     }
 
     fn sleep_until_news<const WORKER: usize>(&self) {
-        let (mut waiter, state) = (self.idle.waiter(), &self.states[WORKER]);
+        let mut waiter = self.idle.waiter();
+        let state = &self.states[WORKER];
         let has_none = || !self.has_news[WORKER].load(Relaxed);
         self.idle.start_searching();
         while has_none() {
-            self.idle.sleep((&mut waiter, state), has_none, |wait| wait.commit_wait());
+            self.idle.sleep(&mut waiter, state, has_none, |wait| wait.commit_wait());
         }
         self.idle.stop_searching(self);
     }
@@ -54,7 +58,7 @@ fn a_summons_reaches_a_worker_that_is_going_to_sleep() {
     });
 }
 
-/// Signals are anonymous, so no other worker may sleep until the summoned one has woken.
+/// Signals are anonymous, so no other worker may sleep until the notified one has woken.
 #[test]
 fn a_summoned_worker_keeps_its_signal() {
     model(3, || {

@@ -53,7 +53,11 @@ fn install<R: Send>(pool: &Threads, body: impl FnOnce() -> R + Send) -> R {
 }
 
 fn hand_over(pool: &Threads, body: impl FnOnce() + Send) {
-    assert!(enter(pool.registry(), true, |_, is_handed_over| (body(), is_handed_over).1));
+    let is_handed_over = enter(pool.registry(), true, |_, is_handed_over| {
+        body();
+        is_handed_over
+    });
+    assert!(is_handed_over);
 }
 
 /// A result, and a way to block until it is there.
@@ -85,7 +89,8 @@ impl Gift {
 #[test]
 fn the_first_half_of_a_join_may_wait_for_the_second() {
     model(2, || {
-        let (pool, gift) = (asleep(2), Gift::default());
+        let pool = asleep(2);
+        let gift = Gift::default();
         install(&pool, || join(|| gift.wait(), || gift.give()));
         assert_eq!(gift.count(), 1);
         finish(pool);
@@ -97,7 +102,8 @@ fn the_first_half_of_a_join_may_wait_for_the_second() {
 fn the_first_leaf_of_nested_joins_may_wait_for_the_others() {
     model(1, || {
         MODE.set(Mode::On);
-        let (pool, gift) = (asleep(2), Gift::default());
+        let pool = asleep(2);
+        let gift = Gift::default();
         install(&pool, || join(|| join(|| gift.wait(), || gift.give()), || ()));
         assert_eq!(gift.count(), 1);
         finish(pool);
@@ -109,8 +115,13 @@ fn the_first_leaf_of_nested_joins_may_wait_for_the_others() {
 #[test]
 fn the_owner_of_a_join_helps_its_thief() {
     model(1, || {
-        let (pool, outer, inner) = (asleep(2), Gift::default(), Gift::default());
-        let stolen = || (outer.give(), join(|| inner.wait(), || inner.give()));
+        let pool = asleep(2);
+        let outer = Gift::default();
+        let inner = Gift::default();
+        let stolen = || {
+            outer.give();
+            join(|| inner.wait(), || inner.give());
+        };
         install(&pool, || join(|| outer.wait(), stolen));
         assert_eq!((outer.count(), inner.count()), (1, 1));
         finish(pool);
@@ -119,7 +130,12 @@ fn the_owner_of_a_join_helps_its_thief() {
 
 fn wait_for_a_task(pool: &Threads) {
     let gift = Gift::default();
-    install(pool, || scope(|scope| (scope.spawn(|_| gift.give()), gift.wait())));
+    install(pool, || {
+        scope(|scope| {
+            scope.spawn(|_| gift.give());
+            gift.wait();
+        })
+    });
     assert_eq!(gift.count(), 1);
 }
 
@@ -137,7 +153,8 @@ fn the_body_of_a_scope_may_wait_for_its_task() {
 #[test]
 fn a_task_of_a_scope_runs_once_on_the_owner_or_the_worker() {
     model(2, || {
-        let (pool, gift) = (asleep(1), Gift::default());
+        let pool = asleep(1);
+        let gift = Gift::default();
         install(&pool, || scope(|scope| scope.spawn(|_| gift.give())));
         assert_eq!(gift.count(), 1);
         finish(pool);
@@ -148,8 +165,13 @@ fn a_task_of_a_scope_runs_once_on_the_owner_or_the_worker() {
 #[test]
 fn the_owner_of_a_scope_takes_a_task_from_another_threads_queue() {
     model(2, || {
-        let (pool, outer, inner) = (asleep(1), Gift::default(), Gift::default());
-        let last = || (loom::skip_branch(), inner.give()).1;
+        let pool = asleep(1);
+        let outer = Gift::default();
+        let inner = Gift::default();
+        let last = || {
+            loom::skip_branch();
+            inner.give();
+        };
         loom::stop_exploring();
         install(&pool, || {
             scope(|scope| {
@@ -171,15 +193,27 @@ fn the_owner_of_a_scope_takes_a_task_from_another_threads_queue() {
 fn a_thief_takes_a_fork_and_a_task_in_their_order() {
     for is_fork_older in [true, false] {
         model(1, move || {
-            let (pool, older, newer) = (asleep(2), Gift::default(), Gift::default());
-            let first = || (loom::skip_branch(), older.give()).1;
-            let second = || (older.wait(), newer.give()).1;
+            let pool = asleep(2);
+            let older = Gift::default();
+            let newer = Gift::default();
+            let first = || {
+                loom::skip_branch();
+                older.give();
+            };
+            let second = || {
+                older.wait();
+                newer.give();
+            };
             loom::stop_exploring();
             hand_over(&pool, || {
                 scope(|scope| {
                     loom::explore();
                     if is_fork_older {
-                        join(|| (scope.spawn(|_| second()), newer.wait()), first);
+                        let spawn_and_wait = || {
+                            scope.spawn(|_| second());
+                            newer.wait();
+                        };
+                        join(spawn_and_wait, first);
                     } else {
                         scope.spawn(|_| first());
                         join(|| newer.wait(), second);
@@ -194,7 +228,8 @@ fn a_thief_takes_a_fork_and_a_task_in_their_order() {
 #[test]
 fn calls_that_are_handed_over_run_on_the_worker() {
     model(2, || {
-        let (pool, gift) = (asleep(1), Gift::default());
+        let pool = asleep(1);
+        let gift = Gift::default();
         for calls in 1..=2 {
             hand_over(&pool, || gift.give());
             assert_eq!(gift.count(), calls);
@@ -207,7 +242,9 @@ fn calls_that_are_handed_over_run_on_the_worker() {
 #[test]
 fn a_call_that_comes_back_runs_on_the_worker_that_waits_for_it() {
     model(1, || {
-        let (first, second, gift) = (asleep(1), asleep(1), Gift::default());
+        let first = asleep(1);
+        let second = asleep(1);
+        let gift = Gift::default();
         hand_over(&first, || hand_over(&second, || hand_over(&first, || gift.give())));
         assert_eq!(gift.count(), 1);
         finish((first, second));
@@ -232,7 +269,8 @@ fn a_caller_that_has_waited_for_its_turn_gets_the_worker() {
 #[test]
 fn the_members_of_a_team_run_at_the_same_time() {
     model(1, || {
-        let (pool, gift) = (asleep(2), Gift::default());
+        let pool = asleep(2);
+        let gift = Gift::default();
         install(&pool, || team(2, |team| if team.rank() == 0 { gift.wait() } else { gift.give() }));
         assert_eq!(gift.count(), 1);
         finish(pool);
@@ -242,9 +280,14 @@ fn the_members_of_a_team_run_at_the_same_time() {
 #[test]
 fn a_node_sees_what_its_predecessors_wrote_on_other_threads() {
     model(1, || {
-        let (pool, first, second) = (asleep(2), Gift::default(), Gift::default());
+        let pool = asleep(2);
+        let first = Gift::default();
+        let second = Gift::default();
         let mut graph = Graph::new();
-        let waits = graph.add("", || (first.wait(), second.give()).1);
+        let waits = graph.add("", || {
+            first.wait();
+            second.give();
+        });
         let gives = graph.add("", || first.give());
         let last = graph.add("", || assert_eq!((first.count(), second.count()), (1, 1)));
         install(&pool, || graph.add_edge(waits, last).add_edge(gives, last).run()).unwrap();
@@ -256,13 +299,15 @@ fn a_node_sees_what_its_predecessors_wrote_on_other_threads() {
 #[test]
 fn a_worker_calls_the_owner_of_a_graph_to_its_node() {
     model(1, || {
-        let (pool, begun, drawn) = (asleep(2), Gift::default(), Gift::default());
+        let pool = asleep(2);
+        let begun = Gift::default();
+        let drawn = Gift::default();
         install(&pool, || {
             let mut graph = Graph::new().local();
             graph.add_on_caller("", || begun.wait());
             let first = graph.add("", || begun.give());
-            let (tied, waits) =
-                (graph.add_on_caller("", || drawn.give()), graph.add("", || drawn.wait()));
+            let tied = graph.add_on_caller("", || drawn.give());
+            let waits = graph.add("", || drawn.wait());
             graph.add_edge(first, tied).add_edge(first, waits).run().unwrap();
         });
         finish(pool);
@@ -272,8 +317,14 @@ fn a_worker_calls_the_owner_of_a_graph_to_its_node() {
 #[test]
 fn a_pipeline_passes_an_item_on_while_its_source_waits() {
     model(1, || {
-        let (pool, sunk) = (asleep(2), Gift::default());
-        let source = (0..2).take_while(|&n| n == 0 || (sunk.wait(), false).1);
+        let pool = asleep(2);
+        let sunk = Gift::default();
+        let source = (0..2).take_while(|&n| {
+            if n > 0 {
+                sunk.wait();
+            }
+            n == 0
+        });
         install(&pool, || pipeline(source, 2).in_order().for_each(|_| sunk.give()));
         assert_eq!(sunk.count(), 1);
         finish(pool);
@@ -284,8 +335,10 @@ fn a_pipeline_passes_an_item_on_while_its_source_waits() {
 fn a_pool_ends_after_its_detached_task() {
     for (preemptions, make) in [(3, asleep as fn(_) -> _), (1, starting)] {
         model(preemptions, move || {
-            let (pool, gift) = (make(1), Arc::new(Gift::default()));
-            let (registry, given) = (pool.registry(), Arc::clone(&gift));
+            let pool = make(1);
+            let gift = Arc::new(Gift::default());
+            let registry = pool.registry();
+            let given = Arc::clone(&gift);
             spawn_detached(
                 registry,
                 Box::new(move |_| given.give()),
@@ -302,10 +355,13 @@ fn broadcast_and_wait(pool: Threads) {
     let gifts =
         Arc::new(Vec::from_iter((0..pool.registry().num_threads()).map(|_| Gift::default())));
     broadcast::spawn(pool.registry(), || {
-        let (registry, gifts) = (pool.registry().share(), Arc::clone(&gifts));
+        let registry = pool.registry().share();
+        let gifts = Arc::clone(&gifts);
         Box::new(move |_| gifts[index::current(&registry).unwrap()].give())
     });
-    gifts.iter().for_each(Gift::wait);
+    for gift in gifts.iter() {
+        gift.wait();
+    }
     finish(pool);
 }
 
@@ -323,16 +379,25 @@ fn a_broadcast_reaches_each_worker() {
 #[test]
 fn a_worker_that_a_team_has_not_needed_runs_its_broadcast() {
     model(1, || {
-        let (pool, steps) = (asleep(2), Arc::new(<[Parker; 2]>::default()));
-        let (registry, own, [has_begun, may_end]) = (pool.registry(), Arc::clone(&steps), &*steps);
+        let pool = asleep(2);
+        let steps = Arc::new(<[Parker; 2]>::default());
+        let registry = pool.registry();
+        let own = Arc::clone(&steps);
+        let [has_begun, may_end] = &*steps;
         let broadcasts = Arc::new((AtomicUsize::new(0), WaitSet::new()));
         let count = || -> TaskBody {
             let broadcasts = Arc::clone(&broadcasts);
-            Box::new(move |_| (broadcasts.0.fetch_add(1, Relaxed), broadcasts.1.notify_all()).1)
+            Box::new(move |_| {
+                broadcasts.0.fetch_add(1, Relaxed);
+                broadcasts.1.notify_all();
+            })
         };
         let have_run = || broadcasts.0.load(Relaxed) == 2;
         loom::stop_exploring();
-        let task = move |_: &dyn Fn()| (own[0].unpark(), own[1].park()).1;
+        let task = move |_: &dyn Fn()| {
+            own[0].unpark();
+            own[1].park();
+        };
         spawn_detached(registry, Box::new(task), Priority::Normal, Order::Lifo);
         has_begun.park();
         enter(registry, false, |local, _| {
@@ -356,9 +421,14 @@ fn a_worker_that_a_team_has_not_needed_runs_its_broadcast() {
 #[test]
 fn a_caller_gets_the_place_of_a_worker_that_finds_no_older_work() {
     model(2, || {
-        let (pool, is_full) = (asleep(1), Arc::new(Parker::new()));
-        let (registry, fills) = (pool.registry().share(), Arc::clone(&is_full));
-        let fill = move |_: &dyn Fn()| (registry.capacity().add(Role::Worker), fills.unpark()).1;
+        let pool = asleep(1);
+        let is_full = Arc::new(Parker::new());
+        let registry = pool.registry().share();
+        let fills = Arc::clone(&is_full);
+        let fill = move |_: &dyn Fn()| {
+            registry.capacity().add(Role::Worker);
+            fills.unpark();
+        };
         loom::stop_exploring();
         spawn_detached(pool.registry(), Box::new(fill), Priority::Normal, Order::Lifo);
         loom::explore();

@@ -11,6 +11,7 @@ pub(super) type Block<T> = VecDeque<T>;
 /// Empty blocks, which several deques share. They have room for two full ones at most.
 pub(super) struct Spares<T> {
     blocks: Vec<Block<T>>,
+    /// The sum of the blocks' capacities.
     room: usize,
 }
 
@@ -29,8 +30,9 @@ impl<T> Spares<T> {
 
     #[inline]
     fn take_or_make(&mut self, capacity: usize) -> Block<T> {
-        let spare = self.blocks.pop().inspect(|block| self.room -= block.capacity());
-        spare.unwrap_or_else(|| Block::with_capacity(capacity))
+        let Some(block) = self.blocks.pop() else { return Block::with_capacity(capacity) };
+        self.room -= block.capacity();
+        block
     }
 }
 
@@ -48,7 +50,7 @@ impl<T> Blocks<T> {
         Self { older: None, newest: spares.take_or_make(2) }
     }
 
-    /// It must be empty.
+    /// Gives the deque's last block to the `spares`. The deque must be empty.
     #[inline]
     pub(super) fn recycle(self, spares: &mut Spares<T>) {
         spares.keep(self.newest);
@@ -58,7 +60,7 @@ impl<T> Blocks<T> {
         self.newest.shrink_to_fit();
     }
 
-    /// It takes each older block to be full, so it is exact only up to one.
+    /// Counts each older block as full, so the result may be too high if there is such a block.
     #[inline]
     pub(super) fn len(&self) -> usize {
         self.newest.len() + self.older.as_ref().map_or(0, |older| older.len() * TASK_BLOCK)
@@ -74,7 +76,7 @@ impl<T> Blocks<T> {
         self.newest.back().or_else(|| self.older.as_ref()?.back()?.back())
     }
 
-    /// The `item` is made in its place.
+    /// The `item` is a closure so that it is constructed in place.
     #[inline(always)]
     pub(super) fn push_back(&mut self, item: impl FnOnce() -> T, spares: &mut Spares<T>) {
         if self.newest.len() == self.newest.capacity() {
@@ -90,11 +92,14 @@ impl<T> Blocks<T> {
             let step = if self.older.is_some() { TASK_BLOCK } else { len.div_ceil(2) };
             return self.newest.reserve_exact(step.min(TASK_BLOCK - len));
         }
-        // A thief has its lines, and each push would wait for one. This fetches all at once.
+        // A thief has the spare block's cache lines, and each push would wait for one of them.
+        // Zeroing the block fetches all at once.
         let mut next = Vec::from(spares.take_or_make(TASK_BLOCK));
         next.spare_capacity_mut().fill_with(MaybeUninit::zeroed);
         let full = mem::replace(&mut self.newest, next.into());
-        (len > 0).then(|| self.older.get_or_insert_default().push_back(full));
+        if len > 0 {
+            self.older.get_or_insert_default().push_back(full);
+        }
     }
 
     #[inline(always)]

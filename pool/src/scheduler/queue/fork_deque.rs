@@ -50,10 +50,11 @@ use crate::tuning::{BARRIER_FORKS, CHUNK_NANOS, COSTLY_FORKS, PUBLIC_FORKS};
 const ASKED: usize = usize::MAX;
 const ALL: usize = usize::MAX - 1;
 
-/// The bit of a cell that says that its fork has a stamp. The next push there overwrites it.
+/// The bit of a cell that says that its fork has a sequence number. The next push to that cell
+/// overwrites it.
 const HAS_SEQ: usize = 1;
 
-/// Forks must have even addresses. It has room for `NEAR` of them before it allocates.
+/// Forks must have even addresses. The deque holds `NEAR` of them before it allocates.
 pub(crate) struct ForkDeque<T, const NEAR: usize> {
     bottom: AtomicUsize,
     top: AtomicUsize,
@@ -63,12 +64,13 @@ pub(crate) struct ForkDeque<T, const NEAR: usize> {
     public: AtomicUsize,
     /// The owner's count of the forks that could have been private.
     fenced: AtomicUsize,
-    /// The owner's: how many more of those are fenced because a thief has needed the heavy fence.
+    /// The owner's count of how many more such forks are fenced because a thief has needed the
+    /// heavy fence.
     fences_owed: AtomicUsize,
     near: CachePadded<[AtomicPtr<T>; NEAR]>,
     seqs: [AtomicU64; NEAR],
-    /// The cells and stamps after those. The owner adds to them under the lock. It reads them
-    /// freely, and thieves under the lock.
+    /// The cells and sequence numbers after the first `NEAR`. The owner adds to them under the
+    /// lock. It reads them freely, and thieves read them under the lock.
     far: UnsafeCell<Vec<(AtomicPtr<T>, AtomicU64)>>,
     lock: Mutex<()>,
 }
@@ -123,51 +125,59 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         barrier::MAY_EXIST && self.top.load(Relaxed) >= self.public.load(Relaxed)
     }
 
-    /// The place of the next fork. To any thread but the owner it is a hint.
+    /// The position of the next fork. To any thread but the owner it is a hint.
     #[inline]
     pub(crate) fn next_position(&self) -> usize {
         self.bottom.load(Relaxed)
     }
 
-    /// The place of the oldest open fork, if there is one. It is a hint.
+    /// The position of the oldest open fork, if there is one. It is a hint.
     pub(crate) fn oldest_position(&self) -> usize {
         self.top.load(Relaxed)
     }
 
-    /// Gives the open forks that have no stamp the one that is `next`. A fork gets one only when a
-    /// task may follow it, so a `join` pays nothing.
+    /// Gives the sequence number `next` to the open forks that have none. A fork gets one only when
+    /// a task may follow it, so a `join` pays nothing.
     ///
     /// # Safety
     ///
     /// Only the owner may call this.
     #[inline]
     pub(crate) unsafe fn number_new(&self, next: impl Fn() -> Seq) {
-        let seq = |cell: &AtomicPtr<T>, seq: &AtomicU64| {
+        let number_if_new = |cell: &AtomicPtr<T>, seq: &AtomicU64| {
             let fork = cell.load(Relaxed);
-            (fork.addr() & HAS_SEQ == 0).then(|| {
+            let is_new = fork.addr() & HAS_SEQ == 0;
+            if is_new {
                 seq.store(next(), Relaxed);
                 // Release: pairs with the Acquire in `read`.
                 cell.store(fork.map_addr(|address| address | HAS_SEQ), Release);
-            })
+            }
+            is_new
         };
-        let mut places = (self.oldest_position()..self.next_position()).rev();
-        // SAFETY: this thread is the owner.
-        places.try_for_each(|place| unsafe { self.with_cell(place, seq) }?);
+        for position in (self.oldest_position()..self.next_position()).rev() {
+            // SAFETY: this thread is the owner.
+            let was_new = unsafe { self.with_cell(position, number_if_new) };
+            if was_new != Some(true) {
+                break;
+            }
+        }
     }
 
-    /// That of the oldest open fork, if it has one. It is a hint, but it misses no fork that had a
-    /// stamp before a task that this thread has seen.
+    /// The sequence number of the oldest open fork, if it has one. It is a hint, but it misses no
+    /// fork that was numbered before a task that this thread has seen.
     #[inline]
     pub(crate) fn oldest_seq(&self) -> Option<Seq> {
-        let place = self.oldest_position();
-        let _guard =
-            (place < self.next_position()).then(|| (place >= NEAR).then(|| self.lock.lock()))?;
-        // SAFETY: this thread holds the lock, unless the place is near.
-        unsafe { self.with_cell(place, read) }?.1
+        let position = self.oldest_position();
+        if position >= self.next_position() {
+            return None;
+        }
+        let _guard = (position >= NEAR).then(|| self.lock.lock());
+        // SAFETY: this thread holds the lock, unless the position is near.
+        unsafe { self.with_cell(position, read) }?.1
     }
 
-    /// Publishes `fork`, and returns its place. It calls `announce`, after a `SeqCst` fence, if no
-    /// older fork stands for this one.
+    /// Publishes `fork`, and returns its position. It calls `announce`, after a `SeqCst` fence, if
+    /// no older fork stands for this one.
     ///
     /// If the owner sees an older fork that a thief is just taking, the thief will see this one, or
     /// another that is older: see `steal`.
@@ -177,54 +187,58 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
     /// Only the owner may call this.
     #[inline]
     pub(crate) unsafe fn push(&self, fork: *const T, announce: impl FnOnce()) -> usize {
-        let place = self.bottom.load(Relaxed);
-        match self.near.get(place) {
+        let position = self.bottom.load(Relaxed);
+        match self.near.get(position) {
             Some(cell) => cell.store(fork.cast_mut(), Relaxed),
             // SAFETY: this thread is the owner.
-            None => unsafe { self.store_far(place, fork.cast_mut()) },
+            None => unsafe { self.store_far(position, fork.cast_mut()) },
         }
-        if self.set_bottom(place + 1) >= place && self.end_fenced_push(place) {
+        if self.set_bottom(position + 1) >= position && self.end_fenced_push(position) {
             announce();
         }
-        place
+        position
     }
 
     /// Returns whether the owner must announce its forks.
     #[cfg_attr(any(target_os = "linux", windows), cold, inline(never))]
-    fn end_fenced_push(&self, place: usize) -> bool {
+    fn end_fenced_push(&self, position: usize) -> bool {
         // Pairs with the last fence in `steal`, and with those of threads that are going to sleep.
         fence(SeqCst);
         race_point();
         let top = self.top.load(Relaxed);
-        if barrier::MAY_EXIST && place > top + PUBLIC_FORKS {
+        if barrier::MAY_EXIST && position > top + PUBLIC_FORKS {
             let fenced = self.fenced.load(Relaxed).wrapping_add(1);
             self.fenced.store(fenced, Relaxed);
-            (fenced == COSTLY_FORKS).then(barrier::demand);
+            if fenced == COSTLY_FORKS {
+                barrier::demand();
+            }
             self.fences_owed.store(self.fences_owed.load(Relaxed).saturating_sub(1), Relaxed);
         }
-        self.answer() || top == place
+        self.answer() || top == position
     }
 
-    /// Withdraws the fork at `place`. Returns `false` if a thief has taken it. It may call
+    /// Withdraws the fork at `position`. Returns `false` if a thief has taken it. It may call
     /// `announce` for older forks, as `push` does.
     ///
     /// # Safety
     ///
     /// Only the owner may call this, for its newest fork.
     #[inline]
-    pub(crate) unsafe fn pop(&self, place: usize, announce: impl FnOnce()) -> bool {
-        self.set_bottom(place) <= place || self.end_fenced_pop(place, announce)
+    pub(crate) unsafe fn pop(&self, position: usize, announce: impl FnOnce()) -> bool {
+        self.set_bottom(position) <= position || self.end_fenced_pop(position, announce)
     }
 
     #[cfg_attr(any(target_os = "linux", windows), cold, inline(never))]
-    fn end_fenced_pop(&self, place: usize, announce: impl FnOnce()) -> bool {
+    fn end_fenced_pop(&self, position: usize, announce: impl FnOnce()) -> bool {
         // Pairs with the first fence in `steal`.
         fence(SeqCst);
         race_point();
         // Acquire: pairs with the Release of a thief that looked and left, whose reads of the
         // fork's surroundings must come before the owner frees them.
-        let has_won = self.claim.load(Acquire) <= place || self.settle(place);
-        self.answer().then(announce);
+        let has_won = self.claim.load(Acquire) <= position || self.settle(position);
+        if self.answer() {
+            announce();
+        }
         has_won
     }
 
@@ -252,13 +266,16 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         self.public.store(split, Relaxed);
         self.gate.store(split, Relaxed);
         drop(guard);
-        // Pairs with the fences of threads that are going to sleep. Loom cannot see it, since its
-        // stand-in for the barrier's state has no stale values.
-        were_private.then(|| fence(SeqCst)).is_some()
+        if were_private {
+            // Pairs with the fences of threads that are going to sleep. Loom cannot see it, since
+            // its stand-in for the barrier's state has no stale values.
+            fence(SeqCst);
+        }
+        were_private
     }
 
-    /// Takes the oldest open fork if `admit`, which gets its stamp, returns `Some`. The fork cannot
-    /// be popped while `admit` runs.
+    /// Takes the oldest open fork if `admit`, which gets its sequence number, returns `Some`. The
+    /// fork cannot be popped while `admit` runs.
     ///
     /// A steal ends with a `SeqCst` fence. The thief must then announce the remaining forks, if
     /// any, because their owner may have taken them to be announced already.
@@ -283,27 +300,30 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
             // Whoever took the last public fork has raised the gate.
             let may_try = !self.is_empty() && (effort != Effort::Glance || !barrier::is_busy());
             race_point();
-            (may_try && barrier::heavy()).then(|| self.public.store(ASKED, Relaxed))?;
+            if !may_try || !barrier::heavy() {
+                return None;
+            }
+            self.public.store(ASKED, Relaxed);
         }
-        let place = self.top.load(Relaxed);
+        let position = self.top.load(Relaxed);
         // Relaxed: it lets the owner pop only newer forks, at which no thief has looked since the
         // owner last had the lock.
-        self.claim.store(place + 1, Relaxed);
+        self.claim.store(position + 1, Relaxed);
         race_point();
         // Pairs with the fence in `end_fenced_pop`.
         fence(SeqCst);
         // Acquire: pairs with the Release in `set_bottom`, for the cell and the fork behind it.
-        let open = self.bottom.load(Acquire) > place;
+        let open = self.bottom.load(Acquire) > position;
         race_point();
         // SAFETY: this thread holds the lock.
-        let fork = open.then(|| unsafe { self.with_cell(place, read) }).flatten();
+        let fork = open.then(|| unsafe { self.with_cell(position, read) }).flatten();
         let Some((fork, admission)) = fork.and_then(|(fork, seq)| Some((fork, admit(seq)?))) else {
             // Release: pairs with the Acquire in `end_fenced_pop`.
-            self.claim.store(place, Release);
+            self.claim.store(position, Release);
             return None;
         };
         // Release: pairs with the Acquire in `is_empty`. Loom cannot see it, as there.
-        self.top.store(place + 1, Release);
+        self.top.store(position + 1, Release);
         self.ask();
         drop(guard);
         race_point();
@@ -319,7 +339,7 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         }
     }
 
-    /// Returns the gate.
+    /// Stores `bottom`, and returns the gate as it is after that.
     #[inline]
     fn set_bottom(&self, bottom: usize) -> usize {
         // Release: pairs with the Acquires in `steal` and `is_empty`.
@@ -330,14 +350,15 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
         if barrier::MAY_EXIST { self.gate.load(Relaxed) } else { ALL }
     }
 
-    /// Decides who has the fork at `place`, after the owner saw a claim on it.
+    /// Decides who has the fork at `position`, after the owner saw a claim on it. Returns `true` if
+    /// the owner has it.
     #[cold]
-    fn settle(&self, place: usize) -> bool {
+    fn settle(&self, position: usize) -> bool {
         let _guard = self.lock.lock();
-        let stolen = self.top.load(Relaxed) > place;
+        let stolen = self.top.load(Relaxed) > position;
         if stolen {
-            self.top.store(place, Relaxed);
-            self.claim.store(place, Relaxed);
+            self.top.store(position, Relaxed);
+            self.claim.store(position, Relaxed);
             self.ask();
         }
         !stolen
@@ -348,28 +369,29 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
     /// Only the owner may call this, for a cell that exists or is the next.
     #[cold]
     #[inline(never)]
-    unsafe fn store_far(&self, place: usize, fork: *mut T) {
+    unsafe fn store_far(&self, position: usize, fork: *mut T) {
         // SAFETY: this thread is the owner.
-        if unsafe { self.with_cell(place, |cell, _| cell.store(fork, Relaxed)) }.is_none() {
+        if unsafe { self.with_cell(position, |cell, _| cell.store(fork, Relaxed)) }.is_none() {
             let _guard = self.lock.lock();
             // SAFETY: the lock keeps thieves out, and the only other reader is this thread.
             self.far.with_mut(|far| unsafe { &mut *far }.push((AtomicPtr::new(fork), 0.into())));
         }
     }
 
-    /// Calls `body` with the cell and the stamp at `place`, if there has been a fork there.
+    /// Calls `body` with the cell and the sequence number at `position`, if there has been a fork
+    /// there.
     ///
     /// # Safety
     ///
-    /// Unless the place is near, this thread must be the owner or hold the lock.
+    /// Unless the position is near, this thread must be the owner or hold the lock.
     #[inline]
     unsafe fn with_cell<R>(
         &self,
-        place: usize,
+        position: usize,
         body: impl FnOnce(&AtomicPtr<T>, &AtomicU64) -> R,
     ) -> Option<R> {
-        let Some(far) = place.checked_sub(NEAR) else {
-            return Some(body(&self.near[place], &self.seqs[place]));
+        let Some(far) = position.checked_sub(NEAR) else {
+            return Some(body(&self.near[position], &self.seqs[position]));
         };
         // SAFETY: only the owner changes `far`, under the lock.
         self.far.with(|all| unsafe { &*all }.get(far).map(|(cell, seq)| body(cell, seq)))
@@ -379,7 +401,7 @@ impl<T, const NEAR: usize> ForkDeque<T, NEAR> {
 /// The fork in a `cell`, and its `seq` if it has one.
 #[inline]
 fn read<T>(cell: &AtomicPtr<T>, seq: &AtomicU64) -> (*const T, Option<Seq>) {
-    // Acquire: pairs with the Release in `number_new`, for the stamp.
+    // Acquire: pairs with the Release in `number_new`, for the sequence number.
     let fork = cell.load(Acquire);
     let seq = (fork.addr() & HAS_SEQ != 0).then(|| seq.load(Relaxed));
     (fork.map_addr(|address| address & !HAS_SEQ), seq)

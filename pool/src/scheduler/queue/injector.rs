@@ -1,7 +1,7 @@
 //! Detached tasks, which no call waits for, and the pool's queue of them.
 //!
-//! The [`Injector`] has those that come from outside the pool, and all of the background. They
-//! start oldest first. The others are in their spawners' own queues.
+//! The [`Injector`] has those that come from outside the pool, and all those of background
+//! priority. They start oldest first. The others are in their spawners' own queues.
 
 use std::iter;
 use std::sync::{Arc, OnceLock};
@@ -12,7 +12,8 @@ use crate::context::Priority;
 use crate::shim::atomic::AtomicUsize;
 use crate::shim::atomic::Ordering::Relaxed;
 
-/// Once all its user code has run, it may call the argument, which has its worker seen as idle.
+/// A detached task's closure. Once all its user code has run, it may call its argument, after which
+/// its worker is seen as idle.
 pub(crate) type TaskBody = Box<dyn FnOnce(&dyn Fn()) + Send>;
 
 /// Its variants hold only words. With a flag in one, each move would copy the rest from an odd
@@ -20,7 +21,7 @@ pub(crate) type TaskBody = Box<dyn FnOnce(&dyn Fn()) + Send>;
 pub(crate) enum DetachedTask {
     /// Whoever runs it must then release the pool.
     Keeping(TaskBody),
-    /// It does not keep the pool, or its body releases that.
+    /// It does not keep the pool, or its own body releases the pool.
     Plain(TaskBody),
     Shared(Arc<dyn SharedTask>),
 }
@@ -58,7 +59,7 @@ impl Fifo {
 pub(crate) struct Injector {
     /// By priority.
     queues: [Fifo; 2],
-    /// How many tasks of normal priority are in that, or have been, and how many have been claimed.
+    /// How many tasks of normal priority have ever been queued, and how many have been claimed.
     /// `Relaxed`: the queue carries the tasks, and a fence follows each push.
     entered: CachePadded<AtomicUsize>,
     left: CachePadded<AtomicUsize>,
@@ -72,7 +73,7 @@ impl Injector {
         }
     }
 
-    /// Marks this moment, for `has_tasks_from_before`.
+    /// The injector's logical time, for `has_tasks_from_before`.
     #[inline]
     pub(crate) fn now(&self) -> usize {
         self.entered.load(Relaxed)

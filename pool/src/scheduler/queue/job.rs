@@ -78,18 +78,22 @@ impl<F: FnOnce(bool) -> R + Send, R: Send> StackJob<F, R> {
     }
 }
 
-/// A closure of a few words comes in memory, where its maker has just stored each of those. The
+/// Moves a closure one word at a time.
+///
+/// A closure of a few words comes in memory, where its maker has just stored each word. The
 /// compiler would copy it with wider loads, which stall until the stores have reached the cache.
-/// Two words come in registers. A closure of over a cache line is left to the compiler, which bounds
-/// the code.
+/// Two words come in registers. A closure of over a cache line is left to the compiler, which
+/// bounds the size of the code.
 #[inline(always)]
 fn move_by_words<F>(closure: F) -> ManuallyDrop<F> {
-    let (closure, words) = (ManuallyDrop::new(closure), size_of::<F>() / size_of::<usize>());
+    let closure = ManuallyDrop::new(closure);
+    let words = size_of::<F>() / size_of::<usize>();
     if align_of::<F>() != size_of::<usize>() || !(3..=8).contains(&words) {
         return closure;
     }
     let mut moved = MaybeUninit::<ManuallyDrop<F>>::uninit();
-    let (from, to) = ((&raw const closure).cast::<MaybeUninit<usize>>(), moved.as_mut_ptr());
+    let from = (&raw const closure).cast::<MaybeUninit<usize>>();
+    let to = moved.as_mut_ptr();
     for word in 0..words {
         // SAFETY: both are that many aligned words. `MaybeUninit` carries padding and provenance.
         unsafe { to.cast::<MaybeUninit<usize>>().add(word).write(from.add(word).read_volatile()) };

@@ -1,4 +1,5 @@
-//! The tasks of one thread's queue, in a lane for each scope. The lanes are sorted by their oldest.
+//! The tasks of one thread's queue, in a lane for each scope. The lanes are sorted by their oldest
+//! tasks.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -6,7 +7,8 @@ use std::mem;
 use super::blocks::{Block, Blocks, Spares};
 use crate::tuning::{SHORT_LANE, TASK_BLOCK};
 
-/// A place among the tasks that a thread's queue is given. It rises with each, and may jump.
+/// A sequence number, which orders the tasks of one thread's queue. It rises with each task, and
+/// may jump.
 pub(crate) type Seq = u64;
 
 /// The order in which a thread runs the tasks that it has spawned itself.
@@ -28,7 +30,7 @@ pub(crate) struct Head<'a, S, T> {
     pub(crate) len: usize,
 }
 
-/// Neighbours in a lane, with their stamps.
+/// Neighbours in a lane, with their sequence numbers.
 pub(super) type Tasks<T> = Block<(T, Seq)>;
 
 pub(super) struct Lanes<S, T> {
@@ -68,22 +70,26 @@ impl<S: Copy + PartialEq, T> Lanes<S, T> {
     ) -> Option<usize> {
         if self.all.back()?.scope == scope {
             Some(self.len() - 1)
+        } else if may_have_one() {
+            self.search(scope)
         } else {
-            may_have_one().then(|| self.search(scope))?
+            None
         }
     }
 
-    /// Looks from both ends, since a deep recursion spawns on its innermost scopes or on its outermost.
+    /// Looks from both ends, since a deep recursion spawns on its innermost scopes or on its
+    /// outermost.
     fn search(&self, scope: Option<S>) -> Option<usize> {
-        let mut places = (0..self.len().div_ceil(2)).flat_map(|at| [self.len() - 1 - at, at]);
-        places.find(|&at| self.all[at].scope == scope)
+        let mut indices = (0..self.len().div_ceil(2)).flat_map(|at| [self.len() - 1 - at, at]);
+        indices.find(|&at| self.all[at].scope == scope)
     }
 
-    /// The lane whose newest task is the newest of those before `seq`, with the stamp of that.
+    /// Of the lanes' newest tasks, finds the newest that is before `seq`. Returns its sequence
+    /// number and the index of its lane.
     #[inline(always)]
     pub(super) fn newest_before(&self, seq: Seq) -> Option<(Seq, usize)> {
         let newest = |(lane, at): (&Lane<S, T>, usize)| Some((lane.tasks.back()?.1, at));
-        self.all.iter().zip(0..).filter_map(newest).filter(|it| it.0 < seq).max()
+        self.all.iter().zip(0..).filter_map(newest).filter(|&(newest, _)| newest < seq).max()
     }
 
     /// The task of the lane `at` that is next in that `order`. It must not be lent out.
@@ -95,18 +101,22 @@ impl<S: Copy + PartialEq, T> Lanes<S, T> {
         Head { scope: *scope, task, seq, len: tasks.len() }
     }
 
-    /// Adds a last lane, and returns its place. A `push` must follow.
+    /// Adds a last lane, and returns its index. A `push` must follow.
     #[inline(always)]
     pub(super) fn begin(&mut self, scope: Option<S>, order: Order) -> usize {
-        (self.len() == self.all.capacity()).then(|| self.make_room());
+        if self.len() == self.all.capacity() {
+            self.make_room();
+        }
         self.all.push_back(Lane { scope, order, tasks: Blocks::new(&mut self.spares) });
         self.len() - 1
     }
 
-    /// A deep recursion has a lane at each level, so no more is kept for those than they need.
+    /// A deep recursion has a lane at each level, so the lanes keep no more memory than they need.
     #[cold]
     fn make_room(&mut self) {
-        self.all.iter_mut().for_each(|lane| lane.tasks.shrink());
+        for lane in &mut self.all {
+            lane.tasks.shrink();
+        }
         self.all.reserve_exact(4 + self.len() / 4);
     }
 
@@ -124,7 +134,8 @@ impl<S: Copy + PartialEq, T> Lanes<S, T> {
         order: Order,
         on_end: impl FnOnce(Option<S>),
     ) -> Option<T> {
-        let (Lane { scope, tasks, .. }, spares) = (&mut self.all[at], &mut self.spares);
+        let Lane { scope, tasks, .. } = &mut self.all[at];
+        let spares = &mut self.spares;
         let (task, _) =
             if order == Order::Lifo { tasks.pop_back(spares) } else { tasks.pop_front(spares) }?;
         if tasks.len() == 0 && !(at == 0 && self.has_lent) {
@@ -136,7 +147,7 @@ impl<S: Copy + PartialEq, T> Lanes<S, T> {
         Some(task)
     }
 
-    /// Moves the lane `at` to its place, after its oldest task has gone.
+    /// Moves the lane `at` back until the lanes are sorted again, after its oldest task has gone.
     fn sort_from(&mut self, mut at: usize) {
         let seq = |lanes: &Self, at| lanes.head(at, Order::Fifo).seq;
         while at + 1 < self.all.len() && seq(self, at + 1) < seq(self, at) {
@@ -148,7 +159,9 @@ impl<S: Copy + PartialEq, T> Lanes<S, T> {
     #[inline]
     fn end(&mut self, at: usize) {
         let lane = if at + 1 == self.all.len() { self.all.pop_back() } else { self.all.remove(at) };
-        lane.into_iter().for_each(|lane| lane.tasks.recycle(&mut self.spares));
+        if let Some(lane) = lane {
+            lane.tasks.recycle(&mut self.spares);
+        }
         if self.all.capacity() > TASK_BLOCK.max(4 * self.all.len()) {
             self.all.shrink_to(2 * self.all.len());
         }

@@ -65,7 +65,7 @@ impl Sleeper {
         news
     }
 
-    /// Calls `sleep`, which must not unwind, and meanwhile has each `unpark` call `wake`.
+    /// Calls `sleep`, which must not unwind. Meanwhile each `unpark` of this sleeper calls `wake`.
     pub(crate) fn forward_to<R>(&self, wake: &(dyn Fn() + Sync), sleep: impl FnOnce() -> R) -> R {
         // SAFETY: this erases only the lifetime. The pointer is cleared before that ends.
         let wake = unsafe { std::mem::transmute::<&_, &'static (dyn Fn() + Sync)>(wake) };

@@ -13,8 +13,8 @@ pub(crate) enum Queued {
 
 pub(crate) enum Detached {
     Task(DetachedTask),
-    /// That many of the oldest in the thread's [`Fifo`]. As in rayon, whoever comes to the place of
-    /// one such task gets the oldest.
+    /// Stands for that many of the oldest tasks in the thread's [`Fifo`]. As in rayon, whoever
+    /// takes a placeholder gets the oldest task there.
     Placeholders(Cell<usize>),
 }
 
@@ -36,7 +36,7 @@ impl LogicalTime {
 }
 
 impl Queued {
-    /// Only a detached task has one.
+    /// When the task was queued. Only a detached task has a logical time.
     pub(crate) fn logical_time(&self) -> Option<LogicalTime> {
         match *self {
             Self::Scoped(_) => None,
@@ -56,7 +56,7 @@ impl Queued {
             Self::Scoped(_) => unreachable!("such a task is in its scope's lane"),
             Self::Detached(Detached::Task(task), _) => task,
             Self::Detached(Detached::Placeholders(_), _) => {
-                fifo.pop().expect("a ticket is queued after its task")
+                fifo.pop().expect("a placeholder is queued after its task")
             }
         }
     }
@@ -66,9 +66,10 @@ impl Entry for Queued {
     #[inline]
     fn split_off(&self) -> Option<Self> {
         let Self::Detached(Detached::Placeholders(count), time) = self else { return None };
-        (count.get() > 1).then(|| {
-            count.set(count.get() - 1);
-            Self::Detached(Detached::Placeholders(1.into()), *time)
-        })
+        if count.get() <= 1 {
+            return None;
+        }
+        count.set(count.get() - 1);
+        Some(Self::Detached(Detached::Placeholders(1.into()), *time))
     }
 }

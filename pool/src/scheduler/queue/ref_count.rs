@@ -11,7 +11,7 @@
 //! +--------------+-------+----------+
 //! ```
 //!
-//! A scope never sets the bit. Each lane that has tasks of it is an invitation.
+//! A scope never sets the `inviting` bit. Each lane that has tasks of the scope is an invitation.
 //!
 //! Only the owner, or a thread working for a participant, may invite. So a region that its owner
 //! sees closed stays closed, and needs no generation: whoever enters later enters the later call.
@@ -113,8 +113,8 @@ impl<T: Copy> RefCount<T> {
         self.word.load(Acquire) == 0
     }
 
-    /// Counts in `participants` that will come later, and each `leave`. The region must not be able
-    /// to close meanwhile.
+    /// Counts in `participants` that will come later, each of which will `leave`. The region must
+    /// not be able to close meanwhile.
     #[inline]
     pub(crate) fn add(&self, participants: usize) {
         // Relaxed: this publishes nothing.
@@ -128,7 +128,7 @@ impl<T: Copy> RefCount<T> {
         self.word.fetch_add(ONE_LANE, Release);
     }
 
-    /// It wakes nobody, so only the owner or a thread inside may call this.
+    /// Undoes `add_lane`. It wakes nobody, so only the owner or a thread inside may call this.
     #[inline]
     pub(crate) fn remove_lane(&self) {
         // Relaxed: this thread has yet to leave, or is the one that waits.

@@ -7,15 +7,16 @@
 //! +---------+--------+----------+---------+------------+-------+
 //! ```
 //!
-//! `workers` and `callers` are at work, and not in `blocking`. Callers are counted only in a pool
-//! whose size `n` is a limit. Together they are at most `n + 1`, and the callers at most `n`. The
-//! one more is for what nobody else would run: a caller's own call, or work that a caller may be
-//! blocked on. `waiting` says that callers are queued for their turn.
+//! `workers` and `callers` are at work, and not in `blocking`: each holds one of the pool's
+//! *permits*. Callers are counted only in a pool whose size `n` is a limit. Together they are at
+//! most `n + 1`, and the callers at most `n`. The permit beyond `n` is for what nobody else would
+//! run: a caller's own call, or work that a caller may be blocked on. `waiting` says that callers
+//! are queued for their turn.
 //!
-//! Forks and tasks have the same right to the one more. Otherwise a newer one could take the place
-//! of an older that it waits for. Only some may have a spare, so `spares` counts the workers that
-//! have filled the pool with those, until they search again or block. Any may have a spare
-//! meanwhile.
+//! Forks and tasks have the same right to the permit beyond `n`. Otherwise a newer one could take
+//! the permit of an older that it waits for. Only some tasks may have a spare worker, so `spares`
+//! counts the workers that have filled the pool with such tasks, until they search again or block.
+//! Meanwhile any fork or task may have a spare.
 //!
 //! `free` workers are idle, asleep or not, and no team has reserved them. Invariant: **the idle
 //! workers are as many as the `free` count and the unfilled ranks of all teams together.** A team
@@ -131,8 +132,9 @@ impl Counts {
         self.workers() < size && self.at_work() < size + usize::from(may_be_extra)
     }
 
-    /// Whether a worker that begins work of that `demand` may have found no room for older work.
-    /// The last of the `n` places counts too, since that may have come free after it looked.
+    /// Whether a worker that begins work of that `demand` may have found no free permit for older
+    /// work. The last of the `n` permits counts too, since it may have come free after the worker
+    /// looked.
     fn makes_spare(self, demand: Demand, size: usize) -> bool {
         demand == Demand::Spare && self.workers() >= (size - 1).max(1)
     }
@@ -148,8 +150,8 @@ impl Counts {
     }
 }
 
-/// A step that lowers the threads at work returns the counts before it. Callers may be waiting
-/// then.
+/// A method that lowers the number of threads at work returns the counts from before that step,
+/// since callers may be waiting for their turn.
 #[derive(Default)]
 pub(crate) struct Capacity(AtomicU64);
 
@@ -201,11 +203,13 @@ impl Capacity {
             may(Counts(word)).then(|| word + step + SPARE * u64::from(counts_as_spare(word)))
         };
         let before = self.0.fetch_update(Relaxed, Relaxed, add);
-        before.is_ok_and(counts_as_spare).then(|| SPARE_IN.set(self));
+        if before.is_ok_and(counts_as_spare) {
+            SPARE_IN.set(self);
+        }
         before.is_ok()
     }
 
-    /// That of this thread, which must be a worker at work.
+    /// The role of this thread, which must be a worker at work.
     pub(crate) fn role_of_worker(&self) -> Role {
         if ptr::eq(SPARE_IN.get(), self) { Role::Spare } else { Role::Worker }
     }
@@ -213,7 +217,9 @@ impl Capacity {
     /// Makes this worker free, and takes `more` off the word.
     fn free_worker(&self, more: u64) -> Counts {
         let role = self.role_of_worker();
-        (role == Role::Spare).then(|| SPARE_IN.set(ptr::null()));
+        if role == Role::Spare {
+            SPARE_IN.set(ptr::null());
+        }
         Counts(self.0.fetch_sub(role.one() + more - FREE, Relaxed))
     }
 
@@ -242,8 +248,9 @@ impl Capacity {
         loop {
             let counts = self.counts();
             // A spare may be free, but is no further worker for a team.
-            let room = (size + 1).saturating_sub(counts.at_work().max(counts.workers() + 1));
-            let taken = most.min(counts.free()).min(room);
+            let free_permits =
+                (size + 1).saturating_sub(counts.at_work().max(counts.workers() + 1));
+            let taken = most.min(counts.free()).min(free_permits);
             let reserved = counts.0 + taken as u64 * (WORKER - FREE);
             if taken < most && counts.tentative() > 0 && wait() {
                 continue;
@@ -255,7 +262,7 @@ impl Capacity {
         }
     }
 
-    /// Counts a caller if there is room. One that `is_new` does not pass those that wait.
+    /// Counts a caller if a permit is free. One that `is_new` does not pass those that wait.
     #[inline]
     pub(crate) fn try_admit(&self, size: usize, is_new: bool) -> bool {
         self.try_add(CALLER, |counts| {
@@ -264,15 +271,15 @@ impl Capacity {
     }
 
     pub(crate) fn set_waiting(&self, are_waiting: bool) {
-        _ = if are_waiting {
-            self.0.fetch_or(WAITING, Relaxed)
+        if are_waiting {
+            self.0.fetch_or(WAITING, Relaxed);
         } else {
-            self.0.fetch_and(!WAITING, Relaxed)
-        };
+            self.0.fetch_and(!WAITING, Relaxed);
+        }
     }
 
     /// Counts a thread as at work, whatever the limit. A spare must do so itself, and becomes a
-    /// plain worker if the word has no room for it.
+    /// plain worker if the `spares` field is full.
     pub(crate) fn add(&self, role: Role) {
         if role == Role::Spare {
             SPARE_IN.set(ptr::null());
@@ -297,11 +304,15 @@ mod tests {
 
     const SIZE: usize = 4;
 
-    /// One of the places is left, and two workers are free.
+    /// One permit is left, and two workers are free.
     fn nearly_full() -> Capacity {
         let capacity = Capacity::default();
-        (0..=SIZE).for_each(|_| capacity.add_free());
-        (1..SIZE).for_each(|_| assert!(capacity.try_begin(Demand::Spare, SIZE)));
+        for _ in 0..=SIZE {
+            capacity.add_free();
+        }
+        for _ in 1..SIZE {
+            assert!(capacity.try_begin(Demand::Spare, SIZE));
+        }
         capacity
     }
 
@@ -310,7 +321,7 @@ mod tests {
     }
 
     #[test]
-    fn work_that_may_have_a_spare_leaves_the_last_place_to_other_tasks() {
+    fn work_that_may_have_a_spare_leaves_the_last_permit_to_other_tasks() {
         for demand in [Demand::Task, Demand::Spare] {
             let capacity = nearly_full();
             assert!(capacity.try_begin(demand, SIZE));
@@ -326,7 +337,9 @@ mod tests {
     #[test]
     fn a_spare_that_comes_back_from_blocking_does_not_overflow_the_count() {
         let capacity = Capacity::default();
-        (0..=MOST_SPARES).for_each(|_| elsewhere(|| capacity.add(Role::Spare)));
+        for _ in 0..=MOST_SPARES {
+            elsewhere(|| capacity.add(Role::Spare));
+        }
         assert_eq!(capacity.counts().spares(), MOST_SPARES);
         assert!(!capacity.counts().has_waiting());
     }
@@ -334,15 +347,24 @@ mod tests {
     #[test]
     fn each_spare_counts_until_it_stops_itself() {
         let stops: [fn(&Capacity) -> Counts; 3] = [
-            |it| (it.confirm(), it.end()).1,
-            |it| (it.confirm(), it.remove(it.role_of_worker())).1,
+            |capacity| {
+                capacity.confirm();
+                capacity.end()
+            },
+            |capacity| {
+                capacity.confirm();
+                capacity.remove(capacity.role_of_worker())
+            },
             Capacity::withdraw,
         ];
         for stop in stops {
             let capacity = nearly_full();
             let begin = || assert!(capacity.try_begin_tentatively(Demand::Spare, SIZE));
             begin();
-            elsewhere(|| assert_eq!((begin(), stop(&capacity)).1.spares(), 2));
+            elsewhere(|| {
+                begin();
+                assert_eq!(stop(&capacity).spares(), 2);
+            });
             elsewhere(|| _ = capacity.end());
             assert_eq!(stop(&capacity).spares(), 1);
             assert_eq!((capacity.counts().spares(), capacity.counts().at_work()), (0, 2));

@@ -16,9 +16,9 @@
 //! A worker that has no thread yet counts as asleep, behind all that do have one: a wake starts it,
 //! as a searcher.
 //!
-//! To reach one worker in particular, a thread *summons* it: it marks the worker's [`SleepState`],
-//! and wakes all. No worker goes to sleep until that one has woken, since it could take that one's
-//! signal.
+//! To reach one worker in particular, a thread *wakes it by name*: it marks the worker's
+//! [`SleepState`] as notified, and wakes all. No other worker goes to sleep until the notified one
+//! has woken, since it could take that one's signal.
 
 use crossbeam_utils::CachePadded;
 use tussah_sync::{EventCount, Prewait, Waiter};
@@ -50,31 +50,41 @@ const AWAKE: u8 = 0;
 const ASLEEP: u8 = 1;
 const NOTIFIED: u8 = 2;
 
-/// One worker's. It is `ASLEEP` from before its prewait until the sleep is over.
+/// One worker's state. It is `ASLEEP` from before its prewait until the sleep is over.
 #[derive(Default)]
 pub(crate) struct SleepState(AtomicU8);
 
 /// The counts are accessed `Relaxed`, but for `stop_searching`: the fences order them.
 pub(crate) struct Idle {
-    /// The searchers share a line with the capacity, since a worker changes both when it takes work
-    /// and when it is done.
-    counts: CachePadded<(AtomicUsize, Capacity)>,
+    counts: CachePadded<Counts>,
     /// Workers that a wake could start. Whoever raises it fences, and looks for work.
     startable: AtomicUsize,
-    /// Workers that are summoned, and have yet to wake.
+    /// Workers that have been notified by name, and have yet to wake.
     notified: AtomicUsize,
     event: EventCount,
 }
 
+/// The searchers share a cache line with the capacity, since a worker changes both when it takes
+/// work and when it is done.
+#[derive(Default)]
+struct Counts {
+    searchers: AtomicUsize,
+    capacity: Capacity,
+}
+
 impl Idle {
     pub(crate) fn new(workers: usize) -> Self {
-        let (counts, startable, notified) = Default::default();
-        Self { counts, startable, notified, event: EventCount::new(workers) }
+        Self {
+            counts: CachePadded::default(),
+            startable: AtomicUsize::new(0),
+            notified: AtomicUsize::new(0),
+            event: EventCount::new(workers),
+        }
     }
 
     #[inline]
     pub(crate) fn capacity(&self) -> &Capacity {
-        &self.counts.1
+        &self.counts.capacity
     }
 
     pub(crate) fn startable(&self) -> usize {
@@ -92,18 +102,18 @@ impl Idle {
     }
 
     pub(crate) fn searchers(&self) -> usize {
-        self.counts.0.load(Relaxed)
+        self.counts.searchers.load(Relaxed)
     }
 
     pub(crate) fn start_searching(&self) {
-        self.counts.0.fetch_add(1, Relaxed);
+        self.counts.searchers.fetch_add(1, Relaxed);
     }
 
     /// Stops searching to do something else. The last searcher passes the wake on if there is work.
     pub(crate) fn stop_searching(&self, pool: &(impl Pool + ?Sized)) {
         // Release: pairs with the fence of the last searcher to stop or sleep. This one may have
         // left a call or become free since its own last fence, and so made work available.
-        if self.counts.0.fetch_sub(1, Release) == 1 {
+        if self.counts.searchers.fetch_sub(1, Release) == 1 {
             // Pairs with the fence of a publisher that relied on this searcher.
             fence(SeqCst);
             if self.has_sleepers() && pool.has_work() {
@@ -112,17 +122,18 @@ impl Idle {
         }
     }
 
-    /// Stops searching, and if it `may_sleep`, does so by `commit`. Returns as a searcher, and says
-    /// whether it slept.
+    /// Stops searching, and sleeps by calling `commit` if the worker `may_sleep`. The worker is a
+    /// searcher again on return. Returns whether it slept.
     pub(crate) fn sleep(
         &self,
-        (waiter, state): (&mut Waiter<'_>, &SleepState),
+        waiter: &mut Waiter<'_>,
+        state: &SleepState,
         may_sleep: impl FnOnce() -> bool,
         commit: impl FnOnce(Prewait<'_, '_>),
     ) -> bool {
         state.0.store(ASLEEP, Relaxed);
-        self.counts.0.fetch_sub(1, Relaxed);
-        // The fence in here pairs with the publisher's, and with the summoner's.
+        self.counts.searchers.fetch_sub(1, Relaxed);
+        // The fence in here pairs with the publisher's, and with that in `wake_by_name`.
         let prewait = waiter.prewait();
         let gives_way = self.notified.load(Relaxed) > 0;
         let sleeps = !gives_way && may_sleep();
@@ -159,7 +170,7 @@ impl Idle {
         // if there is more work, so it needs no replacement from here.
         while woken < wanted.min(FAN_OUT) && self.needs_wake(wanted) {
             let reserve = |searchers| (searchers < wanted).then_some(searchers + 1);
-            if self.counts.0.fetch_update(Relaxed, Relaxed, reserve).is_err() {
+            if self.counts.searchers.fetch_update(Relaxed, Relaxed, reserve).is_err() {
                 return;
             }
             if self.event.notify_one() {
@@ -171,7 +182,7 @@ impl Idle {
             } else {
                 // Another publisher may have relied on the searcher that was never woken, and a
                 // worker may have fallen asleep since. Take the count back and look again.
-                self.counts.0.fetch_sub(1, Relaxed);
+                self.counts.searchers.fetch_sub(1, Relaxed);
                 // Pairs with that publisher's fence, and with that worker's.
                 fence(SeqCst);
             }
@@ -185,8 +196,8 @@ impl Idle {
         self.wake(wanted, pool);
     }
 
-    /// Has each of the `workers` see what this thread has written before it next sleeps, and
-    /// returns whether this thread must `wake_all` for that.
+    /// Makes sure that each of the `workers`, before it next sleeps, sees what this thread has
+    /// written. Returns whether this thread must call `wake_all` for that.
     pub(crate) fn wake_by_name<'a>(&self, workers: impl Iterator<Item = &'a SleepState>) -> bool {
         // Pairs with the fence in `prewait`.
         fence(SeqCst);
@@ -204,9 +215,9 @@ impl Idle {
 
     pub(crate) fn wake_all(&self, pool: &(impl Pool + ?Sized)) {
         // Each needs its count before it runs, and how many they are is known only afterwards.
-        self.counts.0.fetch_add(EventCount::MAX_WAITERS, Relaxed);
+        self.counts.searchers.fetch_add(EventCount::MAX_WAITERS, Relaxed);
         let woken = self.event.notify_all();
-        self.counts.0.fetch_sub(EventCount::MAX_WAITERS - woken, Relaxed);
+        self.counts.searchers.fetch_sub(EventCount::MAX_WAITERS - woken, Relaxed);
         // A publisher may have relied on the searchers that there never were.
         self.wake_for_freed_work(pool);
     }

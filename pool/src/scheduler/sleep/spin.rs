@@ -10,7 +10,8 @@ use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::thread_cells;
 use crate::tuning::{CHUNK_NANOS, LONG_SLEEP, SPIN, WARM_SPIN};
 
-/// Enough polling to bridge back-to-back loops, whose threads end within half a chunk of each other.
+/// Enough polling to bridge back-to-back loops, whose threads end within half a chunk of each
+/// other.
 const BRIEF_SPIN: Duration = Duration::from_nanos(CHUNK_NANOS / 2);
 
 thread_cells! {
@@ -88,9 +89,9 @@ pub(crate) struct SpinHistory {
 /// What a worker did last, which says how many pollers the next such work wants.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum LastWork {
-    /// All of them, however few the CPUs.
+    /// Wants every worker to poll, however few the CPUs.
     Broadcast,
-    /// One in the place of its caller too.
+    /// Wants one more poller, instead of its caller, which only waits.
     HandedOver,
     #[default]
     Other,
@@ -107,9 +108,10 @@ impl SpinHistory {
     /// The pacing for one spin: it pauses briefly and returns `true`, until it is time to sleep.
     pub(crate) fn spin<'a>(&self, spin: Spin<'a>) -> impl FnMut() -> bool + use<'a> {
         let time = if spin.fixed.is_none() && self.wasted > 1 { BRIEF_SPIN } else { spin.time() };
-        let [mut usual, mut warm] =
-            [time, WARM_SPIN].map(|time| spin.backoff_for(time, self.last_work != LastWork::Other));
-        move || usual.snooze() || spin.warm.load(Relaxed) > 0 && warm.snooze()
+        let handed_over = self.last_work != LastWork::Other;
+        let mut usual = spin.backoff_for(time, handed_over);
+        let mut warm = spin.backoff_for(WARM_SPIN, handed_over);
+        move || usual.snooze() || (spin.warm.load(Relaxed) > 0 && warm.snooze())
     }
 
     /// Notes that work came during a spin.
@@ -148,9 +150,12 @@ mod tests {
     #[test]
     fn only_long_sleeps_in_a_row_count_as_waste() {
         let mut history = SpinHistory::default();
-        let (long, short) = (LONG_SLEEP.as_nanos() as u64 + 1, LONG_SLEEP.as_nanos() as u64);
-        let wasted =
-            [long, long, short, long].map(|nanos| (history.slept(nanos), history.wasted).1);
+        let short = LONG_SLEEP.as_nanos() as u64;
+        let long = short + 1;
+        let wasted = [long, long, short, long].map(|nanos| {
+            history.slept(nanos);
+            history.wasted
+        });
         assert_eq!(wasted, [1, 2, 0, 1]);
         history.rewarded();
         assert_eq!(history.wasted, 0);

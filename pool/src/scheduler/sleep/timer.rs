@@ -20,7 +20,7 @@ use crate::shim::atomic::Ordering::Relaxed;
 use crate::shim::atomic::{AtomicBool, AtomicU32};
 use crate::tuning::{LONG_SLEEP, TIMER_ALARMS};
 
-/// All are `Relaxed`: the fences of `idle` order them.
+/// All accesses are `Relaxed`: the fences of `idle` order them.
 #[derive(Default)]
 pub(crate) struct Timer {
     is_kept: AtomicBool,
@@ -64,7 +64,7 @@ impl Timer {
     pub(crate) fn sleep(
         &self,
         (idle, pool): (&Idle, &impl Pool),
-        waiter: (&mut Waiter<'_>, &SleepState),
+        (waiter, state): (&mut Waiter<'_>, &SleepState),
         may_sleep: impl FnOnce() -> bool,
     ) -> Woken {
         let keeps = self.alarms_left.load(Relaxed) > 0
@@ -76,12 +76,13 @@ impl Timer {
             self.is_kept.store(false, Relaxed);
             idle.wake_for_new_work(1, pool);
         };
-        let slept = idle.sleep(waiter, may_sleep, |wait| {
+        let slept = idle.sleep(waiter, state, may_sleep, |wait| {
             if keeps { wait.commit_wait_with_alarm(LONG_SLEEP, alarm) } else { wait.commit_wait() }
         });
         if has_rung {
             return Woken::AfterAlarm;
-        } else if keeps {
+        }
+        if keeps {
             self.is_kept.store(false, Relaxed);
         }
         if slept { Woken::ByWake } else { Woken::Early }

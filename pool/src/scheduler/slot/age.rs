@@ -8,10 +8,13 @@ use crate::shim::atomic::{AtomicU64, AtomicUsize};
 /// Hints that the owner writes before it publishes the newer work, which releases them.
 #[derive(Default)]
 pub(crate) struct Age {
-    /// The moment at which the slot's work began.
-    began: (AtomicUsize, AtomicU64),
-    /// An [`Overtaken`], or zeros. A thread sets it whenever it takes work that is not its own.
-    overtaken: (AtomicUsize, AtomicU64),
+    /// The two parts of the [`LogicalTime`] at which the slot's work began.
+    began_tasks: AtomicUsize,
+    began_calls: AtomicU64,
+    /// The two parts of an [`Overtaken`], or zeros. A thread sets them whenever it takes work that
+    /// is not its own.
+    overtaken_root: AtomicUsize,
+    overtaken_end: AtomicU64,
 }
 
 /// Work that was passed over on the way to a thread's present work, which may wait for it.
@@ -19,15 +22,18 @@ pub(crate) struct Age {
 pub(crate) struct Overtaken {
     /// The number of the root slot of the thread that has it.
     pub(crate) root: usize,
-    /// One more than the stamp of the first task that is newer.
+    /// One more than the sequence number of the first task that is newer.
     pub(crate) end: Seq,
 }
 
 impl Age {
     #[inline]
     pub(crate) fn overtaken(&self) -> Option<Overtaken> {
-        let end = Some(self.overtaken.1.load(Relaxed)).filter(|&end| end > 0)?;
-        Some(Overtaken { root: self.overtaken.0.load(Relaxed), end })
+        let end = self.overtaken_end.load(Relaxed);
+        if end == 0 {
+            return None;
+        }
+        Some(Overtaken { root: self.overtaken_root.load(Relaxed), end })
     }
 
     #[inline]
@@ -35,21 +41,21 @@ impl Age {
         // As in `begin`.
         if self.overtaken() != overtaken {
             let Overtaken { root, end } = overtaken.unwrap_or(Overtaken { root: 0, end: 0 });
-            self.overtaken.0.store(root, Relaxed);
-            self.overtaken.1.store(end, Relaxed);
+            self.overtaken_root.store(root, Relaxed);
+            self.overtaken_end.store(end, Relaxed);
         }
     }
 
     pub(crate) fn began(&self) -> LogicalTime {
-        LogicalTime { tasks: self.began.0.load(Relaxed), calls: self.began.1.load(Relaxed) }
+        LogicalTime { tasks: self.began_tasks.load(Relaxed), calls: self.began_calls.load(Relaxed) }
     }
 
     #[inline]
     pub(crate) fn begin(&self, now: LogicalTime) {
-        // Searchers keep this line cached for as long as it is not written.
+        // Searchers keep this cache line for as long as it is not written.
         if self.began() != now {
-            self.began.0.store(now.tasks, Relaxed);
-            self.began.1.store(now.calls, Relaxed);
+            self.began_tasks.store(now.tasks, Relaxed);
+            self.began_calls.store(now.calls, Relaxed);
         }
     }
 }

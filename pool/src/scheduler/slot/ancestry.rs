@@ -63,12 +63,16 @@ impl Link {
         all.into()
     }
 
-    /// Visits at least each thread's innermost call from here up, and that before its others.
+    /// Visits at least each thread's innermost call from here up. A thread's innermost call comes
+    /// before any other of that thread.
     fn for_each_possible_sleeper(&self, mut visit: impl FnMut(&Ancestor)) {
         for link in self.and_parents() {
             visit(&link.ancestor);
             if let Some(summary) = &link.summary {
-                return summary.iter().for_each(visit);
+                for ancestor in summary {
+                    visit(ancestor);
+                }
+                return;
             }
         }
     }
@@ -95,7 +99,7 @@ pub(crate) struct Ancestry {
 }
 
 impl Ancestry {
-    /// That of a `call` which enters a pool as a descendant of `outer`, or of nothing.
+    /// The ancestry of a `call` which enters a pool as a descendant of `outer`, or of nothing.
     #[inline]
     pub(crate) fn of(call: &Call, outer: Option<Self>, context: ContextRef) -> Self {
         let own = (ptr::null(), ptr::from_ref(call).addr());
@@ -107,13 +111,13 @@ impl Ancestry {
         Self { context, ..self }
     }
 
-    /// That of work which is run under `link`.
+    /// The ancestry of work which is run under `link`.
     pub(crate) fn under(self, link: &Link) -> Self {
         Self { link, ..self }
     }
 
-    /// That of the tasks of a scope which was opened here. Of two scopes that both lend, the outer
-    /// is kept, since its body is likely to run for longer.
+    /// The ancestry of the tasks of a scope which was opened here. Of two scopes that both lend,
+    /// the outer is kept, since its body is likely to run for longer.
     ///
     /// # Safety
     ///
@@ -142,8 +146,8 @@ impl Ancestry {
         unsafe { self.links() }.any(|link| link.ancestor.call == call)
     }
 
-    /// Whether `older` descends from `call`, judged only by the links of this, which must too.
-    /// `older` may have ended.
+    /// Whether `older` descends from `call`, judged only by the links of `self`, which must descend
+    /// from `call` too. The work of `older` may have ended.
     ///
     /// # Safety
     ///
@@ -182,8 +186,8 @@ impl Ancestry {
     }
 }
 
-/// The part of an ancestry that a steal changes. Each region has its own, so its owner can help with
-/// descendants in the same slot.
+/// The part of an ancestry that a steal changes. Each region has its own, so its owner can help
+/// with descendants in the same slot.
 #[derive(Default)]
 pub(crate) struct SharedBranch {
     link: AtomicPtr<Link>,
@@ -207,13 +211,13 @@ impl SharedBranch {
     }
 }
 
-/// A slot's ancestry. Its owner changes the branch only while the slot has no open fork, and the rest
-/// only while it has no region either.
+/// A slot's ancestry. Its owner changes the branch only while the slot has no open fork, and the
+/// rest only while it has no region either.
 ///
-/// Publishing a fork or an invitation releases it, so a thread that has pinned a fork reads the true
-/// ancestry, and one in a region all but the branch. Any other may read a mixture of several. It
-/// may then use the parts that point into the pool as hints, and must not follow `link` or
-/// `context`.
+/// Publishing a fork or an invitation releases it. So a thread that has pinned a fork reads the
+/// true ancestry, and a thread in a region reads all but the branch truly. Any other thread may
+/// read a mixture of several ancestries. It may then use the parts that point into the pool as
+/// hints, and must not follow `link` or `context`.
 #[derive(Default)]
 pub(crate) struct SharedAncestry {
     branch: SharedBranch,
@@ -282,7 +286,8 @@ mod tests {
 
     #[test]
     fn a_slot_that_has_been_used_always_points_to_a_call() {
-        let (shared, call) = (SharedAncestry::default(), Call::new(ptr::null()));
+        let shared = SharedAncestry::default();
+        let call = Call::new(ptr::null());
         let unused = shared.get();
         shared.set(Ancestry::of(&call, None, ContextRef::NONE));
         shared.set(unused);

@@ -1,4 +1,4 @@
-//! Whether a call is *blocked*, and the waiters who must stand aside if it is.
+//! Whether a call is *blocked*, and the waiters who must release their permits if it is.
 //!
 //! A call counts its threads in `blocking`, and those that sleep on another call while that is
 //! blocked. Whoever takes a count to zero or from it then brings the call's *watchers* up to date,
@@ -24,9 +24,9 @@ type Calls = Vec<Arc<Blocked>>;
 
 /// A thread that sleeps on the call.
 struct Watcher {
-    /// It is on that thread's stack.
-    stand_aside: *mut dyn FnMut() -> Calls,
-    /// The thread's other calls, once it has stood aside, and whether those count it.
+    /// Releases the thread's permits, and returns its other calls. It is on that thread's stack.
+    release_permits: *mut dyn FnMut() -> Calls,
+    /// The thread's other calls, once it has released its permits, and whether those count it.
     others: Option<Calls>,
     is_counted: bool,
 }
@@ -35,17 +35,19 @@ struct Watcher {
 unsafe impl Send for Watcher {}
 
 impl Watcher {
+    /// Has the thread's other calls count it if the watched call `is_blocked`, and otherwise not.
+    /// Each call that becomes blocked or unblocked by this is added to `changed`.
     fn follow(&mut self, is_blocked: bool, changed: &mut Calls) {
         if mem::replace(&mut self.is_counted, is_blocked) != is_blocked {
             // SAFETY: a watcher does not outlast `watch`, which borrows the closure for it.
-            let others = self.others.get_or_insert_with(|| unsafe { (*self.stand_aside)() });
+            let others = self.others.get_or_insert_with(|| unsafe { (*self.release_permits)() });
             changed.extend(others.iter().filter(|other| other.step(is_blocked)).cloned());
         }
     }
 }
 
 impl Default for Blocked {
-    /// It has room for a call's owner, so that a warm loop allocates nothing.
+    /// The list of watchers has capacity for a call's owner, so that a warm loop allocates nothing.
     fn default() -> Self {
         Self { count: AtomicUsize::new(0), watchers: Mutex::new(Vec::with_capacity(1)) }
     }
@@ -54,10 +56,12 @@ impl Default for Blocked {
 impl Blocked {
     /// Counts this thread in if it `blocks`, and otherwise out again.
     pub(crate) fn count(self: &Arc<Self>, blocks: bool) {
-        self.step(blocks).then(|| tell_watchers(vec![Arc::clone(self)]));
+        if self.step(blocks) {
+            tell_watchers(vec![Arc::clone(self)]);
+        }
     }
 
-    /// Returns whether that has changed the call's state.
+    /// Moves the count by one, and returns whether that has changed the call's state.
     fn step(&self, up: bool) -> bool {
         if up {
             self.count.fetch_add(1, Relaxed) == 0
@@ -70,22 +74,22 @@ impl Blocked {
         self.count.load(Relaxed) > 0
     }
 
-    /// Calls `sleep`. If the call is blocked, or comes to be meanwhile, `stand_aside` is called
+    /// Calls `sleep`. If the call is blocked, or comes to be meanwhile, `release_permits` is called
     /// once. The calls that it returns are then blocked whenever this one is, until the sleep ends.
     ///
     /// # Safety
     ///
-    /// It must be sound for any thread to call `stand_aside` while this one is in `sleep`.
+    /// It must be sound for any thread to call `release_permits` while this one is in `sleep`.
     pub(crate) unsafe fn watch<R>(
         &self,
-        stand_aside: &mut dyn FnMut() -> Calls,
+        release_permits: &mut dyn FnMut() -> Calls,
         sleep: impl FnOnce() -> R,
     ) -> R {
         // SAFETY: this erases only the lifetime. The watcher is removed below, and nothing unwinds.
-        let stand_aside: *mut dyn FnMut() -> Calls = unsafe { mem::transmute(stand_aside) };
+        let release_permits: *mut dyn FnMut() -> Calls = unsafe { mem::transmute(release_permits) };
         AbortOnUnwind::around(|| {
-            let (mut own, mut changed) =
-                (Watcher { stand_aside, others: None, is_counted: false }, Vec::new());
+            let mut own = Watcher { release_permits, others: None, is_counted: false };
+            let mut changed = Vec::new();
             let mut watchers = lock(&self.watchers);
             own.follow(self.is_blocked(), &mut changed);
             watchers.push(own);
@@ -94,7 +98,8 @@ impl Blocked {
             let result = sleep();
             race_point();
             let mut watchers = lock(&self.watchers);
-            let at = watchers.iter().rposition(|it| ptr::addr_eq(it.stand_aside, stand_aside));
+            let at =
+                watchers.iter().rposition(|it| ptr::addr_eq(it.release_permits, release_permits));
             watchers.swap_remove(at.expect("it has been listed")).follow(false, &mut changed);
             drop(watchers);
             tell_watchers(changed);
@@ -108,6 +113,8 @@ fn tell_watchers(mut changed: Calls) {
         race_point();
         let mut watchers = lock(&call.watchers);
         let is_blocked = call.is_blocked();
-        watchers.iter_mut().for_each(|watcher| watcher.follow(is_blocked, &mut changed));
+        for watcher in watchers.iter_mut() {
+            watcher.follow(is_blocked, &mut changed);
+        }
     }
 }

@@ -1,15 +1,17 @@
 //! A call that has entered a pool from outside, or a detached task: the root of all that it nests.
 //!
-//! At most `n` threads work on one call, its owner included, so that `n` threads share `n` CPUs.
-//! But a scope's body may block on its tasks. So while the body runs, the scope *lends* its
-//! thread's share to its tasks and their descendants. It lends to nothing else: the last worker
-//! could block in another body, and leave nobody to run the tasks of either. A thread that comes on
-//! that loan is an *extra*, and takes no vacancy from the call's other work: its task may wait for
-//! some. For the same reason, thieves take the work that it has passed over before any that it
-//! publishes, or that its own thieves do.
+//! A call has `n` *permits*: at most `n` threads work on it, its owner included, so that `n`
+//! threads share `n` CPUs. But a scope's body may block on its tasks. So while the body runs, the
+//! scope *lends* its thread's permit to its tasks and their descendants. It lends to nothing else:
+//! the last worker could block in another body, and leave nobody to run the tasks of either.
+//!
+//! A thread that comes on that loan is an *extra*. It takes no free permit from the call's other
+//! work, since its task may wait for some of that work. For the same reason, thieves take the work
+//! that an extra has passed over before any that it publishes, or that its own thieves do.
 //!
 //! All accesses are `Relaxed`. The count guards no data, and the fences of `idle` order it. `began`
-//! and `has_external_scope` are hints, and the other fields are written before the call publishes anything.
+//! and `has_external_scope` are hints, and the other fields are written before the call publishes
+//! anything.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -54,14 +56,14 @@ pub(crate) struct Call {
     /// The registry that holds this.
     pub(crate) pool: *const (),
     owner: AtomicU8,
-    /// The pool's `timestamp` when it began, if it has come from outside, and otherwise zero.
+    /// The timestamp at which the call began, if it has come from outside, and otherwise zero.
     began: AtomicU64,
     /// Whether its owner has opened a scope outside the pool. rayon queues the tasks of such a body
     /// with the calls.
     has_external_scope: std::sync::atomic::AtomicBool,
     /// The call in which the owner was working, or null.
     outer: AtomicPtr<Call>,
-    /// The number of the slot in which it was.
+    /// The number of the slot in which the owner was working.
     outer_slot: AtomicUsize,
     /// How many outer calls it has.
     depth: AtomicUsize,
@@ -73,20 +75,18 @@ pub(crate) struct Call {
 
 impl Call {
     pub(crate) fn new(pool: *const ()) -> Self {
-        let (joined, blocked, owner, began, has_external_scope) = Default::default();
-        let (outer, outer_slot, depth, is_detached, thread) = Default::default();
         Self {
-            joined,
-            blocked,
+            joined: CachePadded::default(),
+            blocked: Arc::default(),
             pool,
-            owner,
-            began,
-            has_external_scope,
-            outer,
-            outer_slot,
-            depth,
-            is_detached,
-            thread,
+            owner: AtomicU8::new(0),
+            began: AtomicU64::new(0),
+            has_external_scope: std::sync::atomic::AtomicBool::new(false),
+            outer: AtomicPtr::default(),
+            outer_slot: AtomicUsize::new(0),
+            depth: AtomicUsize::new(0),
+            is_detached: AtomicBool::new(false),
+            thread: AtomicUsize::new(0),
         }
     }
 
@@ -129,8 +129,9 @@ impl Call {
     #[inline]
     pub(crate) fn set_external_scope(&self, has_external_scope: bool) {
         // As in `begin`.
-        (self.has_external_scope() != has_external_scope)
-            .then(|| self.has_external_scope.store(has_external_scope, Relaxed));
+        if self.has_external_scope() != has_external_scope {
+            self.has_external_scope.store(has_external_scope, Relaxed);
+        }
     }
 
     #[inline]
@@ -147,7 +148,7 @@ impl Call {
     ///
     /// # Safety
     ///
-    /// It must stay unfinished for `'a`.
+    /// The call must stay unfinished for `'a`.
     #[inline]
     pub(crate) unsafe fn and_outer<'a>(call: *const Self) -> impl Iterator<Item = &'a Self> {
         // SAFETY: a call does not end before those that were made within it.
@@ -163,12 +164,12 @@ impl Call {
         self.depth.load(Relaxed)
     }
 
-    /// Whether this thread has made it from within another call.
+    /// Whether this thread has made the call from within another call.
     pub(crate) fn is_nested_by_this_thread(&self) -> bool {
         !self.outer().is_null() && self.thread.load(Relaxed) == this_thread()
     }
 
-    /// It means nothing without an outer call.
+    /// Whether the call only runs on top of its outer call. It means nothing if there is none.
     pub(crate) fn is_detached(&self) -> bool {
         self.is_detached.load(Relaxed)
     }
@@ -195,10 +196,11 @@ impl Concurrency<'_> {
     #[inline]
     pub(crate) fn threads(self) -> isize {
         let joined = self.call.joined.load(Relaxed);
-        self.taken(joined) + unpack(joined).1
+        let (_, extras) = unpack(joined);
+        self.taken(joined) + extras
     }
 
-    /// The places that are taken at that count.
+    /// How many permits are taken when the call's count is `joined`.
     #[inline]
     fn taken(self, joined: isize) -> isize {
         let (threads, extras) = unpack(joined);
@@ -211,9 +213,10 @@ impl Concurrency<'_> {
         if self.is_lent() { usize::MAX } else { (size as isize - taken).max(0) as usize }
     }
 
-    /// A worker that `overtakes` older work for lent work is an extra even if there is a vacancy.
+    /// A worker that `overtakes` older work for lent work is an extra even if a permit is free.
     pub(crate) fn try_join(self, size: usize, overtakes: bool) -> Option<Permit> {
-        let (is_lent, mut permit) = (self.is_lent(), Permit::Regular);
+        let is_lent = self.is_lent();
+        let mut permit = Permit::Regular;
         let join = |joined| {
             let is_full = self.taken(joined) >= size as isize;
             permit =
@@ -223,18 +226,18 @@ impl Concurrency<'_> {
         self.call.joined.fetch_update(Relaxed, Relaxed, join).is_ok().then_some(permit)
     }
 
-    /// Joins even if there is no vacancy.
+    /// Joins even if no permit is free.
     pub(crate) fn join(self, permit: Permit) {
         self.call.joined.fetch_add(permit as isize, Relaxed);
     }
 
-    /// Work that was passed over for lack of a vacancy is now this thread's to find, or to wake a
-    /// worker for.
+    /// Releases the `permit`. Work that was passed over for lack of a free permit is now this
+    /// thread's to find, or to wake a worker for.
     pub(crate) fn leave(self, permit: Permit) {
         self.call.joined.fetch_sub(permit as isize, Relaxed);
     }
 
-    /// Whether the worker in that `permit` must leave, as its lender has gone back to work.
+    /// Whether the worker with that `permit` must leave, as its lender has gone back to work.
     #[inline]
     pub(crate) fn is_exceeded(self, size: usize, permit: Permit) -> bool {
         let is_over = || self.taken(self.call.joined.load(Relaxed)) > size as isize;

@@ -16,7 +16,7 @@ use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::shim::atomic::{AtomicBool, AtomicPtr, AtomicUsize, fence};
 use crate::tuning::REGION_PAGE;
 
-/// A slot's place in its nest. In a root, all but `inner` is null or zero.
+/// A slot's links within its nest. In a root, every field but `inner` is null or zero.
 pub(crate) struct Nest<T> {
     root: AtomicPtr<T>,
     /// The slot that the owner was in before.
@@ -35,15 +35,14 @@ pub(crate) struct Nest<T> {
 
 impl<T> Nest<T> {
     pub(crate) fn new() -> Self {
-        let (root, parent, outer, inner, level, is_hidden, may_be_hidden) = Default::default();
         Self {
-            root,
-            parent,
-            outer,
-            inner,
-            level,
-            is_hidden,
-            may_be_hidden,
+            root: AtomicPtr::default(),
+            parent: AtomicPtr::default(),
+            outer: AtomicPtr::default(),
+            inner: AtomicPtr::default(),
+            level: AtomicUsize::new(0),
+            is_hidden: AtomicBool::new(false),
+            may_be_hidden: AtomicBool::new(false),
             lock: SpinLock::new(()),
         }
     }
@@ -53,7 +52,7 @@ impl<T> Nest<T> {
 pub(crate) trait Nested: Sized {
     fn nest(&self) -> &Nest<Self>;
 
-    /// Whether it has no fork, and no region that invites.
+    /// Whether the slot has no fork, and no region that invites.
     fn is_idle(&self) -> bool;
 
     #[inline]
@@ -73,22 +72,27 @@ pub(crate) trait Nested: Sized {
         iter::successors(Some(self), |slot| follow(&slot.nest().inner))
     }
 
-    /// Makes this the innermost of a nest, which `parent` has been.
+    /// Makes this the innermost slot of the nest whose innermost has been `parent`.
     ///
     /// # Safety
     ///
     /// This thread must own both, and all slots that are ever in one nest must last equally long.
     unsafe fn nest_in(&self, parent: &Self) {
-        let (nest, root) = (self.nest(), parent.root());
-        let (_guard, level) = (root.nest().lock.lock(), parent.nest().level.load(Relaxed) + 1);
+        let nest = self.nest();
+        let root = parent.root();
+        let _guard = root.nest().lock.lock();
+        let level = parent.nest().level.load(Relaxed) + 1;
         nest.level.store(level, Relaxed);
         point(&nest.root, Some(root));
         point(&nest.parent, Some(parent));
         insert(self, parent);
         if level % REGION_PAGE == 0 {
             // Thieves may be slow to empty a slot, so each is looked at again at longer intervals.
-            let recent = self.outer_slots().take(2 << level.trailing_zeros());
-            recent.filter(|&slot| !ptr::eq(slot, root) && slot.is_idle()).for_each(hide);
+            for slot in self.outer_slots().take(2 << level.trailing_zeros()) {
+                if !ptr::eq(slot, root) && slot.is_idle() {
+                    hide(slot);
+                }
+            }
         }
     }
 
@@ -102,16 +106,20 @@ pub(crate) trait Nested: Sized {
             insert(parent, follow(&nest.outer).expect("the root is never hidden"));
         }
         remove(self);
-        [&nest.root, &nest.parent, &nest.outer].into_iter().for_each(|link| point(link, None));
+        point(&nest.root, None);
+        point(&nest.parent, None);
+        point(&nest.outer, None);
         nest.level.store(0, Relaxed);
         nest.may_be_hidden.store(false, Relaxed);
     }
 
-    /// Has searchers read the slot, in which this thread keeps a region open. It comes between an
-    /// invitation's fence and its announcement.
+    /// Makes sure that searchers read the slot, in which this thread keeps a region open. Call it
+    /// between an invitation's fence and its announcement.
     #[inline]
     fn show(&self) {
-        self.nest().may_be_hidden.load(Relaxed).then(|| bring_back(self));
+        if self.nest().may_be_hidden.load(Relaxed) {
+            bring_back(self);
+        }
     }
 }
 
@@ -134,13 +142,20 @@ fn insert<T: Nested>(slot: &T, outer: &T) {
     point(&slot.nest().outer, Some(outer));
     race_point();
     point(&outer.nest().inner, Some(slot));
-    inner.inspect(|inner| point(&inner.nest().outer, Some(slot)));
+    if let Some(inner) = inner {
+        point(&inner.nest().outer, Some(slot));
+    }
 }
 
 fn remove<T: Nested>(slot: &T) {
-    let (outer, inner) = (follow(&slot.nest().outer), follow(&slot.nest().inner));
-    outer.inspect(|outer| point(&outer.nest().inner, inner));
-    inner.inspect(|inner| point(&inner.nest().outer, outer));
+    let outer = follow(&slot.nest().outer);
+    let inner = follow(&slot.nest().inner);
+    if let Some(outer) = outer {
+        point(&outer.nest().inner, inner);
+    }
+    if let Some(inner) = inner {
+        point(&inner.nest().outer, outer);
+    }
 }
 
 fn hide<T: Nested>(slot: &T) {
@@ -198,20 +213,27 @@ mod tests {
     fn the_list_has_in_order_each_slot_with_work_and_the_innermost_and_few_others() {
         let slots = Vec::from_iter(iter::repeat_with(Mock::default).take(3000));
         let level = |slot: &Mock| slot.0.level.load(Relaxed);
-        let (mut rng, mut top, mut busy) = (fastrand::Rng::with_seed(0), 0, [0; 4]);
+        let mut rng = fastrand::Rng::with_seed(0);
+        let mut top = 0;
+        let mut busy = [0; 4];
         for _ in 0..5000 {
             match rng.u8(..8) {
-                0 => (slots[top].unnest(), top = top.saturating_sub(1)).1,
+                0 => {
+                    slots[top].unnest();
+                    top = top.saturating_sub(1);
+                }
                 1 => {
-                    let (which, at) = (rng.usize(..busy.len()), rng.usize(..=top));
+                    let which = rng.usize(..busy.len());
+                    let at = rng.usize(..=top);
                     slots[std::mem::replace(&mut busy[which], at)].1.store(false, Relaxed);
                     slots[at].1.store(true, Relaxed);
                     slots[at].show();
                 }
-                // SAFETY: they are all in one vector.
-                _ if top + 1 < slots.len() => unsafe {
-                    (slots[top + 1].nest_in(&slots[top]), top += 1).1
-                },
+                _ if top + 1 < slots.len() => {
+                    // SAFETY: they are all in one vector.
+                    unsafe { slots[top + 1].nest_in(&slots[top]) };
+                    top += 1;
+                }
                 _ => {}
             }
             let inwards = Vec::from_iter(slots[0].and_inner().map(level));

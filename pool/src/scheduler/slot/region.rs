@@ -56,15 +56,15 @@ pub(crate) struct Region {
     pub(crate) kind: AtomicU8,
     /// Whether it is a scope whose body is running.
     pub(crate) lends: AtomicBool,
-    /// The place of the slot's next fork when the region began.
+    /// The position of the slot's next fork when the region began.
     pub(crate) forks_before: AtomicU32,
-    /// That of the thread's next task when the region began.
+    /// The sequence number of the thread's next task when the region began.
     pub(crate) seq: AtomicU64,
-    /// Zero, unless it may well end before a participant could help. It then differs from
-    /// that of its thread's last such region.
+    /// Zero, unless the region may well end before a participant could help. It then differs from
+    /// the serial of its thread's last such region.
     pub(crate) brief_serial: AtomicU16,
     pub(crate) due: Due,
-    /// That of the slot when the region began.
+    /// The slot's branch when the region began.
     pub(crate) branch: SharedBranch,
 }
 
@@ -73,12 +73,19 @@ const _: () = assert!(size_of::<Region>() == 64);
 
 impl Region {
     pub(super) fn new() -> Self {
-        let (kind, lends, forks_before, seq, brief_serial, due, branch) = Default::default();
-        let count = RefCount::new();
-        Self { count, kind, lends, forks_before, seq, brief_serial, due, branch }
+        Self {
+            count: RefCount::new(),
+            kind: AtomicU8::new(0),
+            lends: AtomicBool::new(false),
+            forks_before: AtomicU32::new(0),
+            seq: AtomicU64::new(0),
+            brief_serial: AtomicU16::new(0),
+            due: Due::default(),
+            branch: SharedBranch::default(),
+        }
     }
 
-    /// It is a hint, except to a participant.
+    /// The answer is a hint, except to a participant.
     pub(crate) fn is(&self, kind: RegionKind) -> bool {
         self.kind.load(Relaxed) == kind as u8
     }

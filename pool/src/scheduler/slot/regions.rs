@@ -18,7 +18,7 @@ use crate::shim::atomic::Ordering::{Relaxed, SeqCst};
 use crate::shim::atomic::{AtomicUsize, fence};
 use crate::tuning::REGION_PAGE;
 
-/// They are numbered by *level*, from the outermost.
+/// The regions are numbered by *level*, from the outermost.
 pub(crate) struct Regions {
     first: CachePadded<Region>,
     /// From level 1 on. They are never freed, so they come in pages and not in whole buckets.
@@ -28,7 +28,7 @@ pub(crate) struct Regions {
     reserved: CachePadded<AtomicUsize>,
 }
 
-/// Places in `deeper`. All are `Relaxed`.
+/// The range of indices in `deeper` that a search reads. All accesses are `Relaxed`.
 #[derive(Default)]
 struct Searched {
     floor: AtomicUsize,
@@ -43,8 +43,12 @@ struct Searched {
 #[allow(clippy::modulo_one, reason = "checks have pages of one region")]
 impl Regions {
     pub(crate) fn new() -> Self {
-        let (searched, reserved) = Default::default();
-        Self { first: CachePadded::new(Region::new()), deeper: Table::new(), searched, reserved }
+        Self {
+            first: CachePadded::new(Region::new()),
+            deeper: Table::new(),
+            searched: CachePadded::default(),
+            reserved: CachePadded::default(),
+        }
     }
 
     /// Reserves the next region, and returns it with its level. Only the owner may call this.
@@ -80,8 +84,8 @@ impl Regions {
         self.reserved.load(Relaxed) == 0
     }
 
-    /// Has searchers look at the region of that `level`. It comes between an invitation's fence and
-    /// its announcement.
+    /// Makes sure that searchers look at the region of that `level`. Call it between an
+    /// invitation's fence and its announcement.
     #[inline]
     pub(crate) fn show(&self, level: usize) {
         if level > 0 && self.searched.highest_floor.load(Relaxed) >= level {
@@ -96,16 +100,17 @@ impl Regions {
     /// meanwhile.
     #[inline]
     pub(crate) fn hide_below(&self, held: &Region) -> bool {
-        let places = self.searched.floor.load(Relaxed)..self.searched.end.load(Relaxed);
-        places.len() > REGION_PAGE && self.raise_floor(places, held)
+        let indices = self.searched.floor.load(Relaxed)..self.searched.end.load(Relaxed);
+        indices.len() > REGION_PAGE && self.raise_floor(indices, held)
     }
 
     #[cold]
-    fn raise_floor(&self, mut places: Range<usize>, held: &Region) -> bool {
-        let (Searched { floor, highest_floor, .. }, old) = (&*self.searched, places.start);
+    fn raise_floor(&self, mut indices: Range<usize>, held: &Region) -> bool {
+        let Searched { floor, highest_floor, .. } = &*self.searched;
+        let old = indices.start;
         let invites = |&at: &usize| self.get(at).is_some_and(|it| it.count.is_inviting());
         let is_held = |&at: &usize| self.get(at).is_some_and(|it| ptr::eq(it, held));
-        let first = places.find(|at| is_held(at) || invites(at));
+        let first = indices.find(|at| is_held(at) || invites(at));
         race_point();
         // The owner cannot release that region or any below it, so `release` cannot undo this.
         let Some(new) = first.filter(|at| is_held(at) && *at >= old + REGION_PAGE) else {
@@ -118,19 +123,21 @@ impl Regions {
         // Pairs with the fence in `RefCount::invite`.
         fence(SeqCst);
         race_point();
-        (old..new).find(invites).inspect(|at| self.show(at + 1)).is_some()
+        let Some(at) = (old..new).find(invites) else { return false };
+        self.show(at + 1);
+        true
     }
 
-    /// The deep ones that invite and are older than the one that is `held`.
+    /// The regions from level 1 on that invite and are older than the one that is `held`.
     pub(crate) fn inviting_below(&self, held: &Region) -> impl Iterator<Item = &Region> {
         let older = (0..).map_while(|at| self.get(at)).take_while(move |&it| !ptr::eq(it, held));
         older.filter(|region| region.count.is_inviting())
     }
 
-    /// Those that invite and are not hidden, outermost first.
+    /// The regions that invite and are not hidden, outermost first.
     pub(crate) fn inviting(&self) -> impl Iterator<Item = &Region> {
-        let places = self.searched.floor.load(Relaxed)..self.searched.end.load(Relaxed);
-        let deeper = places.filter_map(|at| self.get(at));
+        let indices = self.searched.floor.load(Relaxed)..self.searched.end.load(Relaxed);
+        let deeper = indices.filter_map(|at| self.get(at));
         iter::once(&*self.first).chain(deeper).filter(|region| region.count.is_inviting())
     }
 }
@@ -153,7 +160,9 @@ mod tests {
             assert!(!regions.hide_below(regions.reserve().0));
             assert!(searched().len() <= REGION_PAGE + 1, "{:?}", searched());
         }
-        (0..20_000).for_each(|_| regions.release());
+        for _ in 0..20_000 {
+            regions.release();
+        }
         assert_eq!(searched(), 0..0);
     }
 }

@@ -6,7 +6,7 @@
 //!
 //! A worker clears its bit when it goes to sleep. A caller leaves its own set, which spares its
 //! next call two writes to a word that all searchers read. A worker that goes to sleep owns such
-//! slots for a moment, and clears their bits.
+//! slots briefly, and clears their bits.
 
 use std::iter;
 use std::sync::OnceLock;
@@ -32,7 +32,7 @@ thread_cells! {
 pub(crate) struct Slots {
     /// A slot is large, so each is made when it is first wanted, and not with its whole bucket.
     slots: Table<OnceLock<Box<Slot>>>,
-    /// It is above every slot that was ever owned.
+    /// It is above the number of every slot that was ever owned.
     len: AtomicUsize,
     first_word: CachePadded<AtomicUsize>,
     further_words: Table<AtomicUsize>,
@@ -42,8 +42,13 @@ pub(crate) struct Slots {
 
 impl Slots {
     pub(crate) fn new() -> Self {
-        let (len, first_word, last_found) = Default::default();
-        Self { slots: Table::new(), len, first_word, further_words: Table::new(), last_found }
+        Self {
+            slots: Table::new(),
+            len: AtomicUsize::new(0),
+            first_word: CachePadded::default(),
+            further_words: Table::new(),
+            last_found: CachePadded::default(),
+        }
     }
 
     /// Makes this thread the owner of a free slot of `pool`. Tasks may be left in one that
@@ -51,26 +56,32 @@ impl Slots {
     #[inline]
     pub(crate) fn own(&self, pool: *const (), is_root: bool) -> &Slot {
         let last = if is_root { LAST_ROOT.get() } else { LAST_NESTED.get() };
-        let last = Some(last).filter(|&last| last < self.len.load(Relaxed));
-        let slot = last.and_then(|last| self.get(last)).filter(|it| it.try_own_as(is_root));
-        slot.unwrap_or_else(|| self.own_another(pool, is_root))
+        let last_slot = if last < self.len.load(Relaxed) { self.get(last) } else { None };
+        match last_slot {
+            Some(slot) if slot.try_own_as(is_root) => slot,
+            _ => self.own_another(pool, is_root),
+        }
     }
 
     #[cold]
     fn own_another(&self, pool: *const (), is_root: bool) -> &Slot {
-        let (start, len) = (self.last_found.load(Relaxed), self.len.load(Relaxed));
+        let start = self.last_found.load(Relaxed);
+        let len = self.len.load(Relaxed);
         let slot = |number: usize| {
-            let place = self.slots.get_or_make(number, OnceLock::new);
-            &**place.get_or_init(|| Box::new(Slot::new(pool, number)))
+            let cell = self.slots.get_or_make(number, OnceLock::new);
+            &**cell.get_or_init(|| Box::new(Slot::new(pool, number)))
         };
-        // Only a root can use those, so there must not come to be more of them with each call.
+        // Only a root can use a slot that has tasks left, so a root tries those first. There must
+        // not come to be more of them with each call.
         let have_tasks = is_root.then(|| self.roots().filter(|slot| !slot.tasks.is_empty()));
         let others = (start..len).chain(0..start.min(len)).chain(len..).map(slot);
         let mut candidates = have_tasks.into_iter().flatten().chain(others);
         let slot =
             candidates.find(|slot| slot.try_own_as(is_root)).expect("the numbers do not end");
-        // The room to spare saves a deep recursion from reading all slots for each new one.
-        (slot.number >= len).then(|| self.len.fetch_max(slot.number * 9 / 8 + 1, Relaxed));
+        if slot.number >= len {
+            // The margin saves a deep recursion from reading all slots for each new one.
+            self.len.fetch_max(slot.number * 9 / 8 + 1, Relaxed);
+        }
         self.last_found.store(slot.number, Relaxed);
         if is_root {
             LAST_ROOT.set(slot.number)
@@ -104,7 +115,10 @@ impl Slots {
         unsafe { self.unlist(own) };
         for slot in self.roots().filter(|slot| slot.try_own()) {
             // SAFETY: this thread has just become its owner.
-            unsafe { (self.unlist(slot), slot.disown()) };
+            unsafe {
+                self.unlist(slot);
+                slot.disown();
+            }
         }
     }
 
@@ -129,11 +143,11 @@ impl Slots {
     }
 
     fn word(&self, index: usize) -> usize {
-        let further = |further| self.further_words.get(further);
-        index
-            .checked_sub(1)
-            .map_or(Some(&*self.first_word), further)
-            .map_or(0, |it| it.load(Relaxed))
+        let word = match index.checked_sub(1) {
+            None => Some(&*self.first_word),
+            Some(further) => self.further_words.get(further),
+        };
+        word.map_or(0, |word| word.load(Relaxed))
     }
 
     #[inline]
@@ -156,7 +170,8 @@ impl Slots {
         let (mut index, later) =
             if start / BITS < words { (start / BITS, !0 << (start % BITS)) } else { (0, !0) };
         let first = self.word(index);
-        let (mut bits, mut words_left) = (first & later, words);
+        let mut bits = first & later;
+        let mut words_left = words;
         iter::from_fn(move || {
             while bits == 0 {
                 words_left = words_left.checked_sub(1)?;
@@ -180,13 +195,19 @@ mod tests {
         let slots = Slots::new();
         let owned = Vec::from_iter((0..200).map(|_| slots.own(std::ptr::null(), true)));
         let numbers = |start| Vec::from_iter(slots.roots_from(start).map(|slot| slot.number));
-        // SAFETY: this thread owns them all, and they have no work.
-        unsafe { [3, 63, 64, 70, 199].into_iter().for_each(|number| slots.list(owned[number])) };
+        for number in [3, 63, 64, 70, 199] {
+            // SAFETY: this thread owns them all, and they have no work.
+            unsafe { slots.list(owned[number]) };
+        }
         assert_eq!(numbers(0), [3, 63, 64, 70, 199]);
         assert_eq!(numbers(65), [70, 199, 3, 63, 64]);
         assert_eq!(numbers(1000), numbers(0));
         // SAFETY: as above.
-        unsafe { (owned[63].disown(), owned[199].disown(), slots.unlist_idle(owned[3])) };
+        unsafe {
+            owned[63].disown();
+            owned[199].disown();
+            slots.unlist_idle(owned[3]);
+        }
         assert_eq!(numbers(0), [64, 70]);
     }
 }

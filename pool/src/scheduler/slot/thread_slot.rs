@@ -1,15 +1,15 @@
-//! One thread's place in a pool, where it publishes work.
+//! A *slot* is where one thread publishes its work in a pool.
 //!
 //! Slots belong to the pool and never move. A worker owns one for life, and a caller for the length
 //! of its call. Invariant: **a slot's open forks have its ancestry, and its regions have that but
 //! for their own branch.** A thread takes a further slot for work that would break this, so nothing
-//! is ever buried under work that its taker may not touch.
+//! is ever buried under work that its thief may not touch.
 //!
 //! A thief takes older work before newer, because newer work may wait for it: senders that got
 //! every thread before their reader would fill its channel and stop. A thread's slots in one pool
 //! are nested, and the outermost, its *root*, has all its tasks. [`Slot::open_work`] puts one
-//! slot's forks and regions in order, their stamps place them among the tasks, and the slot's
-//! [`Age`] compares all that with the rest.
+//! slot's forks and regions in order, their sequence numbers place them among the tasks, and the
+//! slot's [`Age`] compares all that with the rest.
 
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
@@ -47,16 +47,18 @@ pub(crate) struct Slot {
     pub(crate) regions: Regions,
     pub(crate) ancestry: CachePadded<SharedAncestry>,
     pub(crate) sleeper: CachePadded<Sleeper>,
-    /// That of a call which enters the pool at this slot.
+    /// The state of a call which enters the pool at this slot.
     pub(crate) call: Call,
     pub(crate) age: Age,
     nest: Nest<Self>,
-    /// Those that a thread has spawned while this was its root. They may outlast its stay.
+    /// The tasks that a thread has spawned while this was its root. They may still be here after
+    /// the thread has given the slot up.
     pub(crate) tasks: TaskQueue<ScopeRef, Queued>,
-    /// Those of them that are detached, and start oldest first. They have tickets in `tasks`.
+    /// The thread's detached tasks that start oldest first. They have placeholders in `tasks`.
     pub(crate) fifo: Fifo,
     pub(crate) number: usize,
-    /// An outside caller writes these in each call, so they are apart from all that others read.
+    /// Whether the slot is owned, and what only its owner touches. An outside caller writes these
+    /// in each call, so they are apart from all that others read.
     ownership: CachePadded<(AtomicBool, Private)>,
 }
 
@@ -70,11 +72,11 @@ unsafe impl Send for Slot {}
 /// Hints for thieves.
 #[derive(Default)]
 pub(crate) struct OldestFork {
-    /// Changes whenever it is a new one that is not deferred.
+    /// Changes whenever the oldest fork is a new one that is not deferred.
     pub(crate) serial: AtomicU16,
     pub(crate) due: Due,
-    /// The pool's `timestamp` since which the slot has always had a fork. A deferred one counts from
-    /// when it is due.
+    /// The timestamp since which the slot has always had a fork. A deferred fork counts from when
+    /// it is due.
     pub(crate) since: std::sync::atomic::AtomicU64,
     /// Whether the last thief of a call's first fork found it too short to repay the steal.
     pub(crate) was_brief: AtomicBool,
@@ -90,7 +92,7 @@ impl OldestFork {
 
 pub(crate) type QueuedHead<'a> = Head<'a, ScopeRef, Queued>;
 
-/// Names a scope by its region and the slot which has that. Both last as long as their pool.
+/// Names a scope by its region and the slot which has the region. Both last as long as their pool.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct ScopeRef(NonNull<Region>, NonNull<Slot>);
 
@@ -150,7 +152,8 @@ pub(crate) struct Private {
     pub(crate) has_left_call: Cell<bool>,
     /// The thread index that the slot's work has taken, and has not lent out.
     pub(crate) index: Cell<Option<usize>>,
-    /// Those that no loop is using. A loop moves one onto its stack, and a table is large.
+    /// The tables that no loop is using. They are boxed because a loop moves one onto its stack,
+    /// and a table is large.
     #[expect(clippy::vec_box)]
     pub(crate) partitions: RefCell<Vec<Box<PartitionTable>>>,
 }
@@ -172,7 +175,7 @@ impl<'a> OpenWork<'a> {
         self.region.map_or(&self.slot.oldest_fork.due, |region| &region.due)
     }
 
-    /// It is the true one if it is read while the work is pinned.
+    /// The work's ancestry. It is the true one if it is read while the work is pinned.
     pub(crate) fn ancestry(self) -> Ancestry {
         let ancestry = self.slot.ancestry.get();
         // SAFETY: a slot that has had open work has been used, and this one is borrowed.
@@ -184,11 +187,13 @@ impl<'a> OpenWork<'a> {
         unsafe { self.ancestry().concurrency() }
     }
 
-    /// It is no later than that of any task which the thread has spawned since. A fork that no task
-    /// has followed has none.
+    /// The work's sequence number. It is no later than that of any task which the thread has
+    /// spawned since. A fork that no task has followed has none.
     pub(crate) fn seq(self) -> Option<Seq> {
-        let of_region = |region: &Region| Some(region.seq.load(Relaxed));
-        self.region.map_or_else(|| self.slot.forks.oldest_seq(), of_region)
+        match self.region {
+            Some(region) => Some(region.seq.load(Relaxed)),
+            None => self.slot.forks.oldest_seq(),
+        }
     }
 
     pub(crate) fn is(self, other: Self) -> bool {
@@ -199,29 +204,27 @@ impl<'a> OpenWork<'a> {
 impl Slot {
     /// Makes the slot with that `number` in `pool`, which must be at its final address.
     pub(crate) fn new(pool: *const (), number: usize) -> Self {
-        let (oldest_fork, ancestry, sleeper, age, fifo) = Default::default();
-        let (is_listed, is_counted, has_left_call, index, partitions) = Default::default();
         let private = Private {
             previous: Cell::new(ptr::null()),
             held_before: Cell::new(ptr::null()),
-            is_listed,
-            is_counted,
+            is_listed: Cell::new(false),
+            is_counted: Cell::new(false),
             request: Cell::new(ptr::null()),
-            has_left_call,
-            index,
-            partitions,
+            has_left_call: Cell::new(false),
+            index: Cell::new(None),
+            partitions: RefCell::default(),
         };
         Self {
             forks: CachePadded::new(ForkDeque::new()),
-            oldest_fork,
+            oldest_fork: CachePadded::default(),
             regions: Regions::new(),
-            ancestry,
-            sleeper,
+            ancestry: CachePadded::default(),
+            sleeper: CachePadded::default(),
             call: Call::new(pool),
-            age,
+            age: Age::default(),
             nest: Nest::new(),
             tasks: TaskQueue::new(),
-            fifo,
+            fifo: Fifo::default(),
             number,
             ownership: CachePadded::new((AtomicBool::new(false), private)),
         }
@@ -292,8 +295,8 @@ impl Slot {
     /// The forks and regions that a thief could take, oldest first. After a `SeqCst` fence it
     /// misses nothing that has been announced.
     pub(crate) fn open_work(&self) -> impl Iterator<Item = OpenWork<'_>> {
-        let (mut has_fork, mut regions) =
-            (self.forks.is_open(), self.regions.inviting().peekable());
+        let mut has_fork = self.forks.is_open();
+        let mut regions = self.regions.inviting().peekable();
         iter::from_fn(move || {
             let region = regions.next_if(|region| {
                 !has_fork
