@@ -2,8 +2,8 @@
 //! issue a fence on every running thread of the process. Together they act as two `SeqCst` fences.
 //!
 //! Linux wants a process to register first. That takes microseconds while it has one thread, and
-//! then it is done at once. Otherwise it takes 10 to 20 ms, which even the process's exit waits for.
-//! So a thread of its own does it, and only once fences have cost about as much.
+//! then it is done at once. Otherwise it takes 10 to 20 ms, which even the process's exit waits
+//! for. So a thread of its own does it, and only once fences have cost about as much.
 //!
 //! Loom cannot see the orderings here. It has a stand-in for this file.
 
@@ -32,12 +32,12 @@ static IS_BUSY: AtomicBool = AtomicBool::new(false);
 static REGISTRAR: AtomicPtr<JoinHandle<()>> = AtomicPtr::new(ptr::null_mut());
 
 /// Decides whether this process will have the barrier, unless that has been done. The user may have
-/// a `wish`.
-pub(crate) fn prepare(wish: Option<bool>) {
+/// a `setting`.
+pub(crate) fn prepare(setting: Option<bool>) {
     if !MAY_EXIST || IS_PREPARED.swap(true, Relaxed) {
         return;
     }
-    match wish.or(cfg!(windows).then_some(true)) {
+    match setting.or(cfg!(windows).then_some(true)) {
         Some(true) => register(),
         Some(false) => {}
         None => match threads_if_safe_to_ask().as_deref() {

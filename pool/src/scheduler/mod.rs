@@ -58,7 +58,7 @@ pub(crate) use slot::deferral::is_before;
 pub(crate) use slot::nest::Nested;
 pub(crate) use slot::region::{Partition, RegionKind};
 pub(crate) use slot::thread_slot::Slot;
-pub(crate) use threads::config::{Config, barrier_wish, callers_may_work};
+pub(crate) use threads::config::{Config, barrier_setting, callers_may_work};
 pub use threads::counters::{Pin, WorkerStats};
 pub use threads::error::ThreadPoolBuildError;
 pub(crate) use threads::error::{Cause, MAX_THREADS};

@@ -18,15 +18,15 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 use tussah_sync::{Backoff, Barrier, Lock, WaitSet};
 
-use super::agenda::{Agenda, Progress};
+use super::constructs::{OpenConstructs, Progress};
 use super::named::Subset;
 use crate::os::cache;
 use crate::scheduler::{FirstPanic, Payload, catch, discard, wait_on};
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::shim::atomic::{AtomicBool, AtomicU64};
 
-/// The bit of `Common::slipped_out` that closes it, which the first member to wait sets.
-const IN_STEP: usize = 63;
+/// The bit of `Common::left_early` that closes it, which the first member to wait sets.
+const TRACKING: usize = 63;
 
 pub(super) struct Common {
     pub(super) size: usize,
@@ -37,7 +37,7 @@ pub(super) struct Common {
     /// Set by a panic. `Relaxed`: `stopped` or a broken barrier carries it.
     failed: AtomicBool,
     /// A bit for each low rank that returned before any member could wait for it.
-    slipped_out: AtomicU64,
+    left_early: AtomicU64,
     panic: FirstPanic,
     /// Members that wait at a barrier, or for their turn in an ordered loop.
     waiters: WaitSet,
@@ -48,7 +48,7 @@ pub(super) struct Common {
 #[derive(Default)]
 pub(super) struct Inner {
     pub(super) returned: Ranks,
-    pub(super) agenda: Agenda,
+    pub(super) constructs: OpenConstructs,
     pub(super) barriers: BTreeMap<Box<str>, Arc<Subset>>,
     pub(super) sections: BTreeMap<Box<str>, Arc<Section>>,
 }
@@ -90,7 +90,7 @@ impl Common {
             barrier: Barrier::new(size).with_backoff(backoff.clone()),
             stopped: AtomicBool::new(false),
             failed: AtomicBool::new(false),
-            slipped_out: AtomicU64::new(0),
+            left_early: AtomicU64::new(0),
             panic: FirstPanic::default(),
             waiters: WaitSet::new(),
             inner: CachePadded::new(Lock::default().with_backoff(backoff.clone())),
@@ -101,7 +101,7 @@ impl Common {
     /// Starts to fetch the word that each member writes as it returns.
     #[inline]
     pub(super) fn prefetch_returns(&self) {
-        cache::prefetch(&self.slipped_out);
+        cache::prefetch(&self.left_early);
     }
 
     pub(super) fn lock<T>(&self, value: T) -> Lock<T> {
@@ -148,10 +148,11 @@ impl Common {
     }
 
     /// Each member must call this before it first waits for others, or looks at who has returned.
-    pub(super) fn fall_in(&self) {
-        // Acquire: pairs with the Release in `slip_out`. The barrier then carries that to the rest.
-        let before = self.slipped_out.fetch_or(1 << IN_STEP, Acquire);
-        if before >> IN_STEP == 0 {
+    pub(super) fn begin_tracking(&self) {
+        // Acquire: pairs with the Release in `leave_early`. The barrier then carries that to the
+        // rest.
+        let before = self.left_early.fetch_or(1 << TRACKING, Acquire);
+        if before >> TRACKING == 0 {
             for rank in (Ranks { low: before, high: Vec::new() }).iter() {
                 if let Err(payload) = catch(|| self.leave(rank, Progress::default())) {
                     self.fail(payload);
@@ -160,10 +161,10 @@ impl Common {
         }
     }
 
-    /// Notes the return of `rank`, which has not called `fall_in`.
-    pub(super) fn slip_out(&self, rank: usize) {
-        // Release: pairs with the Acquire in `fall_in`.
-        if rank >= IN_STEP || self.slipped_out.fetch_or(1 << rank, Release) >> IN_STEP != 0 {
+    /// Notes the return of `rank`, which has not called `begin_tracking`.
+    pub(super) fn leave_early(&self, rank: usize) {
+        // Release: pairs with the Acquire in `begin_tracking`.
+        if rank >= TRACKING || self.left_early.fetch_or(1 << rank, Release) >> TRACKING != 0 {
             self.leave(rank, Progress::default());
         }
     }
@@ -175,9 +176,9 @@ impl Common {
         }
         let mut inner = self.inner.lock();
         inner.returned.insert(rank);
-        inner.agenda.excuse(rank, at);
+        inner.constructs.stop_expecting(rank, at);
         for subset in inner.barriers.values() {
-            subset.excuse(rank);
+            subset.stop_expecting(rank);
         }
         drop(inner);
         self.barrier.leave();

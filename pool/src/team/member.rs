@@ -8,8 +8,8 @@ use std::{fmt, panic, thread};
 use tussah_sync::Barrier;
 
 use super::Outcome;
-use super::agenda::{Construct, Progress, State};
 use super::common::{Common, Inner, Section};
+use super::constructs::{Construct, Progress, State};
 
 /// One member's handle on its [team](crate::team()).
 ///
@@ -36,7 +36,7 @@ use super::common::{Common, Inner, Section};
 pub struct Team<'team> {
     pub(super) common: &'team Common,
     rank: usize,
-    /// `None` until this member has called `fall_in`.
+    /// `None` until this member has called `begin_tracking`.
     progress: Cell<Option<Progress>>,
     /// Whether the thread is unwinding for a reason outside the team, and for no other.
     began_unwinding: Cell<bool>,
@@ -109,7 +109,7 @@ impl<'team> Team<'team> {
     #[track_caller]
     pub fn barrier(&self) -> Outcome {
         self.assert_in_step("a barrier");
-        let at = self.fall_in();
+        let at = self.begin_tracking();
         self.progress.set(Some(Progress { barriers: at.barriers + 1, ..at }));
         self.meet(&self.common.barrier)
     }
@@ -182,10 +182,10 @@ impl<'team> Team<'team> {
 
     /// Prepares this member to wait for others, and returns how far it has come.
     #[inline]
-    pub(super) fn fall_in(&self) -> Progress {
+    pub(super) fn begin_tracking(&self) -> Progress {
         if self.progress.get().is_none() {
             self.progress.set(Some(Progress::default()));
-            self.common.fall_in();
+            self.common.begin_tracking();
         }
         self.progress.get().unwrap_or_default()
     }
@@ -193,29 +193,29 @@ impl<'team> Team<'team> {
     pub(super) fn leave(&self) {
         match self.progress.get() {
             Some(at) => self.common.leave(self.rank, at),
-            None => self.common.slip_out(self.rank),
+            None => self.common.leave_early(self.rank),
         }
     }
 
     /// The state that the members share for their next `construct`, which the first of them makes.
     /// `None` means that the team is cancelled.
     #[track_caller]
-    pub(super) fn attend<S: Any + Send + Sync>(
+    pub(super) fn reach<S: Any + Send + Sync>(
         &self,
         construct: Construct,
         mut make: impl FnMut() -> S,
     ) -> Option<Arc<S>> {
-        let state = self.attend_untyped(construct, &mut || Some(Arc::new(make())))?;
+        let state = self.reach_untyped(construct, &mut || Some(Arc::new(make())))?;
         let state = state.and_then(|state| state.downcast().ok());
         Some(state.expect("equal constructs have state of one type"))
     }
 
-    /// As `attend`, for a construct that needs no shared state. Returns whether this member is the
+    /// As `reach`, for a construct that needs no shared state. Returns whether this member is the
     /// first to come.
     #[track_caller]
     pub(super) fn agree(&self, construct: Construct) -> Option<bool> {
         let mut is_first = false;
-        self.attend_untyped(construct, &mut || {
+        self.reach_untyped(construct, &mut || {
             is_first = true;
             None
         })?;
@@ -223,7 +223,7 @@ impl<'team> Team<'team> {
     }
 
     #[track_caller]
-    fn attend_untyped(
+    fn reach_untyped(
         &self,
         construct: Construct,
         make: &mut dyn FnMut() -> State,
@@ -233,10 +233,10 @@ impl<'team> Team<'team> {
             self.give_up();
             return None;
         }
-        let at = self.fall_in();
+        let at = self.begin_tracking();
         self.progress.set(Some(Progress { constructs: at.constructs + 1, ..at }));
-        let Inner { agenda, returned, .. } = &mut *self.common.inner.lock();
-        Some(agenda.attend(at, construct, self.size(), returned, make))
+        let Inner { constructs, returned, .. } = &mut *self.common.inner.lock();
+        Some(constructs.reach(at, construct, self.size(), returned, make))
     }
 
     /// Runs `body`, which is part of `what` and which the members do not run in step.

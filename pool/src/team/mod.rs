@@ -16,8 +16,8 @@
 //! assert!(totals.iter().all(|&total| total == Some(500_500)));
 //! ```
 
-mod agenda;
 mod common;
+mod constructs;
 mod member;
 #[cfg(all(test, loom))]
 mod models;

@@ -18,7 +18,7 @@ fn team_of(size: usize) -> Arc<(Common, Stack)> {
 #[test]
 fn a_member_that_returns_is_not_waited_for_and_its_writes_are_seen() {
     fn pass_barrier((common, data): &(Common, Stack)) {
-        common.fall_in();
+        common.begin_tracking();
         common.barrier.wait().unwrap();
         assert_eq!(data.read(), 1);
     }
@@ -27,7 +27,7 @@ fn a_member_that_returns_is_not_waited_for_and_its_writes_are_seen() {
         spawn(&team, pass_barrier);
         spawn(&team, pass_barrier);
         team.1.write(1);
-        team.0.slip_out(0);
+        team.0.leave_early(0);
     });
 }
 
@@ -35,7 +35,7 @@ fn a_member_that_returns_is_not_waited_for_and_its_writes_are_seen() {
 #[test]
 fn whoever_sees_that_a_member_has_returned_sees_its_writes() {
     fn look((common, data): &(Common, Stack)) {
-        common.fall_in();
+        common.begin_tracking();
         let has_returned = common.inner.lock().returned.iter().any(|rank| rank == 0);
         assert!(!has_returned || data.read() == 1);
     }
@@ -44,7 +44,7 @@ fn whoever_sees_that_a_member_has_returned_sees_its_writes() {
         spawn(&team, look);
         spawn(&team, look);
         team.1.write(1);
-        team.0.slip_out(0);
+        team.0.leave_early(0);
     });
 }
 

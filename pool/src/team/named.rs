@@ -20,7 +20,7 @@ impl Subset {
     }
 
     /// Goes on without `rank`, which has returned.
-    pub(super) fn excuse(&self, rank: usize) {
+    pub(super) fn stop_expecting(&self, rank: usize) {
         if self.has(rank) {
             self.barrier.leave();
         }
@@ -69,7 +69,7 @@ impl Team<'_> {
     }
 
     fn find_subset(&self, name: &str, ranks: &[usize]) -> Arc<Subset> {
-        self.fall_in();
+        self.begin_tracking();
         let mut inner = self.common.inner.lock();
         if let Some(subset) = inner.barriers.get(name) {
             return Arc::clone(subset);
@@ -77,7 +77,7 @@ impl Team<'_> {
         let barrier = Barrier::new(ranks.len()).with_backoff(self.common.backoff.clone());
         let subset = Arc::new(Subset { name: name.into(), ranks: ranks.to_vec(), barrier });
         for rank in inner.returned.iter() {
-            subset.excuse(rank);
+            subset.stop_expecting(rank);
         }
         inner.barriers.insert(name.into(), Arc::clone(&subset));
         subset

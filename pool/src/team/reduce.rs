@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use tussah_sync::Lock;
 
 use super::Team;
-use super::agenda::Construct;
+use super::constructs::Construct;
 use crate::scheduler::catch;
 
 struct Reduction<T> {
@@ -42,7 +42,7 @@ impl Team<'_> {
         T: Clone + Send + 'static,
     {
         let construct = Construct::Reduce { of: TypeId::of::<T>(), name: type_name::<T>() };
-        let reduction = self.attend(construct, || Reduction::<T> {
+        let reduction = self.reach(construct, || Reduction::<T> {
             parts: self.common.lock(vec![None; self.size()]),
             total: self.common.lock(None),
             is_combined: AtomicBool::new(false),

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::Team;
-use super::agenda::Construct;
 use super::common::Section;
+use super::constructs::Construct;
 use crate::scheduler::wait_on;
 
 impl Team<'_> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::agenda::{Construct, LoopKind};
+use super::constructs::{Construct, LoopKind};
 use super::ordered::{Place, Turn, Turns};
 use super::{Outcome, Team};
 use crate::loops::{Options, RankedLoop, Schedule, block_of, bound_ranks, static_chunks};
@@ -210,7 +210,7 @@ impl WorkShare<'_> {
             let shared = RankedLoop::new(kind.items.clone(), options, team.size());
             (shared, Turns::new(team.common, kind.items.start))
         };
-        let Some(state) = team.attend(Construct::Loop(kind.clone()), make) else {
+        let Some(state) = team.reach(Construct::Loop(kind.clone()), make) else {
             return Outcome::Cancelled;
         };
         let (shared, turns) = &*state;

@@ -9,8 +9,8 @@ use self::spawner::{CustomSpawn, DefaultSpawn, Spawner};
 use super::ThreadPool;
 use crate::os::cpus;
 use crate::scheduler::{
-    Cause, Config, MAX_THREADS, Size, ThreadBuilder, ThreadPoolBuildError, Threads, barrier_wish,
-    callers_may_work, init_global, is_in_a_pool, watch_for_forks,
+    Cause, Config, MAX_THREADS, Size, ThreadBuilder, ThreadPoolBuildError, Threads,
+    barrier_setting, callers_may_work, init_global, is_in_a_pool, watch_for_forks,
 };
 
 /// Configures a [`ThreadPool`], or the global pool.
@@ -409,7 +409,7 @@ impl Settings {
         let is_custom =
             config.is_fixed || config.stack_size.is_some() || config.start_handler.is_some();
         let may_work = callers_may_work()?;
-        let barrier = barrier_wish()?;
+        let barrier = barrier_setting()?;
         config.hands_over = !caller_works.unwrap_or(may_work && !is_custom);
         config.names =
             thread_name.into_iter().flat_map(|name_of| (0..size.threads).map(name_of)).collect();

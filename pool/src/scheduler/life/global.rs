@@ -15,7 +15,7 @@ use crate::os::{cpus, fork};
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::run::entry::enter;
-use crate::scheduler::threads::config::{Config, barrier_wish, callers_may_work};
+use crate::scheduler::threads::config::{Config, barrier_setting, callers_may_work};
 use crate::scheduler::threads::error::{Cause, ThreadPoolBuildError};
 use crate::scheduler::threads::size::Size;
 use crate::shim::this_thread;
@@ -135,7 +135,7 @@ fn first_use() -> &'static Threads {
     let make = || {
         let config = Config {
             hands_over: !callers_may_work()?,
-            barrier: barrier_wish()?,
+            barrier: barrier_setting()?,
             ..Config::default()
         };
         Ok(Threads::new(Size::new(None, cpus::usable)?, config))

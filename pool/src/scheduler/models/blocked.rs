@@ -34,7 +34,7 @@ impl Chain {
 }
 
 #[test]
-fn a_waiter_for_a_waiter_stands_aside() {
+fn a_waiter_for_a_waiter_releases_its_permits() {
     model(3, || {
         let chain = Arc::new(Chain::default());
         let first = spawn(&chain, |it| it.link(|| it.parkers[0].park()));

@@ -81,7 +81,7 @@ fn a_fork_reaches_a_worker_that_is_going_to_sleep() {
 
 /// A worker leaves a full call, and goes to other work, as another gives up on it.
 #[test]
-fn a_vacancy_that_a_searcher_leaves_is_filled() {
+fn a_permit_that_a_searcher_releases_is_taken() {
     model(3, || {
         let pool = Mock::new();
         pool.invite();
@@ -95,7 +95,7 @@ fn a_vacancy_that_a_searcher_leaves_is_filled() {
 }
 
 #[test]
-fn the_vacancy_of_a_thread_that_blocks_is_filled() {
+fn the_permit_of_a_thread_that_blocks_is_taken() {
     model(3, || {
         let pool = Mock::new();
         pool.invite();
@@ -109,7 +109,7 @@ fn the_vacancy_of_a_thread_that_blocks_is_filled() {
 
 /// A worker leaves a full call that has an extra, as another gives up on the call's region.
 #[test]
-fn an_extra_takes_no_vacancy_and_pushes_nobody_out() {
+fn an_extra_takes_no_free_permit_and_pushes_nobody_out() {
     model(3, || {
         let pool = Mock::new();
         let lender = AtomicBool::new(true);
@@ -129,7 +129,7 @@ fn an_extra_takes_no_vacancy_and_pushes_nobody_out() {
 
 /// The task has passed the fork, and may wait for it. The call has one free permit.
 #[test]
-fn a_worker_on_a_scopes_loan_leaves_an_older_fork_its_vacancy() {
+fn a_worker_on_a_scopes_loan_leaves_an_older_fork_its_permit() {
     fn join_for_fork(call: &Call) -> Option<Permit> {
         Concurrency { call, lender: None }.try_join(2, false)
     }

@@ -54,9 +54,9 @@ fn a_cycle_through_covered_work_is_broken() {
 fn come_back(follows: fn(&Registry, &Request<'_>), holds_it_up: fn(&Slot, &Request<'_>)) {
     model(3, move || {
         let [own_pool, other] = &*pools();
-        let own = own_pool.own_slot(true);
-        let slot = own_pool.own_slot(true);
-        let cross_pool = other.own_slot(true);
+        let own = own_pool.claim_slot(true);
+        let slot = own_pool.claim_slot(true);
+        let cross_pool = other.claim_slot(true);
         // SAFETY: this thread owns it.
         unsafe { own_pool.slots.list(own) };
         cross_pool.call.begin(Owner::Caller, Some((&own.call, own.number)), false);
@@ -64,7 +64,7 @@ fn come_back(follows: fn(&Registry, &Request<'_>), holds_it_up: fn(&Slot, &Reque
         let request = Request {
             kind,
             priority: Priority::Normal,
-            time: 0,
+            injected: 0,
             number: Default::default(),
             outer: &raw const cross_pool.call,
             is_urgent: AtomicBool::new(false),
@@ -111,7 +111,7 @@ fn a_call_that_comes_back_to_a_worker_in_blocking_is_made_urgent() {
 fn a_waiter_that_has_left_an_urgent_call_to_a_free_worker_is_told_when_that_goes() {
     model(3, || {
         let [pool] = &*pools();
-        let slot = pool.own_slot(true);
+        let slot = pool.claim_slot(true);
         let kind = RequestKind::Worker { slot, call: CallId::of(slot), job: ptr::null(), seq: 0 };
         let request = Request { is_urgent: AtomicBool::new(true), ..entry::request(pool, kind) };
         // SAFETY: this thread owns the slot, and takes the request back below.

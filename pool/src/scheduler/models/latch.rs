@@ -78,7 +78,7 @@ impl CrossPool {
 }
 
 #[test]
-fn a_nudge_wakes_a_thread_whatever_call_it_sleeps_on() {
+fn an_unpark_wakes_a_thread_whatever_call_it_sleeps_on() {
     model(6, || {
         let worker = Arc::new(CrossPool::default());
         spawn(&worker, |it| wait(&it.own_slot, CallId::of(it), || it.look().is_some()));
@@ -87,7 +87,7 @@ fn a_nudge_wakes_a_thread_whatever_call_it_sleeps_on() {
 }
 
 #[test]
-fn a_nudge_follows_a_thread_that_sleeps_elsewhere() {
+fn an_unpark_follows_a_thread_that_sleeps_elsewhere() {
     model(6, || {
         let worker = Arc::new(CrossPool::default());
         spawn(&worker, |it| {

@@ -83,7 +83,7 @@ fn registry(threads: usize, config: Config) -> Arc<Registry> {
 /// Makes the slots that a model will use. Loom does not see the `OnceLock` that they are made
 /// under, and would take the use of one that another thread has made for a race.
 fn make_slots(registry: &Registry) {
-    for slot in [(); 3].map(|()| registry.own_slot(true)) {
+    for slot in [(); 3].map(|()| registry.claim_slot(true)) {
         // SAFETY: this thread has just become the owner.
         unsafe { slot.disown() };
     }

@@ -45,7 +45,7 @@ impl Mock {
 
     /// Runs a team of two if it can, and otherwise publishes a job.
     fn team_or_job(&self) {
-        self.publish(if self.idle.capacity().reserve((1, 1), SIZE, || false).is_ok() {
+        self.publish(if self.idle.capacity().reserve(1, 1, SIZE, || false).is_ok() {
             &self.ranks
         } else {
             &self.jobs
@@ -128,7 +128,7 @@ fn a_worker_that_comes_too_late_for_a_job_is_not_missed_by_a_team() {
             true
         };
         if take(&pool.jobs) {
-            assert_eq!(pool.idle.capacity().reserve((0, 1), SIZE, wait), Ok(1));
+            assert_eq!(pool.idle.capacity().reserve(0, 1, SIZE, wait), Ok(1));
         }
         worker.join().unwrap();
     });

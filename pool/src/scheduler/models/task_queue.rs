@@ -55,7 +55,7 @@ fn each_task_is_taken_once_and_the_lane_ends_with_the_last() {
 }
 
 #[test]
-fn a_thief_that_knows_of_a_task_sees_the_stamp_of_the_fork_before_it() {
+fn a_thief_that_knows_of_a_task_sees_the_number_of_the_fork_before_it() {
     model(3, || {
         let shared = Arc::new((ForkDeque::<u16, 1>::new(), Queue::new()));
         let (forks, queue) = &*shared;

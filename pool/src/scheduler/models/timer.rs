@@ -42,7 +42,7 @@ impl Mock {
         let state = SleepState::default();
         self.idle.start_searching();
         while !done() {
-            self.timer.sleep((&self.idle, self), (&mut waiter, &state), || {
+            self.timer.sleep(&self.idle, self, &mut waiter, &state, || {
                 !self.has_work() && !has_other_work()
             });
         }

@@ -48,7 +48,7 @@ impl Mock {
 }
 
 #[test]
-fn a_summons_reaches_a_worker_that_is_going_to_sleep() {
+fn a_wake_by_name_reaches_a_worker_that_is_going_to_sleep() {
     model(5, || {
         let pool = Mock::new();
         let worker = spawn(&pool, Mock::sleep_until_news::<0>);
@@ -60,7 +60,7 @@ fn a_summons_reaches_a_worker_that_is_going_to_sleep() {
 
 /// Signals are anonymous, so no other worker may sleep until the notified one has woken.
 #[test]
-fn a_summoned_worker_keeps_its_signal() {
+fn a_notified_worker_keeps_its_signal() {
     model(3, || {
         let pool = Mock::new();
         let notified = spawn(&pool, |pool| {

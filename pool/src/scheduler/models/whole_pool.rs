@@ -419,7 +419,7 @@ fn a_worker_that_a_team_has_not_needed_runs_its_broadcast() {
 
 /// The task counts one more worker, so that the pool is full until it ends.
 #[test]
-fn a_caller_gets_the_place_of_a_worker_that_finds_no_older_work() {
+fn a_caller_gets_the_permit_of_a_worker_that_finds_no_older_work() {
     model(2, || {
         let pool = asleep(1);
         let is_full = Arc::new(Parker::new());

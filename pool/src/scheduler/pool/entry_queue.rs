@@ -36,7 +36,7 @@ pub(crate) struct Request<'a> {
     pub(crate) kind: RequestKind<'a>,
     pub(crate) priority: Priority,
     /// The logical time of the pool's injector when the request came.
-    pub(crate) time: usize,
+    pub(crate) injected: usize,
     /// Its number among the pool's calls. `Relaxed`: it is written under the lock.
     pub(crate) number: AtomicU64,
     /// The call in which the thread is working, in another pool, or null.
@@ -135,7 +135,7 @@ impl EntryQueue {
     pub(crate) fn next_caller(&self) -> Option<(LogicalTime, u64)> {
         self.lock().iter().filter(|it| self.is_next_in_rank(it)).find_map(|it| {
             let RequestKind::Turn { timestamp, .. } = it.kind else { return None };
-            Some((LogicalTime { tasks: it.time, calls: it.number.load(Relaxed) }, timestamp))
+            Some((LogicalTime { tasks: it.injected, calls: it.number.load(Relaxed) }, timestamp))
         })
     }
 

@@ -364,7 +364,7 @@ impl<'a> SlotGuard<'a> {
             registry.note_new_call();
         }
         // SAFETY: this thread has just become the owner, and stays so until the guard is dropped.
-        let local = unsafe { Local::new(registry.own_slot(may_have_tasks && outer.is_none())) };
+        let local = unsafe { Local::new(registry.claim_slot(may_have_tasks && outer.is_none())) };
         local.private().previous.set(CURRENT.get());
         local.private().held_before.set(HELD.replace(local.slot));
         if let Some(outer) = outer {

@@ -163,8 +163,8 @@ impl Registry {
 
     #[inline]
     pub(crate) fn of_call(call: &Call) -> &Self {
-        // SAFETY: only `own_slot` makes slots, with the registry that holds them. So that is alive,
-        // and it is in an `Arc`, unmoved.
+        // SAFETY: only `claim_slot` makes slots, with the registry that holds them. So that is
+        // alive, and it is in an `Arc`, unmoved.
         unsafe { &*call.pool.cast() }
     }
 
@@ -175,7 +175,7 @@ impl Registry {
 
     /// Makes this thread the owner of a free slot, in which tasks may be left if it `is_root`.
     #[inline]
-    pub(crate) fn own_slot(&self, is_root: bool) -> &Slot {
+    pub(crate) fn claim_slot(&self, is_root: bool) -> &Slot {
         self.slots.own(ptr::from_ref(self).cast(), is_root)
     }
 

@@ -152,7 +152,7 @@ mod tests {
     fn count_stolen(registry: &Registry, victim: Option<&Slot>) -> usize {
         let stealer = DetachedStealer {
             until: u64::MAX,
-            ..DetachedStealer::new(registry.own_slot(false), victim, None)
+            ..DetachedStealer::new(registry.claim_slot(false), victim, None)
         };
         let tasks = std::iter::from_fn(|| stealer.next_task());
         tasks.map(|task| detached::run(registry, task, &|| ())).count()
@@ -226,7 +226,7 @@ mod tests {
 
             let late = DetachedStealer {
                 until: 0,
-                ..DetachedStealer::new(registry.own_slot(false), Some(slot), None)
+                ..DetachedStealer::new(registry.claim_slot(false), Some(slot), None)
             };
             assert_eq!(
                 [passed, waiting, limit, late.next_task().iter().count(), count()],

@@ -297,7 +297,7 @@ pub(crate) fn request<'a>(registry: &Registry, kind: RequestKind<'a>) -> Request
     Request {
         kind,
         priority: ContextRef::current().priority(),
-        time: registry.injector.now(),
+        injected: registry.injector.now(),
         number: AtomicU64::new(0),
         is_urgent: AtomicBool::new(false),
         has_spare: AtomicBool::new(false),

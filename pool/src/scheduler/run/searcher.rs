@@ -320,7 +320,7 @@ impl<'a> Searcher<'a> {
         let is_next = |request: &Request<'_>| {
             request.priority >= filter.least
                 && arrivals.is_some_and(|it| request.came_before(it.min(limit.calls)))
-                && !registry.injector.has_tasks_from_before(request.time)
+                && !registry.injector.has_tasks_from_before(request.injected)
         };
         if is_outranked(registry, priority) {
             return false;
@@ -511,7 +511,7 @@ fn oldest_call(registry: &Registry, round: Round) -> Option<(LogicalTime, (&Slot
     let requests = round.arrivals.map(|_| registry.entry.lock())?;
     requests.iter().filter(|it| it.priority >= round.filter.least).find_map(|request| {
         let RequestKind::Worker { slot, seq, .. } = request.kind else { return None };
-        let time = LogicalTime { tasks: request.time, calls: request.number.load(Relaxed) + 1 };
+        let time = LogicalTime { tasks: request.injected, calls: request.number.load(Relaxed) + 1 };
         Some((time, (registry.slots.get(slot.root().number)?, seq)))
     })
 }

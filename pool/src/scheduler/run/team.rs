@@ -39,7 +39,7 @@ impl<'a> TeamReservation<'a> {
         let size = registry.num_threads();
         let (least, most) = (sizes.start() - 1, size.min(*sizes.end()) - 1);
         let take =
-            |least, wait: &dyn Fn() -> bool| registry.capacity().reserve((least, most), size, wait);
+            |least, wait: &dyn Fn() -> bool| registry.capacity().reserve(least, most, size, wait);
         let mut reserved = take(most.max(least), &|| false);
         if reserved.is_err() {
             // Workers that have yet to start are idle, to the user.

@@ -164,7 +164,7 @@ impl WorkerLoop<'_> {
                 may_sleep
             };
             let woken =
-                registry.timer.sleep((&registry.idle, registry), (waiter, &state.sleep), may_sleep);
+                registry.timer.sleep(&registry.idle, registry, waiter, &state.sleep, may_sleep);
             is_woken_by_alarm =
                 woken == Woken::AfterAlarm || woken == Woken::Early && is_woken_by_alarm;
             if woken != Woken::AfterAlarm {

@@ -241,7 +241,8 @@ impl Capacity {
     /// until that returns `false`.
     pub(crate) fn reserve(
         &self,
-        (least, most): (usize, usize),
+        least: usize,
+        most: usize,
         size: usize,
         mut wait: impl FnMut() -> bool,
     ) -> Result<usize, usize> {

@@ -63,8 +63,10 @@ impl Timer {
     /// As `Idle::sleep`, and keeps the timer meanwhile if it is wanted and nobody else does.
     pub(crate) fn sleep(
         &self,
-        (idle, pool): (&Idle, &impl Pool),
-        (waiter, state): (&mut Waiter<'_>, &SleepState),
+        idle: &Idle,
+        pool: &impl Pool,
+        waiter: &mut Waiter<'_>,
+        state: &SleepState,
         may_sleep: impl FnOnce() -> bool,
     ) -> Woken {
         let keeps = self.alarms_left.load(Relaxed) > 0

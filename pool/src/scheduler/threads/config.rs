@@ -11,7 +11,7 @@ use crate::scheduler::queue::lanes::Order;
 #[derive(Clone, Default)]
 pub(crate) struct Config {
     pub(crate) hands_over: bool,
-    /// See `barrier_wish`. The process's first pool decides.
+    /// See `barrier_setting`. The process's first pool decides.
     pub(crate) barrier: Option<bool>,
     /// Whether the size limits the callers at work. By default it does if it is stated.
     pub(crate) limits_callers: Option<bool>,
@@ -53,7 +53,7 @@ pub(crate) fn callers_may_work() -> Result<bool, ThreadPoolBuildError> {
 }
 
 /// Whether the environment asks for the asymmetric fence, or forbids it.
-pub(crate) fn barrier_wish() -> Result<Option<bool>, ThreadPoolBuildError> {
+pub(crate) fn barrier_setting() -> Result<Option<bool>, ThreadPoolBuildError> {
     switch("TUSSAH_MEMBARRIER")
 }
 

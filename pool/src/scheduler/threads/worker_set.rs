@@ -72,14 +72,14 @@ pub(crate) enum Pause {
 
 /// What the set knows of the worker with one index.
 #[derive(Default)]
-struct Entry {
+struct WorkerEntry {
     state: State,
     pause: Option<Pause>,
     thread: Option<JoinHandle<()>>,
     shared: SharedState,
 }
 
-impl Entry {
+impl WorkerEntry {
     fn is_absent(&self) -> bool {
         matches!(self.state, State::Vacant | State::Leaving) || self.pause == Some(Pause::Blocking)
     }
@@ -88,7 +88,7 @@ impl Entry {
 /// The state under the set's lock.
 #[derive(Default)]
 struct Inner {
-    entries: Vec<Entry>,
+    entries: Vec<WorkerEntry>,
     /// How many entries the table shows.
     listed: usize,
     /// Workers that will be free without another start, unless a handler holds them back.
@@ -126,7 +126,7 @@ pub(crate) struct WorkerSet {
 
 impl WorkerSet {
     pub(crate) fn new(size: usize) -> Self {
-        let entries: Vec<_> = (0..size).map(|_| Entry::default()).collect();
+        let entries: Vec<_> = (0..size).map(|_| WorkerEntry::default()).collect();
         let table = WorkerTable::new(states_of(&entries));
         let inner =
             CachePadded::new(Mutex::new(Inner { entries, listed: size, ..Inner::default() }));
@@ -175,7 +175,7 @@ impl WorkerSet {
     }
 }
 
-fn states_of(entries: &[Entry]) -> Vec<SharedState> {
+fn states_of(entries: &[WorkerEntry]) -> Vec<SharedState> {
     entries.iter().map(|entry| Arc::clone(&entry.shared)).collect()
 }
 
@@ -200,9 +200,9 @@ impl Locked<'_> {
         for (index, entry) in inner.entries.iter().enumerate() {
             quota += usize::from(entry.pause.is_some() && index < quota && quota < MAX_WORKERS);
         }
-        inner.entries.resize_with(inner.entries.len().max(quota), Entry::default);
+        inner.entries.resize_with(inner.entries.len().max(quota), WorkerEntry::default);
 
-        let count = |entries: &[Entry], states: &[State]| {
+        let count = |entries: &[WorkerEntry], states: &[State]| {
             entries.iter().filter(|entry| states.contains(&entry.state)).count()
         };
         let present = count(&inner.entries, &[State::Described, State::Starting, State::Running]);
@@ -259,7 +259,7 @@ impl Locked<'_> {
 
     /// Starts every worker but the spares, and waits for none.
     pub(crate) fn start_all(mut self) -> Result<(), ThreadPoolBuildError> {
-        let is_vacant = |entry: &Entry| entry.state == State::Vacant;
+        let is_vacant = |entry: &WorkerEntry| entry.state == State::Vacant;
         while self.inner.entries.iter().take(self.set.size()).any(is_vacant) {
             if !self.start_counted()? {
                 break;
@@ -454,7 +454,8 @@ impl Locked<'_> {
     /// Waits until the pool and its threads have ended, or until `deadline`. Returns whether they
     /// have ended.
     pub(crate) fn join(self, deadline: Deadline) -> bool {
-        let has_thread = |entry: &Entry| !matches!(entry.state, State::Vacant | State::Described);
+        let has_thread =
+            |entry: &WorkerEntry| !matches!(entry.state, State::Vacant | State::Described);
         let is_alive = |inner: &Inner| !inner.ended || inner.entries.iter().any(has_thread);
         let (mut inner, has_ended) = deadline.wait_while(&self.set.changed, self.inner, is_alive);
         if !has_ended {

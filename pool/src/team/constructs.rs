@@ -1,10 +1,10 @@
 //! Matching up the members' calls of loops, `single` and `reduce`.
 //!
 //! Each member counts those that it has met, and all must meet the same ones in the same order. The
-//! first to reach one makes its shared state, which stays on the agenda until all have had it. So a
+//! first to reach one makes its shared state, which stays open until all have had it. So a
 //! member may run any distance ahead through constructs that have no barrier.
 //!
-//! Barriers are not on the agenda, which keeps them cheap. A member that takes a construct's
+//! Barriers are not listed here, which keeps them cheap. A member that takes a construct's
 //! closing barrier for a plain one is found out by its count of them, at its next construct or its
 //! return.
 
@@ -82,7 +82,7 @@ impl fmt::Display for Construct {
 }
 
 #[derive(Default)]
-pub(super) struct Agenda {
+pub(super) struct OpenConstructs {
     /// The constructs that all members have had, and that are no longer in `open`.
     closed: u64,
     open: VecDeque<Entry>,
@@ -108,7 +108,7 @@ impl Entry {
     }
 }
 
-impl Agenda {
+impl OpenConstructs {
     /// The state of the construct that a member meets `at` some point, in a team of `size`. The
     /// first member to come calls `make`.
     ///
@@ -116,7 +116,7 @@ impl Agenda {
     ///
     /// If it is not the construct that the first member met, or needs one that has `returned`.
     #[track_caller]
-    pub(super) fn attend(
+    pub(super) fn reach(
         &mut self,
         at: Progress,
         construct: Construct,
@@ -160,7 +160,7 @@ impl Agenda {
     /// # Panics
     ///
     /// If one of those constructs needs the member, or the member has gone past one.
-    pub(super) fn excuse(&mut self, rank: usize, at: Progress) {
+    pub(super) fn stop_expecting(&mut self, rank: usize, at: Progress) {
         for entry in self.open.iter_mut().skip((at.constructs - self.closed) as usize) {
             entry.expected -= 1;
             if entry.barriers < at.barriers {
