@@ -13,6 +13,11 @@ pub(crate) const HANDOFF_NANOS: u64 = 1_500;
 /// that nobody waits long for the last one. A loop that is shorter than one chunk is not shared.
 pub(crate) const CHUNK_NANOS: u64 = 4_000;
 
+/// The most that sharing can make of a tiny loop's cost: it gets a thread for each half chunk that
+/// it seems to have, and each thread adds a hand-off. A site that seems no longer is tried alone at
+/// times.
+pub(crate) const TRIAL_NANOS: u64 = CHUNK_NANOS * CHUNK_NANOS / (CHUNK_NANOS - 2 * HANDOFF_NANOS);
+
 /// How long a sleeping worker takes to come. Waking it costs the caller half of this.
 pub(crate) const WAKE_NANOS: u64 = 25_000;
 
@@ -77,8 +82,8 @@ pub(crate) const TASK_BLOCK: usize = if cfg!(any(loom, tussah_races)) { 3 } else
 /// A lane with no more tasks than this is not worth moving to its queue's front and back.
 pub(crate) const SHORT_LANE: usize = 1 + TASK_BLOCK / 16;
 
-/// How long a worker takes detached tasks without a search, so that other work gets it as soon as it
-/// would a woken one. Checks run slowly, and want to see long streaks.
+/// How long a worker takes detached tasks without a search, so that other work gets it as soon as
+/// it would a woken one. Checks run slowly, and want to see long streaks.
 pub(crate) const SEARCH_INTERVAL_NANOS: u64 =
     if cfg!(debug_assertions) { 40 } else { 1 } * WAKE_NANOS;
 
@@ -114,7 +119,8 @@ pub(crate) const TAIL_SHARES: usize = 16;
 /// Claims there shrink until they take this long: about ten items that do next to nothing.
 pub(crate) const LAST_CHUNK_NANOS: u64 = 4;
 
-/// No processor has more cycles in a nanosecond, so a loop that runs more items in one is vectorised.
+/// No processor has more cycles in a nanosecond, so a loop that runs more items in one is
+/// vectorised.
 pub(crate) const CYCLES_PER_NANO: u64 = 6;
 
 /// A reduction whose operands may grow has this many leaves, times the square of its threads. That

@@ -11,7 +11,7 @@ use crate::os::clock;
 use crate::scheduler::{
     CallersSpan, Entry, Local, Registry, catch, discard, enter, is_in_a_pool, with_registry,
 };
-use crate::tuning::{CHUNK_NANOS, COLD_WAKE_NANOS, SPIN, WAKE_NANOS};
+use crate::tuning::{CHUNK_NANOS, COLD_WAKE_NANOS, SPIN, TRIAL_NANOS, WAKE_NANOS};
 
 /// Recursion through loops goes through here, so each way has its locals in a function of its own.
 #[inline(always)]
@@ -48,19 +48,27 @@ fn run_by_history(len: usize, options: &Options, body: &dyn Body, local: Local<'
     let allowance = WAKE_NANOS.max(estimate.unwrap_or(0).saturating_mul(2));
     let may_defer =
         options.trusts_history() && options.threads_for(len, local.registry().num_threads()) > 1;
+    let may_be_tiny = |nanos| nanos < tiny || nanos < TRIAL_NANOS && site.is_trial_due();
 
-    let Some(estimate) = estimate.filter(|&nanos| may_defer && nanos < tiny) else {
+    let Some(estimate) = estimate.filter(|&nanos| may_defer && may_be_tiny(nanos)) else {
         let job = &Loop { len, options, body };
         let (way, busy) = shared::run(job, local, estimate, started.saturating_add(allowance));
         site.record(len, busy, clock::now());
         return way;
     };
-    let due = started.wrapping_add(allowance.min(tiny));
+    // A trial measures the loop alone, so workers leave it for as long as they would a narrow one.
+    let is_trial = estimate >= tiny;
+    let due = started.wrapping_add(if is_trial { allowance } else { allowance.min(tiny) });
     let guess = Guess { estimate, due, probe_at: 0.into() };
     let helped = lazy::run(len, options, body, local, Some(&guess));
     let now = clock::now();
     let nanos = now.saturating_sub(started).max(helped);
-    site.record_unless_near(estimate, len, nanos, now);
+    if is_trial && nanos < tiny {
+        site.forget();
+        site.record(len, nanos, now);
+    } else {
+        site.record_unless_near(estimate, len, nanos, now);
+    }
     Way::after(helped)
 }
 
@@ -72,8 +80,8 @@ fn tiny_nanos(pause: u64, registry: &Registry) -> u64 {
     if are_polling { CHUNK_NANOS } else { (pause / 20).clamp(WAKE_NANOS, COLD_WAKE_NANOS) }
 }
 
-/// The caller's span has been carried already. A program that has asked rayon for a thread index, or
-/// has broadcast, may keep things for each worker, so its loops hand over.
+/// The caller's span has been carried already. A program that has asked rayon for a thread index,
+/// or has broadcast, may keep things for each worker, so its loops hand over.
 #[inline(never)]
 fn enter_and_run(len: usize, options: &Options, body: &dyn Body) -> Way {
     with_registry(|pool| Entry::new(pool, pool.knows_threads()).run(|_, _| run(len, options, body)))
@@ -89,17 +97,17 @@ pub(crate) fn in_a_pool<R: Send>(body: impl FnOnce(usize) -> R + Send) -> R {
     }
 }
 
-/// Calls the `body` of a method that runs several loops, in one call of the pool. Between two calls it
-/// would queue behind later callers, who may be waiting for its result. But if the chain `is_foreign`,
-/// its code may wait for the pool before it gives any items. Its later steps then `follow_up`.
-/// The body is told whether this has entered the pool.
+/// Calls the `body` of a method that runs several loops, in one call of the pool. Between two calls
+/// it would queue behind later callers, who may be waiting for its result. But if the chain
+/// `is_foreign`, its code may wait for the pool before it gives any items. Its later steps then
+/// `follow_up`. The body is told whether this has entered the pool.
 #[inline(always)]
 pub(crate) fn in_one_call<R: Send>(is_foreign: bool, body: impl FnOnce(bool) -> R + Send) -> R {
     if is_foreign || is_in_a_pool() { body(false) } else { from_outside(|_| body(true)) }
 }
 
-/// Calls a `step` that comes after a method's first loop, and tells it whether it may run another. It
-/// may not if this thread would have to wait for its turn, or for a worker.
+/// Calls a `step` that comes after a method's first loop, and tells it whether it may run another.
+/// It may not if this thread would have to wait for its turn, or for a worker.
 pub(crate) fn follow_up<R>(step: impl FnOnce(bool) -> R) -> R {
     let (mut step, mut result) = (Some(step), None);
     let step = &mut |may_loop| result = step.take().map(|step| step(may_loop));

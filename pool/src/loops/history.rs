@@ -12,6 +12,8 @@ const FRACTION_BITS: u32 = 16;
 struct Entry {
     site: Site,
     item_cost: u64,
+    /// How often a trial has been asked about, since one last found the loop tiny.
+    asked: u64,
 }
 
 struct History {
@@ -22,7 +24,7 @@ struct History {
 
 thread_local! {
     static HISTORY: History = const {
-        const NONE: Entry = Entry { site: Site(0), item_cost: 0 };
+        const NONE: Entry = Entry { site: Site(0), item_cost: 0, asked: 0 };
         History {
             pairs: [const { [Cell::new(NONE), Cell::new(NONE)] }; HISTORY_SITES / 2],
             last_loop_ended: Cell::new(0),
@@ -48,9 +50,31 @@ impl Site {
     #[inline]
     pub(super) fn estimate(self, len: usize) -> Option<u64> {
         HISTORY.with(|history| {
-            let entry = self.pair(history).iter().find(|entry| entry.get().site == self)?;
-            Some(entry.get().item_cost.saturating_mul(len as u64) >> FRACTION_BITS)
+            Some(self.entry(history)?.get().item_cost.saturating_mul(len as u64) >> FRACTION_BITS)
         })
+    }
+
+    /// Whether to try a short loop on its caller. What it takes when shared includes the sharing,
+    /// which can be enough to keep it from ever counting as tiny. The first trial comes when an
+    /// estimate has had the time to fade, and each later one after twice as many calls.
+    pub(super) fn is_trial_due(self) -> bool {
+        HISTORY.with(|history| {
+            self.entry(history).is_some_and(|entry| {
+                let asked = entry.get().asked + 1;
+                entry.set(Entry { asked, ..entry.get() });
+                asked >= 2 * HISTORY_FADE && asked.is_power_of_two()
+            })
+        })
+    }
+
+    /// Drops the cost, so that the next one that is recorded stands alone.
+    pub(super) fn forget(self) {
+        let blank = Entry { site: self, item_cost: 0, asked: 0 };
+        HISTORY.with(|history| {
+            if let Some(entry) = self.entry(history) {
+                entry.set(blank);
+            }
+        });
     }
 
     /// As `record`, but it spares the division if the `estimate` was about right.
@@ -69,14 +93,19 @@ impl Site {
         let cost = nanos.saturating_mul(1 << FRACTION_BITS).div_ceil(len as u64);
         HISTORY.with(|history| {
             history.last_loop_ended.set(now);
-            let pair = self.pair(history);
-            if let Some(entry) = pair.iter().find(|entry| entry.get().site == self) {
+            if let Some(entry) = self.entry(history) {
                 let old = entry.get().item_cost;
-                entry.set(Entry { site: self, item_cost: cost.max(old - old / HISTORY_FADE) });
+                entry.set(Entry { item_cost: cost.max(old - old / HISTORY_FADE), ..entry.get() });
             } else {
-                pair[1].set(pair[0].replace(Entry { site: self, item_cost: cost }));
+                let [newer, older] = self.pair(history);
+                older.set(newer.replace(Entry { site: self, item_cost: cost, asked: 0 }));
             }
         });
+    }
+
+    #[inline]
+    fn entry(self, history: &History) -> Option<&Cell<Entry>> {
+        self.pair(history).iter().find(|entry| entry.get().site == self)
     }
 
     #[inline]
@@ -107,5 +136,17 @@ mod tests {
         (0..40).for_each(|_| site.record(10, 100, 0));
         assert_eq!(site.estimate(10), Some(100));
         assert_eq!(Site::new(0x1000, 0x2018).estimate(10), None);
+    }
+
+    #[test]
+    fn trials_grow_rarer_until_one_finds_the_loop_tiny() {
+        let site = Site::new(0x3000, 0x4000);
+        let trials = || Vec::from_iter((1..100).filter(|_| site.is_trial_due()));
+        assert_eq!(trials(), []);
+        site.record(10, 5_000, 0);
+        assert_eq!(trials(), [8, 16, 32, 64]);
+        site.forget();
+        site.record(10, 1_000, 0);
+        assert_eq!((site.estimate(10), trials()), (Some(1_000), vec![8, 16, 32, 64]));
     }
 }
