@@ -373,3 +373,28 @@ fn steps_through_an_owned_vector_take_linear_time() {
     let steps = || vec![String::new(); 4_000_000].into_par_iter().step_by(2).count();
     assert_eq!(watched("the global pool", steps), 2_000_000);
 }
+
+#[test]
+fn a_tree_of_few_distinct_keys_takes_no_more_comparisons_than_inserting_them() {
+    static COMPARISONS: AtomicUsize = AtomicUsize::new(0);
+    #[derive(PartialEq, Eq)]
+    struct Key(usize);
+    impl Ord for Key {
+        fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+            COMPARISONS.fetch_add(1, SeqCst);
+            self.0.cmp(&other.0)
+        }
+    }
+    impl PartialOrd for Key {
+        fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+            Some(self.cmp(other))
+        }
+    }
+    const LEN: usize = 50_000;
+    each_pool(|pool, _| {
+        let keys = || (0..LEN).into_par_iter().map(|at| Key(at * at / 7 % 4));
+        assert_eq!(pool.install(|| BTreeSet::from_par_iter(keys())).len(), 4);
+        let comparisons = COMPARISONS.swap(0, SeqCst);
+        assert!(comparisons <= 4 * LEN, "{comparisons} comparisons");
+    });
+}

@@ -2,7 +2,7 @@
 //! is done here, in parallel.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem;
 
 use super::FromParallelIterator;
@@ -10,13 +10,18 @@ use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
 use crate::loops;
 use crate::slice::ParallelSliceMut;
 use crate::sort::{self, By};
-use crate::tuning::SORT_LEAF;
+use crate::tuning::{SORT_LEAF, SORTED_REPEATS};
 
 /// Of equal keys it keeps the first, with the last one's value, as `insert` does.
 impl<K: Ord + Send, V: Send> FromParallelIterator<(K, V)> for BTreeMap<K, V> {
     fn from_par_iter<I: IntoParallelIterator<Item = (K, V)>>(par_iter: I) -> Self {
         Tuned::in_one_call(par_iter.into_par_iter(), |entries| {
-            build(entries.collect(), |a, b| a.0.cmp(&b.0), |a, b| mem::swap(&mut a.1, &mut b.1))
+            build(
+                entries.collect(),
+                Self::len,
+                |a, b| a.0.cmp(&b.0),
+                |a, b| mem::swap(&mut a.1, &mut b.1),
+            )
         })
     }
 }
@@ -25,21 +30,41 @@ impl<K: Ord + Send, V: Send> FromParallelIterator<(K, V)> for BTreeMap<K, V> {
 impl<T: Ord + Send> FromParallelIterator<T> for BTreeSet<T> {
     fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
         Tuned::in_one_call(par_iter.into_par_iter(), |items| {
-            build(items.collect(), T::cmp, |_, _| {})
+            build(items.collect(), Self::len, T::cmp, |_, _| {})
         })
     }
 }
 
 /// Of `items` that are equal it keeps the first, which `absorb`s each later one.
-fn build<T: Send, Tree: Default + Extend<T> + FromIterator<T>>(
-    mut items: Vec<T>,
+///
+/// Inserting into a small tree is faster than a sort, even a parallel one. So it sorts only once
+/// the tree has more than a small part of the items.
+fn build<T: Send, Tree>(
+    items: Vec<T>,
+    len_of: fn(&Tree) -> usize,
     order: impl Fn(&T, &T) -> Ordering + Sync,
     absorb: impl Fn(&mut T, &mut T),
-) -> Tree {
+) -> Tree
+where
+    Tree: Default
+        + Extend<T>
+        + FromIterator<T>
+        + IntoIterator<Item = T, IntoIter: DoubleEndedIterator>,
+{
+    let most = items.len() / SORTED_REPEATS;
+    let mut items = VecDeque::from(items);
+    let mut tree = Tree::default();
+    while len_of(&tree) < most {
+        let Some(item) = items.pop_front() else { return tree };
+        tree.extend([item]);
+    }
+    for item in mem::take(&mut tree).into_iter().rev() {
+        items.push_front(item);
+    }
+    let mut items = Vec::from(items);
     if loops::follow_up(|may_loop| may_loop && sort_and_dedup(&mut items, order, absorb)) {
         return items.into_iter().collect();
     }
-    let mut tree = Tree::default();
     tree.extend(items);
     tree
 }
