@@ -68,6 +68,27 @@ impl Grid {
         let at = |block: usize| block * size + block.min(longer);
         at(block)..at(block + 1)
     }
+
+    /// As `block`, but the blocks begin where rayon's thieves would: at the middle, the quarters
+    /// and so on. Those are of the whole loop, of which the first items may be gone.
+    pub(super) fn halved_block(&self, block: usize, blocks: usize) -> Range<usize> {
+        let (mut part, mut sharers) = (0..self.items.end, 0..blocks);
+        while sharers.len() > 1 {
+            let middle = part.start + part.len() / 2;
+            let first_of_right = sharers.end - sharers.len() / 2;
+            if block < first_of_right {
+                (part.end, sharers.end) = (middle, first_of_right);
+            } else {
+                (part.start, sharers.start) = (middle, first_of_right);
+            }
+        }
+        // This rounds down, so a block begins no later than its part.
+        let unit_at = |item: usize| {
+            let before = item.saturating_sub(self.items.start) as u128;
+            (before * self.units as u128 / self.items.len().max(1) as u128) as usize
+        };
+        unit_at(part.start)..unit_at(part.end)
+    }
 }
 
 #[cfg(test)]
@@ -92,6 +113,19 @@ mod tests {
         let units = cuts(&Grid::even(0..1759, 13, usize::MAX, 27));
         assert!(units.iter().all(|unit| (13..=14).contains(&unit.len())));
         assert!([439, 879, 1319].iter().all(|&at| units.iter().any(|unit| unit.start == at)));
+    }
+
+    #[test]
+    fn halved_blocks_begin_at_rayons_splits_and_cover_what_is_left() {
+        let blocks = |grid: &Grid, count| {
+            Vec::from_iter((0..count).map(|block| grid.items(grid.halved_block(block, count))))
+        };
+        assert_eq!(blocks(&Grid::new(0..101, 1, usize::MAX), 3), [0..25, 25..50, 50..101]);
+        assert_eq!(blocks(&Grid::new(30..101, 1, usize::MAX), 3), [30..30, 30..50, 50..101]);
+        for count in 1..20 {
+            let all = blocks(&Grid::even(7..1000, 9, usize::MAX, count), count);
+            assert!(all.into_iter().flatten().eq(7..1000));
+        }
     }
 
     #[test]

@@ -157,6 +157,9 @@ impl<'a> Plan<'a> {
     pub(super) fn prepare_partitions(&self) {
         for index in 0..self.first_partitions {
             let word = match self.options.schedule.unwrap_or_default() {
+                Schedule::Auto if self.options.may_halt => {
+                    partition::pack(self.grid.halved_block(index, self.first_partitions))
+                }
                 Schedule::Auto => partition::pack(self.grid.block(index, self.first_partitions)),
                 _ => 0,
             };

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use tussah::prelude::*;
 use tussah::{CancelToken, Cancelled};
 
-use crate::outermost_and_nested;
 use crate::support::*;
+use crate::{each_shared_pool, outermost_and_nested};
 
 const LEN: usize = 800_000;
 
@@ -224,6 +224,28 @@ fn a_search_from_the_end_sees_no_accumulator_below_the_lower_bound() {
             assert_eq!(counts.find_last(|&count| count < min), None);
             let lists = items().fold(Vec::new, |mut list, at| (list.push(at), list).1);
             assert_eq!(lists.find_last(|list| list.len() < min), None);
+        }
+    });
+}
+
+#[test]
+fn a_search_has_a_thread_begin_at_the_middle_as_rayon_does() {
+    const LEN: usize = 4801;
+    each_shared_pool(|pool, size| {
+        let search = |is_held: bool| {
+            let (middle, first_items) = (Signal::default(), Visitors::default());
+            (0..LEN).into_par_iter().any(|at| {
+                if is_held {
+                    // Each thread has one item until the match is found.
+                    first_items.meet(size);
+                    if at == LEN / 2 { middle.raise() } else { middle.wait() }
+                }
+                at == LEN / 2 || !is_held
+            })
+        };
+        for earlier_calls in [0, 50] {
+            let calls = || (0..=earlier_calls).all(|call| search(call == earlier_calls));
+            assert!(without_history(|| pool.install(calls)));
         }
     });
 }
