@@ -13,6 +13,7 @@ pub(crate) struct ForEach<OP>(pub(crate) OP);
 impl<T, OP: Fn(T) + Sync> Sink<T> for ForEach<OP> {
     type Local = ();
     type Output = ();
+    const NATURE: Nature = Nature { visits: true, ..Nature::PLAIN };
     const CONSTANT: Option<()> = Some(());
 
     #[inline]

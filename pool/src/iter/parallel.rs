@@ -9,6 +9,7 @@ use super::adaptors::folds::{Folding, TryFolding};
 use super::adaptors::halts::{Flag, Gated, Halt, Quota};
 use super::adaptors::seed::Prototype;
 use super::adaptors::stages::{Expanding, FilterMapping, Filtering, Unpacking};
+use super::adaptors::transforms::Pure;
 use super::adaptors::transforms::{Cloning, Copying, Inspecting, Updating, WithState};
 use super::adaptors::*;
 use super::collect::{self, FromParallelIterator, ParallelExtend};
@@ -653,7 +654,7 @@ pub trait ParallelIterator: Sized + Send {
     #[inline]
     #[track_caller]
     fn count(self) -> usize {
-        self.map(|_| 1_usize).sum()
+        Map::new(self, Pure(|_| 1_usize)).sum()
     }
 
     /// The least item; of equal ones, the first.
@@ -1029,7 +1030,14 @@ pub trait ParallelIterator: Sized + Send {
         None
     }
 
-    /// Calls `callback` with that feed. Only a `chain` needs it.
+    /// The positions of its outermost loop, if they are known, whatever becomes of its items.
+    #[doc(hidden)]
+    #[inline]
+    fn loop_len(&self) -> Option<usize> {
+        self.feed_len()
+    }
+
+    /// Calls `callback` with its feed. Only a `chain` needs it.
     #[doc(hidden)]
     fn with_feed<CB: FeedCallback<Self::Item>>(self, _callback: CB) -> CB::Output {
         unreachable!("it has no `feed_len`")

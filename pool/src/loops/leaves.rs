@@ -6,7 +6,9 @@
 //! then combined as a tree.
 //!
 //! A `fold`'s accumulator may be costly to make and to combine. So its run goes on past the end of
-//! a leaf, unless its items have become slower, or a search is waiting to see it.
+//! a leaf, unless its items have become slower, or the rest of the chain is waiting for it: a
+//! search that it may end, or work that grows with it and that only a shorter run lets threads
+//! share.
 
 use std::num::NonZero;
 
@@ -14,26 +16,34 @@ use super::body::Body;
 use super::chunks::Chunks;
 use super::options::Builds;
 use super::pacer::halvings;
-use super::{Options, Schedule, traced};
-use crate::scheduler::{is_in_a_pool, with_registry};
+use super::{Options, traced};
+use crate::scheduler::{Local, fork, with_registry};
 use crate::tuning::{LEAST_LEAF, LEAVES, SLOW_LEAVES};
 
 /// Sets the `leaf` of a loop over `len`. Leaves and chunks then both end at multiples of `min_len`,
-/// so it raises that until little is left over for the last chunk. If the loop `is_searched`, an
-/// accumulator may end it, and so is seen no later than in rayon.
-pub(crate) fn set_leaves(len: usize, options: &mut Options, is_searched: bool) {
+/// so it raises that until little is left over for the last chunk. If its accumulators
+/// `are_awaited`, each is passed on no later than in rayon.
+pub(crate) fn set_leaves(len: usize, options: &mut Options, are_awaited: bool) {
     let threads = with_registry(|registry| registry.num_threads()).min(options.max_threads);
-    let is_inside = || is_in_a_pool() && !options.has_entered;
-    let run =
-        if is_searched { len.div_ceil(1 << halvings(threads, is_inside())) } else { usize::MAX };
+    let run = if are_awaited { len.div_ceil(rayons_parts(options, threads)) } else { usize::MAX };
     let leaf_of = |options: &Options| leaf_len(len, options, threads, run);
-    let is_auto = options.schedule.unwrap_or_default() == Schedule::Auto;
-    if options.min_len > 1 && is_auto && !options.bounds_runs(len) && leaf_of(options) > 0 {
+    if options.min_len > 1 && options.is_auto() && !options.bounds_runs(len) && leaf_of(options) > 0
+    {
         options.min_len = len / (len / options.min_len);
     }
     options.leaf = leaf_of(options);
-    if is_searched && options.leaf > 0 {
+    if are_awaited && options.leaf > 0 {
         options.leaves_in_run = Some(leaves_in(run, options.leaf));
+    }
+}
+
+/// The fewest parts into which rayon would split the loop. A worker that is idle would steal some,
+/// and split those again.
+fn rayons_parts(options: &Options, threads: usize) -> usize {
+    // SAFETY: the slot stays within this call.
+    match unsafe { Local::current() }.filter(|_| !options.has_entered) {
+        Some(local) => 1 << (halvings(threads, true) + u32::from(fork::is_wanted(local))),
+        None => 1 << halvings(threads, false),
     }
 }
 
@@ -46,7 +56,8 @@ fn leaves_in(run: usize, leaf: usize) -> NonZero<u16> {
 /// longer than `run`.
 fn leaf_len(len: usize, options: &Options, threads: usize, run: usize) -> usize {
     // A position may stand for many items, so few positions still make as many leaves as in rayon.
-    let leaf = (len / (2 * threads)).clamp(1, LEAST_LEAF).max(len / (LEAVES * threads * threads));
+    let leaves = (LEAVES * threads * threads).max(1 << halvings(threads, false));
+    let leaf = (len / (2 * threads)).clamp(1, LEAST_LEAF).max(len / leaves);
     let leaf = match options.builds {
         _ if options.reproducible => return 0,
         Builds::Nothing => return 0,
@@ -87,7 +98,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_searched_run_has_a_bound_however_many_leaves_fit_in_it() {
+    fn an_awaited_run_has_a_bound_however_many_leaves_fit_in_it() {
         let leaves = [2, 10, 268_555].map(|run| leaves_in(run, 3).get());
         assert_eq!(leaves, [1, 3, u16::MAX]);
     }

@@ -11,6 +11,7 @@ mod chunks;
 mod claim;
 mod cutter;
 mod engine;
+mod entering;
 mod grid;
 mod history;
 mod interleaved;
@@ -33,7 +34,7 @@ mod traced;
 
 pub(crate) use body::Body;
 pub(crate) use chunks::Chunks;
-pub(crate) use engine::{follow_up, in_a_pool, in_one_call};
+pub(crate) use entering::{follow_up, in_a_pool, in_one_call, leaves_unsplit_outside};
 pub(crate) use leaves::set_leaves;
 pub(crate) use options::Builds;
 pub use options::Options;

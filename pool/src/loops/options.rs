@@ -14,7 +14,8 @@ pub struct Options {
     pub(crate) min_len: usize,
     /// The most items in a chunk; never zero.
     pub(crate) max_len: usize,
-    /// Whether either bound comes from further down the chain, and so is for all parts of a `chain`.
+    /// Whether either bound comes from further down the chain, and so is for all parts of a
+    /// `chain`.
     pub(crate) has_later_bounds: bool,
     pub(crate) max_threads: usize,
     /// Whether something is kept for each finished run until its neighbours finish, so that the
@@ -34,6 +35,8 @@ pub struct Options {
     pub(crate) has_state: bool,
     /// Whether the chain has an iterator that only `plumbing` can drive, as another crate's is.
     pub(crate) is_foreign: bool,
+    /// Whether one side of a `chain` is so short that a chunk of both could swallow it.
+    pub(crate) has_short_side: bool,
     /// How many times the chain has `flat_map` or `flatten`.
     pub(crate) flattens: u8,
     pub(crate) builds: Builds,
@@ -74,6 +77,7 @@ impl Options {
         reproducible: false,
         has_state: false,
         is_foreign: false,
+        has_short_side: false,
         flattens: 0,
         builds: Builds::Nothing,
         has_entered: false,
@@ -106,6 +110,7 @@ impl Options {
             reproducible: self.reproducible || other.reproducible,
             has_state: self.has_state || other.has_state,
             is_foreign: self.is_foreign || other.is_foreign,
+            has_short_side: self.has_short_side || other.has_short_side,
             flattens: self.flattens.max(other.flattens),
             builds: self.builds.max(other.builds),
             has_entered: self.has_entered || other.has_entered,
@@ -134,10 +139,15 @@ impl Options {
         !self.paced && ContextRef::current().priority() == Priority::Normal
     }
 
+    #[inline]
+    pub(crate) fn is_auto(&self) -> bool {
+        self.schedule.unwrap_or_default() == Schedule::Auto
+    }
+
     /// Whether the loop may go to fewer threads because it is expected to be short.
     #[inline]
     pub(super) fn trusts_history(&self) -> bool {
-        self.schedule.unwrap_or_default() == Schedule::Auto && !self.unpredictable
+        self.is_auto() && !self.unpredictable
     }
 
     /// The settings of a further loop that the same call runs, over other items.
@@ -186,7 +196,7 @@ impl Options {
 
     /// Whether `len` items make more than one chunk.
     #[inline]
-    pub(super) fn can_split(&self, len: usize) -> bool {
+    pub(crate) fn can_split(&self, len: usize) -> bool {
         len / 2 >= self.min_len
     }
 

@@ -203,6 +203,8 @@ impl<S> ThreadPoolBuilder<S> {
     /// Working is faster, and lets a call finish even if no worker is free. It is the default,
     /// except with [`stack_size`](Self::stack_size), [`start_handler`](Self::start_handler) or
     /// [`spawn_handler`](Self::spawn_handler), whose users count on running on those threads.
+    /// As in rayon, an iterator that is too short to split does not call the global pool at all,
+    /// unless this is set to `false`.
     ///
     /// With `TUSSAH_CALLER_WORKS=0` in the environment, handing over is the default of every pool.
     ///
@@ -411,6 +413,7 @@ impl Settings {
         let may_work = callers_may_work()?;
         let barrier = barrier_setting()?;
         config.hands_over = !caller_works.unwrap_or(may_work && !is_custom);
+        config.always_hands_over = !caller_works.unwrap_or(may_work);
         config.names =
             thread_name.into_iter().flat_map(|name_of| (0..size.threads).map(name_of)).collect();
         if let Some(name) = config.names.iter().find(|name| name.contains('\0')) {

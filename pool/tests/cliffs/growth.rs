@@ -43,7 +43,12 @@ fn operands_that_grow_are_combined_as_a_tree() {
             let check = || {
                 let cost = AtomicUsize::new(0);
                 assert_eq!(reduce(&|a, b| merge(&cost, a, b)), Some(Vec::from_iter(0..LEN)));
-                let (cost, most) = (cost.into_inner(), 2 * cost_of_a_tree(4 * size.min(8).pow(2)));
+                let cost = cost.into_inner();
+                // Thieves make the tree uneven.
+                let most = match size {
+                    1 => cost_of_a_tree(8) * 5 / 4,
+                    _ => 2 * cost_of_a_tree(4 * size.min(8).pow(2)),
+                };
                 assert!(cost <= most, "the merges moved {cost} items, against {most}");
             };
             pool.install(check);
@@ -342,5 +347,48 @@ fn a_workers_own_spawns_start_newest_first_and_outlast_it() {
         shrunk.raise();
         pool.shutdown();
         assert_eq!(ran.get(), 100 * size);
+    });
+}
+
+#[test]
+fn batches_that_a_fold_passes_on_are_no_longer_than_in_rayon() {
+    const LEN: usize = 4096;
+    each_pool(|pool, size| {
+        let batches = || {
+            (0..LEN).into_par_iter().fold(Vec::new, |mut batch, at| {
+                batch.push(at);
+                batch
+            })
+        };
+        let check = |batch: &Vec<usize>| assert!(batch.len() <= LEN >> (size.ilog2() + 1));
+        let run = || {
+            batches().for_each(|batch| check(&batch));
+            assert_eq!(batches().inspect(check).map(|it| it.len()).sum::<usize>(), LEN);
+            assert!(Vec::from_par_iter(batches().inspect(check).flatten()).into_iter().eq(0..LEN));
+        };
+        pool.install(run);
+        with_workers_blocked(pool, || {
+            pool.install(run);
+            // Nothing is done with these, so more of them would only cost more.
+            assert!(pool.install(|| batches().count()) <= 64);
+        });
+    });
+}
+
+#[test]
+fn the_results_of_a_bridges_threads_are_combined_as_a_tree() {
+    each_shared_pool(|pool, size| {
+        let (all, merging) = (Visitors::default(), Visitors::default());
+        let lists = (0..size).par_bridge().map(|at| {
+            all.meet(size);
+            vec![at]
+        });
+        let merge = |mut left: Vec<_>, right| {
+            // The first merge goes on only when another thread has begun one.
+            merging.meet(if size >= 4 { 2 } else { 1 });
+            left.extend(right);
+            left
+        };
+        assert_eq!(pool.install(|| lists.reduce_with(merge)).unwrap().len(), size);
     });
 }

@@ -19,6 +19,7 @@ mod streams;
 #[path = "../support/mod.rs"]
 mod support;
 mod threads;
+mod unsplit;
 mod waits;
 
 use std::sync::{Arc, Mutex};

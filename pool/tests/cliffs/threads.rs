@@ -162,7 +162,8 @@ fn a_nested_loop_leaves_its_heavy_tail_to_workers_that_are_idle() {
 }
 
 /// The caller opens many scopes, and then helps a thief. It is the only thread that can, as the
-/// other workers are held. There it spawns on one of the scopes, and blocks until one of them comes.
+/// other workers are held. There it spawns on one of the scopes, and blocks until one of them
+/// comes.
 #[test]
 fn a_scope_has_its_threads_while_its_owner_helps_far_above_it() {
     type Spawn<'a> = &'a (dyn Fn(Arc<Signal>) + Sync);
@@ -297,6 +298,23 @@ fn heavy_items_that_rayon_parts_by_halving_get_two_threads() {
             let both = Visitors::default();
             let item = |item| _ = (item == cut || item + 1 == cut).then(|| both.meet(2));
             without_history(|| pool.install(|| (0..LEN).into_par_iter().for_each(item)));
+        }
+    });
+}
+
+#[test]
+fn a_short_side_of_a_chain_is_shared_however_cheap_its_neighbours() {
+    each_shared_pool(|pool, size| {
+        for has_state in [false, true] {
+            let all = Visitors::default();
+            let cheap = |len| (0..len).into_par_iter();
+            let heavy = (0..size).into_par_iter().inspect(|_| all.meet(size));
+            let items = cheap(10_007).chain(heavy).chain(cheap(15_013));
+            let count = || match has_state {
+                true => items.map_init(|| 1, |one, _| *one).sum(),
+                false => items.count(),
+            };
+            assert_eq!(pool.install(count), 25_020 + size);
         }
     });
 }

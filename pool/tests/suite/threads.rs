@@ -29,11 +29,11 @@ fn a_loop_that_has_one_thread_has_an_index_too() {
         format!(
             "{:?}",
             Vec::from_par_iter(
-                [()].into_par_iter().map(|()| tussah::current_thread_index().is_some())
+                [(); 2].into_par_iter().map(|()| tussah::current_thread_index().is_some())
             )
         )
     };
-    assert_eq!(in_child(&[], &report), "[true]");
+    assert_eq!(in_child(&[], &report), "[true, true]");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //!
 //! The two sides are one loop if both have a feed. They do not if one may halt, folds, flattens or
 //! is another crate's. They are then loops of their own, in a `join`, as they are if their bounds
-//! differ, and for a search that any item may end.
+//! differ, if one is far shorter, and for a search that any item may end.
 
 use std::ops::Range;
 
@@ -18,6 +18,7 @@ use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::{self, Options};
 use crate::scheduler::with_registry;
 use crate::task::join;
+use crate::tuning::TAPER;
 
 /// The iterator of [`ParallelIterator::chain`].
 ///
@@ -53,7 +54,11 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator 
     }
 
     fn loop_options(&self) -> Options {
-        self.first.loop_options().and(self.second.loop_options())
+        let mut options = self.first.loop_options().and(self.second.loop_options());
+        if let (Some(first), Some(second)) = (self.first.feed_len(), self.second.feed_len()) {
+            options.has_short_side |= (1..first.max(second) / TAPER).contains(&first.min(second));
+        }
+        options
     }
 
     fn drive_into<K: Sink<A::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
@@ -80,15 +85,15 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> Chain<A, B> {
     /// Whether sides that could be one loop would then be slower than on rayon.
     #[inline]
     fn is_better_apart(&self, options: &Options, halting: Halting) -> bool {
-        // The answer may be first in the second side, where rayon has a thread at once.
-        let is_a_search = || {
-            matches!(halting, Halting::Anywhere)
-                && !options.has_state
-                && options.max_threads == usize::MAX
-                && with_registry(|pool| pool.num_threads()) > 1
-        };
         let [first, second] = self.options_of_sides(options);
-        !options.reproducible && (first != second || is_a_search())
+        // The answer may be first in the second side, where rayon has a thread at once.
+        let is_a_search = matches!(halting, Halting::Anywhere) && !options.has_state;
+        // Its items may be heavy, and rayon shares them however many cheap ones lie beside them.
+        let has_short_side = self.loop_options().has_short_side;
+        let has_threads =
+            || options.max_threads == usize::MAX && with_registry(|pool| pool.num_threads()) > 1;
+        !options.reproducible
+            && (first != second || (is_a_search || has_short_side) && has_threads())
     }
 
     /// Each side keeps its own bounds, unless a later adaptor has set some for both.

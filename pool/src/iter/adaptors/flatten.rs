@@ -60,6 +60,10 @@ impl<I, F> FlatMap<I, F> {
 impl<I: ParallelIterator<Item: IntoParallelIterator>> ParallelIterator for Flatten<I> {
     type Item = <I::Item as IntoParallelIterator>::Item;
 
+    fn loop_len(&self) -> Option<usize> {
+        self.base.loop_len()
+    }
+
     fn loop_options(&self) -> Options {
         let base = self.base.loop_options();
         Options { flattens: base.flattens.saturating_add(1), ..base }
@@ -94,8 +98,8 @@ struct Nesting<'a, K> {
 }
 
 impl<K> Nesting<'_, K> {
-    /// Runs `inner`, and adds its output to the `total`. Its large frame is gone when the next inner
-    /// iterator is made, which may recurse.
+    /// Runs `inner`, and adds its output to the `total`. Its large frame is gone when the next
+    /// inner iterator is made, which may recurse.
     #[inline(never)]
     fn run_inner<I: ParallelIterator>(
         &self,
@@ -121,7 +125,7 @@ impl<K> Nesting<'_, K> {
 impl<P: IntoParallelIterator, K: Sink<P::Item>> Sink<P> for Nesting<'_, K> {
     /// With whether the run has had an inner loop, each of which flushes for itself.
     type Local = (K::Local, bool);
-    const NATURE: Nature = Nature { appends: false, ..K::NATURE };
+    const NATURE: Nature = Nature { appends: false, visits: true, ..K::NATURE };
 
     as_inner_sink!(K: has_halted, outer_cut);
 

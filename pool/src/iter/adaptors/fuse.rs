@@ -30,6 +30,10 @@ impl<I: ParallelIterator> ParallelIterator for PanicFuse<I> {
         self.0.opt_len()
     }
 
+    fn loop_len(&self) -> Option<usize> {
+        self.0.loop_len()
+    }
+
     fn loop_options(&self) -> Options {
         self.0.loop_options()
     }

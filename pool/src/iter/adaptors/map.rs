@@ -46,6 +46,10 @@ impl<I: ParallelIterator, F: Transform<I::Item, Out: Send>> ParallelIterator for
         self.base.opt_len()
     }
 
+    fn loop_len(&self) -> Option<usize> {
+        self.base.loop_len()
+    }
+
     fn loop_options(&self) -> Options {
         self.base.loop_options().with_local::<F::Local>()
     }
@@ -103,6 +107,7 @@ impl<T, F: Transform<T>> Stage<T> for Each<F> {
     type Out = F::Out;
     type Local = F::Local;
     const KEEPS_COUNT: bool = true;
+    const HAS_EFFECTS: bool = F::HAS_EFFECTS;
 
     #[inline]
     fn apply(

@@ -26,6 +26,9 @@ pub trait Stage<T>: Send + Sync {
     /// Whether each item becomes exactly one.
     const KEEPS_COUNT: bool = false;
 
+    /// Whether it runs code of the user's.
+    const HAS_EFFECTS: bool = true;
+
     /// What it builds up from each run. If anything, it has a `finish` and a `pass_last`.
     const BUILDS: Builds = Builds::Nothing;
 
@@ -107,6 +110,10 @@ impl<I: fmt::Debug, S> fmt::Debug for Pipe<I, S> {
 impl<I: ParallelIterator, S: Stage<I::Item, Out: Send>> ParallelIterator for Pipe<I, S> {
     type Item = S::Out;
 
+    fn loop_len(&self) -> Option<usize> {
+        self.base.loop_len()
+    }
+
     fn loop_options(&self) -> Options {
         let options = self.base.loop_options();
         // Only the first `fold` sees the items of a run.
@@ -117,8 +124,8 @@ impl<I: ParallelIterator, S: Stage<I::Item, Out: Send>> ParallelIterator for Pip
     #[inline]
     fn drive_into<K: Sink<S::Out>>(self, options: &mut Options, sink: &K) -> K::Output {
         let output;
-        // Rust leaks a value that is being returned if a local's drop panics. Unoptimised, each move
-        // of a closure is a further copy on the stack.
+        // Rust leaks a value that is being returned if a local's drop panics. Unoptimised, each
+        // move of a closure is a further copy on the stack.
         {
             let stage = self.stage;
             output = stage.drive(self.base, options, sink);
@@ -159,6 +166,9 @@ impl<T, S: Stage<T>, K: Sink<S::Out>> Sink<T> for Staged<'_, S, K> {
             rounds: next.rounds && !folds,
             folds: next.folds || folds,
             searches_folds: next.searches_folds || folds && next.searches(),
+            visits: !folds && (S::HAS_EFFECTS || next.visits),
+            visits_folds: next.visits_folds
+                || matches!(S::BUILDS, Builds::GrowingAccumulator) && next.visits,
             ..next
         }
     };

@@ -3,7 +3,7 @@
 use crate::iter::plumbing::crossing;
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::with_source;
-use crate::iter::protocol::{FeedCallback, Sink};
+use crate::iter::protocol::{FeedCallback, Sink, stays_outside};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::{self, Options};
 
@@ -47,7 +47,7 @@ impl<I: ParallelIterator> Tuned<I> {
     #[track_caller]
     pub(crate) fn in_one_call<R: Send>(base: I, body: impl FnOnce(Self) -> R + Send) -> R {
         let options = Options::at_caller();
-        loops::in_one_call(base.loop_options().is_foreign, |has_entered| {
+        loops::in_one_call(stays_outside(&base), |has_entered| {
             body(Self::new(base, Options { has_entered, ..options }))
         })
     }
@@ -58,6 +58,10 @@ impl<I: ParallelIterator> ParallelIterator for Tuned<I> {
 
     fn opt_len(&self) -> Option<usize> {
         self.base.opt_len()
+    }
+
+    fn loop_len(&self) -> Option<usize> {
+        self.base.loop_len()
     }
 
     fn loop_options(&self) -> Options {

@@ -113,8 +113,8 @@ impl<T: Send, C: FromParallelIterator<T>> ParallelExtend<T> for Collected<C> {
     }
 }
 
-/// The methods that both sides have alike. Another crate's consumer cannot share a loop, so its items
-/// are gathered first.
+/// The methods that both sides have alike. Another crate's consumer cannot share a loop, so its
+/// items are gathered first.
 macro_rules! as_a_side {
     () => {
         fn opt_len(&self) -> Option<usize> {
@@ -140,6 +140,10 @@ where
     type Item = T::Left;
 
     as_a_side!();
+
+    fn loop_len(&self) -> Option<usize> {
+        self.base.loop_len()
+    }
 
     fn loop_options(&self) -> Options {
         self.base.loop_options()
@@ -169,6 +173,10 @@ where
     type Item = T::Right;
 
     as_a_side!();
+
+    fn loop_len(&self) -> Option<usize> {
+        self.base.loop_len()
+    }
 
     fn loop_options(&self) -> Options {
         Options { location: self.options.location, ..self.base.loop_options() }
@@ -252,6 +260,7 @@ impl<T: Halves, A: Sink<T::Left>, B: Sink<T::Right>> Sink<T> for (Side<'_, A>, S
             rounds: (a.rounds || b.rounds) && !a.folds && !b.folds,
             appends: a.appends && b.appends,
             folds: a.folds || b.folds,
+            visits: a.visits || b.visits,
             ..Nature::PLAIN
         }
     };

@@ -4,7 +4,7 @@ use std::collections::LinkedList;
 use std::mem::{self, MaybeUninit};
 use std::panic::Location;
 
-use crate::iter::protocol::{self, Cut, Nature, Onto, Sink};
+use crate::iter::protocol::{self, Cut, Nature, Onto, Sink, stays_outside};
 use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
 use crate::loops::{self, Options};
 use crate::tuning::PIECE_BYTES;
@@ -194,7 +194,7 @@ impl<T: Send> Pieces<T> {
 #[track_caller]
 pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
     let location = Some(Location::caller());
-    loops::in_one_call(iter.loop_options().is_foreign, move |has_entered| {
+    loops::in_one_call(stays_outside(&iter), move |has_entered| {
         let mut options =
             iter.loop_options().and(Options { location, has_entered, ..Options::DEFAULT });
         iter.drive_into(&mut options, &Gather).move_into(vec, &options);

@@ -1,9 +1,9 @@
 //! Splitting a producer and a consumer in halves, which is right for any of them.
 //!
 //! A consumer cannot be split once it takes items, and a split or a folder may be costly. So there
-//! are as few leaves as in rayon: up to two for each thread, four below a stolen half, and eight in a
-//! call from outside the pool. A loop that has options is split beforehand, and its leaves are the
-//! items of a loop on the engine.
+//! are as few leaves as in rayon: up to two for each thread, four below a stolen half, and eight in
+//! a call from outside the pool. A loop that has options is split beforehand, and its leaves are
+//! the items of a loop on the engine.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use tussah_sync::Lock;
 
 use super::{Consumer, Folder, Producer, Reducer, UnindexedConsumer, UnindexedProducer};
 use crate::loops::{self, Chunks, Options, Schedule, block_of};
-use crate::scheduler::is_in_a_pool;
+use crate::scheduler::{is_in_a_pool, with_registry};
 use crate::task::join_context;
 use crate::tuning::INTERLEAVED_ROUNDS;
 
@@ -104,16 +104,26 @@ impl<P: UnindexedProducer, C: UnindexedConsumer<P::Item>> Piece for Uncounted<P,
 
 /// Runs all of `piece` in the current pool.
 pub(super) fn run<P: Piece>(piece: P, options: &Options) -> P::Result {
-    let was_in_a_pool = is_in_a_pool();
-    loops::in_a_pool(|threads| {
-        if options.needs_engine() {
-            return run_leaves(piece, options, threads.min(options.max_threads));
+    if options.needs_engine() {
+        return loops::in_a_pool(|threads| {
+            run_leaves(piece, options, threads.min(options.max_threads))
+        });
+    }
+    let threads = with_registry(|pool| pool.num_threads());
+    let levels = if threads > 1 { loops::halvings(threads, is_in_a_pool()) } else { 0 };
+    let Options { min_len, max_len, .. } = *options;
+    let limits = &Limits { levels: loops::halvings(threads, true) + 1, min_len, max_len };
+    if is_in_a_pool() || !loops::leaves_unsplit_outside(options) {
+        return loops::in_a_pool(|_| run_halves(piece, levels, limits));
+    }
+    // Only a split shows whether it needs the pool.
+    match halve(piece, 1, limits) {
+        Err(leaf) => leaf.finish(),
+        Ok((left, right, reducer)) => {
+            let (left, right) = loops::in_a_pool(|_| run_both(left, right, levels, limits));
+            reducer.reduce(left, right)
         }
-        let levels = if threads > 1 { loops::halvings(threads, was_in_a_pool) } else { 0 };
-        let Options { min_len, max_len, .. } = *options;
-        let limits = Limits { levels: loops::halvings(threads, true) + 1, min_len, max_len };
-        run_halves(piece, levels, &limits)
-    })
+    }
 }
 
 struct Limits {
@@ -123,24 +133,34 @@ struct Limits {
     max_len: usize,
 }
 
-fn run_halves<P: Piece>(piece: P, levels: u32, limits: &Limits) -> P::Result {
+/// Splits `piece` if it is to be halved for some `levels` more, or is too long.
+#[inline]
+fn halve<P: Piece>(piece: P, levels: u32, limits: &Limits) -> Result<(P, P, P::Reducer), P> {
     let splits = piece.len().map_or(levels > 0, |len| {
         len / 2 >= limits.min_len && (levels > 0 || len > limits.max_len)
     });
     let middle = piece.len().unwrap_or(0) / 2;
-    match if splits && !piece.is_full() { piece.split(middle) } else { Err(piece) } {
+    if splits && !piece.is_full() { piece.split(middle) } else { Err(piece) }
+}
+
+fn run_halves<P: Piece>(piece: P, levels: u32, limits: &Limits) -> P::Result {
+    match halve(piece, levels, limits) {
         Err(leaf) => leaf.finish(),
         Ok((left, right, reducer)) => {
-            let levels = levels.saturating_sub(1);
-            let (left, right) = join_context(
-                move |_| run_halves(left, levels, limits),
-                move |at| {
-                    run_halves(right, if at.migrated() { limits.levels } else { levels }, limits)
-                },
-            );
+            let (left, right) = run_both(left, right, levels, limits);
             reducer.reduce(left, right)
         }
     }
+}
+
+/// Runs the halves of a piece that had so many `levels`.
+#[inline]
+fn run_both<P: Piece>(left: P, right: P, levels: u32, limits: &Limits) -> (P::Result, P::Result) {
+    let levels = levels.saturating_sub(1);
+    join_context(
+        move |_| run_halves(left, levels, limits),
+        move |at| run_halves(right, if at.migrated() { limits.levels } else { levels }, limits),
+    )
 }
 
 /// A piece until it is run, and then its result.

@@ -12,6 +12,7 @@ use super::{Cut, Feed, FeedCallback, Halting, Merging, Onto, Run, Runs, Sink};
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::crossing;
 use crate::loops::{self, Body, Builds, Chunks, Options};
+use crate::scheduler::is_in_a_pool;
 use crate::task::join;
 use crate::tuning::{LONGEST_TOTAL, SUBTOTAL_CHUNKS};
 
@@ -22,7 +23,7 @@ pub(crate) fn run<I: ParallelIterator, K: Sink<I::Item>>(iter: I, sink: K) -> K:
     let mut options = iter.loop_options().and(Options::at_caller());
     // A vector's leftover items are dropped by a further loop.
     let output = if const { needs_drop::<I>() } && options.keeps_runs {
-        loops::in_one_call(options.is_foreign, |has_entered| {
+        loops::in_one_call(stays_outside(&iter), |has_entered| {
             options.has_entered |= has_entered;
             iter.drive_into(&mut options, &sink)
         })
@@ -32,6 +33,18 @@ pub(crate) fn run<I: ParallelIterator, K: Sink<I::Item>>(iter: I, sink: K) -> K:
     // Rust leaks a value that is being returned if a local's drop panics.
     drop(sink);
     output
+}
+
+/// Whether `iter` is driven on this thread, which is outside the pool. Another crate's code may
+/// wait for the pool before it gives any items, and a loop that cannot be split needs no pool.
+#[inline]
+pub(crate) fn stays_outside(iter: &impl ParallelIterator) -> bool {
+    if is_in_a_pool() {
+        return false;
+    }
+    let options = iter.loop_options();
+    let is_unsplit = iter.loop_len().is_some_and(|len| !options.can_split(len));
+    options.is_foreign || is_unsplit && loops::leaves_unsplit_outside(&options)
 }
 
 /// Has a feed `drive` a sink, with these options.
@@ -93,10 +106,16 @@ pub(crate) fn drive<F: Feed, K: Sink<F::Item>>(
         options.builds = options.builds.max(Builds::Operand);
     }
     if options.builds != Builds::Nothing {
-        loops::set_leaves(len, options, K::NATURE.searches_folds);
+        let is_visited = K::NATURE.visits_folds && options.is_auto();
+        loops::set_leaves(len, options, K::NATURE.searches_folds || is_visited);
     }
-    let (outputs, cut_from) = (Runs::new(len, Merging::of(options)), AtomicUsize::new(usize::MAX));
-    let mut job = Job { feed, sink, cut_from, outputs };
+    let merging = if F::MAY_BE_SPENT { Merging::Unordered } else { Merging::of(options) };
+    let mut job = Job {
+        feed,
+        sink,
+        cut_from: AtomicUsize::new(usize::MAX),
+        outputs: Runs::new(len, merging),
+    };
     if const { F::SKIPS } {
         let cut = Cut { rank: 0, from: &job.cut_from, outer: sink.outer_cut() };
         run_with_skipped(options, (len, &job), cut, &|cut| {
@@ -245,7 +264,8 @@ impl<F: Feed, K: Sink<F::Item>> Body for Job<'_, F, K> {
             chunks.limit_runs(SUBTOTAL_CHUNKS);
         }
         while let Some(start) = chunks.start_run() {
-            // When a reduction stops, earlier items may be unclaimed. So the thread stays for those.
+            // When a reduction stops, earlier items may be unclaimed. So the thread stays for
+            // those.
             match may_stop.then(|| cut_from.load(Relaxed)) {
                 Some(0) => break,
                 Some(from) if from <= start => {

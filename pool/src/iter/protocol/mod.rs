@@ -7,12 +7,12 @@
 //! | [`Sink`] | what turns the items of a run into an output, and combines outputs | the rest of a chain |
 //!
 //! Each adaptor wraps the sink that it is given, and passes it to its base. The start of the chain
-//! then runs one loop over its positions. For each contiguous run, it makes a std iterator and hands
-//! that to the sink. So the work on items is that of std's adaptors, and vectorises as a sequential
-//! loop does. State that belongs to one thread is a `Local`, which need not be `Send`.
+//! then runs one loop over its positions. For each contiguous run, it makes a std iterator and
+//! hands that to the sink. So the work on items is that of std's adaptors, and vectorises as a
+//! sequential loop does. State that belongs to one thread is a `Local`, which need not be `Send`.
 //!
-//! A function goes to std's adaptors in a closure of ours, and not by reference. std's `FnMut` for a
-//! reference is compiled in another codegen unit, which keeps a large function out of the loop.
+//! A function goes to std's adaptors in a closure of ours, and not by reference. std's `FnMut` for
+//! a reference is compiled in another codegen unit, which keeps a large function out of the loop.
 //!
 //! The traits are `pub` in a private module. They appear in hidden methods of the public traits,
 //! which other crates therefore cannot override. `plumbing` has the defaults of those methods.
@@ -28,7 +28,7 @@ mod sink;
 mod source;
 
 pub(crate) use cut::Cut;
-pub(crate) use drive::{ToLoop, drive, in_order, run};
+pub(crate) use drive::{ToLoop, drive, in_order, run, stays_outside};
 pub(crate) use feed::{Feed, FeedCallback, IsCut, Run, consume_chunks};
 pub(crate) use forward::Forward;
 pub(crate) use origin::{Foreign, Origin, Own};

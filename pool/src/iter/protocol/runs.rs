@@ -21,7 +21,7 @@ pub(crate) struct Runs<T> {
 // SAFETY: `whole` is written by one thread at most, and is read only through `&mut`.
 unsafe impl<T: Send> Sync for Runs<T> {}
 
-/// Which two adjacent values may merge.
+/// Which two values may merge.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Merging {
     /// All runs but the last have one length, and values merge only as siblings in one binary tree
@@ -30,10 +30,13 @@ pub(crate) enum Merging {
     /// As in a binary tree over leaves of this length, so that a large value is not merged with one
     /// small one after another. Runs may end anywhere.
     ByLeaves(NonZero<usize>),
+    /// Any two, adjacent or not, since positions say nothing of the items' order. Threads that end
+    /// together then pair up, and make a tree.
+    Unordered,
 }
 
 impl Merging {
-    /// Any two, since there is one leaf.
+    /// Any two that are adjacent, since there is one leaf.
     pub(crate) const ANY: Self = Self::ByLeaves(NonZero::<usize>::MAX);
 
     #[inline]
@@ -69,10 +72,11 @@ impl<T> Runs<T> {
             };
             let (part, other) = parts.swap_remove(at);
             drop(parts);
-            (run, value) = if part.end == run.start {
-                (part.start..run.end, combine(other, value))
+            let end = run.end.max(part.end);
+            (run, value) = if part.start < run.start {
+                (part.start..end, combine(other, value))
             } else {
-                (run.start..part.end, combine(value, other))
+                (run.start..end, combine(value, other))
             };
         }
     }
@@ -94,7 +98,7 @@ impl<T> Runs<T> {
         if run.len() == self.len {
             // SAFETY: this is the only call.
             unsafe { *self.whole.get() = Some(value) };
-        } else if self.merging != Merging::ANY {
+        } else if !matches!(self.merging, Merging::ANY | Merging::Unordered) {
             self.hold(held, run, value, combine)
         } else {
             self.add(run, value, combine)
@@ -135,20 +139,21 @@ impl<T> Runs<T> {
     }
 
     fn may_merge(&self, left: &Range<usize>, right: &Range<usize>) -> bool {
-        left.end == right.start
-            && match self.merging {
-                Merging::Siblings => left.len() == right.len() && left.start / left.len() % 2 == 0,
-                Merging::ByLeaves(leaf) => {
-                    // How far up the tree the two sides of a position meet.
-                    let height = |at: usize| match at {
-                        _ if at == self.len => u32::MAX,
-                        _ if at % leaf != 0 => 0,
-                        _ => 1 + (at / leaf).trailing_zeros(),
-                    };
-                    left.end < leaf.get()
-                        || height(left.end) <= height(left.start).min(height(right.end))
-                }
+        match self.merging {
+            Merging::Unordered => true,
+            _ if left.end != right.start => false,
+            Merging::Siblings => left.len() == right.len() && left.start / left.len() % 2 == 0,
+            Merging::ByLeaves(leaf) => {
+                // How far up the tree the two sides of a position meet.
+                let height = |at: usize| match at {
+                    _ if at == self.len => u32::MAX,
+                    _ if at % leaf != 0 => 0,
+                    _ => 1 + (at / leaf).trailing_zeros(),
+                };
+                left.end < leaf.get()
+                    || height(left.end) <= height(left.start).min(height(right.end))
             }
+        }
     }
 
     /// The values combined in order, across any gaps that a halt has left.

@@ -40,8 +40,8 @@ pub struct Nature {
     pub(crate) only_cancels: bool,
     /// Whether `combine` runs an operator of the user's on values that may grow.
     pub(crate) grows: bool,
-    /// Whether it runs one on values of a fixed size, which may be rounded. A float that is added to
-    /// a far larger one is lost, so its runs are then kept short.
+    /// Whether it runs one on values of a fixed size, which may be rounded. A float that is added
+    /// to a far larger one is lost, so its runs are then kept short.
     pub(crate) rounds: bool,
     /// Whether adding to an earlier run's output is cheaper than `combine`, and gives the same.
     pub(crate) appends: bool,
@@ -49,6 +49,11 @@ pub struct Nature {
     pub(crate) folds: bool,
     /// Whether that may make it halt.
     pub(crate) searches_folds: bool,
+    /// Whether it runs a closure of the user's on each item, other than to fold or reduce them.
+    pub(crate) visits: bool,
+    /// Whether it does so on accumulators that may grow, and so be the more work the longer they
+    /// do.
+    pub(crate) visits_folds: bool,
     /// Whether its loop is one of the many within a `flat_map`.
     pub(crate) is_inner: bool,
     /// Whether other loops share it, whose panic must stop this one.
@@ -65,6 +70,8 @@ impl Nature {
         appends: false,
         folds: false,
         searches_folds: false,
+        visits: false,
+        visits_folds: false,
         is_inner: false,
         is_part: false,
     };

@@ -133,8 +133,10 @@ pub(crate) fn with_registry<R>(body: impl FnOnce(&Registry) -> R) -> R {
 #[cold]
 fn first_use() -> &'static Threads {
     let make = || {
+        let hands_over = !callers_may_work()?;
         let config = Config {
-            hands_over: !callers_may_work()?,
+            hands_over,
+            always_hands_over: hands_over,
             barrier: barrier_setting()?,
             ..Config::default()
         };

@@ -11,6 +11,9 @@ use crate::scheduler::queue::lanes::Order;
 #[derive(Clone, Default)]
 pub(crate) struct Config {
     pub(crate) hands_over: bool,
+    /// Whether the program or its environment has asked for that. A loop that is too short to split
+    /// then hands over too, where rayon would leave it on its caller.
+    pub(crate) always_hands_over: bool,
     /// See `barrier_setting`. The process's first pool decides.
     pub(crate) barrier: Option<bool>,
     /// Whether the size limits the callers at work. By default it does if it is stated.
