@@ -1030,7 +1030,8 @@ pub trait ParallelIterator: Sized + Send {
         None
     }
 
-    /// The positions of its outermost loop, if they are known, whatever becomes of its items.
+    /// The positions of its outermost loop, whatever becomes of its items. It is `None` if they are
+    /// unknown, or if it needs the pool however few they are.
     #[doc(hidden)]
     #[inline]
     fn loop_len(&self) -> Option<usize> {

@@ -28,14 +28,13 @@ impl Cutter {
     /// For a loop over `len`, of which this thread has the chunk `first`, unless that is empty.
     pub(super) fn new(len: usize, options: &Options, first: Range<usize>) -> Self {
         let is_bounded = options.bounds_runs(len);
+        let longest = if options.run_halvings > 0 { options.longest_run(len) } else { usize::MAX };
         Self {
             leaf: options.leaf,
             min_len: options.min_len,
             is_bounded,
             is_timed: options.builds == Builds::GrowingAccumulator && !is_bounded,
-            longest: options
-                .leaves_in_run
-                .map_or(usize::MAX, |n| options.leaf * usize::from(n.get())),
+            longest: (longest - longest % options.min_len).max(options.leaf),
             rest: first,
             done: usize::MAX,
             run_start: 0,
@@ -54,13 +53,19 @@ impl Cutter {
         }
         let start = self.rest.start;
         let mut begins_run = start != self.done;
-        if begins_run || start == self.leaf_end {
+        let begins_leaf = begins_run || start == self.leaf_end;
+        if begins_leaf {
             begins_run = begins_run || !self.is_short(start) && self.ends_run(start);
-            self.leaf_end = (start - start % self.leaf).saturating_add(self.leaf);
         }
         if begins_run {
             self.run_start = start;
             self.pace = if self.is_timed { Pace::from(start) } else { Pace::default() };
+        }
+        if begins_leaf {
+            let leaf_end = (start - start % self.leaf).saturating_add(self.leaf);
+            let run_end = self.run_start.saturating_add(self.longest);
+            // A run is past its end if too little was left there for another.
+            self.leaf_end = if start < run_end { leaf_end.min(run_end) } else { leaf_end };
         }
         if self.leaf_end < self.rest.end && self.is_short(self.leaf_end) {
             self.leaf_end = self.rest.end;
@@ -70,8 +75,8 @@ impl Cutter {
         Some((start..self.done, begins_run))
     }
 
-    /// Whether the chunk has too little from `start` on for a run. `with_min_len` holds for the last
-    /// run too, unless there is a `with_max_len`.
+    /// Whether the chunk has too little from `start` on for a run. `with_min_len` holds for the
+    /// last run too, unless there is a `with_max_len`.
     fn is_short(&self, start: usize) -> bool {
         self.rest.end - start < self.min_len && !self.is_bounded
     }
@@ -79,8 +84,7 @@ impl Cutter {
     /// Whether the run ends with the leaf that ends at `end`.
     fn ends_run(&mut self, end: usize) -> bool {
         let len = end - self.run_start;
-        // It may have begun within a leaf.
-        let is_full = len.saturating_add(self.leaf) > self.longest;
+        let is_full = len >= self.longest;
         len >= self.min_len && (!self.is_timed || is_full || self.pace.has_slowed(end))
     }
 }

@@ -1,6 +1,5 @@
 //! What a loop's user, source and consumer ask of the engine.
 
-use std::num::NonZero;
 use std::panic::Location;
 
 use super::Schedule;
@@ -44,8 +43,8 @@ pub struct Options {
     pub(crate) has_entered: bool,
     /// The positions in each of the `leaves` of this very loop, or zero if it has none.
     pub(crate) leaf: usize,
-    /// The most of those in a run that is timed.
-    pub(crate) leaves_in_run: Option<NonZero<u16>>,
+    /// How often its range is halved into the longest run.
+    pub(crate) run_halvings: u8,
     /// Whether chunks must be short even on one thread, since something is done between them.
     pub(crate) paced: bool,
     /// The line of the program that started the loop.
@@ -82,7 +81,7 @@ impl Options {
         builds: Builds::Nothing,
         has_entered: false,
         leaf: 0,
-        leaves_in_run: None,
+        run_halvings: 0,
         paced: false,
         location: None,
     };
@@ -115,7 +114,7 @@ impl Options {
             builds: self.builds.max(other.builds),
             has_entered: self.has_entered || other.has_entered,
             leaf: 0,
-            leaves_in_run: None,
+            run_halvings: 0,
             paced: self.paced || other.paced,
             location: self.location.or(other.location),
         }
@@ -192,6 +191,11 @@ impl Options {
     /// Whether `max_len` is less than a loop over `len` could otherwise put in one run.
     pub(super) fn bounds_runs(&self, len: usize) -> bool {
         self.max_len < len
+    }
+
+    /// The most positions in a run of a loop over `len`, unless `min_len` is more.
+    pub(super) fn longest_run(&self, len: usize) -> usize {
+        len.div_ceil(1 << self.run_halvings)
     }
 
     /// Whether `len` items make more than one chunk.

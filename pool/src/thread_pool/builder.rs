@@ -203,8 +203,8 @@ impl<S> ThreadPoolBuilder<S> {
     /// Working is faster, and lets a call finish even if no worker is free. It is the default,
     /// except with [`stack_size`](Self::stack_size), [`start_handler`](Self::start_handler) or
     /// [`spawn_handler`](Self::spawn_handler), whose users count on running on those threads.
-    /// As in rayon, an iterator that is too short to split does not call the global pool at all,
-    /// unless this is set to `false`.
+    /// As in rayon, a loop over a lone item does not call the global pool, and so stays on its
+    /// caller unless this is set to `false`.
     ///
     /// With `TUSSAH_CALLER_WORKS=0` in the environment, handing over is the default of every pool.
     ///

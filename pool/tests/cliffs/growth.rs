@@ -354,23 +354,29 @@ fn a_workers_own_spawns_start_newest_first_and_outlast_it() {
 fn batches_that_a_fold_passes_on_are_no_longer_than_in_rayon() {
     const LEN: usize = 4096;
     each_pool(|pool, size| {
-        let batches = || {
-            (0..LEN).into_par_iter().fold(Vec::new, |mut batch, at| {
+        let batches = |len| {
+            (0..len).into_par_iter().fold(Vec::new, |mut batch, at| {
                 batch.push(at);
                 batch
             })
         };
         let check = |batch: &Vec<usize>| assert!(batch.len() <= LEN >> (size.ilog2() + 1));
         let run = || {
-            batches().for_each(|batch| check(&batch));
-            assert_eq!(batches().inspect(check).map(|it| it.len()).sum::<usize>(), LEN);
-            assert!(Vec::from_par_iter(batches().inspect(check).flatten()).into_iter().eq(0..LEN));
+            batches(LEN).for_each(|batch| check(&batch));
+            assert_eq!(batches(LEN).inspect(check).map(|it| it.len()).sum::<usize>(), LEN);
+            assert!(
+                Vec::from_par_iter(batches(LEN).inspect(check).flatten()).into_iter().eq(0..LEN)
+            );
         };
         pool.install(run);
         with_workers_blocked(pool, || {
             pool.install(run);
+            // Nor are there more. These are too short to end because their items seem to slow.
+            let parts = 2 << size.ilog2();
+            let lens = batches(6 * parts).map(|batch| batch.len());
+            assert_eq!(pool.install(|| Vec::from_par_iter(lens)), vec![6; parts]);
             // Nothing is done with these, so more of them would only cost more.
-            assert!(pool.install(|| batches().count()) <= 64);
+            assert!(pool.install(|| batches(LEN).count()) <= 64);
         });
     });
 }

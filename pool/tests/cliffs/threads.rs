@@ -318,3 +318,12 @@ fn a_short_side_of_a_chain_is_shared_however_cheap_its_neighbours() {
         }
     });
 }
+
+#[test]
+fn a_chain_that_has_a_schedule_is_one_loop_however_short_a_side() {
+    each_pool(|pool, size| {
+        let items = (0..60 * size).into_par_iter().chain(0..size).with_schedule(Schedule::Static);
+        let runs = pool.install(|| Vec::from_par_iter(items.fold(|| 0, |count, _| count + 1)));
+        assert!(runs.iter().all(|run| run % 61 == 0), "{runs:?}");
+    });
+}

@@ -55,6 +55,10 @@ fn run_unsplit_loops(item: &(dyn Fn() + Sync)) {
     assert_eq!(lone().fold(|| 0, |sum, word| sum + word.len()).sum::<usize>(), 4);
     assert_eq!(Vec::from_par_iter(lone().panic_fuse().flat_map(Some)).len(), 1);
     assert!(Some(()).into_par_iter().inspect(|()| item()).any(|()| true));
+    let joined = || (0..1).into_par_iter().chain(1..100).with_min_len(51).inspect(|_| item());
+    assert_eq!(Vec::from_par_iter(joined().fold(|| 0, |count, _| count + 1)), [100]);
+    assert!(joined().any(|at| at == 99));
+    assert_eq!(Vec::from_par_iter(lone().filter(|_| true).intersperse(String::new())).len(), 1);
     assert_eq!(Rows(0..1).inspect(|_| item()).count(), 1);
     assert_eq!(split((), |()| ((), None)).inspect(|()| item()).count(), 1);
 }
@@ -119,6 +123,45 @@ fn it_still_moves_to_a_worker_if_the_program_has_asked_for_that() {
         || {
             let caller = thread::current().id();
             run_unsplit_loops(&|| assert_ne!(thread::current().id(), caller));
+        },
+    );
+}
+
+#[test]
+fn what_rayon_runs_in_the_pool_however_short_it_is_runs_there() {
+    struct OnAWorker;
+    impl Drop for OnAWorker {
+        fn drop(&mut self) {
+            assert_eq!(thread::current().name(), Some("worker"));
+        }
+    }
+    with_global(
+        || ThreadPoolBuilder::new().stack_size(4 << 20).thread_name(|_| "worker".to_owned()),
+        || {
+            let few = |len| (0..len).into_par_iter().with_min_len(8);
+            few(1).chain(few(0)).for_each(|_| drop(OnAWorker));
+            few(3).chain(few(3)).for_each(|_| drop(OnAWorker));
+            Vec::from_iter((0..100).map(|_| OnAWorker)).into_par_iter().skip(99).for_each(drop);
+        },
+    );
+}
+
+#[test]
+fn a_caller_keeps_no_state_while_the_workers_run_its_inner_loop() {
+    with_global(
+        || ThreadPoolBuilder::new().stack_size(4 << 20),
+        || {
+            let (states, all) = (Census::default(), Visitors::default());
+            let items = [0..1, 1..100].into_par_iter().with_min_len(2).flatten();
+            items.for_each_init(
+                || states.make(),
+                |_, at| {
+                    if at > 0 {
+                        all.meet(SIZE)
+                    }
+                },
+            );
+            assert_eq!(states.peak(), SIZE);
         },
     );
 }

@@ -16,7 +16,7 @@ use crate::iter::protocol::{
 };
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::{self, Options};
-use crate::scheduler::with_registry;
+use crate::scheduler::{is_in_a_pool, with_registry};
 use crate::task::join;
 use crate::tuning::TAPER;
 
@@ -53,6 +53,10 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator 
         self.first.opt_len()?.checked_add(self.second.opt_len()?)
     }
 
+    fn loop_len(&self) -> Option<usize> {
+        None
+    }
+
     fn loop_options(&self) -> Options {
         let mut options = self.first.loop_options().and(self.second.loop_options());
         if let (Some(first), Some(second)) = (self.first.feed_len(), self.second.feed_len()) {
@@ -62,7 +66,8 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator 
     }
 
     fn drive_into<K: Sink<A::Item>>(self, options: &mut Options, sink: &K) -> K::Output {
-        if self.feed_len().is_some() && !self.is_better_apart(options, K::NATURE.halting) {
+        if self.feed_len().is_some_and(|len| !self.is_better_apart(len, options, K::NATURE.halting))
+        {
             self.with_feed(ToLoop(options, sink))
         } else {
             self.drive_apart(options, sink)
@@ -82,18 +87,23 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator 
 }
 
 impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> Chain<A, B> {
-    /// Whether sides that could be one loop would then be slower than on rayon.
+    /// Whether sides that could be one loop over `len` would then do worse than on rayon, which
+    /// joins them unless a later adaptor has set bounds.
     #[inline]
-    fn is_better_apart(&self, options: &Options, halting: Halting) -> bool {
+    fn is_better_apart(&self, len: usize, options: &Options, halting: Halting) -> bool {
+        if options.reproducible || options.has_later_bounds {
+            return false;
+        }
         let [first, second] = self.options_of_sides(options);
+        // Its items may need a worker, and one loop would stay on the caller.
+        let is_left_outside = !options.can_split(len) && !is_in_a_pool();
         // The answer may be first in the second side, where rayon has a thread at once.
         let is_a_search = matches!(halting, Halting::Anywhere) && !options.has_state;
         // Its items may be heavy, and rayon shares them however many cheap ones lie beside them.
-        let has_short_side = self.loop_options().has_short_side;
+        let has_short_side = options.is_auto() && self.loop_options().has_short_side;
         let has_threads =
             || options.max_threads == usize::MAX && with_registry(|pool| pool.num_threads()) > 1;
-        !options.reproducible
-            && (first != second || (is_a_search || has_short_side) && has_threads())
+        first != second || is_left_outside || (is_a_search || has_short_side) && has_threads()
     }
 
     /// Each side keeps its own bounds, unless a later adaptor has set some for both.

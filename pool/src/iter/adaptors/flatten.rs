@@ -11,6 +11,7 @@ use crate::iter::plumbing::{Consumer, Folder, Reducer, UnindexedConsumer, crossi
 use crate::iter::protocol::{Cut, Nature, Onto, Sink, as_inner_sink};
 use crate::iter::{IntoParallelIterator, ParallelIterator};
 use crate::loops::{Builds, Options};
+use crate::scheduler::is_in_a_pool;
 
 /// The iterator of [`ParallelIterator::flatten`].
 ///
@@ -115,7 +116,10 @@ impl<K> Nesting<'_, K> {
         let inherited = Options { max_threads, location, reproducible, builds, ..Options::DEFAULT };
         let mut options = inner.loop_options().and(inherited);
         let has_indices = inner.opt_len().is_some();
-        let local = (!is_deep && !K::NATURE.folds).then_some(local);
+        // A thread outside the pool may not be one of the inner loop's.
+        let has_state = const { size_of::<K::Local>() > 0 };
+        let lends = !is_deep && !K::NATURE.folds && (!has_state || is_in_a_pool());
+        let local = lends.then_some(local);
         let resumed = Resumed::new(sink, cut, local, total.take(), has_indices);
         let output = inner.drive_into(&mut options, &resumed);
         *total = Some(resumed.finish(output));

@@ -35,6 +35,10 @@ impl<I: ParallelIterator<Item: Clone>> ParallelIterator for Intersperse<I> {
         self.base.opt_len().and_then(checked_spaced_len)
     }
 
+    fn loop_len(&self) -> Option<usize> {
+        self.base.loop_len()
+    }
+
     fn loop_options(&self) -> Options {
         self.base.loop_options()
     }

@@ -78,6 +78,10 @@ impl<I: IndexedParallelIterator, X: Selection<I::Item, Out: Send>> ParallelItera
 
     driven_by_source!();
 
+    fn loop_len(&self) -> Option<usize> {
+        self.feed_len().filter(|_| !X::SKIPS)
+    }
+
     fn loop_options(&self) -> Options {
         self.base.loop_options().for_groups_of(self.selection.scale())
     }

@@ -3,7 +3,7 @@
 use crate::iter::plumbing::crossing;
 use crate::iter::plumbing::from_sink::drive_unindexed;
 use crate::iter::plumbing::from_source::with_source;
-use crate::iter::protocol::{FeedCallback, Sink, stays_outside};
+use crate::iter::protocol::{FeedCallback, Sink};
 use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::{self, Options};
 
@@ -46,8 +46,19 @@ impl<I: ParallelIterator> Tuned<I> {
     #[inline]
     #[track_caller]
     pub(crate) fn in_one_call<R: Send>(base: I, body: impl FnOnce(Self) -> R + Send) -> R {
+        Self::in_one_call_unless(base.loop_options().is_foreign, base, body)
+    }
+
+    /// The same, but if the first loop `stays_outside`, the later ones must `follow_up`.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn in_one_call_unless<R: Send>(
+        stays_outside: bool,
+        base: I,
+        body: impl FnOnce(Self) -> R + Send,
+    ) -> R {
         let options = Options::at_caller();
-        loops::in_one_call(stays_outside(&base), |has_entered| {
+        loops::in_one_call(stays_outside, |has_entered| {
             body(Self::new(base, Options { has_entered, ..options }))
         })
     }
@@ -61,7 +72,7 @@ impl<I: ParallelIterator> ParallelIterator for Tuned<I> {
     }
 
     fn loop_len(&self) -> Option<usize> {
-        self.base.loop_len()
+        if self.options.has_bounds() { self.base.opt_len() } else { self.base.loop_len() }
     }
 
     fn loop_options(&self) -> Options {

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem;
 
 use super::FromParallelIterator;
+use crate::iter::protocol::stays_outside;
 use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
 use crate::loops;
 use crate::slice::ParallelSliceMut;
@@ -15,7 +16,8 @@ use crate::tuning::{SORT_LEAF, SORTED_REPEATS};
 /// Of equal keys it keeps the first, with the last one's value, as `insert` does.
 impl<K: Ord + Send, V: Send> FromParallelIterator<(K, V)> for BTreeMap<K, V> {
     fn from_par_iter<I: IntoParallelIterator<Item = (K, V)>>(par_iter: I) -> Self {
-        Tuned::in_one_call(par_iter.into_par_iter(), |entries| {
+        let iter = par_iter.into_par_iter();
+        Tuned::in_one_call_unless(stays_outside(&iter), iter, |entries| {
             build(
                 entries.collect(),
                 Self::len,
@@ -29,7 +31,8 @@ impl<K: Ord + Send, V: Send> FromParallelIterator<(K, V)> for BTreeMap<K, V> {
 /// Of equal values it keeps the first, as `insert` does.
 impl<T: Ord + Send> FromParallelIterator<T> for BTreeSet<T> {
     fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
-        Tuned::in_one_call(par_iter.into_par_iter(), |items| {
+        let iter = par_iter.into_par_iter();
+        Tuned::in_one_call_unless(stays_outside(&iter), iter, |items| {
             build(items.collect(), Self::len, T::cmp, |_, _| {})
         })
     }
