@@ -56,8 +56,8 @@ pub(crate) const START_PATIENCE: Duration = Duration::from_secs(1);
 /// faster unstolen.
 pub(crate) const GRACE: Duration = Duration::from_nanos(500);
 
-/// The same for a call's first fork, if that of the thread's last call took less than this. Threads
-/// that share so short a recursion hand work over twice, and take longer than one alone.
+/// The same for a call's first fork, if its owner's half in the last call took less than this.
+/// Threads that share so short a recursion hand work over twice, and take longer than one alone.
 pub(crate) const BRIEF_FORK: Duration = Duration::from_nanos(2 * HANDOFF_NANOS);
 
 /// The oldest forks of a thread, which a thief can take without the heavy fence. With more, a tenth

@@ -1,6 +1,7 @@
 //! Publishing a job as a fork, and getting its result.
 
 use super::wait;
+use crate::os::clock;
 use crate::scheduler::base::unwind::AbortOnUnwind;
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::wake;
@@ -138,7 +139,13 @@ pub(crate) unsafe fn await_thief<R: Send>(
 }
 
 fn wait_for_latch(local: Local<'_>, latch: &Latch) {
+    let slot = local.slot();
+    let is_first = slot.forks.next_position() == 0 && slot.ancestry.get().link.is_null();
+    let own_half_ended = is_first.then(clock::now);
     wait::for_call(local, CallId::of(latch), true, &|| latch.is_set());
+    if let Some(ended_at) = own_half_ended {
+        slot.oldest_fork.note_own_half(ended_at);
+    }
 }
 
 #[cfg(all(test, not(loom)))]

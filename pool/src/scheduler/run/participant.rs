@@ -5,7 +5,6 @@ use std::cell::Cell;
 use super::preempt::{self, PreemptPolicy, Preemption};
 use crate::context::ContextRef;
 use crate::context::trace::Inside;
-use crate::os::clock;
 use crate::scheduler::base::races::race_point;
 use crate::scheduler::base::unwind::{catch, discard};
 use crate::scheduler::pool::local::{Local, count_task};
@@ -143,13 +142,11 @@ impl<'a> Found<'a> {
         match work {
             Work::Job(job) => {
                 participant.begin_task(|| usize::from(!source.slot.forks.is_empty()));
-                let is_first = ancestry.link.is_null() && source.slot.forks.oldest_position() == 1;
-                let started = is_first.then(clock::now);
+                if ancestry.link.is_null() && source.slot.forks.oldest_position() <= 1 {
+                    source.slot.oldest_fork.note_stolen();
+                }
                 // SAFETY: this thread has taken the job, and runs it once.
                 unsafe { ((*job).run)(job) };
-                if let Some(started) = started {
-                    source.slot.oldest_fork.note_stolen_since(started);
-                }
             }
             // SAFETY: the region counts this thread, so its body is alive.
             Work::Region(body, _) => unsafe {

@@ -27,7 +27,7 @@ use crate::scheduler::slot::region::RegionKind;
 use crate::scheduler::slot::thread_slot::{OpenWork, Slot};
 use crate::shim::atomic::AtomicU16;
 use crate::shim::atomic::Ordering::Relaxed;
-use crate::tuning::{BRIEF_FORK, GRACE};
+use crate::tuning::GRACE;
 
 /// Takes the oldest work that `thief` may have from the first of the `victims` that has some.
 pub(crate) fn find<'a, V: Iterator<Item = &'a Slot>>(
@@ -369,8 +369,7 @@ fn outlasts(grace: Duration, serial: &AtomicU16) -> bool {
 /// Whether the oldest fork of `victim` is still there after a pause for its grace.
 fn has_fork_lasted(victim: &Slot) -> bool {
     let oldest = &victim.oldest_fork;
-    let is_brief = oldest.was_brief.load(Relaxed) && victim.forks.oldest_position() == 0;
-    let grace = if is_brief { BRIEF_FORK } else { GRACE };
+    let grace = oldest.grace(victim.forks.oldest_position());
     outlasts(grace, &oldest.serial) && !victim.forks.is_empty()
 }
 

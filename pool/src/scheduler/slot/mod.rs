@@ -6,6 +6,7 @@ pub(super) mod blocked;
 pub(super) mod call;
 pub(super) mod deferral;
 pub(super) mod nest;
+mod oldest_fork;
 pub(super) mod region;
 pub(super) mod regions;
 pub(super) mod slots;

@@ -13,7 +13,6 @@
 
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
-use std::time::Duration;
 use std::{iter, ptr};
 
 use crossbeam_utils::CachePadded;
@@ -23,9 +22,9 @@ use super::ancestry::{Ancestry, SharedAncestry};
 use super::call::{Call, Concurrency, Owner};
 use super::deferral::Due;
 use super::nest::{Nest, Nested};
+use super::oldest_fork::OldestFork;
 use super::region::{Body, PartitionTable, Region, RegionKind};
 use super::regions::Regions;
-use crate::os::clock;
 use crate::scheduler::queue::fork_deque::ForkDeque;
 use crate::scheduler::queue::injector::Fifo;
 use crate::scheduler::queue::job::Job;
@@ -34,9 +33,8 @@ use crate::scheduler::queue::latch::Sleeper;
 use crate::scheduler::queue::queued::Queued;
 use crate::scheduler::queue::ref_count::RefCount;
 use crate::scheduler::queue::task_queue::{Scope, TaskQueue};
+use crate::shim::atomic::AtomicBool;
 use crate::shim::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::shim::atomic::{AtomicBool, AtomicU16};
-use crate::tuning::BRIEF_FORK;
 
 /// Forks that a thread can have open before it allocates. Balanced recursion stays below.
 const FORK_CAPACITY: usize = if cfg!(loom) { 2 } else { 64 };
@@ -68,27 +66,6 @@ pub(crate) struct Slot {
 unsafe impl Sync for Slot {}
 // SAFETY: as for `Sync`.
 unsafe impl Send for Slot {}
-
-/// Hints for thieves.
-#[derive(Default)]
-pub(crate) struct OldestFork {
-    /// Changes whenever the oldest fork is a new one that is not deferred.
-    pub(crate) serial: AtomicU16,
-    pub(crate) due: Due,
-    /// The timestamp since which the slot has always had a fork. A deferred fork counts from when
-    /// it is due.
-    pub(crate) since: std::sync::atomic::AtomicU64,
-    /// Whether the last thief of a call's first fork found it too short to repay the steal.
-    pub(crate) was_brief: AtomicBool,
-}
-
-impl OldestFork {
-    /// Notes that the thief of a call's first fork has run it, from that reading of the clock.
-    pub(crate) fn note_stolen_since(&self, started: u64) {
-        let time = Duration::from_nanos(clock::now().abs_diff(started));
-        self.was_brief.store(clock::EXISTS && time < BRIEF_FORK, Relaxed);
-    }
-}
 
 pub(crate) type QueuedHead<'a> = Head<'a, ScopeRef, Queued>;
 
