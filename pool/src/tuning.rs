@@ -203,9 +203,13 @@ pub(crate) const SORT_FORKS: usize = 32;
 /// the overlap cost more than the threads save.
 pub(crate) const SHARED_PARTITION: usize = 8 * SORT_LEAF;
 
-/// A `collect` into a B-tree sorts its items unless each key comes this many times. Finding that
-/// out costs distinct keys one part in so many of the time that inserting them all would take.
-pub(crate) const SORTED_REPEATS: usize = 32;
+/// A `collect` into a B-tree inserts one part in this many of its items to see whether keys repeat,
+/// which costs distinct keys that part of rayon's time.
+pub(crate) const TREE_SAMPLE: usize = 32;
+
+/// The most bytes of a text that are searched for a separator before its loop, which a lone piece
+/// does not need. That takes about as long as starting one.
+pub(crate) const SHORT_TEXT: usize = 256;
 
 /// A histogram has a table for each thread if that has at most this many bins, whatever the items.
 pub(crate) const SMALL_TABLE: usize = 4096;

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::iter::{self, Product, Sum};
 use std::marker::PhantomData;
+use std::mem::needs_drop;
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::fallible::Try;
@@ -13,7 +14,6 @@ pub(crate) struct ForEach<OP>(pub(crate) OP);
 impl<T, OP: Fn(T) + Sync> Sink<T> for ForEach<OP> {
     type Local = ();
     type Output = ();
-    const NATURE: Nature = Nature { visits: true, ..Nature::PLAIN };
     const CONSTANT: Option<()> = Some(());
 
     #[inline]
@@ -31,7 +31,8 @@ pub(crate) struct Reduce<ID, OP> {
 
 impl<T: Send, ID: Fn() -> T + Sync, OP: Fn(T, T) -> T + Sync> Sink<T> for Reduce<ID, OP> {
     type Local = ();
-    type Output = T;
+    /// `None` for a run that has no items, of which a text or a filter may have many.
+    type Output = Option<T>;
     const NATURE: Nature = Nature::reducing::<T>();
 
     #[inline]
@@ -39,14 +40,23 @@ impl<T: Send, ID: Fn() -> T + Sync, OP: Fn(T, T) -> T + Sync> Sink<T> for Reduce
         &self,
         (): &mut (),
         _: &Cut<'_>,
-        onto: Onto<T>,
-        items: impl Iterator<Item = T>,
-    ) -> T {
-        items.fold(onto.earlier().unwrap_or_else(&self.identity), |a, b| (self.op)(a, b))
+        onto: Onto<Option<T>>,
+        mut items: impl Iterator<Item = T>,
+    ) -> Option<T> {
+        let Self { identity, op } = self;
+        let start = match onto {
+            Onto::Earlier(Some(earlier)) => earlier,
+            // The first run stands for a loop that has no items.
+            Onto::Start(0) => identity(),
+            _ if const { !needs_drop::<T>() } => identity(),
+            _ => items.next().map(|first| op(identity(), first))?,
+        };
+        #[expect(clippy::redundant_closure, reason = "`protocol` says why")]
+        Some(items.fold(start, |a, b| op(a, b)))
     }
 
-    fn combine(&self, left: T, right: T) -> T {
-        (self.op)(left, right)
+    fn combine(&self, left: Option<T>, right: Option<T>) -> Option<T> {
+        left.into_iter().chain(right).reduce(&self.op)
     }
 }
 

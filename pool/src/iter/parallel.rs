@@ -560,7 +560,7 @@ pub trait ParallelIterator: Sized + Send {
         OP: Fn(Self::Item, Self::Item) -> Self::Item + Sync + Send,
         ID: Fn() -> Self::Item + Sync + Send,
     {
-        protocol::run(self, Reduce { identity, op })
+        protocol::run(self, Reduce { identity: &identity, op }).unwrap_or_else(identity)
     }
 
     /// As [`reduce`](Self::reduce), with `None` for no items in the place of an identity.
@@ -986,7 +986,15 @@ pub trait ParallelIterator: Sized + Send {
     /// ```
     #[track_caller]
     fn collect_vec_list(self) -> LinkedList<Vec<Self::Item>> {
-        collect::vec_list(self)
+        if self.opt_len().is_some() {
+            return collect::vec_list(self);
+        }
+        // A later loop may share the vectors out, so they are as many as a `fold`'s batches.
+        let push = |mut batch: Vec<_>, item| {
+            batch.push(item);
+            batch
+        };
+        self.fold(Vec::new, push).filter(|batch| !batch.is_empty()).collect()
     }
 
     /// Gives all items to `consumer`. It is the one method that an iterator must implement, as the
@@ -1014,6 +1022,15 @@ pub trait ParallelIterator: Sized + Send {
     /// ```
     fn opt_len(&self) -> Option<usize> {
         None
+    }
+
+    /// Whether it is that of an `Option`, and so has an `into_option`.
+    #[doc(hidden)]
+    const IS_OPTION: bool = false;
+
+    #[doc(hidden)]
+    fn into_option(self) -> Option<Self::Item> {
+        unreachable!("it is no `Option`'s")
     }
 
     /// The settings that this chain has gathered.

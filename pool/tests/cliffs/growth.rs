@@ -398,3 +398,48 @@ fn the_results_of_a_bridges_threads_are_combined_as_a_tree() {
         assert_eq!(pool.install(|| lists.reduce_with(merge)).unwrap().len(), size);
     });
 }
+
+#[test]
+fn batches_that_are_kept_for_a_later_loop_are_enough_for_its_threads() {
+    each_pool(|pool, size| {
+        let items = || (0..40 * size).into_par_iter();
+        let batches = || {
+            items().fold(Vec::new, |mut batch, at| {
+                batch.push(at);
+                batch
+            })
+        };
+        with_workers_blocked(pool, || {
+            let counts = pool.install(|| {
+                let list = items().filter(|_| true).collect_vec_list();
+                assert!(list.iter().flatten().copied().eq(0..40 * size));
+                let folded = batches().fold(|| 0, |count, _| count + 1).sum();
+                [Vec::from_par_iter(batches()).len(), folded, list.len()]
+            });
+            assert!(counts.iter().all(|&count| count > size), "{counts:?}");
+            assert!(pool.install(|| items().filter(|_| false).collect_vec_list()).is_empty());
+        });
+    });
+}
+
+#[test]
+fn a_reduction_makes_no_operand_for_a_leaf_that_has_no_items() {
+    let text = format!("{}\n", "silk".repeat(2000)).repeat(5);
+    each_pool(|pool, _| {
+        let made = Counter::default();
+        let identity = || {
+            made.bump();
+            Vec::new()
+        };
+        let lens = text.par_lines().map(|line| vec![line.len()]);
+        assert_eq!(pool.install(|| lens.reduce(identity, |a, b| [a, b].concat())), [8000; 5]);
+        assert!(made.get() <= 5, "{} identities", made.get());
+    });
+}
+
+#[test]
+fn a_pool_of_one_splits_a_value_as_often_as_rayon_does() {
+    let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let halve = |size: usize| (size / 2, Some(size / 2));
+    assert_eq!(pool.install(|| Vec::from_par_iter(tussah::iter::split(64, halve))), [32, 32]);
+}

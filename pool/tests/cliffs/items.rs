@@ -398,3 +398,29 @@ fn a_tree_of_few_distinct_keys_takes_no_more_comparisons_than_inserting_them() {
         assert!(comparisons <= 4 * LEN, "{comparisons} comparisons");
     });
 }
+
+#[test]
+fn flattened_options_are_items_of_the_outer_loop() {
+    each_pool(|pool, _| {
+        let thirds = || (0..3000).into_par_iter().flat_map(|at| (at % 3 == 0).then_some(at));
+        with_workers_blocked(pool, || {
+            assert_eq!(pool.install(|| thirds().fold(|| (), |(), _| ()).count()), 1);
+        });
+        pool.install(|| {
+            assert!(Vec::from_par_iter(thirds()).into_iter().eq((0..3000).step_by(3)));
+            let ends = [thirds().find_first(|&at| at > 1000), thirds().find_last(|&at| at < 2000)];
+            assert_eq!(ends, [Some(1002), Some(1998)]);
+        });
+    });
+}
+
+#[test]
+fn texts_of_any_sizes_are_collected_in_order() {
+    let text = |at: usize| at.to_string().repeat([0, 1, 3, 20_000, 40_000][at * at / 3 % 5]);
+    let expected = String::from_iter((0..200).map(text));
+    each_pool(|pool, _| {
+        let texts = || (0..200).into_par_iter().map(text);
+        assert!(pool.install(|| String::from_par_iter(texts())) == expected);
+        assert!(pool.install(|| String::from_par_iter(texts().map(Box::<str>::from))) == expected);
+    });
+}

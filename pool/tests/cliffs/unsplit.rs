@@ -59,6 +59,10 @@ fn run_unsplit_loops(item: &(dyn Fn() + Sync)) {
     assert_eq!(Vec::from_par_iter(joined().fold(|| 0, |count, _| count + 1)), [100]);
     assert!(joined().any(|at| at == 99));
     assert_eq!(Vec::from_par_iter(lone().filter(|_| true).intersperse(String::new())).len(), 1);
+    assert_eq!(Vec::from_par_iter("one line".par_lines().inspect(|_| item())), ["one line"]);
+    assert_eq!(Vec::from_par_iter("silk".par_split_whitespace().inspect(|_| item())), ["silk"]);
+    assert_eq!(Vec::from_par_iter("é".par_chars().inspect(|_| item())), ['é']);
+    [1].par_sort_by_cached_key(|_| -> u8 { fail("a lone item needs no key") });
     assert_eq!(Rows(0..1).inspect(|_| item()).count(), 1);
     assert_eq!(split((), |()| ((), None)).inspect(|()| item()).count(), 1);
 }

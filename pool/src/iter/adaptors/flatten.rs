@@ -141,6 +141,11 @@ impl<P: IntoParallelIterator, K: Sink<P::Item>> Sink<P> for Nesting<'_, K> {
         onto: Onto<K::Output>,
         items: impl Iterator<Item = P>,
     ) -> K::Output {
+        if const { P::Iter::IS_OPTION } {
+            // There is nothing to share, so this is a `filter_map`.
+            let items = items.filter_map(|inner| inner.into_par_iter().into_option());
+            return self.sink.consume(local, cut, onto, items);
+        }
         let mut total = onto.earlier();
         for inner in items {
             self.run_inner(local, cut, &mut total, inner.into_par_iter());

@@ -166,7 +166,7 @@ impl<T, S: Stage<T>, K: Sink<S::Out>> Sink<T> for Staged<'_, S, K> {
             rounds: next.rounds && !folds,
             folds: next.folds || folds,
             searches_folds: next.searches_folds || folds && next.searches(),
-            visits: !folds && (S::HAS_EFFECTS || next.visits),
+            visits: S::HAS_EFFECTS || next.visits,
             visits_folds: next.visits_folds
                 || matches!(S::BUILDS, Builds::GrowingAccumulator) && next.visits,
             ..next

@@ -260,7 +260,6 @@ impl<T: Halves, A: Sink<T::Left>, B: Sink<T::Right>> Sink<T> for (Side<'_, A>, S
             rounds: (a.rounds || b.rounds) && !a.folds && !b.folds,
             appends: a.appends && b.appends,
             folds: a.folds || b.folds,
-            visits: a.visits || b.visits,
             ..Nature::PLAIN
         }
     };

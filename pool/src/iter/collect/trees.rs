@@ -2,16 +2,16 @@
 //! is done here, in parallel.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, LinkedList, VecDeque};
 use std::mem;
 
-use super::FromParallelIterator;
+use super::{FromParallelIterator, vec_list};
 use crate::iter::protocol::stays_outside;
 use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
 use crate::loops;
 use crate::slice::ParallelSliceMut;
 use crate::sort::{self, By};
-use crate::tuning::{SORT_LEAF, SORTED_REPEATS};
+use crate::tuning::{SORT_LEAF, TREE_SAMPLE};
 
 /// Of equal keys it keeps the first, with the last one's value, as `insert` does.
 impl<K: Ord + Send, V: Send> FromParallelIterator<(K, V)> for BTreeMap<K, V> {
@@ -19,7 +19,7 @@ impl<K: Ord + Send, V: Send> FromParallelIterator<(K, V)> for BTreeMap<K, V> {
         let iter = par_iter.into_par_iter();
         Tuned::in_one_call_unless(stays_outside(&iter), iter, |entries| {
             build(
-                entries.collect(),
+                vec_list(entries),
                 Self::len,
                 |a, b| a.0.cmp(&b.0),
                 |a, b| mem::swap(&mut a.1, &mut b.1),
@@ -33,17 +33,17 @@ impl<T: Ord + Send> FromParallelIterator<T> for BTreeSet<T> {
     fn from_par_iter<I: IntoParallelIterator<Item = T>>(par_iter: I) -> Self {
         let iter = par_iter.into_par_iter();
         Tuned::in_one_call_unless(stays_outside(&iter), iter, |items| {
-            build(items.collect(), Self::len, T::cmp, |_, _| {})
+            build(vec_list(items), Self::len, T::cmp, |_, _| {})
         })
     }
 }
 
-/// Of `items` that are equal it keeps the first, which `absorb`s each later one.
+/// Of items that are equal it keeps the first, which `absorb`s each later one.
 ///
-/// Inserting into a small tree is faster than a sort, even a parallel one. So it sorts only once
-/// the tree has more than a small part of the items.
+/// If keys repeat often, the tree stays small, and inserting them is faster than even a parallel
+/// sort. So it begins with that, and sorts only if few of the first items are repeats.
 fn build<T: Send, Tree>(
-    items: Vec<T>,
+    mut pieces: LinkedList<Vec<T>>,
     len_of: fn(&Tree) -> usize,
     order: impl Fn(&T, &T) -> Ordering + Sync,
     absorb: impl Fn(&mut T, &mut T),
@@ -54,17 +54,29 @@ where
         + FromIterator<T>
         + IntoIterator<Item = T, IntoIter: DoubleEndedIterator>,
 {
-    let most = items.len() / SORTED_REPEATS;
-    let mut items = VecDeque::from(items);
+    let total: usize = pieces.iter().map(Vec::len).sum();
+    let mut items = VecDeque::new();
     let mut tree = Tree::default();
-    while len_of(&tree) < most {
-        let Some(item) = items.pop_front() else { return tree };
-        tree.extend([item]);
+    let mut inserted = 0;
+    while inserted < total / TREE_SAMPLE || len_of(&tree) < inserted - inserted / 8 {
+        if items.is_empty() {
+            let Some(piece) = pieces.pop_front() else { return tree };
+            items = piece.into();
+        }
+        tree.extend(items.pop_front());
+        inserted += 1;
     }
+    if items.is_empty() {
+        items = pieces.pop_front().unwrap_or_default().into();
+    }
+    items.reserve_exact(len_of(&tree) + total - inserted - items.len());
     for item in mem::take(&mut tree).into_iter().rev() {
         items.push_front(item);
     }
     let mut items = Vec::from(items);
+    for piece in pieces {
+        items.extend(piece);
+    }
     if loops::follow_up(|may_loop| may_loop && sort_and_dedup(&mut items, order, absorb)) {
         return items.into_iter().collect();
     }

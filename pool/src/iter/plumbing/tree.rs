@@ -110,7 +110,7 @@ pub(super) fn run<P: Piece>(piece: P, options: &Options) -> P::Result {
         });
     }
     let threads = with_registry(|pool| pool.num_threads());
-    let levels = if threads > 1 { loops::halvings(threads, is_in_a_pool()) } else { 0 };
+    let levels = loops::halvings(threads, is_in_a_pool());
     let Options { min_len, max_len, .. } = *options;
     let limits = &Limits { levels: loops::halvings(threads, true) + 1, min_len, max_len };
     if is_in_a_pool() || !loops::leaves_unsplit_outside(options) {

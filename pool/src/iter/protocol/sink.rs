@@ -49,7 +49,8 @@ pub struct Nature {
     pub(crate) folds: bool,
     /// Whether that may make it halt.
     pub(crate) searches_folds: bool,
-    /// Whether it runs a closure of the user's on each item, other than to fold or reduce them.
+    /// Whether it does more with each item than to reduce it: it calls a closure on it, or keeps it
+    /// for a later loop.
     pub(crate) visits: bool,
     /// Whether it does so on accumulators that may grow, and so be the more work the longer they
     /// do.
@@ -70,7 +71,7 @@ impl Nature {
         appends: false,
         folds: false,
         searches_folds: false,
-        visits: false,
+        visits: true,
         visits_folds: false,
         is_inner: false,
         is_part: false,
@@ -88,7 +89,7 @@ impl Nature {
 
     /// That of a reduction to a `T`.
     pub(crate) const fn reducing<T>() -> Self {
-        Self { grows: needs_drop::<T>(), rounds: !needs_drop::<T>(), ..Self::PLAIN }
+        Self { grows: needs_drop::<T>(), rounds: !needs_drop::<T>(), visits: false, ..Self::PLAIN }
     }
 }
 

@@ -90,8 +90,8 @@ struct Left<T>(*mut T);
 // SAFETY: threads use it only to drop disjoint elements, which is as if those were sent there.
 unsafe impl<T: Send> Sync for Left<T> {}
 
-/// Drops `len` elements, in parallel as rayon does after an early exit. Like the drop of a slice, it
-/// goes on if an element's panics.
+/// Drops `len` elements, in parallel as rayon does after an early exit. Like the drop of a slice,
+/// it goes on if an element's panics.
 ///
 /// # Safety
 ///
@@ -135,10 +135,11 @@ impl Taken {
     /// `all` must stay where it is until `self` is dropped.
     unsafe fn note(&self, all: &Runs<()>, range: Range<usize>) {
         let mut taken = match self.0.take() {
-            Some(taken) if taken.run.end == range.start => taken,
+            // After `rev`, the ranges descend.
+            Some(taken) if taken.run.end == range.start || range.end == taken.run.start => taken,
             _ended => TakenRun { all: all.into(), run: range.clone() },
         };
-        taken.run.end = range.end;
+        taken.run = taken.run.start.min(range.start)..taken.run.end.max(range.end);
         self.0.set(Some(taken));
     }
 }

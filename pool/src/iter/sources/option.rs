@@ -61,6 +61,12 @@ at_most_one! {
 
 impl<T: Send> ParallelIterator for IntoIter<T> {
     type Item = T;
+    const IS_OPTION: bool = true;
+
+    #[inline]
+    fn into_option(self) -> Option<T> {
+        self.item
+    }
 
     driven_by_source!();
 }

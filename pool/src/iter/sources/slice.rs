@@ -396,6 +396,7 @@ pub trait ParallelSliceMut<T: Send> {
             });
         }
         match self.as_parallel_slice_mut() {
+            [] | [_] => {}
             slice if u32::try_from(slice.len()).is_ok() => sort::<_, _, u32>(slice, f),
             slice => sort::<_, _, usize>(slice, f),
         }

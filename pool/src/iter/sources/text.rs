@@ -6,9 +6,13 @@ use std::ops::Range;
 use super::pieces::{Stretch, Which, stretch};
 use super::words::words;
 use crate::iter::UnindexedSource;
+use crate::tuning::SHORT_TEXT;
 
 /// What rayon takes as a separator: a `char`, several, or a predicate.
 pub trait Pattern: Send + Sync {
+    /// Whether it is a closure of the user's, which may be slow.
+    const IS_CLOSURE: bool;
+
     fn find_in(&self, text: &str) -> Option<usize>;
     fn rfind_in(&self, text: &str) -> Option<usize>;
     fn split_terminator<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str>;
@@ -17,8 +21,10 @@ pub trait Pattern: Send + Sync {
 }
 
 macro_rules! patterns {
-    ($([$($bounds:tt)*] $type:ty, |$this:ident| $pattern:expr;)*) => {$(
+    ($([$($bounds:tt)*] $type:ty, $is_closure:literal, |$this:ident| $pattern:expr;)*) => {$(
         impl<$($bounds)*> Pattern for $type {
+            const IS_CLOSURE: bool = $is_closure;
+
             fn find_in(&self, text: &str) -> Option<usize> {
                 let $this = self;
                 text.find($pattern)
@@ -48,11 +54,11 @@ macro_rules! patterns {
 }
 
 patterns! {
-    [] char, |this| *this;
-    [] &[char], |this| *this;
-    [const N: usize] [char; N], |this| this;
-    [const N: usize] &[char; N], |this| *this;
-    [F: Fn(char) -> bool + Send + Sync] F, |this| this;
+    [] char, false, |this| *this;
+    [] &[char], false, |this| *this;
+    [const N: usize] [char; N], false, |this| this;
+    [const N: usize] &[char; N], false, |this| *this;
+    [F: Fn(char) -> bool + Send + Sync] F, true, |this| this;
 }
 
 /// A string, and the way in which it is cut.
@@ -69,6 +75,20 @@ impl<'a, By> Text<'a, By> {
     /// The start of the character that has the byte at `index`, or the end of the string.
     fn floor(&self, index: usize) -> usize {
         (0..=index.min(self.0.len())).rfind(|&at| self.0.is_char_boundary(at)).unwrap_or(0)
+    }
+
+    fn has_one_character(&self) -> bool {
+        self.0.chars().nth(1).is_none()
+    }
+
+    /// Whether it is short, and has no `separator`.
+    fn lacks(&self, separator: &impl Pattern) -> bool {
+        self.0.len() <= SHORT_TEXT && separator.find_in(self.0).is_none()
+    }
+
+    /// The same, unless that would take further calls of a closure.
+    fn lacks_given<P: Pattern>(&self, separator: &P) -> bool {
+        !P::IS_CLOSURE && self.lacks(separator)
     }
 
     /// The characters whose last bytes are at `positions`, and the index of the first.
@@ -119,8 +139,13 @@ impl<'a> Last<'a> {
     }
 }
 
+fn is_ascii_space(char: char) -> bool {
+    char.is_ascii_whitespace()
+}
+
+/// A text that `$is_whole` has one position for all its bytes, since there is nothing to share.
 macro_rules! cuts {
-    ($($by:ident$(<$P:ident>)? => $item:ty, |$text:ident, $at:ident| $items:expr;)*) => {$(
+    ($($by:ident$(<$P:ident>)? => $item:ty, |$text:ident, $at:ident| $is_whole:expr => $items:expr;)*) => {$(
         #[derive(Clone, Debug)]
         pub struct $by$(<$P>(pub(super) $P))?;
 
@@ -128,11 +153,13 @@ macro_rules! cuts {
             type Item = $item;
 
             fn positions(&self) -> usize {
-                self.0.len() + 1
+                let $text = self;
+                if $is_whole { 1 } else { self.0.len() + 1 }
             }
 
             fn items(&self, $at: Range<usize>) -> impl Iterator<Item = $item> {
                 let $text = self;
+                let $at = if $at == (0..1) && $is_whole { 0..self.0.len() + 1 } else { $at };
                 $items
             }
         }
@@ -140,40 +167,40 @@ macro_rules! cuts {
 }
 
 cuts! {
-    ByChar => char, |text, at| text.characters(at).1.chars();
-    ByUtf16 => u16, |text, at| text.characters(at).1.encode_utf16();
-    ByCharIndex => (usize, char), |text, at| {
+    ByChar => char, |text, at| text.has_one_character() => text.characters(at).1.chars();
+    ByUtf16 => u16, |text, at| text.has_one_character() => text.characters(at).1.encode_utf16();
+    ByCharIndex => (usize, char), |text, at| text.has_one_character() => {
         let (start, characters) = text.characters(at);
         characters.char_indices().map(move |(index, char)| (start + index, char))
     };
-    ByMatch<P> => &'a str, |text, at| {
+    ByMatch<P> => &'a str, |text, at| text.has_one_character() => {
         text.1.0.match_indices(text.characters(at).1).map(|(_, found)| found)
     };
-    ByMatchIndex<P> => (usize, &'a str), |text, at| {
+    ByMatchIndex<P> => (usize, &'a str), |text, at| text.has_one_character() => {
         let (start, characters) = text.characters(at);
         text.1.0.match_indices(characters).map(move |(index, found)| (start + index, found))
     };
-    ByAsciiWord => &'a str, |text, at| {
-        let (earlier, last) = text.pieces(at, &|char: char| char.is_ascii_whitespace());
+    ByAsciiWord => &'a str, |text, at| text.lacks(&is_ascii_space) => {
+        let (earlier, last) = text.pieces(at, &is_ascii_space);
         earlier.split_ascii_whitespace().chain(last.word())
     };
-    ByEnding<P> => &'a str, |text, at| {
+    ByEnding<P> => &'a str, |text, at| text.lacks_given(&text.1.0) => {
         let (earlier, last) = text.pieces(at, &text.1.0);
         text.1.0.split_inclusive(earlier).chain(last.terminated().map(|[_, whole]| whole))
     };
-    ByLine => &'a str, |text, at| {
+    ByLine => &'a str, |text, at| text.lacks(&'\n') => {
         let (earlier, last) = text.pieces(at, &'\n');
         earlier.lines().chain(last.line())
     };
-    ByWord => &'a str, |text, at| {
+    ByWord => &'a str, |text, at| text.lacks(&char::is_whitespace) => {
         let (earlier, last) = text.pieces(at, &char::is_whitespace);
         words(earlier).chain(last.word())
     };
-    BySeparator<P> => &'a str, |text, at| {
+    BySeparator<P> => &'a str, |text, at| text.lacks_given(&text.1.0) => {
         let (earlier, last) = text.pieces(at, &text.1.0);
         text.1.0.split_terminator(earlier).chain(last.separated())
     };
-    ByTerminator<P> => &'a str, |text, at| {
+    ByTerminator<P> => &'a str, |text, at| text.lacks_given(&text.1.0) => {
         let (earlier, last) = text.pieces(at, &text.1.0);
         text.1.0.split_terminator(earlier).chain(last.terminated().map(|[piece, _]| piece))
     };
