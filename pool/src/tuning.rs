@@ -204,7 +204,7 @@ pub(crate) const SORT_FORKS: usize = 32;
 pub(crate) const SHARED_PARTITION: usize = 8 * SORT_LEAF;
 
 /// A `collect` into a B-tree inserts one part in this many of its items to see whether keys repeat,
-/// which costs distinct keys that part of rayon's time.
+/// which costs distinct keys that part of rayon's time. It goes on until the tree has twice as many.
 pub(crate) const TREE_SAMPLE: usize = 32;
 
 /// The most bytes of a text that are searched for a separator before its loop, which a lone piece

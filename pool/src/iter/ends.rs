@@ -56,7 +56,10 @@ impl<T: Send, ID: Fn() -> T + Sync, OP: Fn(T, T) -> T + Sync> Sink<T> for Reduce
     }
 
     fn combine(&self, left: Option<T>, right: Option<T>) -> Option<T> {
-        left.into_iter().chain(right).reduce(&self.op)
+        match (left, right) {
+            (Some(left), Some(right)) => Some((self.op)(left, right)),
+            (only, None) | (None, only) => only,
+        }
     }
 }
 

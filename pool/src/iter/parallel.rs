@@ -986,15 +986,7 @@ pub trait ParallelIterator: Sized + Send {
     /// ```
     #[track_caller]
     fn collect_vec_list(self) -> LinkedList<Vec<Self::Item>> {
-        if self.opt_len().is_some() {
-            return collect::vec_list(self);
-        }
-        // A later loop may share the vectors out, so they are as many as a `fold`'s batches.
-        let push = |mut batch: Vec<_>, item| {
-            batch.push(item);
-            batch
-        };
-        self.fold(Vec::new, push).filter(|batch| !batch.is_empty()).collect()
+        collect::batches(self)
     }
 
     /// Gives all items to `consumer`. It is the one method that an iterator must implement, as the

@@ -13,7 +13,7 @@ pub(super) struct Cutter {
     is_bounded: bool,
     /// Whether a run ends only once its items have become slower.
     is_timed: bool,
-    /// Or once it is this long.
+    /// Or at a multiple of this.
     longest: usize,
     /// What is left of the last chunk.
     rest: Range<usize>,
@@ -28,13 +28,17 @@ impl Cutter {
     /// For a loop over `len`, of which this thread has the chunk `first`, unless that is empty.
     pub(super) fn new(len: usize, options: &Options, first: Range<usize>) -> Self {
         let is_bounded = options.bounds_runs(len);
-        let longest = if options.run_halvings > 0 { options.longest_run(len) } else { usize::MAX };
+        let longest = match options.longest_run(len) {
+            _ if options.run_halvings == 0 => usize::MAX,
+            longest if options.min_len == 1 => longest,
+            longest => (longest - longest % options.leaf).max(options.leaf),
+        };
         Self {
             leaf: options.leaf,
             min_len: options.min_len,
             is_bounded,
             is_timed: options.builds == Builds::GrowingAccumulator && !is_bounded,
-            longest: (longest - longest % options.min_len).max(options.leaf),
+            longest,
             rest: first,
             done: usize::MAX,
             run_start: 0,
@@ -62,10 +66,8 @@ impl Cutter {
             self.pace = if self.is_timed { Pace::from(start) } else { Pace::default() };
         }
         if begins_leaf {
-            let leaf_end = (start - start % self.leaf).saturating_add(self.leaf);
-            let run_end = self.run_start.saturating_add(self.longest);
-            // A run is past its end if too little was left there for another.
-            self.leaf_end = if start < run_end { leaf_end.min(run_end) } else { leaf_end };
+            let next_multiple = |step: usize| (start - start % step).saturating_add(step);
+            self.leaf_end = next_multiple(self.leaf).min(next_multiple(self.longest));
         }
         if self.leaf_end < self.rest.end && self.is_short(self.leaf_end) {
             self.leaf_end = self.rest.end;
@@ -84,7 +86,7 @@ impl Cutter {
     /// Whether the run ends with the leaf that ends at `end`.
     fn ends_run(&mut self, end: usize) -> bool {
         let len = end - self.run_start;
-        let is_full = len >= self.longest;
+        let is_full = end / self.longest > self.run_start / self.longest;
         len >= self.min_len && (!self.is_timed || is_full || self.pace.has_slowed(end))
     }
 }

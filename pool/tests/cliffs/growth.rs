@@ -382,6 +382,29 @@ fn batches_that_a_fold_passes_on_are_no_longer_than_in_rayon() {
 }
 
 #[test]
+fn batches_that_are_worked_on_are_then_combined_as_a_tree() {
+    const LEN: usize = 100_003;
+    each_pool(|pool, size| {
+        let (moved, levels) = (AtomicUsize::new(0), size.ilog2() as usize + 1);
+        let push = |mut batch: Vec<_>, at| {
+            batch.push(at);
+            batch
+        };
+        let merge = |left: Vec<_>, right: Vec<usize>| {
+            // A run that seems to slow down ends early, which adds merges within its part.
+            if right[0] % LEN.div_ceil(1 << levels) == 0 {
+                moved.fetch_add(left.len() + right.len(), SeqCst);
+            }
+            [left, right].concat()
+        };
+        let batches = (0..LEN).into_par_iter().fold(Vec::new, push).map(|batch| batch);
+        let all = with_workers_blocked(pool, || pool.install(|| batches.reduce_with(merge)));
+        assert!(all.unwrap().into_iter().eq(0..LEN));
+        assert_eq!(moved.into_inner(), LEN * levels);
+    });
+}
+
+#[test]
 fn the_results_of_a_bridges_threads_are_combined_as_a_tree() {
     each_shared_pool(|pool, size| {
         let (all, merging) = (Visitors::default(), Visitors::default());

@@ -11,6 +11,8 @@ use std::collections::LinkedList;
 
 pub(crate) use self::pieces::Pieces;
 use super::{IntoParallelIterator, ParallelIterator};
+use crate::loops;
+use crate::scheduler::{is_in_a_pool, with_registry};
 
 /// Lets [`collect`](ParallelIterator::collect) make a type.
 ///
@@ -73,9 +75,35 @@ pub trait ParallelExtend<T: Send> {
 
 /// The items of `iter`, in order, in vectors that are not empty.
 #[track_caller]
-pub(super) fn vec_list<I: ParallelIterator>(iter: I) -> LinkedList<Vec<I::Item>> {
+fn vec_list<I: ParallelIterator>(iter: I) -> LinkedList<Vec<I::Item>> {
     let Some(len) = iter.opt_len() else { return pieces::list(iter) };
     let mut all = Vec::new();
     gather::append_counted(&mut all, iter, len);
     (len > 0).then_some(all).into_iter().collect()
+}
+
+/// The same, for a later loop that may share the vectors out. So none is longer than the parts that
+/// rayon makes if nobody steals. Only a short list has longer ones, so cutting them moves little.
+#[track_caller]
+pub(super) fn batches<I: ParallelIterator>(iter: I) -> LinkedList<Vec<I::Item>> {
+    if iter.opt_len().is_some() {
+        return vec_list(iter);
+    }
+    let min_len = iter.loop_options().min_len;
+    let pieces = pieces::list(iter);
+    let len: usize = pieces.iter().map(Vec::len).sum();
+    let halvings = loops::halvings(with_registry(|pool| pool.num_threads()), is_in_a_pool());
+    let longest = len.div_ceil(1 << halvings).max(min_len);
+    let mut batches = LinkedList::new();
+    for piece in pieces {
+        if piece.len() <= longest {
+            batches.push_back(piece);
+            continue;
+        }
+        let mut items = piece.into_iter();
+        while items.len() > 0 {
+            batches.push_back(items.by_ref().take(longest).collect());
+        }
+    }
+    batches
 }

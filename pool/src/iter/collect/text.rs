@@ -6,6 +6,7 @@ use std::mem;
 
 use super::impls::by_extending;
 use super::{FromParallelIterator, ParallelExtend, vec_list};
+use crate::iter::protocol::{self, Cut, Nature, Onto, Sink};
 use crate::iter::{IntoParallelIterator, ParallelIterator};
 use crate::tuning::PIECE_BYTES;
 
@@ -28,8 +29,8 @@ macro_rules! texts {
     )*};
 }
 
-texts!(String, push_str, |items| [Parts::of(items, Parts::add_char)]; [] char, ['a] &'a char);
-texts!(String, push_str, |items| [Parts::of(items, Parts::add_text)]; [] String, [] Box<str>);
+texts!(String, push_str, |items| [parts(items, Chars)]; [] char, ['a] &'a char);
+texts!(String, push_str, |items| [parts(items, Texts)]; [] String, [] Box<str>);
 texts!(String, push_str, |items| vec_list(items); ['a] &'a str, ['a] Cow<'a, str>);
 texts!(OsString, push, |items| vec_list(items); [] OsString, ['a] &'a OsStr, ['a] Cow<'a, OsStr>);
 
@@ -53,41 +54,74 @@ struct Parts {
     last: String,
 }
 
-impl Parts {
-    /// The parts of all `items`, which threads `add` to those of their runs.
-    #[track_caller]
-    fn of<I: ParallelIterator>(
-        items: I,
-        add: impl Fn(&mut Self, I::Item) + Send + Sync,
-    ) -> Vec<String> {
-        let step = |mut parts, item| {
-            add(&mut parts, item);
-            parts
-        };
-        let mut all = items.fold(Self::default, step).reduce_with(Self::then).unwrap_or_default();
-        all.earlier.push(all.last);
-        all.earlier
-    }
+/// A way to append `T`s to `Parts`.
+trait Append<T>: Sync {
+    fn append(&self, parts: &mut Parts, items: impl Iterator<Item = T>);
+}
 
-    fn then(mut self, later: Self) -> Self {
-        self.earlier.push(self.last);
-        self.earlier.extend(later.earlier);
-        Self { earlier: self.earlier, last: later.last }
+struct Chars;
+
+impl<T: Borrow<char>> Append<T> for Chars {
+    #[inline]
+    fn append(&self, parts: &mut Parts, items: impl Iterator<Item = T>) {
+        // A local string can stay in registers.
+        let mut last = mem::take(&mut parts.last);
+        items.for_each(|char| last.push(*char.borrow()));
+        parts.last = last;
     }
+}
+
+/// A long text is a part of its own, which spares it a copy.
+struct Texts;
+
+impl<T: Into<String>> Append<T> for Texts {
+    #[inline]
+    fn append(&self, parts: &mut Parts, items: impl Iterator<Item = T>) {
+        items.map(T::into).for_each(|text| {
+            if text.len() < PIECE_BYTES {
+                parts.last.push_str(&text);
+            } else {
+                parts.earlier.extend([mem::take(&mut parts.last), text]);
+            }
+        });
+    }
+}
+
+#[track_caller]
+fn parts<I: ParallelIterator>(items: I, how: impl Append<I::Item>) -> Vec<String> {
+    let Parts { mut earlier, last } = protocol::run(items, Appending(how));
+    earlier.push(last);
+    earlier
+}
+
+struct Appending<A>(A);
+
+impl<T, A: Append<T>> Sink<T> for Appending<A> {
+    type Local = ();
+    type Output = Parts;
+    const NATURE: Nature = Nature { appends: true, visits: false, ..Nature::PLAIN };
 
     #[inline]
-    fn add_char(&mut self, char: impl Borrow<char>) {
-        self.last.push(*char.borrow());
+    fn consume(
+        &self,
+        (): &mut (),
+        _: &Cut<'_>,
+        onto: Onto<Parts>,
+        items: impl Iterator<Item = T>,
+    ) -> Parts {
+        let mut parts = onto.earlier().unwrap_or_default();
+        self.0.append(&mut parts, items);
+        parts
     }
 
-    /// A long `text` is a part of its own, which spares it a copy.
-    #[inline]
-    fn add_text(&mut self, text: impl Into<String>) {
-        let text = text.into();
-        if text.len() < PIECE_BYTES {
-            self.last.push_str(&text);
+    fn combine(&self, mut left: Parts, right: Parts) -> Parts {
+        if right.earlier.is_empty() && right.last.len() < PIECE_BYTES / 32 {
+            // A part of their own would cost more than copying so few.
+            left.last.push_str(&right.last);
         } else {
-            self.earlier.extend([mem::take(&mut self.last), text]);
+            left.earlier.push(mem::replace(&mut left.last, right.last));
+            left.earlier.extend(right.earlier);
         }
+        left
     }
 }

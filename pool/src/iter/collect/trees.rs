@@ -41,7 +41,8 @@ impl<T: Ord + Send> FromParallelIterator<T> for BTreeSet<T> {
 /// Of items that are equal it keeps the first, which `absorb`s each later one.
 ///
 /// If keys repeat often, the tree stays small, and inserting them is faster than even a parallel
-/// sort. So it begins with that, and sorts only if few of the first items are repeats.
+/// sort. So it begins with that, and sorts if few of the first items are repeats, or the tree
+/// grows large after all.
 fn build<T: Send, Tree>(
     mut pieces: LinkedList<Vec<T>>,
     len_of: fn(&Tree) -> usize,
@@ -58,7 +59,9 @@ where
     let mut items = VecDeque::new();
     let mut tree = Tree::default();
     let mut inserted = 0;
-    while inserted < total / TREE_SAMPLE || len_of(&tree) < inserted - inserted / 8 {
+    let sample = total / TREE_SAMPLE;
+    let stays_small = |keys, inserted| keys < inserted - inserted / 8 && keys < 2 * sample;
+    while inserted < sample || stays_small(len_of(&tree), inserted) {
         if items.is_empty() {
             let Some(piece) = pieces.pop_front() else { return tree };
             items = piece.into();

@@ -1,7 +1,6 @@
 //! The values of a loop's finished runs, merged in index order as soon as they may be.
 
 use std::cell::UnsafeCell;
-use std::num::NonZero;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
@@ -27,9 +26,10 @@ pub(crate) enum Merging {
     /// All runs but the last have one length, and values merge only as siblings in one binary tree
     /// over them. The order in which they finish then makes no difference.
     Siblings,
-    /// As in a binary tree over leaves of this length, so that a large value is not merged with one
-    /// small one after another. Runs may end anywhere.
-    ByLeaves(NonZero<usize>),
+    /// As in a binary tree over leaves of one length, so that a large value is not merged with one
+    /// small one after another. Its upper levels are the loop's first `halvings`. Runs may end
+    /// anywhere.
+    ByLeaves { leaf: usize, halvings: u8 },
     /// Any two, adjacent or not, since positions say nothing of the items' order. Threads that end
     /// together then pair up, and make a tree.
     Unordered,
@@ -37,12 +37,15 @@ pub(crate) enum Merging {
 
 impl Merging {
     /// Any two that are adjacent, since there is one leaf.
-    pub(crate) const ANY: Self = Self::ByLeaves(NonZero::<usize>::MAX);
+    pub(crate) const ANY: Self = Self::ByLeaves { leaf: usize::MAX, halvings: 0 };
 
     #[inline]
     pub(super) fn of(options: &Options) -> Self {
-        let uncut = if options.reproducible { Self::Siblings } else { Self::ANY };
-        NonZero::new(options.leaf).map_or(uncut, Self::ByLeaves)
+        match options.leaf {
+            0 if options.reproducible => Self::Siblings,
+            0 => Self::ANY,
+            leaf => Self::ByLeaves { leaf, halvings: options.run_halvings },
+        }
     }
 }
 
@@ -143,15 +146,17 @@ impl<T> Runs<T> {
             Merging::Unordered => true,
             _ if left.end != right.start => false,
             Merging::Siblings => left.len() == right.len() && left.start / left.len() % 2 == 0,
-            Merging::ByLeaves(leaf) => {
+            Merging::ByLeaves { leaf, .. } if left.end < leaf => true,
+            Merging::ByLeaves { leaf, halvings } => {
+                let part = self.len.div_ceil(1 << halvings);
                 // How far up the tree the two sides of a position meet.
                 let height = |at: usize| match at {
                     _ if at == self.len => u32::MAX,
-                    _ if at % leaf != 0 => 0,
-                    _ => 1 + (at / leaf).trailing_zeros(),
+                    _ if at % part == 0 => 1 + usize::BITS + (at / part).trailing_zeros(),
+                    _ if at % leaf == 0 => 1 + (at / leaf).trailing_zeros(),
+                    _ => 0,
                 };
-                left.end < leaf.get()
-                    || height(left.end) <= height(left.start).min(height(right.end))
+                height(left.end) <= height(left.start).min(height(right.end))
             }
         }
     }
@@ -208,7 +213,7 @@ mod tests {
     fn parts_of_a_leaf_merge_before_leaves_do_in_any_order() {
         let parts = [0..2, 2..4, 4..5, 5..6, 6..8, 8..9];
         for first in 0..parts.len() {
-            let mut runs = Runs::new(9, Merging::ByLeaves(NonZero::new(2).unwrap()));
+            let mut runs = Runs::new(9, Merging::ByLeaves { leaf: 2, halvings: 0 });
             let combine = |left, right| format!("({left} {right})");
             for part in parts.iter().cycle().skip(first).take(parts.len()) {
                 runs.add(part.clone(), part.start.to_string(), &combine);
