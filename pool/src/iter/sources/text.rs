@@ -8,6 +8,9 @@ use super::words::words;
 use crate::iter::UnindexedSource;
 use crate::tuning::SHORT_TEXT;
 
+/// std looks for a `char` a word at a time only from this many bytes on.
+const NEAR: usize = 2 * size_of::<usize>();
+
 /// What rayon takes as a separator: a `char`, several, or a predicate.
 pub trait Pattern: Send + Sync {
     /// Whether it is a closure of the user's, which may be slow.
@@ -20,21 +23,25 @@ pub trait Pattern: Send + Sync {
     fn match_indices<'a>(&self, text: &'a str) -> impl Iterator<Item = (usize, &'a str)>;
 }
 
+/// `$near` matches the same as `$pattern`, and is the faster of the two in a few bytes.
 macro_rules! patterns {
-    ($([$($bounds:tt)*] $type:ty, $is_closure:literal, |$this:ident| $pattern:expr;)*) => {$(
+    ($([$($bounds:tt)*] $type:ty, $is_closure:literal, |$this:ident| $pattern:expr, $near:expr;)*) => {$(
         impl<$($bounds)*> Pattern for $type {
             const IS_CLOSURE: bool = $is_closure;
 
+            #[inline]
             fn find_in(&self, text: &str) -> Option<usize> {
                 let $this = self;
-                text.find($pattern)
+                if text.len() < NEAR { text.find($near) } else { text.find($pattern) }
             }
 
+            #[inline]
             fn rfind_in(&self, text: &str) -> Option<usize> {
                 let $this = self;
-                text.rfind($pattern)
+                if text.len() < NEAR { text.rfind($near) } else { text.rfind($pattern) }
             }
 
+            #[inline]
             fn split_terminator<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
                 let $this = self;
                 text.split_terminator($pattern)
@@ -54,11 +61,11 @@ macro_rules! patterns {
 }
 
 patterns! {
-    [] char, false, |this| *this;
-    [] &[char], false, |this| *this;
-    [const N: usize] [char; N], false, |this| this;
-    [const N: usize] &[char; N], false, |this| *this;
-    [F: Fn(char) -> bool + Send + Sync] F, true, |this| this;
+    [] char, false, |this| *this, [*this];
+    [] &[char], false, |this| *this, *this;
+    [const N: usize] [char; N], false, |this| this, this;
+    [const N: usize] &[char; N], false, |this| *this, *this;
+    [F: Fn(char) -> bool + Send + Sync] F, true, |this| this, this;
 }
 
 /// A string, and the way in which it is cut.
@@ -111,7 +118,8 @@ impl<'a, By> Text<'a, By> {
         };
         stretch(self.0.len(), positions, find).map_or(("", Last(None)), |found| {
             let Stretch { earlier, separator } = found;
-            let last = [separator.start, separator.end].map(|end| &self.0[earlier.end..end]);
+            let to = |end| &self.0[earlier.end..end];
+            let last = [to(separator.start), to(separator.end)];
             (&self.0[earlier], Last(Some(last)))
         })
     }
