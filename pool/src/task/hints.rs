@@ -45,7 +45,7 @@ impl CancelToken {
 /// Calls `op`, which is about to block, on this thread, and lets another do the pool's work
 /// meanwhile.
 ///
-/// The thread gives up its place in its call. If it is a worker, the pool may also start a spare,
+/// The thread no longer counts as at work. If it is a worker, the pool may also start a spare,
 /// should work be waiting with no worker free. The spare exits once `op` has returned and it is
 /// idle. So queued tasks still run, however many block. A loop gains no threads by it, and nor does
 /// a pool that has a spawn handler. Outside any pool, this only calls `op`.
