@@ -57,17 +57,14 @@ impl Cutter {
         }
         let start = self.rest.start;
         let mut begins_run = start != self.done;
-        let begins_leaf = begins_run || start == self.leaf_end;
-        if begins_leaf {
+        if begins_run || start == self.leaf_end {
             begins_run = begins_run || !self.is_short(start) && self.ends_run(start);
+            let next_multiple = |step: usize| (start - start % step).saturating_add(step);
+            self.leaf_end = next_multiple(self.leaf).min(next_multiple(self.longest));
         }
         if begins_run {
             self.run_start = start;
             self.pace = if self.is_timed { Pace::from(start) } else { Pace::default() };
-        }
-        if begins_leaf {
-            let next_multiple = |step: usize| (start - start % step).saturating_add(step);
-            self.leaf_end = next_multiple(self.leaf).min(next_multiple(self.longest));
         }
         if self.leaf_end < self.rest.end && self.is_short(self.leaf_end) {
             self.leaf_end = self.rest.end;

@@ -19,6 +19,11 @@ struct List<T> {
     last: Vec<T>,
 }
 
+/// Whether a piece of their own would cost more than moving `items` does.
+pub(super) fn is_cheap_to_move<T>(items: &[T]) -> bool {
+    size_of_val(items) < PIECE_BYTES / 32
+}
+
 impl<T> Default for Pieces<T> {
     fn default() -> Self {
         Self(None)
@@ -93,8 +98,7 @@ impl<T> Pieces<T> {
     pub(crate) fn then(mut self, later: Self) -> Self {
         let Some(mut later) = later.0 else { return self };
         let Some(list) = &mut self.0 else { return Self(Some(later)) };
-        if later.full.is_empty() && size_of_val(later.last.as_slice()) < PIECE_BYTES / 32 {
-            // A piece of their own would cost more than moving so few.
+        if later.full.is_empty() && is_cheap_to_move(&later.last) {
             let mut end = self.end();
             for item in later.last {
                 end.push(item);

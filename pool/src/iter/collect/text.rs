@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::mem;
 
 use super::impls::by_extending;
+use super::pieces::is_cheap_to_move;
 use super::{FromParallelIterator, ParallelExtend, vec_list};
 use crate::iter::protocol::{self, Cut, Nature, Onto, Sink};
 use crate::iter::{IntoParallelIterator, ParallelIterator};
@@ -115,8 +116,7 @@ impl<T, A: Append<T>> Sink<T> for Appending<A> {
     }
 
     fn combine(&self, mut left: Parts, right: Parts) -> Parts {
-        if right.earlier.is_empty() && right.last.len() < PIECE_BYTES / 32 {
-            // A part of their own would cost more than copying so few.
+        if right.earlier.is_empty() && is_cheap_to_move(right.last.as_bytes()) {
             left.last.push_str(&right.last);
         } else {
             left.earlier.push(mem::replace(&mut left.last, right.last));

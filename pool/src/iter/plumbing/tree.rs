@@ -56,13 +56,7 @@ impl<P: Producer, C: Consumer<P::Item>> Piece for Counted<P, C> {
     }
 
     fn finish(self) -> C::Result {
-        if self.consumer.full() {
-            let folder = self.consumer.into_folder();
-            drop(self.producer);
-            folder.complete()
-        } else {
-            self.producer.fold_with(self.consumer.into_folder()).complete()
-        }
+        fold_unless_full(self.producer, self.consumer, P::fold_with)
     }
 }
 
@@ -92,13 +86,22 @@ impl<P: UnindexedProducer, C: UnindexedConsumer<P::Item>> Piece for Uncounted<P,
     }
 
     fn finish(self) -> C::Result {
-        if self.consumer.full() {
-            let folder = self.consumer.into_folder();
-            drop(self.producer);
-            folder.complete()
-        } else {
-            self.producer.fold_with(self.consumer.into_folder()).complete()
-        }
+        fold_unless_full(self.producer, self.consumer, P::fold_with)
+    }
+}
+
+#[inline(always)]
+fn fold_unless_full<P, T, C: Consumer<T>>(
+    producer: P,
+    consumer: C,
+    fold: impl FnOnce(P, C::Folder) -> C::Folder,
+) -> C::Result {
+    if consumer.full() {
+        let folder = consumer.into_folder();
+        drop(producer);
+        folder.complete()
+    } else {
+        fold(producer, consumer.into_folder()).complete()
     }
 }
 

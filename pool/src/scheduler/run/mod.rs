@@ -16,6 +16,7 @@ pub(super) mod preempt;
 pub(crate) mod scope_tasks;
 pub(super) mod search;
 mod searcher;
+mod streak;
 pub(super) mod task_picker;
 pub(super) mod task_wait;
 pub(super) mod team;

@@ -8,21 +8,20 @@
 //! | 4. the oldest call or task in the pool's queues | |
 //!
 //! Once there has been background work, it goes through the last three for each priority in turn.
-//! After a detached task, it may take the next without a search: see `detached_stealer`. After any
+//! After a detached task, it may take the next without a search: see `streak`. After any
 //! work, it gives its permit to a caller that waits for one, unless it finds a fork or a task that
 //! is older.
 
-use std::cell::Cell;
-use std::{iter, mem, ptr};
+use std::{iter, ptr};
 
-use super::detached::{self, Next};
 use super::detached_stealer::DetachedStealer;
 use super::oldest::Oldest;
 use super::participant::{Found, Stolen, ThiefRole};
 use super::preempt::{Preemption, Target, has_caller_to_admit};
+use super::streak::Streak;
 use super::thief::{StealFilter, Thief};
 use super::ticker::{Ticker, check_interval};
-use super::{handed_over, search, task_picker};
+use super::{detached, handed_over, search, task_picker};
 use crate::context::Priority;
 use crate::os::clock;
 use crate::scheduler::base::races::race_point;
@@ -30,7 +29,6 @@ use crate::scheduler::pool::entry_queue::{Request, RequestKind};
 use crate::scheduler::pool::local::Local;
 use crate::scheduler::pool::registry::Registry;
 use crate::scheduler::pool::{deadlock, wake};
-use crate::scheduler::queue::budget::Budget;
 use crate::scheduler::queue::fork_deque::Effort;
 use crate::scheduler::queue::injector::DetachedTask;
 use crate::scheduler::queue::lanes::Seq;
@@ -42,7 +40,6 @@ use crate::scheduler::slot::nest::Nested;
 use crate::scheduler::slot::thread_slot::Slot;
 use crate::scheduler::threads::worker_thread::WorkerThread;
 use crate::shim::atomic::Ordering::Relaxed;
-use crate::tuning::TASK_BLOCK;
 
 pub(super) struct Searcher<'a> {
     registry: &'a Registry,
@@ -380,10 +377,11 @@ impl<'a> Searcher<'a> {
                 if let Some(victim) = victim {
                     self.move_on_from(victim);
                 }
-                self.run_detached(
-                    task,
-                    DetachedStealer::new(self.root(), victim, self.next_caller),
-                );
+                let stealer = DetachedStealer::new(self.root(), victim, self.next_caller);
+                wake::begin_work(self.registry, self.worker);
+                self.note_busy();
+                self.spin.last_work = LastWork::Other;
+                self.gives_way = Streak::new(self.worker, self.local, stealer).run(task);
             }
             None => return false,
         }
@@ -432,59 +430,6 @@ impl<'a> Searcher<'a> {
         };
         capacity.confirm();
         self.run(Some(Stolen::Detached(task, None, None)))
-    }
-
-    /// Runs the `first` task, and then those that need no search. The worker counts as at work.
-    fn run_detached(&mut self, first: DetachedTask, stealer: DetachedStealer<'_>) {
-        wake::begin_work(self.registry, self.worker);
-        self.note_busy();
-        self.spin.last_work = LastWork::Other;
-        let next = Cell::new(Next::Run(first));
-        let budget = Budget::default();
-        // Each spawn writes the pool's count of users, so this thread seldom does. It puts that off
-        // only while it runs a task that keeps the pool until after its end anyway.
-        let mut ended = 0;
-        let gives_way = loop {
-            let step = next.replace(Next::Search);
-            if ended == TASK_BLOCK || !matches!(step, Next::Run(DetachedTask::Keeping(_))) {
-                self.registry.release(mem::take(&mut ended));
-            }
-            let Next::Run(task) = step else { break matches!(step, Next::GiveWay) };
-            self.worker.state.tasks.bump();
-            let done = || next.set(self.end_task(&budget, &stealer));
-            ended += detached::run_unreleased(self.registry, task, &done);
-        };
-        self.gives_way = gives_way;
-    }
-
-    /// Unless it has a task to run next, the worker is a free searcher again.
-    fn end_task(&self, budget: &Budget, stealer: &DetachedStealer<'_>) -> Next {
-        let index = self.worker.index;
-        let stays = !self.is_surplus();
-        let begin = |task| {
-            budget.reset();
-            Next::Run(task)
-        };
-        let has_own_index = self.local.private().index.get() == Some(index);
-        if stays && has_own_index {
-            if let Some(task) = stealer.next_broadcast(index) {
-                return begin(task);
-            }
-        }
-        self.local.release_index();
-        let own = if stays { detached::next(self.root(), budget) } else { Next::Search };
-        let next = match own {
-            // Only a search announces a task that has gone to the injector once the budget was used
-            // up.
-            Next::Search if stays && !budget.is_exhausted() && !self.has_broadcast() => {
-                stealer.next_task().map_or(Next::Search, begin)
-            }
-            next => next,
-        };
-        if !matches!(next, Next::Run(_)) {
-            wake::end_work(self.registry, self.worker.state);
-        }
-        next
     }
 }
 
