@@ -1,9 +1,11 @@
 //! Iterators as other crates write them, and chains over those. It is built once for each library.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use super::library::iter::plumbing::*;
 use super::library::prelude::*;
+use super::library::slice::ChunksExact;
 
 /// An indexed source, as ndarray's `axis_iter` is.
 struct Rows(Range<usize>);
@@ -48,10 +50,41 @@ impl Producer for Rows {
     }
 }
 
-/// A source with no indices, as a hash table's is.
-struct Table(Range<usize>);
+/// A source that only wraps one of the library's, as image's pixels and indexmap's entries do.
+struct Pixels<'a>(ChunksExact<'a, u8>);
 
-impl ParallelIterator for Table {
+impl<'a> ParallelIterator for Pixels<'a> {
+    type Item = &'a [u8];
+
+    fn drive_unindexed<C: UnindexedConsumer<&'a [u8]>>(self, consumer: C) -> C::Result {
+        self.0.drive_unindexed(consumer)
+    }
+}
+
+impl<'a> IndexedParallelIterator for Pixels<'a> {
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn drive<C: Consumer<&'a [u8]>>(self, consumer: C) -> C::Result {
+        self.0.drive(consumer)
+    }
+
+    fn with_producer<CB: ProducerCallback<&'a [u8]>>(self, callback: CB) -> CB::Output {
+        self.0.with_producer(callback)
+    }
+}
+
+fn pixels(len: usize) -> Pixels<'static> {
+    static BYTES: LazyLock<Vec<u8>> = LazyLock::new(|| vec![7; 4 * super::super::LENS[2]]);
+    Pixels(BYTES[..4 * len].par_chunks_exact(4))
+}
+
+/// A source with no indices. It gives its items all at once, as a hash table does, or `SINGLY`, as
+/// ndarray's `Zip` does.
+struct Table<const SINGLY: bool>(Range<usize>);
+
+impl<const SINGLY: bool> ParallelIterator for Table<SINGLY> {
     type Item = usize;
 
     fn drive_unindexed<C: UnindexedConsumer<usize>>(self, consumer: C) -> C::Result {
@@ -59,7 +92,7 @@ impl ParallelIterator for Table {
     }
 }
 
-impl UnindexedProducer for Table {
+impl<const SINGLY: bool> UnindexedProducer for Table<SINGLY> {
     type Item = usize;
 
     fn split(self) -> (Self, Option<Self>) {
@@ -67,8 +100,17 @@ impl UnindexedProducer for Table {
         if self.0.len() < 2 { (self, None) } else { (Self(start..middle), Some(Self(middle..end))) }
     }
 
-    fn fold_with<F: Folder<usize>>(self, folder: F) -> F {
-        folder.consume_iter(self.0)
+    fn fold_with<F: Folder<usize>>(self, mut folder: F) -> F {
+        if !SINGLY {
+            return folder.consume_iter(self.0);
+        }
+        for item in self.0 {
+            folder = folder.consume(item);
+            if folder.full() {
+                break;
+            }
+        }
+        folder
     }
 }
 
@@ -130,7 +172,7 @@ fn step(n: usize) -> usize {
     (0..4).fold(n as u32, |n, _| (n ^ n >> 15).wrapping_mul(0x9E37_79B9)) as usize >> 24
 }
 
-pub const CHAINS: [super::Chain; 8] = [
+pub const CHAINS: [super::Chain; 12] = [
     ("indexed source: map, sum", |len| Rows(0..len).map(step).sum()),
     ("indexed source: map, collect", |len| Rows(0..len).map(step).collect::<Vec<_>>()[len / 2]),
     ("indexed source: enumerate, zip, sum", |len| {
@@ -138,9 +180,17 @@ pub const CHAINS: [super::Chain; 8] = [
     }),
     ("indexed source: chunks", |len| Rows(0..len).chunks(16).map(|chunk| step(chunk[0])).sum()),
     ("indexed source: step_by", |len| Rows(0..len).step_by(3).map(step).sum()),
-    ("unindexed source: map, sum", |len| Table(0..len).map(step).sum()),
+    ("wrapper of exact chunks: map, sum", |len| pixels(len).map(|it| usize::from(it[2])).sum()),
+    ("wrapper of exact chunks: zip, sum", |len| {
+        pixels(len).zip(pixels(len)).map(|(a, b)| usize::from(a[0] ^ b[2])).sum()
+    }),
+    ("unindexed source: map, sum", |len| Table::<false>(0..len).map(step).sum()),
     ("unindexed source: filter, collect", |len| {
-        Table(0..len).filter(|&n| step(n) % 4 == 0).collect::<Vec<_>>().len()
+        Table::<false>(0..len).filter(|&n| step(n) % 4 == 0).collect::<Vec<_>>().len()
+    }),
+    ("one item at a time: map, sum", |len| Table::<true>(0..len).map(step).sum()),
+    ("one item at a time: map_with, max", |len| {
+        Table::<true>(0..len).map_with(1, |by, n| step(n + *by) as u8).max().map_or(0, usize::from)
     }),
     ("consumer of a range and a map", |len| {
         (0..len).into_par_iter().map(step).drive_unindexed(Total(0))

@@ -17,7 +17,7 @@ where
 }
 
 /// A stage before another crate's consumer, or with its local before that one's folder. That
-/// comes with whether the stage has left an item unread, as a `try_fold` does after its failure.
+/// comes with a count like `SinkFolder::unread`.
 struct Before<'a, S, Local, Next> {
     stage: &'a S,
     local: Local,
@@ -25,7 +25,7 @@ struct Before<'a, S, Local, Next> {
 }
 
 impl<'a, T, S: Stage<T>, C: Consumer<S::Out>> Consumer<T> for Before<'a, S, (), C> {
-    type Folder = Before<'a, S, (S::Local, bool), C::Folder>;
+    type Folder = Before<'a, S, (S::Local, usize), C::Folder>;
     type Reducer = C::Reducer;
     type Result = C::Result;
 
@@ -53,7 +53,7 @@ impl<T, S: Stage<T>, C: UnindexedConsumer<S::Out>> UnindexedConsumer<T> for Befo
     }
 }
 
-impl<T, S: Stage<T>, F: Folder<S::Out>> Folder<T> for Before<'_, S, (S::Local, bool), F> {
+impl<T, S: Stage<T>, F: Folder<S::Out>> Folder<T> for Before<'_, S, (S::Local, usize), F> {
     type Result = F::Result;
 
     #[inline]
@@ -61,7 +61,7 @@ impl<T, S: Stage<T>, F: Folder<S::Out>> Folder<T> for Before<'_, S, (S::Local, b
         let (Self { stage, local: (mut local, _), next }, mut item) =
             (self, Some(item).into_iter());
         let next = one_by_one(next, stage.apply(&mut local, &mut item));
-        Self { stage, local: (local, item.len() > 0), next }
+        Self { stage, local: (local, item.len()), next }
     }
 
     #[inline]
@@ -85,6 +85,6 @@ impl<T, S: Stage<T>, F: Folder<S::Out>> Folder<T> for Before<'_, S, (S::Local, b
 
     #[inline]
     fn full(&self) -> bool {
-        self.local.1 || self.stage.has_halted() || self.next.full()
+        self.local.1 > 0 || self.stage.has_halted() || self.next.full()
     }
 }

@@ -108,7 +108,8 @@ impl<T: Clone> Prototype<T> {
 impl<T: Clone + Send> Seed for Prototype<T> {
     type Value = T;
 
-    #[inline]
+    /// Out of line, or a loop that might call it at any item would be too large to inline.
+    #[inline(never)]
     fn make(&self) -> T {
         self.original.try_lock().map_or_else(|| self.wait_for_clone(), |it| self.value_of(it))
     }

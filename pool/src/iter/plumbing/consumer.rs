@@ -119,6 +119,13 @@ pub trait Folder<Item>: Sized {
 
     /// Whether further items no longer matter.
     fn full(&self) -> bool;
+
+    /// As `full`, but also once another thread has panicked or its sum has failed. That costs too
+    /// much to ask for each item.
+    #[doc(hidden)]
+    fn is_abandoned(&self) -> bool {
+        self.full()
+    }
 }
 
 #[inline]
@@ -166,10 +173,9 @@ pub trait UnindexedConsumer<I>: Consumer<I> {
     fn to_reducer(&self) -> Self::Reducer;
 }
 
-/// Gives `folder` items that may never end. One of ours looks whether another thread has panicked
-/// only when it is asked whether it is full.
+/// Gives `folder` items that may never end.
 pub(crate) fn in_blocks<T, F: Folder<T>>(mut folder: F, mut items: impl Iterator<Item = T>) -> F {
-    while let Some(first) = (!folder.full()).then(|| items.next()).flatten() {
+    while let Some(first) = (!folder.is_abandoned()).then(|| items.next()).flatten() {
         let mut block = [first].into_iter().chain(items.by_ref().take(LAZY_CHUNK));
         folder = folder.consume_iter(&mut block);
         if block.next().is_some() {

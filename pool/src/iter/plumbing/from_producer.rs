@@ -25,9 +25,7 @@ impl<T, CB: SourceCallback<T>> ProducerCallback<T> for ToSource<CB> {
     type Output = CB::Output;
 
     fn callback<P: Producer<Item = T>>(self, producer: P) -> CB::Output {
-        crossing::with(producer_bounds(&producer), || {
-            self.callback.call(ProducerSource::new(self.len, producer))
-        })
+        crossing::with(producer_bounds(&producer), || producer.with_source(self.len, self.callback))
     }
 }
 
@@ -52,14 +50,14 @@ impl<P: Producer> Driver<P::Item> for Produced<P> {
     }
 }
 
-struct ProducerSource<P> {
+pub(super) struct ProducerSource<P> {
     len: usize,
     /// In descending order, since the front ones change most.
     pieces: Lock<Vec<(Range<usize>, P)>>,
 }
 
 impl<P: Producer> ProducerSource<P> {
-    fn new(len: usize, producer: P) -> Self {
+    pub(super) fn new(len: usize, producer: P) -> Self {
         Self { len, pieces: Lock::new(vec![(0..len, producer)]) }
     }
 

@@ -3,7 +3,7 @@
 //! That iterator is safe code and may be wrong, so this checks all that the sink's `room` needs.
 
 use std::cell::Cell;
-use std::{iter, mem};
+use std::iter;
 
 use super::{Consumer, Folder, Reducer, UnindexedConsumer, crossing};
 use crate::iter::ParallelIterator;
@@ -89,8 +89,10 @@ impl<'a, T, K: Sink<T>> Consumer<T> for SinkConsumer<'a, K> {
     fn into_folder(self) -> Self::Folder {
         crossing::take();
         let part = self.part.get();
-        let (local, room) = (K::Local::default(), part.room().unwrap_or(0));
-        SinkFolder { part, local, onto: Onto::Start(0), room, has_refused: false }
+        let (mut local, room) = (K::Local::default(), part.room().unwrap_or(0));
+        let output =
+            part.run_leaf(|cut| part.consume(&mut local, cut, Onto::Start(0), iter::empty()));
+        SinkFolder { sink: part.sink, part: Box::new(part), local, output, room, unread: 0 }
     }
 
     fn full(&self) -> bool {
@@ -136,40 +138,65 @@ impl<T, K: Sink<T>> Reducer<K::Output> for SinkReducer<'_, T, K> {
     }
 }
 
-/// One run.
+/// One run. A producer may give it one item at a time, as ndarray's do, and that loop vectorises
+/// only if each step is the same and reads nothing that other threads write.
 pub(crate) struct SinkFolder<'a, K, Local, Output> {
-    part: Part<'a, K>,
+    sink: &'a K,
+    /// Boxed, since the folder is moved at each item.
+    part: Box<Part<'a, K>>,
     local: Local,
-    onto: Onto<Output>,
+    output: Output,
     /// What is left of the part's `room`, if it has any.
     room: usize,
-    /// Whether the sink has left an item unread, as a `try_fold` does after its failure.
-    has_refused: bool,
+    /// One if the sink has left an item unread, as a `try_fold` does after its failure. A `bool`
+    /// would bring padding, whose copies stall the processor at each item.
+    unread: usize,
 }
 
 impl<K, Local, Output> SinkFolder<'_, K, Local, Output> {
-    /// It works in place, since a `fold`'s accumulator may be large.
-    #[inline]
-    fn add<T>(&mut self, mut items: impl Iterator<Item = T>)
+    #[inline(always)]
+    fn add<T>(mut self, mut items: impl Iterator<Item = T>) -> Self
     where
         K: Sink<T, Local = Local, Output = Output>,
     {
-        let (part, local, mut room) = (self.part, &mut self.local, self.room);
-        let onto = mem::replace(&mut self.onto, Onto::Start(0));
+        let (sink, part, local, mut room) = (self.sink, &*self.part, &mut self.local, self.room);
+        let onto = Onto::Earlier(self.output);
         let count = |_: &T| {
-            if part.room().is_some() {
+            if sink.room().is_some() {
                 room = room.checked_sub(1).expect("an iterator has more items than its length");
             }
         };
-        let output = part.run_leaf(|cut| {
+        self.output = part.run_leaf(|cut| {
             if const { K::NATURE.halting.is_possible() } {
                 let until_cut = iter::from_fn(|| if part.is_over() { None } else { items.next() });
-                part.consume(local, cut, onto, until_cut.inspect(count))
+                sink.consume(local, cut, onto, until_cut.inspect(count))
             } else {
-                part.consume(local, cut, onto, items.inspect(count))
+                sink.consume(local, cut, onto, items.inspect(count))
             }
         });
-        (self.onto, self.room) = (Onto::Earlier(output), room);
+        self.room = room;
+        self
+    }
+}
+
+/// One item, which stays where it is unless it is read. Unlike `&mut I`, it has a `fold` that is no
+/// loop, and is inlined.
+struct Offered<'a, T>(&'a mut Option<T>);
+
+impl<T> Iterator for Offered<'_, T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<T> {
+        self.0.take()
+    }
+
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, T) -> B>(self, state: B, mut step: F) -> B {
+        match self.0.take() {
+            Some(item) => step(state, item),
+            None => state,
+        }
     }
 }
 
@@ -178,31 +205,26 @@ impl<T, K: Sink<T>> Folder<T> for SinkFolder<'_, K, K::Local, K::Output> {
 
     #[inline]
     fn consume(mut self, item: T) -> Self {
-        let mut item = Some(item).into_iter();
-        self.add(&mut item);
-        self.has_refused = item.len() > 0;
+        let mut item = Some(item);
+        self = self.add(Offered(&mut item));
+        self.unread = item.iter().len();
         drop(item);
         self
     }
 
     #[inline]
-    fn consume_iter<I: IntoIterator<Item = T>>(mut self, items: I) -> Self {
+    fn consume_iter<I: IntoIterator<Item = T>>(self, items: I) -> Self {
         if const { K::NATURE.halting.is_reverse() } {
             // The run goes on after a match, which must cut the earlier ones at once.
             super::one_by_one(self, items.into_iter())
         } else {
-            self.add(items.into_iter());
-            self
+            self.add(items.into_iter())
         }
     }
 
     fn complete(self) -> K::Output {
-        let Self { part, mut local, onto, .. } = self;
+        let Self { part, mut local, output, .. } = self;
         let output = part.run_leaf(|cut| {
-            let output = match onto {
-                Onto::Earlier(output) => output,
-                start => part.consume(&mut local, cut, start, None.into_iter()),
-            };
             if const { K::NATURE.folds } { part.flush(&mut local, cut, output) } else { output }
         });
         // Rust leaks a value that is being returned if a local's drop panics.
@@ -212,8 +234,12 @@ impl<T, K: Sink<T>> Folder<T> for SinkFolder<'_, K, K::Local, K::Output> {
 
     #[inline]
     fn full(&self) -> bool {
-        let has_ended =
-            matches!(&self.onto, Onto::Earlier(output) if self.part.is_decisive(output));
-        has_ended && !K::NATURE.halting.is_reverse() || self.has_refused || self.part.is_over()
+        let halting = K::NATURE.halting;
+        let has_ended = || !halting.is_reverse() && self.sink.is_decisive(&self.output);
+        self.unread > 0 || halting.is_possible() && (has_ended() || self.part.is_over())
+    }
+
+    fn is_abandoned(&self) -> bool {
+        self.full() || self.part.is_over()
     }
 }

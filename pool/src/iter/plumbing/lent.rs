@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Folder, Producer, ProducerCallback, crossing};
-use crate::iter::protocol::{Items, Source};
+use crate::iter::protocol::{Foreign, Items, Source, SourceCallback};
 use crate::loops::Options;
 
 /// Gives `callback` the items of `source`, whose iterator has `options`.
@@ -92,6 +92,46 @@ where
         let folder = folder.consume_iter(unsafe { self.lent.source.items(&local, self.range) });
         drop(local);
         folder
+    }
+
+    #[inline]
+    fn with_source<CB: SourceCallback<S::Item>>(self, len: usize, callback: CB) -> CB::Output {
+        self.lent.readers.fetch_add(1, Relaxed);
+        let (start, len) = (self.range.start, len.min(self.range.len()));
+        callback.call(Returned { lent: self.lent, start, len })
+    }
+}
+
+/// Some of a lent source's items as a source again, as when another crate's iterator only wraps one
+/// of ours. It counts as a reader, so that to leak it leaks the lent source too.
+struct Returned<'a, S> {
+    lent: &'a Lent<S>,
+    start: usize,
+    len: usize,
+}
+
+impl<S> Drop for Returned<'_, S> {
+    fn drop(&mut self) {
+        self.lent.readers.fetch_sub(1, Relaxed);
+    }
+}
+
+// SAFETY: it yields the lent source's items, and its length is fixed.
+unsafe impl<S: Source> Source for Returned<'_, S> {
+    type Item = S::Item;
+    type Local = S::Local;
+    type Origin = Foreign;
+    const HAS_EFFECTS: bool = S::HAS_EFFECTS;
+
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    unsafe fn items(&self, local: &S::Local, range: Range<usize>) -> impl Items<Item = S::Item> {
+        // SAFETY: the shifted range is within the producer's, which nothing else has. The lent
+        // source outlives this one, and so the local.
+        unsafe { self.lent.source.items(local, self.start + range.start..self.start + range.end) }
     }
 }
 

@@ -1,6 +1,8 @@
 //! Input that can be split.
 
 use super::Folder;
+use super::from_producer::ProducerSource;
+use crate::iter::protocol::SourceCallback;
 
 /// A closure that is generic over a producer, for
 /// [`with_producer`](crate::iter::IndexedParallelIterator::with_producer).
@@ -84,6 +86,13 @@ pub trait Producer: Send + Sized {
         F: Folder<Self::Item>,
     {
         folder.consume_iter(self.into_iter())
+    }
+
+    /// Gives `callback` its `len` items as a source.
+    #[doc(hidden)]
+    #[inline]
+    fn with_source<CB: SourceCallback<Self::Item>>(self, len: usize, callback: CB) -> CB::Output {
+        callback.call(ProducerSource::new(len, self))
     }
 }
 

@@ -10,7 +10,7 @@ use super::{Cut, Nature, Onto, Sink, as_inner_sink};
 /// A part has a range of *ranks*, which its halves divide. An ordered search prefers a match of a
 /// lower rank. Two halves that must share one rank do not cut each other.
 pub struct Part<'a, K> {
-    sink: &'a K,
+    pub(crate) sink: &'a K,
     /// It has the first of its ranks.
     pub(crate) cut: Cut<'a>,
     ranks_end: usize,

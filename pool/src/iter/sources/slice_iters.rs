@@ -1,10 +1,10 @@
-//! The parallel iterators over a slice's elements and chunks.
+//! The parallel iterators over a slice's elements, chunks and windows.
 
 use std::convert::identity;
 
 #[cfg(doc)]
 use super::slice::{ParallelSlice, ParallelSliceMut};
-use super::split::{ChunkSize, Elements, Parts, Pieces, PiecesFromEnd};
+use super::split::{ChunkSize, Elements, Overlapping, Parts, Pieces};
 use crate::iter::plumbing::from_source::{driven_by_source, with_source};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 
@@ -100,6 +100,20 @@ pub struct ChunksExactMut<'data, T, const FROM_END: bool = false> {
     pub(super) remainder: &'data mut [T],
 }
 
+/// The iterator of [`ParallelSlice::par_windows`].
+///
+/// ```
+/// # use tussah::prelude::*;
+/// let pairs: tussah::slice::Windows<'_, i32> = [1, 2, 3].par_windows(2);
+/// assert_eq!(pairs.len(), 2);
+/// ```
+#[derive(Debug)]
+#[must_use = "parallel iterators do nothing until they are consumed"]
+pub struct Windows<'data, T> {
+    pub(super) slice: &'data [T],
+    pub(super) size: usize,
+}
+
 impl<'data, T, const FROM_END: bool> ChunksExact<'data, T, FROM_END> {
     /// The elements that are in no whole chunk.
     ///
@@ -161,6 +175,12 @@ impl<T> Clone for Iter<'_, T> {
     }
 }
 
+impl<T> Clone for Windows<'_, T> {
+    fn clone(&self) -> Self {
+        Self { ..*self }
+    }
+}
+
 impl<T, const FROM_END: bool> Clone for Chunks<'_, T, FROM_END> {
     fn clone(&self) -> Self {
         Self { ..*self }
@@ -214,15 +234,24 @@ macro_rules! slice_iterator {
 
 slice_iterator!(Iter, T: Sync, &'data T, |it| it.slice.len(), Elements(it.slice));
 slice_iterator!(IterMut, T: Send, &'data mut T, |it| it.slice.len(), Elements(Parts::new(it.slice)));
+slice_iterator!(Windows, T: Sync, &'data [T], |it| it.slice.windows(it.size).len(), {
+    Overlapping(it.slice, it.size)
+});
 
 /// Makes both directions of `$iter` parallel iterators, and names the one that starts at the end.
+/// `$cut` and `$rcut` are std's methods for them.
 macro_rules! chunks {
-    ($iter:ident $reverse:ident $trait:ident::$method:ident, $bound:ident, $item:ty, $split:path) => {
+    (
+        $iter:ident $reverse:ident $trait:ident::$method:ident,
+        $cut:ident $rcut:ident, $bound:ident, $item:ty, $split:path
+    ) => {
         slice_iterator!($iter, T: $bound, $item, |it| it.size.count(it.slice.len()), {
-            Pieces($split(it.slice), it.size)
+            // SAFETY: it is one of std's ways to make chunks.
+            unsafe { Pieces::<_, _, false>::new($split(it.slice), it.size, <[T]>::$cut) }
         });
         slice_iterator!($reverse, T: $bound, $item, |it| it.size.count(it.slice.len()), {
-            PiecesFromEnd($split(it.slice), it.size)
+            // SAFETY: as above.
+            unsafe { Pieces::<_, _, true>::new($split(it.slice), it.size, <[T]>::$rcut) }
         });
 
         #[doc = concat!(
@@ -235,10 +264,19 @@ macro_rules! chunks {
     };
 }
 
-chunks!(Chunks RChunks ParallelSlice::par_rchunks, Sync, &'data [T], identity);
-chunks!(ChunksExact RChunksExact ParallelSlice::par_rchunks_exact, Sync, &'data [T], identity);
-chunks!(ChunksMut RChunksMut ParallelSliceMut::par_rchunks_mut, Send, &'data mut [T], Parts::new);
+chunks! {
+    Chunks RChunks ParallelSlice::par_rchunks,
+    chunks rchunks, Sync, &'data [T], identity
+}
+chunks! {
+    ChunksExact RChunksExact ParallelSlice::par_rchunks_exact,
+    chunks_exact rchunks_exact, Sync, &'data [T], identity
+}
+chunks! {
+    ChunksMut RChunksMut ParallelSliceMut::par_rchunks_mut,
+    chunks_mut rchunks_mut, Send, &'data mut [T], Parts::new
+}
 chunks! {
     ChunksExactMut RChunksExactMut ParallelSliceMut::par_rchunks_exact_mut,
-    Send, &'data mut [T], Parts::new
+    chunks_exact_mut rchunks_exact_mut, Send, &'data mut [T], Parts::new
 }

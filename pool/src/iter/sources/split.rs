@@ -10,7 +10,7 @@ use crate::iter::protocol::{Items, Own, Source};
 ///
 /// # Safety
 ///
-/// `part` must return exactly the elements at its range, and `chunks` must cut as `slice::chunks`.
+/// `part` must return exactly the elements at its range.
 pub(super) unsafe trait Split: Sync {
     type Part: IntoIterator<IntoIter: DoubleEndedIterator + ExactSizeIterator>;
 
@@ -20,11 +20,9 @@ pub(super) unsafe trait Split: Sync {
     ///
     /// `range` must lie within `0..len`, and overlap no other range that this is asked for.
     unsafe fn part(&self, range: Range<usize>) -> Self::Part;
-
-    fn chunks(part: Self::Part, size: usize) -> impl Items<Item = Self::Part>;
 }
 
-// SAFETY: both methods are std's.
+// SAFETY: that is what indexing does.
 unsafe impl<'data, T: Sync> Split for &'data [T] {
     type Part = &'data [T];
 
@@ -35,11 +33,6 @@ unsafe impl<'data, T: Sync> Split for &'data [T] {
     #[inline]
     unsafe fn part(&self, range: Range<usize>) -> &'data [T] {
         &self[range]
-    }
-
-    #[inline]
-    fn chunks(part: Self, size: usize) -> impl Items<Item = Self> {
-        part.chunks(size)
     }
 }
 
@@ -58,7 +51,7 @@ impl<'data, T> Parts<'data, T> {
     }
 }
 
-// SAFETY: `part` returns the elements at its range, and `chunks` is std's.
+// SAFETY: `part` returns the elements at its range.
 unsafe impl<'data, T: Send> Split for Parts<'data, T> {
     type Part = &'data mut [T];
 
@@ -71,11 +64,6 @@ unsafe impl<'data, T: Send> Split for Parts<'data, T> {
         let first = self.slice.cast::<T>().as_ptr();
         // SAFETY: the range is within the borrowed slice, and nobody else gets any of it.
         unsafe { std::slice::from_raw_parts_mut(first.add(range.start), range.len()) }
-    }
-
-    #[inline]
-    fn chunks(part: Self::Part, size: usize) -> impl Items<Item = Self::Part> {
-        part.chunks_mut(size)
     }
 }
 
@@ -116,48 +104,65 @@ impl ChunkSize {
     }
 }
 
-/// A slice's chunks.
-pub(super) struct Pieces<S>(pub(super) S, pub(super) ChunkSize);
+/// A slice's chunks, which may be counted from its end.
+pub(super) struct Pieces<S, F, const FROM_END: bool> {
+    slice: S,
+    size: ChunkSize,
+    /// std's method for this kind. With its iterator, the compiler knows that exact chunks all have
+    /// one length, and takes the checks of their indices out of the loop.
+    cut: F,
+}
 
-// SAFETY: a part runs from one chunk's start to another's, or to the end, so it is cut into one
-// chunk for each index.
-unsafe impl<S: Split> Source for Pieces<S> {
-    type Item = S::Part;
-    type Local = ();
-    type Origin = Own;
-
-    fn len(&self) -> usize {
-        self.1.count(self.0.len())
-    }
-
-    #[inline]
-    unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = S::Part> {
-        let Self(slice, ChunkSize(size)) = self;
-        let at = |chunk: usize| chunk.saturating_mul(*size).min(slice.len());
-        // SAFETY: `at` stays within the slice and never decreases, so disjoint ranges stay
-        // disjoint.
-        S::chunks(unsafe { slice.part(at(range.start)..at(range.end)) }, *size)
+impl<S, F, const FROM_END: bool> Pieces<S, F, FROM_END> {
+    /// # Safety
+    ///
+    /// `cut` must yield no more chunks than `slice::chunks` does.
+    pub(super) unsafe fn new(slice: S, size: ChunkSize, cut: F) -> Self {
+        Self { slice, size, cut }
     }
 }
 
-/// A slice's chunks, counted from its end.
-pub(super) struct PiecesFromEnd<S>(pub(super) S, pub(super) ChunkSize);
-
-// SAFETY: it maps each index to one chunk.
-unsafe impl<S: Split> Source for PiecesFromEnd<S> {
+// SAFETY: a part runs from one chunk's edge to another's, or to the slice's, so it is cut into one
+// chunk for each index.
+unsafe impl<S: Split, F, I, const FROM_END: bool> Source for Pieces<S, F, FROM_END>
+where
+    F: Fn(S::Part, usize) -> I + Sync,
+    I: Items<Item = S::Part>,
+{
     type Item = S::Part;
     type Local = ();
     type Origin = Own;
 
     fn len(&self) -> usize {
-        self.1.count(self.0.len())
+        self.size.count(self.slice.len())
     }
 
     #[inline]
     unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = S::Part> {
-        let Self(slice, ChunkSize(size)) = self;
-        let at = |chunk: usize| slice.len().saturating_sub(chunk.saturating_mul(*size));
-        // SAFETY: `at` stays within the slice and never increases, and each index comes once.
-        range.map(move |chunk| unsafe { slice.part(at(chunk + 1)..at(chunk)) })
+        let (len, ChunkSize(size)) = (self.slice.len(), self.size);
+        let [start, end] = [range.start, range.end].map(|at| at.saturating_mul(size).min(len));
+        let elements = if FROM_END { len - end..len - start } else { start..end };
+        // SAFETY: scaling and mirroring stay within the slice, and keep disjoint ranges so.
+        (self.cut)(unsafe { self.slice.part(elements) }, size)
+    }
+}
+
+/// A slice's windows of some length, which is not zero.
+pub(super) struct Overlapping<'data, T>(pub(super) &'data [T], pub(super) usize);
+
+// SAFETY: the elements of `n` windows are cut into `n` again.
+unsafe impl<'data, T: Sync> Source for Overlapping<'data, T> {
+    type Item = &'data [T];
+    type Local = ();
+    type Origin = Own;
+
+    fn len(&self) -> usize {
+        self.0.windows(self.1).len()
+    }
+
+    #[inline]
+    unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = &'data [T]> {
+        let Self(slice, size) = *self;
+        slice[range.start..slice.len().min(range.end + (size - 1))].windows(size)
     }
 }

@@ -92,7 +92,7 @@ impl<T: Send> UnindexedProducer for Loose<T> {
     }
 }
 
-/// Only passes its consumer on.
+/// Only passes its consumer or its callback on.
 pub struct Passing<I>(pub I, pub Option<usize>);
 
 impl<I: ParallelIterator> ParallelIterator for Passing<I> {
@@ -104,6 +104,20 @@ impl<I: ParallelIterator> ParallelIterator for Passing<I> {
 
     fn opt_len(&self) -> Option<usize> {
         self.1
+    }
+}
+
+impl<I: IndexedParallelIterator> IndexedParallelIterator for Passing<I> {
+    fn len(&self) -> usize {
+        self.1.unwrap_or(self.0.len())
+    }
+
+    fn drive<C: Consumer<I::Item>>(self, consumer: C) -> C::Result {
+        self.0.drive(consumer)
+    }
+
+    fn with_producer<CB: ProducerCallback<I::Item>>(self, callback: CB) -> CB::Output {
+        self.0.with_producer(callback)
     }
 }
 
@@ -132,7 +146,62 @@ impl<I: IndexedParallelIterator> IndexedParallelIterator for Veiled<I> {
     }
 
     fn with_producer<CB: ProducerCallback<I::Item>>(self, callback: CB) -> CB::Output {
-        self.0.with_producer(callback)
+        self.0.with_producer(Veiled(callback))
+    }
+}
+
+impl<T, CB: ProducerCallback<T>> ProducerCallback<T> for Veiled<CB> {
+    type Output = CB::Output;
+
+    fn callback<P: Producer<Item = T>>(self, producer: P) -> CB::Output {
+        self.0.callback(Veiled(producer))
+    }
+}
+
+impl<P: Producer> Producer for Veiled<P> {
+    type Item = P::Item;
+    type IntoIter = P::IntoIter;
+
+    fn into_iter(self) -> P::IntoIter {
+        self.0.into_iter()
+    }
+
+    fn split_at(self, index: usize) -> (Self, Self) {
+        let (left, right) = self.0.split_at(index);
+        (Self(left), Self(right))
+    }
+}
+
+/// Leaves out so many items, by passing on the rest of its producer. It is that callback too.
+pub struct After<X>(pub X, pub usize);
+
+impl<I: IndexedParallelIterator> ParallelIterator for After<I> {
+    type Item = I::Item;
+
+    fn drive_unindexed<C: UnindexedConsumer<I::Item>>(self, consumer: C) -> C::Result {
+        bridge(self, consumer)
+    }
+}
+
+impl<I: IndexedParallelIterator> IndexedParallelIterator for After<I> {
+    fn len(&self) -> usize {
+        self.0.len() - self.1
+    }
+
+    fn drive<C: Consumer<I::Item>>(self, consumer: C) -> C::Result {
+        bridge(self, consumer)
+    }
+
+    fn with_producer<CB: ProducerCallback<I::Item>>(self, callback: CB) -> CB::Output {
+        self.0.with_producer(After(callback, self.1))
+    }
+}
+
+impl<T, CB: ProducerCallback<T>> ProducerCallback<T> for After<CB> {
+    type Output = CB::Output;
+
+    fn callback<P: Producer<Item = T>>(self, producer: P) -> CB::Output {
+        self.0.callback(producer.split_at(self.1).1)
     }
 }
 

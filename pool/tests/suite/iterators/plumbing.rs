@@ -61,7 +61,24 @@ fn indexed_adaptors_work_on_a_producer() {
 }
 
 #[test]
+fn a_part_of_one_of_our_producers_gives_its_own_items_and_drops_the_others() {
+    each_case(|case, values, rng| {
+        let (census, skipped) = (&Census::default(), rng.usize(..=values.len()));
+        let rest = || After(census.many(values.len()).into_par_iter().zip(&values), skipped);
+        let expected = Vec::from_iter(values[skipped..].iter().enumerate());
+        let plain = |(at, (_, value))| (at, value);
+        assert_eq!(Vec::from_par_iter(rest().enumerate().map(plain)), expected);
+        assert_eq!(Vec::from_par_iter(case.on(rest().enumerate()).map(plain)), expected);
+        let few = rng.usize(..=expected.len());
+        assert_eq!(Passing(rest(), Some(few)).enumerate().count(), few);
+        assert_eq!(census.live(), 0);
+    });
+}
+
+#[test]
 fn a_long_step_over_a_producer_visits_no_items_between() {
+    let passed = || Passing([(); 1 << 40].par_iter(), None).step_by(1 << 30).count();
+    assert_eq!(watched("the global pool", passed), 1 << 10);
     let steps = || Veiled([(); 1 << 40].par_iter()).step_by(1 << 30).count();
     assert_eq!(watched("the global pool", steps), 1 << 10);
     let backwards = || Veiled([(); 1 << 40].par_iter()).step_by(1 << 30).rev().count();
@@ -99,7 +116,7 @@ fn a_producer_is_not_split_for_each_group_or_step() {
 fn a_limit_on_threads_crosses_an_adaptor_in_both_directions() {
     let pool = warm(tussah::ThreadPoolBuilder::new().num_threads(8));
     let items = || (0..200).into_par_iter();
-    let chains: [&(dyn Fn(&Job) + Sync); 7] = [
+    let chains: [&(dyn Fn(&Job) + Sync); 8] = [
         &|item| {
             Veiled(items().take(4).flat_map(|_| items().take(50)))
                 .with_max_threads(2)
@@ -108,6 +125,7 @@ fn a_limit_on_threads_crosses_an_adaptor_in_both_directions() {
         &|item| Veiled(items().with_max_threads(2)).for_each(|_| item()),
         &|item| Veiled(items()).with_max_threads(2).for_each(|_| item()),
         &|item| Veiled(items().with_max_threads(2)).enumerate().for_each(|_| item()),
+        &|item| Passing(items().with_max_threads(2), None).enumerate().for_each(|_| item()),
         &|item| owned(vec![0; 200]).with_max_threads(2).for_each(|_| item()),
         &|item| Loose(vec![0; 200]).with_max_threads(2).for_each(|_| item()),
         &|item| Veiled(items().chain(items())).with_max_threads(2).for_each(|_| item()),
@@ -256,6 +274,9 @@ fn a_forgotten_iterator_of_a_producer_drops_nothing_twice() {
     let census = Census::default();
     [census.make(), census.make()].into_par_iter().with_producer(Forgetting);
     assert_eq!(census.live(), 1);
+    let passed = Passing([census.make(), census.make()].into_par_iter(), None);
+    passed.enumerate().with_producer(Forgetting);
+    assert_eq!(census.live(), 2);
 }
 
 #[test]
