@@ -287,6 +287,14 @@ macro_rules! arithmetic {
 
             #[inline]
             fn consume(&self, (): &mut (), cut: &Cut<'_>, onto: Onto<S>, items: impl Iterator<Item = T>) -> S {
+                let onto = match onto {
+                    // A folder's step for one item has to be small enough to inline.
+                    Onto::Earlier(earlier) if items.size_hint() == (0, Some(1)) => {
+                        let own = items.map(|item| iter::once(item).$method());
+                        return own.fold(earlier, |left, right| Sink::<T>::combine(self, left, right));
+                    }
+                    onto => onto,
+                };
                 let has_stopped = Cell::new(false);
                 let own = Watched { items, stop: Stop(Some(&has_stopped)) }.$method();
                 if has_stopped.get() {
@@ -298,8 +306,9 @@ macro_rules! arithmetic {
                 }
             }
 
+            #[inline]
             fn combine(&self, left: S, right: S) -> S {
-                [left, right].into_iter().$method()
+                iter::once(left).chain(iter::once(right)).$method()
             }
         }
     )*};

@@ -1,5 +1,7 @@
 //! A stage before another crate's consumer.
 
+use std::ops::ControlFlow::{Break, Continue};
+
 use super::pipe::Stage;
 use crate::iter::ParallelIterator;
 use crate::iter::plumbing::{Consumer, Folder, UnindexedConsumer, one_by_one};
@@ -60,7 +62,13 @@ impl<T, S: Stage<T>, F: Folder<S::Out>> Folder<T> for Before<'_, S, (S::Local, u
     fn consume(self, item: T) -> Self {
         let (Self { stage, local: (mut local, _), next }, mut item) =
             (self, Some(item).into_iter());
-        let next = one_by_one(next, stage.apply(&mut local, &mut item));
+        // A stage that flattens is far faster in a `try_fold` than in a `for` loop.
+        let mut outs = stage.apply(&mut local, &mut item);
+        let (Continue(next) | Break(next)) = outs.try_fold(next, |next, out| {
+            let next = next.consume(out);
+            if next.full() { Break(next) } else { Continue(next) }
+        });
+        drop(outs);
         Self { stage, local: (local, item.len()), next }
     }
 

@@ -35,7 +35,7 @@ unsafe impl<T> Selection<T> for Every {
         range: Range<usize>,
     ) -> impl Items<Item = T> {
         const SHORT: &str = "a producer has fewer items than its iterator's length";
-        let first_of = move |index: usize| (index * self.0).saturating_sub(self.0 - 1);
+        let first_of = move |index: usize| index.checked_sub(1).map_or(0, |it| it * self.0 + 1);
         let take = move |index: usize| {
             // A source that drops the items that nobody takes keeps a list of the gaps.
             let takes_all = S::HAS_EFFECTS || needs_drop::<S::Local>();
@@ -60,10 +60,8 @@ unsafe impl<T> Selection<T> for Every {
         let (most, rest) = (range.start..split, split..range.end);
         let most = if const { S::IS_FOREIGN } {
             // Each range of such a source costs a split, so these steps share one.
-            let last = most.clone().next_back().map(|index| index * self.0);
-            let all = last.map_or(0..0, |last| first_of(most.start)..last + 1);
             // SAFETY: these are the ranges of `take`, put together.
-            let items = unsafe { source.items(local, all) };
+            let items = unsafe { source.items(local, first_of(most.start)..first_of(most.end)) };
             Either::Left(Stepped { range: most, items, step: self.0 }.map(|it| it.expect(SHORT)))
         } else {
             Either::Right(most.map(take))

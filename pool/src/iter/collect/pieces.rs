@@ -229,9 +229,11 @@ impl<T: Send> Sink<T> for Gather {
         items: impl Iterator<Item = T>,
     ) -> Pieces<T> {
         let mut list = onto.earlier().unwrap_or_default();
-        let mut end = list.end();
-        items.for_each(|item| end.push(item));
-        drop(end);
+        // As the accumulator, the end stays in registers even if that `fold` is not inlined.
+        drop(items.fold(list.end(), |mut end, item| {
+            end.push(item);
+            end
+        }));
         list
     }
 

@@ -107,6 +107,7 @@ pub trait Folder<Item>: Sized {
     fn consume(self, item: Item) -> Self;
 
     /// Takes the next items, until it is full.
+    #[inline]
     fn consume_iter<I>(self, iter: I) -> Self
     where
         I: IntoIterator<Item = Item>,
@@ -130,11 +131,14 @@ pub trait Folder<Item>: Sized {
 
 #[inline]
 pub(crate) fn one_by_one<T, F: Folder<T>>(mut folder: F, mut items: impl Iterator<Item = T>) -> F {
-    let mut is_full = false;
-    while let Some(item) = (!is_full).then(|| items.next()).flatten() {
+    for item in &mut items {
         folder = folder.consume(item);
-        is_full = folder.full();
+        if folder.full() {
+            break;
+        }
     }
+    // Rust leaks a value that is being returned if a local's drop panics.
+    drop(items);
     folder
 }
 

@@ -1,7 +1,8 @@
 //! A source that is made of another crate's producer.
 //!
 //! It keeps the pieces that nobody has taken, and cuts each range out of one. A split may cost as
-//! much as the piece is long, so a short range is reached by halving.
+//! much as the piece is long, so a short range is reached by halving. An empty range asks only for a
+//! cut at that index, so that a later range which ends there is in one piece.
 
 use std::collections::VecDeque;
 use std::iter;
@@ -52,9 +53,11 @@ impl<P: Producer> Driver<P::Item> for Produced<P> {
 
 pub(super) struct ProducerSource<P> {
     len: usize,
-    /// In descending order, since the front ones change most.
-    pieces: Lock<Vec<(Range<usize>, P)>>,
+    pieces: Lock<Pieces<P>>,
 }
+
+/// In descending order, since the front ones change most.
+type Pieces<P> = Vec<(Range<usize>, P)>;
 
 impl<P: Producer> ProducerSource<P> {
     pub(super) fn new(len: usize, producer: P) -> Self {
@@ -65,29 +68,33 @@ impl<P: Producer> ProducerSource<P> {
     /// the range, which must not be empty or have been taken.
     fn take(&self, wanted: &mut Range<usize>) -> P {
         let mut pieces = self.pieces.lock();
-        let mut at = pieces.partition_point(|(piece, _)| piece.start > wanted.start);
-        let end = pieces.get(at).map(|(piece, _)| piece.end).filter(|&end| end > wanted.start);
-        let end = end.expect("a producer panicked while it was split, and lost its items");
-        let range = wanted.start..end.min(wanted.end);
-        wanted.start = range.end;
-        let (mut own, mut producer) = pieces.remove(at);
-        while own != range {
-            let middle = own.start + own.len() / 2;
-            let cut = match range {
-                _ if middle <= range.start || range.end <= middle => middle,
-                _ if own.start < range.start => range.start,
-                _ => range.end,
-            };
-            let (left, right) = producer.split_at(cut - own.start);
-            if range.end <= cut {
-                pieces.insert(at, (cut..own.end, right));
-                (own.end, producer, at) = (cut, left, at + 1);
-            } else {
-                pieces.insert(at, (own.start..cut, left));
-                (own.start, producer) = (cut, right);
-            }
-        }
+        cut(&mut pieces, wanted.start, wanted);
+        cut(&mut pieces, wanted.end, wanted);
+        let at = place_of(&pieces, wanted.start);
+        let is_there = pieces.get(at).is_some_and(|(piece, _)| piece.start == wanted.start);
+        assert!(is_there, "a producer panicked while it was split, and lost its items");
+        let (piece, producer) = pieces.remove(at);
+        wanted.start = piece.end;
         producer
+    }
+}
+
+/// Where the piece is that has `index`, if any has.
+fn place_of<P>(pieces: &Pieces<P>, index: usize) -> usize {
+    pieces.partition_point(|(piece, _)| piece.start > index)
+}
+
+/// Has no piece reach across `index`, with no new seam inside `whole`.
+fn cut<P: Producer>(pieces: &mut Pieces<P>, index: usize, whole: &Range<usize>) {
+    let mut at = place_of(pieces, index);
+    while pieces.get(at).is_some_and(|(piece, _)| piece.start < index && index < piece.end) {
+        let (Range { start, end }, producer) = pieces.remove(at);
+        let is_lopsided = (index - start).min(end - index) < (end - start) / 4;
+        let middle = start + (end - start) / 2;
+        let seam = if is_lopsided && !whole.contains(&middle) { middle } else { index };
+        let (left, right) = producer.split_at(seam - start);
+        pieces.splice(at..at, [(seam..end, right), (start..seam, left)]);
+        at += usize::from(index < seam);
     }
 }
 
@@ -105,15 +112,22 @@ unsafe impl<P: Producer> Source for ProducerSource<P> {
     #[inline]
     unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = P::Item> {
         let (left, mut range) = (range.len(), range);
+        if left == 0 {
+            cut(&mut self.pieces.lock(), range.start, &range);
+        }
         let mut parts =
             iter::from_fn(|| (!range.is_empty()).then(|| self.take(&mut range).into_iter()));
-        AtMost { front: parts.next(), further: Box::new(parts.collect()), left }
+        let (front, further) = (parts.next(), Box::new(VecDeque::from_iter(parts)));
+        AtMost { front, is_one: further.is_empty(), further, left }
     }
 }
 
 /// The items of some producers in turn, but no more than are `left`, whatever those say.
 struct AtMost<I> {
     front: Option<I>,
+    /// Whether there never were `further` ones. It does not change, so the compiler makes a loop for
+    /// that case alone, which it can vectorise.
+    is_one: bool,
     /// Boxed, so that no call gets a pointer to the other fields, and they can stay in registers.
     #[expect(clippy::box_collection)]
     further: Box<VecDeque<I>>,
@@ -133,7 +147,7 @@ impl<I: Items> Iterator for AtMost<I> {
         self.left = self.left.checked_sub(1)?;
         loop {
             match self.front.as_mut()?.next() {
-                None => self.front = next_part(&mut self.further),
+                None if !self.is_one => self.front = next_part(&mut self.further),
                 item => return item,
             }
         }
@@ -146,7 +160,7 @@ impl<I: Items> Iterator for AtMost<I> {
             let front = self.front.as_mut()?;
             let len = front.len();
             match front.nth(skipped) {
-                None => {
+                None if !self.is_one => {
                     (self.front, skipped) =
                         (next_part(&mut self.further), skipped.checked_sub(len)?)
                 }
@@ -170,7 +184,7 @@ impl<I: Items> DoubleEndedIterator for AtMost<I> {
     #[inline]
     fn next_back(&mut self) -> Option<I::Item> {
         self.left = self.left.checked_sub(1)?;
-        while let Some(back) = self.further.back_mut() {
+        while let Some(back) = (!self.is_one).then(|| self.further.back_mut()).flatten() {
             match back.next_back() {
                 None => _ = self.further.pop_back(),
                 item => return item,

@@ -3,7 +3,7 @@
 //! That iterator is safe code and may be wrong, so this checks all that the sink's `room` needs.
 
 use std::cell::Cell;
-use std::iter;
+use std::{iter, thread};
 
 use super::{Consumer, Folder, Reducer, UnindexedConsumer, crossing};
 use crate::iter::ParallelIterator;
@@ -89,10 +89,10 @@ impl<'a, T, K: Sink<T>> Consumer<T> for SinkConsumer<'a, K> {
     fn into_folder(self) -> Self::Folder {
         crossing::take();
         let part = self.part.get();
+        let leaf = Box::new(Leaf { part, was_panicking: thread::panicking() });
         let (mut local, room) = (K::Local::default(), part.room().unwrap_or(0));
-        let output =
-            part.run_leaf(|cut| part.consume(&mut local, cut, Onto::Start(0), iter::empty()));
-        SinkFolder { sink: part.sink, part: Box::new(part), local, output, room, unread: 0 }
+        let output = part.step(|cut| part.consume(&mut local, cut, Onto::Start(0), iter::empty()));
+        SinkFolder { sink: part.sink, leaf, local, output, room, unread: 0 }
     }
 
     fn full(&self) -> bool {
@@ -143,7 +143,7 @@ impl<T, K: Sink<T>> Reducer<K::Output> for SinkReducer<'_, T, K> {
 pub(crate) struct SinkFolder<'a, K, Local, Output> {
     sink: &'a K,
     /// Boxed, since the folder is moved at each item.
-    part: Box<Part<'a, K>>,
+    leaf: Box<Leaf<'a, K>>,
     local: Local,
     output: Output,
     /// What is left of the part's `room`, if it has any.
@@ -153,20 +153,36 @@ pub(crate) struct SinkFolder<'a, K, Local, Output> {
     unread: usize,
 }
 
+/// A folder's part, which cuts all parts if a panic drops it.
+struct Leaf<'a, K> {
+    part: Part<'a, K>,
+    was_panicking: bool,
+}
+
+impl<K> Drop for Leaf<'_, K> {
+    #[inline(never)]
+    fn drop(&mut self) {
+        if thread::panicking() && !self.was_panicking {
+            self.part.cut.stop_all();
+        }
+    }
+}
+
 impl<K, Local, Output> SinkFolder<'_, K, Local, Output> {
     #[inline(always)]
     fn add<T>(mut self, mut items: impl Iterator<Item = T>) -> Self
     where
         K: Sink<T, Local = Local, Output = Output>,
     {
-        let (sink, part, local, mut room) = (self.sink, &*self.part, &mut self.local, self.room);
+        let (sink, part, local, mut room) =
+            (self.sink, &self.leaf.part, &mut self.local, self.room);
         let onto = Onto::Earlier(self.output);
         let count = |_: &T| {
             if sink.room().is_some() {
                 room = room.checked_sub(1).expect("an iterator has more items than its length");
             }
         };
-        self.output = part.run_leaf(|cut| {
+        self.output = part.step(|cut| {
             if const { K::NATURE.halting.is_possible() } {
                 let until_cut = iter::from_fn(|| if part.is_over() { None } else { items.next() });
                 sink.consume(local, cut, onto, until_cut.inspect(count))
@@ -189,6 +205,11 @@ impl<T> Iterator for Offered<'_, T> {
     #[inline(always)]
     fn next(&mut self) -> Option<T> {
         self.0.take()
+    }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (0, Some(1))
     }
 
     #[inline(always)]
@@ -223,8 +244,9 @@ impl<T, K: Sink<T>> Folder<T> for SinkFolder<'_, K, K::Local, K::Output> {
     }
 
     fn complete(self) -> K::Output {
-        let Self { part, mut local, output, .. } = self;
-        let output = part.run_leaf(|cut| {
+        let Self { leaf, mut local, output, .. } = self;
+        let part = &leaf.part;
+        let output = part.step(|cut| {
             if const { K::NATURE.folds } { part.flush(&mut local, cut, output) } else { output }
         });
         // Rust leaks a value that is being returned if a local's drop panics.
@@ -236,10 +258,10 @@ impl<T, K: Sink<T>> Folder<T> for SinkFolder<'_, K, K::Local, K::Output> {
     fn full(&self) -> bool {
         let halting = K::NATURE.halting;
         let has_ended = || !halting.is_reverse() && self.sink.is_decisive(&self.output);
-        self.unread > 0 || halting.is_possible() && (has_ended() || self.part.is_over())
+        self.unread > 0 || halting.is_possible() && (has_ended() || self.leaf.part.is_over())
     }
 
     fn is_abandoned(&self) -> bool {
-        self.full() || self.part.is_over()
+        self.full() || self.leaf.part.is_over()
     }
 }

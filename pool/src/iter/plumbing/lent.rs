@@ -82,6 +82,12 @@ where
     fn split_at(self, index: usize) -> (Self, Self) {
         let (Range { start, end }, len) = (self.range.clone(), self.range.len());
         assert!(index <= len, "a producer of {len} items cannot be split at {index}");
+        if const { S::IS_FOREIGN } {
+            // It cuts the producers within the source, so that a leaf has one piece of each.
+            let (local, seam) = (S::Local::default(), start + index);
+            // SAFETY: an empty range overlaps none, and the local is this call's.
+            drop(unsafe { self.lent.source.items(&local, seam..seam) });
+        }
         (Self { range: start..start + index, ..self }, Self { range: start + index..end, ..self })
     }
 

@@ -39,6 +39,11 @@ impl Cut<'_> {
         self.from.fetch_min(self.rank, Relaxed);
     }
 
+    /// Cuts all runs of its loop, after a panic.
+    pub(crate) fn stop_all(&self) {
+        self.from.store(0, Relaxed);
+    }
+
     /// Cuts what a decisive output has made pointless, which if the search `is_ordered` is the
     /// ranks `from` that one on. That goes for the outer loops too, which get the output only when
     /// this one's slowest item has ended.

@@ -85,16 +85,21 @@ impl<'a, K> Part<'a, K> {
         output
     }
 
-    /// As `run`, for a `body` that makes one run of this part, with the cut that it is given. A sum
-    /// that fails cuts its own rank, which must not stop an earlier part that may share that.
+    /// Has `body` add to one run of this part, with the cut that it is given, and reports the
+    /// output. A sum that fails cuts its own rank, which must not stop an earlier part that may
+    /// share that.
     #[inline]
-    pub(crate) fn run_leaf<T>(&self, body: impl FnOnce(&Cut<'_>) -> K::Output) -> K::Output
+    pub(crate) fn step<T>(&self, body: impl FnOnce(&Cut<'_>) -> K::Output) -> K::Output
     where
         K: Sink<T>,
     {
         let apart = Cut { rank: 0, from: &AtomicUsize::new(usize::MAX), outer: Some(&self.cut) };
         let is_apart = const { K::NATURE.may_stop() } && self.ranks_end - self.cut.rank < 2;
-        self.run(|| body(if is_apart { &apart } else { &self.cut }))
+        let output = body(if is_apart { &apart } else { &self.cut });
+        if const { K::NATURE.halting.is_possible() } {
+            self.report(&output);
+        }
+        output
     }
 
     /// Whether its items no longer matter.

@@ -113,6 +113,21 @@ fn a_producer_is_not_split_for_each_group_or_step() {
 }
 
 #[test]
+fn a_producer_is_split_once_for_each_fork_of_a_tree_and_at_its_ends() {
+    let pool = warm(tussah::ThreadPoolBuilder::new().num_threads(1));
+    let items = || owned(vec![0_u8; 9001]);
+    let chains: [(&(dyn Fn() -> usize + Sync), _); 3] = [
+        (&|| items().rev().fold(|| (), |(), _| ()).count(), 0),
+        (&|| items().step_by(7).fold(|| (), |(), _| ()).count(), 3),
+        (&|| items().take(8000).fold(|| (), |(), _| ()).count(), 1),
+    ];
+    for (chain, at_ends) in chains {
+        let ((), leaves, splits) = pool.install(|| (SPLITS.set(0), chain(), SPLITS.get()));
+        assert!(leaves > 1 && splits < leaves + at_ends, "{splits} splits for {leaves} leaves");
+    }
+}
+
+#[test]
 fn a_limit_on_threads_crosses_an_adaptor_in_both_directions() {
     let pool = warm(tussah::ThreadPoolBuilder::new().num_threads(8));
     let items = || (0..200).into_par_iter();
