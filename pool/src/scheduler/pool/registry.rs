@@ -77,6 +77,8 @@ pub(crate) struct Registry {
     pub(crate) buried_waiters: AtomicUsize,
     /// The calls of `keep_warm` in progress.
     pub(crate) warm: AtomicUsize,
+    /// See `spin`.
+    yielders: AtomicUsize,
     /// Loops that could keep every worker waiting for a detached task.
     pub(crate) task_lenders: AtomicUsize,
     /// Whether there has ever been background work. Until then, one search serves both priorities.
@@ -143,6 +145,7 @@ impl Registry {
             sleeping_waiters: CachePadded::default(),
             buried_waiters: AtomicUsize::new(0),
             warm: AtomicUsize::new(0),
+            yielders: AtomicUsize::new(0),
             task_lenders: AtomicUsize::new(0),
             has_background: AtomicBool::new(false),
             napping: AtomicUsize::new(0),
@@ -211,6 +214,7 @@ impl Registry {
             size: self.num_threads(),
             cpus: self.cpus,
             warm: &self.warm,
+            yielders: &self.yielders,
         }
     }
 

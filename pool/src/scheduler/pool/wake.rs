@@ -25,11 +25,14 @@ pub(crate) unsafe fn announce(work: OpenWork<'_>, ancestry: Ancestry, wanted: us
     if work.region.is_some() {
         work.slot.show();
     }
-    if registry.idle.needs_wake(wanted) {
+    let spin = registry.spin();
+    // SAFETY: the reference stays within this call.
+    let is_caller = || unsafe { WorkerThread::current() }.is_none();
+    let stand_in = usize::from(spin.has_yielders() && is_caller());
+    if registry.idle.needs_wake(wanted + stand_in) {
         // With no free permit, the next thread to stop working will look for this work.
-        let wanted =
-            wanted.min(registry.free_permits(work)).min(registry.spin().most_pollers(false));
-        registry.idle.wake(wanted, registry);
+        let wanted = wanted.min(registry.free_permits(work)).min(spin.most_pollers(false));
+        registry.idle.wake(wanted + stand_in.min(wanted), registry);
     }
     // SAFETY: passed on to the caller.
     unsafe { tell_ancestors(registry, ancestry) };

@@ -201,7 +201,7 @@ impl<'a> Searcher<'a> {
             Some(task)
         });
         if ran {
-            self.spin.last_work = LastWork::Broadcast;
+            self.spin.begins(LastWork::Broadcast, registry.spin());
         }
         ran
     }
@@ -380,7 +380,7 @@ impl<'a> Searcher<'a> {
                 let stealer = DetachedStealer::new(self.root(), victim, self.next_caller);
                 wake::begin_work(self.registry, self.worker);
                 self.note_busy();
-                self.spin.last_work = LastWork::Other;
+                self.spin.begins(LastWork::Other, self.registry.spin());
                 self.gives_way = Streak::new(self.worker, self.local, stealer).run(task);
             }
             None => return false,
@@ -394,7 +394,8 @@ impl<'a> Searcher<'a> {
         let call = found.source.concurrency().call;
         self.root().age.set_overtaken(found.overtaken());
         let is_handed_over = call.is_owned_by(Owner::Waiting);
-        self.spin.last_work = if is_handed_over { LastWork::HandedOver } else { LastWork::Other };
+        let work = if is_handed_over { LastWork::HandedOver } else { LastWork::Other };
+        self.spin.begins(work, self.registry.spin());
         // SAFETY: see the field `local`.
         if let Some(preemption) = unsafe { found.run(self.local) } {
             self.preemption = Some((preemption, clock::now() + check_interval(self.registry)));

@@ -37,6 +37,7 @@ pub(crate) fn run(registry: &Registry, index: usize, state: &WorkerState) {
         main_loop.serve();
         race_point();
         main_loop.searcher.note_idle();
+        main_loop.searcher.spin.stops(registry.spin());
         registry.idle.stop_searching(registry);
         wake::announce_urgent(registry);
         main_loop.call_handler(&registry.config.exit_handler);
@@ -145,6 +146,7 @@ impl WorkerLoop<'_> {
         let since = self.searcher.note_idle();
         let registry = self.registry;
         let state = self.worker.state;
+        self.searcher.spin.stops(registry.spin());
         if trace::is_on() {
             self.report_parking();
         }

@@ -1,4 +1,9 @@
 //! How long a thread with nothing to do polls before it sleeps.
+//!
+//! A worker that has run a handed-over call may share a CPU with that call's caller, and is a
+//! *yielder* until it sleeps or has other work. If the caller goes on to work itself, the yielder
+//! waits for that CPU for milliseconds, and all that time counts as a searcher. So while there is
+//! one, a caller wants a searcher more, and one more may poll.
 
 use std::time::Duration;
 
@@ -32,6 +37,8 @@ pub(crate) struct Spin<'a> {
     pub(crate) cpus: usize,
     /// The calls of `keep_warm` in progress. `Relaxed`: it is a hint.
     pub(crate) warm: &'a AtomicUsize,
+    /// `Relaxed`: it is a hint.
+    pub(crate) yielders: &'a AtomicUsize,
 }
 
 impl Spin<'_> {
@@ -70,6 +77,12 @@ impl Spin<'_> {
         (self.size.min(self.cpus) - usize::from(!handed_over)).max(1)
     }
 
+    /// Whether a searcher may be waiting for a caller's CPU. With CPUs to spare, it gets its own.
+    #[inline]
+    pub(crate) fn has_yielders(self) -> bool {
+        self.size >= self.cpus && self.yielders.load(Relaxed) > 0
+    }
+
     /// Whether workers have been told to poll through a pause of `nanos`.
     pub(crate) fn polls_through(self, nanos: u64) -> bool {
         let is_warm = self.warm.load(Relaxed) > 0;
@@ -83,7 +96,8 @@ impl Spin<'_> {
 pub(crate) struct SpinHistory {
     /// The spins in a row that were followed by a long sleep.
     wasted: u32,
-    pub(crate) last_work: LastWork,
+    last_work: LastWork,
+    is_yielder: bool,
 }
 
 /// What a worker did last, which says how many pollers the next such work wants.
@@ -98,17 +112,38 @@ pub(crate) enum LastWork {
 }
 
 impl SpinHistory {
+    /// Notes the work that the worker is about to run.
+    #[inline]
+    pub(crate) fn begins(&mut self, work: LastWork, spin: Spin<'_>) {
+        self.last_work = work;
+        self.set_yielder(work == LastWork::HandedOver && !spin.time().is_zero(), spin);
+    }
+
+    /// Notes that the worker is about to sleep or to leave.
+    pub(crate) fn stops(&mut self, spin: Spin<'_>) {
+        self.set_yielder(false, spin);
+    }
+
+    #[inline]
+    fn set_yielder(&mut self, is_yielder: bool, spin: Spin<'_>) {
+        match (std::mem::replace(&mut self.is_yielder, is_yielder), is_yielder) {
+            (false, true) => _ = spin.yielders.fetch_add(1, Relaxed),
+            (true, false) => _ = spin.yielders.fetch_sub(1, Relaxed),
+            _ => {}
+        }
+    }
+
     pub(crate) fn most_pollers(&self, spin: Spin<'_>) -> usize {
         match self.last_work {
             LastWork::Broadcast => spin.size,
-            last => spin.most_pollers(last == LastWork::HandedOver),
+            last => spin.most_pollers(last == LastWork::HandedOver || spin.has_yielders()),
         }
     }
 
     /// The pacing for one spin: it pauses briefly and returns `true`, until it is time to sleep.
     pub(crate) fn spin<'a>(&self, spin: Spin<'a>) -> impl FnMut() -> bool + use<'a> {
         let time = if spin.fixed.is_none() && self.wasted > 1 { BRIEF_SPIN } else { spin.time() };
-        let handed_over = self.last_work != LastWork::Other;
+        let handed_over = self.last_work != LastWork::Other || spin.has_yielders();
         let mut usual = spin.backoff_for(time, handed_over);
         let mut warm = spin.backoff_for(WARM_SPIN, handed_over);
         move || usual.snooze() || (spin.warm.load(Relaxed) > 0 && warm.snooze())
@@ -137,7 +172,7 @@ mod tests {
         const HOUR: Duration = Duration::from_secs(3600);
         let warm = &AtomicUsize::new(0);
         let polls = |(cpus, is_a_worker)| {
-            let spin = Spin { fixed: Some(HOUR), size: 2, cpus, warm };
+            let spin = Spin { fixed: Some(HOUR), size: 2, cpus, warm, yielders: warm };
             spin.backoff_after_handing_over(is_a_worker).snooze()
         };
         let cases = [(2, false), (3, false), (2, true)];
@@ -145,6 +180,22 @@ mod tests {
         assert_eq!(cases.map(polls), [false, true, true]);
         note_handed_back();
         assert_eq!(cases.map(polls), [true; 3]);
+    }
+
+    #[test]
+    fn a_worker_that_may_be_waiting_for_a_cpu_keeps_no_other_from_polling() {
+        let (warm, yielders) = (&AtomicUsize::new(0), &AtomicUsize::new(0));
+        let spin = Spin { fixed: None, size: 2, cpus: 2, warm, yielders };
+        let [mut first, other] = [(); 2].map(|()| SpinHistory::default());
+        assert_eq!(other.most_pollers(spin), 1);
+        (0..2).for_each(|_| first.begins(LastWork::HandedOver, spin));
+        assert_eq!(other.most_pollers(spin), 2);
+        assert_eq!(other.most_pollers(Spin { cpus: 3, ..spin }), 1);
+        first.stops(spin);
+        assert_eq!(other.most_pollers(spin), 1);
+        first.begins(LastWork::HandedOver, spin);
+        first.begins(LastWork::Other, spin);
+        assert_eq!(other.most_pollers(spin), 1);
     }
 
     #[test]
