@@ -72,7 +72,7 @@ pub trait IndexedSource: Send + Sync {
 ///
 /// ```
 /// # use tussah::prelude::*;
-/// let windows: tussah::iter::Indexed<_> = [1, 2, 3].par_array_windows::<2>();
+/// let windows: tussah::iter::Indexed<_> = [1, 2, 3].par_windows(2);
 /// assert_eq!(windows.len(), 2);
 /// ```
 #[derive(Clone, Debug)]

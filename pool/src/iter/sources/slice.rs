@@ -6,11 +6,11 @@ use super::seams::{AtChange, AtSeparator, Seamed};
 pub use super::seams::{ChunkBy, ChunkByMut, SplitInclusive, SplitInclusiveMut, SplitMut};
 pub use super::slice_iters::{
     Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, RChunks, RChunksExact,
-    RChunksExactMut, RChunksMut, Windows,
+    RChunksExactMut, RChunksMut,
 };
 use super::split::ChunkSize;
-pub use super::windows::{ArrayWindows, Split};
-use super::windows::{AsArrays, Separated};
+pub use super::windows::{ArrayWindows, Split, Windows};
+use super::windows::{AsArrays, Overlapping, Separated};
 use crate::iter::{
     Indexed, IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Tuned, Unindexed,
 };
@@ -113,7 +113,7 @@ pub trait ParallelSlice<T: Sync> {
     #[track_caller]
     fn par_windows(&self, window_size: usize) -> Windows<'_, T> {
         assert!(window_size > 0, "window_size must not be zero");
-        Windows { slice: self.as_parallel_slice(), size: window_size }
+        Indexed::new(Overlapping(self.as_parallel_slice(), window_size))
     }
 
     /// As [`par_windows`](Self::par_windows), with windows that are arrays.
@@ -129,7 +129,7 @@ pub trait ParallelSlice<T: Sync> {
     #[track_caller]
     fn par_array_windows<const N: usize>(&self) -> ArrayWindows<'_, T, N> {
         assert!(N > 0, "window_size must not be zero");
-        Indexed::new(AsArrays(self.as_parallel_slice()))
+        Indexed::new(AsArrays(Overlapping(self.as_parallel_slice(), N)))
     }
 
     /// Iterates over the runs in which `pred` holds for each element and the next.

@@ -1,10 +1,10 @@
-//! The parallel iterators over a slice's elements, chunks and windows.
+//! The parallel iterators over a slice's elements and chunks.
 
 use std::convert::identity;
 
 #[cfg(doc)]
 use super::slice::{ParallelSlice, ParallelSliceMut};
-use super::split::{ChunkSize, Elements, Overlapping, Parts, Pieces};
+use super::split::{ChunkSize, Elements, Parts, Pieces};
 use crate::iter::plumbing::from_source::{driven_by_source, with_source};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 
@@ -100,20 +100,6 @@ pub struct ChunksExactMut<'data, T, const FROM_END: bool = false> {
     pub(super) remainder: &'data mut [T],
 }
 
-/// The iterator of [`ParallelSlice::par_windows`].
-///
-/// ```
-/// # use tussah::prelude::*;
-/// let pairs: tussah::slice::Windows<'_, i32> = [1, 2, 3].par_windows(2);
-/// assert_eq!(pairs.len(), 2);
-/// ```
-#[derive(Debug)]
-#[must_use = "parallel iterators do nothing until they are consumed"]
-pub struct Windows<'data, T> {
-    pub(super) slice: &'data [T],
-    pub(super) size: usize,
-}
-
 impl<'data, T, const FROM_END: bool> ChunksExact<'data, T, FROM_END> {
     /// The elements that are in no whole chunk.
     ///
@@ -175,12 +161,6 @@ impl<T> Clone for Iter<'_, T> {
     }
 }
 
-impl<T> Clone for Windows<'_, T> {
-    fn clone(&self) -> Self {
-        Self { ..*self }
-    }
-}
-
 impl<T, const FROM_END: bool> Clone for Chunks<'_, T, FROM_END> {
     fn clone(&self) -> Self {
         Self { ..*self }
@@ -234,9 +214,6 @@ macro_rules! slice_iterator {
 
 slice_iterator!(Iter, T: Sync, &'data T, |it| it.slice.len(), Elements(it.slice));
 slice_iterator!(IterMut, T: Send, &'data mut T, |it| it.slice.len(), Elements(Parts::new(it.slice)));
-slice_iterator!(Windows, T: Sync, &'data [T], |it| it.slice.windows(it.size).len(), {
-    Overlapping(it.slice, it.size)
-});
 
 /// Makes both directions of `$iter` parallel iterators, and names the one that starts at the end.
 /// `$cut` and `$rcut` are std's methods for them.

@@ -146,23 +146,3 @@ where
         (self.cut)(unsafe { self.slice.part(elements) }, size)
     }
 }
-
-/// A slice's windows of some length, which is not zero.
-pub(super) struct Overlapping<'data, T>(pub(super) &'data [T], pub(super) usize);
-
-// SAFETY: the elements of `n` windows are cut into `n` again.
-unsafe impl<'data, T: Sync> Source for Overlapping<'data, T> {
-    type Item = &'data [T];
-    type Local = ();
-    type Origin = Own;
-
-    fn len(&self) -> usize {
-        self.0.windows(self.1).len()
-    }
-
-    #[inline]
-    unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = &'data [T]> {
-        let Self(slice, size) = *self;
-        slice[range.start..slice.len().min(range.end + (size - 1))].windows(size)
-    }
-}

@@ -1,4 +1,4 @@
-//! The parallel iterators over a slice's windows as arrays, and over its pieces between separators.
+//! The parallel iterators over a slice's windows, and over its pieces between separators.
 
 use std::fmt;
 use std::ops::Range;
@@ -7,6 +7,37 @@ use super::pieces::{Stretch, Which, stretch};
 #[cfg(doc)]
 use super::slice::ParallelSlice;
 use crate::iter::{Indexed, IndexedSource, Unindexed, UnindexedSource};
+
+/// The iterator of [`ParallelSlice::par_windows`].
+///
+/// ```
+/// # use tussah::prelude::*;
+/// let items: tussah::slice::Windows<'_, _> = [1, 2].par_windows(2);
+/// ```
+pub type Windows<'data, T> = Indexed<Overlapping<'data, T>>;
+
+#[derive(Debug)]
+pub struct Overlapping<'data, T>(pub(super) &'data [T], pub(super) usize);
+
+impl<T> Clone for Overlapping<'_, T> {
+    fn clone(&self) -> Self {
+        Self(self.0, self.1)
+    }
+}
+
+impl<'data, T: Sync> IndexedSource for Overlapping<'data, T> {
+    type Item = &'data [T];
+
+    fn len(&self) -> usize {
+        self.0.windows(self.1).len()
+    }
+
+    #[inline]
+    fn item(&self, index: usize) -> &'data [T] {
+        // SAFETY: only its `Indexed` can get at this source, and asks for an index below `len`.
+        unsafe { self.0.get_unchecked(index..index + self.1) }
+    }
+}
 
 /// The iterator of [`ParallelSlice::par_array_windows`].
 ///
@@ -17,11 +48,11 @@ use crate::iter::{Indexed, IndexedSource, Unindexed, UnindexedSource};
 pub type ArrayWindows<'data, T, const N: usize> = Indexed<AsArrays<'data, T, N>>;
 
 #[derive(Debug)]
-pub struct AsArrays<'data, T, const N: usize>(pub(super) &'data [T]);
+pub struct AsArrays<'data, T, const N: usize>(pub(super) Overlapping<'data, T>);
 
 impl<T, const N: usize> Clone for AsArrays<'_, T, N> {
     fn clone(&self) -> Self {
-        Self(self.0)
+        Self(self.0.clone())
     }
 }
 
@@ -29,12 +60,12 @@ impl<'data, T: Sync, const N: usize> IndexedSource for AsArrays<'data, T, N> {
     type Item = &'data [T; N];
 
     fn len(&self) -> usize {
-        self.0.windows(N).len()
+        self.0.len()
     }
 
     #[inline]
     fn item(&self, index: usize) -> &'data [T; N] {
-        self.0[index..].first_chunk().expect("a window is within the slice")
+        self.0.0[index..].first_chunk().expect("a window is within the slice")
     }
 }
 
