@@ -143,6 +143,16 @@ pub fn stack() -> bool {
                 .err()
                 .unwrap_or(0)),
         ),
+        (
+            "`chain`, `map` and `sum`",
+            LOOP_LEVEL_BYTES + LOOP_LEVEL_BYTES / 4,
+            descent!(|child| four().into_par_iter().chain(1..black_box(4)).map(child).sum()),
+        ),
+        (
+            "a `chain` whose sides are two loops",
+            2 * LOOP_LEVEL_BYTES,
+            descent!(|child| four().into_par_iter().chain(1..black_box(40)).map(child).sum()),
+        ),
         ("`par_bridge`", LOOP_LEVEL_BYTES, descent!(|child| four().par_bridge().map(child).sum())),
         (
             "a scope's task",

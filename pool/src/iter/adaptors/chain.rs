@@ -89,7 +89,7 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator 
 impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> Chain<A, B> {
     /// Whether sides that could be one loop over `len` would then do worse than on rayon, which
     /// joins them unless a later adaptor has set bounds.
-    #[inline]
+    #[inline(never)]
     fn is_better_apart(&self, len: usize, options: &Options, halting: Halting) -> bool {
         if options.reproducible || options.has_later_bounds {
             return false;
@@ -107,7 +107,7 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> Chain<A, B> {
     }
 
     /// Each side keeps its own bounds, unless a later adaptor has set some for both.
-    #[inline]
+    #[inline(never)]
     fn options_of_sides(&self, options: &Options) -> [Options; 2] {
         [self.first.loop_options(), self.second.loop_options()].map(|side| {
             let Options { min_len, max_len, .. } =
@@ -118,13 +118,13 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> Chain<A, B> {
 
     #[inline(never)]
     fn drive_apart<K: Sink<A::Item>>(self, options: &Options, sink: &K) -> K::Output {
-        let [mut of_first, mut of_second] = self.options_of_sides(options);
+        let [of_first, of_second] = &mut self.options_of_sides(options);
         let Self { first, second } = self;
         let index = first.opt_len();
         Part::of(sink, |whole| {
-            let parts = whole.split(index);
-            let first = move || parts.0.run(|| first.drive_into(&mut of_first, &parts.0));
-            let second = move || parts.1.run(|| second.drive_into(&mut of_second, &parts.1));
+            let parts = &whole.split(index);
+            let first = move || parts.0.run(|| first.drive_into(of_first, &parts.0));
+            let second = move || parts.1.run(|| second.drive_into(of_second, &parts.1));
             if const { K::NATURE.halting.is_reverse() } {
                 let (right, left) = both(options, second, first);
                 sink.combine(left, right)

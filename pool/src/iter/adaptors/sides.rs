@@ -54,6 +54,7 @@ impl<A: Feed, B: Feed<Item = A::Item>> Feed for Sides<A, B> {
         self.0.len().checked_add(self.1.len()).expect("an iterator misreported its length")
     }
 
+    #[inline]
     unsafe fn feed<K: Sink<A::Item>>(
         &self,
         ((first, second), local): &mut (Self::Local, K::Local),

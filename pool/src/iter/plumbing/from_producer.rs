@@ -4,7 +4,7 @@
 //! much as the piece is long, so a short range is reached by halving. An empty range asks only for a
 //! cut at that index, so that a later range which ends there is in one piece.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::iter;
 use std::ops::Range;
 
@@ -56,12 +56,12 @@ pub(super) struct ProducerSource<P> {
     pieces: Lock<Pieces<P>>,
 }
 
-/// In descending order, since the front ones change most.
-type Pieces<P> = Vec<(Range<usize>, P)>;
+/// By its start, each piece's end and producer.
+type Pieces<P> = BTreeMap<usize, (usize, P)>;
 
 impl<P: Producer> ProducerSource<P> {
     pub(super) fn new(len: usize, producer: P) -> Self {
-        Self { len, pieces: Lock::new(vec![(0..len, producer)]) }
+        Self { len, pieces: Lock::new([(0, (len, producer))].into()) }
     }
 
     /// The producer of `wanted`, or of its start if that is in several pieces. Those indices leave
@@ -70,31 +70,26 @@ impl<P: Producer> ProducerSource<P> {
         let mut pieces = self.pieces.lock();
         cut(&mut pieces, wanted.start, wanted);
         cut(&mut pieces, wanted.end, wanted);
-        let at = place_of(&pieces, wanted.start);
-        let is_there = pieces.get(at).is_some_and(|(piece, _)| piece.start == wanted.start);
-        assert!(is_there, "a producer panicked while it was split, and lost its items");
-        let (piece, producer) = pieces.remove(at);
-        wanted.start = piece.end;
+        let piece = pieces.remove(&wanted.start);
+        let (end, producer) =
+            piece.expect("a producer panicked while it was split, and lost its items");
+        wanted.start = end;
         producer
     }
 }
 
-/// Where the piece is that has `index`, if any has.
-fn place_of<P>(pieces: &Pieces<P>, index: usize) -> usize {
-    pieces.partition_point(|(piece, _)| piece.start > index)
-}
-
 /// Has no piece reach across `index`, with no new seam inside `whole`.
 fn cut<P: Producer>(pieces: &mut Pieces<P>, index: usize, whole: &Range<usize>) {
-    let mut at = place_of(pieces, index);
-    while pieces.get(at).is_some_and(|(piece, _)| piece.start < index && index < piece.end) {
-        let (Range { start, end }, producer) = pieces.remove(at);
+    while let Some((&start, &(end, _))) = pieces.range(..index).next_back() {
+        if end <= index {
+            break;
+        }
+        let (_, producer) = pieces.remove(&start).expect("it has just been seen");
         let is_lopsided = (index - start).min(end - index) < (end - start) / 4;
         let middle = start + (end - start) / 2;
         let seam = if is_lopsided && !whole.contains(&middle) { middle } else { index };
         let (left, right) = producer.split_at(seam - start);
-        pieces.splice(at..at, [(seam..end, right), (start..seam, left)]);
-        at += usize::from(index < seam);
+        pieces.extend([(start, (seam, left)), (seam, (end, right))]);
     }
 }
 

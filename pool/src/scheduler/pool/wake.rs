@@ -32,7 +32,8 @@ pub(crate) unsafe fn announce(work: OpenWork<'_>, ancestry: Ancestry, wanted: us
     if registry.idle.needs_wake(wanted + stand_in) {
         // With no free permit, the next thread to stop working will look for this work.
         let wanted = wanted.min(registry.free_permits(work)).min(spin.most_pollers(false));
-        registry.idle.wake(wanted + stand_in.min(wanted), registry);
+        let with_stand_in = (wanted + stand_in.min(wanted)).min(spin.most_pollers(true));
+        registry.idle.wake(with_stand_in, registry);
     }
     // SAFETY: passed on to the caller.
     unsafe { tell_ancestors(registry, ancestry) };
