@@ -168,30 +168,11 @@ impl<K> Drop for Leaf<'_, K> {
     }
 }
 
-impl<K, Local, Output> SinkFolder<'_, K, Local, Output> {
-    #[inline(always)]
-    fn add<T>(mut self, mut items: impl Iterator<Item = T>) -> Self
-    where
-        K: Sink<T, Local = Local, Output = Output>,
-    {
-        let (sink, part, local, mut room) =
-            (self.sink, &self.leaf.part, &mut self.local, self.room);
-        let onto = Onto::Earlier(self.output);
-        let count = |_: &T| {
-            if sink.room().is_some() {
-                room = room.checked_sub(1).expect("an iterator has more items than its length");
-            }
-        };
-        self.output = part.step(|cut| {
-            if const { K::NATURE.halting.is_possible() } {
-                let until_cut = iter::from_fn(|| if part.is_over() { None } else { items.next() });
-                sink.consume(local, cut, onto, until_cut.inspect(count))
-            } else {
-                sink.consume(local, cut, onto, items.inspect(count))
-            }
-        });
-        self.room = room;
-        self
+/// Counts an item off the `room` that is left, if `sink` has any.
+#[inline(always)]
+fn count_off<T>(sink: &impl Sink<T>, room: &mut usize) {
+    if sink.room().is_some() {
+        *room = room.checked_sub(1).expect("an iterator has more items than its length");
     }
 }
 
@@ -226,21 +207,37 @@ impl<T, K: Sink<T>> Folder<T> for SinkFolder<'_, K, K::Local, K::Output> {
 
     #[inline]
     fn consume(mut self, item: T) -> Self {
-        let mut item = Some(item);
-        self = self.add(Offered(&mut item));
-        self.unread = item.iter().len();
+        let (sink, part, mut item) = (self.sink, &self.leaf.part, Some(item));
+        if const { !K::NATURE.halting.is_possible() } || !part.is_over() {
+            count_off(sink, &mut self.room);
+            let (local, onto) = (&mut self.local, Onto::Earlier(self.output));
+            self.output = part.step(|cut| sink.consume(local, cut, onto, Offered(&mut item)));
+        }
+        self.unread = item.is_some().into();
         drop(item);
         self
     }
 
     #[inline]
-    fn consume_iter<I: IntoIterator<Item = T>>(self, items: I) -> Self {
+    fn consume_iter<I: IntoIterator<Item = T>>(mut self, items: I) -> Self {
+        let mut items = items.into_iter();
         if const { K::NATURE.halting.is_reverse() } {
             // The run goes on after a match, which must cut the earlier ones at once.
-            super::one_by_one(self, items.into_iter())
-        } else {
-            self.add(items.into_iter())
+            return super::one_by_one(self, items);
         }
+        let (sink, part, mut room) = (self.sink, &self.leaf.part, self.room);
+        let (local, onto) = (&mut self.local, Onto::Earlier(self.output));
+        let count = |_: &T| count_off(sink, &mut room);
+        self.output = part.step(|cut| {
+            if const { K::NATURE.halting.is_possible() } {
+                let until_cut = iter::from_fn(|| if part.is_over() { None } else { items.next() });
+                sink.consume(local, cut, onto, until_cut.inspect(count))
+            } else {
+                sink.consume(local, cut, onto, items.inspect(count))
+            }
+        });
+        self.room = room;
+        self
     }
 
     fn complete(self) -> K::Output {
@@ -256,9 +253,11 @@ impl<T, K: Sink<T>> Folder<T> for SinkFolder<'_, K, K::Local, K::Output> {
 
     #[inline]
     fn full(&self) -> bool {
-        let halting = K::NATURE.halting;
-        let has_ended = || !halting.is_reverse() && self.sink.is_decisive(&self.output);
-        self.unread > 0 || halting.is_possible() && (has_ended() || self.leaf.part.is_over())
+        if const { !K::NATURE.halting.is_possible() } {
+            return self.unread > 0;
+        }
+        let has_ended = !K::NATURE.halting.is_reverse() && self.sink.is_decisive(&self.output);
+        self.unread > 0 || has_ended || self.leaf.part.is_over()
     }
 
     fn is_abandoned(&self) -> bool {

@@ -88,7 +88,7 @@ impl<'a, K> Part<'a, K> {
     /// Has `body` add to one run of this part, with the cut that it is given, and reports the
     /// output. A sum that fails cuts its own rank, which must not stop an earlier part that may
     /// share that.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn step<T>(&self, body: impl FnOnce(&Cut<'_>) -> K::Output) -> K::Output
     where
         K: Sink<T>,
