@@ -7,6 +7,9 @@ use super::library::iter::plumbing::*;
 use super::library::prelude::*;
 use super::library::slice::ChunksExact;
 
+/// The items in each chain.
+pub const LENS: [usize; 3] = [1000, 100_000, 4_000_000];
+
 /// An indexed source, as ndarray's `axis_iter` is.
 struct Rows(Range<usize>);
 
@@ -76,7 +79,7 @@ impl<'a> IndexedParallelIterator for Pixels<'a> {
 }
 
 fn pixels(len: usize) -> Pixels<'static> {
-    static BYTES: LazyLock<Vec<u8>> = LazyLock::new(|| vec![7; 4 * super::super::LENS[2]]);
+    static BYTES: LazyLock<Vec<u8>> = LazyLock::new(|| vec![7; 4 * LENS[2]]);
     Pixels(BYTES[..4 * len].par_chunks_exact(4))
 }
 

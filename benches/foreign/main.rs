@@ -26,8 +26,6 @@ mod ours {
     pub mod chains;
 }
 
-const LENS: [usize; 3] = [1000, 100_000, 4_000_000];
-
 /// The seconds of a call, over 10 ms of them, and its result.
 fn time(work: fn(usize) -> usize, len: usize) -> (f64, usize) {
     let (result, start, mut calls) = (work(len), Instant::now(), 0.0);
@@ -52,7 +50,7 @@ fn main() {
             leads.sort_by(f64::total_cmp);
             format!("{:.2}", leads[leads.len() / 2])
         };
-        [name.to_owned()].into_iter().chain(LENS.map(cell)).collect()
+        [name.to_owned()].into_iter().chain(ours::chains::LENS.map(cell)).collect()
     };
     let lines = theirs::chains::CHAINS.into_iter().zip(ours::chains::CHAINS).map(line);
     println!("{}", table(&["times as fast as rayon", "1,000", "100,000", "4 million"], lines));

@@ -140,9 +140,12 @@ impl<I: Items> Iterator for AtMost<I> {
     #[inline]
     fn next(&mut self) -> Option<I::Item> {
         self.left = self.left.checked_sub(1)?;
+        if self.is_one {
+            return self.front.as_mut()?.next();
+        }
         loop {
             match self.front.as_mut()?.next() {
-                None if !self.is_one => self.front = next_part(&mut self.further),
+                None => self.front = next_part(&mut self.further),
                 item => return item,
             }
         }
