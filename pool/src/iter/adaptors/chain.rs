@@ -88,7 +88,8 @@ impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> ParallelIterator 
 
 impl<A: ParallelIterator, B: ParallelIterator<Item = A::Item>> Chain<A, B> {
     /// Whether sides that could be one loop over `len` would then do worse than on rayon, which
-    /// joins them unless a later adaptor has set bounds.
+    /// joins them unless a later adaptor has set bounds. This and the next are out of line, so that
+    /// their locals stay out of a recursion's frames.
     #[inline(never)]
     fn is_better_apart(&self, len: usize, options: &Options, halting: Halting) -> bool {
         if options.reproducible || options.has_later_bounds {
