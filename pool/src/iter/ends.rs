@@ -288,10 +288,11 @@ macro_rules! arithmetic {
             #[inline]
             fn consume(&self, (): &mut (), cut: &Cut<'_>, onto: Onto<S>, items: impl Iterator<Item = T>) -> S {
                 let onto = match onto {
-                    // A folder's step for one item has to be small enough to inline.
+                    // A folder's step for one item has to be small enough to inline. After a
+                    // failure it leaves the item unread, and so the folder is full.
                     Onto::Earlier(earlier) if items.size_hint() == (0, Some(1)) => {
                         let own = items.map(|item| iter::once(item).$method());
-                        return own.fold(earlier, |left, right| Sink::<T>::combine(self, left, right));
+                        return iter::once(earlier).chain(own).$method();
                     }
                     onto => onto,
                 };

@@ -2,7 +2,6 @@
 
 use super::from_sink::Driver;
 use crate::loops::Options;
-use crate::tuning::LAZY_CHUNK;
 
 /// A way to make one result of some consecutive items.
 ///
@@ -120,13 +119,6 @@ pub trait Folder<Item>: Sized {
 
     /// Whether further items no longer matter.
     fn full(&self) -> bool;
-
-    /// As `full`, but also once another thread has panicked or its sum has failed. That costs too
-    /// much to ask for each item.
-    #[doc(hidden)]
-    fn is_abandoned(&self) -> bool {
-        self.full()
-    }
 }
 
 #[inline]
@@ -175,17 +167,4 @@ pub trait UnindexedConsumer<I>: Consumer<I> {
 
     /// A reducer for the results of two such consumers.
     fn to_reducer(&self) -> Self::Reducer;
-}
-
-/// Gives `folder` items that may never end.
-pub(crate) fn in_blocks<T, F: Folder<T>>(mut folder: F, mut items: impl Iterator<Item = T>) -> F {
-    while let Some(first) = (!folder.is_abandoned()).then(|| items.next()).flatten() {
-        let mut block = [first].into_iter().chain(items.by_ref().take(LAZY_CHUNK));
-        folder = folder.consume_iter(&mut block);
-        if block.next().is_some() {
-            // It has its answer, as a sum of options has after a `None`.
-            break;
-        }
-    }
-    folder
 }

@@ -259,8 +259,4 @@ impl<T, K: Sink<T>> Folder<T> for SinkFolder<'_, K, K::Local, K::Output> {
         let has_ended = !K::NATURE.halting.is_reverse() && self.sink.is_decisive(&self.output);
         self.unread > 0 || has_ended || self.leaf.part.is_over()
     }
-
-    fn is_abandoned(&self) -> bool {
-        self.full() || self.leaf.part.is_over()
-    }
 }

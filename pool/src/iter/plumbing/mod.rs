@@ -55,6 +55,7 @@
 pub(crate) mod bridge;
 mod consumer;
 pub(crate) mod crossing;
+mod endless;
 mod lent;
 mod producer;
 mod tree;
@@ -65,6 +66,7 @@ pub(crate) mod from_sink;
 pub(crate) mod from_source;
 
 pub use bridge::{bridge, bridge_producer_consumer, bridge_unindexed};
+pub(crate) use consumer::one_by_one;
 pub use consumer::{Consumer, Folder, Reducer, UnindexedConsumer};
-pub(crate) use consumer::{in_blocks, one_by_one};
+pub(crate) use endless::bridge_endless;
 pub use producer::{Producer, ProducerCallback, UnindexedProducer};

@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use self::integer::Integer;
 use crate::iter::plumbing::from_sink::{drive_unindexed, with_consumer};
 use crate::iter::plumbing::from_source::with_source;
-use crate::iter::plumbing::{Folder, UnindexedProducer, bridge, bridge_unindexed, in_blocks};
+use crate::iter::plumbing::{Folder, UnindexedProducer, bridge, bridge_endless};
 use crate::iter::protocol::{
     AsFeed, Cut, FeedCallback, Feeding, Halting, Items, Own, Sink, Source, drive, in_order,
 };
@@ -91,7 +91,7 @@ impl<T: Integer> ParallelIterator for Iter<T> {
 
     drive_unindexed!(|this, consumer| match this.checked_len() {
         Some(_) => bridge(this, consumer),
-        None => bridge_unindexed(Long(this), consumer),
+        None => bridge_endless(Long(this), consumer),
     });
 }
 
@@ -100,7 +100,7 @@ impl<T: Integer> Iter<T> {
     /// go on to the next. So those are trees.
     fn drive_wide<K: Sink<T>>(self, options: &mut Options, sink: &K) -> K::Output {
         if const { matches!(K::NATURE.halting, Halting::Anywhere) || K::NATURE.may_stop() } {
-            with_consumer(options, sink, |consumer| bridge_unindexed(Long(self), consumer))
+            with_consumer(options, sink, |consumer| bridge_endless(Long(self), consumer))
         } else {
             self.drive_in_laps(options, sink)
         }
@@ -145,7 +145,7 @@ impl<T: Integer> UnindexedProducer for Long<T> {
 
     fn fold_with<F: Folder<T>>(self, folder: F) -> F {
         let offsets = 0..=self.0.span().expect("it is not empty");
-        in_blocks(folder, offsets.map(|offset| self.0.first.plus_many(offset)))
+        folder.consume_iter(offsets.map(|offset| self.0.first.plus_many(offset)))
     }
 }
 

@@ -6,9 +6,7 @@ use std::ops::Range;
 use super::option;
 use crate::iter::adaptors::seed::{Prototype, Seed};
 use crate::iter::plumbing::from_source::{driven_by_source, with_source};
-use crate::iter::plumbing::{
-    Folder, UnindexedConsumer, UnindexedProducer, bridge_unindexed, in_blocks,
-};
+use crate::iter::plumbing::{Folder, UnindexedConsumer, UnindexedProducer, bridge_endless};
 use crate::iter::protocol::{Items, Own, Source};
 use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator, Zip};
 use crate::scheduler::with_registry;
@@ -96,7 +94,7 @@ impl<T: Clone + Send> ParallelIterator for Repeat<T> {
     type Item = T;
 
     fn drive_unindexed<C: UnindexedConsumer<T>>(self, consumer: C) -> C::Result {
-        bridge_unindexed(Endless(self.0, with_registry(|pool| pool.num_threads())), consumer)
+        bridge_endless(Endless(self.0, with_registry(|pool| pool.num_threads())), consumer)
     }
 }
 
@@ -114,7 +112,7 @@ impl<T: Clone + Send> UnindexedProducer for Endless<T> {
     }
 
     fn fold_with<F: Folder<T>>(self, folder: F) -> F {
-        in_blocks(folder, std::iter::repeat(self.0))
+        folder.consume_iter(std::iter::repeat(self.0))
     }
 }
 

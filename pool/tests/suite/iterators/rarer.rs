@@ -246,7 +246,20 @@ fn an_endless_source_ends_where_each_fold_gives_up() {
             assert!(Vec::from_par_iter(sums()).iter().all(Option::is_none));
             assert!(Vec::from_par_iter(Veiled(sums())).iter().all(Option::is_none));
             assert_eq!(iter::repeat(None::<u8>).sum::<Option<u8>>(), None);
+            assert_eq!(Veiled(iter::repeat(None::<u8>)).sum::<Option<u8>>(), None);
         });
+    });
+}
+
+#[test]
+fn one_panic_ends_an_endless_source_behind_an_adaptor() {
+    fn check(items: impl ParallelIterator) {
+        let seen = Counter::default();
+        let item = |_| _ = (seen.bump() == 100_000).then(|| fail("once"));
+        assert_eq!(panic_of(|| Veiled(items).for_each(item)), "once");
+    }
+    each_pool(|pool, _| {
+        pool.install(|| (check(iter::repeat(1)), check((0..u128::MAX).into_par_iter())));
     });
 }
 
