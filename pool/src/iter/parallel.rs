@@ -1016,6 +1016,13 @@ pub trait ParallelIterator: Sized + Send {
         None
     }
 
+    /// As `opt_len`, but it binds only `drive_into`, and so more chains have it.
+    #[doc(hidden)]
+    #[inline]
+    fn exact_len(&self) -> Option<usize> {
+        self.opt_len()
+    }
+
     /// Whether it is that of an `Option`, and so has an `into_option`.
     #[doc(hidden)]
     const IS_OPTION: bool = false;

@@ -46,6 +46,10 @@ impl<I: ParallelIterator, F: Transform<I::Item, Out: Send>> ParallelIterator for
         self.base.opt_len()
     }
 
+    fn exact_len(&self) -> Option<usize> {
+        self.base.exact_len()
+    }
+
     fn loop_len(&self) -> Option<usize> {
         self.base.loop_len()
     }

@@ -32,6 +32,13 @@ pub trait Stage<T>: Send + Sync {
     /// What it builds up from each run. If anything, it has a `finish` and a `pass_last`.
     const BUILDS: Builds = Builds::Nothing;
 
+    /// How many items each one becomes, if that is always the same and not zero. It must be true,
+    /// and `pass_on` must multiply a run's start by it: see `Sink::room`.
+    #[inline]
+    fn outputs_per_item() -> Option<usize> {
+        None
+    }
+
     /// Turns some of a run's items into others.
     fn apply(
         &self,
@@ -110,6 +117,10 @@ impl<I: fmt::Debug, S> fmt::Debug for Pipe<I, S> {
 impl<I: ParallelIterator, S: Stage<I::Item, Out: Send>> ParallelIterator for Pipe<I, S> {
     type Item = S::Out;
 
+    fn exact_len(&self) -> Option<usize> {
+        S::outputs_per_item()?.checked_mul(self.base.exact_len()?)
+    }
+
     fn loop_len(&self) -> Option<usize> {
         self.base.loop_len()
     }
@@ -173,7 +184,7 @@ impl<T, S: Stage<T>, K: Sink<S::Out>> Sink<T> for Staged<'_, S, K> {
         }
     };
 
-    as_inner_sink!(K: room, outer_cut);
+    as_inner_sink!(K: outer_cut);
 
     #[inline]
     fn consume(
@@ -195,6 +206,11 @@ impl<T, S: Stage<T>, K: Sink<S::Out>> Sink<T> for Staged<'_, S, K> {
     #[inline]
     fn has_halted(&self) -> bool {
         self.stage.has_halted() || self.sink.has_halted()
+    }
+
+    #[inline]
+    fn room(&self) -> Option<usize> {
+        Some(self.sink.room()? / S::outputs_per_item().unwrap_or(1))
     }
 }
 

@@ -4,9 +4,23 @@ use super::Enumerate;
 use super::pipe::{Pipe, Stage};
 use crate::iter::protocol::{Cut, Onto, Sink};
 
-/// The `pass_on` of a stage that makes any number of items of one, between which it may be cut.
-macro_rules! until_cut {
-    ($in:ty) => {
+/// The length of every `T`, if it is an array or a reference to one. Only std can tell those from
+/// other types, and does so in the size of a `flat_map` that has not begun.
+#[inline]
+fn array_len<T: IntoIterator>() -> Option<usize> {
+    let (least, most) = (0..1).flat_map(|_| -> T { unreachable!("it never begins") }).size_hint();
+    most.filter(|&most| most == least && most > 0)
+}
+
+/// The methods of a stage that makes an `$inner` of each item, and passes on the items of that. It
+/// may be cut between those.
+macro_rules! flattening {
+    ($in:ty, $inner:ty) => {
+        #[inline]
+        fn outputs_per_item() -> Option<usize> {
+            array_len::<$inner>()
+        }
+
         #[inline]
         fn pass_on<K: Sink<Self::Out>>(
             &self,
@@ -17,6 +31,10 @@ macro_rules! until_cut {
             items: impl Iterator<Item = $in>,
         ) -> K::Output {
             let items = self.apply(own, items);
+            let onto = match (onto, array_len::<$inner>()) {
+                (Onto::Start(start), Some(len)) => Onto::Start(start.saturating_mul(len)),
+                (onto, _) => onto,
+            };
             if const { K::NATURE.halting.is_possible() } {
                 let mut items = items.take_while(|_| !sink.is_cut(cut));
                 let output = sink.consume(local, cut, onto, &mut items);
@@ -33,7 +51,7 @@ macro_rules! until_cut {
 /// Makes `$stage` a stage without state, which turns `$items` into `$apply`.
 macro_rules! stage {
     (
-        $(passes: $pass_on:ident,)?
+        $(flattens: $inner:ty,)?
         impl[$($bounds:tt)*] $stage:ty: $in:ty => $out:ty,
         |$this:pat_param, $items:pat_param| $apply:expr
     ) => {
@@ -41,7 +59,7 @@ macro_rules! stage {
             type Out = $out;
             type Local = ();
 
-            $($pass_on!($in);)?
+            $(flattening!($in, $inner);)?
 
             #[inline]
             fn apply(&self, (): &mut (), $items: impl Iterator<Item = $in>) -> impl Iterator<Item = $out> {
@@ -90,7 +108,7 @@ alias! {
 pub struct Expanding<F>(pub(crate) F);
 
 stage! {
-    passes: until_cut,
+    flattens: R,
     impl[T, R: IntoIterator, F: Fn(T) -> R + Send + Sync] Expanding<F>: T => R::Item,
     |this, items| items.flat_map(|item| this.0(item))
 }
@@ -105,7 +123,7 @@ alias! {
 pub struct Unpacking;
 
 stage! {
-    passes: until_cut,
+    flattens: T,
     impl[T: IntoIterator] Unpacking: T => T::Item,
     |_, items| items.flatten()
 }

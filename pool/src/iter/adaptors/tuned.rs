@@ -71,6 +71,10 @@ impl<I: ParallelIterator> ParallelIterator for Tuned<I> {
         self.base.opt_len()
     }
 
+    fn exact_len(&self) -> Option<usize> {
+        self.base.exact_len()
+    }
+
     fn loop_len(&self) -> Option<usize> {
         if self.options.has_bounds() { self.base.opt_len() } else { self.base.loop_len() }
     }

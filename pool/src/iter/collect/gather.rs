@@ -11,13 +11,13 @@ use crate::iter::protocol::{self, Cut, Onto, Sink};
 #[inline]
 #[track_caller]
 pub(super) fn append<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I) {
-    match iter.opt_len() {
+    match iter.exact_len() {
         Some(len) => append_counted(vec, iter, len),
         None => pieces::append(vec, iter),
     }
 }
 
-/// The same for an iterator whose `opt_len` is `len`.
+/// The same for an iterator whose `exact_len` is `len`.
 #[inline]
 #[track_caller]
 pub(super) fn append_counted<I: ParallelIterator>(vec: &mut Vec<I::Item>, iter: I, len: usize) {
@@ -68,22 +68,6 @@ struct Filled<T> {
 struct Written(usize);
 
 impl<T> Filled<T> {
-    /// Writes `item` after the first `len` elements. The count is the caller's, who can keep it in
-    /// a register, and is copied here only if a panic would need it.
-    ///
-    /// # Safety
-    ///
-    /// `len` elements must have been put, and `start + len` must be the index of `item` in the
-    /// iterator that the buffer is for.
-    #[inline]
-    unsafe fn put(&mut self, len: usize, item: T) {
-        // SAFETY: an item's index is within the buffer, and no other item's.
-        unsafe { self.buffer.0.add(self.start + len).write(item) };
-        if needs_drop::<T>() {
-            self.len = len + 1;
-        }
-    }
-
     /// Takes `right` in, or drops it if there is a gap.
     fn join(mut self, right: Self) -> Self {
         if self.start + self.len == right.start {
@@ -132,9 +116,16 @@ impl<T: Send> Sink<T> for Buffer<T> {
             Onto::Start(start) => self.filled_from(start),
             Onto::Earlier(filled) => filled,
         };
-        Written(filled.len) = items.fold(Written(filled.len), |Written(len), item| {
-            // SAFETY: by the contract of `room`.
-            unsafe { filled.put(len, item) };
+        // The closure owns the pointer and the count, so that both stay in registers even if `fold`
+        // is not inlined. The count is copied out only if a panic would need it.
+        let (first, owned) = (filled.buffer.0.wrapping_add(filled.start), &mut filled.len);
+        Written(filled.len) = items.fold(Written(*owned), move |Written(len), item| {
+            // SAFETY: by the contract of `room`, `start + len` is the item's index, which is within
+            // the buffer and no other item's.
+            unsafe { first.add(len).write(item) };
+            if needs_drop::<T>() {
+                *owned = len + 1;
+            }
             Written(len + 1)
         });
         filled

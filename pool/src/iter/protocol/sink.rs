@@ -173,7 +173,7 @@ pub trait Sink<T>: Sync {
 
     /// The number of items, if the sink writes each to its own place. Memory safety then rests on
     /// this: each run starts at the index of its first item, and no run reaches another or the end.
-    /// So an adaptor that has an `opt_len` must pass on one item for each that it gets, or else
+    /// So an adaptor that has an `exact_len` must pass on one item for each that it gets, or else
     /// give each run its true start.
     #[inline]
     fn room(&self) -> Option<usize> {

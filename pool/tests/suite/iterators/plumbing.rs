@@ -228,8 +228,15 @@ fn a_wrong_length_panics_and_drops_each_value_once() {
         for (claimed, real) in [(10, 30), (30, 10), (0, 1), (1, 0)] {
             let liar = || claiming(claimed, census.many(real));
             let many = |_| census.many(3);
-            let chains: [&(dyn Fn() -> usize + Sync); 5] = [
+            let chains: [&(dyn Fn() -> usize + Sync); 7] = [
                 &|| Vec::from_par_iter(liar()).len(),
+                &|| Vec::from_par_iter(liar().flat_map_iter(|item| [item.clone(), item])).len(),
+                &|| {
+                    let pairs = (0..claimed)
+                        .into_par_iter()
+                        .flat_map_iter(|_| [census.make(), census.make()]);
+                    Vec::from_par_iter(Passing(pairs, Some(claimed))).len()
+                },
                 &|| Vec::from_par_iter(liar().chain(census.many(5))).len(),
                 &|| {
                     Vec::from_par_iter(Passing(census.many(real).into_par_iter(), Some(claimed)))

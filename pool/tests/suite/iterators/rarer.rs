@@ -62,6 +62,39 @@ fn the_thread_that_has_a_long_piece_reads_it_once() {
 }
 
 #[test]
+fn the_items_of_arrays_go_straight_to_their_places() {
+    each_case(|case, values, _| {
+        let (own, twin) = (|| case.on(values.par_iter()), || values.iter());
+        let (three, two) = (|&value: &u64| [value, 1, !value], |value| [value, value / 2]);
+        let six = || own().flat_map_iter(three).map(two).flatten_iter();
+        assert_eq!(six().exact_len(), Some(6 * values.len()));
+        same!(six(), twin().flat_map(three).flat_map(two));
+        same!(Veiled(own()).flat_map_iter(three), twin().flat_map(three));
+        same!(Veiled(own().flat_map_iter(three)), twin().flat_map(three));
+        same!(own().chain(own()).flat_map_iter(three), twin().chain(twin()).flat_map(three));
+        same!(own().flat_map_iter(three).chain([7]), twin().flat_map(three).chain([7]));
+        same!(own().flat_map_iter(|_| [0_u8; 0]), []);
+        same!(own().flat_map_iter(|_| &[1, 2]), twin().flat_map(|_| &[1, 2]));
+        same!(
+            own().flat_map_iter(|value| value.checked_sub(9)),
+            twin().flat_map(|v| v.checked_sub(9))
+        );
+    });
+}
+
+#[test]
+fn a_panic_among_the_items_of_arrays_drops_each_once() {
+    each_pool(|pool, _| {
+        let census = &Census::default();
+        let pairs =
+            (0..500).into_par_iter().flat_map_iter(|at| [at, at + 1].map(|at| (at, census.make())));
+        let checked = pairs.map(|item| if item.0 == 300 { fail("300") } else { item });
+        assert_eq!(panic_of(|| pool.install(|| Vec::from_par_iter(checked))), "300");
+        assert_eq!(census.live(), 0);
+    });
+}
+
+#[test]
 fn interspersed_items_go_straight_to_their_places() {
     each_case(|case, values, rng| {
         let spaced = |values: &[u64], element| {
