@@ -380,7 +380,8 @@ impl<'a> Searcher<'a> {
                 let stealer = DetachedStealer::new(self.root(), victim, self.next_caller);
                 wake::begin_work(self.registry, self.worker);
                 self.note_busy();
-                self.spin.begins(LastWork::Other, self.registry.spin());
+                let work = victim.map_or(LastWork::HandedOver, |_| LastWork::Other);
+                self.spin.begins(work, self.registry.spin());
                 self.gives_way = Streak::new(self.worker, self.local, stealer).run(task);
             }
             None => return false,

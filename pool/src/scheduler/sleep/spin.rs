@@ -1,9 +1,9 @@
 //! How long a thread with nothing to do polls before it sleeps.
 //!
-//! A worker that has run a handed-over call may share a CPU with that call's caller, and is a
-//! *yielder* until it sleeps or has other work. If the caller goes on to work itself, the yielder
-//! waits for that CPU for milliseconds, and all that time counts as a searcher. So while there is
-//! one, a caller wants a searcher more, and one more may poll.
+//! A worker that has run a handed-over call, or a task from outside, may share a CPU with the thread
+//! that gave it, and is a *yielder* until it sleeps or has other work. If that thread goes on to work
+//! itself, the yielder waits for the CPU for milliseconds, and all that time counts as a searcher. So
+//! while there is one, a caller wants a searcher more, and one more may poll.
 
 use std::time::Duration;
 
@@ -105,7 +105,8 @@ pub(crate) struct SpinHistory {
 pub(crate) enum LastWork {
     /// Wants every worker to poll, however few the CPUs.
     Broadcast,
-    /// Wants one more poller, instead of its caller, which only waits.
+    /// Wants one more poller, instead of its caller, which only waits. So may the spawner of a task
+    /// from outside.
     HandedOver,
     #[default]
     Other,
