@@ -175,6 +175,7 @@ impl<T, S: Stage<T>, K: Sink<S::Out>> Sink<T> for Staged<'_, S, K> {
             only_cancels: if S::HALTS { S::CANCELS && !next.searches() } else { next.only_cancels },
             grows: next.grows && !folds,
             rounds: next.rounds && !folds,
+            wants_len: next.wants_len && S::KEEPS_COUNT,
             folds: next.folds || folds,
             searches_folds: next.searches_folds || folds && next.searches(),
             visits: S::HAS_EFFECTS || next.visits,

@@ -3,6 +3,7 @@
 use std::collections::LinkedList;
 use std::mem::{self, MaybeUninit};
 use std::panic::Location;
+use std::slice;
 
 use crate::iter::protocol::{self, Cut, Nature, Onto, Sink, stays_outside};
 use crate::iter::{IntoParallelIterator, ParallelIterator, Tuned};
@@ -131,6 +132,23 @@ impl<T> End<'_, T> {
         unsafe { self.next.write(item) };
         (self.next, self.room) = (self.next.wrapping_add(1), self.room - 1);
     }
+
+    /// Pushes `items`, in a loop for each piece.
+    #[inline]
+    fn extend(&mut self, mut items: impl Iterator<Item = T>) {
+        while let Some(first) = items.next() {
+            self.push(first);
+            // SAFETY: these are the free places in the last piece, which only this can reach.
+            let free =
+                unsafe { slice::from_raw_parts_mut(self.next.cast::<MaybeUninit<T>>(), self.room) };
+            let count =
+                free.iter_mut().zip(&mut items).map(|(place, item)| _ = place.write(item)).count();
+            (self.next, self.room) = (self.next.wrapping_add(count), self.room - count);
+            if self.room > 0 {
+                break;
+            }
+        }
+    }
 }
 
 impl<T> Drop for End<'_, T> {
@@ -218,7 +236,11 @@ struct Gather;
 impl<T: Send> Sink<T> for Gather {
     type Local = ();
     type Output = Pieces<T>;
-    const NATURE: Nature = Nature { appends: true, ..Nature::PLAIN };
+    const NATURE: Nature = {
+        // A check at each item keeps its loop from vectorising, which small items need.
+        let wants_len = size_of::<T>() <= size_of::<u64>() && !mem::needs_drop::<T>();
+        Nature { appends: true, wants_len, ..Nature::PLAIN }
+    };
 
     #[inline]
     fn consume(
@@ -229,6 +251,10 @@ impl<T: Send> Sink<T> for Gather {
         items: impl Iterator<Item = T>,
     ) -> Pieces<T> {
         let mut list = onto.earlier().unwrap_or_default();
+        if const { <Self as Sink<T>>::NATURE.wants_len } && items.size_hint().0 > 0 {
+            list.end().extend(items);
+            return list;
+        }
         // As the accumulator, the end stays in registers even if that `fold` is not inlined.
         drop(items.fold(list.end(), |mut end, item| {
             end.push(item);

@@ -105,6 +105,15 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
             // What the iterator owns stays in registers, even in a `sum` that is not inlined.
             sink.consume(local, cut, onto, iter::from_fn(move || next(&mut items)))
         }
+    } else if const { K::NATURE.wants_len && K::NATURE.is_inner } {
+        // An outer loop that knew its length would have written its items to their places.
+        let (mut chunks, mut items_of) = (chunks, items_of);
+        let (mut chunk, mut onto) = (chunks.next().unwrap_or_default(), Onto::Start(start));
+        loop {
+            let output = sink.consume(local, cut, onto, items_of(chunk));
+            let Some(next) = chunks.next() else { return output };
+            (chunk, onto) = (next, Onto::Earlier(output));
+        }
     } else {
         sink.consume(local, cut, Onto::Start(start), RunItems { chunks, items_of, current: None })
     }

@@ -45,6 +45,8 @@ pub struct Nature {
     pub(crate) rounds: bool,
     /// Whether adding to an earlier run's output is cheaper than `combine`, and gives the same.
     pub(crate) appends: bool,
+    /// Whether it is far faster with items whose number it knows, as it does that of one chunk.
+    pub(crate) wants_len: bool,
     /// Whether it holds something back until `flush`.
     pub(crate) folds: bool,
     /// Whether that may make it halt.
@@ -69,6 +71,7 @@ impl Nature {
         grows: false,
         rounds: false,
         appends: false,
+        wants_len: false,
         folds: false,
         searches_folds: false,
         visits: true,

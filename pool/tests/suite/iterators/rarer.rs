@@ -83,6 +83,17 @@ fn the_items_of_arrays_go_straight_to_their_places() {
 }
 
 #[test]
+fn small_items_of_inner_loops_fill_many_pieces_in_order() {
+    each_case(|case, _, rng| {
+        let lens = Vec::from_iter((0..5).map(|_| rng.u32(..2) * rng.u32(..20_000)));
+        let rows = || case.on(lens.par_iter()).flat_map(|&len| 0..len);
+        same!(rows(), lens.iter().flat_map(|&len| 0..len));
+        same!(rows().map(|at| at as u8), lens.iter().flat_map(|&len| 0..len).map(|at| at as u8));
+        assert_eq!(Vec::from_par_iter(rows().map(drop)).len(), lens.iter().sum::<u32>() as usize);
+    });
+}
+
+#[test]
 fn a_panic_among_the_items_of_arrays_drops_each_once() {
     each_pool(|pool, _| {
         let census = &Census::default();
