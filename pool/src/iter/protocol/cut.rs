@@ -23,6 +23,26 @@ impl Cut<'_> {
         is_own_cut(self) || self.outer.is_some_and(|it| is_own_cut(it) || is_any_cut(it.outer))
     }
 
+    /// The `from` of the outermost loop that it is within, or its own.
+    #[inline]
+    pub(super) fn outermost(&self) -> &AtomicUsize {
+        std::iter::successors(self.outer, |cut| cut.outer).last().unwrap_or(self).from
+    }
+
+    /// As `is_cut`, in one load however deep the loop is. It sees each `decide`, which reaches the
+    /// `outermost` loop, but may miss an inner loop's panic or failed sum.
+    #[inline]
+    pub(super) fn is_decided(&self, outermost: &AtomicUsize) -> bool {
+        #[cold]
+        #[inline]
+        fn unlikely() {}
+
+        outermost.load(Relaxed) != usize::MAX && {
+            unlikely();
+            self.is_cut()
+        }
+    }
+
     /// As `is_cut`, but the outer loops do not count once the `other` loop in them is decided.
     pub(super) fn is_cut_apart_from(&self, other: &AtomicUsize) -> bool {
         let is_other_open = || {

@@ -85,12 +85,11 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
         // With items at hand from the start, the loop over them has one test fewer.
         let mut items = items_of(chunks.next().unwrap_or_default());
         let (chunks, onto) = (&mut chunks, Onto::Start(start));
-        let Cut { rank, from, .. } = *cut;
+        let outermost = cut.outermost();
         let mut next = move |items: &mut I| {
-            // For most sinks, this cut is known to have no outer one.
-            while !sink.is_cut(&Cut { rank, from, outer: sink.outer_cut() }) {
+            while !(cut.is_decided(outermost) || sink.has_halted()) {
                 match items.next() {
-                    None => *items = items_of(next_chunk(chunks)?),
+                    None => *items = items_of(next_chunk_unless_cut(chunks, cut)?),
                     item => return item,
                 }
             }
@@ -120,9 +119,20 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
 }
 
 /// Out of line, so that the step from one item to the next is small enough to be inlined itself.
+/// Cold, so that the loop keeps its values in registers.
+#[cold]
 #[inline(never)]
 fn next_chunk(chunks: &mut impl Iterator<Item = Range<usize>>) -> Option<Range<usize>> {
     chunks.next()
+}
+
+#[cold]
+#[inline(never)]
+fn next_chunk_unless_cut(
+    chunks: &mut impl Iterator<Item = Range<usize>>,
+    cut: &Cut<'_>,
+) -> Option<Range<usize>> {
+    if cut.is_cut() { None } else { chunks.next() }
 }
 
 /// `chunks.flat_map(items_of)`, with a `fold` that is one loop around the items' own, and is
@@ -133,7 +143,12 @@ struct RunItems<R, F, I> {
     current: Option<I>,
 }
 
-impl<R: Iterator, F: FnMut(R::Item) -> I, I: Iterator> Iterator for RunItems<R, F, I> {
+impl<R, F, I> Iterator for RunItems<R, F, I>
+where
+    R: Iterator<Item = Range<usize>>,
+    F: FnMut(Range<usize>) -> I,
+    I: Iterator,
+{
     type Item = I::Item;
 
     #[inline]
@@ -142,7 +157,7 @@ impl<R: Iterator, F: FnMut(R::Item) -> I, I: Iterator> Iterator for RunItems<R, 
             if let Some(item) = self.current.as_mut().and_then(I::next) {
                 return Some(item);
             }
-            self.current = Some((self.items_of)(self.chunks.next()?));
+            self.current = Some((self.items_of)(next_chunk(&mut self.chunks)?));
         }
     }
 
