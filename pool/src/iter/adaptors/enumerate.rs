@@ -1,7 +1,10 @@
 //! Pairing items with their indices.
 
+use std::ops::Range;
+
 use crate::iter::plumbing::from_source::{driven_by_source, with_source};
-use crate::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
+use crate::iter::protocol::{Items, Own, Source, SourceCallback};
+use crate::iter::{IndexedParallelIterator, ParallelIterator};
 use crate::loops::Options;
 
 /// The iterator of [`IndexedParallelIterator::enumerate`].
@@ -39,8 +42,35 @@ impl<I: IndexedParallelIterator> IndexedParallelIterator for Enumerate<I> {
         self.base.len()
     }
 
-    with_source!(|this, callback| (0..this.len())
-        .into_par_iter()
-        .zip(this.base)
-        .with_source(callback));
+    with_source!(|this, callback| this.base.with_source(Numbering(callback)));
+}
+
+struct Numbering<CB>(CB);
+
+impl<T, CB: SourceCallback<(usize, T)>> SourceCallback<T> for Numbering<CB> {
+    type Output = CB::Output;
+
+    #[inline]
+    fn call<S: Source<Item = T>>(self, source: S) -> CB::Output {
+        self.0.call((Indices, source))
+    }
+}
+
+/// Its items are a bare range, which std zips with fewer checks than a mapped one.
+struct Indices;
+
+// SAFETY: each index is its own item.
+unsafe impl Source for Indices {
+    type Item = usize;
+    type Local = ();
+    type Origin = Own;
+
+    fn len(&self) -> usize {
+        usize::MAX
+    }
+
+    #[inline]
+    unsafe fn items(&self, (): &(), range: Range<usize>) -> impl Items<Item = usize> {
+        range
+    }
 }

@@ -18,6 +18,13 @@ alias! {
 #[derive(Clone, Debug)]
 pub struct Every(pub(crate) usize);
 
+/// Whether the items between the steps are taken too, and so a chunk's steps share one range. A
+/// source that drops those that nobody takes would keep a list of the gaps, and each range of another
+/// crate's costs a split.
+const fn takes_all<S: Source>() -> bool {
+    S::HAS_EFFECTS || S::IS_FOREIGN || needs_drop::<S::Local>()
+}
+
 // SAFETY: it maps each index to one item, and may take with it those since the one before. The
 // last may also take those after it.
 unsafe impl<T> Selection<T> for Every {
@@ -37,9 +44,9 @@ unsafe impl<T> Selection<T> for Every {
         const SHORT: &str = "a producer has fewer items than its iterator's length";
         let first_of = move |index: usize| index.checked_sub(1).map_or(0, |it| it * self.0 + 1);
         let take = move |index: usize| {
-            // A source that drops the items that nobody takes keeps a list of the gaps.
-            let takes_all = S::HAS_EFFECTS || needs_drop::<S::Local>();
-            let first = if takes_all { first_of(index) } else { index * self.0 };
+            let first = if const { takes_all::<S>() } { first_of(index) } else { index * self.0 };
+            // SAFETY: it is an index of the source. Knowing so, the compiler drops the checks below.
+            unsafe { std::hint::assert_unchecked(index * self.0 < usize::MAX) };
             // SAFETY: the last is within the source, and each index comes once.
             let mut step = unsafe { source.items(local, first..index * self.0 + 1) };
             let item = step.nth(index * self.0 - first).expect(SHORT);
@@ -58,8 +65,7 @@ unsafe impl<T> Selection<T> for Every {
         let last = Selection::<T>::len(self, source.len()).saturating_sub(1);
         let split = if S::HAS_EFFECTS { last.clamp(range.start, range.end) } else { range.end };
         let (most, rest) = (range.start..split, split..range.end);
-        let most = if const { S::IS_FOREIGN } {
-            // Each range of such a source costs a split, so these steps share one.
+        let most = if const { takes_all::<S>() } {
             // SAFETY: these are the ranges of `take`, put together.
             let items = unsafe { source.items(local, first_of(most.start)..first_of(most.end)) };
             Either::Left(Stepped { range: most, items, step: self.0 }.map(|it| it.expect(SHORT)))
