@@ -11,4 +11,5 @@ pub mod patterns;
 pub mod request;
 pub mod rows;
 pub mod sample;
+pub mod timing;
 pub mod work;

@@ -11,6 +11,7 @@ use std::process::{Command, ExitCode, Stdio};
 
 use clap::Parser;
 use common::markdown::{digits, table};
+use common::timing::median;
 
 use crate::work::{NODES, Shape, Work};
 
@@ -70,12 +71,6 @@ fn request(work: Work, threads: u64) -> String {
             shape.edges().into_iter().fold(format!("graph {threads} {NODES} {steps}"), edge)
         }
     }
-}
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 fn run(args: &Args) -> Result<(), Box<dyn std::error::Error>> {

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use common::markdown::{count, digits, table};
+use common::timing::median;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
@@ -83,11 +84,6 @@ fn measure(args: &Args) -> Outcome<Vec<Line>> {
     }
     lines.push(("stripped release program, KiB".to_owned(), sizes));
     Ok(lines)
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
 }
 
 fn publish(args: &Args, lines: &[Line]) -> Outcome<()> {

@@ -2,9 +2,9 @@
 //! inside a pool of 2 threads, and take turns.
 
 use std::hint::black_box;
-use std::time::Instant;
 
 use common::markdown::table;
+use common::timing::{lead, time};
 
 /// A name, and the work for so many items.
 type Chain = (&'static str, fn(usize) -> usize);
@@ -26,29 +26,14 @@ mod ours {
     pub mod chains;
 }
 
-/// The seconds of a call, over 10 ms of them, and its result.
-fn time(work: fn(usize) -> usize, len: usize) -> (f64, usize) {
-    let (result, start, mut calls) = (work(len), Instant::now(), 0.0);
-    while start.elapsed().as_millis() < 10 {
-        black_box(work(black_box(len)));
-        calls += 1.0;
-    }
-    (start.elapsed().as_secs_f64() / calls, result)
-}
-
 fn main() {
     let rayon = rayon::ThreadPoolBuilder::new().num_threads(2).build().expect("rayon starts");
     let tussah = tussah::ThreadPoolBuilder::new().num_threads(2).build().expect("tussah starts");
     let line = |((name, theirs), (_, ours)): (Chain, Chain)| {
         let cell = |len| {
-            let mut leads = [(); 21].map(|()| {
-                let both =
-                    (rayon.install(|| time(theirs, len)), tussah.install(|| time(ours, len)));
-                assert_eq!(both.0.1, both.1.1, "the results of `{name}` differ");
-                both.0.0 / both.1.0
-            });
-            leads.sort_by(f64::total_cmp);
-            format!("{:.2}", leads[leads.len() / 2])
+            let theirs = || rayon.install(|| time(10, || theirs(black_box(len))));
+            let ours = || tussah.install(|| time(10, || ours(black_box(len))));
+            format!("{:.2}", lead(name, 21, theirs, ours))
         };
         [name.to_owned()].into_iter().chain(ours::chains::LENS.map(cell)).collect()
     };

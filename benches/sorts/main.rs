@@ -12,6 +12,7 @@ use std::time::Instant;
 use clap::{Parser, value_parser};
 use common::markdown::{digits, table};
 use common::patterns::{PATTERNS, keys};
+use common::timing::median;
 use tussah::algo::ParallelScan;
 
 /// Prints how many times as fast tussah's sorts are as rayon's, and its scan as a plain loop.
@@ -58,12 +59,6 @@ impl PartialEq for Wide {
 }
 
 impl Eq for Wide {}
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
 
 /// The seconds that `sort` takes over copies of all the `inputs`.
 fn time<T: Ord + Clone>(inputs: &[Vec<T>], copy: &mut Vec<T>, sort: fn(&mut [T])) -> f64 {
