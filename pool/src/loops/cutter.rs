@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::options::{Builds, Options};
 use crate::os::clock;
-use crate::tuning::{SLOW_LEAVES, SLOWING};
+use crate::tuning::{CHUNK_GROWTH, HANDOFF_NANOS, SLOW_LEAVES, SLOWING};
 
 pub(super) struct Cutter {
     leaf: usize,
@@ -60,7 +60,9 @@ impl Cutter {
         if begins_run || start == self.leaf_end {
             begins_run = begins_run || !self.is_short(start) && self.ends_run(start);
             let next_multiple = |step: usize| (start - start % step).saturating_add(step);
-            self.leaf_end = next_multiple(self.leaf).min(next_multiple(self.longest));
+            let leaves = if self.pace.is_brief && !begins_run { CHUNK_GROWTH } else { 1 };
+            self.leaf_end =
+                next_multiple(self.leaf.saturating_mul(leaves)).min(next_multiple(self.longest));
         }
         if begins_run {
             self.run_start = start;
@@ -97,6 +99,8 @@ struct Pace {
     /// The nanoseconds for each position of the first leaf, once that has ended.
     first: Option<f32>,
     slow_leaves: usize,
+    /// Whether the last leaf was too brief to be worth timing. The next is then several.
+    is_brief: bool,
 }
 
 impl Pace {
@@ -107,8 +111,9 @@ impl Pace {
     /// Notes that a leaf has ended at `end`.
     fn has_slowed(&mut self, end: usize) -> bool {
         let now = clock::now();
-        let cost = now.saturating_sub(self.since) as f32 / (end - self.start) as f32;
-        (self.start, self.since) = (end, now);
+        let nanos = now.saturating_sub(self.since);
+        let cost = nanos as f32 / (end - self.start) as f32;
+        (self.start, self.since, self.is_brief) = (end, now, nanos < HANDOFF_NANOS);
         let is_slow = cost > SLOWING * *self.first.get_or_insert(cost);
         self.slow_leaves = if is_slow { self.slow_leaves + 1 } else { 0 };
         self.slow_leaves >= SLOW_LEAVES
