@@ -13,7 +13,7 @@ pub struct Cut<'a> {
     pub(crate) outer: Option<&'a Cut<'a>>,
 }
 
-impl Cut<'_> {
+impl<'a> Cut<'a> {
     #[inline]
     pub(crate) fn is_cut(&self) -> bool {
         let is_own_cut = |cut: &Cut<'_>| cut.rank >= cut.from.load(Relaxed);
@@ -25,12 +25,13 @@ impl Cut<'_> {
 
     /// The `from` of the outermost loop that it is within, or its own.
     #[inline]
-    pub(super) fn outermost(&self) -> &AtomicUsize {
-        std::iter::successors(self.outer, |cut| cut.outer).last().unwrap_or(self).from
+    pub(super) fn outermost(&self) -> &'a AtomicUsize {
+        std::iter::successors(self.outer, |cut| cut.outer).last().map_or(self.from, |cut| cut.from)
     }
 
     /// As `is_cut`, in one load however deep the loop is. It sees each `decide`, which reaches the
-    /// `outermost` loop, but may miss an inner loop's panic or failed sum.
+    /// `outermost` loop, but may miss an inner loop's panic or failed sum. `take_run` sees those
+    /// between chunks.
     #[inline]
     pub(super) fn is_decided(&self, outermost: &AtomicUsize) -> bool {
         #[cold]

@@ -176,7 +176,9 @@ unsafe fn take_run<F: Feed, K: Sink<F::Item>>(
         run.start = feed.len() - end;
         // SAFETY: the mirrors of disjoint ranges are disjoint. The rest is passed on to the caller.
         unsafe { feed.feed(locals, run, iter::once(run.start..feed.len() - start), sink) }
-    } else if const { F::SKIPS || K::NATURE.is_part } {
+    } else if const {
+        F::SKIPS || K::NATURE.is_part || K::NATURE.is_inner && K::NATURE.halting.is_possible()
+    } {
         // SAFETY: passed on to the caller.
         unsafe { feed.feed(locals, run, chunks.take_while(|_| !run.cut.is_cut()), sink) }
     } else {

@@ -74,22 +74,24 @@ pub trait FeedCallback<T> {
 /// Gives `sink` the `items_of` each of `chunks`, until it is cut.
 #[inline]
 pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
-    chunks: impl Iterator<Item = Range<usize>>,
-    items_of: impl FnMut(Range<usize>) -> I,
+    mut chunks: impl Iterator<Item = Range<usize>>,
+    mut items_of: impl FnMut(Range<usize>) -> I,
     sink: &K,
     local: &mut K::Local,
     &Run { start, ref cut }: &Run<'_>,
 ) -> K::Output {
     if const { K::NATURE.halting.is_possible() } {
-        let (mut chunks, mut items_of) = (chunks, items_of);
         // With items at hand from the start, the loop over them has one test fewer.
         let mut items = items_of(chunks.next().unwrap_or_default());
         let (chunks, onto) = (&mut chunks, Onto::Start(start));
-        let outermost = cut.outermost();
+        // For most sinks, this cut is known to have no outer one.
+        let Cut { rank, from, .. } = *cut;
+        let own = move || Cut { rank, from, outer: sink.outer_cut() };
+        let outermost = own().outermost();
         let mut next = move |items: &mut I| {
-            while !(cut.is_decided(outermost) || sink.has_halted()) {
+            while !(own().is_decided(outermost) || sink.has_halted()) {
                 match items.next() {
-                    None => *items = items_of(next_chunk_unless_cut(chunks, cut)?),
+                    None => *items = items_of(next_chunk(chunks)?),
                     item => return item,
                 }
             }
@@ -106,7 +108,6 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
         }
     } else if const { K::NATURE.wants_len && K::NATURE.is_inner } {
         // An outer loop that knew its length would have written its items to their places.
-        let (mut chunks, mut items_of) = (chunks, items_of);
         let (mut chunk, mut onto) = (chunks.next().unwrap_or_default(), Onto::Start(start));
         loop {
             let output = sink.consume(local, cut, onto, items_of(chunk));
@@ -114,7 +115,8 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
             (chunk, onto) = (next, Onto::Earlier(output));
         }
     } else {
-        sink.consume(local, cut, Onto::Start(start), RunItems { chunks, items_of, current: None })
+        let items = RunItems { chunks: &mut chunks, items_of, current: None };
+        sink.consume(local, cut, Onto::Start(start), items)
     }
 }
 
@@ -126,24 +128,16 @@ fn next_chunk(chunks: &mut impl Iterator<Item = Range<usize>>) -> Option<Range<u
     chunks.next()
 }
 
-#[cold]
-#[inline(never)]
-fn next_chunk_unless_cut(
-    chunks: &mut impl Iterator<Item = Range<usize>>,
-    cut: &Cut<'_>,
-) -> Option<Range<usize>> {
-    if cut.is_cut() { None } else { chunks.next() }
-}
-
 /// `chunks.flat_map(items_of)`, with a `fold` that is one loop around the items' own, and is
 /// inlined. std's has three, and leaves the chain's closures behind pointers.
-struct RunItems<R, F, I> {
-    chunks: R,
+struct RunItems<'a, R, F, I> {
+    /// Borrowed, so that `next_chunk` gets no pointer to the other fields.
+    chunks: &'a mut R,
     items_of: F,
     current: Option<I>,
 }
 
-impl<R, F, I> Iterator for RunItems<R, F, I>
+impl<R, F, I> Iterator for RunItems<'_, R, F, I>
 where
     R: Iterator<Item = Range<usize>>,
     F: FnMut(Range<usize>) -> I,
@@ -157,7 +151,7 @@ where
             if let Some(item) = self.current.as_mut().and_then(I::next) {
                 return Some(item);
             }
-            self.current = Some((self.items_of)(next_chunk(&mut self.chunks)?));
+            self.current = Some((self.items_of)(next_chunk(self.chunks)?));
         }
     }
 
