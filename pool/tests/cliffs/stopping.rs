@@ -157,6 +157,44 @@ fn a_match_in_an_inner_loop_stops_the_outer_one_at_once() {
 }
 
 #[test]
+fn a_panic_stops_the_long_chunks_of_a_search_that_is_within_another_loop() {
+    const HUGE: usize = usize::MAX / 2;
+    each_shared_pool(|pool, _| {
+        let long = || (0..HUGE).into_par_iter().with_min_len(HUGE / 2);
+        let panics = |threads: &Visitors, item: usize| {
+            if item % (HUGE / 2) == 0 {
+                threads.meet(2);
+            }
+            if item == 0 { fail("first") } else { false }
+        };
+        let (inner, side) = (&Visitors::default(), &Visitors::default());
+        let nested = || (0..1).into_par_iter().flat_map(|_| long()).any(|it| panics(inner, it));
+        assert_eq!(panic_of(|| pool.install(nested)), "first");
+        let chained = || long().chain(1..2).any(|it| panics(side, it));
+        assert_eq!(panic_of(|| pool.install(chained)), "first");
+    });
+}
+
+#[test]
+fn a_match_in_an_inner_loop_stops_it_in_the_part_that_is_searched_last() {
+    each_shared_pool(|pool, _| {
+        let (threads, slow) = (Visitors::default(), Counter::default());
+        let outer = (0..1).into_par_iter().with_min_len(2).chain(1..2);
+        let items = outer.flat_map(|at| (0..4000 * (1 - at)).into_par_iter().with_min_len(2000));
+        let is_last = |&item: &usize| {
+            threads.meet(2);
+            if item < 2000 {
+                slow.bump();
+                thread::sleep(Duration::from_millis(5));
+            }
+            item == 3999
+        };
+        assert_eq!(pool.install(|| items.find_last(is_last)), Some(3999));
+        assert!(slow.get() < 2000, "no earlier item was left out");
+    });
+}
+
+#[test]
 fn a_match_in_one_side_of_a_chain_stops_the_other_at_once() {
     begins_few_while_the_matching_part_is_held_up(|matches| {
         let sides = [0, 1].map(|number| [number].into_par_iter().flat_map(part));

@@ -29,19 +29,12 @@ impl<'a> Cut<'a> {
         std::iter::successors(self.outer, |cut| cut.outer).last().map_or(self.from, |cut| cut.from)
     }
 
-    /// As `is_cut`, in one load however deep the loop is. It sees each `decide`, which reaches the
-    /// `outermost` loop, but may miss an inner loop's panic or failed sum. `take_run` sees those
-    /// between chunks.
+    /// As `is_cut`, in two loads however deep the loop is. It sees each `decide`, since that reaches
+    /// the `outermost` loop. A panic in a loop between the two is seen by `take_run`, after a chunk.
     #[inline]
-    pub(super) fn is_decided(&self, outermost: &AtomicUsize) -> bool {
-        #[cold]
-        #[inline]
-        fn unlikely() {}
-
-        outermost.load(Relaxed) != usize::MAX && {
-            unlikely();
-            self.is_cut()
-        }
+    pub(super) fn is_cut_at_either_end(&self, outermost: &AtomicUsize) -> bool {
+        let may_be_cut = || self.outer.is_some() && outermost.load(Relaxed) != usize::MAX;
+        self.rank >= self.from.load(Relaxed) || may_be_cut() && self.is_cut()
     }
 
     /// As `is_cut`, but the outer loops do not count once the `other` loop in them is decided.

@@ -89,7 +89,7 @@ pub(crate) fn consume_chunks<I: Iterator, K: Sink<I::Item>>(
         let own = move || Cut { rank, from, outer: sink.outer_cut() };
         let outermost = own().outermost();
         let mut next = move |items: &mut I| {
-            while !(own().is_decided(outermost) || sink.has_halted()) {
+            while !(own().is_cut_at_either_end(outermost) || sink.has_halted()) {
                 match items.next() {
                     None => *items = items_of(next_chunk(chunks)?),
                     item => return item,

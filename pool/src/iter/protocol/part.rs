@@ -36,7 +36,8 @@ impl<'a, K> Part<'a, K> {
         K: Sink<T>,
     {
         let cut = Cut { rank: 0, from: &AtomicUsize::new(usize::MAX), outer: sink.outer_cut() };
-        body(Part { sink, cut, ranks_end: usize::MAX, start: 0, len: sink.room().unwrap_or(0) })
+        // A cut from just after the last rank must differ from no cut.
+        body(Part { sink, cut, ranks_end: usize::MAX - 1, start: 0, len: sink.room().unwrap_or(0) })
     }
 
     /// The first `index` items, and the others. With no index, the number of the first is unknown.
