@@ -7,7 +7,7 @@ use std::mem::needs_drop;
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::fallible::Try;
-use super::protocol::{Cut, Halting, Nature, Onto, Sink};
+use super::protocol::{Cut, Halting, Nature, Onto, Sink, unlikely};
 
 pub(crate) struct ForEach<OP>(pub(crate) OP);
 
@@ -91,10 +91,6 @@ impl<T: Send, OP: Fn(T, T) -> T + Sync> Sink<T> for ReduceWith<OP> {
 /// comparisons would wait for the one before. So values that look like those get a branch.
 #[inline]
 pub(super) fn max<T: Ord>(earlier: T, later: T) -> T {
-    #[cold]
-    #[inline]
-    fn unlikely() {}
-
     if const { size_of::<T>() != size_of::<usize>() || size_of::<Option<T>>() != size_of::<T>() } {
         return earlier.max(later);
     }

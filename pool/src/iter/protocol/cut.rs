@@ -3,6 +3,8 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicUsize, fence};
 
+use super::unlikely;
+
 /// A run's place among those that can make it pointless.
 #[derive(Clone, Copy, Debug)]
 pub struct Cut<'a> {
@@ -33,8 +35,12 @@ impl<'a> Cut<'a> {
     /// the `outermost` loop. A panic in a loop between the two is seen by `take_run`, after a chunk.
     #[inline]
     pub(super) fn is_cut_at_either_end(&self, outermost: &AtomicUsize) -> bool {
-        let may_be_cut = || self.outer.is_some() && outermost.load(Relaxed) != usize::MAX;
-        self.rank >= self.from.load(Relaxed) || may_be_cut() && self.is_cut()
+        let outer = if self.outer.is_some() { outermost.load(Relaxed) } else { usize::MAX };
+        if self.from.load(Relaxed) & outer == usize::MAX {
+            return false;
+        }
+        unlikely();
+        self.is_cut()
     }
 
     /// As `is_cut`, but the outer loops do not count once the `other` loop in them is decided.

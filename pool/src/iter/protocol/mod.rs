@@ -38,3 +38,8 @@ pub(crate) use sink::{Halting, Nature, Onto, Sink, as_inner_sink};
 pub(crate) use source::{
     AsFeed, Exact, Feeding, Items, PairCallback, Source, SourceCallback, with_both,
 };
+
+/// Tells the compiler that this branch is seldom taken.
+#[cold]
+#[inline]
+pub(crate) fn unlikely() {}
