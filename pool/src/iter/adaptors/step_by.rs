@@ -19,8 +19,8 @@ alias! {
 pub struct Every(pub(crate) usize);
 
 /// Whether the items between the steps are taken too, and so a chunk's steps share one range. A
-/// source that drops those that nobody takes would keep a list of the gaps, and each range of another
-/// crate's costs a split.
+/// source that drops those that nobody takes would keep a list of the gaps, and each range of
+/// another crate's costs a split.
 const fn takes_all<S: Source>() -> bool {
     S::HAS_EFFECTS || S::IS_FOREIGN || needs_drop::<S::Local>()
 }
@@ -45,7 +45,7 @@ unsafe impl<T> Selection<T> for Every {
         let first_of = move |index: usize| index.checked_sub(1).map_or(0, |it| it * self.0 + 1);
         let take = move |index: usize| {
             let first = if const { takes_all::<S>() } { first_of(index) } else { index * self.0 };
-            // SAFETY: it is an index of the source. Knowing so, the compiler drops the checks below.
+            // SAFETY: it is an index of the source. This spares the checks below.
             unsafe { std::hint::assert_unchecked(index * self.0 < usize::MAX) };
             // SAFETY: the last is within the source, and each index comes once.
             let mut step = unsafe { source.items(local, first..index * self.0 + 1) };

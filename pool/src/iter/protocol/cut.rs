@@ -31,8 +31,9 @@ impl<'a> Cut<'a> {
         std::iter::successors(self.outer, |cut| cut.outer).last().map_or(self.from, |cut| cut.from)
     }
 
-    /// As `is_cut`, in two loads however deep the loop is. It sees each `decide`, since that reaches
-    /// the `outermost` loop. A panic in a loop between the two is seen by `take_run`, after a chunk.
+    /// As `is_cut`, in two loads however deep the loop is. It sees each `decide`, since that
+    /// reaches the `outermost` loop. A panic in a loop between the two is seen by `take_run`, after
+    /// a chunk.
     #[inline]
     pub(super) fn is_cut_at_either_end(&self, outermost: &AtomicUsize) -> bool {
         let outer = if self.outer.is_some() { outermost.load(Relaxed) } else { usize::MAX };

@@ -1,9 +1,9 @@
 //! How long a thread with nothing to do polls before it sleeps.
 //!
-//! A worker that has run a handed-over call, or a task from outside, may share a CPU with the thread
-//! that gave it, and is a *yielder* until it sleeps or has other work. If that thread goes on to work
-//! itself, the yielder waits for the CPU for milliseconds, and all that time counts as a searcher. So
-//! while there is one, a caller wants a searcher more, and one more may poll.
+//! A worker that has run a handed-over call, or a task from outside, may share a CPU with the
+//! thread that gave it, and is a *yielder* until it sleeps or has other work. If that thread goes
+//! on to work itself, the yielder waits for the CPU for milliseconds, and all that time counts as a
+//! searcher. So while there is one, a caller wants a searcher more, and one more may poll.
 
 use std::time::Duration;
 
